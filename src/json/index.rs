@@ -1,0 +1,163 @@
+//! One validating pass over JSON text that records only where each object and array ends.
+
+use super::Json;
+
+/// Far above the deepest real CustomResourceDefinition, and low enough to recurse over safely.
+pub const MAX_DEPTH: usize = 512;
+
+/// A non-empty object or array. Spans are in document order, so a container's descendants follow it.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Span {
+    pub bytes: u32,
+    pub descendants: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SyntaxError {
+    #[error("invalid JSON at byte {0}")]
+    Invalid(usize),
+    #[error("JSON nested deeper than {MAX_DEPTH} levels")]
+    TooDeep,
+}
+
+#[derive(Debug)]
+pub struct Document<'a> {
+    text: &'a str,
+    spans: Vec<Span>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, SyntaxError> {
+        if u32::try_from(text.len()).is_err() {
+            return Err(SyntaxError::Invalid(u32::MAX as usize));
+        }
+        let bytes = text.as_bytes();
+        let mut indexer = Indexer { bytes, spans: Vec::with_capacity((bytes.len() / 48).min(4096)) };
+        let start = skip_space(bytes, 0);
+        let end = indexer.value(start, 0)?;
+        match skip_space(bytes, end) {
+            rest if rest < bytes.len() => Err(SyntaxError::Invalid(rest)),
+            _ => Ok(Self { text: &text[start..end], spans: indexer.spans }),
+        }
+    }
+
+    pub fn root(&self) -> Json<'_> {
+        Json { text: self.text, spans: &self.spans }
+    }
+}
+
+struct Indexer<'a> {
+    bytes: &'a [u8],
+    spans: Vec<Span>,
+}
+
+impl Indexer<'_> {
+    /// Each reader returns the offset just past what it read.
+    #[inline(always)]
+    fn value(&mut self, at: usize, depth: usize) -> Result<usize, SyntaxError> {
+        let end = match self.bytes.get(at..).unwrap_or_default() {
+            [b'"', ..] => string_end(self.bytes, at),
+            [b'{', b'}', ..] | [b'[', b']', ..] => Some(at + 2),
+            [b'{', ..] => return self.container(at, b'}', depth),
+            [b'[', ..] => return self.container(at, b']', depth),
+            _ => literal_end(self.bytes, at),
+        };
+        end.ok_or(SyntaxError::Invalid(at))
+    }
+
+    fn container(&mut self, start: usize, close: u8, depth: usize) -> Result<usize, SyntaxError> {
+        if depth >= MAX_DEPTH {
+            return Err(SyntaxError::TooDeep);
+        }
+        let slot = self.spans.len();
+        self.spans.push(Span::default());
+        let mut at = skip_space(self.bytes, start + 1);
+        if self.bytes.get(at) != Some(&close) {
+            loop {
+                if close == b'}' {
+                    at = self.key(at).ok_or(SyntaxError::Invalid(at))?;
+                }
+                at = self.value(at, depth + 1)?;
+                at = skip_space(self.bytes, at);
+                match self.bytes.get(at) {
+                    Some(b',') => at = skip_space(self.bytes, at + 1),
+                    Some(&byte) if byte == close => break,
+                    _ => return Err(SyntaxError::Invalid(at)),
+                }
+            }
+        }
+        self.spans[slot] = Span { bytes: (at + 1 - start) as u32, descendants: (self.spans.len() - slot - 1) as u32 };
+        Ok(at + 1)
+    }
+
+    #[inline(always)]
+    fn key(&self, at: usize) -> Option<usize> {
+        if *self.bytes.get(at)? != b'"' {
+            return None;
+        }
+        let colon = skip_space(self.bytes, string_end(self.bytes, at)?);
+        (*self.bytes.get(colon)? == b':').then(|| skip_space(self.bytes, colon + 1))
+    }
+}
+
+#[inline(always)]
+pub(super) fn skip_space(bytes: &[u8], mut at: usize) -> usize {
+    while matches!(bytes.get(at), Some(b' ' | b'\n' | b'\r' | b'\t')) {
+        at += 1;
+    }
+    at
+}
+
+#[inline(always)]
+pub(super) fn string_end(bytes: &[u8], quote: usize) -> Option<usize> {
+    let mut at = quote + 1;
+    loop {
+        at = next_special(bytes, at);
+        match bytes.get(at..)? {
+            [b'"', ..] => return Some(at + 1),
+            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => at += 2,
+            [b'\\', b'u', digits @ ..] if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => at += 6,
+            _ => return None,
+        }
+    }
+}
+
+/// The next quote, backslash or control character. Most strings are too short for a SIMD search to pay off,
+/// so this tests eight bytes at a time in a register.
+#[inline(always)]
+fn next_special(bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
+    while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk::<8>) {
+        let word = u64::from_le_bytes(*chunk);
+        let hits = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
+        if hits != 0 {
+            return at + hits.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    while bytes.get(at).is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\') {
+        at += 1;
+    }
+    at
+}
+
+pub(super) fn literal_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let rest = bytes.get(start..)?;
+    if let Some(word) = [&b"true"[..], b"false", b"null"].into_iter().find(|word| rest.starts_with(word)) {
+        return Some(start + word.len());
+    }
+    let digits = |from: usize| {
+        let count = rest.get(from..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then_some(from + count)
+    };
+    let mut at = usize::from(rest.first() == Some(&b'-'));
+    at = if rest.get(at) == Some(&b'0') { at + 1 } else { digits(at)? };
+    if rest.get(at) == Some(&b'.') {
+        at = digits(at + 1)?;
+    }
+    if matches!(rest.get(at), Some(b'e' | b'E')) {
+        at = digits(at + 1 + usize::from(matches!(rest.get(at + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(start + at)
+}

@@ -1,0 +1,171 @@
+//! JSON read in place.
+//!
+//! Most of a review is the same in both objects, and equal bytes need no tree. A [`Json`] is a slice of the
+//! request that can step over a whole subtree at once. The tests hold it equal to `serde_json`.
+
+mod index;
+
+use std::borrow::Cow;
+
+use index::Span;
+pub use index::{Document, SyntaxError};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Json<'a> {
+    text: &'a str,
+    /// Starts with this value's own span, if it has one.
+    spans: &'a [Span],
+}
+
+impl<'a> Json<'a> {
+    pub const EMPTY_OBJECT: Json<'static> = Json { text: "{}", spans: &[] };
+
+    pub fn raw(self) -> &'a str {
+        self.text
+    }
+
+    pub fn is_object(self) -> bool {
+        self.text.starts_with('{')
+    }
+
+    pub fn is_array(self) -> bool {
+        self.text.starts_with('[')
+    }
+
+    pub fn is_null(self) -> bool {
+        self.text == "null"
+    }
+
+    pub fn as_i64(self) -> Option<i64> {
+        self.text.parse().ok()
+    }
+
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        let inner = self.text.strip_prefix('"')?.strip_suffix('"')?;
+        if !inner.contains('\\') {
+            return Some(Cow::Borrowed(inner));
+        }
+        // Only a lone surrogate fails to decode; its escaped form still identifies it.
+        Some(serde_json::from_str(self.text).map_or(Cow::Borrowed(inner), Cow::Owned))
+    }
+
+    /// The keys and values of an object; nothing for any other value.
+    pub fn entries(self) -> impl Iterator<Item = (Json<'a>, Json<'a>)> {
+        let mut values = Values::inside(self, self.is_object());
+        std::iter::from_fn(move || Some((values.next()?, values.next()?)))
+    }
+
+    /// The items of an array; nothing for any other value.
+    pub fn items(self) -> impl Iterator<Item = Json<'a>> {
+        Values::inside(self, self.is_array())
+    }
+
+    /// A field of an object. Null counts as absent, as it does in Kubernetes.
+    pub fn get(self, name: &str) -> Option<Json<'a>> {
+        let [value] = self.pick([name]);
+        value
+    }
+
+    /// Several fields in one pass.
+    pub fn pick<const N: usize>(self, names: [&str; N]) -> [Option<Json<'a>>; N] {
+        let mut found = [None; N];
+        let mut missing = N;
+        for (key, value) in self.entries() {
+            let key = key.as_str().unwrap_or_default();
+            if let Some(slot) = names.iter().position(|name| *name == key)
+                && !value.is_null()
+                && found[slot].replace(value).is_none()
+            {
+                missing -= 1;
+                if missing == 0 {
+                    break;
+                }
+            }
+        }
+        found
+    }
+
+    pub fn text_at(self, name: &str) -> Option<Cow<'a, str>> {
+        self.get(name)?.as_str()
+    }
+
+    /// Whether both hold the same data, whatever their spacing, escapes and key order.
+    pub fn equals(self, other: Json<'_>) -> bool {
+        self.text == other.text || self.canonical() == other.canonical()
+    }
+
+    /// The one spelling of this value: no spaces, sorted keys, minimal escapes.
+    pub fn canonical(self) -> String {
+        let mut out = String::with_capacity(self.text.len());
+        self.write_canonical(&mut out);
+        out
+    }
+
+    fn write_canonical(self, out: &mut String) {
+        if self.is_object() {
+            let mut entries: Vec<_> = self.entries().collect();
+            entries.sort_by_cached_key(|(key, _)| key.as_str());
+            out.push('{');
+            for (position, (key, value)) in entries.into_iter().enumerate() {
+                out.push_str(if position == 0 { "" } else { "," });
+                key.write_canonical(out);
+                out.push(':');
+                value.write_canonical(out);
+            }
+            out.push('}');
+        } else if self.is_array() {
+            out.push('[');
+            for (position, item) in self.items().enumerate() {
+                out.push_str(if position == 0 { "" } else { "," });
+                item.write_canonical(out);
+            }
+            out.push(']');
+        } else if let Some(Cow::Owned(decoded)) = self.as_str() {
+            out.push_str(&quote(&decoded));
+        } else {
+            out.push_str(self.text);
+        }
+    }
+}
+
+/// A string as a JSON literal.
+pub fn quote(text: &str) -> String {
+    serde_json::to_string(text).unwrap_or_default()
+}
+
+/// The values between a container's brackets, an object's keys included.
+struct Values<'a> {
+    text: &'a str,
+    at: usize,
+    spans: &'a [Span],
+}
+
+impl<'a> Values<'a> {
+    fn inside(container: Json<'a>, wanted: bool) -> Self {
+        let text = if wanted { container.text } else { "" };
+        Self { text, at: 1, spans: container.spans.get(1..).unwrap_or_default() }
+    }
+}
+
+impl<'a> Iterator for Values<'a> {
+    type Item = Json<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Json<'a>> {
+        let bytes = self.text.as_bytes();
+        let start = index::skip_space(bytes, self.at);
+        let mut spans: &[Span] = &[];
+        let end = match bytes.get(start..)? {
+            [b'"', ..] => index::string_end(bytes, start)?,
+            [b'{', b'}', ..] | [b'[', b']', ..] => start + 2,
+            [b'{' | b'[', ..] => {
+                let own = self.spans.first()?;
+                (spans, self.spans) = self.spans.split_at_checked(own.descendants as usize + 1)?;
+                start + own.bytes as usize
+            }
+            _ => index::literal_end(bytes, start)?,
+        };
+        self.at = index::skip_space(bytes, end) + 1;
+        Some(Json { text: self.text.get(start..end)?, spans })
+    }
+}

@@ -1,0 +1,135 @@
+//! `ownership-tamper`: writes to the record of ownership itself.
+
+use super::owned::Changed;
+use super::stake::Stake;
+use super::{Sink, Write};
+use crate::fieldpath::{Cursor, Path, Set, SetCursor};
+use crate::finding::{Rule, Severity};
+use crate::ledger::Record;
+use crate::object::{ANCIENT_CHANGES, Claim, Holders, Object, Unreadable};
+use crate::text;
+
+fn report(stake: &Stake, what: String, effect: &str, fix: &str, sink: &mut dyn Sink) {
+    let finding = stake.finding(Rule::OwnershipTamper, Severity::Violation, what).explained(effect, fix);
+    sink.report(finding.at(Path::of_fields(&["metadata", "managedFields"])));
+}
+
+fn report_borrowed_name(stake: &Stake, manager: &str, sink: &mut dyn Sink) {
+    let what = format!("writes as field manager \"{}\", which is the owner's name", text::brief(manager, 64));
+    let effect = stake.say(
+        "EKS takes the write for its own, and the next add-on update silently undoes it",
+        "the owner takes the write for its own, and its next sync silently undoes it",
+    );
+    let fix = stake.say(
+        "use a field manager name of your own, and change add-ons through their configuration values",
+        "use a field manager name of your own, or add this user to the owner's `users` in fieldguard's policy",
+    );
+    report(stake, what, effect, fix, sink);
+}
+
+fn report_edit(stake: &Stake, verb: &str, claim: &Claim, sink: &mut dyn Sink) {
+    let manager = text::brief(&claim.manager, 64);
+    let what = format!("{verb} the entry of \"{manager}\" in .metadata.managedFields");
+    let effect = "the API server loses track of whose fields these are, and the owner's next apply conflicts";
+    let fix = format!(
+        "leave managedFields out of the write; to end this ownership on purpose, run `fieldguard release {} --owner {}`",
+        stake.target.as_arguments(),
+        text::shell_word(&manager)
+    );
+    report(stake, what, effect, &fix, sink);
+}
+
+/// A restored backup may bring the owner's entries along, so only the writer's own name counts.
+pub fn judge_create(write: &Write, new: &Object, stake: &Stake, sink: &mut dyn Sink) {
+    let from_user_agent = match new.claims.as_slice() {
+        [only] if !only.is_apply => Some(&only.manager),
+        _ => None,
+    };
+    if let Some(manager) =
+        write.request.field_manager.as_ref().or(from_user_agent).filter(|it| stake.owner.has_manager(it))
+    {
+        report_borrowed_name(stake, manager, sink);
+    }
+}
+
+pub fn judge_update(
+    write: &Write,
+    old: &Object,
+    new: &Object,
+    stake: &Stake,
+    record: Option<&Record>,
+    changed: &Changed,
+    sink: &mut dyn Sink,
+) -> Result<(), Unreadable> {
+    if let Some(manager) = write.request.field_manager.as_ref().filter(|manager| stake.owner.has_manager(manager)) {
+        report_borrowed_name(stake, manager, sink);
+        return Ok(());
+    }
+    let added = new.claims.iter().find(|claim| {
+        stake.owner.has_manager(&claim.manager)
+            && counterpart(old, claim).is_none()
+            && !record.is_some_and(|record| record.remembers(claim))
+    });
+    if let Some(claim) = added {
+        report_borrowed_name(stake, &claim.manager, sink);
+        return Ok(());
+    }
+    for before in &stake.claims {
+        let after = counterpart(new, before);
+        let verb = match after {
+            Some(after) if after.json.raw() == before.json.raw() => continue,
+            Some(after) if after.time != before.time || gains_fields(before, after)? => "edits",
+            None if !before.is_apply && merged_into_ancient_changes(old, new) => continue,
+            _ if !loses_untouched_fields(write, old, new, before, after, changed)? => continue,
+            Some(_) => "edits",
+            None => "strips",
+        };
+        report_edit(stake, verb, before, sink);
+        break;
+    }
+    Ok(())
+}
+
+pub(super) fn counterpart<'o, 'a>(object: &'o Object<'a>, claim: &Claim) -> Option<&'o Claim<'a>> {
+    let in_place = object.claims.get(claim.position).filter(|other| other.identity() == claim.identity());
+    in_place.or_else(|| object.claims.iter().find(|other| other.identity() == claim.identity()))
+}
+
+/// A struct that a newer Kubernetes made atomic turns up as one new leaf, and is no gain.
+fn gains_fields(before: &Claim, after: &Claim) -> Result<bool, Unreadable> {
+    let mut earlier = SetCursor::new(before.fields);
+    Ok(after.fields.without(before.fields)?.iter().any(|member| earlier.at(&member.path.0).is_none()))
+}
+
+fn merged_into_ancient_changes(old: &Object, new: &Object) -> bool {
+    let is_fresh = |claim: &Claim| counterpart(old, claim).is_none_or(|earlier| earlier.json.raw() != claim.json.raw());
+    new.claims.iter().any(|claim| claim.manager == ANCIENT_CHANGES && is_fresh(claim))
+}
+
+/// The API server takes a field from its owner only when its value changes.
+fn loses_untouched_fields(
+    write: &Write,
+    old: &Object,
+    new: &Object,
+    before: &Claim,
+    after: Option<&Claim>,
+    changed: &Changed,
+) -> Result<bool, Unreadable> {
+    let remaining = after.map_or(Set::EMPTY, |after| after.fields);
+    let mut kept = SetCursor::new(remaining);
+    let (mut olds, mut news) = (Cursor::new(old.json), Cursor::new(new.json));
+    // An apply that spells a value differently, such as 0.1 for 100m, takes the field with no change to show.
+    let is_writer = |claim: &&Claim| claim.is_apply && write.request.field_manager.as_ref() == Some(&claim.manager);
+    let mut applier = Holders::new(new.claims.iter().filter(is_writer).filter(|_| after.is_some()));
+    Ok(before.fields.without(remaining)?.iter().any(|member| {
+        let path = &member.path;
+        if path.lineage().any(|above| changed.contains(above)) {
+            return false;
+        }
+        let value = olds.at(path);
+        !value.is_absent()
+            && value.equals(&news.at(path))
+            && applier.first(path).is_none()
+            && !path.lineage().any(|above| kept.at(above).is_some_and(Set::is_leaf))
+    }))
+}

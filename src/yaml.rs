@@ -1,0 +1,240 @@
+//! YAML as a tree with positions, for reading it as Go does and for pointing at lines.
+//!
+//! Repeated keys and merge keys are kept as written, since what they mean depends on the reader.
+
+use std::collections::HashMap;
+use std::io::{Chain, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
+
+pub const MAX_DEPTH: usize = 64;
+
+/// Counted from 1.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl From<Mark> for Position {
+    fn from(mark: Mark) -> Self {
+        Self { line: mark.line as usize + 1, column: mark.column as usize + 1 }
+    }
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub at: Position,
+    pub value: Value,
+}
+
+#[derive(Debug)]
+pub enum Value {
+    Scalar(Scalar),
+    List(Vec<Rc<Node>>),
+    Map(Vec<(Rc<Node>, Rc<Node>)>),
+}
+
+#[derive(Debug)]
+pub struct Scalar {
+    pub text: Box<str>,
+    pub tag: Option<Box<str>>,
+    pub style: ScalarStyle,
+    pub spans_lines: bool,
+}
+
+impl Node {
+    pub fn scalar(&self) -> Option<&Scalar> {
+        match &self.value {
+            Value::Scalar(scalar) => Some(scalar),
+            _ => None,
+        }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        self.scalar().map(|scalar| &*scalar.text)
+    }
+
+    pub fn items(&self) -> &[Rc<Node>] {
+        if let Value::List(items) = &self.value { items } else { &[] }
+    }
+
+    pub fn entries(&self) -> &[(Rc<Node>, Rc<Node>)] {
+        if let Value::Map(entries) = &self.value { entries } else { &[] }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entries().iter().rfind(|(name, _)| name.text() == Some(key)).map(|(_, value)| &**value)
+    }
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("line {}: {problem}", at.line)]
+pub struct Error {
+    pub at: Position,
+    pub problem: String,
+}
+
+/// The size of a tree with its aliases expanded.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Size {
+    pub nodes: usize,
+    pub bytes: usize,
+}
+
+pub struct Reader<'a> {
+    source: &'a str,
+    parser: Parser<Chain<&'a [u8], &'static [u8]>>,
+    limit: Size,
+    size: Size,
+    /// How many of the nodes came through aliases.
+    aliased: usize,
+    /// The deepest level reached inside the node being read.
+    deepest: usize,
+    anchors: HashMap<String, (Rc<Node>, Size, usize)>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a str, limit: Size) -> Self {
+        let mut parser = Parser::new();
+        // The parser cannot take a block scalar or an escape that ends with the input.
+        parser.set_input(source.as_bytes().chain(if source.ends_with('\n') { &b""[..] } else { b"\n" }));
+        Self { source, parser, limit, size: Size::default(), aliased: 0, deepest: 0, anchors: HashMap::new() }
+    }
+
+    /// Not to be called again after `None` or an error.
+    pub fn next_document(&mut self) -> Result<Option<Rc<Node>>, Error> {
+        let mut root = None;
+        loop {
+            let event = self.event()?;
+            match event.data {
+                EventData::StreamStart { .. } | EventData::DocumentStart { .. } => self.anchors.clear(),
+                EventData::StreamEnd | EventData::DocumentEnd { .. } => return Ok(root),
+                _ => root = Some(self.node(event, 0)?),
+            }
+        }
+    }
+
+    /// Go's own test for a document that is nearly all aliases.
+    pub fn is_mostly_aliases(&self) -> bool {
+        self.size.nodes > 1000 && self.aliased * 100 > self.size.nodes * 99
+    }
+
+    fn event(&mut self) -> Result<Event, Error> {
+        // The parser panics on a tag that a comma follows, which Go refuses too.
+        let parsed = catch_unwind(AssertUnwindSafe(|| self.parser.parse()));
+        let error = match parsed {
+            Ok(Ok(event)) => return Ok(event),
+            Ok(Err(error)) => error,
+            Err(_) => return Err(Error { at: self.first(|it| it == '!'), problem: "malformed tag".to_owned() }),
+        };
+        let at = error
+            .problem_mark()
+            .map_or_else(|| self.first(|it| it.is_control() && !it.is_whitespace()), Position::from);
+        let from =
+            error.context_mark().map_or(at.line, |mark| Position::from(mark).line).max(at.line.saturating_sub(2));
+        let stray = (from..=at.line).rev().find_map(|line| Some((line, stray_character(self.source, line)?)));
+        Err(match stray {
+            Some((line, hint)) => Error { at: Position { line, column: 1 }, problem: hint.to_owned() },
+            None => Error { at, problem: error.problem().to_owned() },
+        })
+    }
+
+    fn first(&self, wanted: impl Fn(char) -> bool) -> Position {
+        let mut lines = self.source.lines().zip(1..);
+        let found = lines.find_map(|(text, line)| Some(Position { line, column: text.chars().position(&wanted)? + 1 }));
+        found.unwrap_or(Position { line: 1, column: 1 })
+    }
+
+    fn grow(&mut self, by: Size, depth: usize, at: Position) -> Result<(), Error> {
+        self.size = Size { nodes: self.size.nodes + by.nodes, bytes: self.size.bytes + by.bytes };
+        self.deepest = self.deepest.max(depth);
+        let problem = if depth > MAX_DEPTH {
+            format!("nested deeper than the limit of {MAX_DEPTH} levels")
+        } else if self.size.nodes > self.limit.nodes {
+            format!("more than the limit of {} values once aliases are expanded", self.limit.nodes)
+        } else if self.size.bytes > self.limit.bytes {
+            format!("more than the limit of {} MiB once aliases are expanded", self.limit.bytes >> 20)
+        } else {
+            return Ok(());
+        };
+        Err(Error { at, problem })
+    }
+
+    fn node(&mut self, event: Event, depth: usize) -> Result<Rc<Node>, Error> {
+        let at = Position::from(event.start_mark);
+        if let EventData::Alias { anchor } = &event.data {
+            let unknown =
+                || Error { at, problem: format!("alias *{} has no anchor before it", crate::text::brief(anchor, 40)) };
+            let (node, size, height) = self.anchors.get(anchor).cloned().ok_or_else(unknown)?;
+            self.aliased += size.nodes;
+            return self.grow(size, depth + height, at).map(|()| node);
+        }
+        let (before, deepest_before) = (self.size, std::mem::take(&mut self.deepest));
+        self.grow(Size { nodes: 1, bytes: 0 }, depth, at)?;
+        let (anchor, value) = match event.data {
+            EventData::Scalar { anchor, tag, mut value, style, .. } => {
+                let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
+                let own_length = self.source.trim_start_matches('\u{feff}').len() as u64;
+                if is_block
+                    && event.end_mark.index > own_length
+                    && !self.source.ends_with('\n')
+                    && value.ends_with('\n')
+                {
+                    value.pop();
+                }
+                self.grow(Size { nodes: 0, bytes: value.len() }, depth, at)?;
+                let spans_lines = event.end_mark.line > event.start_mark.line;
+                (anchor, Value::Scalar(Scalar { text: value.into(), tag: tag.map(Into::into), style, spans_lines }))
+            }
+            EventData::SequenceStart { anchor, .. } => (anchor, Value::List(self.children(depth)?)),
+            EventData::MappingStart { anchor, .. } => {
+                let mut children = self.children(depth)?.into_iter();
+                (anchor, Value::Map(std::iter::from_fn(|| children.next().zip(children.next())).collect()))
+            }
+            _ => return Err(Error { at, problem: "unexpected end of the document".to_owned() }),
+        };
+        let node = Rc::new(Node { at, value });
+        if let Some(anchor) = anchor {
+            let size = Size { nodes: self.size.nodes - before.nodes, bytes: self.size.bytes - before.bytes };
+            self.anchors.insert(anchor, (node.clone(), size, self.deepest - depth));
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(node)
+    }
+
+    fn children(&mut self, depth: usize) -> Result<Vec<Rc<Node>>, Error> {
+        let mut children = Vec::new();
+        loop {
+            let event = self.event()?;
+            if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
+                return Ok(children);
+            }
+            children.push(self.node(event, depth + 1)?);
+        }
+    }
+}
+
+/// Names an indentation character that looks like a space and is none.
+pub fn stray_character(source: &str, line: usize) -> Option<&'static str> {
+    let indent = source.lines().nth(line.checked_sub(1)?)?.chars().take_while(|it| it.is_whitespace() || *it == '-');
+    indent.filter(|it| !matches!(it, ' ' | '-')).map(|it| if it == '\t' { TAB } else { ODD_SPACE }).next()
+}
+
+const TAB: &str = "indented with a tab, where YAML allows only spaces";
+const ODD_SPACE: &str = "indented with a no-break space, as pasting from a web page leaves";
+
+/// The line of the deepest part of `place`, a list of keys and positions, that the first document has.
+pub fn line_of(source: &str, place: &[String]) -> Option<usize> {
+    let root = Reader::new(source, Size { nodes: 1 << 20, bytes: 1 << 26 }).next_document().ok()??;
+    let (mut node, mut line) = (&root, None);
+    for step in place {
+        let item = || step.parse().ok().and_then(|position: usize| node.items().get(position)).map(|item| (item, item));
+        let entry = node.entries().iter().find(|(key, _)| key.text() == Some(step)).map(|(key, value)| (key, value));
+        let Some((marker, child)) = entry.or_else(item) else { break };
+        (node, line) = (child, Some(marker.at.line));
+    }
+    line
+}

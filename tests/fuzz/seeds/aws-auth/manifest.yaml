@@ -1,0 +1,6 @@
+kind: ConfigMap
+metadata: {name: aws-auth}
+data:
+  mapRoles: |
+    - rolearn: x
+      username: no
