@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::fieldpath::Path;
+use crate::json::Document;
+use crate::values;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -121,6 +123,8 @@ pub struct Finding {
     /// What to do now.
     pub fix: String,
     pub offers: Vec<Offer>,
+    /// Whether the offers are known to keep all of the edit.
+    pub is_kept_by_offers: bool,
 }
 
 impl Finding {
@@ -137,6 +141,7 @@ impl Finding {
             effect,
             fix,
             offers: Vec::new(),
+            is_kept_by_offers: false,
         }
     }
 
@@ -150,6 +155,18 @@ impl Finding {
 
     pub fn explained(self, effect: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { effect: effect.into(), fix: fix.into(), ..self }
+    }
+
+    pub fn withdraw_offers(&mut self) {
+        (self.offers, self.is_kept_by_offers) = (Vec::new(), false);
+    }
+
+    /// The offers that may be shown: those with nothing secret-looking in them.
+    pub fn public_offers(&self) -> impl Iterator<Item = &Offer> {
+        let hides = |offer: &Offer| {
+            Document::parse(&offer.value.to_string()).is_ok_and(|it| values::redact(it.root()).contains(values::HIDDEN))
+        };
+        self.offers.iter().filter(move |offer| !self.path.as_ref().is_some_and(values::is_secret) && !hides(offer))
     }
 
     pub fn is_violation(&self) -> bool {

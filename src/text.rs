@@ -74,10 +74,12 @@ pub fn hcl_string(text: &str) -> String {
     let mut out = String::from('"');
     let mut rest = text.chars().peekable();
     while let Some(character) = rest.next() {
+        let opens_template = matches!(character, '$' | '%') && rest.peek() == Some(&'{');
         match character {
             '"' | '\\' => out.extend(['\\', character]),
             // Doubling the sign would misread after another `$` or `%`; an escape never starts a template.
-            '$' | '%' if rest.peek() == Some(&'{') => drop(write!(out, "\\u{:04x}", u32::from(character))),
+            _ if opens_template && out.ends_with(['$', '%']) => drop(write!(out, "\\u{:04x}", u32::from(character))),
+            _ if opens_template => out.extend([character; 2]),
             _ => out.push_str(&printable(character.encode_utf8(&mut [0; 4]))),
         }
     }

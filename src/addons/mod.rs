@@ -5,7 +5,7 @@ mod offers;
 
 use std::sync::LazyLock;
 
-pub use catalogue::{Addon, Setting, Settings};
+pub use catalogue::{Addon, Settings};
 pub use offers::{Offers, configuration_values, merge};
 
 use crate::object::{Object, ObjectRef};

@@ -46,6 +46,14 @@ impl Judged {
     pub fn blocks(&self) -> bool {
         self.finding.is_violation() && !self.unlocked
     }
+
+    /// The fix with its values, for a place that shows one finding alone.
+    pub fn standalone_fix(&self) -> String {
+        match super::wording::values_line(&[self], 400) {
+            Some(values) => format!("{}. {}", self.finding.fix, values.replace('\n', " ")),
+            None => self.finding.fix.clone(),
+        }
+    }
 }
 
 pub struct Scales<'s> {

@@ -5,11 +5,9 @@ use std::fmt::Write;
 use super::{Action, Judged, Verdict};
 use crate::addons::configuration_values;
 use crate::finding::{Finding, Offer};
-use crate::json::Document;
 use crate::policy::Policy;
 use crate::review::{Operation, Request};
 use crate::text::{self, brief};
-use crate::values;
 
 const PREFIX: &str = "fieldguard:";
 pub const CANARY_ANSWER: &str = "fieldguard: canary reached";
@@ -24,18 +22,11 @@ fn shown(verdict: &Verdict) -> Vec<&Judged> {
     verdict.findings.iter().filter(|judged| judged.action != Action::Audited).collect()
 }
 
-fn is_secret(finding: &Finding, offer: &Offer) -> bool {
-    let json = offer.value.to_string();
-    finding.path.as_ref().is_some_and(values::is_secret)
-        || Document::parse(&json).is_ok_and(|it| values::redact(it.root()).contains(values::HIDDEN))
-}
-
 /// The line `configurationValues: {JSON}`, which is never cut short, or else where to get the values.
-fn values_line(findings: &[&Judged], room: usize) -> Option<String> {
-    let offers = || findings.iter().flat_map(|it| it.finding.offers.iter().map(|offer| (&it.finding, offer)));
-    let (first, _) = offers().next()?;
-    let shown: Vec<&Offer> =
-        offers().filter(|(finding, offer)| !is_secret(finding, offer)).map(|(_, offer)| offer).collect();
+pub(super) fn values_line(findings: &[&Judged], room: usize) -> Option<String> {
+    let first = &findings.iter().find(|judged| !judged.finding.offers.is_empty())?.finding;
+    let shown: Vec<&Offer> = findings.iter().flat_map(|judged| judged.finding.public_offers()).collect();
+    let offered: usize = findings.iter().map(|judged| judged.finding.offers.len()).sum();
     // JSON leaves some unprintable characters as they are, and their escapes mean the same.
     let json = text::printable(&configuration_values(shown.iter().copied()).to_string()).into_owned();
     if shown.is_empty() || json.len() > room || findings.iter().any(|judged| judged.count > 1) {
@@ -45,7 +36,7 @@ fn values_line(findings: &[&Judged], room: usize) -> Option<String> {
         ));
     }
     let withheld =
-        if shown.len() < offers().count() { "\n(Secret-looking values are left out; add them yourself.)" } else { "" };
+        if shown.len() < offered { "\n(Secret-looking values are left out; add them yourself.)" } else { "" };
     Some(format!("configurationValues: {json}{withheld}"))
 }
 

@@ -56,4 +56,14 @@ impl AuthMemory {
         }
         memory
     }
+
+    /// Adds what another replica knows of the same object.
+    pub fn absorb(&mut self, other: &AuthMemory) {
+        if self.uid != other.uid {
+            return;
+        }
+        for (id, author) in self.added_by.iter_mut().filter(|(_, author)| author.is_none()) {
+            *author = other.added_by.get(id).cloned().flatten();
+        }
+    }
 }

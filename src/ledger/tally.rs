@@ -74,11 +74,18 @@ impl Tally {
 
     /// Adds new rows, merging those with one key.
     pub fn count(&mut self, rows: Vec<Row>) {
-        for row in &rows {
-            let counts = self.hours.entry(hour_of(row.last)).or_default().entry(row.key.rule).or_default();
-            *(if row.key.blocks { &mut counts.blocking } else { &mut counts.other }) += row.count;
-        }
+        rows.iter().for_each(|row| self.count_by_hour(&row.key, row.count, row.last));
         self.merge_rows(rows);
+    }
+
+    pub fn count_without_row(&mut self, key: &Key, count: u64, now: Timestamp) {
+        self.count_by_hour(key, count, now);
+        self.evicted += count;
+    }
+
+    fn count_by_hour(&mut self, key: &Key, count: u64, time: Timestamp) {
+        let counts = self.hours.entry(hour_of(time)).or_default().entry(key.rule).or_default();
+        *(if key.blocks { &mut counts.blocking } else { &mut counts.other }) += count;
     }
 
     /// Adds a writer's numbered batch, unless it is in already.

@@ -28,8 +28,10 @@ pub struct Policy {
     /// The namespaces that are watched and scanned, with those of `owners`. Reviews are judged in all.
     pub namespaces: Vec<String>,
     /// A mode for each rule.
+    #[serde(deserialize_with = "or_empty")]
     pub rules: BTreeMap<Rule, Mode>,
     /// A mode for each add-on, owner, or `aws-auth`.
+    #[serde(deserialize_with = "or_empty")]
     pub addons: BTreeMap<String, AddonPolicy>,
     /// Objects and fields that anyone may change.
     #[serde(deserialize_with = "or_empty")]
@@ -40,15 +42,17 @@ pub struct Policy {
     /// Owners besides EKS whose fields are guarded.
     #[serde(deserialize_with = "or_empty")]
     pub owners: Vec<Owner>,
+    #[serde(deserialize_with = "or_empty")]
     pub aws_auth: AwsAuthPolicy,
+    #[serde(deserialize_with = "or_empty")]
     pub unlock: UnlockPolicy,
     /// From `--max-mode`.
     #[serde(skip)]
     pub max_mode: Option<Mode>,
 }
 
-/// A list whose entries are all commented out reads as null.
-fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+/// A section whose entries are all commented out reads as null.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
@@ -127,6 +131,7 @@ pub struct AwsAuthPolicy {
     #[serde(deserialize_with = "or_empty")]
     pub access_entries: Vec<String>,
     /// The pinned owner of each key.
+    #[serde(deserialize_with = "or_empty")]
     pub keys: BTreeMap<AuthKey, Pin>,
 }
 

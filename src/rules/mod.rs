@@ -19,6 +19,8 @@ use crate::object::{Object, Unreadable};
 use crate::policy::Policy;
 use crate::review::Request;
 use crate::text;
+pub use owned::is_server_kept;
+pub use shared::can_conflict;
 use stake::Stake;
 use unlock::Releases;
 

@@ -11,7 +11,11 @@ use crate::object::{Holders, Object, Unreadable};
 use crate::text;
 
 /// The API server and its controllers keep these up, whoever is listed as their manager.
-const SERVER_KEPT: [&str; 2] = ["deprecated.daemonset.template.generation", "deployment.kubernetes.io/revision"];
+pub fn is_server_kept(path: &Path) -> bool {
+    path.metadata_key().is_some_and(|key| {
+        ["deprecated.daemonset.template.generation", "deployment.kubernetes.io/revision"].contains(&key)
+    })
+}
 
 /// The owner's fields, held or taken, whose values a write changes. Repairs are among them.
 pub type Changed = HashSet<Vec<Element>>;
@@ -100,7 +104,7 @@ impl Judge<'_> {
     fn is_harmless(&mut self, change: &Change) -> bool {
         let path: &Path = &change.path;
         (self.finishing_delete && path.starts_with_fields(&["metadata", "finalizers"]))
-            || path.metadata_key().is_some_and(|key| SERVER_KEPT.contains(&key))
+            || is_server_kept(path)
             || self.is_open_container(change)
     }
 

@@ -14,7 +14,7 @@ pub fn report(write: &Write, stake: &Stake, change: &Change, new: &mut Cursor, s
     }
     let mut finding = stake.change_finding(Rule::Replicas, Severity::violation_if(to_zero), change, new);
     if to_zero {
-        finding.offers.clear();
+        finding.withdraw_offers();
         finding.effect = format!("every pod of {} would stop", stake.target.name);
         finding.fix = "to restart the pods, use kubectl rollout restart; to remove them for good, remove them through their owner".to_owned();
     }

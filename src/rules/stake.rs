@@ -106,7 +106,12 @@ impl<'s> Stake<'s> {
         let offers = self.settings().map(|settings| settings.offers(path, object, before)).unwrap_or_default();
         let fix = self.way_to_set(path, new, &offers);
         let finding = self.finding(rule, severity, what).at(path.clone()).explained(effect, fix);
-        let finding = Finding { values: Some((old, spelled)), offers: offers.offers, ..finding };
+        let finding = Finding {
+            values: Some((old, spelled)),
+            is_kept_by_offers: offers.complete,
+            offers: offers.offers,
+            ..finding
+        };
         // Fargate clusters have no DNS without this edit.
         if path.is(&COMPUTE_TYPE) { Finding { severity: Severity::Advice, ..finding } } else { finding }
     }
@@ -130,7 +135,7 @@ impl<'s> Stake<'s> {
             );
         }
         let merge = format!(
-            "merge the values below into {addon}'s current configuration values and update the add-on; EKS replaces them whole"
+            "merge these values into {addon}'s current configuration values and update the add-on; EKS replaces them whole"
         );
         let setting = self.settings().and_then(|settings| settings.covering(path).find(|it| it.stands_alone()));
         match (offers.offers.is_empty(), setting) {

@@ -52,10 +52,14 @@ impl Releases {
         let mut releases = Vec::new();
         for annotation in objects.into_iter().filter_map(|object| object.annotation(RELEASE)) {
             releases.extend(
-                Self::parse(&annotation).flatten().filter(|(_, time)| is_within(*time, SignedDuration::ZERO, now)),
+                Self::read(&annotation).0.into_iter().filter(|(_, time)| is_within(*time, SignedDuration::ZERO, now)),
             );
         }
         Self(releases)
+    }
+
+    pub fn read(annotation: &str) -> Self {
+        Self(Self::parse(annotation).flatten().collect())
     }
 
     pub fn void(&self, manager: &str, claimed: Option<Timestamp>) -> bool {

@@ -1,0 +1,57 @@
+//! `report`.
+
+use jiff::Timestamp;
+
+use super::sources::{Fleet, Visit};
+use super::{Exit, io};
+use crate::cluster::store::{self, Found, Store, TALLY};
+use crate::output::{report_html, report_text};
+use crate::policy::Duration;
+use crate::report::{ClusterReport, Report, Standing};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Html,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    fleet: Fleet,
+    /// How long a rule must have blocked nobody to be ready, up to 30d
+    #[arg(long, value_name = "DURATION", default_value = "7d")]
+    window: Duration,
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let (now, window_hours) = (Timestamp::now(), args.window.0.as_hours());
+    anyhow::ensure!((1..=crate::ledger::tally::HOURS_KEPT).contains(&window_hours), "--window must be from 1h to 30d");
+    let read = async |Visit { client, namespace, mut inventory }: Visit| {
+        let (tally, failure) = match Store::new(client, &namespace).read(TALLY).await.map(|(found, _)| found) {
+            Ok(Found::Whole(tally)) => (tally, None),
+            Ok(Found::Missing) => Default::default(),
+            Ok(Found::Damaged(reason)) => (Default::default(), Some(format!("{TALLY} is damaged: {reason}"))),
+            Ok(Found::Foreign(version)) => (Default::default(), Some(store::foreign(TALLY, &version))),
+            Err(error) => (Default::default(), Some(format!("cannot read the tally: {error}"))),
+        };
+        inventory.failures.extend(failure);
+        ClusterReport::of(&inventory, &tally, window_hours, now)
+    };
+    let outcomes = args.fleet.each(read).await?.into_iter();
+    let clusters = outcomes
+        .map(|(name, outcome)| outcome.unwrap_or_else(|error| ClusterReport::failed(name, format!("{error:#}"))));
+    let report =
+        Report { generated: Timestamp::from_second(now.as_second())?, window_hours, clusters: clusters.collect() };
+    match args.output {
+        Format::Text => io::print(&report_text::render(&report, io::paint()))?,
+        Format::Json => io::print_json(&report)?,
+        Format::Html => io::print(&report_html::render(&report)?)?,
+    }
+    let would_block =
+        report.clusters.iter().flat_map(|cluster| &cluster.rules).any(|rule| rule.standing == Standing::WouldBlock);
+    Ok(Exit::of(would_block, report.clusters.iter().any(|cluster| !cluster.failures.is_empty())))
+}

@@ -1,0 +1,186 @@
+//! All that talks to an API server. A review only ever reads memory here, or leaves a note in a bounded queue.
+
+mod authority;
+pub mod canary;
+pub mod client;
+pub mod doctor;
+mod events;
+mod faults;
+mod gauges;
+pub mod inventory;
+mod keeper;
+pub mod kinds;
+mod lease;
+mod memory;
+mod overwrites;
+pub mod store;
+mod tallier;
+mod watch;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwap;
+pub use authority::AuthoritySettings;
+use jiff::Timestamp;
+use kube::Client;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use crate::certificate::Serving;
+use crate::decision::Verdict;
+use crate::ledger::Known;
+use crate::metrics::{ClusterMetrics, Metrics};
+use crate::policy::Policy;
+use crate::review::Request;
+
+pub struct Settings {
+    /// None in a Pod.
+    pub kubeconfig: Option<PathBuf>,
+    /// Where the ledger is kept. By default, the Pod's or the context's own.
+    pub namespace: Option<String>,
+    /// The same after a restart, so that a restarted replica need not wait for its own Lease to run out.
+    pub identity: String,
+    /// The ValidatingWebhookConfiguration that sends reviews here.
+    pub registration: Option<String>,
+    pub canary_interval: Duration,
+    pub authority: Option<AuthoritySettings>,
+}
+
+/// Readiness waits this long for the ledger, and no longer: the rules work without it.
+const LONGEST_START: Duration = Duration::from_secs(5);
+const LONGEST_LEAVE: Duration = Duration::from_secs(3);
+
+pub struct Cluster {
+    policy: Arc<ArcSwap<Policy>>,
+    metrics: Arc<Metrics>,
+    gauges: ClusterMetrics,
+    memory: memory::Memory,
+    faults: faults::Faults,
+    events: events::Queue,
+    tally: tallier::Pending,
+    is_leader: AtomicBool,
+    started: Instant,
+    /// Each is cancelled when the thing it names has happened.
+    loaded: CancellationToken,
+    listed: CancellationToken,
+    leaving: CancellationToken,
+    left: CancellationToken,
+}
+
+impl Cluster {
+    /// Fails only if the settings are unusable. An API server that is down is waited for in the background.
+    pub fn join(
+        settings: Settings,
+        policy: Arc<ArcSwap<Policy>>,
+        metrics: Arc<Metrics>,
+        serving: Arc<Serving>,
+    ) -> anyhow::Result<Arc<Self>> {
+        let (events, queued) = events::Queue::new();
+        let cluster = Arc::new(Self {
+            policy,
+            gauges: metrics.for_cluster(),
+            faults: faults::Faults::new(metrics.clone()),
+            metrics,
+            memory: Default::default(),
+            events,
+            tally: Default::default(),
+            is_leader: AtomicBool::new(false),
+            started: Instant::now(),
+            loaded: Default::default(),
+            listed: Default::default(),
+            leaving: Default::default(),
+            left: Default::default(),
+        });
+        cluster.gauges.stale.set(1);
+        // A thread of its own, so that reading a large object never delays a review.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (report, connected) = std::sync::mpsc::channel();
+        let this = cluster.clone();
+        std::thread::spawn(move || {
+            runtime.block_on(async {
+                match client::for_serving(settings.kubeconfig.as_deref()).await {
+                    Err(error) => drop(report.send(Err(error))),
+                    Ok(client) => {
+                        let _ = report.send(Ok(()));
+                        this.work(client, settings, queued, &serving).await;
+                    }
+                }
+            });
+        });
+        connected.recv()?.map(|()| cluster)
+    }
+
+    async fn work(&self, client: Client, settings: Settings, queued: events::Queued, serving: &Serving) {
+        let namespace = settings.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+        let store = store::Store::new(client.clone(), &namespace);
+        let mut lease = lease::Lease::new(client.clone(), &namespace, &settings.identity);
+        let (mut keeper, mut tallier) =
+            (keeper::Keeper::new(self, &store), tallier::Tallier::new(self, &store, &settings.identity));
+        let registration = settings.registration.as_deref();
+        let sending = events::send(self, &client, queued, &settings.identity);
+        let working = async {
+            let running = async {
+                tokio::join!(
+                    lease.run(self),
+                    keeper.run(),
+                    tallier.run(),
+                    watch::run(self, &client),
+                    gauges::run(self),
+                    async {
+                        Some(
+                            canary::run(self, &client, &namespace, registration.map(|_| settings.canary_interval)?)
+                                .await,
+                        )
+                    },
+                    async {
+                        Some(
+                            authority::run(
+                                self,
+                                &client,
+                                &namespace,
+                                settings.authority.as_ref()?,
+                                registration?,
+                                serving,
+                            )
+                            .await,
+                        )
+                    },
+                )
+            };
+            self.leaving.run_until_cancelled(running).await;
+            tokio::join!(keeper.save(), tallier.flush());
+            lease.release(self).await;
+            self.left.cancel();
+        };
+        tokio::join!(working, sending);
+    }
+
+    /// Stores what is pending and hands the Lease on.
+    pub async fn leave(&self) {
+        self.leaving.cancel();
+        let _ = timeout(LONGEST_LEAVE, self.left.cancelled()).await;
+    }
+
+    pub fn is_starting(&self) -> bool {
+        !self.listed.is_cancelled() && self.started.elapsed() < LONGEST_START
+    }
+
+    fn is_leader(&self) -> bool {
+        self.is_leader.load(Ordering::Relaxed)
+    }
+
+    pub fn known(&self, request: &Request) -> Known {
+        self.memory.known(request)
+    }
+
+    pub fn record(&self, request: &Request, verdict: &Verdict, now: Timestamp) {
+        self.tally.note_reached();
+        if !request.dry_run && !(verdict.findings.is_empty() && verdict.notices.is_empty()) {
+            self.tally.add(request, verdict, now);
+            events::of_review(self, request, verdict);
+        }
+    }
+}
