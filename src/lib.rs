@@ -5,6 +5,8 @@
 mod addons;
 mod aws_auth;
 mod certificate;
+#[cfg(test)]
+mod chart_tests;
 mod cli;
 mod cluster;
 mod decision;
@@ -27,6 +29,7 @@ mod scan;
 mod server;
 mod text;
 mod values;
+mod writers;
 mod yaml;
 
 use std::process::ExitCode;

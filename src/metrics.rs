@@ -5,10 +5,10 @@ use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, TextEncoder,
 };
 
-use crate::addons;
 use crate::decision::{Action, NoticeKind};
 use crate::finding::{Rule, Severity};
 use crate::policy::{Mode, Policy};
+use crate::{addons, writers};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Fault {
@@ -44,6 +44,7 @@ pub struct Metrics {
     registry: Registry,
     pub reviews: IntCounterVec,
     pub findings: IntCounterVec,
+    pub violations: IntCounterVec,
     pub duration: Histogram,
     errors: IntCounterVec,
     pub overrides: IntCounterVec,
@@ -120,6 +121,11 @@ impl Metrics {
                 &["result", "dry_run"],
             ),
             findings: make.counters("fieldguard_findings_total", "Findings.", &["rule", "action", "addon", "dry_run"]),
+            violations: make.counters(
+                "fieldguard_violations_total",
+                "Findings that enforce refuses, dry runs aside.",
+                &["rule", "writer"],
+            ),
             duration: make.add(Histogram::with_opts(duration.buckets(LATENCY_BUCKETS.into()))),
             errors: make.counters_by("fieldguard_errors_total", "Errors, by kind.", "kind", &FAULTS),
             overrides: make.counters(
@@ -157,6 +163,9 @@ impl Metrics {
         metrics.policy_valid.set(1);
         for result in ["allowed", "warned", "denied", "error"] {
             ["false", "true"].iter().for_each(|dry_run| drop(metrics.reviews.with_label_values(&[result, dry_run])));
+        }
+        for rule in Rule::ALL.iter().filter(|rule| !rule.only_advises()) {
+            writers::labels().for_each(|writer| drop(metrics.violations.with_label_values(&[rule.id(), writer])));
         }
         NoticeKind::ALL.iter().for_each(|kind| drop(metrics.overrides.with_label_values(&kind.names()[..2])));
         metrics

@@ -103,3 +103,17 @@ pub fn run(is_floor: bool) -> ExitCode {
     });
     ExitCode::from(exit as u8)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_flag_of_serve_reads_its_variable() {
+        Cli::command().debug_assert();
+        for flag in Cli::command().find_subcommand("serve").unwrap().get_arguments() {
+            let expected = format!("FIELDGUARD_{}", flag.get_long().unwrap().to_uppercase().replace('-', "_"));
+            assert_eq!(flag.get_env().and_then(|name| name.to_str()), Some(expected.as_str()));
+        }
+    }
+}

@@ -89,7 +89,7 @@ async fn from_kubeconfig(kubeconfig: Kubeconfig, context: Option<&str>) -> anyho
 
 fn build(mut config: Config) -> anyhow::Result<Client> {
     (config.default_retry, config.connect_timeout) = (false, Some(Duration::from_secs(5)));
-    Ok(Client::try_from(config)?)
+    super::self_signed::client(&config)?.map_or_else(|| Ok(Client::try_from(config)?), Ok)
 }
 
 /// The server never picks up a kubeconfig that happens to be there.

@@ -13,6 +13,7 @@ pub mod kinds;
 mod lease;
 mod memory;
 mod overwrites;
+mod self_signed;
 pub mod store;
 mod tallier;
 mod watch;

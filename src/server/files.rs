@@ -20,7 +20,7 @@ const INTERVAL: Duration = Duration::from_millis(500);
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct PolicySource {
     /// The policy file, in YAML or JSON
-    #[arg(long = "policy", value_name = "FILE", env = "FIELDGUARD_POLICY")]
+    #[arg(id = "policy", long, value_name = "FILE", env = "FIELDGUARD_POLICY")]
     pub file: Option<PathBuf>,
     /// Replace the policy's global mode
     #[arg(long, env = "FIELDGUARD_MODE")]

@@ -17,6 +17,7 @@ use crate::metrics::{Fault, Metrics, addon_label};
 use crate::policy::Policy;
 use crate::review::{NotAReview, Request};
 use crate::text::brief;
+use crate::writers;
 
 pub struct Guard {
     pub policy: Arc<ArcSwap<Policy>>,
@@ -72,6 +73,11 @@ impl Guard {
             let labels =
                 [judged.finding.rule.id(), judged.action.name(), addon_label(policy, &judged.finding.addon), dry_run];
             self.metrics.findings.with_label_values(&labels).inc_by(judged.count as u64);
+        }
+        let mut writer = None;
+        for judged in verdict.findings.iter().filter(|judged| judged.blocks() && !request.dry_run) {
+            let labels = [judged.finding.rule.id(), writer.get_or_insert_with(|| writers::label(request))];
+            self.metrics.violations.with_label_values(&labels).inc_by(judged.count as u64);
         }
         for notice in verdict.notices.iter().filter(|_| !request.dry_run) {
             self.metrics.overrides.with_label_values(&notice.kind.names()[..2]).inc();

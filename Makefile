@@ -1,0 +1,33 @@
+PREFIX ?= $(HOME)/.cargo
+# Seconds for each of the five readers.
+FUZZ_SECONDS ?= 600
+
+.PHONY: demo test lint bench fuzz install
+
+demo:
+	tests/install-tools control-plane
+	cargo build --locked --bin fieldguard --example demo
+	cargo run --locked --quiet --example demo
+
+test:
+	tests/install-tools control-plane test
+	cargo test --locked
+	cargo test --locked --test cluster -- --test-threads=2
+
+lint:
+	cargo fmt --check
+	rustfmt --check --edition 2024 tests/fuzz/src/main.rs
+	cargo check --locked
+	cargo clippy --locked --all-targets --test cluster -- -D warnings
+
+# make bench ONLY="cost api" runs some parts: cost, api, scaling, ledger, abuse, soak.
+bench:
+	tests/install-tools control-plane bench
+	cargo bench --locked --bench guard -- $(ONLY)
+
+fuzz:
+	tests/fuzz/run $(FUZZ_SECONDS)
+
+install:
+	cargo install --locked --path . --root $(PREFIX)
+	ln -sf fieldguard $(PREFIX)/bin/kubectl-fieldguard

@@ -1,0 +1,35 @@
+//! `make bench`: the figures of docs/performance.md. All load stays on loopback and is bounded.
+
+#[path = "../../tests/lab/mod.rs"]
+mod lab;
+
+mod abuse;
+mod api;
+mod cost;
+mod ledger;
+mod load;
+mod scaling;
+mod soak;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    // The floor is this same program, started again as a server.
+    if wanted.first().is_some_and(|first| first == "serve") {
+        return fieldguard::run_as_floor();
+    }
+    let parts: [(&str, fn()); 6] = [
+        ("cost", cost::run),
+        ("api", api::run),
+        ("scaling", scaling::run),
+        ("ledger", ledger::run),
+        ("abuse", abuse::run),
+        ("soak", soak::run),
+    ];
+    for (name, run) in parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
+        println!("\n## {name}\n");
+        run();
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,72 @@
+{{- define "fieldguard.name" -}}
+{{- if contains "fieldguard" .Release.Name }}{{ .Release.Name | trunc 50 | trimSuffix "-" }}
+{{- else }}{{ printf "%s-fieldguard" (.Release.Name | trunc 39 | trimSuffix "-") }}{{ end }}
+{{- end }}
+
+{{- define "fieldguard.selector" -}}
+app.kubernetes.io/name: fieldguard
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: webhook
+{{- end }}
+
+{{- define "fieldguard.labels" -}}
+{{ include "fieldguard.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Takes the root, then a suffix for the name. */}}
+{{- define "fieldguard.metadata" -}}
+{{- $root := first . -}}
+name: {{ include "fieldguard.name" $root }}{{ last . }}
+namespace: {{ $root.Release.Namespace | quote }}
+labels:
+  {{- include "fieldguard.labels" $root | nindent 2 }}
+{{- end }}
+
+{{- define "fieldguard.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+resources:
+  {{- toYaml .Values.resources | nindent 2 }}
+{{- end }}
+
+{{- define "fieldguard.pod" -}}
+serviceAccountName: {{ include "fieldguard.name" . }}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+{{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- with get $.Values $key }}
+{{ $key }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "fieldguard.tlsSecret" -}}
+{{- if eq .Values.tls.source "secret" }}{{ required "tls.secret.name is needed when tls.source is secret" .Values.tls.secret.name }}
+{{- else }}{{ include "fieldguard.name" . }}-{{ ternary "ca" "tls" (eq .Values.tls.source "builtin") }}{{ end }}
+{{- end }}
+
+{{/* The namespaces that the guard watches, as a JSON list. */}}
+{{- define "fieldguard.namespaces" -}}
+{{- $all := dig "namespaces" (list "kube-system") .Values.policy }}
+{{- range .Values.policy.owners }}{{ $all = concat $all (.namespaces | default list) }}{{ end }}
+{{- $all | uniq | sortAlpha | toJson }}
+{{- end }}
+
+{{/* A list of the policy's wildcard patterns, as one regular expression in a CEL string. */}}
+{{- define "fieldguard.pattern" -}}
+{{- $parts := list }}
+{{- range . }}{{ $parts = append $parts (regexQuoteMeta . | replace "\\*" ".*") }}{{ end }}
+{{- printf "^(%s)$" (join "|" $parts) | toJson }}
+{{- end }}

@@ -1,0 +1,98 @@
+{{- if eq .Release.Namespace "kube-system" }}
+{{- fail "fieldguard needs a namespace of its own: it may write ConfigMaps and create Secrets there, which in kube-system includes aws-auth. Use --namespace fieldguard --create-namespace" }}
+{{- end }}
+{{- $name := include "fieldguard.name" . }}
+{{- $address := ternary (printf "[%s]" .Values.listenAddress) .Values.listenAddress (contains ":" .Values.listenAddress) }}
+{{- $builtin := eq .Values.tls.source "builtin" }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "fieldguard.metadata" (list . "") | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  selector:
+    matchLabels:
+      {{- include "fieldguard.selector" . | nindent 6 }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      {{- /* On the host's network an extra pod would need an extra node. */}}
+      maxSurge: {{ ternary 0 1 .Values.hostNetwork }}
+      maxUnavailable: {{ ternary 1 0 .Values.hostNetwork }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "fieldguard.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- /* Running pods reload the policy anyway. The rollout makes a bad one fail the upgrade, not the next restart. */}}
+        {{- merge (dict "checksum/policy" (toYaml .Values.policy | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      {{- include "fieldguard.pod" . | nindent 6 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
+      terminationGracePeriodSeconds: 30
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "fieldguard.selector" $ | nindent 14 }}
+        {{- end }}
+      containers:
+        - name: fieldguard
+          {{- include "fieldguard.image" . | nindent 10 }}
+          args:
+            - serve
+            - --listen={{ $address }}:{{ .Values.ports.webhook }}
+            - --ops-listen={{ $address }}:{{ .Values.ports.ops }}
+            - --policy=/etc/fieldguard/policy/policy.yaml
+            {{- with .Values.maxMode }}
+            - --max-mode={{ . }}
+            {{- end }}
+            - --namespace={{ .Release.Namespace }}
+            - --registration={{ $name }}
+            - --canary-interval={{ .Values.webhook.canaryInterval }}
+            - --shutdown-delay=5s
+            {{- if $builtin }}
+            - --ca-secret={{ include "fieldguard.tlsSecret" . }}
+            - --service={{ $name }}
+            - --cert-lifetime={{ .Values.tls.builtin.certLifetime }}
+            - --ca-lifetime={{ .Values.tls.builtin.caLifetime }}
+            {{- else }}
+            - --tls-cert=/etc/fieldguard/tls/tls.crt
+            - --tls-key=/etc/fieldguard/tls/tls.key
+            {{- end }}
+          env:
+            # Without it glibc keeps the memory of large reviews for reuse, and the pod never shrinks.
+            - name: MALLOC_MMAP_THRESHOLD_
+              value: "262144"
+          ports:
+            - {name: webhook, containerPort: {{ .Values.ports.webhook }}, protocol: TCP}
+            - {name: ops, containerPort: {{ .Values.ports.ops }}, protocol: TCP}
+          readinessProbe:
+            httpGet: {path: /readyz, port: ops}
+            periodSeconds: 5
+            timeoutSeconds: 2
+            failureThreshold: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: ops}
+            periodSeconds: 10
+            timeoutSeconds: 2
+          volumeMounts:
+            - {name: policy, mountPath: /etc/fieldguard/policy, readOnly: true}
+            {{- if not $builtin }}
+            - {name: tls, mountPath: /etc/fieldguard/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: policy
+          configMap:
+            name: {{ $name }}-policy
+        {{- if not $builtin }}
+        - name: tls
+          secret:
+            secretName: {{ include "fieldguard.tlsSecret" . | quote }}
+        {{- end }}

@@ -1,0 +1,39 @@
+{{- with .Values.monitoring.serviceMonitor }}
+{{- if .enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- merge (include "fieldguard.metadata" (list $ "") | fromYaml) (dict "labels" .labels) | toYaml | nindent 2 }}
+spec:
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels:
+      {{- include "fieldguard.selector" $ | nindent 6 }}
+  endpoints:
+    - {port: ops, interval: {{ .interval }}}
+{{- end }}
+{{- end }}
+{{- with .Values.monitoring.prometheusRule }}
+{{- if .enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- merge (include "fieldguard.metadata" (list $ "") | fromYaml) (dict "labels" .labels) | toYaml | nindent 2 }}
+spec:
+  {{- $.Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- with .Values.monitoring.dashboard }}
+{{- if .enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- merge (include "fieldguard.metadata" (list $ "-dashboard") | fromYaml) (dict "labels" .labels) | toYaml | nindent 2 }}
+data:
+  fieldguard.json: |
+    {{- $.Files.Get "monitoring/dashboard.json" | nindent 4 }}
+{{- end }}
+{{- end }}
