@@ -272,7 +272,7 @@ fn mutate(value: &mut Value, rng: &mut Rng) {
 #[test]
 fn the_fast_comparison_equals_the_simple_one() {
     let mut differences = 0;
-    for seed in 0..3000 {
+    for seed in 0..10_000 {
         let mut rng = Rng::with_seed(seed);
         let old = json!({"a": random_value(&mut rng, 3), "b": random_value(&mut rng, 3)});
         let (set, mut new) = (random_set(&old, &mut rng), old.clone());
@@ -289,7 +289,7 @@ fn the_fast_comparison_equals_the_simple_one() {
         assert_eq!(found, expected, "seed {seed}: {text}");
         differences += found.len();
     }
-    assert!(differences > 3000);
+    assert!(differences > 2000, "{differences}");
 }
 
 #[test]

@@ -56,8 +56,8 @@ fn the_incident_with_nothing_installed_and_then_with_a_ledger() {
     let lab = Lab::start();
     let mut guard = None;
     replay_the_incident(&lab, || guard = Some(lab.guard("mode: enforce", &[])));
-    drop(guard);
     lab.reset();
+    drop(guard);
     let guard = lab.connected_guard("mode: warn");
     replay_the_incident(&lab, || {
         guard.wait_for_metric("drift_fields vpc-cni advice", 2.0);

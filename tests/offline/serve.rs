@@ -21,7 +21,8 @@ fn bad_input_is_refused_with_its_reason_or_allowed_with_a_warning() {
     guard.post(&review("a", "1", "2").to_string().replace("review-1", "")).prints(400, &["request.uid"]);
     guard.post(&"[".repeat(100_000)).prints(400, &["nested deeper than 512"]);
     guard.post(&" ".repeat((8 << 20) + 1)).prints(413, &["8 MiB"]);
-    let large = guard.answer(&review("a", &"1".repeat(3 << 20), &"2".repeat(3 << 20)));
+    assert_eq!(guard.answer(&review("a", &"1".repeat(3 << 20), &"2".repeat(3 << 20)))["allowed"], false);
+    let large = guard.answer(&review("a", "1", &"2".repeat(9000)));
     assert!(large["status"]["message"].as_str().unwrap().contains("`fieldguard fix coredns`"), "{large}");
 
     for fields in [json!("text"), json!({"x:1": {}}), json!({"f:data": 1}), json!({"f:data": {"k:{nonsense}": {}}})] {
