@@ -17,10 +17,10 @@ pub fn documents(source: &str) -> anyhow::Result<Vec<Value>> {
                 (usize::MAX, usize::MAX, usize::MAX, 256);
         }
         serde_saphyr::from_multiple_with_options(source, options).map_err(|error: serde_saphyr::Error| {
-            let hint = error.location().and_then(|at| crate::yaml::stray_character(source, at.line() as usize));
+            let hint = error.location().and_then(|at| crate::yaml::stray_character_near(source, at.line() as usize));
             match hint {
                 _ if source.trim_start().starts_with("{\"") || source.starts_with("{\n") => anyhow!("{json_error}"),
-                Some(hint) => anyhow!("{} ({hint})", error.without_snippet()),
+                Some((line, hint)) => anyhow!("line {line}: {hint}"),
                 None => anyhow!("{}", error.without_snippet()),
             }
         })

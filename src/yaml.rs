@@ -3,7 +3,7 @@
 //! Repeated keys and merge keys are kept as written, since what they mean depends on the reader.
 
 use std::collections::HashMap;
-use std::io::{Chain, Read};
+use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
@@ -86,7 +86,9 @@ pub struct Size {
 
 pub struct Reader<'a> {
     source: &'a str,
-    parser: Parser<Chain<&'a [u8], &'static [u8]>>,
+    parser: Parser<Cursor<String>>,
+    /// Where the text ended, if a line break had to be added to it.
+    padded_from: Option<u64>,
     limit: Size,
     size: Size,
     /// How many of the nodes came through aliases.
@@ -99,9 +101,21 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(source: &'a str, limit: Size) -> Self {
         let mut parser = Parser::new();
+        let mut input = disguise(source.strip_prefix('\u{feff}').unwrap_or(source));
         // The parser cannot take a block scalar or an escape that ends with the input.
-        parser.set_input(source.as_bytes().chain(if source.ends_with('\n') { &b""[..] } else { b"\n" }));
-        Self { source, parser, limit, size: Size::default(), aliased: 0, deepest: 0, anchors: HashMap::new() }
+        let padded_from = (!input.ends_with(['\n', '\r'])).then_some(input.len() as u64);
+        input.extend(padded_from.map(|_| '\n'));
+        parser.set_input(Cursor::new(input));
+        Self {
+            source,
+            parser,
+            padded_from,
+            limit,
+            size: Size::default(),
+            aliased: 0,
+            deepest: 0,
+            anchors: HashMap::new(),
+        }
     }
 
     /// Not to be called again after `None` or an error.
@@ -133,10 +147,7 @@ impl<'a> Reader<'a> {
         let at = error
             .problem_mark()
             .map_or_else(|| self.first(|it| it.is_control() && !it.is_whitespace()), Position::from);
-        let from =
-            error.context_mark().map_or(at.line, |mark| Position::from(mark).line).max(at.line.saturating_sub(2));
-        let stray = (from..=at.line).rev().find_map(|line| Some((line, stray_character(self.source, line)?)));
-        Err(match stray {
+        Err(match stray_character_near(self.source, at.line) {
             Some((line, hint)) => Error { at: Position { line, column: 1 }, problem: hint.to_owned() },
             None => Error { at, problem: error.problem().to_owned() },
         })
@@ -174,16 +185,21 @@ impl<'a> Reader<'a> {
         }
         let (before, deepest_before) = (self.size, std::mem::take(&mut self.deepest));
         self.grow(Size { nodes: 1, bytes: 0 }, depth, at)?;
+        // An anchor takes its name where it starts, so one of the same name inside it wins.
+        if let EventData::Scalar { anchor: Some(name), .. }
+        | EventData::SequenceStart { anchor: Some(name), .. }
+        | EventData::MappingStart { anchor: Some(name), .. } = &event.data
+        {
+            self.anchors.remove(name);
+        }
         let (anchor, value) = match event.data {
             EventData::Scalar { anchor, tag, mut value, style, .. } => {
                 let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
-                let own_length = self.source.trim_start_matches('\u{feff}').len() as u64;
-                if is_block
-                    && event.end_mark.index > own_length
-                    && !self.source.ends_with('\n')
-                    && value.ends_with('\n')
-                {
+                if is_block && self.padded_from.is_some_and(|end| event.end_mark.index > end) && value.ends_with('\n') {
                     value.pop();
+                }
+                if value.contains([PLAIN_COLON, PLAIN_MARK]) {
+                    value = value.replace(PLAIN_COLON, ":").replace(PLAIN_MARK, "\u{feff}");
                 }
                 self.grow(Size { nodes: 0, bytes: value.len() }, depth, at)?;
                 let spans_lines = event.end_mark.line > event.start_mark.line;
@@ -199,7 +215,7 @@ impl<'a> Reader<'a> {
         let node = Rc::new(Node { at, value });
         if let Some(anchor) = anchor {
             let size = Size { nodes: self.size.nodes - before.nodes, bytes: self.size.bytes - before.bytes };
-            self.anchors.insert(anchor, (node.clone(), size, self.deepest - depth));
+            self.anchors.entry(anchor).or_insert((node.clone(), size, self.deepest - depth));
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(node)
@@ -217,9 +233,38 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Names an indentation character that looks like a space and is none.
+/// Unicode sets these aside for a program's own use.
+const PLAIN_COLON: char = '\u{fdd0}';
+const PLAIN_MARK: char = '\u{fdd1}';
+
+/// Hides from the parser what it takes for syntax and Go takes for text: a colon that ends a word in a flow list, and a
+/// byte-order mark inside a document, as joining two files leaves.
+fn disguise(source: &str) -> String {
+    let disguised = |(at, character): (usize, char)| match character {
+        ':' if source[at + 1..].starts_with([',', ']', '}']) && source[..at].ends_with(char::is_alphanumeric) => {
+            PLAIN_COLON
+        }
+        '\u{feff}' if !source[..at].ends_with("---\n") && !source[..at].ends_with("---\r\n") => PLAIN_MARK,
+        other => other,
+    };
+    source.char_indices().map(disguised).collect()
+}
+
+/// A parser often notices such a character only on the next line.
+pub fn stray_character_near(source: &str, line: usize) -> Option<(usize, &'static str)> {
+    [line, line.saturating_sub(1)].into_iter().find_map(|line| Some((line, stray_character(source, line)?)))
+}
+
+/// Names a character on this line that looks like a space, or like nothing, and is neither.
 pub fn stray_character(source: &str, line: usize) -> Option<&'static str> {
-    let indent = source.lines().nth(line.checked_sub(1)?)?.chars().take_while(|it| it.is_whitespace() || *it == '-');
+    let text = source.lines().nth(line.checked_sub(1)?)?;
+    if line > 1 && text.starts_with('\u{feff}') {
+        return Some("starts with a byte-order mark, as joining two files leaves");
+    }
+    if text.contains(":\u{a0}") {
+        return Some("a no-break space follows the colon, as pasting from a web page leaves");
+    }
+    let indent = text.chars().take_while(|it| it.is_whitespace() || *it == '-');
     indent.filter(|it| !matches!(it, ' ' | '-')).map(|it| if it == '\t' { TAB } else { ODD_SPACE }).next()
 }
 

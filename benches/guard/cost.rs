@@ -32,7 +32,12 @@ fn record<const N: usize>(lab: &Lab, commands: [&str; N]) -> [String; N] {
     let certificate = CertificateDer::from_pem_file(lab.folder().join("tls.crt")).unwrap();
     let key = PrivateKeyDer::from_pem_file(lab.folder().join("tls.key")).unwrap();
     let config = std::sync::Arc::new(
-        rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key).unwrap(),
+        rustls::ServerConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate], key)
+            .unwrap(),
     );
     let (listener, (sender, bodies)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
     lab.register(listener.local_addr().unwrap().port(), "/record");

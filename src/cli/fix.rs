@@ -127,7 +127,12 @@ fn read_current(file: &Path, addon: &str) -> anyhow::Result<(Value, Option<Strin
         [document] => Ok(document.take()),
         _ => bail!("it holds several documents, and an add-on has one set of values"),
     };
-    let mut values = only_document(&io::read(file)?)?;
+    let source = io::read(file)?;
+    ensure!(
+        !source.trim().is_empty(),
+        "it is empty, as a failed command leaves it; write {{}} if the add-on has no values"
+    );
+    let mut values = only_document(&source)?;
     let described = Some(values.get("addon").unwrap_or(&values).clone())
         .filter(|it| it.get("addonName").or(it.get("configurationValues")).is_some());
     if let Some(described) = &described {

@@ -1,6 +1,7 @@
 //! Files in, text out.
 
 use std::io::{ErrorKind, IsTerminal, Read, Write};
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use anyhow::Context;
@@ -29,6 +30,11 @@ pub fn read(file: &Path) -> anyhow::Result<String> {
     };
     let decoded = bytes.map_err(anyhow::Error::new).and_then(|bytes| Ok(text::decode(&bytes)?));
     decoded.with_context(|| format!("cannot read {}", name_of(file)))
+}
+
+/// Whether standard input is a pipe or a file, not a terminal or /dev/null.
+pub fn is_piped() -> bool {
+    std::fs::metadata("/dev/stdin").is_ok_and(|input| !input.file_type().is_char_device())
 }
 
 /// A reader that has gone, as `head` does, is no error.

@@ -124,31 +124,24 @@ impl Cluster {
         let sending = events::send(self, &client, queued, &settings.identity);
         let working = async {
             let running = async {
+                let canary = async {
+                    if registration.is_some() {
+                        canary::run(self, &client, &namespace, settings.canary_interval).await;
+                    }
+                };
+                let certificates = async {
+                    if let Some((authority, registration)) = settings.authority.as_ref().zip(registration) {
+                        authority::run(self, &client, &namespace, authority, registration, serving).await;
+                    }
+                };
                 tokio::join!(
                     lease.run(self),
                     keeper.run(),
                     tallier.run(),
                     watch::run(self, &client),
                     gauges::run(self),
-                    async {
-                        Some(
-                            canary::run(self, &client, &namespace, registration.map(|_| settings.canary_interval)?)
-                                .await,
-                        )
-                    },
-                    async {
-                        Some(
-                            authority::run(
-                                self,
-                                &client,
-                                &namespace,
-                                settings.authority.as_ref()?,
-                                registration?,
-                                serving,
-                            )
-                            .await,
-                        )
-                    },
+                    canary,
+                    certificates
                 )
             };
             self.leaving.run_until_cancelled(running).await;
@@ -179,7 +172,8 @@ impl Cluster {
 
     pub fn record(&self, request: &Request, verdict: &Verdict, now: Timestamp) {
         self.tally.note_reached();
-        if !request.dry_run && !(verdict.findings.is_empty() && verdict.notices.is_empty()) {
+        let has_news = !verdict.findings.is_empty() || !verdict.notices.is_empty();
+        if has_news && !request.dry_run {
             self.tally.add(request, verdict, now);
             events::of_review(self, request, verdict);
         }

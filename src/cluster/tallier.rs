@@ -44,12 +44,18 @@ impl Pending {
             let path = brief(&finding.printed_path(), 300);
             let key =
                 Key { user: user.clone(), object: object.clone(), rule: finding.rule, path, blocks: judged.blocks() };
+            let words = || (brief(&finding.what, 300), brief(&judged.standalone_fix(), 600));
             let is_full = rows.len() >= MAX_ROWS;
             match rows.get_mut(&key) {
-                Some(row) => (row.count, row.last) = (row.count + count, now),
+                Some(row) => {
+                    (row.count, row.last) = (row.count + count, now);
+                    if row.what != finding.what {
+                        (row.what, row.fix) = words();
+                    }
+                }
                 None if is_full => overflow.count_without_row(&key, count, now),
                 None => {
-                    let (what, fix) = (brief(&finding.what, 300), brief(&judged.standalone_fix(), 600));
+                    let (what, fix) = words();
                     rows.insert(key.clone(), Row { key, count, first: now, last: now, what, fix });
                 }
             }

@@ -294,8 +294,8 @@ fn the_fast_comparison_equals_the_simple_one() {
 
 #[test]
 fn mangled_input_keeps_every_readers_properties() {
-    let readers: [(&str, fn(&[u8])); 5] = [
-        ("review", fuzzing::review),
+    let readers = [
+        ("review", fuzzing::review as fn(&[u8])),
         ("fields", fuzzing::fields),
         ("aws-auth", fuzzing::aws_auth),
         ("patterns", fuzzing::patterns),

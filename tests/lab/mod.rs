@@ -10,5 +10,5 @@ mod process;
 pub use control_plane::{EKS, Lab, SCENERY};
 pub use fixtures::*;
 pub use guard::{Guard, fieldguard};
-pub use http::{Outcome, agent, send, tls_config, tls_stream};
+pub use http::{Outcome, agent, provider, send, tls_config, tls_stream};
 pub use process::{Process, binary, free_port, repository, run, tool, wait_for, wait_within};

@@ -36,7 +36,10 @@ fn lint_points_at_the_files_own_line_and_column() {
     }
     lint(&MANIFEST.replace("mapRoles: |", "mapRoles:")).prints(1, &["<stdin>:10:3: error", "put `|`"]);
     lint(&MANIFEST.replace("      username: dev", "\tusername: dev")).prints(2, &["<stdin>:15:1", "tab"]);
-    lint("kind: Pod").prints(2, &["no ConfigMap named aws-auth"]);
+    lint(&MANIFEST.replace("name: aws-auth", "name:\u{a0}aws-auth")).prints(2, &["<stdin>:7:", "no-break space"]);
+    for nothing in ["kind: Pod", ""] {
+        lint(nothing).prints(2, &["no ConfigMap named aws-auth"]);
+    }
     let dump = json!({"kind": "List", "items": [aws_auth(json!({"mapRoles": [role("team/dev", "a")]}))]});
     lint(&format!("{dump:#}")).prints(0, &["warning: [aws-auth-suspect]", "role/dev"]);
 }
@@ -85,10 +88,11 @@ fn fix_merges_with_current_values_however_they_were_saved() {
             "{content}"
         );
     }
-    for nothing in ["", "None\n", "null", r#"{"addon": {"addonName": "vpc-cni"}}"#] {
+    for nothing in ["{}", "None\n", "null", r#"{"addon": {"addonName": "vpc-cni"}}"#] {
         assert_eq!(fix(nothing).succeeded().json(), json!({"env": {"ENABLE_POD_ENI": "true"}}), "{nothing}");
     }
     fix(r#"{"addon": {"addonName": "coredns"}}"#).prints(2, &["describes the add-on coredns"]);
+    fix("").prints(2, &["it is empty"]);
     fix("[1]").prints(2, &["must be a map"]);
     fieldguard(&["fix", "vpc_cni"], "").prints(2, &["did you mean vpc-cni"]);
 }

@@ -1,6 +1,5 @@
 //! `aws-auth lint`.
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
@@ -51,9 +50,9 @@ async fn read_all(args: &Args, parent: &super::Args) -> anyhow::Result<Vec<(Stri
     for file in args.file.iter().chain(&args.more) {
         sources.push((io::name_of(file), io::read(file)?));
     }
-    if sources.is_empty() && !parent.connection.is_given() && !std::io::stdin().is_terminal() {
+    if sources.is_empty() && !parent.connection.is_given() && io::is_piped() {
         let piped = Path::new("-");
-        sources.extend(Some((io::name_of(piped), io::read(piped)?)).filter(|(_, source)| !source.is_empty()));
+        sources.push((io::name_of(piped), io::read(piped)?));
     }
     if sources.is_empty() {
         let stored = super::load(parent, None).await?;
