@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::aws_auth::{AuthKey, Reading, access_entries, manifest};
 use crate::decision::{decide, respond};
-use crate::fieldpath::{Cursor, Path, Set, SetCursor, changes};
+use crate::fieldpath::{Cursor, Diff, Path, Set, SetCursor};
 use crate::json::Document;
 use crate::ledger::{Known, Record};
 use crate::object::Object;
@@ -51,13 +51,17 @@ pub fn fields(bytes: &[u8]) {
     };
     let [set, old, new] = document.root().items().collect::<Vec<_>>()[..] else { return };
     let Ok(set) = Set::new(set) else { return };
-    let (_, Ok(members)) = (set.check(), set.members()) else { return };
+    let (_, Ok(members)) = (set.check(2), set.members()) else { return };
     let (mut values, mut nodes) = (Cursor::new(old), SetCursor::new(set));
     for member in &members {
         let _ = (member.path.to_string(), values.at(&member.path), nodes.at(&member.path.0));
     }
-    assert!(changes(set, old, old).is_ok_and(|found| found.is_empty()));
-    assert!(changes(set, old, new).is_ok_and(|found| found.iter().all(|change| !change.old.equals(&change.new))));
+    assert!(Diff::between(old, old).changes(set).is_ok_and(|found| found.is_empty()));
+    assert!(
+        Diff::between(old, new)
+            .changes(set)
+            .is_ok_and(|found| found.iter().all(|change| !change.old.equals(&change.new)))
+    );
 }
 
 pub fn aws_auth(bytes: &[u8]) {

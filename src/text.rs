@@ -24,7 +24,8 @@ pub fn is_unprintable(character: char) -> bool {
 
 /// The text on one line, with unprintable characters spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+    // With no early exit this compiles to a few wide instructions.
+    if text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte)) {
         return Cow::Borrowed(text);
     }
     let mut out = String::with_capacity(text.len() + 8);
@@ -54,7 +55,7 @@ pub fn brief(text: &str, limit: usize) -> String {
 }
 
 pub fn looks_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
+    let name: String = name.chars().filter(|it| !matches!(it, '_' | '-')).map(|it| it.to_ascii_lowercase()).collect();
     ["token", "password", "passwd", "secret", "credential", "apikey", "accesskey", "privatekey"]
         .iter()
         .any(|word| name.contains(word))

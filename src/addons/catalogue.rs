@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use serde::Deserialize;
 
-use crate::fieldpath::{Path, Set};
+use crate::fieldpath::{Element, Path, Set};
 use crate::json::Document;
 
 #[derive(Debug)]
@@ -21,7 +21,7 @@ pub struct Addon {
 pub struct Settings {
     pub kind: String,
     pub name: String,
-    pub all: Vec<Setting>,
+    by_path: BTreeMap<Vec<Element>, Vec<Setting>>,
     /// The paths of the settings that stand for themselves, as a field set.
     pub own_keys: Document<'static>,
 }
@@ -73,10 +73,15 @@ impl Setting {
 }
 
 impl Settings {
+    /// The innermost settings at or above `path`: several if each is a part of one field.
     pub fn covering(&self, path: &Path) -> impl Iterator<Item = &Setting> {
-        let depth = |setting: &Setting| path.starts_with(&setting.path).then_some(setting.path.0.len());
-        let deepest = self.all.iter().filter_map(depth).max();
-        self.all.iter().filter(move |setting| deepest.is_some() && depth(setting) == deepest)
+        let places = (1..=path.0.len()).rev().find_map(|length| self.by_path.get(&path.0[..length]));
+        places.into_iter().flatten()
+    }
+
+    /// The settings inside `path`, such as the value of a variable.
+    pub fn inside(&self, path: &Path) -> impl Iterator<Item = &Setting> {
+        self.by_path.values().flatten().filter(|setting| setting.path.starts_with(path))
     }
 }
 
@@ -143,5 +148,7 @@ fn read_settings(object: &str, places: &BTreeMap<String, Vec<SettingEntry>>) -> 
         }
     }
     let own_keys = Set::write(all.iter().filter(|setting| setting.has_own_key()).map(|setting| &setting.path));
-    Ok(Settings { kind: kind.to_owned(), name: name.to_owned(), all, own_keys: Document::parse(own_keys.leak())? })
+    let mut by_path: BTreeMap<_, Vec<Setting>> = BTreeMap::new();
+    all.into_iter().for_each(|setting| by_path.entry(setting.path.0.clone()).or_default().push(setting));
+    Ok(Settings { kind: kind.to_owned(), name: name.to_owned(), by_path, own_keys: Document::parse(own_keys.leak())? })
 }

@@ -17,21 +17,21 @@ pub struct Offers {
 }
 
 impl Settings {
-    /// The values that make EKS itself set `path` as `object` has it. `before` is what it was, if known.
-    pub fn offers(&self, path: &Path, object: &mut Cursor, before: Option<Json>) -> Offers {
+    /// The values that make EKS itself set `path` to `now`, as in `object`. `before` is what it was, if known.
+    pub fn offers(&self, path: &Path, now: Option<Json>, before: Option<Json>, object: &mut Cursor) -> Offers {
         let settings: Vec<&Setting> = self.covering(path).collect();
         match settings.as_slice() {
             [] => Offers::default(),
             [setting] if setting.part.is_none() => {
-                let offers: Vec<Offer> = offer(setting, path, object).into_iter().collect();
+                let offers: Vec<Offer> = offer(setting, path, now, object).into_iter().collect();
                 Offers { complete: !offers.is_empty(), offers }
             }
-            _ => offer_parts(&settings, object.at(path).value(), before),
+            _ => offer_parts(&settings, now, before),
         }
     }
 }
 
-fn offer(setting: &Setting, path: &Path, object: &mut Cursor) -> Option<Offer> {
+fn offer(setting: &Setting, path: &Path, now: Option<Json>, object: &mut Cursor) -> Option<Offer> {
     let mut key = setting.key.clone();
     let child = || Some(Path(path.0.get(..=setting.path.0.len())?.to_vec()));
     let value = match setting.kind {
@@ -44,10 +44,11 @@ fn offer(setting: &Setting, path: &Path, object: &mut Cursor) -> Option<Offer> {
             child()?.0.last()?.item_name().filter(|name| !setting.built_in.contains(name))?;
             json!([to_value(object.at(&child()?).value()?)?])
         }
-        Type::Named(Named::ComputeType) => match object.at(path).value().and_then(Json::as_str) {
+        Type::Named(Named::ComputeType) => match now.and_then(Json::as_str) {
             Some(compute) if !compute.eq_ignore_ascii_case("fargate") => return None,
             _ => json!("Fargate"),
         },
+        _ if setting.path.0.len() == path.0.len() => convert(&setting.kind, to_value(now?)?)?,
         _ => convert(&setting.kind, to_value(object.at(&setting.path).value()?)?)?,
     };
     Some(Offer { key, value })

@@ -119,7 +119,7 @@ fn odd_names(mapping: &Mapping) -> Option<Problem> {
         (name, "an unknown template", "it would be used as it stands", format!("use one of {}", TEMPLATES.join(", ")))
     } else if let Some(name) = names().find(pasted) {
         (name, "a stray space or curly quote", "no binding would match it", "type the name again".to_owned())
-    } else if mapping.is_node() && !mapping.username.starts_with("system:node:") {
+    } else if mapping.is_node() && !mapping.lets_nodes_join() {
         let fix =
             "use `system:node:{{EC2PrivateDNSName}}`, or `system:node:{{SessionName}}` for Fargate and hybrid nodes";
         (&mapping.username, "a username that is no node's", "its nodes could not join", fix.to_owned())

@@ -46,6 +46,11 @@ impl Mapping {
         self.groups.contains(NODES)
     }
 
+    /// The Node authorizer wants the username as well as the group.
+    pub fn lets_nodes_join(&self) -> bool {
+        self.is_node() && self.username.starts_with("system:node:")
+    }
+
     pub fn is_master(&self) -> bool {
         self.groups.contains(MASTERS)
     }

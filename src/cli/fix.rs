@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::sources::{Connection, Installation, read_dump, visit};
 use super::{Exit, io};
 use crate::output::fix::{Format, Update};
+use crate::policy::Policy;
 use crate::scan::{Drift, Inventory, Kind, Scan, claims};
 use crate::text::{nearest, shell_word};
 use crate::{addons, dump};
@@ -48,7 +49,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         .as_deref()
         .map(|file| read_current(file, addon).with_context(|| format!("cannot use {}", io::name_of(file))));
     let (mut values, described_cluster) = current.transpose()?.unwrap_or((json!({}), None));
-    let inventory = match &args.file {
+    let mut inventory = match &args.file {
         Some(file) => read_dump(file, args.installation.policy()?)?,
         None => {
             visit(&args.connection, args.installation.namespace.as_deref(), args.installation.policy()?)
@@ -72,6 +73,13 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     for drift in &unkept {
         io::tell(&format!("not kept by these values: {}: {}", drift.line(), drift.finding.fix));
     }
+    // The policy hides an edit from the scan, but not from EKS.
+    inventory.policy = Policy { namespaces: inventory.policy.namespaces, ..Policy::default() };
+    let is_hidden = |it: &&Drift| it.kind == Kind::Conflict && drift.iter().all(|shown| shown.line() != it.line());
+    let unfiltered = Scan::of(&inventory, Timestamp::now());
+    let ignored: Vec<&Drift> = unfiltered.addons.get(addon).into_iter().flatten().filter(is_hidden).collect();
+    ignored.iter().for_each(|it| io::tell(&format!("ignored by the policy, so only PRESERVE keeps it: {}", it.line())));
+    scan.notes.iter().for_each(|note| io::tell(note));
     scan.failures.iter().for_each(|failure| io::tell(&format!("the values may be incomplete: {failure}")));
     if args.current.is_none() {
         io::tell(&format!(
@@ -94,7 +102,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             addon,
             cluster: cluster.as_deref(),
             values: &values,
-            preserve: unkept.iter().any(|it| it.kind != Kind::Removed),
+            preserve: unkept.iter().chain(&ignored).any(|it| it.kind != Kind::Removed),
         };
         io::print(&update.render(args.format))?;
     }

@@ -51,7 +51,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         Format::Json => io::print_json(&report)?,
         Format::Html => io::print(&report_html::render(&report)?)?,
     }
-    let would_block =
-        report.clusters.iter().flat_map(|cluster| &cluster.rules).any(|rule| rule.standing == Standing::WouldBlock);
-    Ok(Exit::of(would_block, report.clusters.iter().any(|cluster| !cluster.failures.is_empty())))
+    let needs_work = report
+        .clusters
+        .iter()
+        .flat_map(|cluster| &cluster.rules)
+        .any(|rule| matches!(rule.standing, Standing::WouldBlock | Standing::NotReached));
+    Ok(Exit::of(needs_work, report.clusters.iter().any(|cluster| !cluster.failures.is_empty())))
 }

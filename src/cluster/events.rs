@@ -1,7 +1,8 @@
 //! Kubernetes Events, sent off the request path at a limited rate. Terraform, CDK and Argo CD show no warnings, so
 //! this is where their users see findings.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -10,8 +11,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{ObjectMeta, Patch};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
-use tokio::sync::mpsc::{self, Receiver, Sender};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Cluster;
 use super::client::{CallError, MANAGER, call, patch_params, post_params};
@@ -21,6 +21,7 @@ use crate::object::ObjectRef;
 use crate::review::Request;
 use crate::text::brief;
 
+const INTERVAL: Duration = Duration::from_millis(200);
 const QUEUED: usize = 128;
 const PER_REVIEW: usize = 20;
 /// After a burst, one Event a second.
@@ -32,27 +33,37 @@ const REMEMBERED: usize = 256;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Note {
+    pub message: String,
     pub target: ObjectRef,
     pub version: String,
     pub uid: Option<String>,
     pub reason: &'static str,
-    pub message: String,
 }
 
-pub struct Queue(Sender<Note>);
-pub type Queued = Receiver<Note>;
+/// Notes not yet sent, oldest first, each with how often it has come up. It is read on a timer, since waking the
+/// sender would cost more than judging the review.
+#[derive(Default)]
+pub struct Queue(Mutex<VecDeque<(Note, i32)>>);
 
 impl Queue {
-    pub fn new() -> (Self, Queued) {
-        let (sender, receiver) = mpsc::channel(QUEUED);
-        (Self(sender), receiver)
+    fn notes(&self) -> MutexGuard<'_, VecDeque<(Note, i32)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn push(&self, cluster: &Cluster, note: impl FnOnce() -> Note) {
-        match self.0.try_reserve() {
-            Ok(place) => place.send(note()),
-            Err(_) => cluster.gauges.events.with_label_values(&["dropped"]).inc(),
+    pub fn push(&self, cluster: &Cluster, note: Note) {
+        let mut notes = self.notes();
+        let is_full = notes.len() >= QUEUED;
+        match notes.iter_mut().rfind(|(queued, _)| *queued == note) {
+            Some((_, times)) => *times = times.saturating_add(1),
+            None if is_full => cluster.gauges.events.with_label_values(&["dropped"]).inc(),
+            None => notes.push_back((note, 1)),
         }
+    }
+
+    fn take_first(&self, is_due: impl Fn(&Note) -> bool) -> Option<(Note, i32)> {
+        let mut notes = self.notes();
+        let position = notes.iter().position(|(note, _)| is_due(note))?;
+        notes.remove(position)
     }
 }
 
@@ -66,7 +77,7 @@ pub fn of_review(cluster: &Cluster, request: &Request, verdict: &Verdict) {
         message: brief(&message, 1024),
     };
     for notice in &verdict.notices {
-        cluster.events.push(cluster, || note(notice.kind.names()[2], format!("{user} {}", notice.text)));
+        cluster.events.push(cluster, note(notice.kind.names()[2], format!("{user} {}", notice.text)));
     }
     for judged in verdict.findings.iter().take(PER_REVIEW) {
         let finding = &judged.finding;
@@ -75,16 +86,13 @@ pub fn of_review(cluster: &Cluster, request: &Request, verdict: &Verdict) {
             Action::Warned => ("WriteWarned", "Warned"),
             Action::Audited => ("WriteAudited", "Audited"),
         };
-        let message = || {
+        let message = {
             format!(
                 "[{}] {verb} {user}: {}. Impact: {}. Fix: {}",
-                finding.rule,
-                finding.what,
-                finding.effect,
-                judged.standalone_fix()
+                finding.rule, finding.what, finding.effect, finding.fix
             )
         };
-        cluster.events.push(cluster, || note(reason, message()));
+        cluster.events.push(cluster, note(reason, message));
     }
 }
 
@@ -94,21 +102,20 @@ struct Sent {
     at: Instant,
 }
 
-pub async fn send(cluster: &Cluster, client: &Client, mut queued: Queued, identity: &str) {
+pub async fn send(cluster: &Cluster, client: &Client, identity: &str) {
     let mut sent: HashMap<Note, Sent> = HashMap::new();
     let mut paid_until = Instant::now();
-    while let Some(note) = queued.recv().await {
-        if let Some(earlier) = sent.get_mut(&note) {
-            earlier.count = earlier.count.saturating_add(1);
-            if earlier.at.elapsed() < REPEAT_PACE {
-                continue;
-            }
-        }
+    loop {
+        let is_due = |note: &Note| sent.get(note).is_none_or(|earlier| earlier.at.elapsed() >= REPEAT_PACE);
+        let Some((note, times)) = cluster.events.take_first(is_due) else {
+            sleep(INTERVAL).await;
+            continue;
+        };
         paid_until = paid_until.max(Instant::now()) + PACE;
         if let Some(turn) = paid_until.checked_sub(PACE * BURST) {
             sleep_until(turn).await;
         }
-        let outcome = write(client, &note, sent.remove(&note), identity).await;
+        let outcome = write(client, &note, times, sent.remove(&note), identity).await;
         cluster.gauges.events.with_label_values(&[if outcome.is_ok() { "sent" } else { "failed" }]).inc();
         if sent.len() >= REMEMBERED {
             sent.clear();
@@ -117,17 +124,24 @@ pub async fn send(cluster: &Cluster, client: &Client, mut queued: Queued, identi
     }
 }
 
-async fn write(client: &Client, note: &Note, earlier: Option<Sent>, identity: &str) -> Result<Sent, CallError> {
+async fn write(
+    client: &Client,
+    note: &Note,
+    times: i32,
+    earlier: Option<Sent>,
+    identity: &str,
+) -> Result<Sent, CallError> {
     let target = &note.target;
     let namespace = Some(target.namespace.clone()).filter(|namespace| !namespace.is_empty());
     let api: Api<Event> = Api::namespaced(client.clone(), namespace.as_deref().unwrap_or("default"));
     let now = Time(Timestamp::now());
     if let Some(earlier) = earlier {
-        let patch = Patch::Merge(json!({"count": earlier.count, "lastTimestamp": now}));
+        let count = earlier.count.saturating_add(times);
+        let patch = Patch::Merge(json!({"count": count, "lastTimestamp": now}));
         match call(api.patch(&earlier.name, &patch_params(), &patch)).await {
             // Events expire after an hour.
             Err(error) if error.code() == Some(404) => {}
-            outcome => return outcome.map(|_| Sent { at: Instant::now(), ..earlier }),
+            outcome => return outcome.map(|_| Sent { count, at: Instant::now(), ..earlier }),
         }
     }
     let event = Event {
@@ -147,7 +161,7 @@ async fn write(client: &Client, note: &Note, earlier: Option<Sent>, identity: &s
         type_: Some("Warning".to_owned()),
         reason: Some(note.reason.to_owned()),
         message: Some(note.message.clone()),
-        count: Some(1),
+        count: Some(times),
         first_timestamp: Some(now.clone()),
         last_timestamp: Some(now),
         source: Some(EventSource { component: Some(MANAGER.to_owned()), host: None }),
@@ -156,5 +170,5 @@ async fn write(client: &Client, note: &Note, earlier: Option<Sent>, identity: &s
         ..Default::default()
     };
     let created = call(api.create(&post_params(), &event)).await?;
-    Ok(Sent { name: created.name_any(), count: 1, at: Instant::now() })
+    Ok(Sent { name: created.name_any(), count: times, at: Instant::now() })
 }

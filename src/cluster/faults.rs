@@ -68,6 +68,10 @@ impl Faults {
         self.failing().retain(|job, _| !matches!(job, Job::Watch(_)));
     }
 
+    pub fn affect_a_watch(&self) -> bool {
+        self.failing().keys().any(|job| matches!(job, Job::Watch(_)))
+    }
+
     pub fn affect_the_ledger(&self) -> bool {
         self.failing().keys().any(|job| matches!(job, Job::Watch(_) | Job::Ledger | Job::Lease))
     }

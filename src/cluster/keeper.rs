@@ -22,6 +22,7 @@ pub struct Keeper<'k> {
     store: &'k Store,
     /// What is stored, as far as this leader knows.
     stored: Option<Loaded>,
+    has_loaded: bool,
     saved_version: Option<u64>,
     audited: Instant,
 }
@@ -38,27 +39,27 @@ pub fn report_damage(cluster: &Cluster, name: &str, reason: &str) {
 
 impl<'k> Keeper<'k> {
     pub fn new(cluster: &'k Cluster, store: &'k Store) -> Self {
-        Self { cluster, store, stored: None, saved_version: None, audited: Instant::now() }
+        Self { cluster, store, stored: None, has_loaded: false, saved_version: None, audited: Instant::now() }
     }
 
     pub async fn run(&mut self) {
-        // The watches wait for this: seen first, an object's present state would pass for its owner's.
-        loop {
+        // The watches wait for this: seen first, an object's present state would pass for its owner's. Without the
+        // permission they start anyway, but nothing is stored until what is there has been read.
+        while !self.has_loaded {
             let outcome = self.store.load().await.map(|loaded| self.cluster.memory.restore(loaded.ledger));
-            let is_forbidden = outcome.as_ref().is_err_and(CallError::is_forbidden);
-            if self.cluster.faults.note(Job::Ledger, outcome).is_some() || is_forbidden {
-                break;
+            if outcome.as_ref().map_or_else(CallError::is_forbidden, |()| true) {
+                self.cluster.loaded.cancel();
             }
-            sleep(RETRY).await;
+            self.has_loaded = self.cluster.faults.note(Job::Ledger, outcome).is_some();
+            sleep(if self.has_loaded { INTERVAL } else { RETRY }).await;
         }
-        self.cluster.loaded.cancel();
         loop {
             sleep(if self.save().await { INTERVAL } else { RETRY }).await;
         }
     }
 
     pub async fn save(&mut self) -> bool {
-        let outcome = match self.cluster.is_leader() && self.cluster.loaded.is_cancelled() {
+        let outcome = match self.cluster.is_leader() && self.has_loaded {
             true => self.save_changes().await,
             false => {
                 self.stored = None;
@@ -122,7 +123,7 @@ impl<'k> Keeper<'k> {
             self.store.set_aside(name).await?;
             report_damage(self.cluster, name, reason);
         }
-        self.cluster.memory.absorb(&loaded.ledger);
+        self.cluster.memory.absorb(&loaded.ledger, self.cluster.faults.affect_a_watch());
         self.saved_version = None;
         Ok(loaded)
     }

@@ -26,6 +26,7 @@ struct State {
     objects: HashMap<ObjectRef, Cached>,
     /// Rises with each change of the ledger.
     version: u64,
+    restores: u64,
 }
 
 #[derive(Default)]
@@ -73,15 +74,37 @@ impl Memory {
         state.objects.values().map(|cached| (cached.clone(), state.ledger.records.get(&cached.uid).cloned())).collect()
     }
 
-    /// Starts from the stored ledger.
+    /// Starts from the stored ledger. Watches that are running must then list again.
     pub fn restore(&self, ledger: Ledger) {
+        self.replace(ledger);
+        self.write().restores += 1;
+    }
+
+    pub fn restores(&self) -> u64 {
+        self.read().restores
+    }
+
+    fn replace(&self, ledger: Ledger) {
         let mut state = self.write();
         (state.ledger, state.version) = (ledger, state.version + 1);
     }
 
-    /// Adds what the last leader stored and this replica did not see.
-    pub fn absorb(&self, stored: &Ledger) {
+    /// Forgets what is no longer watched, since it would only grow stale. The history of aws-auth stays.
+    pub fn unwatch(&self, is_unwatched: impl Fn(&ObjectRef) -> bool) {
         let mut ledger = self.ledger();
+        ledger.records.retain(|_, record| !is_unwatched(&record.object));
+        ledger.aws_auth.memory.take_if(|_| is_unwatched(&ObjectRef::aws_auth()));
+        self.replace(ledger);
+        self.write().objects.retain(|target, _| !is_unwatched(target));
+    }
+
+    /// Adds what the last leader stored and this replica did not see. A replica that is behind cannot tell a deleted
+    /// object from one that it missed, so it keeps them all.
+    pub fn absorb(&self, stored: &Ledger, is_behind: bool) {
+        let mut ledger = self.ledger();
+        for (uid, record) in stored.records.iter().filter(|_| is_behind) {
+            ledger.records.entry(uid.clone()).or_insert_with(|| record.clone());
+        }
         for (uid, theirs) in &stored.records {
             if let Some(mine) = ledger.records.get_mut(uid).filter(|mine| *mine != theirs) {
                 Arc::make_mut(mine).absorb(theirs);
@@ -91,7 +114,7 @@ impl Memory {
             Arc::make_mut(mine).absorb(theirs);
         }
         ledger.aws_auth.history.continue_from(&stored.aws_auth.history);
-        self.restore(ledger);
+        self.replace(ledger);
     }
 
     pub fn observe(

@@ -69,6 +69,7 @@ pub struct Cluster {
     listed: CancellationToken,
     leaving: CancellationToken,
     left: CancellationToken,
+    ended: CancellationToken,
 }
 
 impl Cluster {
@@ -79,14 +80,13 @@ impl Cluster {
         metrics: Arc<Metrics>,
         serving: Arc<Serving>,
     ) -> anyhow::Result<Arc<Self>> {
-        let (events, queued) = events::Queue::new();
         let cluster = Arc::new(Self {
             policy,
             gauges: metrics.for_cluster(),
             faults: faults::Faults::new(metrics.clone()),
             metrics,
             memory: Default::default(),
-            events,
+            events: Default::default(),
             tally: Default::default(),
             is_leader: AtomicBool::new(false),
             started: Instant::now(),
@@ -94,6 +94,7 @@ impl Cluster {
             listed: Default::default(),
             leaving: Default::default(),
             left: Default::default(),
+            ended: Default::default(),
         });
         cluster.gauges.stale.set(1);
         // A thread of its own, so that reading a large object never delays a review.
@@ -101,12 +102,13 @@ impl Cluster {
         let (report, connected) = std::sync::mpsc::channel();
         let this = cluster.clone();
         std::thread::spawn(move || {
+            let _ended = this.ended.clone().drop_guard();
             runtime.block_on(async {
                 match client::for_serving(settings.kubeconfig.as_deref()).await {
                     Err(error) => drop(report.send(Err(error))),
                     Ok(client) => {
                         let _ = report.send(Ok(()));
-                        this.work(client, settings, queued, &serving).await;
+                        this.work(client, settings, &serving).await;
                     }
                 }
             });
@@ -114,14 +116,14 @@ impl Cluster {
         connected.recv()?.map(|()| cluster)
     }
 
-    async fn work(&self, client: Client, settings: Settings, queued: events::Queued, serving: &Serving) {
+    async fn work(&self, client: Client, settings: Settings, serving: &Serving) {
         let namespace = settings.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
         let store = store::Store::new(client.clone(), &namespace);
         let mut lease = lease::Lease::new(client.clone(), &namespace, &settings.identity);
         let (mut keeper, mut tallier) =
             (keeper::Keeper::new(self, &store), tallier::Tallier::new(self, &store, &settings.identity));
         let registration = settings.registration.as_deref();
-        let sending = events::send(self, &client, queued, &settings.identity);
+        let sending = events::send(self, &client, &settings.identity);
         let working = async {
             let running = async {
                 let canary = async {
@@ -156,6 +158,11 @@ impl Cluster {
     pub async fn leave(&self) {
         self.leaving.cancel();
         let _ = timeout(LONGEST_LEAVE, self.left.cancelled()).await;
+    }
+
+    /// If so, certificates would no longer be renewed, and the pod is better restarted.
+    pub fn has_crashed(&self) -> bool {
+        self.ended.is_cancelled()
     }
 
     pub fn is_starting(&self) -> bool {

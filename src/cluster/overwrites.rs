@@ -20,13 +20,7 @@ fn announce(cluster: &Cluster, target: &ObjectRef, object: Option<&Object>, reas
     warn!(object = %target, reason, what = message, "seen on the watch");
     if cluster.is_leader() {
         let uid = object.map(|object| object.meta("uid").into_owned());
-        cluster.events.push(cluster, || Note {
-            target: target.clone(),
-            version: "v1".to_owned(),
-            uid,
-            reason,
-            message,
-        });
+        cluster.events.push(cluster, Note { target: target.clone(), version: "v1".to_owned(), uid, reason, message });
     }
 }
 

@@ -14,6 +14,7 @@ use super::{Cluster, keeper};
 use crate::decision::Verdict;
 use crate::finding::Rule;
 use crate::ledger::tally::{Key, MAX_ROWS, Row, Tally, hour_of};
+use crate::metrics::addon_labels;
 use crate::object::ObjectRef;
 use crate::policy::Mode;
 use crate::review::Request;
@@ -117,8 +118,12 @@ impl<'t> Tallier<'t> {
         let mut batch = self.cluster.tally.take();
         if self.cluster.tally.was_reached.swap(false, Ordering::Relaxed) {
             let (policy, now) = (self.cluster.policy.load(), Timestamp::now());
-            let mode_of =
-                |rule: Rule| policy.mode_for(rule, if rule.is_about_aws_auth() { crate::addons::AWS_AUTH } else { "" });
+            let mode_of = |rule: Rule| {
+                // The mildest that applies to any add-on, since a rule is not enforced until it is for all.
+                let applies = |addon: &&str| rule.is_about_aws_auth() == (*addon == crate::addons::AWS_AUTH);
+                let modes = addon_labels(&policy).filter(applies).map(|addon| policy.mode_for(rule, addon));
+                modes.filter(|mode| *mode != Mode::Disabled).min().unwrap_or(Mode::Disabled)
+            };
             let state = (hour_of(now), Rule::ALL.map(|rule| (rule, mode_of(rule))).into());
             if self.reported.as_ref() != Some(&state) {
                 batch.note_reached(self.reported.insert(state).1.clone(), now);

@@ -8,6 +8,7 @@ use futures::StreamExt;
 use jiff::Timestamp;
 use kube::runtime::watcher::{self, Event, watcher};
 use kube::{Client, ResourceExt};
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
@@ -16,11 +17,14 @@ use super::faults::Job;
 use super::kinds::{Raw, Scope, is_watched};
 use super::{Cluster, overwrites};
 use crate::object::ObjectRef;
+use crate::policy::Policy;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(8);
 /// A watch is renewed this often, which also finds a connection that died silently.
 const WATCH_SECONDS: u32 = 120;
+/// Each list holds a page in memory.
+const LISTS_AT_ONCE: usize = 2;
 const PAGE_TIME: Duration = Duration::from_secs(30);
 
 pub async fn run(cluster: &Cluster, client: &Client) {
@@ -29,17 +33,17 @@ pub async fn run(cluster: &Cluster, client: &Client) {
         let policy = cluster.policy.load_full();
         let patterns = policy.watched_namespaces();
         cluster.faults.forget_watches();
-        let unwatched = |target: &ObjectRef, _: &str| !is_watched(&patterns, target) && !target.is_aws_auth();
-        cluster.memory.forget(unwatched, &policy, Timestamp::now());
+        let restores = cluster.memory.restores();
+        cluster.memory.unwatch(|target| !is_watched(&patterns, target));
 
         let scopes = Scope::covering(&patterns);
-        let unlisted = Cell::new(scopes.len());
-        let watches =
-            scopes.iter().map(|scope| Watch { cluster, scope, patterns: &patterns, unlisted: &unlisted }.run(client));
+        let (unlisted, lists) = (Cell::new(scopes.len()), Semaphore::new(LISTS_AT_ONCE));
+        let watches = scopes
+            .iter()
+            .map(|scope| Watch { cluster, scope, patterns: &patterns, unlisted: &unlisted, lists: &lists }.run(client));
         let outdated = async {
-            while cluster.policy.load().watched_namespaces() == patterns
-                && cluster.policy.load().owners == policy.owners
-            {
+            let is_alike = |now: &Policy| now.watched_namespaces() == patterns && now.owners == policy.owners;
+            while is_alike(&cluster.policy.load()) && cluster.memory.restores() == restores {
                 sleep(FIRST_RETRY).await;
             }
         };
@@ -56,6 +60,7 @@ struct Watch<'w> {
     patterns: &'w [String],
     /// How many watches have yet to finish, or fail, their first list.
     unlisted: &'w Cell<usize>,
+    lists: &'w Semaphore,
 }
 
 impl Watch<'_> {
@@ -84,6 +89,7 @@ impl Watch<'_> {
         let config = watcher::Config::default().page_size(self.scope.kind.page_size()).timeout(WATCH_SECONDS);
         let mut events = watcher(self.scope.api(client), config).boxed();
         let mut listed: Option<HashSet<String>> = Some(HashSet::new());
+        let mut turn = None;
         // A role that may list but not watch fails just after each list, and must not look healthy in between.
         let settle = if is_hopeful && !self.cluster.listed.is_cancelled() { Duration::ZERO } else { FIRST_RETRY };
         let mut is_settling = false;
@@ -103,9 +109,13 @@ impl Watch<'_> {
                 _ => return CallError::Timeout,
             };
             match event {
-                Ok(Event::Init) => listed = Some(HashSet::new()),
+                Ok(Event::Init) => {
+                    turn.take();
+                    (listed, turn) = (Some(HashSet::new()), self.lists.acquire().await.ok());
+                }
                 Ok(Event::InitApply(raw)) => listed.get_or_insert_default().extend(self.apply(&raw)),
                 Ok(Event::InitDone) => {
+                    turn.take();
                     let present = listed.take().unwrap_or_default();
                     self.forget(|target, uid| self.scope.contains(target) && !present.contains(uid));
                     is_settling = true;

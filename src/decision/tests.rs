@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::fieldpath::{Element, Path, Set, changes};
+use crate::fieldpath::{Diff, Element, Path, Set};
 use crate::fuzzing;
 use crate::ledger::Record;
 use crate::object::ObjectRef;
@@ -284,12 +284,47 @@ fn the_fast_comparison_equals_the_simple_one() {
         let text = format!("[{set}, {old}, {respelled}]");
         let document = Document::parse(&text).unwrap();
         let [set, old, new] = document.root().items().collect::<Vec<_>>()[..] else { unreachable!() };
-        let found: BTreeSet<Path> =
-            changes(Set::new(set).unwrap(), old, new).unwrap().into_iter().map(|change| change.path).collect();
+        let found: BTreeSet<Path> = Diff::between(old, new)
+            .changes(Set::new(set).unwrap())
+            .unwrap()
+            .into_iter()
+            .map(|change| change.path)
+            .collect();
         assert_eq!(found, expected, "seed {seed}: {text}");
         differences += found.len();
     }
     assert!(differences > 2000, "{differences}");
+}
+
+#[test]
+fn comparing_sets_equals_subtracting_their_members() {
+    fn members(set: &Value, path: &Path, found: &mut BTreeSet<Path>) {
+        for (key, below) in set.as_object().unwrap().iter().filter(|(key, _)| *key != ".") {
+            let path = Path([&path.0[..], &[Element::parse(key).unwrap()]].concat());
+            found.extend((*below == json!({}) || below.get(".").is_some()).then(|| path.clone()));
+            members(below, &path, found);
+        }
+    }
+    for seed in 0..2000 {
+        let mut rng = Rng::with_seed(seed);
+        let value = json!({"a": random_value(&mut rng, 3)});
+        let sets = [(); 2].map(|()| random_set(&value, &mut rng));
+        let [a, b] = sets.each_ref().map(|set| {
+            let mut found = BTreeSet::new();
+            members(set, &Path::default(), &mut found);
+            found
+        });
+        let text = json!(sets).to_string();
+        let document = Document::parse(&text).unwrap();
+        let [first, second] = document.root().items().map(|set| Set::new(set).unwrap()).collect::<Vec<_>>()[..] else {
+            unreachable!()
+        };
+        let found = first
+            .compare(second)
+            .unwrap()
+            .map(|only| only.into_iter().map(|member| member.path).collect::<BTreeSet<_>>());
+        assert_eq!(found, [&a - &b, &b - &a], "seed {seed}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{Action, Judged, Verdict};
 use crate::addons::configuration_values;
-use crate::finding::{Finding, Offer};
+use crate::finding::{Finding, Offer, Rule};
 use crate::policy::Policy;
 use crate::review::{Operation, Request};
 use crate::text::{self, brief};
@@ -49,8 +49,8 @@ pub fn denial(request: &Request, verdict: &Verdict, policy: &Policy) -> String {
         _ => "change",
     };
     let mut out = format!("{PREFIX} refused to {verb} {}.\n", brief(&request.target.to_string(), 400));
-    let explanation = |it: &Judged| (it.finding.owner.clone(), it.finding.effect.clone(), it.finding.fix.clone());
-    for group in listed.chunk_by(|a, b| explanation(a) == explanation(b)) {
+    let is_explained_alike = |a: &Finding, b: &Finding| (&a.owner, &a.effect, &a.fix) == (&b.owner, &b.effect, &b.fix);
+    for group in listed.chunk_by(|a, b| is_explained_alike(&a.finding, &b.finding)) {
         for judged in group {
             let aside = if judged.action == Action::Denied { "" } else { " (warning only)" };
             let _ = writeln!(out, "[{}] {}{aside}", judged.finding.rule, brief(&judged.finding.what, 1200));
@@ -70,9 +70,16 @@ pub fn denial(request: &Request, verdict: &Verdict, policy: &Policy) -> String {
     if let Some(line) = values_line(&all, LONGEST_VALUES_LINE) {
         let _ = writeln!(out, "{line}");
     }
-    let duration = policy.unlock.max_duration.0.min(jiff::SignedDuration::from_hours(1));
-    let (target, duration) = (brief(&request.target.as_arguments(), 400), format!("{duration:#}").replace(' ', ""));
-    let _ = write!(out, "To go ahead anyway: fieldguard unlock {target} --for {duration} --reason \"why\"");
+    let duration =
+        format!("{:#}", policy.unlock.max_duration.0.min(jiff::SignedDuration::from_hours(1))).replace(' ', "");
+    let can_be_unlocked =
+        all.iter().any(|judged| judged.action == Action::Denied && judged.finding.rule != Rule::UnlockInvalid);
+    let lead = if can_be_unlocked { "To go ahead anyway" } else { "A valid unlock" };
+    let _ = write!(
+        out,
+        "{lead}: fieldguard unlock {} --for {duration} --reason \"why\"",
+        brief(&request.target.as_arguments(), 400)
+    );
     if request.operation == Operation::Create {
         out.push_str(" (an object that does not exist yet takes the fieldguard.dev/unlock-until and unlock-reason annotations in its manifest)");
     }

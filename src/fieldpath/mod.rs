@@ -7,7 +7,7 @@ mod lookup;
 mod path;
 mod set;
 
-pub use changes::{Change, changes};
+pub use changes::{Change, Diff};
 pub use lookup::{Cursor, Slot};
 pub use path::{Element, Path};
 pub use set::{Member, Set, SetCursor};

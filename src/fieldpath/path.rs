@@ -84,9 +84,12 @@ impl TryFrom<String> for Element {
 
 impl Display for Element {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let value = |out: &mut Formatter<'_>, json: &str| match Document::parse(json) {
-            Ok(document) => write_as_go(out, document.root()),
-            Err(_) => out.write_str(json),
+        let value = |out: &mut Formatter<'_>, json: &str| match json
+            .bytes()
+            .all(|byte| byte.is_ascii_graphic() && !b"\\[{".contains(&byte))
+        {
+            true => out.write_str(json),
+            false => write_as_go(out, Document::parse(json).map_err(|_| fmt::Error)?.root()),
         };
         match self {
             Self::Field(name) => write!(out, ".{name}"),
@@ -164,7 +167,8 @@ impl Path {
     }
 
     pub fn starts_with(&self, prefix: &Path) -> bool {
-        self.0.starts_with(&prefix.0)
+        // Paths that are compared mostly differ near their ends.
+        self.0.len() >= prefix.0.len() && self.0.iter().zip(&prefix.0).rev().all(|(a, b)| a == b)
     }
 
     pub fn starts_with_fields(&self, names: &[&str]) -> bool {
@@ -176,7 +180,7 @@ impl Path {
     }
 
     /// This path and each one above it.
-    pub fn lineage(&self) -> impl Iterator<Item = &[Element]> {
+    pub fn lineage(&self) -> impl DoubleEndedIterator<Item = &[Element]> {
         (1..=self.0.len()).map(|length| &self.0[..length])
     }
 

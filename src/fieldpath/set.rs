@@ -44,10 +44,11 @@ impl<'a> Set<'a> {
         self.0.entries().filter(|(key, _)| key.raw() != DOT).map(|(key, child)| (key, Set(child)))
     }
 
-    /// Checks the shape of every key. The JSON inside a key is checked when a change leads to it.
-    pub fn check(self) -> Result<(), NotationError> {
+    /// Checks the shape of the keys down to `depth`. Deeper ones are checked when a change leads to them.
+    pub fn check(self, depth: usize) -> Result<(), NotationError> {
         self.children().try_for_each(|(key, child)| match key.raw().as_bytes() {
-            [_, b'f' | b'v' | b'i', b':', ..] | [_, b'k', b':', b'{', .., b'}', _] => Set::new(child.0)?.check(),
+            [_, b'f' | b'v' | b'i' | b'k', b':', ..] if depth == 0 => Ok(()),
+            [_, b'f' | b'v' | b'i' | b'k', b':', ..] => Set::new(child.0)?.check(depth - 1),
             _ => Err(NotationError::at(key.raw())),
         })
     }
@@ -57,36 +58,16 @@ impl<'a> Set<'a> {
         self.without(Set::EMPTY)
     }
 
-    /// The members that `other` lacks. Subtrees with equal bytes are not read.
+    /// The members that `other` lacks.
     pub fn without(self, other: Set) -> Result<Vec<Member>, NotationError> {
-        let mut found = Vec::new();
-        self.subtract(other, &mut Path::default(), &mut found)?;
-        Ok(found)
+        self.compare(other).map(|[own, _]| own)
     }
 
-    fn subtract(self, other: Set, path: &mut Path, found: &mut Vec<Member>) -> Result<(), NotationError> {
-        // Both sides are sorted alike, so they are read in step until their keys first differ.
-        let mut in_step = other.children();
-        let mut by_key: Option<HashMap<&str, Set>> = None;
-        for (key, child) in self.children() {
-            let counterpart = match in_step.next() {
-                Some((other_key, other_child)) if by_key.is_none() && other_key.raw() == key.raw() => Some(other_child),
-                _ => {
-                    let index = || other.children().map(|(key, child)| (key.raw(), child)).collect();
-                    by_key.get_or_insert_with(index).get(key.raw()).copied()
-                }
-            };
-            if counterpart.is_some_and(|counterpart| counterpart.0.raw() == child.0.raw()) {
-                continue;
-            }
-            path.0.push(element_of(key)?);
-            if child.is_member() && !counterpart.is_some_and(Set::is_member) {
-                found.push(Member { path: path.clone(), is_leaf: child.is_leaf() });
-            }
-            child.subtract(counterpart.unwrap_or(Set::EMPTY), path, found)?;
-            path.0.pop();
-        }
-        Ok(())
+    /// The members that only this set has, and those that only `other` has. Subtrees with equal bytes are not read.
+    pub fn compare(self, other: Set) -> Result<[Vec<Member>; 2], NotationError> {
+        let mut found = [Vec::new(), Vec::new()];
+        compare([Some(self), Some(other)], &mut Vec::new(), &mut found)?;
+        Ok(found)
     }
 
     /// The `FieldsV1` text of the set with exactly these leaves.
@@ -102,8 +83,64 @@ impl<'a> Set<'a> {
     }
 }
 
+fn compare<'s>(
+    nodes: [Option<Set<'s>>; 2],
+    keys: &mut Vec<Json<'s>>,
+    found: &mut [Vec<Member>; 2],
+) -> Result<(), NotationError> {
+    let [mut ours, mut theirs] = nodes.map(|node| node.unwrap_or(Set::EMPTY).0.entries());
+    let (mut differing, mut has_dot, mut is_leaf) = ([Vec::new(), Vec::new()], [false; 2], [true; 2]);
+    // Both sides are sorted alike, so their keys are in step up to the first that only one has.
+    while let pair @ ([Some(_), _] | [_, Some(_)]) = [ours.next(), theirs.next()] {
+        let is_same = matches!(pair, [Some(a), Some(b)] if a.0.raw() == b.0.raw() && a.1.raw() == b.1.raw());
+        for (side, (key, child)) in pair.into_iter().enumerate().filter_map(|(side, entry)| Some((side, entry?))) {
+            if key.raw() == DOT {
+                has_dot[side] = true;
+            } else {
+                is_leaf[side] = false;
+                differing[side].extend((!is_same).then_some((key, Set(child))));
+            }
+        }
+    }
+    let is_member = [0, 1].map(|side| nodes[side].is_some() && (has_dot[side] || is_leaf[side]));
+    if let Some(side) = [0, 1].into_iter().find(|side| is_member[*side] && !is_member[1 - side] && !keys.is_empty()) {
+        found[side].push(Member { path: path_of(keys)?, is_leaf: is_leaf[side] });
+    }
+    let [ours, mut theirs] = differing;
+    theirs.sort_by_key(|(key, _)| key.raw());
+    let mut is_matched = vec![false; theirs.len()];
+    let mut descend = |key: Json<'s>, nodes: [Option<Set<'s>>; 2]| {
+        keys.push(key);
+        compare(nodes, keys, found).map(|()| keys.truncate(keys.len() - 1))
+    };
+    for (key, child) in ours {
+        let position = theirs.binary_search_by_key(&key.raw(), |(key, _)| key.raw()).ok();
+        position.into_iter().for_each(|position| is_matched[position] = true);
+        let counterpart = position.map(|position| theirs[position].1);
+        if counterpart.is_none_or(|counterpart| counterpart.0.raw() != child.0.raw()) {
+            descend(key, [Some(child), counterpart])?;
+        }
+    }
+    let mut unmatched = theirs.into_iter().zip(is_matched).filter(|(_, is_matched)| !is_matched);
+    unmatched.try_for_each(|((key, child), _)| descend(key, [None, Some(child)]))
+}
+
+pub(super) fn path_of(keys: &[Json]) -> Result<Path, NotationError> {
+    keys.iter().map(|key| element_of(*key)).collect::<Result<_, _>>().map(Path)
+}
+
 pub(super) fn element_of(key: Json) -> Result<Element, NotationError> {
-    Element::parse(&key.as_str().unwrap_or_default())
+    match simple_key(key) {
+        Some((field, name)) => Ok(Element::Key(vec![(field.to_owned(), ["\"", name, "\""].concat())])),
+        None => Element::parse(&key.as_str().unwrap_or_default()),
+    }
+}
+
+/// The field and value of a key such as `k:{"name":"aws-node"}`, read without undoing its two layers of JSON.
+pub(super) fn simple_key(key: Json<'_>) -> Option<(&str, &str)> {
+    let inside = key.raw().strip_prefix(r#""k:{\""#)?.strip_suffix(r#"\"}""#)?;
+    let (field, rest) = inside.split_at(inside.bytes().position(|byte| byte == b'\\')?);
+    Some((field, rest.strip_prefix(r#"\":\""#).filter(|name| !name.as_bytes().contains(&b'\\'))?))
 }
 
 /// Looks up many paths in one set.

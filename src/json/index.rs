@@ -125,7 +125,7 @@ pub(super) fn string_end(bytes: &[u8], quote: usize) -> Option<usize> {
 /// The next quote, backslash or control character. Most strings are too short for a SIMD search to pay off,
 /// so this tests eight bytes at a time in a register.
 #[inline(always)]
-fn next_special(bytes: &[u8], mut at: usize) -> usize {
+pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
     const ONES: u64 = u64::MAX / 255;
     let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk::<8>) {

@@ -40,11 +40,12 @@ impl<'a> Json<'a> {
         self.text.parse().ok()
     }
 
+    #[inline]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        let inner = self.text.strip_prefix('"')?.strip_suffix('"')?;
-        if !inner.contains('\\') {
-            return Some(Cow::Borrowed(inner));
+        if let Some(plain) = plain_text(self.text) {
+            return Some(Cow::Borrowed(plain));
         }
+        let inner = self.text.strip_prefix('"')?.strip_suffix('"')?;
         // Only a lone surrogate fails to decode; its escaped form still identifies it.
         Some(serde_json::from_str(self.text).map_or(Cow::Borrowed(inner), Cow::Owned))
     }
@@ -91,7 +92,9 @@ impl<'a> Json<'a> {
 
     /// Whether both hold the same data, whatever their spacing, escapes and key order.
     pub fn equals(self, other: Json<'_>) -> bool {
-        self.text == other.text || self.canonical() == other.canonical()
+        let is_spelled_once = |value: Json| plain_text(value.text).is_some();
+        self.text == other.text
+            || (!(is_spelled_once(self) && is_spelled_once(other)) && self.canonical() == other.canonical())
     }
 
     /// The one spelling of this value: no spaces, sorted keys, minimal escapes.
@@ -128,6 +131,13 @@ impl<'a> Json<'a> {
     }
 }
 
+/// The text of a string literal that has no escapes.
+#[inline(always)]
+pub fn plain_text(literal: &str) -> Option<&str> {
+    let is_plain = literal.starts_with('"') && index::next_special(literal.as_bytes(), 1) + 1 == literal.len();
+    is_plain.then(|| literal.get(1..literal.len() - 1)).flatten()
+}
+
 /// A string as a JSON literal.
 pub fn quote(text: &str) -> String {
     serde_json::to_string(text).unwrap_or_default()
@@ -150,7 +160,7 @@ impl<'a> Values<'a> {
 impl<'a> Iterator for Values<'a> {
     type Item = Json<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Json<'a>> {
         let bytes = self.text.as_bytes();
         let start = index::skip_space(bytes, self.at);

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::aws_auth::managers::{Author, Sort};
-use crate::aws_auth::{AuthKey, Reading};
+use crate::aws_auth::{Access, AuthKey, Reading};
 use crate::object::Object;
 use crate::policy::AwsAuthPolicy;
+use crate::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,8 +16,21 @@ pub struct AuthMemory {
     pub uid: String,
     /// The last owner to hold each key.
     pub key_owners: BTreeMap<AuthKey, Author>,
+    /// A digest of each key's mappings as its owner last wrote them.
+    pub owners_mappings: BTreeMap<AuthKey, String>,
     /// By mapping id. None for a mapping that was there before the guard.
     pub added_by: BTreeMap<String, Option<Author>>,
+    /// Mappings that EKS added and someone else dropped, so that putting one back is known for a repair.
+    pub dropped: BTreeMap<String, Author>,
+}
+
+const DROPPED_KEPT: usize = 100;
+
+pub fn digest_of(access: &Access) -> String {
+    let mut lines: Vec<String> =
+        access.iter().map(|(id, it)| format!("{id:?} {:?} {:?}", it.username, it.groups)).collect();
+    lines.sort();
+    text::sha256(lines.concat().as_bytes())
 }
 
 impl AuthMemory {
@@ -30,15 +44,22 @@ impl AuthMemory {
             let mut holders: Vec<Author> = object.claims_on_key(key.name()).map(Author::from).collect();
             holders.sort_by_key(|holder| holder.time);
             let owner = holders.iter().find(|holder| holder.sort(policy) == Sort::Owner);
+            let access = reading.access_in(key);
+            let owners_mappings =
+                owner.map(|_| digest_of(&access)).or_else(|| previous?.owners_mappings.get(&key).cloned());
+            memory.owners_mappings.extend(owners_mappings.map(|digest| (key, digest)));
             let owner = owner.or_else(|| previous?.key_owners.get(&key));
             memory.key_owners.extend(owner.map(|owner| (key, owner.clone())));
 
             // A later holder only applied the same text, so the earliest one wrote it.
             let writer = holders.first();
-            for (id, mapping) in reading.access_in(key) {
+            for (id, mapping) in access {
                 let author = match previous.map(|previous| previous.added_by.get(&id)) {
                     Some(Some(known)) => known.clone(),
-                    Some(None) => writer.cloned(),
+                    Some(None) => {
+                        let by_editor = writer.is_some_and(|writer| writer.sort(policy) == Sort::Editor);
+                        previous.and_then(|it| it.dropped.get(&id)).filter(|_| by_editor).or(writer).cloned()
+                    }
                     None => writer.cloned().filter(|writer| match writer.sort(policy) {
                         Sort::Owner => true,
                         Sort::Eks => mapping.is_node(),
@@ -53,6 +74,16 @@ impl AuthMemory {
             for (id, author) in &previous.added_by {
                 memory.added_by.entry(id.clone()).or_insert_with(|| author.clone());
             }
+        }
+        if let Some(previous) = previous {
+            let is_eks = |author: &Author| author.sort(policy) == Sort::Eks;
+            let eks_wrote = object.claims_on_key(AuthKey::Roles.name()).any(|claim| is_eks(&claim.into()));
+            let from_eks = previous
+                .added_by
+                .iter()
+                .filter_map(|(id, author)| Some((id, author.as_ref().filter(|it| !eks_wrote && is_eks(it))?)));
+            let gone = from_eks.chain(&previous.dropped).filter(|(id, _)| !memory.added_by.contains_key(*id));
+            memory.dropped = gone.take(DROPPED_KEPT).map(|(id, author)| (id.clone(), author.clone())).collect();
         }
         memory
     }

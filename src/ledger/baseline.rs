@@ -83,6 +83,8 @@ pub struct Baseline {
     pub fields: String,
     pub values: Vec<Remembered>,
     pub taken: Vec<Taken>,
+    /// Whether `taken` is all that was taken, since nobody else held a field when the ledger first saw the object.
+    pub is_complete: bool,
 }
 
 const NOTHING: &str = "{}";
@@ -107,13 +109,21 @@ impl Baseline {
         let values: Vec<Remembered> =
             members.iter().map(|member| Remembered::of(member, &cursor.at(&member.path))).collect();
         let mut taken = Vec::new();
-        // A later write states all that the owner wants, so what it left out is given up.
-        if let Some(previous) = previous.filter(|previous| previous.time == claim.time) {
+        let now: HashMap<&Path, &Remembered> = members.iter().map(|member| &member.path).zip(&values).collect();
+        // A later apply states all that the owner wants, so what it left out is given up.
+        let mut is_complete = previous.map_or(object.claims.len() == 1, |previous| previous.is_complete);
+        if let Some(previous) = previous {
             let before = previous.held()?;
-            let now: HashMap<&Path, &Remembered> = members.iter().map(|member| &member.path).zip(&values).collect();
-            if !(claim.is_apply && applied_again(&before, &now)) {
-                taken.extend(previous.taken.iter().filter(|field| !now.contains_key(&field.path)).cloned());
+            let still_taken = previous.taken.iter().filter(|field| !now.contains_key(&field.path));
+            if previous.time == claim.time && !(claim.is_apply && applied_again(&before, &now)) {
+                taken.extend(still_taken.cloned());
                 taken.extend(newly_taken(before.iter().filter(|field| !now.contains_key(&field.path)), &mut cursor));
+            } else if claim.is_apply {
+                // An update with PRESERVE leaves an edit out too, and the next one may conflict with it again.
+                is_complete &= still_taken.count() == 0;
+            } else {
+                // An owner that patches says nothing of the fields that it leaves alone.
+                taken.extend(still_taken.filter(|field| !cursor.at(&field.path).is_absent()).cloned());
             }
         }
         Ok(Self {
@@ -124,6 +134,7 @@ impl Baseline {
             fields: claim.fields.json().raw().to_owned(),
             values,
             taken,
+            is_complete,
         })
     }
 

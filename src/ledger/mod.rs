@@ -8,7 +8,7 @@ pub mod tally;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use auth_memory::AuthMemory;
+pub use auth_memory::{AuthMemory, digest_of};
 pub use baseline::{Record, Remembered, Taken};
 pub use history::{History, Revision};
 use serde::{Deserialize, Serialize};

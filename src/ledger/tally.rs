@@ -49,7 +49,7 @@ pub struct Tally {
     pub evicted: u64,
     /// By hours since 1970. A rule is listed for each hour in which the guard was reached with that rule on.
     pub hours: BTreeMap<i64, BTreeMap<Rule, Counts>>,
-    /// Each rule's mode, leaving add-ons' modes aside, as last reported.
+    /// Each rule's mildest mode over all add-ons, as last reported.
     pub modes: BTreeMap<Rule, Mode>,
     /// The last batch added by each recent process, so that a retried write is not counted twice.
     pub writers: Vec<(String, u64)>,

@@ -39,7 +39,10 @@ pub fn render(conflicts: &[Conflict], objects: &[Stored], paint: Paint) -> Strin
             {
                 offers.extend(
                     stored
-                        .with_object(|it| Ok(settings.offers(path, &mut Cursor::new(it.json), None).offers))
+                        .with_object(|it| {
+                            let mut cursor = Cursor::new(it.json);
+                            Ok(settings.offers(path, cursor.at(path).value(), None, &mut cursor).offers)
+                        })
                         .unwrap_or_default(),
                 );
             }

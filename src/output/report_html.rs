@@ -63,6 +63,7 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         Standing::Ready,
         Standing::WouldBlock,
         Standing::TooEarly,
+        Standing::NotReached,
         Standing::Enforced,
         Standing::AdviceOnly,
         Standing::Disabled,

@@ -18,6 +18,7 @@ pub fn verdict(standing: Standing) -> &'static str {
         Standing::Ready => "ready to enforce",
         Standing::WouldBlock => "not ready: would block",
         Standing::TooEarly => "too early to tell",
+        Standing::NotReached => "guard not reached lately",
         Standing::Enforced => "enforced",
         Standing::AdviceOnly => "never blocks",
         Standing::Disabled => "disabled",

@@ -18,6 +18,8 @@ pub enum Standing {
     Ready,
     WouldBlock,
     TooEarly,
+    /// The guard has not been reached for over an hour, so its last known mode means nothing.
+    NotReached,
     Enforced,
     AdviceOnly,
     Disabled,
@@ -94,6 +96,7 @@ pub(super) fn rules(tally: &Tally, blocked: &[Blocked], window_hours: i64, now: 
             && recent().map(|row| row.count).fold(0, u64::saturating_add) >= blocking;
         let mode = tally.modes.get(&rule).copied();
         let standing = match mode {
+            _ if tally.hours.keys().next_back().is_none_or(|last| hour_of(now) - 1 > *last) => Standing::NotReached,
             Some(Mode::Disabled) => Standing::Disabled,
             _ if rule.only_advises() => Standing::AdviceOnly,
             Some(Mode::Enforce) => Standing::Enforced,
@@ -143,6 +146,9 @@ mod tests {
 
     #[test]
     fn a_rule_is_ready_after_a_whole_window_with_nobody_in_its_way() {
+        let mut silent = Tally::default();
+        silent.note_reached([(Rule::OwnedField, Mode::Enforce)].into(), start_of(990));
+        assert_eq!(rules(&silent, &[], 168, start_of(1000))[0].standing, Standing::NotReached);
         assert_eq!(standing(3, None, ""), Standing::TooEarly);
         assert_eq!(standing(200, None, ""), Standing::Ready);
         assert_eq!(standing(200, Some(990), ""), Standing::WouldBlock);

@@ -12,7 +12,7 @@ pub mod unlock;
 use jiff::Timestamp;
 
 pub use self::aws_auth::{access_findings, look_alike_finding};
-use crate::fieldpath::Path;
+use crate::fieldpath::{Diff, Path};
 use crate::finding::Finding;
 use crate::ledger::Known;
 use crate::object::{Object, Unreadable};
@@ -64,11 +64,12 @@ pub fn apply(write: &Write, sink: &mut dyn Sink) -> Result<(), Unreadable> {
             (Some(old), None) => owned::judge_delete(old, &stake, sink),
             (None, Some(new)) => tamper::judge_create(write, new, &stake, sink),
             (Some(old), Some(new)) => {
-                let changed = owned::judge_update(write, old, new, &stake, sink)?;
+                let diff = Diff::between(old.json, new.json);
+                let changed = owned::judge_update(write, old, new, &diff, &stake, sink)?;
                 tamper::judge_update(write, old, new, &stake, record.as_deref(), &changed, sink)?;
                 if !stake.is_empty() {
                     shared::judge(write, old, new, &stake, sink)?;
-                    settings::judge(write, old, new, &stake, &changed, sink)?;
+                    settings::judge(write, new, &diff, &stake, &changed, sink)?;
                 }
             }
             (None, None) => {}

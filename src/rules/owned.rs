@@ -1,10 +1,10 @@
 //! `owned-field` and `owned-object`.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::stake::{REPLICAS, Stake};
 use super::{Sink, Write, replicas};
-use crate::fieldpath::{Change, Cursor, Element, Path, Slot, changes};
+use crate::fieldpath::{Change, Cursor, Diff, Element, Path, Slot};
 use crate::finding::{Rule, Severity};
 use crate::ledger::Remembered;
 use crate::object::{Holders, Object, Unreadable};
@@ -18,7 +18,7 @@ pub fn is_server_kept(path: &Path) -> bool {
 }
 
 /// The owner's fields, held or taken, whose values a write changes. Repairs are among them.
-pub type Changed = HashSet<Vec<Element>>;
+pub type Changed = BTreeSet<Vec<Element>>;
 
 pub fn judge_delete(old: &Object, stake: &Stake, sink: &mut dyn Sink) {
     if stake.is_empty() || old.is_being_deleted() {
@@ -40,10 +40,11 @@ pub fn judge_update(
     write: &Write,
     old: &Object,
     new: &Object,
+    diff: &Diff,
     stake: &Stake,
     sink: &mut dyn Sink,
 ) -> Result<Changed, Unreadable> {
-    let mut changed = Changed::new();
+    let (mut changed, mut whole_items) = (Changed::new(), Changed::new());
     let mut judge = Judge {
         write,
         stake,
@@ -53,14 +54,14 @@ pub fn judge_update(
         finishing_delete: old.is_being_deleted(),
     };
     for claim in &stake.claims {
-        for change in changes(claim.fields, old.json, new.json)? {
+        for change in diff.changes(claim.fields)? {
             if changed.insert(change.path.0.clone()) {
+                whole_items.extend(change.path.is_item().then(|| change.path.0.clone()));
                 judge.report(&change, None, sink);
             }
         }
     }
     let mut before = Cursor::new(old.json);
-    let mut whole_items: HashSet<&[Element]> = HashSet::new();
     for field in &stake.taken {
         let change = Change { path: field.path.clone(), old: before.at(&field.path), new: judge.new.at(&field.path) };
         if change.old.equals(&change.new) || !changed.insert(field.path.0.clone()) {
@@ -69,7 +70,7 @@ pub fn judge_update(
         if field.value.matches(&change.new) || field.path.lineage().any(|above| whole_items.contains(above)) {
             continue;
         }
-        if field.value != Remembered::Parent || (field.path.is_item() && whole_items.insert(&field.path.0)) {
+        if field.value != Remembered::Parent || (field.path.is_item() && whole_items.insert(field.path.0.clone())) {
             judge.report(&change, Some(&field.value), sink);
         }
     }
@@ -91,7 +92,11 @@ impl Judge<'_> {
         if path.is(&REPLICAS) {
             return replicas::report(self.write, self.stake, change, &mut self.new, sink);
         }
-        if self.is_harmless(change) {
+        // After a strip nobody holds anything, and only the owner's value tells an empty struct from an atomic one.
+        let fills_empty_struct = owners_value.is_some_and(|value| value.spell() == "{}")
+            && !change.new.is_absent()
+            && self.everyone.first(path).is_none();
+        if fills_empty_struct || self.is_harmless(change) {
             return;
         }
         let mut finding = self.stake.change_finding(Rule::OwnedField, Severity::Violation, change, &mut self.new);

@@ -3,22 +3,32 @@
 use super::stake::{REPLICAS, Stake};
 use super::{Sink, Write};
 use crate::fieldpath::{Change, Cursor, Path, Slot};
-use crate::finding::{Rule, Severity};
+use crate::finding::{Finding, Rule, Severity};
 use crate::json::{Document, Json};
 use crate::object::Object;
 
 pub fn report(write: &Write, stake: &Stake, change: &Change, new: &mut Cursor, sink: &mut dyn Sink) {
-    let to_zero = change.new.value().and_then(Json::as_i64) == Some(0);
+    let to_zero = is_zero(change);
     if !to_zero && write.request.user.is_service_account() {
         return;
     }
     let mut finding = stake.change_finding(Rule::Replicas, Severity::violation_if(to_zero), change, new);
     if to_zero {
-        finding.withdraw_offers();
-        finding.effect = format!("every pod of {} would stop", stake.target.name);
-        finding.fix = "to restart the pods, use kubectl rollout restart; to remove them for good, remove them through their owner".to_owned();
+        explain_zero(&mut finding, stake);
     }
     sink.report(finding);
+}
+
+pub fn is_zero(change: &Change) -> bool {
+    change.new.value().and_then(Json::as_i64) == Some(0)
+}
+
+pub fn explain_zero(finding: &mut Finding, stake: &Stake) {
+    finding.withdraw_offers();
+    finding.effect = format!("every pod of {} would stop", stake.target.name);
+    finding.fix =
+        "to restart the pods, use kubectl rollout restart; to remove them for good, remove them through their owner"
+            .to_owned();
 }
 
 /// A `Scale` has no `managedFields`, so ownership comes from the cached parent.

@@ -1,36 +1,40 @@
 //! `unmanaged-setting`: a field that EKS does not own yet, set by hand although the add-on has a key for it.
 
-use std::collections::HashSet;
-
 use super::owned::Changed;
 use super::stake::{REPLICAS, Stake};
-use super::{Sink, Write};
-use crate::fieldpath::{Cursor, Element, Set, changes};
+use super::{Sink, Write, replicas};
+use crate::fieldpath::{Cursor, Diff, Element, Path, Set};
 use crate::finding::{Finding, Rule, Severity};
 use crate::object::{Object, Unreadable};
 
-pub const EFFECT: &str = "EKS does not know of it, and an add-on update that starts to set it will conflict";
+const EFFECT: &str = "EKS does not know of it, and an add-on update that starts to set it will conflict";
 
 pub fn judge(
     write: &Write,
-    old: &Object,
     new: &Object,
+    diff: &Diff,
     stake: &Stake,
     owned: &Changed,
     sink: &mut dyn Sink,
 ) -> Result<(), Unreadable> {
     let Some(settings) = stake.settings() else { return Ok(()) };
-    let above_owned: HashSet<&[Element]> =
-        owned.iter().flat_map(|path| (1..=path.len()).map(|length| &path[..length])).collect();
+    // A path sorts just before those inside it.
+    let is_owned =
+        |path: &Path| owned.range::<Vec<Element>, _>(&path.0..).next().is_some_and(|next| next.starts_with(&path.0));
     let mut cursor = Cursor::new(new.json);
-    for change in changes(Set::new(settings.own_keys.root())?, old.json, new.json)? {
-        let is_autoscaler = change.path.is(&REPLICAS) && write.request.user.is_service_account();
-        if change.new.is_absent() || is_autoscaler || above_owned.contains(change.path.0.as_slice()) {
+    for change in diff.changes(Set::new(settings.own_keys.root())?)? {
+        let is_replicas = change.path.is(&REPLICAS);
+        if change.new.is_absent() || is_owned(&change.path) || (is_replicas && write.request.user.is_service_account())
+        {
             continue;
         }
         let finding = stake.change_finding(Rule::UnmanagedSetting, Severity::Advice, &change, &mut cursor);
-        if !finding.offers.is_empty() {
-            sink.report(Finding { effect: EFFECT.to_owned(), owner: String::new(), ..finding });
+        let mut finding = Finding { effect: EFFECT.to_owned(), owner: String::new(), ..finding };
+        if is_replicas && replicas::is_zero(&change) {
+            replicas::explain_zero(&mut finding, stake);
+        }
+        if !finding.offers.is_empty() || settings.covering(&change.path).any(|setting| setting.stands_alone()) {
+            sink.report(finding);
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use super::unlock::Releases;
 use crate::addons::{self, Offers, Settings};
-use crate::fieldpath::{Change, Cursor, Path, Slot};
+use crate::fieldpath::{Change, Cursor, Element, Path, Slot};
 use crate::finding::{Finding, Rule, Severity};
 use crate::json::Json;
 use crate::ledger::{Record, Taken};
@@ -46,7 +46,7 @@ impl<'s> Stake<'s> {
         let baselines = record.into_iter().flat_map(|record| record.baselines_of(owner));
         self.taken
             .extend(baselines.filter(|it| !releases.void(&it.manager, it.time)).flat_map(|baseline| &baseline.taken));
-        Ok(self.claims.iter().try_for_each(|claim| claim.fields.check())?)
+        Ok(self.claims.iter().try_for_each(|claim| claim.fields.check(2))?)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -103,7 +103,8 @@ impl<'s> Stake<'s> {
                 "its next sync conflicts with this edit, or overwrites it",
             ),
         };
-        let offers = self.settings().map(|settings| settings.offers(path, object, before)).unwrap_or_default();
+        let offers =
+            self.settings().map(|settings| settings.offers(path, new.value(), before, object)).unwrap_or_default();
         let fix = self.way_to_set(path, new, &offers);
         let finding = self.finding(rule, severity, what).at(path.clone()).explained(effect, fix);
         let finding = Finding {
@@ -137,23 +138,37 @@ impl<'s> Stake<'s> {
         let merge = format!(
             "merge these values into {addon}'s current configuration values and update the add-on; EKS replaces them whole"
         );
-        let setting = self.settings().and_then(|settings| settings.covering(path).find(|it| it.stands_alone()));
-        match (offers.offers.is_empty(), setting) {
-            (false, _) if offers.complete => merge,
-            (false, _) => format!("{merge}. Any other change inside this field has no key: {NO_KEY_CHOICES}"),
-            (true, Some(setting)) if new.is_absent() => {
+        if !offers.offers.is_empty() {
+            return if offers.complete {
+                merge
+            } else {
+                format!("{merge}. Any other change inside this field has no key: {NO_KEY_CHOICES}")
+            };
+        }
+        let setting = self.settings().and_then(|settings| {
+            let value_of_variable = || {
+                settings.inside(path).find(|it| {
+                    path.is_item()
+                        && it.path.0.len() == path.0.len() + 1
+                        && it.path.0.last().and_then(Element::field) == Some("value")
+                })
+            };
+            settings.covering(path).find(|it| it.stands_alone()).or_else(value_of_variable)
+        });
+        match setting {
+            Some(setting) if new.is_absent() || path.is_item() => {
                 format!(
                     "EKS sets this field; change its value with the key `{}` in {addon}'s configuration values",
                     setting.key.join(".")
                 )
             }
-            (true, Some(setting)) => {
+            Some(setting) => {
                 format!("{addon}'s key `{}` does not take this value; pick one that it does", setting.key.join("."))
             }
-            (true, None) if addons::all().iter().any(|known| known.name == addon) => {
+            None if addons::all().iter().any(|known| known.name == addon) => {
                 format!("{addon} has no configuration key for this; {NO_KEY_CHOICES}")
             }
-            (true, None) => {
+            None => {
                 format!("look for a key with `aws eks describe-addon-configuration`; failing that, {NO_KEY_CHOICES}")
             }
         }

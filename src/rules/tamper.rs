@@ -3,7 +3,7 @@
 use super::owned::Changed;
 use super::stake::Stake;
 use super::{Sink, Write};
-use crate::fieldpath::{Cursor, Path, Set, SetCursor};
+use crate::fieldpath::{Cursor, Member, Path, Set, SetCursor};
 use crate::finding::{Rule, Severity};
 use crate::ledger::Record;
 use crate::object::{ANCIENT_CHANGES, Claim, Holders, Object, Unreadable};
@@ -76,11 +76,19 @@ pub fn judge_update(
     }
     for before in &stake.claims {
         let after = counterpart(new, before);
+        if after.is_some_and(|after| after.json.raw() == before.json.raw()) {
+            continue;
+        }
+        let [mut lost, gained] = before.fields.compare(after.map_or(Set::EMPTY, |after| after.fields))?;
+        lost.retain(|member| !member.path.lineage().rev().any(|above| changed.contains(above)));
+        // A struct that a newer Kubernetes made atomic turns up as one new leaf, and is no gain.
+        let mut earlier = SetCursor::new(before.fields);
         let verb = match after {
-            Some(after) if after.json.raw() == before.json.raw() => continue,
-            Some(after) if after.time != before.time || gains_fields(before, after)? => "edits",
+            Some(after) if after.time != before.time || gained.iter().any(|it| earlier.at(&it.path.0).is_none()) => {
+                "edits"
+            }
             None if !before.is_apply && merged_into_ancient_changes(old, new) => continue,
-            _ if !loses_untouched_fields(write, old, new, before, after, changed)? => continue,
+            _ if lost.is_empty() || !any_is_untouched(&lost, write, old, new, after) => continue,
             Some(_) => "edits",
             None => "strips",
         };
@@ -95,41 +103,23 @@ pub(super) fn counterpart<'o, 'a>(object: &'o Object<'a>, claim: &Claim) -> Opti
     in_place.or_else(|| object.claims.iter().find(|other| other.identity() == claim.identity()))
 }
 
-/// A struct that a newer Kubernetes made atomic turns up as one new leaf, and is no gain.
-fn gains_fields(before: &Claim, after: &Claim) -> Result<bool, Unreadable> {
-    let mut earlier = SetCursor::new(before.fields);
-    Ok(after.fields.without(before.fields)?.iter().any(|member| earlier.at(&member.path.0).is_none()))
-}
-
 fn merged_into_ancient_changes(old: &Object, new: &Object) -> bool {
     let is_fresh = |claim: &Claim| counterpart(old, claim).is_none_or(|earlier| earlier.json.raw() != claim.json.raw());
     new.claims.iter().any(|claim| claim.manager == ANCIENT_CHANGES && is_fresh(claim))
 }
 
 /// The API server takes a field from its owner only when its value changes.
-fn loses_untouched_fields(
-    write: &Write,
-    old: &Object,
-    new: &Object,
-    before: &Claim,
-    after: Option<&Claim>,
-    changed: &Changed,
-) -> Result<bool, Unreadable> {
-    let remaining = after.map_or(Set::EMPTY, |after| after.fields);
-    let mut kept = SetCursor::new(remaining);
+fn any_is_untouched(lost: &[Member], write: &Write, old: &Object, new: &Object, after: Option<&Claim>) -> bool {
+    let mut kept = SetCursor::new(after.map_or(Set::EMPTY, |after| after.fields));
     let (mut olds, mut news) = (Cursor::new(old.json), Cursor::new(new.json));
     // An apply that spells a value differently, such as 0.1 for 100m, takes the field with no change to show.
     let is_writer = |claim: &&Claim| claim.is_apply && write.request.field_manager.as_ref() == Some(&claim.manager);
     let mut applier = Holders::new(new.claims.iter().filter(is_writer).filter(|_| after.is_some()));
-    Ok(before.fields.without(remaining)?.iter().any(|member| {
-        let path = &member.path;
-        if path.lineage().any(|above| changed.contains(above)) {
-            return false;
-        }
+    lost.iter().any(|Member { path, .. }| {
         let value = olds.at(path);
         !value.is_absent()
             && value.equals(&news.at(path))
             && applier.first(path).is_none()
             && !path.lineage().any(|above| kept.at(above).is_some_and(Set::is_leaf))
-    }))
+    })
 }

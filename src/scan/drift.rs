@@ -110,7 +110,9 @@ pub fn find(
         if object.was_stripped() && stake.claims.is_empty() && (is_known || !stake.taken.is_empty()) {
             search.stripped();
         } else if !stake.is_empty() {
-            search.held_by_others(&others)?;
+            let saw_everything =
+                record.as_deref().is_some_and(|it| it.baselines_of(owner).next().is_some_and(|it| it.is_complete));
+            search.held_by_others(&others, saw_everything)?;
         }
         search.remembered(&others, object.was_stripped());
         all.append(&mut search.found);
@@ -230,7 +232,7 @@ impl Search<'_> {
     }
 
     /// What `managedFields` alone show, which is all there is for edits older than the ledger.
-    fn held_by_others(&mut self, others: &[&Claim]) -> Result<(), Unreadable> {
+    fn held_by_others(&mut self, others: &[&Claim], saw_everything: bool) -> Result<(), Unreadable> {
         let remembered: HashSet<&Path> = self.stake.taken.iter().map(|field| &field.path).collect();
         let mut owner = self.stake.holders();
         let mut owner_sets: Vec<SetCursor> =
@@ -246,14 +248,13 @@ impl Search<'_> {
                 let (path, value) = (&member.path, self.values.at(&member.path));
                 let item = path
                     .lineage()
-                    .filter(|above| above.len() < path.0.len() && matches!(above.last(), Some(Element::Key(_))))
-                    .last();
+                    .rfind(|above| above.len() < path.0.len() && matches!(above.last(), Some(Element::Key(_))));
                 let owners_part = item
                     .and_then(|item| owner_sets.iter_mut().find_map(|set| set.at(item)).filter(|set| set.is_member()));
                 let has_key =
                     self.stake.settings().is_some_and(|settings| settings.covering(path).any(|it| it.has_own_key()));
                 let verdict = match item.zip(owners_part) {
-                    _ if value.is_repeated() => Some((Kind::Conflict, false)),
+                    _ if value.is_repeated() && !saw_everything => Some((Kind::Conflict, false)),
                     _ if !can_conflict(member, &value) => None,
                     _ if owner.first(path).is_some() => Some((Kind::Shared, true)),
                     Some((item, part))
@@ -261,6 +262,7 @@ impl Search<'_> {
                     {
                         Some((Kind::Conflict, true))
                     }
+                    _ if saw_everything => (has_key && !path.is(&REPLICAS)).then_some((Kind::Unmanaged, true)),
                     Some(_) => Some((Kind::Conflict, false)),
                     // Taking a variable's value leaves its name with the owner, so a whole one was added.
                     None if has_key && item.is_some_and(|item| own_items.contains(item)) => {

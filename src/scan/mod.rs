@@ -5,6 +5,7 @@ mod drift;
 pub mod explain;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 pub use drift::{Drift, Kind, find as drift_in};
@@ -30,7 +31,9 @@ pub struct Stored {
 
 impl Stored {
     pub fn with_object<T>(&self, read: impl FnOnce(&Object) -> Result<T, Unreadable>) -> Result<T, Unreadable> {
-        read(&Object::read(Document::parse(&self.json)?.root())?)
+        // One object must not end a watch, or a scan of many clusters.
+        let outcome = catch_unwind(AssertUnwindSafe(|| read(&Object::read(Document::parse(&self.json)?.root())?)));
+        outcome.unwrap_or(Err(Unreadable::Shape("internal error")))
     }
 }
 

@@ -49,6 +49,12 @@ async fn validate(State((guard, in_flight, is_floor)): State<(Arc<Guard>, InFlig
 }
 
 pub fn ops(guard: Arc<Guard>) -> Router {
+    let alive = |State(guard): State<Arc<Guard>>| async move {
+        match guard.cluster.as_ref().is_some_and(|cluster| cluster.has_crashed()) {
+            true => (StatusCode::SERVICE_UNAVAILABLE, "the cluster jobs have stopped\n"),
+            false => (StatusCode::OK, "ok\n"),
+        }
+    };
     let ready = |State(guard): State<Arc<Guard>>| async move {
         match guard.why_not_ready() {
             None => (StatusCode::OK, "ok\n"),
@@ -59,7 +65,7 @@ pub fn ops(guard: Arc<Guard>) -> Router {
         ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], guard.metrics.render())
     };
     Router::new()
-        .route("/healthz", get(async || "ok\n"))
+        .route("/healthz", get(alive))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
         .with_state(guard)

@@ -163,6 +163,10 @@ fn a_secret_of_ones_own_is_served_and_doctor_names_a_wrong_ca() {
             .succeeded();
     };
     make("right");
+    // From the built-in CA, as docs/install.md says to change.
+    install(&lab, "helm", "");
+    drop(Pods::start(&lab));
+    lab.kubectl("", "delete validatingwebhookconfiguration fieldguard").succeeded();
     let flags =
         "--set policy.mode=enforce,tls.source=secret,tls.secret.name=own --set-json 'policy.namespaces=[\"*\"]'";
     install(&lab, "helm", &format!("{flags} --set-file tls.secret.caBundle=right/ca.crt"));

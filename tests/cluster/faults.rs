@@ -66,6 +66,7 @@ fn reviews_are_answered_while_the_api_server_hangs_or_restarts() {
     let started = Instant::now();
     (0..300).for_each(|_| assert_eq!(guard.answer(&review("bob", "a", "b"))["allowed"], false));
     assert!(started.elapsed() < Duration::from_secs(10), "reviews waited for the API server");
+    (0..200).for_each(|number| drop(guard.answer(&review(&format!("user-{number}"), "a", "b"))));
     assert!(guard.get("/readyz").ok && guard.metric("events_total dropped") > 0.0);
     let late = replica(&lab, free_port(), &lab.kubeconfig());
     assert_eq!(late.metric("ledger_stale"), 1.0);
@@ -118,6 +119,15 @@ fn a_damaged_ledger_is_set_aside_and_a_foreign_one_left_alone() {
 #[test]
 fn a_missing_permission_is_named_once_and_mends_itself() {
     let lab = Lab::start();
+    let mut earlier = replica(&lab, free_port(), &lab.kubeconfig());
+    lab.kubectl(
+        "",
+        r#"patch cm coredns --type json -p '[{"op":"replace","path":"/metadata/managedFields","value":[{}]}]'"#,
+    )
+    .succeeded();
+    lab.kubectl("", r#"patch cm coredns -p '{"data":{"Corefile":"stripped"}}'"#).succeeded();
+    wait_for("the ledger", || stored_scan_shows(&lab, r#"-> "stripped""#));
+    earlier.process.terminate();
     lab.kubectl("", "create serviceaccount weak").succeeded();
     let kubeconfig = lab.write_kubeconfig("weak", &lab.token_of("kube-system", "weak"));
     let guard = replica(&lab, free_port(), &kubeconfig);
@@ -134,4 +144,6 @@ fn a_missing_permission_is_named_once_and_mends_itself() {
     lab.kubectl("", "create clusterrolebinding weak --clusterrole=cluster-admin --serviceaccount=kube-system:weak")
         .succeeded();
     guard.wait_for_metric("ledger_stale", 0.0);
+    guard.wait_for_metric("drift_fields coredns violation", 2.0);
+    assert!(stored_scan_shows(&lab, r#"-> "stripped""#), "a late start lost what was stored");
 }

@@ -169,3 +169,39 @@ fn a_ledger_of_the_first_format_opens_whole() {
     lab.sh("fieldguard aws-auth restore 2").prints(0, &["role/batch"]);
     assert_eq!(guard.metric("errors_total ledger_damaged"), 0.0);
 }
+
+#[test]
+fn repairs_that_only_the_ledger_can_recognise_pass() {
+    let lab = Lab::start();
+    let guard = lab.connected_guard("mode: enforce\nowners: [{name: helm, managers: [helm], users: [ci]}]");
+    let (nodes, batch) = (node("nodes"), node("batch"));
+    let roles = |list: Value| aws_auth(json!({"mapRoles": list}));
+    let scene = |outcome: Outcome| (outcome.succeeded(), settle());
+    scene(lab.apply(&roles(json!([nodes])), "Terraform", "ci"));
+    scene(lab.update(&roles(json!([nodes, role("dev", "developers")])), "kubectl-edit", SCENERY));
+    scene(lab.update(&roles(json!([nodes])), "kubectl-edit", "alice").silent());
+    scene(lab.update(&roles(json!([nodes, batch])), "vpcLambda", "eks:node-manager"));
+    scene(lab.apply(&roles(json!([nodes])), "Terraform", SCENERY));
+    scene(lab.update(&roles(json!([nodes, batch])), "kubectl-edit", "alice").warned("aws-auth-key", ".data.mapRoles"));
+    lab.apply(&roles(json!([nodes])), "Terraform", "ci").denied("aws-auth-entry", "role/batch");
+
+    // An owner that patches one field has not given up another.
+    let app = |data: Value| config_map("kube-system", "app", data);
+    scene(lab.update(&app(json!({"a": "1", "b": "1"})), "helm", "ci"));
+    scene(lab.update(&app(json!({"a": "2"})), "k9s", SCENERY));
+    next_second();
+    scene(lab.update(&app(json!({"b": "2"})), "helm", "ci"));
+    (0..3).for_each(|_| drop(lab.update(&app(json!({"a": "3"})), "k9s", "bob").denied("owned-field", ".data.a")));
+    wait_for("the repeats to be counted", || wait_for_event(&lab, "WriteDenied", "bob")["count"] == 3);
+
+    // Having seen the object from the start, the scan knows an addition from a theft.
+    lab.kubectl("alice", "set resources ds/aws-node -c aws-node --limits memory=1Gi")
+        .warned("unmanaged-setting", ".limits.memory");
+    guard.wait_for_metric("drift_fields vpc-cni advice", 1.0);
+    assert_eq!(guard.metric("drift_fields vpc-cni violation"), 0.0);
+
+    // What is no longer watched is no longer trusted.
+    lab.file("policy.yaml", "mode: enforce\nnamespaces: [platform]");
+    guard.wait_for_metric("aws_auth_mappings", 0.0);
+    lab.update(&roles(json!([nodes, batch, role("dev", "developers")])), "kubectl-edit", "alice").silent();
+}

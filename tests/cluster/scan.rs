@@ -110,6 +110,11 @@ fn dumps_contexts_policies_and_formats() {
     assert_eq!(findings(&lab, "--policy ignore.yaml"), live[..1]);
     lab.sh("fieldguard scan --policy ignore.yaml").prints(1, &["ignore (old) expired"]);
 
+    lab.file("warm.yaml", "ignore: [{paths: ['*ENABLE_POD_ENI*']}]");
+    lab.sh("fieldguard fix vpc-cni --format aws-cli").prints(0, &["--resolve-conflicts NONE", "With no ledger"]);
+    lab.sh("fieldguard fix vpc-cni --format aws-cli --policy warm.yaml")
+        .prints(0, &["--resolve-conflicts PRESERVE", POD_ENI]);
+
     let sarif = lab.sh("fieldguard scan -f dump -o sarif").json();
     assert_eq!((&sarif["version"], &sarif["runs"][0]["results"][3]["level"]), (&json!("2.1.0"), &json!("warning")));
     let report: Value = serde_saphyr::from_str(&lab.sh("fieldguard scan -o policy-report").body).unwrap();

@@ -39,7 +39,8 @@ pub fn owned_fields(lab: &Lab) {
         "set env ds/aws-node -c aws-node WARM_ENI_TARGET-",
         "owned-field",
         r#".env[name="WARM_ENI_TARGET"] is removed"#,
-    );
+    )
+    .prints(1, &["the key `env.WARM_ENI_TARGET`"]);
     refused("set image ds/aws-node aws-node=mine:1", "owned-field", r#"[name="aws-node"].image"#)
         .prints(1, &["no configuration key", "PRESERVE"]);
     refused(
@@ -130,6 +131,10 @@ pub fn aws_auth_keys(lab: &Lab) {
         .prints(403, &["field_manager"]);
     lab.apply(&roles(json!([admin])), "cluster", "ci")
         .denied("aws-auth-lockout", "nodes using role/nodes could no longer join");
+    let mut renamed = nodes.clone();
+    renamed["username"] = json!("nodes");
+    lab.apply(&roles(json!([renamed, admin])), "cluster", "ci")
+        .denied("aws-auth-lockout", "weakens arn:aws:iam::111122223333:role/nodes");
     lab.kubectl("alice", "delete cm aws-auth")
         .denied("aws-auth-lockout", "role/nodes")
         .prints(1, &["terraform state rm"]);
@@ -161,4 +166,14 @@ pub fn aws_auth_keys(lab: &Lab) {
     lab.update(&roles(json!([nodes, admin, node("batch")])), "vpcLambda", "eks:node-manager").silent();
     lab.apply(&roles(json!([nodes, admin])), "cluster", "ci").denied("aws-auth-entry", "role/batch");
     lab.apply(&roles(json!([node("batch"), admin, nodes])), "cluster", "ci").silent();
+
+    // With every node locked out, whoever is there may let them back in.
+    lab.apply(&roles(json!([admin])), "cluster", SCENERY).succeeded();
+    lab.update(&roles(json!([admin, nodes])), "kubectl-edit", "alice").warned("aws-auth-key", ".data.mapRoles");
+
+    // Two configurations under one name, on the aws-auth that EKS created.
+    lab.reset();
+    lab.update(&roles(json!([nodes])), "vpcLambda", "eks:node-manager").silent();
+    lab.apply(&aws_auth(json!({"mapUsers": [person("ann")]})), "Terraform", "ci").silent();
+    lab.apply(&roles(json!([nodes, admin])), "Terraform", "ci").denied("aws-auth-key", ".data.mapUsers is removed");
 }

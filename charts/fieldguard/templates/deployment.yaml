@@ -66,10 +66,6 @@ spec:
             - --tls-cert=/etc/fieldguard/tls/tls.crt
             - --tls-key=/etc/fieldguard/tls/tls.key
             {{- end }}
-          env:
-            # Without it glibc keeps the memory of large reviews for reuse, and the pod never shrinks.
-            - name: MALLOC_MMAP_THRESHOLD_
-              value: "262144"
           ports:
             - {name: webhook, containerPort: {{ .Values.ports.webhook }}, protocol: TCP}
             - {name: ops, containerPort: {{ .Values.ports.ops }}, protocol: TCP}

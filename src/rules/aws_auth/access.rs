@@ -63,8 +63,9 @@ fn losses<'r>(old: &Access<'r>, new: &Access<'r>, policy: &AwsAuthPolicy) -> Vec
 pub fn access_findings(before: &Reading, after: &Reading, policy: &AwsAuthPolicy) -> Vec<Finding> {
     let new = after.access();
     let (no_nodes, no_masters) = (!new.values().any(|it| it.is_node()), !new.values().any(|it| it.is_master()));
+    let none_can_join = !new.values().any(|it| it.lets_nodes_join());
     let lockout = |loss: &Loss| {
-        if no_nodes && loss.before.is_node() {
+        if (no_nodes && loss.before.is_node()) || (none_can_join && loss.before.lets_nodes_join()) {
             let mut finding = loss.finding(Rule::AwsAuthLockout, Severity::Violation, ", leaving no node mapping");
             if new.values().all(|mapping| mapping.key != loss.before.key) && after.unreadable.is_empty() {
                 finding.fix = format!("{}; {TEAR_DOWN}", finding.fix);

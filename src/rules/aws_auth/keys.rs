@@ -4,6 +4,8 @@ use super::AuthWrite;
 use crate::aws_auth::managers::{Author, CLIENT_SIDE_APPLY, Sort};
 use crate::aws_auth::{AuthKey, Difference};
 use crate::finding::{Finding, Rule, Severity};
+use crate::ledger::digest_of;
+use crate::object::Object;
 use crate::policy::Pin;
 use crate::rules::Sink;
 use crate::{addons, text};
@@ -13,8 +15,11 @@ pub(super) fn judge(auth: &AuthWrite, sink: &mut dyn Sink) {
         return;
     }
     for key in AuthKey::ALL {
-        let difference = Difference::between(&auth.before.access_in(key), &auth.after.access_in(key));
-        if difference.is_empty() {
+        let access = auth.after.access_in(key);
+        let difference = Difference::between(&auth.before.access_in(key), &access);
+        let is_owners_again =
+            || auth.memory.owners_mappings.get(&key).is_some_and(|digest| *digest == digest_of(&access));
+        if difference.is_empty() || is_owners_again() {
             continue;
         }
         let verb = if auth.after.keys.contains(&key) { "is changed" } else { "is removed" };
@@ -26,11 +31,22 @@ pub(super) fn judge(auth: &AuthWrite, sink: &mut dyn Sink) {
         };
         let Some(mut finding) = objection.or_else(|| shared_manager(auth, key, &difference, finding)) else { continue };
         // On CREATE the API server's own AlreadyExists must get through, since clients rely on it.
-        if auth.write.old.is_none() || (auth.repairs(key) && difference.lost.is_empty()) {
+        if auth.write.old.is_none()
+            || (difference.lost.is_empty() && (auth.repairs(key) || lets_nodes_back_in(auth, &difference)))
+        {
             finding.severity = Severity::Advice;
         }
         sink.report(finding);
     }
+}
+
+/// In an outage the owner's pipeline may be out of reach, and whoever is there must be able to end it.
+fn lets_nodes_back_in(auth: &AuthWrite, difference: &Difference) -> bool {
+    let had_none = !auth.before.access().values().any(|mapping| mapping.is_node());
+    let were_dropped = difference.gained.iter().all(|mapping| auth.memory.dropped.contains_key(&mapping.id()));
+    difference.changed.is_empty()
+        && difference.gained.iter().any(|mapping| mapping.is_node())
+        && (had_none || were_dropped)
 }
 
 fn holders(auth: &AuthWrite, key: AuthKey) -> Vec<Author> {
@@ -95,7 +111,10 @@ fn against_owner(auth: &AuthWrite, key: AuthKey, finding: Finding) -> Option<Fin
 /// Two configurations under one name each remove the other's key, and the API server sees no conflict.
 fn shared_manager(auth: &AuthWrite, key: AuthKey, difference: &Difference, finding: Finding) -> Option<Finding> {
     let writer = auth.writer.as_ref().filter(|writer| writer.is_apply && !auth.after.keys.contains(&key))?;
-    let added = auth.after.keys.difference(&auth.before.keys).next()?;
+    let holds = |object: Option<&Object>, key: &AuthKey| {
+        object.is_some_and(|it| it.claims_on_key(key.name()).any(|claim| claim.manager == writer.manager))
+    };
+    let added = auth.after.keys.iter().find(|key| holds(auth.write.new, key) && !holds(auth.write.old, key))?;
     let (policy, remaining) = (&auth.write.policy.aws_auth, auth.after.access());
     difference.lost.iter().find(|lost| !policy.has_access_entry(&lost.arn) && !remaining.contains_key(&lost.id()))?;
     let what = format!("{}, by the apply that adds {}", finding.what, added.path());
