@@ -1,6 +1,7 @@
 //! The parts of a Kubernetes object that the rules read: its identity, annotations and `managedFields`.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::fmt::{self, Display, Formatter};
 
 use jiff::Timestamp;
@@ -116,7 +117,7 @@ impl<'a> Claim<'a> {
     }
 
     /// What the API server tells entries apart by.
-    pub fn identity(&self) -> (&str, bool, &str, &str) {
+    fn identity(&self) -> (&str, bool, &str, &str) {
         (&self.manager, self.is_apply, &self.subresource, if self.is_apply { "" } else { &self.api_version })
     }
 }
@@ -129,6 +130,8 @@ pub struct Object<'a> {
     labels: Json<'a>,
     /// Entries for `status` are left out: no write that the guard judges can touch them.
     pub claims: Vec<Claim<'a>>,
+    /// Positions in `claims`, sorted by identity on first use.
+    by_identity: OnceCell<Vec<usize>>,
 }
 
 impl<'a> Object<'a> {
@@ -149,7 +152,14 @@ impl<'a> Object<'a> {
             }
         }
         let map = |value: Option<Json<'a>>| value.unwrap_or(Json::EMPTY_OBJECT);
-        Ok(Self { json, metadata, annotations: map(annotations), labels: map(labels), claims })
+        Ok(Self {
+            json,
+            metadata,
+            annotations: map(annotations),
+            labels: map(labels),
+            claims,
+            by_identity: OnceCell::new(),
+        })
     }
 
     pub fn meta(&self, field: &str) -> Cow<'a, str> {
@@ -175,6 +185,20 @@ impl<'a> Object<'a> {
     /// Whether `managedFields` were wiped at some time, so that an owner may be missing from them.
     pub fn was_stripped(&self) -> bool {
         self.claims.is_empty() || self.claims.iter().any(|claim| claim.manager == BEFORE_FIRST_APPLY)
+    }
+
+    /// This object's version of an entry from another version of it.
+    pub fn counterpart(&self, claim: &Claim) -> Option<&Claim<'a>> {
+        let identity = |position: &usize| self.claims[*position].identity();
+        let sorted = self.by_identity.get_or_init(|| {
+            let mut positions: Vec<usize> = (0..self.claims.len()).collect();
+            positions.sort_by_key(identity);
+            positions
+        });
+        sorted
+            .binary_search_by(|position| identity(position).cmp(&claim.identity()))
+            .ok()
+            .map(|found| &self.claims[sorted[found]])
     }
 
     /// The claims on one key of a ConfigMap.

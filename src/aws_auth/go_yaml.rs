@@ -121,7 +121,8 @@ pub(super) fn check(node: &Node) -> Result<(), Error> {
         match kind_of(key) {
             Kind::Map => return fail(node, "a value that starts with `{{` reads as a map, and needs quotes"),
             Kind::List | Kind::Null => return fail(key, "a key must be text"),
-            _ => check(value)?,
+            Kind::NotFinite => check(value)?,
+            _ => check(key).and_then(|()| check(value))?,
         }
     }
     node.items().iter().try_for_each(|item| check(item))

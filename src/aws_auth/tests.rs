@@ -56,6 +56,7 @@ fn text_that_loses_the_whole_key() {
         ("- rolearn: $A\n  username: .inf", "", "invalid@2"),
         ("- rolearn: $A\n  <<: text", "", "invalid@2"),
         ("- *missing", "", "invalid@1"),
+        ("- !!int rolearn: $A", "", "invalid@1"),
         ("- rolearn: $A\n\u{feff}- rolearn: $B\n", "", "invalid@2"),
         ("- &a {rolearn: &a '$A'}\n- <<: *a", "", "invalid@2"),
         ("- rolearn: $A\n  username: \"\\", "", "invalid@3"),

@@ -1,7 +1,6 @@
 //! `shared-field`: applying the owner's own value makes a second owner, who blocks the first one's next change.
 
 use super::stake::Stake;
-use super::tamper::counterpart;
 use super::{Sink, Write};
 use crate::fieldpath::{Cursor, Member, Set, Slot};
 use crate::finding::{Rule, Severity};
@@ -21,7 +20,7 @@ pub fn judge(write: &Write, old: &Object, new: &Object, stake: &Stake, sink: &mu
     for claim in
         new.claims.iter().filter(|it| it.is_apply && is_writer(&it.manager) && !stake.owner.has_manager(&it.manager))
     {
-        let before = counterpart(old, claim).map_or(Set::EMPTY, |earlier| earlier.fields);
+        let before = old.counterpart(claim).map_or(Set::EMPTY, |earlier| earlier.fields);
         if before.json().raw() == claim.fields.json().raw() {
             continue;
         }

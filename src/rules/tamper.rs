@@ -67,7 +67,7 @@ pub fn judge_update(
     }
     let added = new.claims.iter().find(|claim| {
         stake.owner.has_manager(&claim.manager)
-            && counterpart(old, claim).is_none()
+            && old.counterpart(claim).is_none()
             && !record.is_some_and(|record| record.remembers(claim))
     });
     if let Some(claim) = added {
@@ -75,7 +75,7 @@ pub fn judge_update(
         return Ok(());
     }
     for before in &stake.claims {
-        let after = counterpart(new, before);
+        let after = new.counterpart(before);
         if after.is_some_and(|after| after.json.raw() == before.json.raw()) {
             continue;
         }
@@ -98,13 +98,8 @@ pub fn judge_update(
     Ok(())
 }
 
-pub(super) fn counterpart<'o, 'a>(object: &'o Object<'a>, claim: &Claim) -> Option<&'o Claim<'a>> {
-    let in_place = object.claims.get(claim.position).filter(|other| other.identity() == claim.identity());
-    in_place.or_else(|| object.claims.iter().find(|other| other.identity() == claim.identity()))
-}
-
 fn merged_into_ancient_changes(old: &Object, new: &Object) -> bool {
-    let is_fresh = |claim: &Claim| counterpart(old, claim).is_none_or(|earlier| earlier.json.raw() != claim.json.raw());
+    let is_fresh = |claim: &Claim| old.counterpart(claim).is_none_or(|earlier| earlier.json.raw() != claim.json.raw());
     new.claims.iter().any(|claim| claim.manager == ANCIENT_CHANGES && is_fresh(claim))
 }
 

@@ -102,7 +102,7 @@ fn writer_of(write: &Write) -> Option<Author> {
         |object: Option<&Object>, key: AuthKey| Some(object?.json.get("data")?.text_at(key.name())?.into_owned());
     let written = AuthKey::ALL.into_iter().filter(|key| text(write.old, *key) != text(Some(new), *key));
     let holder = written.flat_map(|key| new.claims_on_key(key.name())).find(could_be_writer);
-    let has_gained = |claim: &&Claim| match write.old.and_then(|old| super::tamper::counterpart(old, claim)) {
+    let has_gained = |claim: &&Claim| match write.old.and_then(|old| old.counterpart(claim)) {
         Some(earlier) => {
             earlier.time != claim.time || claim.fields.without(earlier.fields).is_ok_and(|gained| !gained.is_empty())
         }
