@@ -84,6 +84,8 @@ pub struct Size {
     pub bytes: usize,
 }
 
+type Keep<'k> = &'k mut dyn FnMut(Rc<Node>) -> Result<Option<Rc<Node>>, Error>;
+
 pub struct Reader<'a> {
     source: &'a str,
     parser: Parser<Cursor<String>>,
@@ -118,15 +120,20 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Not to be called again after `None` or an error.
+    /// Not to be called again after an error. After the last document it gives None.
     pub fn next_document(&mut self) -> Result<Option<Rc<Node>>, Error> {
+        self.next_document_with(&mut |item| Ok(Some(item)))
+    }
+
+    /// If the document is a list, passes each item through `keep` as it is read, so that a long one is never held whole.
+    pub fn next_document_with(&mut self, keep: Keep) -> Result<Option<Rc<Node>>, Error> {
         let mut root = None;
         loop {
             let event = self.event()?;
             match event.data {
                 EventData::StreamStart { .. } | EventData::DocumentStart { .. } => self.anchors.clear(),
                 EventData::StreamEnd | EventData::DocumentEnd { .. } => return Ok(root),
-                _ => root = Some(self.node(event, 0)?),
+                _ => root = Some(self.node(event, 0, keep)?),
             }
         }
     }
@@ -174,7 +181,7 @@ impl<'a> Reader<'a> {
         Err(Error { at, problem })
     }
 
-    fn node(&mut self, event: Event, depth: usize) -> Result<Rc<Node>, Error> {
+    fn node(&mut self, event: Event, depth: usize, keep: Keep) -> Result<Rc<Node>, Error> {
         let at = Position::from(event.start_mark);
         if let EventData::Alias { anchor } = &event.data {
             let unknown =
@@ -205,9 +212,9 @@ impl<'a> Reader<'a> {
                 let spans_lines = event.end_mark.line > event.start_mark.line;
                 (anchor, Value::Scalar(Scalar { text: value.into(), tag: tag.map(Into::into), style, spans_lines }))
             }
-            EventData::SequenceStart { anchor, .. } => (anchor, Value::List(self.children(depth)?)),
+            EventData::SequenceStart { anchor, .. } => (anchor, Value::List(self.children(depth, keep)?)),
             EventData::MappingStart { anchor, .. } => {
-                let mut children = self.children(depth)?.into_iter();
+                let mut children = self.children(depth, &mut |child| Ok(Some(child)))?.into_iter();
                 (anchor, Value::Map(std::iter::from_fn(|| children.next().zip(children.next())).collect()))
             }
             _ => return Err(Error { at, problem: "unexpected end of the document".to_owned() }),
@@ -221,14 +228,14 @@ impl<'a> Reader<'a> {
         Ok(node)
     }
 
-    fn children(&mut self, depth: usize) -> Result<Vec<Rc<Node>>, Error> {
+    fn children(&mut self, depth: usize, keep: Keep) -> Result<Vec<Rc<Node>>, Error> {
         let mut children = Vec::new();
         loop {
             let event = self.event()?;
             if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
                 return Ok(children);
             }
-            children.push(self.node(event, depth + 1)?);
+            children.extend(keep(self.node(event, depth + 1, &mut |child| Ok(Some(child)))?)?);
         }
     }
 }

@@ -13,6 +13,8 @@ const MAX_BYTES: usize = 2 << 20;
 /// A full ConfigMap of mappings has about 100,000 values.
 const MAX_EXPANDED: Size = Size { nodes: 250_000, bytes: 4 << 20 };
 
+const MAX_PROBLEMS: usize = 10_000;
+
 pub(super) fn is_blank(source: &str) -> bool {
     matches!(source.trim(), "" | "``" | "\"\"" | "''")
 }
@@ -23,9 +25,11 @@ pub(super) fn read_key(key: AuthKey, source: &str, reading: &mut Reading) {
         return;
     }
     let mut reader = yaml::Reader::new(source, MAX_EXPANDED);
-    let root = match first_list(key, source, &mut reader) {
-        Ok(Some(root)) => root,
-        Ok(None) => return,
+    match first_list(key, source, &mut reader) {
+        Ok((entries, problems)) => {
+            reading.entries.extend(entries);
+            reading.problems.extend(problems);
+        }
         Err(error) => {
             let effect = format!("the authenticator would lose every mapping in {}", key.name());
             let fix = "mend that line, and check the file with `fieldguard aws-auth lint -f FILE`";
@@ -36,13 +40,6 @@ pub(super) fn read_key(key: AuthKey, source: &str, reading: &mut Reading) {
                 .push(Problem::new(Rule::AwsAuthInvalid, key.name(), "unreadable".into(), words).at(error.at));
             return;
         }
-    };
-    for item in root.items() {
-        let mapping = match key {
-            AuthKey::Accounts => account(item, &mut reading.problems),
-            _ => entry::read(key, item, &mut reading.problems),
-        };
-        reading.entries.extend(mapping);
     }
     if let Some(at) = ignored_rest(&mut reader) {
         let words = [
@@ -58,13 +55,25 @@ pub(super) fn read_key(key: AuthKey, source: &str, reading: &mut Reading) {
     }
 }
 
-/// The first document, if it is a list or empty. Go reads no further.
-fn first_list(key: AuthKey, source: &str, reader: &mut yaml::Reader) -> Result<Option<Rc<Node>>, yaml::Error> {
+type Decoded = (Vec<Mapping>, Vec<Problem>);
+
+/// The first document, which must be a list or empty. Go reads no further.
+fn first_list(key: AuthKey, source: &str, reader: &mut yaml::Reader) -> Result<Decoded, yaml::Error> {
     let fail = |at: Position, problem: String| Err(yaml::Error { at, problem });
     if source.len() > MAX_BYTES {
         return fail(Position { line: 1, column: 1 }, format!("longer than the limit of {} MiB", MAX_BYTES >> 20));
     }
-    let Some(root) = reader.next_document()? else { return Ok(None) };
+    let (mut entries, mut problems) = (Vec::new(), Vec::new());
+    let mut decode = |item: Rc<Node>| {
+        entries.extend(match key {
+            AuthKey::Accounts => account(&item, &mut problems),
+            _ => go_yaml::check(&item).map(|()| entry::read(key, &item, &mut problems))?,
+        });
+        // Each problem is a few hundred bytes, and two bytes of text can make one.
+        problems.truncate(MAX_PROBLEMS);
+        Ok(None)
+    };
+    let Some(root) = reader.next_document_with(&mut decode)? else { return Ok(Decoded::default()) };
     if reader.is_mostly_aliases() {
         return fail(root.at, "nearly all of it comes from aliases, which Go refuses".to_owned());
     }
@@ -72,7 +81,7 @@ fn first_list(key: AuthKey, source: &str, reader: &mut yaml::Reader) -> Result<O
         go_yaml::check(&root)?;
     }
     match go_yaml::kind_of(&root) {
-        Kind::List | Kind::Null => Ok(Some(root)),
+        Kind::List | Kind::Null => Ok((entries, problems)),
         other => {
             let hint = yaml::stray_character(source, root.at.line).unwrap_or("each entry starts with `- `");
             fail(root.at, format!("this is {} where a list belongs ({hint})", other.name()))

@@ -5,6 +5,9 @@ use super::Json;
 /// Far above the deepest real CustomResourceDefinition, and low enough to recurse over safely.
 pub const MAX_DEPTH: usize = 512;
 
+/// Several times what the largest real review has. It bounds the index at 8 MiB.
+const MAX_CONTAINERS: usize = 1 << 20;
+
 /// A non-empty object or array. Spans are in document order, so a container's descendants follow it.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Span {
@@ -18,6 +21,8 @@ pub enum SyntaxError {
     Invalid(usize),
     #[error("JSON nested deeper than {MAX_DEPTH} levels")]
     TooDeep,
+    #[error("JSON with more than {MAX_CONTAINERS} objects and lists")]
+    TooMany,
 }
 
 #[derive(Debug)]
@@ -70,6 +75,9 @@ impl Indexer<'_> {
             return Err(SyntaxError::TooDeep);
         }
         let slot = self.spans.len();
+        if slot >= MAX_CONTAINERS {
+            return Err(SyntaxError::TooMany);
+        }
         self.spans.push(Span::default());
         let mut at = skip_space(self.bytes, start + 1);
         if self.bytes.get(at) != Some(&close) {

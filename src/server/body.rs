@@ -17,7 +17,7 @@ const MAX_BYTES: usize = 8 << 20;
 pub const ORDINARY_BYTES: usize = 96 << 10;
 const IN_FLIGHT_BYTES: usize = 48 << 20;
 /// Larger bodies may fill only this much of it.
-const IN_FLIGHT_BYTES_FOR_LARGE: usize = 24 << 20;
+const IN_FLIGHT_BYTES_FOR_LARGE: usize = 20 << 20;
 const BODY_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]

@@ -20,6 +20,7 @@ fn bad_input_is_refused_with_its_reason_or_allowed_with_a_warning() {
     guard.post("{}").prints(400, &["kind must be AdmissionReview"]);
     guard.post(&review("a", "1", "2").to_string().replace("review-1", "")).prints(400, &["request.uid"]);
     guard.post(&"[".repeat(100_000)).prints(400, &["nested deeper than 512"]);
+    guard.post(&format!("[{}0]", "[0],".repeat(1 << 20))).prints(400, &["objects and lists"]);
     guard.post(&" ".repeat((8 << 20) + 1)).prints(413, &["8 MiB"]);
     assert_eq!(guard.answer(&review("a", &"1".repeat(3 << 20), &"2".repeat(3 << 20)))["allowed"], false);
     let large = guard.answer(&review("a", "1", &"2".repeat(9000)));
@@ -36,7 +37,7 @@ fn bad_input_is_refused_with_its_reason_or_allowed_with_a_warning() {
     }
     assert_eq!(
         ["bad_request", "too_large", "unjudged"].map(|kind| guard.metric(&format!("errors_total {kind}"))),
-        [4.0, 1.0, 4.0]
+        [5.0, 1.0, 4.0]
     );
 }
 
@@ -157,10 +158,9 @@ fn silent_and_trickling_clients_are_cut_off_and_crowd_nobody_out() {
         stream
     };
     let large = format!("POST /validate HTTP/1.1\r\nHost: x\r\nContent-Length: 8000000\r\n\r\n{}", " ".repeat(200_000));
-    let mut held =
-        [String::new(), "POST /validate HT".to_owned(), large.clone(), large.clone(), large.clone()].map(hold);
+    let mut held = [String::new(), "POST /validate HT".to_owned(), large.clone(), large].map(hold);
     std::thread::sleep(Duration::from_millis(500));
-    guard.post(&" ".repeat(4 << 20)).prints(503, &["in flight"]);
+    guard.post(&" ".repeat(6 << 20)).prints(503, &["in flight"]);
     assert_eq!(guard.answer(&review("a", "1", "2"))["allowed"], true);
     let answers = held.each_mut().map(|stream| {
         let mut answer = [0; 12];
@@ -168,6 +168,6 @@ fn silent_and_trickling_clients_are_cut_off_and_crowd_nobody_out() {
         assert!(!outcome.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock), "still open");
         String::from_utf8_lossy(&answer[..outcome.unwrap_or(0)]).into_owned()
     });
-    assert_eq!(answers, ["", "", "HTTP/1.1 408", "HTTP/1.1 408", "HTTP/1.1 408"]);
-    guard.post(&" ".repeat(4 << 20)).prints(400, &["invalid JSON"]);
+    assert_eq!(answers, ["", "", "HTTP/1.1 408", "HTTP/1.1 408"]);
+    guard.post(&" ".repeat(6 << 20)).prints(400, &["invalid JSON"]);
 }
