@@ -12,6 +12,8 @@ demo:
 test:
 	tests/install-tools control-plane test
 	cargo test --locked
+	cargo rustc --locked --release --bin fieldguard -- -C target-feature=+crt-static
+	cp "$${CARGO_TARGET_DIR:-target}/release/fieldguard" "$${FIELDGUARD_TOOLS:-target/tools}/fieldguard-static"
 	cargo test --locked --test cluster -- --test-threads=2
 
 lint:

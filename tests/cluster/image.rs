@@ -1,18 +1,9 @@
-//! The Dockerfile's final stage, around a static binary built here. It needs no base image.
-
-use std::process::Command;
+//! The Dockerfile's final stage, around the static binary that `make test` builds. It needs no base image.
 
 use crate::lab::*;
 
 #[test]
 fn the_image_is_small_not_root_and_joins_a_cluster_as_a_pod() {
-    let target = repository().join("target");
-    let build = "rustc --locked --release --bin fieldguard -- -C target-feature=+crt-static";
-    run(
-        Command::new(env!("CARGO")).current_dir(repository()).env("CARGO_TARGET_DIR", &target).args(build.split(' ')),
-        "",
-    )
-    .succeeded();
     let lab = Lab::start();
     let dockerfile = include_str!("../../Dockerfile");
     assert!(dockerfile.contains("-C target-feature=+crt-static"));
@@ -20,7 +11,7 @@ fn the_image_is_small_not_root_and_joins_a_cluster_as_a_pod() {
         "image/Dockerfile",
         &dockerfile[dockerfile.rfind("FROM scratch").unwrap()..].replace("--from=build /fieldguard", "fieldguard"),
     );
-    std::fs::copy(target.join("release/fieldguard"), lab.folder().join("image/fieldguard")).unwrap();
+    std::fs::copy(tool("fieldguard-static"), lab.folder().join("image/fieldguard")).unwrap();
     let buildah = format!("buildah --storage-driver vfs --root {0}/storage --runroot {0}/run", lab.folder().display());
     lab.sh(&format!("{buildah} bud --isolation chroot -t guard image && {buildah} from --pull-never --name pod guard"))
         .succeeded();

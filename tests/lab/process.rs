@@ -21,11 +21,7 @@ pub fn tool(name: &str) -> PathBuf {
     let path = std::env::var_os("FIELDGUARD_TOOLS")
         .map_or_else(|| repository().join("target/tools"), PathBuf::from)
         .join(name);
-    assert!(
-        path.exists(),
-        "{} is missing: run `make test`, or `tests/install-tools control-plane test`",
-        path.display()
-    );
+    assert!(path.exists(), "{} is missing; `make test` provides it", path.display());
     path
 }
 
