@@ -162,7 +162,12 @@ fn a_ledger_of_the_first_format_opens_whole() {
     lab.sh(&format!("kubectl create -f {}/tests/fixtures/ledger-v1.json", repository().display())).succeeded();
     lab.sh("fieldguard aws-auth history")
         .prints(0, &["Terraform", "vpcLambda", "+ arn:aws:iam::111122223333:role/batch"]);
-    lab.sh("fieldguard report").prints(0, &["admin: 1 time", "[aws-auth-entry]"]);
+    // The report's exit status and standings depend on the fixture's age. Its rows do not.
+    let report = lab.sh("fieldguard report -o json").json()["clusters"][0].take();
+    let summary = |row: &Value| json!([row["user"], row["rule"], row["count"]]);
+    let blocked: Vec<Value> = report["blocked"].as_array().unwrap().iter().map(summary).collect();
+    assert_eq!(blocked, [json!(["admin", "aws-auth-entry", 1]), json!(["admin", "owned-field", 1])]);
+    assert_eq!(report["failures"], json!([]));
     let guard = lab.connected_guard("mode: enforce");
     guard.wait_for_metric("ledger_leader", 1.0);
     wait_for("the history to go on", || lab.sh("fieldguard aws-auth history").body.contains("deleted"));
