@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use arc_swap::ArcSwapOption;
 use rcgen::{
-    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+    BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose,
 };
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -18,7 +19,10 @@ use time::OffsetDateTime;
 /// Certificates start this long ago, in case the API server's clock is behind.
 pub const BACKDATE_SECONDS: i64 = 300;
 
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange; the alternative is a fork of OpenSSL")]
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange; the alternative is a fork of OpenSSL"
+)]
 pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
@@ -36,30 +40,53 @@ pub fn validity(pem: &[u8]) -> anyhow::Result<(i64, i64)> {
 }
 
 pub fn validity_of(certificate: &CertificateDer) -> anyhow::Result<(i64, i64)> {
-    let (_, parsed) = x509_parser::parse_x509_certificate(certificate).context("unreadable certificate")?;
-    Ok((parsed.validity().not_before.timestamp(), parsed.validity().not_after.timestamp()))
+    let (_, parsed) =
+        x509_parser::parse_x509_certificate(certificate).context("unreadable certificate")?;
+    Ok((
+        parsed.validity().not_before.timestamp(),
+        parsed.validity().not_after.timestamp(),
+    ))
 }
 
-fn parameters(names: Vec<String>, common_name: &str, lifetime: Duration) -> anyhow::Result<CertificateParams> {
+fn parameters(
+    names: Vec<String>,
+    common_name: &str,
+    lifetime: Duration,
+) -> anyhow::Result<CertificateParams> {
     let mut parameters = CertificateParams::new(names)?;
     let now = OffsetDateTime::now_utc();
-    parameters.distinguished_name.push(DnType::CommonName, common_name);
-    (parameters.not_before, parameters.not_after) = (now - time::Duration::seconds(BACKDATE_SECONDS), now + lifetime);
+    parameters
+        .distinguished_name
+        .push(DnType::CommonName, common_name);
+    (parameters.not_before, parameters.not_after) = (
+        now - time::Duration::seconds(BACKDATE_SECONDS),
+        now + lifetime,
+    );
     Ok(parameters)
 }
 
 impl Pair {
     pub fn new_authority(lifetime: Duration) -> anyhow::Result<Self> {
         let key = KeyPair::generate()?;
-        let mut parameters =
-            parameters(Vec::new(), &format!("fieldguard CA {}", jiff::Timestamp::now().as_second()), lifetime)?;
+        let mut parameters = parameters(
+            Vec::new(),
+            &format!("fieldguard CA {}", jiff::Timestamp::now().as_second()),
+            lifetime,
+        )?;
         parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        Ok(Self { certificate: parameters.self_signed(&key)?.pem(), key: key.serialize_pem() })
+        Ok(Self {
+            certificate: parameters.self_signed(&key)?.pem(),
+            key: key.serialize_pem(),
+        })
     }
 
     /// A serving certificate, signed by `authority` and ending no later, or else by itself.
-    pub fn new_serving(names: Vec<String>, lifetime: Duration, authority: Option<&Pair>) -> anyhow::Result<Self> {
+    pub fn new_serving(
+        names: Vec<String>,
+        lifetime: Duration,
+        authority: Option<&Pair>,
+    ) -> anyhow::Result<Self> {
         let key = KeyPair::generate()?;
         let mut parameters = parameters(names, "fieldguard", lifetime)?;
         parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
@@ -67,23 +94,34 @@ impl Pair {
             None => parameters.self_signed(&key)?,
             Some(authority) => {
                 let (_, expiry) = validity(authority.certificate.as_bytes())?;
-                parameters.not_after = parameters.not_after.min(OffsetDateTime::from_unix_timestamp(expiry)?);
+                parameters.not_after = parameters
+                    .not_after
+                    .min(OffsetDateTime::from_unix_timestamp(expiry)?);
                 parameters.use_authority_key_identifier_extension = true;
                 parameters.signed_by(
                     &key,
-                    &Issuer::from_ca_cert_pem(&authority.certificate, KeyPair::from_pem(&authority.key)?)?,
+                    &Issuer::from_ca_cert_pem(
+                        &authority.certificate,
+                        KeyPair::from_pem(&authority.key)?,
+                    )?,
                 )?
             }
         };
-        Ok(Self { certificate: certificate.pem(), key: key.serialize_pem() })
+        Ok(Self {
+            certificate: certificate.pem(),
+            key: key.serialize_pem(),
+        })
     }
 
     /// Fails unless both halves are readable and belong together.
     pub fn load(&self) -> anyhow::Result<CertifiedKey> {
-        let chain = CertificateDer::pem_slice_iter(self.certificate.as_bytes()).collect::<Result<Vec<_>, _>>()?;
+        let chain = CertificateDer::pem_slice_iter(self.certificate.as_bytes())
+            .collect::<Result<Vec<_>, _>>()?;
         ensure!(!chain.is_empty(), "no PEM certificate");
-        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).context("no PEM private key")?;
-        CertifiedKey::from_der(chain, key, &provider()).context("the key does not fit the certificate")
+        let key =
+            PrivateKeyDer::from_pem_slice(self.key.as_bytes()).context("no PEM private key")?;
+        CertifiedKey::from_der(chain, key, &provider())
+            .context("the key does not fit the certificate")
     }
 }
 
@@ -95,7 +133,10 @@ impl Serving {
     /// Returns the new certificate's validity. A bad pair changes nothing.
     pub fn replace(&self, pair: &Pair) -> anyhow::Result<(i64, i64)> {
         let (loaded, validity) = (pair.load()?, validity(pair.certificate.as_bytes())?);
-        ensure!(!self.is_set() || validity.1 > jiff::Timestamp::now().as_second(), "the certificate has expired");
+        ensure!(
+            !self.is_set() || validity.1 > jiff::Timestamp::now().as_second(),
+            "the certificate has expired"
+        );
         self.0.store(Some(Arc::new(loaded)));
         Ok(validity)
     }

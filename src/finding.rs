@@ -10,7 +10,9 @@ use crate::fieldpath::Path;
 use crate::json::Document;
 use crate::values;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Rule {
     OwnedField,
@@ -68,7 +70,10 @@ impl Rule {
     }
 
     pub fn only_advises(self) -> bool {
-        matches!(self, Self::SharedField | Self::UnmanagedSetting | Self::AwsAuthSuspect)
+        matches!(
+            self,
+            Self::SharedField | Self::UnmanagedSetting | Self::AwsAuthSuspect
+        )
     }
 }
 
@@ -87,7 +92,11 @@ pub enum Severity {
 
 impl Severity {
     pub fn violation_if(condition: bool) -> Self {
-        if condition { Self::Violation } else { Self::Advice }
+        if condition {
+            Self::Violation
+        } else {
+            Self::Advice
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -146,15 +155,25 @@ impl Finding {
     }
 
     pub fn at(self, path: Path) -> Self {
-        Self { path: Some(path), ..self }
+        Self {
+            path: Some(path),
+            ..self
+        }
     }
 
     pub fn owned_by(self, owner: impl Into<String>) -> Self {
-        Self { owner: owner.into(), ..self }
+        Self {
+            owner: owner.into(),
+            ..self
+        }
     }
 
     pub fn explained(self, effect: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { effect: effect.into(), fix: fix.into(), ..self }
+        Self {
+            effect: effect.into(),
+            fix: fix.into(),
+            ..self
+        }
     }
 
     pub fn withdraw_offers(&mut self) {
@@ -164,9 +183,12 @@ impl Finding {
     /// The offers that may be shown: those with nothing secret-looking in them.
     pub fn public_offers(&self) -> impl Iterator<Item = &Offer> {
         let hides = |offer: &Offer| {
-            Document::parse(&offer.value.to_string()).is_ok_and(|it| values::redact(it.root()).contains(values::HIDDEN))
+            Document::parse(&offer.value.to_string())
+                .is_ok_and(|it| values::redact(it.root()).contains(values::HIDDEN))
         };
-        self.offers.iter().filter(move |offer| !self.path.as_ref().is_some_and(values::is_secret) && !hides(offer))
+        self.offers.iter().filter(move |offer| {
+            !self.path.as_ref().is_some_and(values::is_secret) && !hides(offer)
+        })
     }
 
     pub fn is_violation(&self) -> bool {

@@ -62,7 +62,11 @@ impl ObjectRef {
         let target = format!("{}/{}", self.kind.to_lowercase(), self.name);
         match self.namespace.as_str() {
             "" => crate::text::shell_word(&target).into_owned(),
-            namespace => format!("{} -n {}", crate::text::shell_word(&target), crate::text::shell_word(namespace)),
+            namespace => format!(
+                "{} -n {}",
+                crate::text::shell_word(&target),
+                crate::text::shell_word(namespace)
+            ),
         }
     }
 }
@@ -93,16 +97,33 @@ impl<'a> Claim<'a> {
         if !json.is_object() {
             return Err(Unreadable::Shape("a managedFields entry is not an object"));
         }
-        let [manager, operation, subresource, api_version, time, notation, fields] =
-            json.pick(["manager", "operation", "subresource", "apiVersion", "time", "fieldsType", "fieldsV1"]);
+        let [
+            manager,
+            operation,
+            subresource,
+            api_version,
+            time,
+            notation,
+            fields,
+        ] = json.pick([
+            "manager",
+            "operation",
+            "subresource",
+            "apiVersion",
+            "time",
+            "fieldsType",
+            "fieldsV1",
+        ]);
         let text = |value: Option<Json<'a>>| match value {
-            Some(value) => {
-                value.as_str().ok_or(Unreadable::Shape("a managedFields entry has a field that is not text"))
-            }
+            Some(value) => value.as_str().ok_or(Unreadable::Shape(
+                "a managedFields entry has a field that is not text",
+            )),
             None => Ok(Cow::Borrowed("")),
         };
         if !matches!(text(notation)?.as_ref(), "" | "FieldsV1") {
-            return Err(Unreadable::Shape("a managedFields entry has an unknown fieldsType"));
+            return Err(Unreadable::Shape(
+                "a managedFields entry has an unknown fieldsType",
+            ));
         }
         Ok(Self {
             manager: text(manager)?,
@@ -118,7 +139,12 @@ impl<'a> Claim<'a> {
 
     /// What the API server tells entries apart by.
     fn identity(&self) -> (&str, bool, &str, &str) {
-        (&self.manager, self.is_apply, &self.subresource, if self.is_apply { "" } else { &self.api_version })
+        (
+            &self.manager,
+            self.is_apply,
+            &self.subresource,
+            if self.is_apply { "" } else { &self.api_version },
+        )
     }
 }
 
@@ -138,9 +164,12 @@ impl<'a> Object<'a> {
     pub fn read(json: Json<'a>) -> Result<Self, Unreadable> {
         let metadata = json.get("metadata").unwrap_or(Json::EMPTY_OBJECT);
         if !json.is_object() || !metadata.is_object() {
-            return Err(Unreadable::Shape("the object or its metadata is not a JSON object"));
+            return Err(Unreadable::Shape(
+                "the object or its metadata is not a JSON object",
+            ));
         }
-        let [annotations, labels, managed] = metadata.pick(["annotations", "labels", "managedFields"]);
+        let [annotations, labels, managed] =
+            metadata.pick(["annotations", "labels", "managedFields"]);
         if managed.is_some_and(|managed| !managed.is_array()) {
             return Err(Unreadable::Shape("managedFields is not a list"));
         }
@@ -184,7 +213,11 @@ impl<'a> Object<'a> {
 
     /// Whether `managedFields` were wiped at some time, so that an owner may be missing from them.
     pub fn was_stripped(&self) -> bool {
-        self.claims.is_empty() || self.claims.iter().any(|claim| claim.manager == BEFORE_FIRST_APPLY)
+        self.claims.is_empty()
+            || self
+                .claims
+                .iter()
+                .any(|claim| claim.manager == BEFORE_FIRST_APPLY)
     }
 
     /// This object's version of an entry from another version of it.
@@ -204,9 +237,14 @@ impl<'a> Object<'a> {
     /// The claims on one key of a ConfigMap.
     pub fn claims_on_key(&self, key: &str) -> impl Iterator<Item = &Claim<'a>> {
         let notation = format!("f:{key}");
-        self.claims
-            .iter()
-            .filter(move |claim| claim.fields.json().get("f:data").and_then(|data| data.get(&notation)).is_some())
+        self.claims.iter().filter(move |claim| {
+            claim
+                .fields
+                .json()
+                .get("f:data")
+                .and_then(|data| data.get(&notation))
+                .is_some()
+        })
     }
 }
 
@@ -215,15 +253,24 @@ pub struct Holders<'o, 'a>(Vec<(&'o Claim<'a>, SetCursor<'a>)>);
 
 impl<'o, 'a> Holders<'o, 'a> {
     pub fn new(claims: impl IntoIterator<Item = &'o Claim<'a>>) -> Self {
-        Self(claims.into_iter().map(|claim| (claim, SetCursor::new(claim.fields))).collect())
+        Self(
+            claims
+                .into_iter()
+                .map(|claim| (claim, SetCursor::new(claim.fields)))
+                .collect(),
+        )
     }
 
     pub fn first(&mut self, path: &Path) -> Option<&'o Claim<'a>> {
-        self.0.iter_mut().find_map(|(claim, cursor)| cursor.holds(path).then_some(*claim))
+        self.0
+            .iter_mut()
+            .find_map(|(claim, cursor)| cursor.holds(path).then_some(*claim))
     }
 
     /// Whether anyone holds something below `path`, which proves that it is not atomic.
     pub fn reach_below(&mut self, path: &Path) -> bool {
-        self.0.iter_mut().any(|(_, cursor)| cursor.at(&path.0).is_some_and(|node| !node.is_leaf()))
+        self.0
+            .iter_mut()
+            .any(|(_, cursor)| cursor.at(&path.0).is_some_and(|node| !node.is_leaf()))
     }
 }

@@ -65,34 +65,55 @@ impl<'a> Request<'a> {
         if text(api_version) != "admission.k8s.io/v1" {
             return Err(NotAReview::Shape("apiVersion must be admission.k8s.io/v1"));
         }
-        let request = request.filter(|request| request.is_object()).ok_or(NotAReview::Shape("request is missing"))?;
-        let [uid, kind, resource, subresource, name, namespace, operation, user, new, old, dry_run, options] = request
-            .pick([
-                "uid",
-                "kind",
-                "resource",
-                "subResource",
-                "name",
-                "namespace",
-                "operation",
-                "userInfo",
-                "object",
-                "oldObject",
-                "dryRun",
-                "options",
-            ]);
-        let uid = Some(text(uid)).filter(|uid| !uid.is_empty()).ok_or(NotAReview::Shape("request.uid is missing"))?;
+        let request = request
+            .filter(|request| request.is_object())
+            .ok_or(NotAReview::Shape("request is missing"))?;
+        let [
+            uid,
+            kind,
+            resource,
+            subresource,
+            name,
+            namespace,
+            operation,
+            user,
+            new,
+            old,
+            dry_run,
+            options,
+        ] = request.pick([
+            "uid",
+            "kind",
+            "resource",
+            "subResource",
+            "name",
+            "namespace",
+            "operation",
+            "userInfo",
+            "object",
+            "oldObject",
+            "dryRun",
+            "options",
+        ]);
+        let uid = Some(text(uid))
+            .filter(|uid| !uid.is_empty())
+            .ok_or(NotAReview::Shape("request.uid is missing"))?;
 
         let subresource = text(subresource);
         let [group, version, kind] = object(kind).pick(["group", "version", "kind"]).map(text);
         let (group, kind) = match object(resource).pick(["group", "resource"]).map(text) {
-            [group, plural] if subresource == "scale" => (group, Cow::Owned(scalable_kind(&plural).to_owned())),
+            [group, plural] if subresource == "scale" => {
+                (group, Cow::Owned(scalable_kind(&plural).to_owned()))
+            }
             _ => (group, kind),
         };
         // A delete of a collection names no object in the request.
         let from_object = |field: &str| old.or(new)?.get("metadata")?.get(field);
-        let named =
-            |given, field| Some(text(given)).filter(|it| !it.is_empty()).unwrap_or_else(|| text(from_object(field)));
+        let named = |given, field| {
+            Some(text(given))
+                .filter(|it| !it.is_empty())
+                .unwrap_or_else(|| text(from_object(field)))
+        };
         let target = ObjectRef {
             group: group.into(),
             kind: kind.into(),
@@ -105,7 +126,8 @@ impl<'a> Request<'a> {
             name: text(username),
             groups: object(groups).items().filter_map(Json::as_str).collect(),
             arn: object(extra).entries().find_map(|(key, values)| {
-                key.as_str().filter(|key| key.eq_ignore_ascii_case("canonicalArn"))?;
+                key.as_str()
+                    .filter(|key| key.eq_ignore_ascii_case("canonicalArn"))?;
                 values.items().next()?.as_str()
             }),
         };
@@ -116,9 +138,22 @@ impl<'a> Request<'a> {
             "CONNECT" => Operation::Connect,
             _ => Operation::Unknown,
         };
-        let field_manager = object(options).text_at("fieldManager").filter(|name| !name.is_empty());
+        let field_manager = object(options)
+            .text_at("fieldManager")
+            .filter(|name| !name.is_empty());
         let dry_run = dry_run.is_some_and(|flag| flag.raw() == "true");
-        Ok(Self { uid, target, version, subresource, operation, user, field_manager, dry_run, old, new })
+        Ok(Self {
+            uid,
+            target,
+            version,
+            subresource,
+            operation,
+            user,
+            field_manager,
+            dry_run,
+            old,
+            new,
+        })
     }
 
     /// The UID of the stored object. One that is being created has none yet.

@@ -5,10 +5,20 @@ use std::fmt::Write;
 
 /// Matches a pattern whose only wildcard is `*`.
 pub fn glob(pattern: &str, text: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
+    let Some((head, tail)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
     let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let Some(between) = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(last)) else { return false };
-    middle.split('*').try_fold(between, |rest, part| Some(rest.split_once(part)?.1)).is_some()
+    let Some(between) = text
+        .strip_prefix(head)
+        .and_then(|rest| rest.strip_suffix(last))
+    else {
+        return false;
+    };
+    middle
+        .split('*')
+        .try_fold(between, |rest, part| Some(rest.split_once(part)?.1))
+        .is_some()
 }
 
 pub fn any_glob(patterns: &[String], text: &str) -> bool {
@@ -25,7 +35,9 @@ pub fn is_unprintable(character: char) -> bool {
 /// The text on one line, with unprintable characters spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
     // With no early exit this compiles to a few wide instructions.
-    if text.bytes().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(&byte)) {
+    if text.bytes().fold(true, |is_plain, byte| {
+        is_plain & (b' '..=b'~').contains(&byte)
+    }) {
         return Cow::Borrowed(text);
     }
     let mut out = String::with_capacity(text.len() + 8);
@@ -46,7 +58,10 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(format!("{}...", &text[..text.floor_char_boundary(limit.saturating_sub(3))]))
+    Cow::Owned(format!(
+        "{}...",
+        &text[..text.floor_char_boundary(limit.saturating_sub(3))]
+    ))
 }
 
 /// Printable and short: the form in which outside text enters a message.
@@ -55,10 +70,23 @@ pub fn brief(text: &str, limit: usize) -> String {
 }
 
 pub fn looks_secret(name: &str) -> bool {
-    let name: String = name.chars().filter(|it| !matches!(it, '_' | '-')).map(|it| it.to_ascii_lowercase()).collect();
-    ["token", "password", "passwd", "secret", "credential", "apikey", "accesskey", "privatekey"]
-        .iter()
-        .any(|word| name.contains(word))
+    let name: String = name
+        .chars()
+        .filter(|it| !matches!(it, '_' | '-'))
+        .map(|it| it.to_ascii_lowercase())
+        .collect();
+    [
+        "token",
+        "password",
+        "passwd",
+        "secret",
+        "credential",
+        "apikey",
+        "accesskey",
+        "privatekey",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
 }
 
 /// One word for a POSIX shell.
@@ -79,7 +107,9 @@ pub fn hcl_string(text: &str) -> String {
         match character {
             '"' | '\\' => out.extend(['\\', character]),
             // Doubling the sign would misread after another `$` or `%`; an escape never starts a template.
-            _ if opens_template && out.ends_with(['$', '%']) => drop(write!(out, "\\u{:04x}", u32::from(character))),
+            _ if opens_template && out.ends_with(['$', '%']) => {
+                drop(write!(out, "\\u{:04x}", u32::from(character)))
+            }
             _ if opens_template => out.extend([character; 2]),
             _ => out.push_str(&printable(character.encode_utf8(&mut [0; 4]))),
         }
@@ -89,7 +119,12 @@ pub fn hcl_string(text: &str) -> String {
 
 /// The first few, then a count of the rest.
 pub fn some_of<T: AsRef<str>>(items: &[T], shown: usize) -> String {
-    let head = items.iter().take(shown).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    let head = items
+        .iter()
+        .take(shown)
+        .map(AsRef::as_ref)
+        .collect::<Vec<_>>()
+        .join(", ");
     match items.len().saturating_sub(shown) {
         0 => head,
         more => format!("{head} and {more} more"),
@@ -100,18 +135,27 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<(&'a str, usize)> {
+pub fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<(&'a str, usize)> {
     let word = shorten(word, 64).to_lowercase();
     let distance = |candidate: &str| strsim::osa_distance(&word, &candidate.to_lowercase());
-    candidates.into_iter().map(|candidate| (candidate, distance(candidate))).min_by_key(|(_, distance)| *distance)
+    candidates
+        .into_iter()
+        .map(|candidate| (candidate, distance(candidate)))
+        .min_by_key(|(_, distance)| *distance)
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
     let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
-    digest.as_ref().iter().fold(String::with_capacity(64), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    digest
+        .as_ref()
+        .iter()
+        .fold(String::with_capacity(64), |mut hex, byte| {
+            let _ = write!(hex, "{byte:02x}");
+            hex
+        })
 }
 
 /// A file's bytes as text: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes it.
@@ -119,7 +163,9 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {
         let good = text.find(['\u{fffd}', '\0']).unwrap_or_default();
-        return Err(NotText { line: text[..good].matches('\n').count() + 1 });
+        return Err(NotText {
+            line: text[..good].matches('\n').count() + 1,
+        });
     }
     Ok(text.into_owned())
 }
@@ -159,6 +205,11 @@ mod tests {
     #[test]
     fn utf16_is_read_and_latin1_is_named() {
         assert_eq!(decode(b"\xff\xfea\0b\0").unwrap(), "ab");
-        assert!(decode(b"a\n\xe9").unwrap_err().to_string().starts_with("line 2"));
+        assert!(
+            decode(b"a\n\xe9")
+                .unwrap_err()
+                .to_string()
+                .starts_with("line 2")
+        );
     }
 }

@@ -20,7 +20,10 @@ pub struct Position {
 
 impl From<Mark> for Position {
     fn from(mark: Mark) -> Self {
-        Self { line: mark.line as usize + 1, column: mark.column as usize + 1 }
+        Self {
+            line: mark.line as usize + 1,
+            column: mark.column as usize + 1,
+        }
     }
 }
 
@@ -58,15 +61,26 @@ impl Node {
     }
 
     pub fn items(&self) -> &[Rc<Node>] {
-        if let Value::List(items) = &self.value { items } else { &[] }
+        if let Value::List(items) = &self.value {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn entries(&self) -> &[(Rc<Node>, Rc<Node>)] {
-        if let Value::Map(entries) = &self.value { entries } else { &[] }
+        if let Value::Map(entries) = &self.value {
+            entries
+        } else {
+            &[]
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries().iter().rfind(|(name, _)| name.text() == Some(key)).map(|(_, value)| &**value)
+        self.entries()
+            .iter()
+            .rfind(|(name, _)| name.text() == Some(key))
+            .map(|(_, value)| &**value)
     }
 }
 
@@ -131,7 +145,9 @@ impl<'a> Reader<'a> {
         loop {
             let event = self.event()?;
             match event.data {
-                EventData::StreamStart { .. } | EventData::DocumentStart { .. } => self.anchors.clear(),
+                EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {
+                    self.anchors.clear()
+                }
                 EventData::StreamEnd | EventData::DocumentEnd { .. } => return Ok(root),
                 _ => root = Some(self.node(event, 0, keep)?),
             }
@@ -149,32 +165,58 @@ impl<'a> Reader<'a> {
         let error = match parsed {
             Ok(Ok(event)) => return Ok(event),
             Ok(Err(error)) => error,
-            Err(_) => return Err(Error { at: self.first(|it| it == '!'), problem: "malformed tag".to_owned() }),
+            Err(_) => {
+                return Err(Error {
+                    at: self.first(|it| it == '!'),
+                    problem: "malformed tag".to_owned(),
+                });
+            }
         };
-        let at = error
-            .problem_mark()
-            .map_or_else(|| self.first(|it| it.is_control() && !it.is_whitespace()), Position::from);
+        let at = error.problem_mark().map_or_else(
+            || self.first(|it| it.is_control() && !it.is_whitespace()),
+            Position::from,
+        );
         Err(match stray_character_near(self.source, at.line) {
-            Some((line, hint)) => Error { at: Position { line, column: 1 }, problem: hint.to_owned() },
-            None => Error { at, problem: error.problem().to_owned() },
+            Some((line, hint)) => Error {
+                at: Position { line, column: 1 },
+                problem: hint.to_owned(),
+            },
+            None => Error {
+                at,
+                problem: error.problem().to_owned(),
+            },
         })
     }
 
     fn first(&self, wanted: impl Fn(char) -> bool) -> Position {
         let mut lines = self.source.lines().zip(1..);
-        let found = lines.find_map(|(text, line)| Some(Position { line, column: text.chars().position(&wanted)? + 1 }));
+        let found = lines.find_map(|(text, line)| {
+            Some(Position {
+                line,
+                column: text.chars().position(&wanted)? + 1,
+            })
+        });
         found.unwrap_or(Position { line: 1, column: 1 })
     }
 
     fn grow(&mut self, by: Size, depth: usize, at: Position) -> Result<(), Error> {
-        self.size = Size { nodes: self.size.nodes + by.nodes, bytes: self.size.bytes + by.bytes };
+        self.size = Size {
+            nodes: self.size.nodes + by.nodes,
+            bytes: self.size.bytes + by.bytes,
+        };
         self.deepest = self.deepest.max(depth);
         let problem = if depth > MAX_DEPTH {
             format!("nested deeper than the limit of {MAX_DEPTH} levels")
         } else if self.size.nodes > self.limit.nodes {
-            format!("more than the limit of {} values once aliases are expanded", self.limit.nodes)
+            format!(
+                "more than the limit of {} values once aliases are expanded",
+                self.limit.nodes
+            )
         } else if self.size.bytes > self.limit.bytes {
-            format!("more than the limit of {} MiB once aliases are expanded", self.limit.bytes >> 20)
+            format!(
+                "more than the limit of {} MiB once aliases are expanded",
+                self.limit.bytes >> 20
+            )
         } else {
             return Ok(());
         };
@@ -184,8 +226,13 @@ impl<'a> Reader<'a> {
     fn node(&mut self, event: Event, depth: usize, keep: Keep) -> Result<Rc<Node>, Error> {
         let at = Position::from(event.start_mark);
         if let EventData::Alias { anchor } = &event.data {
-            let unknown =
-                || Error { at, problem: format!("alias *{} has no anchor before it", crate::text::brief(anchor, 40)) };
+            let unknown = || Error {
+                at,
+                problem: format!(
+                    "alias *{} has no anchor before it",
+                    crate::text::brief(anchor, 40)
+                ),
+            };
             let (node, size, height) = self.anchors.get(anchor).cloned().ok_or_else(unknown)?;
             self.aliased += size.nodes;
             return self.grow(size, depth + height, at).map(|()| node);
@@ -193,36 +240,89 @@ impl<'a> Reader<'a> {
         let (before, deepest_before) = (self.size, std::mem::take(&mut self.deepest));
         self.grow(Size { nodes: 1, bytes: 0 }, depth, at)?;
         // An anchor takes its name where it starts, so one of the same name inside it wins.
-        if let EventData::Scalar { anchor: Some(name), .. }
-        | EventData::SequenceStart { anchor: Some(name), .. }
-        | EventData::MappingStart { anchor: Some(name), .. } = &event.data
+        if let EventData::Scalar {
+            anchor: Some(name), ..
+        }
+        | EventData::SequenceStart {
+            anchor: Some(name), ..
+        }
+        | EventData::MappingStart {
+            anchor: Some(name), ..
+        } = &event.data
         {
             self.anchors.remove(name);
         }
         let (anchor, value) = match event.data {
-            EventData::Scalar { anchor, tag, mut value, style, .. } => {
+            EventData::Scalar {
+                anchor,
+                tag,
+                mut value,
+                style,
+                ..
+            } => {
                 let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
-                if is_block && self.padded_from.is_some_and(|end| event.end_mark.index > end) && value.ends_with('\n') {
+                if is_block
+                    && self
+                        .padded_from
+                        .is_some_and(|end| event.end_mark.index > end)
+                    && value.ends_with('\n')
+                {
                     value.pop();
                 }
                 if value.contains([PLAIN_COLON, PLAIN_MARK]) {
-                    value = value.replace(PLAIN_COLON, ":").replace(PLAIN_MARK, "\u{feff}");
+                    value = value
+                        .replace(PLAIN_COLON, ":")
+                        .replace(PLAIN_MARK, "\u{feff}");
                 }
-                self.grow(Size { nodes: 0, bytes: value.len() }, depth, at)?;
+                self.grow(
+                    Size {
+                        nodes: 0,
+                        bytes: value.len(),
+                    },
+                    depth,
+                    at,
+                )?;
                 let spans_lines = event.end_mark.line > event.start_mark.line;
-                (anchor, Value::Scalar(Scalar { text: value.into(), tag: tag.map(Into::into), style, spans_lines }))
+                (
+                    anchor,
+                    Value::Scalar(Scalar {
+                        text: value.into(),
+                        tag: tag.map(Into::into),
+                        style,
+                        spans_lines,
+                    }),
+                )
             }
-            EventData::SequenceStart { anchor, .. } => (anchor, Value::List(self.children(depth, keep)?)),
+            EventData::SequenceStart { anchor, .. } => {
+                (anchor, Value::List(self.children(depth, keep)?))
+            }
             EventData::MappingStart { anchor, .. } => {
-                let mut children = self.children(depth, &mut |child| Ok(Some(child)))?.into_iter();
-                (anchor, Value::Map(std::iter::from_fn(|| children.next().zip(children.next())).collect()))
+                let mut children = self
+                    .children(depth, &mut |child| Ok(Some(child)))?
+                    .into_iter();
+                (
+                    anchor,
+                    Value::Map(
+                        std::iter::from_fn(|| children.next().zip(children.next())).collect(),
+                    ),
+                )
             }
-            _ => return Err(Error { at, problem: "unexpected end of the document".to_owned() }),
+            _ => {
+                return Err(Error {
+                    at,
+                    problem: "unexpected end of the document".to_owned(),
+                });
+            }
         };
         let node = Rc::new(Node { at, value });
         if let Some(anchor) = anchor {
-            let size = Size { nodes: self.size.nodes - before.nodes, bytes: self.size.bytes - before.bytes };
-            self.anchors.entry(anchor).or_insert((node.clone(), size, self.deepest - depth));
+            let size = Size {
+                nodes: self.size.nodes - before.nodes,
+                bytes: self.size.bytes - before.bytes,
+            };
+            self.anchors
+                .entry(anchor)
+                .or_insert((node.clone(), size, self.deepest - depth));
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(node)
@@ -235,7 +335,9 @@ impl<'a> Reader<'a> {
             if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
                 return Ok(children);
             }
-            children.extend(keep(self.node(event, depth + 1, &mut |child| Ok(Some(child)))?)?);
+            children.extend(keep(
+                self.node(event, depth + 1, &mut |child| Ok(Some(child)))?,
+            )?);
         }
     }
 }
@@ -248,10 +350,14 @@ const PLAIN_MARK: char = '\u{fdd1}';
 /// byte-order mark inside a document, as joining two files leaves.
 fn disguise(source: &str) -> String {
     let disguised = |(at, character): (usize, char)| match character {
-        ':' if source[at + 1..].starts_with([',', ']', '}']) && source[..at].ends_with(char::is_alphanumeric) => {
+        ':' if source[at + 1..].starts_with([',', ']', '}'])
+            && source[..at].ends_with(char::is_alphanumeric) =>
+        {
             PLAIN_COLON
         }
-        '\u{feff}' if !source[..at].ends_with("---\n") && !source[..at].ends_with("---\r\n") => PLAIN_MARK,
+        '\u{feff}' if !source[..at].ends_with("---\n") && !source[..at].ends_with("---\r\n") => {
+            PLAIN_MARK
+        }
         other => other,
     };
     source.char_indices().map(disguised).collect()
@@ -259,7 +365,9 @@ fn disguise(source: &str) -> String {
 
 /// A parser often notices such a character only on the next line.
 pub fn stray_character_near(source: &str, line: usize) -> Option<(usize, &'static str)> {
-    [line, line.saturating_sub(1)].into_iter().find_map(|line| Some((line, stray_character(source, line)?)))
+    [line, line.saturating_sub(1)]
+        .into_iter()
+        .find_map(|line| Some((line, stray_character(source, line)?)))
 }
 
 /// Names a character on this line that looks like a space, or like nothing, and is neither.
@@ -271,8 +379,13 @@ pub fn stray_character(source: &str, line: usize) -> Option<&'static str> {
     if text.contains(":\u{a0}") {
         return Some("a no-break space follows the colon, as pasting from a web page leaves");
     }
-    let indent = text.chars().take_while(|it| it.is_whitespace() || *it == '-');
-    indent.filter(|it| !matches!(it, ' ' | '-')).map(|it| if it == '\t' { TAB } else { ODD_SPACE }).next()
+    let indent = text
+        .chars()
+        .take_while(|it| it.is_whitespace() || *it == '-');
+    indent
+        .filter(|it| !matches!(it, ' ' | '-'))
+        .map(|it| if it == '\t' { TAB } else { ODD_SPACE })
+        .next()
 }
 
 const TAB: &str = "indented with a tab, where YAML allows only spaces";
@@ -280,12 +393,31 @@ const ODD_SPACE: &str = "indented with a no-break space, as pasting from a web p
 
 /// The line of the deepest part of `place`, a list of keys and positions, that the first document has.
 pub fn line_of(source: &str, place: &[String]) -> Option<usize> {
-    let root = Reader::new(source, Size { nodes: 1 << 20, bytes: 1 << 26 }).next_document().ok()??;
+    let root = Reader::new(
+        source,
+        Size {
+            nodes: 1 << 20,
+            bytes: 1 << 26,
+        },
+    )
+    .next_document()
+    .ok()??;
     let (mut node, mut line) = (&root, None);
     for step in place {
-        let item = || step.parse().ok().and_then(|position: usize| node.items().get(position)).map(|item| (item, item));
-        let entry = node.entries().iter().find(|(key, _)| key.text() == Some(step)).map(|(key, value)| (key, value));
-        let Some((marker, child)) = entry.or_else(item) else { break };
+        let item = || {
+            step.parse()
+                .ok()
+                .and_then(|position: usize| node.items().get(position))
+                .map(|item| (item, item))
+        };
+        let entry = node
+            .entries()
+            .iter()
+            .find(|(key, _)| key.text() == Some(step))
+            .map(|(key, value)| (key, value));
+        let Some((marker, child)) = entry.or_else(item) else {
+            break;
+        };
         (node, line) = (child, Some(marker.at.line));
     }
     line

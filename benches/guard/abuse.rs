@@ -13,7 +13,9 @@ const DURATION: Duration = Duration::from_secs(8);
 
 fn start(folder: &std::path::Path) -> Guard {
     let mut command = Guard::command_for("/bin/sh".into());
-    command.args(["-c", r#"ulimit -d 131072 && exec "$0" "$@""#]).arg(binary());
+    command
+        .args(["-c", r#"ulimit -d 131072 && exec "$0" "$@""#])
+        .arg(binary());
     Guard::start_as(command, folder, free_port(), &["--mode", "enforce"])
 }
 
@@ -22,13 +24,24 @@ pub fn run() {
     let folder = tempfile::tempdir().unwrap();
     let authority = make_certificates(folder.path(), false);
     let sized = |bytes: usize| {
-        request("/validate", &review("bulk", &"1".repeat(bytes / 2 - 500), &"2".repeat(bytes / 2 - 500)).to_string())
+        request(
+            "/validate",
+            &review(
+                "bulk",
+                &"1".repeat(bytes / 2 - 500),
+                &"2".repeat(bytes / 2 - 500),
+            )
+            .to_string(),
+        )
     };
     let mut nested = review("bulk", "1", "2");
     nested["request"]["object"]["filler"] = json!("NESTED");
     let nested = request(
         "/validate",
-        &nested.to_string().replace("\"NESTED\"", &format!("[{}0]", "[[[[[[[[0]]]]]]]],".repeat(460_000))),
+        &nested.to_string().replace(
+            "\"NESTED\"",
+            &format!("[{}0]", "[[[[[[[[0]]]]]]]],".repeat(460_000)),
+        ),
     );
     println!(
         "| other clients | their answers | ordinary reviews | p50 | p99 | peak memory |\n| --- | --- | --- | --- | --- | --- |"
@@ -40,16 +53,27 @@ pub fn run() {
         ("both, with bodies of nested lists", 64, nested, 1000),
     ] {
         let mut guard = start(folder.path());
-        let mut held: Vec<_> = (0..idlers).map(|_| tls_stream(&guard.address, &authority).unwrap()).collect();
-        held.iter_mut().step_by(2).for_each(|stream| stream.write_all(&sized(100_000).as_bytes()[..2000]).unwrap());
-        let (started, ordinary) = (Instant::now(), request("/validate", &review("alice", "1", "2").to_string()));
+        let mut held: Vec<_> = (0..idlers)
+            .map(|_| tls_stream(&guard.address, &authority).unwrap())
+            .collect();
+        held.iter_mut().step_by(2).for_each(|stream| {
+            stream
+                .write_all(&sized(100_000).as_bytes()[..2000])
+                .unwrap()
+        });
+        let (started, ordinary) = (
+            Instant::now(),
+            request("/validate", &review("alice", "1", "2").to_string()),
+        );
         let (mut answers, mut times) = (BTreeMap::<String, usize>::new(), Vec::new());
         std::thread::scope(|scope| {
             let bulk = || {
                 let mut connection = Connection::open(&guard.address, &authority);
                 let send = || {
                     (started.elapsed() < DURATION).then(|| {
-                        connection.exchange(&body).map_or("closed".into(), |(status, _)| status[9..12].to_owned())
+                        connection
+                            .exchange(&body)
+                            .map_or("closed".into(), |(status, _)| status[9..12].to_owned())
                     })
                 };
                 std::iter::from_fn(send).take(1000).collect::<Vec<String>>()
@@ -74,8 +98,14 @@ pub fn run() {
                 .for_each(|status| *answers.entry(status).or_default() += 1);
         });
         guard.process.assert_alive();
-        let (p50, p99, peak) =
-            (percentile(&mut times, 0.5) * 1e3, percentile(&mut times, 0.99) * 1e3, guard.process.memory("VmHWM"));
-        println!("| {label} | {answers:?} | all {} | {p50:.1} ms | {p99:.1} ms | {peak:.0} MiB |", times.len());
+        let (p50, p99, peak) = (
+            percentile(&mut times, 0.5) * 1e3,
+            percentile(&mut times, 0.99) * 1e3,
+            guard.process.memory("VmHWM"),
+        );
+        println!(
+            "| {label} | {answers:?} | all {} | {p50:.1} ms | {p99:.1} ms | {peak:.0} MiB |",
+            times.len()
+        );
     }
 }

@@ -17,29 +17,42 @@ pub fn run() {
     // One copy of aws-node for each gate, picked by a label, so that their patches can take turns.
     let objects = GATES.map(|gate| {
         let mut object = addon("DaemonSet");
-        object["metadata"]["name"] = json!(if gate == "fieldguard" { "aws-node" } else { gate });
+        object["metadata"]["name"] = json!(if gate == "fieldguard" {
+            "aws-node"
+        } else {
+            gate
+        });
         object["metadata"]["labels"]["gate"] = json!(gate);
         lab.reinstall(&object);
         object
     });
     let (_guard, (_opa, opa_port)) = (lab.connected_guard("mode: enforce"), start_opa(&lab));
     let selector = |gate: &str| json!({"matchLabels": {"gate": gate}});
-    let template =
-        lab.get(&format!("/apis/{VERSION}/validatingwebhookconfigurations/lab")).json()["webhooks"][0].take();
+    let template = lab
+        .get(&format!(
+            "/apis/{VERSION}/validatingwebhookconfigurations/lab"
+        ))
+        .json()["webhooks"][0]
+        .take();
     let webhook = |gate: &str, url: String| {
         let mut webhook = template.clone();
         webhook.as_object_mut().unwrap().remove("matchConditions");
-        (webhook["name"], webhook["objectSelector"]) = (json!(format!("{gate}.fieldguard.dev")), selector(gate));
+        (webhook["name"], webhook["objectSelector"]) =
+            (json!(format!("{gate}.fieldguard.dev")), selector(gate));
         webhook["clientConfig"]["url"] = json!(url);
         webhook
     };
     let hooks = [
         webhook("opa", format!("https://127.0.0.1:{opa_port}{OPA_PATH}")),
-        webhook("fieldguard", format!("https://127.0.0.1:{}/validate", lab.hook_port)),
+        webhook(
+            "fieldguard",
+            format!("https://127.0.0.1:{}/validate", lab.hook_port),
+        ),
     ];
-    let entries = |object: &str| format!("{object}.metadata.managedFields.filter(entry, entry.manager == 'eks')");
-    let rules =
-        json!([{"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["daemonsets"], "operations": ["UPDATE"]}]);
+    let entries = |object: &str| {
+        format!("{object}.metadata.managedFields.filter(entry, entry.manager == 'eks')")
+    };
+    let rules = json!([{"apiGroups": ["apps"], "apiVersions": ["v1"], "resources": ["daemonsets"], "operations": ["UPDATE"]}]);
     for (kind, field, content) in [
         ("ValidatingWebhookConfiguration", "webhooks", json!(hooks)),
         (
@@ -48,7 +61,11 @@ pub fn run() {
             json!({"matchConstraints": {"objectSelector": selector("cel"), "resourceRules": rules},
             "validations": [{"expression": format!("{} == {}", entries("oldObject"), entries("object"))}]}),
         ),
-        ("ValidatingAdmissionPolicyBinding", "spec", json!({"policyName": "lab", "validationActions": ["Deny"]})),
+        (
+            "ValidatingAdmissionPolicyBinding",
+            "spec",
+            json!({"policyName": "lab", "validationActions": ["Deny"]}),
+        ),
     ] {
         lab.apply(
             &json!({"apiVersion": VERSION, "kind": kind, "metadata": {"name": "lab"}, field: content}),
@@ -67,15 +84,27 @@ pub fn run() {
         )
     };
     let refuses = |object: &Value| {
-        !patch(object, "dryRun=All", json!({"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 1}}}})).ok
+        !patch(
+            object,
+            "dryRun=All",
+            json!({"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 1}}}}),
+        )
+        .ok
     };
-    wait_for("each gate to refuse an owned field", || objects.each_ref().map(refuses) == [false, true, true, true]);
+    wait_for("each gate to refuse an owned field", || {
+        objects.each_ref().map(refuses) == [false, true, true, true]
+    });
 
     let mut times = GATES.map(|_| Vec::new());
     for turn in 0..PATCHES {
         for (object, times) in objects.iter().zip(&mut times) {
             let started = Instant::now();
-            patch(object, "", json!({"metadata": {"annotations": {"turn": turn.to_string()}}})).succeeded();
+            patch(
+                object,
+                "",
+                json!({"metadata": {"annotations": {"turn": turn.to_string()}}}),
+            )
+            .succeeded();
             times.push(started.elapsed());
             // What a write sets off, such as a watch event, must not land in the next one's time.
             std::thread::sleep(std::time::Duration::from_millis(3));
@@ -85,6 +114,9 @@ pub fn run() {
     let base = percentile(&mut times[0], 0.5) * 1e3;
     for (gate, times) in GATES.iter().zip(&mut times) {
         let (p50, p99) = (percentile(times, 0.5) * 1e3, percentile(times, 0.99) * 1e3);
-        println!("| {gate} | {p50:.2} ms | {p99:.1} ms | {:.2} ms |", p50 - base);
+        println!(
+            "| {gate} | {p50:.2} ms | {p99:.1} ms | {:.2} ms |",
+            p50 - base
+        );
     }
 }

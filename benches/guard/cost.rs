@@ -21,9 +21,21 @@ pub fn start_opa(lab: &Lab) -> (Process, u16) {
     let flags = format!(
         "run --server --skip-version-check --log-level error --addr 127.0.0.1:{port} --tls-cert-file tls.crt --tls-private-key-file tls.key"
     );
-    command.current_dir(lab.folder()).args(flags.split(' ')).arg(repository().join("benches/guard/owned.rego"));
+    command
+        .current_dir(lab.folder())
+        .args(flags.split(' '))
+        .arg(repository().join("benches/guard/owned.rego"));
     let process = Process::start(&mut command, lab.folder().join("opa.log"));
-    wait_for("OPA", || send(&lab.agent, "GET", &format!("https://127.0.0.1:{port}/health"), &[], "").ok);
+    wait_for("OPA", || {
+        send(
+            &lab.agent,
+            "GET",
+            &format!("https://127.0.0.1:{port}/health"),
+            &[],
+            "",
+        )
+        .ok
+    });
     (process, port)
 }
 
@@ -47,7 +59,9 @@ fn record<const N: usize>(lab: &Lab, commands: [&str; N]) -> [String; N] {
                 rustls::ServerConnection::new(config.clone()).unwrap(),
                 socket,
             ));
-            let Ok((_, body)) = read_message(&mut stream) else { continue };
+            let Ok((_, body)) = read_message(&mut stream) else {
+                continue;
+            };
             let uid = serde_json::from_str::<Value>(&body).unwrap()["request"]["uid"].take();
             let answer = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": uid, "allowed": false}}).to_string();
             let _ = sender.send(body);
@@ -69,10 +83,20 @@ pub fn run() {
     let lab = Lab::start();
     let reviews = record(&lab, [SET_POD_ENI, "rollout restart ds/aws-node"]);
     let guard = lab.connected_guard("mode: enforce");
-    let floor = Guard::start_as(Guard::command_for(std::env::current_exe().unwrap()), lab.folder(), free_port(), &[]);
+    let floor = Guard::start_as(
+        Guard::command_for(std::env::current_exe().unwrap()),
+        lab.folder(),
+        free_port(),
+        &[],
+    );
     let (opa, opa_port) = start_opa(&lab);
     let servers = [
-        ("fieldguard", &guard.process, guard.address.clone(), "/validate"),
+        (
+            "fieldguard",
+            &guard.process,
+            guard.address.clone(),
+            "/validate",
+        ),
         ("floor", &floor.process, floor.address.clone(), "/validate"),
         ("OPA", &opa, format!("127.0.0.1:{opa_port}"), OPA_PATH),
     ];
@@ -100,8 +124,12 @@ pub fn run() {
                 }
             }
         }
-        let [own, floor, opa] = totals.each_ref().map(|(cpu, times)| cpu / times.len() as f64);
-        for (((name, process, ..), (_, times)), cpu) in servers.iter().zip(&mut totals).zip([own, floor, opa]) {
+        let [own, floor, opa] = totals
+            .each_ref()
+            .map(|(cpu, times)| cpu / times.len() as f64);
+        for (((name, process, ..), (_, times)), cpu) in
+            servers.iter().zip(&mut totals).zip([own, floor, opa])
+        {
             let (rate, p50, p99) = (
                 times.len() as f64 / SECONDS / ROUNDS as f64,
                 percentile(times, 0.5) * 1e3,
@@ -120,5 +148,9 @@ pub fn run() {
             own / floor
         ));
     }
-    println!("\n{}\nLog lines dropped: {}", ratios.join("\n"), guard.metric("errors_total log_dropped"));
+    println!(
+        "\n{}\nLog lines dropped: {}",
+        ratios.join("\n"),
+        guard.metric("errors_total log_dropped")
+    );
 }

@@ -12,11 +12,20 @@ pub struct Connection(BufReader<rustls::StreamOwned<rustls::ClientConnection, Tc
 
 /// The first line and the body of a request or a response.
 pub fn read_message(stream: &mut impl BufRead) -> std::io::Result<(String, String)> {
-    let head: Vec<String> =
-        stream.lines().take_while(|line| line.as_ref().is_ok_and(|it| !it.is_empty())).collect::<Result<_, _>>()?;
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let head: Vec<String> = stream
+        .lines()
+        .take_while(|line| line.as_ref().is_ok_and(|it| !it.is_empty()))
+        .collect::<Result<_, _>>()?;
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
     let mut body = String::new();
-    stream.take(length.ok_or(std::io::ErrorKind::UnexpectedEof)?).read_to_string(&mut body)?;
+    stream
+        .take(length.ok_or(std::io::ErrorKind::UnexpectedEof)?)
+        .read_to_string(&mut body)?;
     Ok((head[0].clone(), body))
 }
 
@@ -40,7 +49,10 @@ impl Connection {
 
     pub fn is_allowed(&mut self, request: &str) -> bool {
         let (status, body) = self.exchange(request).unwrap();
-        assert!(status.contains("200") && body.contains("\"allowed\":"), "{status} {body}");
+        assert!(
+            status.contains("200") && body.contains("\"allowed\":"),
+            "{status} {body}"
+        );
         body.contains("\"allowed\":true")
     }
 }
@@ -74,7 +86,11 @@ pub fn drive(
     seconds: f64,
 ) -> Vec<Duration> {
     let client = || {
-        let (mut connection, started, mut times) = (Connection::open(address, authority), Instant::now(), Vec::new());
+        let (mut connection, started, mut times) = (
+            Connection::open(address, authority),
+            Instant::now(),
+            Vec::new(),
+        );
         while started.elapsed().as_secs_f64() < seconds {
             let sent = Instant::now();
             assert_eq!(connection.is_allowed(request), allowed);

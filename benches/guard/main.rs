@@ -14,7 +14,10 @@ mod soak;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let wanted: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
     // The floor is this same program, started again as a server.
     if wanted.first().is_some_and(|first| first == "serve") {
         return fieldguard::run_as_floor();
@@ -27,7 +30,10 @@ fn main() -> ExitCode {
         ("abuse", abuse::run),
         ("soak", soak::run),
     ];
-    for (name, run) in parts.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
+    for (name, run) in parts
+        .into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
+    {
         println!("\n## {name}\n");
         run();
     }

@@ -36,7 +36,10 @@ pub fn plan(reading: &Reading) -> Plan {
             Some(arn::Fault::RoleWithPath(plain)) if access.contains_key(&plain.to_lowercase()) => {
                 with_path.insert(plain.to_lowercase(), mapping.arn.clone());
             }
-            Some(_) => plan.gaps.push((mapping.full_name(), "it never matches, so it gives no access now".to_owned())),
+            Some(_) => plan.gaps.push((
+                mapping.full_name(),
+                "it never matches, so it gives no access now".to_owned(),
+            )),
             None => {}
         }
     }
@@ -76,13 +79,22 @@ fn entry_for(mapping: &Mapping, principal: String) -> (Entry, Vec<String>) {
     };
     for group in &mapping.groups {
         match group.as_str() {
-            NODES | "system:bootstrappers" | "system:node-proxier" | "eks:kube-proxy-windows" if mapping.is_node() => {}
-            _ if mapping.is_node() => missing.push(format!("a node entry cannot have the group {group}")),
+            NODES | "system:bootstrappers" | "system:node-proxier" | "eks:kube-proxy-windows"
+                if mapping.is_node() => {}
+            _ if mapping.is_node() => {
+                missing.push(format!("a node entry cannot have the group {group}"))
+            }
             "system:authenticated" => {}
             MASTERS => {
-                let partition = mapping.arn.split(':').nth(1).unwrap_or("aws").to_lowercase();
-                admin_policy =
-                    Some(format!("arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"));
+                let partition = mapping
+                    .arn
+                    .split(':')
+                    .nth(1)
+                    .unwrap_or("aws")
+                    .to_lowercase();
+                admin_policy = Some(format!(
+                    "arn:{partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy"
+                ));
             }
             _ if group.starts_with("system:") || group.contains("{{") => {
                 missing.push(format!("access entries refuse the group {group}"))
@@ -92,14 +104,34 @@ fn entry_for(mapping: &Mapping, principal: String) -> (Entry, Vec<String>) {
     }
     if !mapping.is_node() && !mapping.username.is_empty() {
         let name = &mapping.username;
-        let rest = name.replace("{{SessionName}}", "").replace("{{SessionNameRaw}}", "");
-        let template_after_colon = name.split_once("{{").is_none_or(|(before, _)| before.contains(':'));
-        if RESERVED.iter().any(|prefix| name.starts_with(prefix)) || rest.contains("{{") || !template_after_colon {
-            missing.push(format!("access entries refuse the username {name}, so EKS would pick one"));
+        let rest = name
+            .replace("{{SessionName}}", "")
+            .replace("{{SessionNameRaw}}", "");
+        let template_after_colon = name
+            .split_once("{{")
+            .is_none_or(|(before, _)| before.contains(':'));
+        if RESERVED.iter().any(|prefix| name.starts_with(prefix))
+            || rest.contains("{{")
+            || !template_after_colon
+        {
+            missing.push(format!(
+                "access entries refuse the username {name}, so EKS would pick one"
+            ));
         } else {
             username = Some(name.clone());
         }
     }
     let is_complete = missing.is_empty();
-    (Entry { principal, mapped: mapping.arn.clone(), kind, username, groups, admin_policy, is_complete }, missing)
+    (
+        Entry {
+            principal,
+            mapped: mapping.arn.clone(),
+            kind,
+            username,
+            groups,
+            admin_policy,
+            is_complete,
+        },
+        missing,
+    )
 }

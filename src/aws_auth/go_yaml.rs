@@ -42,8 +42,13 @@ pub(super) fn kind_of(node: &Node) -> Kind {
         Value::Map(_) => Kind::Map,
         Value::Scalar(scalar) => {
             let untagged_plain = scalar.tag.is_none() && scalar.style == ScalarStyle::Plain;
-            let resolved = untagged_plain || matches!(core_tag(scalar), Some("null" | "bool" | "int" | "float"));
-            if resolved { resolve(&scalar.text) } else { Kind::Text }
+            let resolved = untagged_plain
+                || matches!(core_tag(scalar), Some("null" | "bool" | "int" | "float"));
+            if resolved {
+                resolve(&scalar.text)
+            } else {
+                Kind::Text
+            }
         }
     }
 }
@@ -52,8 +57,12 @@ fn resolve(plain: &str) -> Kind {
     let unsigned = plain.strip_prefix(['+', '-']).unwrap_or(plain);
     match plain {
         "" | "~" | "null" | "Null" | "NULL" => Kind::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Kind::Boolean,
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => Kind::Boolean,
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Kind::Boolean
+        }
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            Kind::Boolean
+        }
         ".nan" | ".NaN" | ".NAN" => Kind::NotFinite,
         _ if matches!(unsigned, ".inf" | ".Inf" | ".INF") => Kind::NotFinite,
         _ if plain.starts_with('.') && is_number(plain) => Kind::Number,
@@ -67,13 +76,17 @@ fn resolve(plain: &str) -> Kind {
 }
 
 fn is_number(text: &str) -> bool {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
+    let unsigned = text
+        .strip_prefix(['+', '-'])
+        .unwrap_or(text)
+        .to_ascii_lowercase();
     let in_radix = |(prefix, radix): (&str, u32)| {
-        unsigned
-            .strip_prefix(prefix)
-            .is_some_and(|digits| !digits.starts_with('+') && u64::from_str_radix(digits, radix).is_ok())
+        unsigned.strip_prefix(prefix).is_some_and(|digits| {
+            !digits.starts_with('+') && u64::from_str_radix(digits, radix).is_ok()
+        })
     };
-    [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().any(in_radix) || text.parse::<f64>().is_ok_and(f64::is_finite)
+    [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().any(in_radix)
+        || text.parse::<f64>().is_ok_and(f64::is_finite)
 }
 
 /// A scalar as it arrives in a Go string.
@@ -82,13 +95,17 @@ pub(super) fn text_of(node: &Node) -> Option<Cow<'_, str>> {
     if core_tag(scalar) != Some("binary") {
         return Some(Cow::Borrowed(&scalar.text));
     }
-    let bytes = base64::engine::general_purpose::STANDARD.decode(scalar.text.replace(['\n', '\r'], "")).ok()?;
+    let bytes = base64::engine::general_purpose::STANDARD
+        .decode(scalar.text.replace(['\n', '\r'], ""))
+        .ok()?;
     Some(Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()))
 }
 
 fn is_merge(key: &Node) -> bool {
     key.scalar().is_some_and(|key| {
-        &*key.text == "<<" && ((key.tag.is_none() && key.style == ScalarStyle::Plain) || core_tag(key) == Some("merge"))
+        &*key.text == "<<"
+            && ((key.tag.is_none() && key.style == ScalarStyle::Plain)
+                || core_tag(key) == Some("merge"))
     })
 }
 
@@ -102,14 +119,24 @@ fn merged(value: &Node) -> Vec<&Node> {
 
 /// Fails on what makes Go give up the whole document although it is valid YAML.
 pub(super) fn check(node: &Node) -> Result<(), Error> {
-    let fail = |node: &Node, problem: &str| Err(Error { at: node.at, problem: problem.to_owned() });
+    let fail = |node: &Node, problem: &str| {
+        Err(Error {
+            at: node.at,
+            problem: problem.to_owned(),
+        })
+    };
     if let Some(scalar) = node.scalar() {
         return match (core_tag(scalar), kind_of(node)) {
-            (_, Kind::NotFinite) => fail(node, "this reads as a number that JSON cannot hold, and needs quotes"),
-            (Some("null"), Kind::Null) | (Some("bool"), Kind::Boolean) | (Some("int" | "float"), Kind::Number) => {
-                Ok(())
+            (_, Kind::NotFinite) => fail(
+                node,
+                "this reads as a number that JSON cannot hold, and needs quotes",
+            ),
+            (Some("null"), Kind::Null)
+            | (Some("bool"), Kind::Boolean)
+            | (Some("int" | "float"), Kind::Number) => Ok(()),
+            (Some("null" | "bool" | "int" | "float"), _) => {
+                fail(node, "the value does not fit its tag")
             }
-            (Some("null" | "bool" | "int" | "float"), _) => fail(node, "the value does not fit its tag"),
             _ if text_of(node).is_none() => fail(node, "the value is not base64"),
             _ => Ok(()),
         };
@@ -119,7 +146,12 @@ pub(super) fn check(node: &Node) -> Result<(), Error> {
             return fail(key, "`<<` must be given a map or a list of maps");
         }
         match kind_of(key) {
-            Kind::Map => return fail(node, "a value that starts with `{{` reads as a map, and needs quotes"),
+            Kind::Map => {
+                return fail(
+                    node,
+                    "a value that starts with `{{` reads as a map, and needs quotes",
+                );
+            }
             Kind::List | Kind::Null => return fail(key, "a key must be text"),
             Kind::NotFinite => check(value)?,
             _ => check(key).and_then(|()| check(value))?,
@@ -154,19 +186,31 @@ impl<'n> Fields<'n> {
     fn add(&mut self, map: &'n Node, is_merged: bool) {
         for (key, value) in map.entries() {
             if is_merge(key) {
-                merged(value).into_iter().for_each(|map| self.add(map, true));
+                merged(value)
+                    .into_iter()
+                    .for_each(|map| self.add(map, true));
                 continue;
             }
-            let field = Field { key, value, is_merged };
+            let field = Field {
+                key,
+                value,
+                is_merged,
+            };
             let earlier = self.winners.insert(text_of(key).unwrap_or_default(), field);
-            self.replaced.extend(earlier.filter(|earlier| !earlier.is_merged).map(|earlier| (earlier, field)));
+            self.replaced.extend(
+                earlier
+                    .filter(|earlier| !earlier.is_merged)
+                    .map(|earlier| (earlier, field)),
+            );
         }
     }
 }
 
 /// encoding/json matches field names under Unicode folding, which has two letters that fold to ASCII.
 pub(super) fn fold(name: &str) -> String {
-    name.to_ascii_lowercase().replace('\u{17f}', "s").replace('\u{212a}', "k")
+    name.to_ascii_lowercase()
+        .replace('\u{17f}', "s")
+        .replace('\u{212a}', "k")
 }
 
 /// The node's content, whatever its style and key order.
@@ -181,8 +225,10 @@ pub(super) fn fingerprint(node: &Node) -> String {
         }
         Value::Map(_) => {
             let fields = Fields::of(node).winners;
-            let mut fields: Vec<String> =
-                fields.iter().map(|(name, it)| format!("{}:{}", fold(name), fingerprint(it.value))).collect();
+            let mut fields: Vec<String> = fields
+                .iter()
+                .map(|(name, it)| format!("{}:{}", fold(name), fingerprint(it.value)))
+                .collect();
             fields.sort();
             format!("{{{}}}", fields.join(","))
         }

@@ -29,7 +29,11 @@ pub struct Author {
 
 impl From<&Claim<'_>> for Author {
     fn from(claim: &Claim) -> Self {
-        Self { manager: claim.manager.to_string(), is_apply: claim.is_apply, time: claim.time }
+        Self {
+            manager: claim.manager.to_string(),
+            is_apply: claim.is_apply,
+            time: claim.time,
+        }
     }
 }
 
@@ -46,7 +50,10 @@ impl Author {
     /// Whether this is `owner` itself, or the same tool moving from its Update name to its Apply name.
     pub fn speaks_for(&self, owner: &Author, policy: &AwsAuthPolicy) -> bool {
         let names = (owner.manager.as_str(), self.manager.as_str());
-        let moving = matches!(names, ("HashiCorp", "Terraform") | (CLIENT_SIDE_APPLY, "kubectl"));
+        let moving = matches!(
+            names,
+            ("HashiCorp", "Terraform") | (CLIENT_SIDE_APPLY, "kubectl")
+        );
         (self.manager == owner.manager && self.sort(policy) == Sort::Owner)
             || (moving && self.is_apply && !owner.is_apply)
     }

@@ -61,8 +61,8 @@ impl Mapping {
 
     /// Whether `later` takes away something that this gives. Bindings may name the user, so a new name counts.
     pub fn is_weakened_by(&self, later: &Mapping) -> bool {
-        let loses =
-            !later.groups.is_superset(&self.groups) || (self.username != later.username && !self.username.is_empty());
+        let loses = !later.groups.is_superset(&self.groups)
+            || (self.username != later.username && !self.username.is_empty());
         loses && (self.is_node() || !later.is_master())
     }
 
@@ -75,20 +75,34 @@ impl Mapping {
     }
 
     pub fn full_name(&self) -> String {
-        if self.key == AuthKey::Accounts { self.short_name() } else { text::brief(&self.arn, 160) }
+        if self.key == AuthKey::Accounts {
+            self.short_name()
+        } else {
+            text::brief(&self.arn, 160)
+        }
     }
 
     pub fn group_list(&self) -> String {
-        self.groups.iter().map(String::as_str).collect::<Vec<_>>().join(",")
+        self.groups
+            .iter()
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(",")
     }
 
     /// The entry on one line, valid as both YAML and HCL.
     pub fn as_entry(&self) -> String {
         let groups = serde_json::json!(self.groups);
-        let (arn, username) = (crate::json::quote(&self.arn), crate::json::quote(&self.username));
+        let (arn, username) = (
+            crate::json::quote(&self.arn),
+            crate::json::quote(&self.username),
+        );
         match self.key {
             AuthKey::Accounts => arn,
-            key => format!("{{\"{}\": {arn}, \"username\": {username}, \"groups\": {groups}}}", entry::arn_field(key)),
+            key => format!(
+                "{{\"{}\": {arn}, \"username\": {username}, \"groups\": {groups}}}",
+                entry::arn_field(key)
+            ),
         }
     }
 }
@@ -113,23 +127,47 @@ pub struct Problem {
 impl Problem {
     fn new(rule: Rule, key: &str, identity: String, [what, effect, fix]: [&str; 3]) -> Self {
         let [key, what, effect, fix] = [key, what, effect, fix].map(str::to_owned);
-        Self { rule, key, at: None, identity, mapping: None, what, effect, fix }
+        Self {
+            rule,
+            key,
+            at: None,
+            identity,
+            mapping: None,
+            what,
+            effect,
+            fix,
+        }
     }
 
     fn at(self, at: Position) -> Self {
-        Self { at: Some(at), ..self }
+        Self {
+            at: Some(at),
+            ..self
+        }
     }
 
     fn of(self, mapping: &Mapping) -> Self {
-        Self { mapping: Some(mapping.id()), identity: format!("{} {}", mapping.id(), self.identity), ..self }
+        Self {
+            mapping: Some(mapping.id()),
+            identity: format!("{} {}", mapping.id(), self.identity),
+            ..self
+        }
     }
 
     pub fn to_finding(&self) -> Finding {
-        let line = self.at.map(|at| format!(" line {}", at.line)).unwrap_or_default();
+        let line = self
+            .at
+            .map(|at| format!(" line {}", at.line))
+            .unwrap_or_default();
         let what = format!("{}{line}: {}", text::brief(&self.key, 60), self.what);
-        Finding::new(self.rule, Severity::violation_if(!self.rule.only_advises()), addons::AWS_AUTH, what)
-            .at(crate::fieldpath::Path::of_fields(&["data", &self.key]))
-            .explained(&self.effect, &self.fix)
+        Finding::new(
+            self.rule,
+            Severity::violation_if(!self.rule.only_advises()),
+            addons::AWS_AUTH,
+            what,
+        )
+        .at(crate::fieldpath::Path::of_fields(&["data", &self.key]))
+        .explained(&self.effect, &self.fix)
     }
 }
 
@@ -152,13 +190,17 @@ impl Reading {
         for (name, source) in data {
             match AuthKey::ALL.into_iter().find(|key| key.name() == name) {
                 Some(key) => reader::read_key(key, &source, &mut reading),
-                None => reading.problems.extend(checks::misspelt_key(&name, &source)),
+                None => reading
+                    .problems
+                    .extend(checks::misspelt_key(&name, &source)),
             }
         }
         reading.entries.sort_by_key(|mapping| mapping.key);
         let problems = checks::across_entries(&reading);
         reading.problems.extend(problems);
-        reading.problems.sort_by(|a, b| (&a.key, a.at).cmp(&(&b.key, b.at)));
+        reading
+            .problems
+            .sort_by(|a, b| (&a.key, a.at).cmp(&(&b.key, b.at)));
         reading
     }
 
@@ -166,14 +208,21 @@ impl Reading {
         let mut reading = Self::of_data(data_of(config_map));
         let binary = config_map.get("binaryData").unwrap_or(Json::EMPTY_OBJECT);
         reading.problems.extend(
-            AuthKey::ALL.into_iter().filter(|key| binary.get(key.name()).is_some()).map(checks::in_binary_data),
+            AuthKey::ALL
+                .into_iter()
+                .filter(|key| binary.get(key.name()).is_some())
+                .map(checks::in_binary_data),
         );
         reading
     }
 
     /// Who gets in, and as whom. The last entry of a key wins, and `mapRoles` is searched before `mapUsers`.
     pub fn access(&self) -> Access<'_> {
-        AuthKey::ALL.into_iter().rev().flat_map(|key| self.matching(key)).collect()
+        AuthKey::ALL
+            .into_iter()
+            .rev()
+            .flat_map(|key| self.matching(key))
+            .collect()
     }
 
     pub fn access_in(&self, key: AuthKey) -> Access<'_> {
@@ -181,8 +230,12 @@ impl Reading {
     }
 
     fn matching(&self, key: AuthKey) -> impl Iterator<Item = (String, &Mapping)> {
-        let can_match = move |mapping: &&Mapping| mapping.key == key && arn::fault(mapping).is_none();
-        self.entries.iter().filter(can_match).map(|mapping| (mapping.id(), mapping))
+        let can_match =
+            move |mapping: &&Mapping| mapping.key == key && arn::fault(mapping).is_none();
+        self.entries
+            .iter()
+            .filter(can_match)
+            .map(|mapping| (mapping.id(), mapping))
     }
 
     /// The mappings in effect, in the order written.
@@ -193,8 +246,13 @@ impl Reading {
     /// The problems that `earlier` did not have.
     pub fn problems_since<'r>(&'r self, earlier: &Reading) -> Vec<&'r Problem> {
         let mut known: HashMap<(&str, &str), usize> = HashMap::new();
-        earlier.problems.iter().for_each(|problem| *known.entry((&problem.key, &problem.identity)).or_default() += 1);
-        let is_new = |problem: &&'r Problem| match known.get_mut(&(problem.key.as_str(), problem.identity.as_str())) {
+        earlier
+            .problems
+            .iter()
+            .for_each(|problem| *known.entry((&problem.key, &problem.identity)).or_default() += 1);
+        let is_new = |problem: &&'r Problem| match known
+            .get_mut(&(problem.key.as_str(), problem.identity.as_str()))
+        {
             Some(left) if *left > 0 => {
                 *left -= 1;
                 false
@@ -223,7 +281,8 @@ pub fn is_look_alike(target: &ObjectRef) -> bool {
     let letters = || target.name.replace(['-', '.', '_'], "");
     target.is_config_map()
         && !target.is_aws_auth()
-        && (letters().contains("awsauth") || text::nearest(&target.name, ["aws-auth"]).is_some_and(|(_, far)| far <= 2))
+        && (letters().contains("awsauth")
+            || text::nearest(&target.name, ["aws-auth"]).is_some_and(|(_, far)| far <= 2))
 }
 
 #[derive(Debug, Default)]
@@ -236,12 +295,25 @@ pub struct Difference<'r> {
 impl<'r> Difference<'r> {
     pub fn between(old: &Access<'r>, new: &Access<'r>) -> Self {
         let only = |here: &Access<'r>, there: &Access<'r>| {
-            in_order(here.iter().filter(|(id, _)| !there.contains_key(*id)).map(|(_, mapping)| *mapping).collect())
+            in_order(
+                here.iter()
+                    .filter(|(id, _)| !there.contains_key(*id))
+                    .map(|(_, mapping)| *mapping)
+                    .collect(),
+            )
         };
-        let both = old.iter().filter_map(|(id, before)| Some((*before, *new.get(id)?)));
-        let mut changed: Vec<_> = both.filter(|(before, after)| !before.grants_same(after)).collect();
+        let both = old
+            .iter()
+            .filter_map(|(id, before)| Some((*before, *new.get(id)?)));
+        let mut changed: Vec<_> = both
+            .filter(|(before, after)| !before.grants_same(after))
+            .collect();
         changed.sort_by(|a, b| a.0.arn.cmp(&b.0.arn));
-        Self { gained: only(new, old), lost: only(old, new), changed }
+        Self {
+            gained: only(new, old),
+            lost: only(old, new),
+            changed,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -251,7 +323,12 @@ impl<'r> Difference<'r> {
     /// `adds role/a; drops role/b`.
     pub fn summary(&self) -> String {
         let changed = self.changed.iter().map(|(before, _)| *before).collect();
-        let parts = [("adds", &self.gained), ("drops", &self.lost), ("alters", &changed)].into_iter();
+        let parts = [
+            ("adds", &self.gained),
+            ("drops", &self.lost),
+            ("alters", &changed),
+        ]
+        .into_iter();
         let part = |(verb, mappings): (&str, &Vec<&Mapping>)| {
             let names: Vec<String> = mappings.iter().map(|mapping| mapping.full_name()).collect();
             (!names.is_empty()).then(|| format!("{verb} {}", text::some_of(&names, 3)))

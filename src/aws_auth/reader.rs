@@ -11,7 +11,10 @@ use crate::yaml::{self, Node, Position, Size};
 /// Twice what a ConfigMap can hold.
 const MAX_BYTES: usize = 2 << 20;
 /// A full ConfigMap of mappings has about 100,000 values.
-const MAX_EXPANDED: Size = Size { nodes: 250_000, bytes: 4 << 20 };
+const MAX_EXPANDED: Size = Size {
+    nodes: 250_000,
+    bytes: 4 << 20,
+};
 
 const MAX_PROBLEMS: usize = 10_000;
 
@@ -31,13 +34,17 @@ pub(super) fn read_key(key: AuthKey, source: &str, reading: &mut Reading) {
             reading.problems.extend(problems);
         }
         Err(error) => {
-            let effect = format!("the authenticator would lose every mapping in {}", key.name());
+            let effect = format!(
+                "the authenticator would lose every mapping in {}",
+                key.name()
+            );
             let fix = "mend that line, and check the file with `fieldguard aws-auth lint -f FILE`";
             let words = [&*error.problem, &effect, fix];
             reading.unreadable.insert(key);
-            reading
-                .problems
-                .push(Problem::new(Rule::AwsAuthInvalid, key.name(), "unreadable".into(), words).at(error.at));
+            reading.problems.push(
+                Problem::new(Rule::AwsAuthInvalid, key.name(), "unreadable".into(), words)
+                    .at(error.at),
+            );
             return;
         }
     }
@@ -47,10 +54,21 @@ pub(super) fn read_key(key: AuthKey, source: &str, reading: &mut Reading) {
             "the authenticator would silently ignore everything from this line on",
             "join the entries into one list, all indented alike",
         ];
-        let ignored =
-            source.lines().skip(at.line - 1).filter(|line| line.to_ascii_lowercase().contains("arn:")).count();
+        let ignored = source
+            .lines()
+            .skip(at.line - 1)
+            .filter(|line| line.to_ascii_lowercase().contains("arn:"))
+            .count();
         for _ in 0..ignored.clamp(1, 100) {
-            reading.problems.push(Problem::new(Rule::AwsAuthInvalid, key.name(), "ignored rest".into(), words).at(at));
+            reading.problems.push(
+                Problem::new(
+                    Rule::AwsAuthInvalid,
+                    key.name(),
+                    "ignored rest".into(),
+                    words,
+                )
+                .at(at),
+            );
         }
     }
 }
@@ -58,10 +76,17 @@ pub(super) fn read_key(key: AuthKey, source: &str, reading: &mut Reading) {
 type Decoded = (Vec<Mapping>, Vec<Problem>);
 
 /// The first document, which must be a list or empty. Go reads no further.
-fn first_list(key: AuthKey, source: &str, reader: &mut yaml::Reader) -> Result<Decoded, yaml::Error> {
+fn first_list(
+    key: AuthKey,
+    source: &str,
+    reader: &mut yaml::Reader,
+) -> Result<Decoded, yaml::Error> {
     let fail = |at: Position, problem: String| Err(yaml::Error { at, problem });
     if source.len() > MAX_BYTES {
-        return fail(Position { line: 1, column: 1 }, format!("longer than the limit of {} MiB", MAX_BYTES >> 20));
+        return fail(
+            Position { line: 1, column: 1 },
+            format!("longer than the limit of {} MiB", MAX_BYTES >> 20),
+        );
     }
     let (mut entries, mut problems) = (Vec::new(), Vec::new());
     let mut decode = |item: Rc<Node>| {
@@ -73,9 +98,14 @@ fn first_list(key: AuthKey, source: &str, reader: &mut yaml::Reader) -> Result<D
         problems.truncate(MAX_PROBLEMS);
         Ok(None)
     };
-    let Some(root) = reader.next_document_with(&mut decode)? else { return Ok(Decoded::default()) };
+    let Some(root) = reader.next_document_with(&mut decode)? else {
+        return Ok(Decoded::default());
+    };
     if reader.is_mostly_aliases() {
-        return fail(root.at, "nearly all of it comes from aliases, which Go refuses".to_owned());
+        return fail(
+            root.at,
+            "nearly all of it comes from aliases, which Go refuses".to_owned(),
+        );
     }
     if key != AuthKey::Accounts {
         go_yaml::check(&root)?;
@@ -83,8 +113,12 @@ fn first_list(key: AuthKey, source: &str, reader: &mut yaml::Reader) -> Result<D
     match go_yaml::kind_of(&root) {
         Kind::List | Kind::Null => Ok((entries, problems)),
         other => {
-            let hint = yaml::stray_character(source, root.at.line).unwrap_or("each entry starts with `- `");
-            fail(root.at, format!("this is {} where a list belongs ({hint})", other.name()))
+            let hint = yaml::stray_character(source, root.at.line)
+                .unwrap_or("each entry starts with `- `");
+            fail(
+                root.at,
+                format!("this is {} where a list belongs ({hint})", other.name()),
+            )
         }
     }
 }
@@ -114,7 +148,19 @@ fn account(item: &Node, problems: &mut Vec<Problem>) -> Option<Mapping> {
         });
     }
     let what = format!("this entry is {}, not an account number", kind.name());
-    let words = [&*what, "the authenticator would drop it", "list bare account numbers, such as `- \"111122223333\"`"];
-    problems.push(Problem::new(Rule::AwsAuthInvalid, key.name(), go_yaml::fingerprint(item), words).at(item.at));
+    let words = [
+        &*what,
+        "the authenticator would drop it",
+        "list bare account numbers, such as `- \"111122223333\"`",
+    ];
+    problems.push(
+        Problem::new(
+            Rule::AwsAuthInvalid,
+            key.name(),
+            go_yaml::fingerprint(item),
+            words,
+        )
+        .at(item.at),
+    );
     None
 }

@@ -10,19 +10,45 @@ fn read(key: &str, source: &str) -> Reading {
 /// `name=username[groups]` for each mapping in effect, and `rule@line` for each problem.
 fn outcome(key: &str, source: &str) -> (String, String) {
     let reading = read(key, source);
-    let mapping =
-        |it: &&Mapping| format!("{}={}[{}]", it.short_name().replace("role/", ""), it.username, it.group_list());
-    let problem = |it: &Problem| format!("{}@{}", it.rule.id().replace("aws-auth-", ""), it.at.map_or(0, |at| at.line));
+    let mapping = |it: &&Mapping| {
+        format!(
+            "{}={}[{}]",
+            it.short_name().replace("role/", ""),
+            it.username,
+            it.group_list()
+        )
+    };
+    let problem = |it: &Problem| {
+        format!(
+            "{}@{}",
+            it.rule.id().replace("aws-auth-", ""),
+            it.at.map_or(0, |at| at.line)
+        )
+    };
     (
-        reading.effective().iter().map(mapping).collect::<Vec<_>>().join(" "),
-        reading.problems.iter().map(problem).collect::<Vec<_>>().join(" "),
+        reading
+            .effective()
+            .iter()
+            .map(mapping)
+            .collect::<Vec<_>>()
+            .join(" "),
+        reading
+            .problems
+            .iter()
+            .map(problem)
+            .collect::<Vec<_>>()
+            .join(" "),
     )
 }
 
 #[track_caller]
 fn assert_roles(table: &[(&str, &str, &str)]) {
     for (source, mappings, problems) in table {
-        assert_eq!(outcome("mapRoles", source), (mappings.to_string(), problems.to_string()), "{source:?}");
+        assert_eq!(
+            outcome("mapRoles", source),
+            (mappings.to_string(), problems.to_string()),
+            "{source:?}"
+        );
     }
 }
 
@@ -31,11 +57,23 @@ fn text_that_go_reads_as_meant() {
     assert_roles(&[
         ("\u{feff}- rolearn: $A\r\n  username: u\r\n", "a=u[]", ""),
         ("    - rolearn: $A\n      groups: [x, 'y']", "a=[x,y]", ""),
-        ("[\n\t{\"rolearn\": \"$A\", \"username\": \"u\"}\n]", "a=u[]", ""),
-        ("- &a {rolearn: \"$A\", groups: [x]}\n- <<: *a\n  rolearn: $B", "a=[x] b=[x]", ""),
+        (
+            "[\n\t{\"rolearn\": \"$A\", \"username\": \"u\"}\n]",
+            "a=u[]",
+            "",
+        ),
+        (
+            "- &a {rolearn: \"$A\", groups: [x]}\n- <<: *a\n  rolearn: $B",
+            "a=[x] b=[x]",
+            "",
+        ),
         ("- roleARN: $A\n  UserName: u\n  userid: AROA1", "a=u[]", ""),
         ("- rolearn: $A\n  username: 'no'\n  groups:", "a=no[]", ""),
-        ("- rolearn: $A\n  username: 2026-01-01", "a=2026-01-01[]", ""),
+        (
+            "- rolearn: $A\n  username: 2026-01-01",
+            "a=2026-01-01[]",
+            "",
+        ),
         ("- rolearn: $A\n  username: |\n    u", "a=u[]", ""),
         ("- rolearn: $A\n- rolearn: $A\n---\n", "a=[]", ""),
         ("- {rolearn: $A, groups: [x:]}", "a=[x:]", ""),
@@ -50,9 +88,21 @@ fn text_that_go_reads_as_meant() {
 #[test]
 fn text_that_loses_the_whole_key() {
     assert_roles(&[
-        ("- rolearn: $A\n- rolearn: $B\n\tusername: u", "", "invalid@3"),
-        ("- rolearn: $A\n\u{a0}\u{a0}username: u\n- rolearn: $B", "", "invalid@2"),
-        ("- rolearn: $A\n  username: {{SessionName}}", "", "invalid@2"),
+        (
+            "- rolearn: $A\n- rolearn: $B\n\tusername: u",
+            "",
+            "invalid@3",
+        ),
+        (
+            "- rolearn: $A\n\u{a0}\u{a0}username: u\n- rolearn: $B",
+            "",
+            "invalid@2",
+        ),
+        (
+            "- rolearn: $A\n  username: {{SessionName}}",
+            "",
+            "invalid@2",
+        ),
         ("- rolearn: $A\n  username: .inf", "", "invalid@2"),
         ("- rolearn: $A\n  <<: text", "", "invalid@2"),
         ("- *missing", "", "invalid@1"),
@@ -70,35 +120,83 @@ fn text_that_loses_the_whole_key() {
 #[test]
 fn text_that_go_misreads_with_no_error() {
     assert_roles(&[
-        ("- rolearn: $A\n  username: u\n  rolearn: $B\n  username: v", "b=v[]", "invalid@3"),
+        (
+            "- rolearn: $A\n  username: u\n  rolearn: $B\n  username: v",
+            "b=v[]",
+            "invalid@3",
+        ),
         ("- rolearn: $A\n  roleARN: $B", "a=[]", "invalid@1"),
         ("[]\n- rolearn: $A", "", "invalid@2"),
         ("- rolearn: $A\n---\n- rolearn: $B", "a=[]", "invalid@3"),
         ("  - rolearn: $A\n- rolearn: $B", "a=[]", "invalid@2"),
-        ("- rolearn: $A\n  groups:\n  - x\n    - z", "a=[x - z]", "invalid@3"),
+        (
+            "- rolearn: $A\n  groups:\n  - x\n    - z",
+            "a=[x - z]",
+            "invalid@3",
+        ),
         ("- rolearn: $A\n  groups: admin", "a=[]", "invalid@2"),
         ("- rolearn: $A\n  username: no", "a=[]", "invalid@2"),
         ("- rolearn: $A\n  username: 1_000", "a=[]", "invalid@2"),
         ("- rolearn: $A\n  groups: [x, y]", "a=[x]", "invalid@2"),
-        ("- rolearn: $A\n  groups:\n  - system: masters", "a=[]", "invalid@3"),
-        ("- &a {rolearn: \"$A\"}\n- rolearn: $B\n  <<: *a", "a=[]", "invalid@2"),
+        (
+            "- rolearn: $A\n  groups:\n  - system: masters",
+            "a=[]",
+            "invalid@3",
+        ),
+        (
+            "- &a {rolearn: \"$A\"}\n- rolearn: $B\n  <<: *a",
+            "a=[]",
+            "invalid@2",
+        ),
         ("- - rolearn: $A\n- rolearn: $B", "b=[]", "invalid@1"),
         ("- userarn: $A", "", "invalid@1"),
         ("- rolearn: $A\n  sso: {}", "", "invalid@1"),
-        ("- rolearn: $A\n  groups: [x]\n- rolearn: $A\n  groups: [z]", "a=[z]", "invalid@1"),
+        (
+            "- rolearn: $A\n  groups: [x]\n- rolearn: $A\n  groups: [z]",
+            "a=[z]",
+            "invalid@1",
+        ),
     ]);
 }
 
 #[test]
 fn legal_text_that_will_not_work() {
     assert_roles(&[
-        ("- rolearn: arn:aws:iam::111122223333:role/team/a", "", "suspect@1"),
-        ("- rolearn: arn:aws:iam::111122223333:role/team/a\n- rolearn: $A", "a=[]", ""),
-        ("- rolearn: arn:aws:sts::111122223333:assumed-role/a/me", "", "suspect@1"),
-        ("- rolearn: arn:aws:iam::111122223333:role/*", "", "suspect@1"),
-        ("- rolearn: arn:aws-mars:iam::111122223333:role/a", "", "suspect@1"),
-        ("- sso: {permissionSetName: Admin, accountID: '111122223333'}", "", "suspect@1"),
-        ("- rolearn: $A\n  username: u:{{Session}}", "a=u:{{Session}}[]", "suspect@1"),
+        (
+            "- rolearn: arn:aws:iam::111122223333:role/team/a",
+            "",
+            "suspect@1",
+        ),
+        (
+            "- rolearn: arn:aws:iam::111122223333:role/team/a\n- rolearn: $A",
+            "a=[]",
+            "",
+        ),
+        (
+            "- rolearn: arn:aws:sts::111122223333:assumed-role/a/me",
+            "",
+            "suspect@1",
+        ),
+        (
+            "- rolearn: arn:aws:iam::111122223333:role/*",
+            "",
+            "suspect@1",
+        ),
+        (
+            "- rolearn: arn:aws-mars:iam::111122223333:role/a",
+            "",
+            "suspect@1",
+        ),
+        (
+            "- sso: {permissionSetName: Admin, accountID: '111122223333'}",
+            "",
+            "suspect@1",
+        ),
+        (
+            "- rolearn: $A\n  username: u:{{Session}}",
+            "a=u:{{Session}}[]",
+            "suspect@1",
+        ),
         ("- rolearn: $A\n  group: [x]", "a=[]", "suspect@2"),
         ("- rolearn: $A\n  groups: [“x”]", "a=[“x”]", "suspect@1"),
     ]);
@@ -108,7 +206,10 @@ fn legal_text_that_will_not_work() {
 fn every_partition_matches() {
     for partition in arn::PARTITIONS {
         let source = format!("- userarn: arn:{partition}:iam::111122223333:user/path/ann");
-        assert_eq!(outcome("mapUsers", &source), ("user/path/ann=[]".to_owned(), String::new()));
+        assert_eq!(
+            outcome("mapUsers", &source),
+            ("user/path/ann=[]".to_owned(), String::new())
+        );
     }
 }
 
@@ -125,28 +226,61 @@ fn a_username_is_reserved_if_any_session_could_make_it_exempt() {
         ("system:node:{{SessionName}}", false),
         ("*:x", false),
     ] {
-        let reading = read("mapRoles", &format!("- rolearn: $A\n  username: '{username}'"));
-        assert_eq!(reading.problems.iter().any(|it| it.rule == Rule::AwsAuthReserved), reserved, "{username}");
+        let reading = read(
+            "mapRoles",
+            &format!("- rolearn: $A\n  username: '{username}'"),
+        );
+        assert_eq!(
+            reading
+                .problems
+                .iter()
+                .any(|it| it.rule == Rule::AwsAuthReserved),
+            reserved,
+            "{username}"
+        );
     }
 }
 
 #[test]
 fn accounts_keep_their_digits_and_keys_their_case() {
-    assert_eq!(outcome("mapAccounts", "- 011122223333"), ("account 011122223333=[]".into(), String::new()));
-    assert_eq!(outcome("mapAccounts", "- prod: 111122223333\n- 12"), (String::new(), "invalid@1 suspect@2".into()));
-    assert_eq!(outcome("maproles", "- rolearn: $A"), (String::new(), "invalid@0".into()));
-    assert_eq!(outcome("notes", "- rolearn: $A"), (String::new(), String::new()));
+    assert_eq!(
+        outcome("mapAccounts", "- 011122223333"),
+        ("account 011122223333=[]".into(), String::new())
+    );
+    assert_eq!(
+        outcome("mapAccounts", "- prod: 111122223333\n- 12"),
+        (String::new(), "invalid@1 suspect@2".into())
+    );
+    assert_eq!(
+        outcome("maproles", "- rolearn: $A"),
+        (String::new(), "invalid@0".into())
+    );
+    assert_eq!(
+        outcome("notes", "- rolearn: $A"),
+        (String::new(), String::new())
+    );
 }
 
 #[test]
 fn limits_give_a_problem_that_names_them() {
     let level = |n: usize| format!("- &a{n} [{}]\n", vec![format!("*a{}", n - 1); 10].join(","));
     let laughs = format!("- &a0 [x]\n{}", (1..12).map(level).collect::<String>());
-    let chain = format!("- &a0 [x]\n{}", (1..100).map(|n| format!("- &a{n} [*a{}]\n", n - 1)).collect::<String>());
+    let chain = format!(
+        "- &a0 [x]\n{}",
+        (1..100)
+            .map(|n| format!("- &a{n} [*a{}]\n", n - 1))
+            .collect::<String>()
+    );
     for source in [laughs, chain, "[".repeat(100_000), "- x\n".repeat(600_000)] {
         let reading = read("mapRoles", &source);
-        let [problem] = reading.problems.as_slice() else { panic!("{} problems", reading.problems.len()) };
-        assert!(problem.rule == Rule::AwsAuthInvalid && problem.what.contains("limit"), "{}", problem.what);
+        let [problem] = reading.problems.as_slice() else {
+            panic!("{} problems", reading.problems.len())
+        };
+        assert!(
+            problem.rule == Rule::AwsAuthInvalid && problem.what.contains("limit"),
+            "{}",
+            problem.what
+        );
     }
     let entry = |n| format!("- rolearn: {A}{n}\n  username: u\n  groups: [a, b]\n");
     let full = read("mapRoles", &(0..13_000).map(entry).collect::<String>());
@@ -165,15 +299,33 @@ fn access_entries_cover_each_kind_of_node_and_list_the_gaps() {
         node("2", "EC2PrivateDNSName", ", eks:kube-proxy-windows"),
         node("3", "SessionName", ", system:node-proxier"),
         node("4", "SessionName", ""),
-        "- {rolearn: 'arn:aws-cn:iam::111122223333:role/admin', groups: [system:masters, ops]}\n".into(),
-        "- {rolearn: 'arn:aws:iam::111122223333:role/AWSServiceRoleForAmazonEMRContainers'}\n".into(),
+        "- {rolearn: 'arn:aws-cn:iam::111122223333:role/admin', groups: [system:masters, ops]}\n"
+            .into(),
+        "- {rolearn: 'arn:aws:iam::111122223333:role/AWSServiceRoleForAmazonEMRContainers'}\n"
+            .into(),
         "- {rolearn: '$B', groups: [system:monitoring]}\n".into(),
     ];
     let plan = access_entries::plan(&read("mapRoles", &source.concat()));
     let kinds: Vec<_> = plan.entries.iter().map(|entry| entry.kind).collect();
-    assert_eq!(kinds, ["EC2_LINUX", "EC2_WINDOWS", "FARGATE_LINUX", "HYBRID_LINUX", "STANDARD", "STANDARD"]);
+    assert_eq!(
+        kinds,
+        [
+            "EC2_LINUX",
+            "EC2_WINDOWS",
+            "FARGATE_LINUX",
+            "HYBRID_LINUX",
+            "STANDARD",
+            "STANDARD"
+        ]
+    );
     assert_eq!(plan.entries[4].groups, ["ops"]);
-    assert!(plan.entries[4].admin_policy.as_ref().unwrap().starts_with("arn:aws-cn:eks::aws:"));
+    assert!(
+        plan.entries[4]
+            .admin_policy
+            .as_ref()
+            .unwrap()
+            .starts_with("arn:aws-cn:eks::aws:")
+    );
     assert!(!plan.entries[5].is_complete);
     assert_eq!(plan.gaps.len(), 2, "{:?}", plan.gaps);
 }

@@ -52,19 +52,36 @@ pub async fn unlock(args: UnlockArgs) -> anyhow::Result<Exit> {
     ensure!(!args.reason.trim().is_empty(), "--reason must not be empty");
     ensure!(args.duration.0.as_secs() >= 1, "--for must be at least 1s");
     let object = Located::find(&args.target).await?;
-    let until = Timestamp::from_second(server_time(&object.client).await?.as_second() + args.duration.0.as_secs())?;
-    object.annotate(json!({UNTIL: until, REASON: args.reason}), &format!("is unlocked until {until}")).await
+    let until = Timestamp::from_second(
+        server_time(&object.client).await?.as_second() + args.duration.0.as_secs(),
+    )?;
+    object
+        .annotate(
+            json!({UNTIL: until, REASON: args.reason}),
+            &format!("is unlocked until {until}"),
+        )
+        .await
 }
 
 pub async fn lock(target: Target) -> anyhow::Result<Exit> {
-    Located::find(&target).await?.annotate(json!({UNTIL: null, REASON: null}), "is locked").await
+    Located::find(&target)
+        .await?
+        .annotate(json!({UNTIL: null, REASON: null}), "is locked")
+        .await
 }
 
 pub async fn release(args: ReleaseArgs) -> anyhow::Result<Exit> {
-    ensure!(!args.owner.is_empty() && !args.owner.contains(','), "--owner takes one field manager's name");
+    ensure!(
+        !args.owner.is_empty() && !args.owner.contains(','),
+        "--owner takes one field manager's name"
+    );
     let object = Located::find(&args.target).await?;
     let current = call(object.api.get_metadata(&object.name)).await?;
-    let managers: Vec<&String> = current.managed_fields().iter().filter_map(|entry| entry.manager.as_ref()).collect();
+    let managers: Vec<&String> = current
+        .managed_fields()
+        .iter()
+        .filter_map(|entry| entry.manager.as_ref())
+        .collect();
     if !managers.contains(&&args.owner) {
         io::tell(&format!(
             "only the ledger can hold a claim of {}; managedFields list {}",
@@ -72,9 +89,17 @@ pub async fn release(args: ReleaseArgs) -> anyhow::Result<Exit> {
             some_of(&managers, 10)
         ));
     }
-    let mut releases = Releases::read(current.annotations().get(RELEASE).map_or("", String::as_str));
+    let mut releases = Releases::read(
+        current
+            .annotations()
+            .get(RELEASE)
+            .map_or("", String::as_str),
+    );
     releases.0.retain(|(manager, _)| *manager != args.owner);
-    releases.0.push((args.owner.clone(), Timestamp::from_second(server_time(&object.client).await?.as_second())?));
+    releases.0.push((
+        args.owner.clone(),
+        Timestamp::from_second(server_time(&object.client).await?.as_second())?,
+    ));
     object
         .annotate(
             json!({RELEASE: releases.annotation()}),
@@ -92,48 +117,84 @@ struct Located {
 
 impl Located {
     async fn find(target: &Target) -> anyhow::Result<Self> {
-        let (kind, name) =
-            target.object.split_once('/').context("name the object as KIND/NAME, such as ds/aws-node")?;
+        let (kind, name) = target
+            .object
+            .split_once('/')
+            .context("name the object as KIND/NAME, such as ds/aws-node")?;
         let (client, _) = target.connection.open().await?;
         let (resource, is_namespaced) = resolve(&client, &kind.to_lowercase()).await?;
         let api = match is_namespaced {
             true => Api::namespaced_with(client.clone(), &target.namespace, &resource),
             false => Api::all_with(client.clone(), &resource),
         };
-        Ok(Self { client, api, kind: resource.kind, name: name.to_owned() })
+        Ok(Self {
+            client,
+            api,
+            kind: resource.kind,
+            name: name.to_owned(),
+        })
     }
 
     async fn annotate(&self, annotations: Value, outcome: &str) -> anyhow::Result<Exit> {
         let patch = Patch::Merge(json!({"metadata": {"annotations": annotations}}));
-        let request = kube::core::Request::new(self.api.resource_url()).patch(&self.name, &patch_params(), &patch)?;
+        let request = kube::core::Request::new(self.api.resource_url()).patch(
+            &self.name,
+            &patch_params(),
+            &patch,
+        )?;
         let response = call(self.client.send(request.map(Into::into))).await?;
         let warnings = warnings(&response);
-        warnings.iter().for_each(|warning| io::tell(warning.trim_start_matches("fieldguard: ")));
+        warnings
+            .iter()
+            .for_each(|warning| io::tell(warning.trim_start_matches("fieldguard: ")));
         if !response.status().is_success() {
             let status: Value =
-                serde_json::from_slice(&call(response.into_body().collect_bytes()).await?).unwrap_or_default();
-            bail!("{}", status["message"].as_str().unwrap_or("the API server refused the patch"));
+                serde_json::from_slice(&call(response.into_body().collect_bytes()).await?)
+                    .unwrap_or_default();
+            bail!(
+                "{}",
+                status["message"]
+                    .as_str()
+                    .unwrap_or("the API server refused the patch")
+            );
         }
-        if warnings.iter().any(|warning| warning.contains("[unlock-invalid]")) {
+        if warnings
+            .iter()
+            .any(|warning| warning.contains("[unlock-invalid]"))
+        {
             return Ok(Exit::Violations);
         }
-        io::print(&format!("{} {} {}\n", self.kind, printable(&self.name), printable(outcome))).map(|()| Exit::Clean)
+        io::print(&format!(
+            "{} {} {}\n",
+            self.kind,
+            printable(&self.name),
+            printable(outcome)
+        ))
+        .map(|()| Exit::Clean)
     }
 }
 
 /// Takes a kind as kubectl does: `ds`, `daemonset`, `daemonsets.apps`.
 async fn resolve(client: &Client, word: &str) -> anyhow::Result<(ApiResource, bool)> {
-    let (name, group) = word.split_once('.').map_or((word, None), |(name, group)| (name, Some(group)));
+    let (name, group) = word
+        .split_once('.')
+        .map_or((word, None), |(name, group)| (name, Some(group)));
     let is_it = |resource: &ApiResource| {
         (resource.kind.eq_ignore_ascii_case(name) || resource.plural == name)
             && group.is_none_or(|group| group == resource.group)
     };
-    if let Some(kind) = KINDS.iter().find(|kind| kind.short == word || is_it(&kind.resource())) {
+    if let Some(kind) = KINDS
+        .iter()
+        .find(|kind| kind.short == word || is_it(&kind.resource()))
+    {
         return Ok((kind.resource(), kind.is_namespaced));
     }
     let discovery = call(Discovery::new(client.clone()).run_aggregated()).await?;
-    let found =
-        discovery.groups().flat_map(|group| group.recommended_resources()).find(|(resource, _)| is_it(resource));
-    let (resource, capabilities) = found.with_context(|| format!("this cluster has no kind {word}"))?;
+    let found = discovery
+        .groups()
+        .flat_map(|group| group.recommended_resources())
+        .find(|(resource, _)| is_it(resource));
+    let (resource, capabilities) =
+        found.with_context(|| format!("this cluster has no kind {word}"))?;
     Ok((resource, capabilities.scope == Scope::Namespaced))
 }

@@ -33,13 +33,28 @@ pub fn run(args: &Args) -> anyhow::Result<Exit> {
     let verdict = decide(&request, &policy, &Known::default(), Timestamp::now());
     let lines = match args.output {
         TextOrJson::Json => vec![respond(&request, &verdict, &policy)],
-        TextOrJson::Text if !verdict.allowed() => vec!["denied".to_owned(), denial(&request, &verdict, &policy)],
+        TextOrJson::Text if !verdict.allowed() => {
+            vec!["denied".to_owned(), denial(&request, &verdict, &policy)]
+        }
         TextOrJson::Text => {
-            let warned = warnings(&verdict).into_iter().map(|warning| format!("Warning: {warning}"));
-            let audited = verdict.findings.iter().filter(|judged| judged.action == Action::Audited);
-            let audited =
-                audited.map(|judged| format!("Audited: [{}] {}", judged.finding.rule, printable(&judged.finding.what)));
-            std::iter::once("allowed".to_owned()).chain(warned).chain(audited).collect()
+            let warned = warnings(&verdict)
+                .into_iter()
+                .map(|warning| format!("Warning: {warning}"));
+            let audited = verdict
+                .findings
+                .iter()
+                .filter(|judged| judged.action == Action::Audited);
+            let audited = audited.map(|judged| {
+                format!(
+                    "Audited: [{}] {}",
+                    judged.finding.rule,
+                    printable(&judged.finding.what)
+                )
+            });
+            std::iter::once("allowed".to_owned())
+                .chain(warned)
+                .chain(audited)
+                .collect()
         }
     };
     io::print(&(lines.join("\n") + "\n"))?;

@@ -22,7 +22,12 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let (client, _) = args.connection.open().await?;
-    let checks = examine(&client, args.registration.as_deref(), args.namespace.as_deref()).await?;
+    let checks = examine(
+        &client,
+        args.registration.as_deref(),
+        args.namespace.as_deref(),
+    )
+    .await?;
     let paint = io::paint();
     match args.output {
         TextOrJson::Json => io::print_json(&serde_json::json!({"checks": checks}))?,
@@ -33,9 +38,16 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
                     Status::Warning => paint.yellow("warn"),
                     Status::Failed => paint.red("FAIL"),
                 };
-                io::print(&format!("{status}  {:<13} {}\n", check.check, printable(&check.detail)))?;
+                io::print(&format!(
+                    "{status}  {:<13} {}\n",
+                    check.check,
+                    printable(&check.detail)
+                ))?;
             }
         }
     }
-    Ok(Exit::of(checks.iter().any(|check| check.status == Status::Failed), false))
+    Ok(Exit::of(
+        checks.iter().any(|check| check.status == Status::Failed),
+        false,
+    ))
 }

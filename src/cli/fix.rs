@@ -44,43 +44,78 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
             known().collect::<Vec<_>>().join(", ")
         );
     }
-    let current = args
-        .current
-        .as_deref()
-        .map(|file| read_current(file, addon).with_context(|| format!("cannot use {}", io::name_of(file))));
+    let current = args.current.as_deref().map(|file| {
+        read_current(file, addon).with_context(|| format!("cannot use {}", io::name_of(file)))
+    });
     let (mut values, described_cluster) = current.transpose()?.unwrap_or((json!({}), None));
     let mut inventory = match &args.file {
         Some(file) => read_dump(file, args.installation.policy()?)?,
         None => {
-            visit(&args.connection, args.installation.namespace.as_deref(), args.installation.policy()?)
-                .await?
-                .inventory
+            visit(
+                &args.connection,
+                args.installation.namespace.as_deref(),
+                args.installation.policy()?,
+            )
+            .await?
+            .inventory
         }
     };
     let scan = Scan::of(&inventory, Timestamp::now());
     let drift = scan.addons.get(addon).with_context(|| {
-        format!("{} has no object of the EKS add-on {addon}. {}", scan.source, scan.failures.join("; "))
+        format!(
+            "{} has no object of the EKS add-on {addon}. {}",
+            scan.source,
+            scan.failures.join("; ")
+        )
     })?;
 
-    let offers: Vec<_> = drift.iter().flat_map(|drift| &drift.finding.offers).collect();
-    offers.iter().for_each(|offer| addons::merge(&mut values, offer));
+    let offers: Vec<_> = drift
+        .iter()
+        .flat_map(|drift| &drift.finding.offers)
+        .collect();
+    offers
+        .iter()
+        .for_each(|offer| addons::merge(&mut values, offer));
     let unkept: Vec<&Drift> = drift
         .iter()
         .filter(|it| {
-            matches!(it.kind, Kind::Conflict | Kind::Removed | Kind::Stripped) && !it.finding.is_kept_by_offers
+            matches!(it.kind, Kind::Conflict | Kind::Removed | Kind::Stripped)
+                && !it.finding.is_kept_by_offers
         })
         .collect();
     for drift in &unkept {
-        io::tell(&format!("not kept by these values: {}: {}", drift.line(), drift.finding.fix));
+        io::tell(&format!(
+            "not kept by these values: {}: {}",
+            drift.line(),
+            drift.finding.fix
+        ));
     }
     // The policy hides an edit from the scan, but not from EKS.
-    inventory.policy = Policy { namespaces: inventory.policy.namespaces, ..Policy::default() };
-    let is_hidden = |it: &&Drift| it.kind == Kind::Conflict && drift.iter().all(|shown| shown.line() != it.line());
+    inventory.policy = Policy {
+        namespaces: inventory.policy.namespaces,
+        ..Policy::default()
+    };
+    let is_hidden = |it: &&Drift| {
+        it.kind == Kind::Conflict && drift.iter().all(|shown| shown.line() != it.line())
+    };
     let unfiltered = Scan::of(&inventory, Timestamp::now());
-    let ignored: Vec<&Drift> = unfiltered.addons.get(addon).into_iter().flatten().filter(is_hidden).collect();
-    ignored.iter().for_each(|it| io::tell(&format!("ignored by the policy, so only PRESERVE keeps it: {}", it.line())));
+    let ignored: Vec<&Drift> = unfiltered
+        .addons
+        .get(addon)
+        .into_iter()
+        .flatten()
+        .filter(is_hidden)
+        .collect();
+    ignored.iter().for_each(|it| {
+        io::tell(&format!(
+            "ignored by the policy, so only PRESERVE keeps it: {}",
+            it.line()
+        ))
+    });
     scan.notes.iter().for_each(|note| io::tell(note));
-    scan.failures.iter().for_each(|failure| io::tell(&format!("the values may be incomplete: {failure}")));
+    scan.failures
+        .iter()
+        .for_each(|failure| io::tell(&format!("the values may be incomplete: {failure}")));
     if args.current.is_none() {
         io::tell(&format!(
             "warning: these values would replace all of {addon}'s existing configuration values. To merge them, pass --current \
@@ -89,33 +124,53 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     }
     tell_stale_claims(&inventory, drift, args.connection.context.as_deref())?;
     match offers.is_empty() {
-        true => io::tell(&format!("{addon} has no drift that configuration values can keep")),
+        true => io::tell(&format!(
+            "{addon} has no drift that configuration values can keep"
+        )),
         false => io::tell(&format!(
             "after the update, run `fieldguard fix {addon}` again: the editors will still hold claims to drop"
         )),
     }
     // An update with no values at all would only wipe the existing ones.
     if !offers.is_empty() || args.current.is_some() || args.format == Format::Json {
-        let from_context = inventory.source.split_once(":cluster/").map(|(_, name)| name.to_owned());
+        let from_context = inventory
+            .source
+            .split_once(":cluster/")
+            .map(|(_, name)| name.to_owned());
         let cluster = args.cluster.or(described_cluster).or(from_context);
         let update = Update {
             addon,
             cluster: cluster.as_deref(),
             values: &values,
-            preserve: unkept.iter().chain(&ignored).any(|it| it.kind != Kind::Removed),
+            preserve: unkept
+                .iter()
+                .chain(&ignored)
+                .any(|it| it.kind != Kind::Removed),
         };
         io::print(&update.render(args.format))?;
     }
     Ok(Exit::of(false, !scan.failures.is_empty()))
 }
 
-fn tell_stale_claims(inventory: &Inventory, drift: &[Drift], context: Option<&str>) -> anyhow::Result<()> {
+fn tell_stale_claims(
+    inventory: &Inventory,
+    drift: &[Drift],
+    context: Option<&str>,
+) -> anyhow::Result<()> {
     for stored in &inventory.objects {
-        let own: Vec<&Drift> = drift.iter().filter(|drift| drift.object == stored.target).collect();
-        let patch =
-            if own.is_empty() { Vec::new() } else { stored.with_object(|object| claims::patch(object, &own))? };
+        let own: Vec<&Drift> = drift
+            .iter()
+            .filter(|drift| drift.object == stored.target)
+            .collect();
+        let patch = if own.is_empty() {
+            Vec::new()
+        } else {
+            stored.with_object(|object| claims::patch(object, &own))?
+        };
         if !patch.is_empty() {
-            let context = context.map(|name| format!(" --context {}", shell_word(name))).unwrap_or_default();
+            let context = context
+                .map(|name| format!(" --context {}", shell_word(name)))
+                .unwrap_or_default();
             io::tell(&format!(
                 "another manager still shares fields of {}, which would fail a later update. This drops its claim and changes no value:\n\
                  kubectl patch {}{context} --type json -p {}",
@@ -141,8 +196,11 @@ fn read_current(file: &Path, addon: &str) -> anyhow::Result<(Value, Option<Strin
         "it is empty, as a failed command leaves it; write {{}} if the add-on has no values"
     );
     let mut values = only_document(&source)?;
-    let described = Some(values.get("addon").unwrap_or(&values).clone())
-        .filter(|it| it.get("addonName").or(it.get("configurationValues")).is_some());
+    let described = Some(values.get("addon").unwrap_or(&values).clone()).filter(|it| {
+        it.get("addonName")
+            .or(it.get("configurationValues"))
+            .is_some()
+    });
     if let Some(described) = &described {
         let name = described["addonName"].as_str().unwrap_or(addon);
         ensure!(name == addon, "it describes the add-on {name}, not {addon}");
@@ -150,9 +208,16 @@ fn read_current(file: &Path, addon: &str) -> anyhow::Result<(Value, Option<Strin
     }
     // EKS returns the values as text, and the CLI's text output spells their absence as None.
     if let Value::String(text) = &values {
-        values = if text == "None" { Value::Null } else { only_document(text)? };
+        values = if text == "None" {
+            Value::Null
+        } else {
+            only_document(text)?
+        };
     }
-    ensure!(values.is_object() || values.is_null(), "configuration values must be a map");
+    ensure!(
+        values.is_object() || values.is_null(),
+        "configuration values must be a map"
+    );
     Ok((
         if values.is_null() { json!({}) } else { values },
         described.and_then(|it| it["clusterName"].as_str().map(str::to_owned)),

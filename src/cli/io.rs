@@ -16,7 +16,11 @@ pub enum TextOrJson {
 }
 
 pub fn name_of(file: &Path) -> String {
-    if file == Path::new("-") { "<stdin>".to_owned() } else { file.display().to_string() }
+    if file == Path::new("-") {
+        "<stdin>".to_owned()
+    } else {
+        file.display().to_string()
+    }
 }
 
 /// `-` is standard input.
@@ -28,7 +32,9 @@ pub fn read(file: &Path) -> anyhow::Result<String> {
         }
         false => std::fs::read(file),
     };
-    let decoded = bytes.map_err(anyhow::Error::new).and_then(|bytes| Ok(text::decode(&bytes)?));
+    let decoded = bytes
+        .map_err(anyhow::Error::new)
+        .and_then(|bytes| Ok(text::decode(&bytes)?));
     decoded.with_context(|| format!("cannot read {}", name_of(file)))
 }
 
@@ -40,7 +46,9 @@ pub fn is_piped() -> bool {
 /// A reader that has gone, as `head` does, is no error.
 pub fn print(text: &str) -> anyhow::Result<()> {
     match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write the output")
+        }
         _ => Ok(()),
     }
 }
@@ -56,11 +64,17 @@ pub fn tell(message: &str) {
 }
 
 pub fn paint() -> Paint {
-    Paint(std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()))
+    Paint(
+        std::io::stdout().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+    )
 }
 
 pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
     outcome

@@ -76,10 +76,24 @@ impl Exit {
 }
 
 pub fn run(is_floor: bool) -> ExitCode {
-    let program = std::env::args_os().next().map(std::path::PathBuf::from).unwrap_or_default();
-    let is_plugin = program.file_name().is_some_and(|name| name == "kubectl-fieldguard");
-    let matches = Cli::command().bin_name(if is_plugin { "kubectl fieldguard" } else { "fieldguard" }).get_matches();
-    let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+    let program = std::env::args_os()
+        .next()
+        .map(std::path::PathBuf::from)
+        .unwrap_or_default();
+    let is_plugin = program
+        .file_name()
+        .is_some_and(|name| name == "kubectl-fieldguard");
+    let matches = Cli::command()
+        .bin_name(if is_plugin {
+            "kubectl fieldguard"
+        } else {
+            "fieldguard"
+        })
+        .get_matches();
+    let outcome = match Cli::from_arg_matches(&matches)
+        .unwrap_or_else(|error| error.exit())
+        .command
+    {
         Command::Serve(args) => serve::run(args, is_floor),
         Command::Check(args) => check::run(&args),
         Command::Scan(args) => io::block_on(scan::run(args)),
@@ -111,9 +125,19 @@ mod tests {
     #[test]
     fn every_flag_of_serve_reads_its_variable() {
         Cli::command().debug_assert();
-        for flag in Cli::command().find_subcommand("serve").unwrap().get_arguments() {
-            let expected = format!("FIELDGUARD_{}", flag.get_long().unwrap().to_uppercase().replace('-', "_"));
-            assert_eq!(flag.get_env().and_then(|name| name.to_str()), Some(expected.as_str()));
+        for flag in Cli::command()
+            .find_subcommand("serve")
+            .unwrap()
+            .get_arguments()
+        {
+            let expected = format!(
+                "FIELDGUARD_{}",
+                flag.get_long().unwrap().to_uppercase().replace('-', "_")
+            );
+            assert_eq!(
+                flag.get_env().and_then(|name| name.to_str()),
+                Some(expected.as_str())
+            );
         }
     }
 }

@@ -29,23 +29,46 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let (now, window_hours) = (Timestamp::now(), args.window.0.as_hours());
-    anyhow::ensure!((1..=crate::ledger::tally::HOURS_KEPT).contains(&window_hours), "--window must be from 1h to 30d");
-    let read = async |Visit { client, namespace, mut inventory }: Visit| {
-        let (tally, failure) = match Store::new(client, &namespace).read(TALLY).await.map(|(found, _)| found) {
+    anyhow::ensure!(
+        (1..=crate::ledger::tally::HOURS_KEPT).contains(&window_hours),
+        "--window must be from 1h to 30d"
+    );
+    let read = async |Visit {
+                          client,
+                          namespace,
+                          mut inventory,
+                      }: Visit| {
+        let (tally, failure) = match Store::new(client, &namespace)
+            .read(TALLY)
+            .await
+            .map(|(found, _)| found)
+        {
             Ok(Found::Whole(tally)) => (tally, None),
             Ok(Found::Missing) => Default::default(),
-            Ok(Found::Damaged(reason)) => (Default::default(), Some(format!("{TALLY} is damaged: {reason}"))),
-            Ok(Found::Foreign(version)) => (Default::default(), Some(store::foreign(TALLY, &version))),
-            Err(error) => (Default::default(), Some(format!("cannot read the tally: {error}"))),
+            Ok(Found::Damaged(reason)) => (
+                Default::default(),
+                Some(format!("{TALLY} is damaged: {reason}")),
+            ),
+            Ok(Found::Foreign(version)) => {
+                (Default::default(), Some(store::foreign(TALLY, &version)))
+            }
+            Err(error) => (
+                Default::default(),
+                Some(format!("cannot read the tally: {error}")),
+            ),
         };
         inventory.failures.extend(failure);
         ClusterReport::of(&inventory, &tally, window_hours, now)
     };
     let outcomes = args.fleet.each(read).await?.into_iter();
-    let clusters = outcomes
-        .map(|(name, outcome)| outcome.unwrap_or_else(|error| ClusterReport::failed(name, format!("{error:#}"))));
-    let report =
-        Report { generated: Timestamp::from_second(now.as_second())?, window_hours, clusters: clusters.collect() };
+    let clusters = outcomes.map(|(name, outcome)| {
+        outcome.unwrap_or_else(|error| ClusterReport::failed(name, format!("{error:#}")))
+    });
+    let report = Report {
+        generated: Timestamp::from_second(now.as_second())?,
+        window_hours,
+        clusters: clusters.collect(),
+    };
     match args.output {
         Format::Text => io::print(&report_text::render(&report, io::paint()))?,
         Format::Json => io::print_json(&report)?,
@@ -56,5 +79,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         .iter()
         .flat_map(|cluster| &cluster.rules)
         .any(|rule| matches!(rule.standing, Standing::WouldBlock | Standing::NotReached));
-    Ok(Exit::of(needs_work, report.clusters.iter().any(|cluster| !cluster.failures.is_empty())))
+    Ok(Exit::of(
+        needs_work,
+        report
+            .clusters
+            .iter()
+            .any(|cluster| !cluster.failures.is_empty()),
+    ))
 }

@@ -41,11 +41,20 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     }
     let now = Timestamp::now();
     let scans: Vec<Scan> = match &args.file {
-        Some(file) => vec![Scan::of(&read_dump(file, args.fleet.installation.policy()?)?, now)],
+        Some(file) => vec![Scan::of(
+            &read_dump(file, args.fleet.installation.policy()?)?,
+            now,
+        )],
         None => {
-            let outcomes = args.fleet.each(async |visit| Scan::of(&visit.inventory, now)).await?.into_iter();
+            let outcomes = args
+                .fleet
+                .each(async |visit| Scan::of(&visit.inventory, now))
+                .await?
+                .into_iter();
             outcomes
-                .map(|(name, outcome)| outcome.unwrap_or_else(|error| Scan::failed(name, format!("{error:#}"))))
+                .map(|(name, outcome)| {
+                    outcome.unwrap_or_else(|error| Scan::failed(name, format!("{error:#}")))
+                })
                 .collect()
         }
     };
@@ -56,7 +65,10 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         Format::Markdown => io::print(&scan_markdown::render(&scans))?,
         Format::PolicyReport => io::print(&scan_policy_report::render(&scans, now)?)?,
     }
-    Ok(Exit::of(scans.iter().any(|scan| scan.violations() > 0), scans.iter().any(|scan| !scan.failures.is_empty())))
+    Ok(Exit::of(
+        scans.iter().any(|scan| scan.violations() > 0),
+        scans.iter().any(|scan| !scan.failures.is_empty()),
+    ))
 }
 
 async fn run_explain(args: &Args, message: &Path) -> anyhow::Result<Exit> {
@@ -69,7 +81,11 @@ async fn run_explain(args: &Args, message: &Path) -> anyhow::Result<Exit> {
     let objects = match &args.file {
         Some(file) => super::sources::objects_in(file)?,
         None if args.fleet.is_given() => {
-            args.fleet.each(async |visit| visit.inventory.objects).await?.swap_remove(0).1?
+            args.fleet
+                .each(async |visit| visit.inventory.objects)
+                .await?
+                .swap_remove(0)
+                .1?
         }
         None => Vec::new(),
     };

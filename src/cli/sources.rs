@@ -31,7 +31,8 @@ impl Connection {
     }
 
     pub async fn open(&self) -> anyhow::Result<(Client, String)> {
-        let (client, name) = client::for_command(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+        let (client, name) =
+            client::for_command(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         inventory::check_reachable(&client).await?;
         Ok((client, name))
     }
@@ -51,7 +52,13 @@ impl Installation {
     pub fn policy(&self) -> anyhow::Result<Option<Policy>> {
         self.policy
             .as_ref()
-            .map(|file| PolicySource { file: Some(file.clone()), ..Default::default() }.load())
+            .map(|file| {
+                PolicySource {
+                    file: Some(file.clone()),
+                    ..Default::default()
+                }
+                .load()
+            })
             .transpose()
     }
 }
@@ -63,11 +70,19 @@ pub struct Visit {
     pub inventory: Inventory,
 }
 
-pub async fn visit(connection: &Connection, namespace: Option<&str>, policy: Option<Policy>) -> anyhow::Result<Visit> {
+pub async fn visit(
+    connection: &Connection,
+    namespace: Option<&str>,
+    policy: Option<Policy>,
+) -> anyhow::Result<Visit> {
     let (client, name) = connection.open().await?;
     let namespace = inventory::guard_namespace(&client, namespace).await;
     let inventory = inventory::read(&client, name, &namespace, policy).await;
-    Ok(Visit { client, namespace, inventory })
+    Ok(Visit {
+        client,
+        namespace,
+        inventory,
+    })
 }
 
 #[derive(Debug, clap::Args)]
@@ -91,36 +106,50 @@ impl Fleet {
     }
 
     /// Visits each cluster side by side, and gives each one's name and outcome in the order asked for.
-    pub async fn each<T, Work>(&self, work: impl Fn(Visit) -> Work) -> anyhow::Result<Vec<(String, anyhow::Result<T>)>>
+    pub async fn each<T, Work>(
+        &self,
+        work: impl Fn(Visit) -> Work,
+    ) -> anyhow::Result<Vec<(String, anyhow::Result<T>)>>
     where
         Work: Future<Output = T>,
     {
         let policy = self.installation.policy()?;
         let contexts = match self.all_contexts {
-            true => {
-                client::read_kubeconfig(self.kubeconfig.as_deref())?.contexts.into_iter().map(|it| it.name).collect()
-            }
+            true => client::read_kubeconfig(self.kubeconfig.as_deref())?
+                .contexts
+                .into_iter()
+                .map(|it| it.name)
+                .collect(),
             false => self.context.clone(),
         };
         let visit_one = |context: Option<String>| {
-            let connection = Connection { kubeconfig: self.kubeconfig.clone(), context };
+            let connection = Connection {
+                kubeconfig: self.kubeconfig.clone(),
+                context,
+            };
             let (namespace, policy) = (self.installation.namespace.clone(), policy.clone());
             // A task each, since a credential plugin blocks while it runs.
-            let task = tokio::spawn(async move { visit(&connection, namespace.as_deref(), policy).await });
+            let task =
+                tokio::spawn(async move { visit(&connection, namespace.as_deref(), policy).await });
             async { task.await? }
         };
         if contexts.len() <= 1 {
             let visit = visit_one(contexts.first().cloned()).await?;
-            return Ok(vec![(visit.inventory.source.clone(), Ok(work(visit).await))]);
+            return Ok(vec![(
+                visit.inventory.source.clone(),
+                Ok(work(visit).await),
+            )]);
         }
         let (work, visit_one) = (&work, &visit_one);
-        let visits = futures::stream::iter(contexts.iter().enumerate()).map(|(position, context)| async move {
-            let outcome = match visit_one(Some(context.clone())).await {
-                Ok(visit) => Ok(work(visit).await),
-                Err(error) => Err(error),
-            };
-            (position, context.clone(), outcome)
-        });
+        let visits = futures::stream::iter(contexts.iter().enumerate()).map(
+            |(position, context)| async move {
+                let outcome = match visit_one(Some(context.clone())).await {
+                    Ok(visit) => Ok(work(visit).await),
+                    Err(error) => Err(error),
+                };
+                (position, context.clone(), outcome)
+            },
+        );
         let mut finishing = visits.buffer_unordered(CLUSTERS_AT_ONCE);
         let mut done = Vec::new();
         while let Some((position, context, outcome)) = finishing.next().await {
@@ -133,7 +162,10 @@ impl Fleet {
             done.push((position, context, outcome));
         }
         done.sort_by_key(|(position, ..)| *position);
-        Ok(done.into_iter().map(|(_, context, outcome)| (context, outcome)).collect())
+        Ok(done
+            .into_iter()
+            .map(|(_, context, outcome)| (context, outcome))
+            .collect())
     }
 }
 
@@ -142,17 +174,31 @@ pub fn objects_in(file: &Path) -> anyhow::Result<Vec<Stored>> {
 }
 
 pub fn read_dump(file: &Path, policy: Option<Policy>) -> anyhow::Result<Inventory> {
-    let (source, policy, mut objects) = (io::name_of(file), policy.unwrap_or_default(), objects_in(file)?);
+    let (source, policy, mut objects) = (
+        io::name_of(file),
+        policy.unwrap_or_default(),
+        objects_in(file)?,
+    );
     let has_claims = |stored: &Stored| {
-        stored.with_object(|object| Ok(object.metadata.get("managedFields").is_some())).unwrap_or(true)
+        stored
+            .with_object(|object| Ok(object.metadata.get("managedFields").is_some()))
+            .unwrap_or(true)
     };
     ensure!(
         objects.iter().any(has_claims),
         "{source} has no managedFields; make the dump with `kubectl get --show-managed-fields`"
     );
     objects.retain(|stored| {
-        stored.with_object(|object| Ok(is_of_interest(&stored.target, object, &policy))).unwrap_or(true)
+        stored
+            .with_object(|object| Ok(is_of_interest(&stored.target, object, &policy)))
+            .unwrap_or(true)
     });
     let notes = vec!["Only the objects in the dump were scanned.".to_owned()];
-    Ok(Inventory { source, objects, policy, notes, ..Inventory::default() })
+    Ok(Inventory {
+        source,
+        objects,
+        policy,
+        notes,
+        ..Inventory::default()
+    })
 }

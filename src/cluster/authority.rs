@@ -81,7 +81,10 @@ pub async fn run(
         published: HashMap::new(),
         issued: None,
     };
-    let interval = (settings.certificate_lifetime.min(settings.authority_lifetime) / 20)
+    let interval = (settings
+        .certificate_lifetime
+        .min(settings.authority_lifetime)
+        / 20)
         .clamp(Duration::from_millis(100), Duration::from_secs(5));
     loop {
         let synced = renewer.sync().await;
@@ -89,9 +92,17 @@ pub async fn run(
         let issued = renewer.issue().map_err(failed);
         let is_settled = match synced {
             Err(error) if error.is_conflict() => false,
-            outcome => cluster.faults.note(Job::Certificates, outcome.and(issued)).is_some(),
+            outcome => cluster
+                .faults
+                .note(Job::Certificates, outcome.and(issued))
+                .is_some(),
         };
-        tokio::time::sleep(if is_settled { interval } else { interval.min(Duration::from_secs(1)) }).await;
+        tokio::time::sleep(if is_settled {
+            interval
+        } else {
+            interval.min(Duration::from_secs(1))
+        })
+        .await;
     }
 }
 
@@ -101,21 +112,41 @@ impl Renewer<'_> {
         let registration = call(self.registrations.get(self.registration)).await;
         self.sync_secret().await?;
         let registration = registration?;
-        let bundle =
-            ByteString(self.authorities.iter().flat_map(|authority| authority.pair.certificate.bytes()).collect());
+        let bundle = ByteString(
+            self.authorities
+                .iter()
+                .flat_map(|authority| authority.pair.certificate.bytes())
+                .collect(),
+        );
         let webhooks = registration.webhooks.unwrap_or_default();
-        if webhooks.iter().any(|webhook| webhook.client_config.ca_bundle.as_ref() != Some(&bundle)) {
-            let webhooks: Vec<_> =
-                webhooks.iter().map(|it| json!({"name": it.name, "clientConfig": {"caBundle": bundle}})).collect();
-            let patch =
-                json!({"metadata": {"resourceVersion": registration.metadata.resource_version}, "webhooks": webhooks});
-            call(self.registrations.patch(self.registration, &patch_params(), &Patch::Strategic(patch))).await?;
-            info!(registration = self.registration, authorities = self.authorities.len(), "caBundle updated");
+        if webhooks
+            .iter()
+            .any(|webhook| webhook.client_config.ca_bundle.as_ref() != Some(&bundle))
+        {
+            let webhooks: Vec<_> = webhooks
+                .iter()
+                .map(|it| json!({"name": it.name, "clientConfig": {"caBundle": bundle}}))
+                .collect();
+            let patch = json!({"metadata": {"resourceVersion": registration.metadata.resource_version}, "webhooks": webhooks});
+            call(self.registrations.patch(
+                self.registration,
+                &patch_params(),
+                &Patch::Strategic(patch),
+            ))
+            .await?;
+            info!(
+                registration = self.registration,
+                authorities = self.authorities.len(),
+                "caBundle updated"
+            );
         }
         let since = |it: &Authority| {
             (
                 it.pair.certificate.clone(),
-                self.published.get(&it.pair.certificate).copied().unwrap_or_else(Instant::now),
+                self.published
+                    .get(&it.pair.certificate)
+                    .copied()
+                    .unwrap_or_else(Instant::now),
             )
         };
         self.published = self.authorities.iter().map(since).collect();
@@ -127,25 +158,61 @@ impl Renewer<'_> {
         let secret = call(self.secrets.get_opt(name)).await?;
         let stored = secret.as_ref().map(authorities_in).unwrap_or_default();
         // If the Secret was wiped, the CAs in use go back into it.
-        let mut wanted = if stored.is_empty() { self.authorities.clone() } else { stored.clone() };
+        let mut wanted = if stored.is_empty() {
+            self.authorities.clone()
+        } else {
+            stored.clone()
+        };
         wanted.retain(|authority| authority.validity.1 > now);
-        if wanted.last().is_none_or(|newest| is_due(newest.validity, now)) {
+        if wanted
+            .last()
+            .is_none_or(|newest| is_due(newest.validity, now))
+        {
             let pair = Pair::new_authority(self.settings.authority_lifetime).map_err(failed)?;
-            wanted.push(Authority { validity: validity(pair.certificate.as_bytes()).map_err(failed)?, pair });
+            wanted.push(Authority {
+                validity: validity(pair.certificate.as_bytes()).map_err(failed)?,
+                pair,
+            });
         }
         if wanted != stored {
-            let join =
-                |half: fn(&Pair) -> &String| ByteString(wanted.iter().flat_map(|it| half(&it.pair).bytes()).collect());
+            let join = |half: fn(&Pair) -> &String| {
+                ByteString(
+                    wanted
+                        .iter()
+                        .flat_map(|it| half(&it.pair).bytes())
+                        .collect(),
+                )
+            };
             let data = Some(
-                [(CERTIFICATES.to_owned(), join(|pair| &pair.certificate)), (KEYS.to_owned(), join(|pair| &pair.key))]
-                    .into(),
+                [
+                    (CERTIFICATES.to_owned(), join(|pair| &pair.certificate)),
+                    (KEYS.to_owned(), join(|pair| &pair.key)),
+                ]
+                .into(),
             );
             // Of replicas that start together one write wins, and the others read it on their next round.
             match secret {
-                Some(secret) => call(self.secrets.replace(name, &post_params(), &Secret { data, ..secret })).await?,
+                Some(secret) => {
+                    call(
+                        self.secrets
+                            .replace(name, &post_params(), &Secret { data, ..secret }),
+                    )
+                    .await?
+                }
                 None => {
-                    let metadata = ObjectMeta { name: Some(name.clone()), ..Default::default() };
-                    call(self.secrets.create(&post_params(), &Secret { metadata, data, ..Default::default() })).await?
+                    let metadata = ObjectMeta {
+                        name: Some(name.clone()),
+                        ..Default::default()
+                    };
+                    call(self.secrets.create(
+                        &post_params(),
+                        &Secret {
+                            metadata,
+                            data,
+                            ..Default::default()
+                        },
+                    ))
+                    .await?
                 }
             };
             info!(secret = name, authorities = wanted.len(), "CAs stored");
@@ -157,21 +224,43 @@ impl Renewer<'_> {
     fn issue(&mut self) -> anyhow::Result<()> {
         let now = Timestamp::now().as_second();
         let settling = (self.settings.authority_lifetime / 10).min(Duration::from_secs(60));
-        let is_trusted =
-            |it: &&Authority| self.published.get(&it.pair.certificate).is_some_and(|since| since.elapsed() >= settling);
-        let valid = || self.authorities.iter().filter(|authority| authority.validity.1 > now);
-        let Some((signer, newest)) = valid().rfind(is_trusted).or_else(|| valid().next()).zip(self.authorities.last())
+        let is_trusted = |it: &&Authority| {
+            self.published
+                .get(&it.pair.certificate)
+                .is_some_and(|since| since.elapsed() >= settling)
+        };
+        let valid = || {
+            self.authorities
+                .iter()
+                .filter(|authority| authority.validity.1 > now)
+        };
+        let Some((signer, newest)) = valid()
+            .rfind(is_trusted)
+            .or_else(|| valid().next())
+            .zip(self.authorities.last())
         else {
             return Ok(());
         };
         self.cluster.metrics.certificate("ca", newest.validity);
-        if self.issued.as_ref().is_some_and(|(by, validity)| by == signer && !is_due(*validity, now)) {
+        if self
+            .issued
+            .as_ref()
+            .is_some_and(|(by, validity)| by == signer && !is_due(*validity, now))
+        {
             return Ok(());
         }
-        let pair = Pair::new_serving(self.names.clone(), self.settings.certificate_lifetime, Some(&signer.pair))?;
+        let pair = Pair::new_serving(
+            self.names.clone(),
+            self.settings.certificate_lifetime,
+            Some(&signer.pair),
+        )?;
         let validity = self.serving.replace(&pair)?;
         self.cluster.metrics.certificate("serving", validity);
-        self.cluster.metrics.certificate_reloads.with_label_values(&["success"]).inc();
+        self.cluster
+            .metrics
+            .certificate_reloads
+            .with_label_values(&["success"])
+            .inc();
         self.issued = Some((signer.clone(), validity));
         Ok(())
     }
@@ -186,12 +275,22 @@ fn authorities_in(secret: &Secret) -> Vec<Authority> {
             .and_then(|data| data.get(key))
             .map(|it| String::from_utf8_lossy(&it.0))
             .unwrap_or_default();
-        text.split("-----BEGIN").skip(1).map(|block| format!("-----BEGIN{block}")).collect()
+        text.split("-----BEGIN")
+            .skip(1)
+            .map(|block| format!("-----BEGIN{block}"))
+            .collect()
     };
     let usable = |(certificate, key)| {
         let pair = Pair { certificate, key };
         pair.load().ok()?;
-        Some(Authority { validity: validity(pair.certificate.as_bytes()).ok()?, pair })
+        Some(Authority {
+            validity: validity(pair.certificate.as_bytes()).ok()?,
+            pair,
+        })
     };
-    blocks(CERTIFICATES).into_iter().zip(blocks(KEYS)).filter_map(usable).collect()
+    blocks(CERTIFICATES)
+        .into_iter()
+        .zip(blocks(KEYS))
+        .filter_map(usable)
+        .collect()
 }

@@ -24,25 +24,43 @@ pub struct Flight {
 pub async fn fly(client: &Client, namespace: &str) -> Result<Flight, CallError> {
     let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": CANARY}});
     let request = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/configmaps"))
-        .create(&PostParams { dry_run: true, ..post_params() }, body.to_string().into_bytes())
+        .create(
+            &PostParams {
+                dry_run: true,
+                ..post_params()
+            },
+            body.to_string().into_bytes(),
+        )
         .map_err(|error| CallError::Failed(error.to_string()))?;
     let started = Instant::now();
     let response = call(client.send(request.map(Into::into))).await?;
-    let answer =
-        warnings(&response).iter().find_map(|warning| Some(warning.strip_prefix(CANARY_ANSWER)?.trim().to_owned()));
+    let answer = warnings(&response)
+        .iter()
+        .find_map(|warning| Some(warning.strip_prefix(CANARY_ANSWER)?.trim().to_owned()));
     if answer.is_none() && !response.status().is_success() {
         let status = serde_json::from_slice(&call(response.into_body().collect_bytes()).await?);
-        return Err(status.map_or_else(|error| CallError::Failed(error.to_string()), CallError::Refused));
+        return Err(status.map_or_else(
+            |error| CallError::Failed(error.to_string()),
+            CallError::Refused,
+        ));
     }
-    Ok(Flight { answer, took: started.elapsed() })
+    Ok(Flight {
+        answer,
+        took: started.elapsed(),
+    })
 }
 
 pub(super) async fn run(cluster: &Cluster, client: &Client, namespace: &str, interval: Duration) {
     let metrics = cluster.metrics.for_canary();
     loop {
-        let unreached =
-            || CallError::Failed("the API server does not reach the guard; run `fieldguard doctor`".to_owned());
-        let outcome = fly(client, namespace).await.and_then(|flight| flight.answer.ok_or_else(unreached));
+        let unreached = || {
+            CallError::Failed(
+                "the API server does not reach the guard; run `fieldguard doctor`".to_owned(),
+            )
+        };
+        let outcome = fly(client, namespace)
+            .await
+            .and_then(|flight| flight.answer.ok_or_else(unreached));
         metrics.reached.set(outcome.is_ok().into());
         if outcome.is_ok() {
             metrics.reached_at.set(Timestamp::now().as_second());
@@ -50,6 +68,11 @@ pub(super) async fn run(cluster: &Cluster, client: &Client, namespace: &str, int
         // A new pod is not yet in its Service, which is no fault.
         let is_new = outcome.is_err() && cluster.started.elapsed() < 4 * RETRY;
         let reached = !is_new && cluster.faults.note(Job::Canary, outcome).is_some();
-        tokio::time::sleep(if reached { interval } else { interval.min(RETRY) }).await;
+        tokio::time::sleep(if reached {
+            interval
+        } else {
+            interval.min(RETRY)
+        })
+        .await;
     }
 }

@@ -27,14 +27,21 @@ impl From<kube::Error> for CallError {
     fn from(error: kube::Error) -> Self {
         match error {
             kube::Error::Api(status) => Self::Refused(status),
-            other => Self::Failed(format!("cannot reach the API server: {}", anyhow::Error::new(other).root_cause())),
+            other => Self::Failed(format!(
+                "cannot reach the API server: {}",
+                anyhow::Error::new(other).root_cause()
+            )),
         }
     }
 }
 
 impl CallError {
     pub fn code(&self) -> Option<u16> {
-        if let Self::Refused(status) = self { Some(status.code) } else { None }
+        if let Self::Refused(status) = self {
+            Some(status.code)
+        } else {
+            None
+        }
     }
 
     pub fn is_forbidden(&self) -> bool {
@@ -51,16 +58,27 @@ pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T
     call_within(CALL_TIME, request).await
 }
 
-pub async fn call_within<T>(limit: Duration, request: impl Future<Output = kube::Result<T>>) -> Result<T, CallError> {
-    Ok(tokio::time::timeout(limit, Box::pin(request)).await.map_err(|_| CallError::Timeout)??)
+pub async fn call_within<T>(
+    limit: Duration,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, CallError> {
+    Ok(tokio::time::timeout(limit, Box::pin(request))
+        .await
+        .map_err(|_| CallError::Timeout)??)
 }
 
 pub fn post_params() -> kube::api::PostParams {
-    kube::api::PostParams { field_manager: Some(MANAGER.to_owned()), dry_run: false }
+    kube::api::PostParams {
+        field_manager: Some(MANAGER.to_owned()),
+        dry_run: false,
+    }
 }
 
 pub fn patch_params() -> kube::api::PatchParams {
-    kube::api::PatchParams { field_manager: Some(MANAGER.to_owned()), ..Default::default() }
+    kube::api::PatchParams {
+        field_manager: Some(MANAGER.to_owned()),
+        ..Default::default()
+    }
 }
 
 pub fn is_in_pod() -> bool {
@@ -69,22 +87,33 @@ pub fn is_in_pod() -> bool {
 
 pub fn read_kubeconfig(file: Option<&Path>) -> anyhow::Result<Kubeconfig> {
     match file {
-        Some(file) => {
-            Kubeconfig::read_from(file).with_context(|| format!("cannot read --kubeconfig {}", file.display()))
-        }
-        None => Kubeconfig::read().context("cannot read a kubeconfig; set KUBECONFIG or pass --kubeconfig"),
+        Some(file) => Kubeconfig::read_from(file)
+            .with_context(|| format!("cannot read --kubeconfig {}", file.display())),
+        None => Kubeconfig::read()
+            .context("cannot read a kubeconfig; set KUBECONFIG or pass --kubeconfig"),
     }
 }
 
-async fn from_kubeconfig(kubeconfig: Kubeconfig, context: Option<&str>) -> anyhow::Result<(Config, String)> {
-    let name = context.map(str::to_owned).or(kubeconfig.current_context.clone());
+async fn from_kubeconfig(
+    kubeconfig: Kubeconfig,
+    context: Option<&str>,
+) -> anyhow::Result<(Config, String)> {
+    let name = context
+        .map(str::to_owned)
+        .or(kubeconfig.current_context.clone());
     let name = name.context("the kubeconfig has no current context; pass --context")?;
     anyhow::ensure!(
         kubeconfig.contexts.iter().any(|known| known.name == name),
         "the kubeconfig has no context named {name}"
     );
-    let options = KubeConfigOptions { context: Some(name.clone()), ..Default::default() };
-    Ok((Config::from_custom_kubeconfig(kubeconfig, &options).await?, name))
+    let options = KubeConfigOptions {
+        context: Some(name.clone()),
+        ..Default::default()
+    };
+    Ok((
+        Config::from_custom_kubeconfig(kubeconfig, &options).await?,
+        name,
+    ))
 }
 
 fn build(mut config: Config) -> anyhow::Result<Client> {
@@ -101,7 +130,10 @@ pub(super) async fn for_serving(kubeconfig: Option<&Path>) -> anyhow::Result<Cli
 }
 
 /// A client found as kubectl finds one, and the name of its context.
-pub async fn for_command(kubeconfig: Option<&Path>, context: Option<&str>) -> anyhow::Result<(Client, String)> {
+pub async fn for_command(
+    kubeconfig: Option<&Path>,
+    context: Option<&str>,
+) -> anyhow::Result<(Client, String)> {
     let (config, name) = match read_kubeconfig(kubeconfig) {
         Err(_) if kubeconfig.is_none() && context.is_none() && is_in_pod() => {
             (Config::incluster()?, "in-cluster".to_owned())
@@ -117,13 +149,20 @@ pub fn warnings<B>(response: &Response<B>) -> Vec<String> {
         let quoted = String::from_utf8_lossy(value.as_bytes());
         serde_json::from_str(quoted.strip_prefix("299 - ")?).ok()
     };
-    response.headers().get_all("warning").iter().filter_map(text).collect()
+    response
+        .headers()
+        .get_all("warning")
+        .iter()
+        .filter_map(text)
+        .collect()
 }
 
 /// The API server's clock, by which `managedFields` are dated.
 pub async fn server_time(client: &Client) -> anyhow::Result<Timestamp> {
     let response = call(client.send(Request::get("/version").body(Vec::new().into())?)).await?;
-    let date =
-        response.headers().get("date").map(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date));
+    let date = response
+        .headers()
+        .get("date")
+        .map(|date| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date));
     Ok(date.and_then(Result::ok).unwrap_or_else(Timestamp::now))
 }

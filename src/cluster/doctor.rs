@@ -43,62 +43,122 @@ pub async fn examine(
     registration: Option<&str>,
     namespace: Option<&str>,
 ) -> anyhow::Result<Vec<Check>> {
-    let check = |check: &'static str, (status, detail): Outcome| Check { check, status, detail };
+    let check = |check: &'static str, (status, detail): Outcome| Check {
+        check,
+        status,
+        detail,
+    };
     let found = match registration {
         Some(name) => call(Api::all(client.clone()).get_opt(name)).await?,
         None => inventory::registrations(client).await?.into_iter().next(),
     };
-    let webhook = found.as_ref().and_then(|found| found.webhooks.as_ref()?.first());
+    let webhook = found
+        .as_ref()
+        .and_then(|found| found.webhooks.as_ref()?.first());
     let service = webhook.and_then(|webhook| webhook.client_config.service.as_ref());
-    let namespace =
-        inventory::guard_namespace(client, namespace.or(service.map(|service| service.namespace.as_str()))).await;
+    let namespace = inventory::guard_namespace(
+        client,
+        namespace.or(service.map(|service| service.namespace.as_str())),
+    )
+    .await;
     let flight = canary::fly(client, &namespace).await;
-    let answer = flight.as_ref().ok().and_then(|flight| flight.answer.clone());
+    let answer = flight
+        .as_ref()
+        .ok()
+        .and_then(|flight| flight.answer.clone());
 
     let mut checks = Vec::new();
     let mut port = None;
     match found.as_ref().zip(webhook) {
         Some((found, webhook)) => {
-            checks.push(check("registration", judge_registration(&found.name_any(), webhook)));
+            checks.push(check(
+                "registration",
+                judge_registration(&found.name_any(), webhook),
+            ));
             let secret = found.annotations().get(SECRET_ANNOTATION);
-            checks.push(check("certificate", judge_certificate(client, webhook, secret, answer.is_some()).await));
+            checks.push(check(
+                "certificate",
+                judge_certificate(client, webhook, secret, answer.is_some()).await,
+            ));
             if let Some(service) = service {
-                checks.push(check("service", judge_service(client, service, answer.is_some(), &mut port).await));
+                checks.push(check(
+                    "service",
+                    judge_service(client, service, answer.is_some(), &mut port).await,
+                ));
             }
         }
-        None if answer.is_some() => {
-            checks.push(check("registration", (Status::Warning, "not the chart's, so it was not examined".into())))
-        }
+        None if answer.is_some() => checks.push(check(
+            "registration",
+            (
+                Status::Warning,
+                "not the chart's, so it was not examined".into(),
+            ),
+        )),
         None => {
-            let detail =
-                "no ValidatingWebhookConfiguration for fieldguard, so nothing is guarded; install or upgrade the chart";
+            let detail = "no ValidatingWebhookConfiguration for fieldguard, so nothing is guarded; install or upgrade the chart";
             checks.push(check("registration", (Status::Failed, detail.into())));
             return Ok(checks);
         }
     }
-    let timeout = Duration::from_secs(webhook.and_then(|it| it.timeout_seconds).unwrap_or(10).unsigned_abs().into());
+    let timeout = Duration::from_secs(
+        webhook
+            .and_then(|it| it.timeout_seconds)
+            .unwrap_or(10)
+            .unsigned_abs()
+            .into(),
+    );
     let reachability = match flight {
-        Ok(flight) if flight.answer.is_some() => {
-            (Status::Ok, format!("a dry run reached the guard in {} ms", flight.took.as_millis()))
-        }
+        Ok(flight) if flight.answer.is_some() => (
+            Status::Ok,
+            format!(
+                "a dry run reached the guard in {} ms",
+                flight.took.as_millis()
+            ),
+        ),
         Ok(flight) => (Status::Failed, explain_silence(flight.took, timeout, port)),
-        Err(error) => (Status::Failed, format!("cannot try a dry-run create of a ConfigMap in {namespace}: {error}")),
+        Err(error) => (
+            Status::Failed,
+            format!("cannot try a dry-run create of a ConfigMap in {namespace}: {error}"),
+        ),
     };
     checks.push(check("reachability", reachability));
     if let Some(answer) = answer {
-        let status = if answer.contains("mode=disabled") { Status::Warning } else { Status::Ok };
-        checks.push(check("mode", (status, answer.replace("mode=", "").replace(" version=", ", version "))));
+        let status = if answer.contains("mode=disabled") {
+            Status::Warning
+        } else {
+            Status::Ok
+        };
+        checks.push(check(
+            "mode",
+            (
+                status,
+                answer
+                    .replace("mode=", "")
+                    .replace(" version=", ", version "),
+            ),
+        ));
     }
     Ok(checks)
 }
 
 fn judge_registration(name: &str, webhook: &ValidatingWebhook) -> Outcome {
-    match (webhook.failure_policy.as_deref(), webhook.timeout_seconds.unwrap_or(10)) {
-        (Some("Ignore"), seconds @ ..=3) => (Status::Ok, format!("{name} fails open after {seconds} s")),
-        (Some("Ignore"), seconds) => {
-            (Status::Warning, format!("{name} lets a hung guard delay each guarded write by {seconds} s"))
+    match (
+        webhook.failure_policy.as_deref(),
+        webhook.timeout_seconds.unwrap_or(10),
+    ) {
+        (Some("Ignore"), seconds @ ..=3) => {
+            (Status::Ok, format!("{name} fails open after {seconds} s"))
         }
-        _ => (Status::Failed, format!("{name} does not have failurePolicy Ignore, so a dead guard would block writes")),
+        (Some("Ignore"), seconds) => (
+            Status::Warning,
+            format!("{name} lets a hung guard delay each guarded write by {seconds} s"),
+        ),
+        _ => (
+            Status::Failed,
+            format!(
+                "{name} does not have failurePolicy Ignore, so a dead guard would block writes"
+            ),
+        ),
     }
 }
 
@@ -112,34 +172,71 @@ async fn judge_certificate(
     secret: Option<&String>,
     is_reached: bool,
 ) -> Outcome {
-    let bundle = certificates(webhook.client_config.ca_bundle.as_ref().map_or(&[], |bundle| &bundle.0));
-    let Some(expiry) = bundle.iter().filter_map(|it| Timestamp::from_second(validity_of(it).ok()?.1).ok()).max() else {
+    let bundle = certificates(
+        webhook
+            .client_config
+            .ca_bundle
+            .as_ref()
+            .map_or(&[], |bundle| &bundle.0),
+    );
+    let Some(expiry) = bundle
+        .iter()
+        .filter_map(|it| Timestamp::from_second(validity_of(it).ok()?.1).ok())
+        .max()
+    else {
         return (
             Status::Failed,
-            "caBundle is empty: no guard has started yet, or cert-manager has not injected its CA".into(),
+            "caBundle is empty: no guard has started yet, or cert-manager has not injected its CA"
+                .into(),
         );
     };
     if expiry < Timestamp::now() {
-        return (Status::Failed, format!("every CA in caBundle has expired, the last at {expiry}"));
+        return (
+            Status::Failed,
+            format!("every CA in caBundle has expired, the last at {expiry}"),
+        );
     }
     let fine = (Status::Ok, format!("caBundle is valid until {expiry}"));
     // A call that got through has proved the rest.
-    let Some((name, service)) = secret.zip(webhook.client_config.service.as_ref()).filter(|_| !is_reached) else {
+    let Some((name, service)) = secret
+        .zip(webhook.client_config.service.as_ref())
+        .filter(|_| !is_reached)
+    else {
         return fine;
     };
-    let data = match call(Api::<Secret>::namespaced(client.clone(), &service.namespace).get(name)).await {
-        Ok(secret) => secret.data.unwrap_or_default(),
-        Err(error) => {
-            return (Status::Warning, format!("{}, but Secret {name} was not compared with it: {error}", fine.1));
-        }
+    let data =
+        match call(Api::<Secret>::namespaced(client.clone(), &service.namespace).get(name)).await {
+            Ok(secret) => secret.data.unwrap_or_default(),
+            Err(error) => {
+                return (
+                    Status::Warning,
+                    format!(
+                        "{}, but Secret {name} was not compared with it: {error}",
+                        fine.1
+                    ),
+                );
+            }
+        };
+    let held = |key: &str| {
+        data.get(key)
+            .map(|pem| certificates(&pem.0))
+            .unwrap_or_default()
     };
-    let held = |key: &str| data.get(key).map(|pem| certificates(&pem.0)).unwrap_or_default();
     let fault = match held("tls.crt").split_first() {
-        Some((leaf, chain)) => verify(leaf, chain, &bundle, service).err().map(|error| error.to_string()),
-        None => (!held(authority::CERTIFICATES).iter().any(|ca| bundle.contains(ca)))
-            .then(|| "it holds another CA".to_owned()),
+        Some((leaf, chain)) => verify(leaf, chain, &bundle, service)
+            .err()
+            .map(|error| error.to_string()),
+        None => (!held(authority::CERTIFICATES)
+            .iter()
+            .any(|ca| bundle.contains(ca)))
+        .then(|| "it holds another CA".to_owned()),
     };
-    fault.map_or(fine, |fault| (Status::Failed, format!("the API server would not trust Secret {name}: {fault}")))
+    fault.map_or(fine, |fault| {
+        (
+            Status::Failed,
+            format!("the API server would not trust Secret {name}: {fault}"),
+        )
+    })
 }
 
 fn verify(
@@ -154,9 +251,13 @@ fn verify(
     }
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(bundle.iter().cloned());
-    let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), crate::certificate::provider()).build()?;
+    let verifier =
+        WebPkiServerVerifier::builder_with_provider(roots.into(), crate::certificate::provider())
+            .build()?;
     let name = ServerName::try_from(format!("{}.{}.svc", service.name, service.namespace))?;
-    Ok(verifier.verify_server_cert(leaf, chain, &name, &[], UnixTime::now()).map(drop)?)
+    Ok(verifier
+        .verify_server_cert(leaf, chain, &name, &[], UnixTime::now())
+        .map(drop)?)
 }
 
 async fn judge_service(
@@ -167,35 +268,67 @@ async fn judge_service(
 ) -> Outcome {
     let (namespace, name) = (&wanted.namespace, &wanted.name);
     match call(Api::<Service>::namespaced(client.clone(), namespace).get_opt(name)).await {
-        Ok(Some(service)) => *port = service.spec.and_then(|spec| Some(spec.ports?.first()?.port)),
+        Ok(Some(service)) => {
+            *port = service
+                .spec
+                .and_then(|spec| Some(spec.ports?.first()?.port))
+        }
         Ok(None) => {
             return (
                 Status::Failed,
-                format!("Service {namespace}/{name} is gone; reinstall the chart or delete the registration"),
+                format!(
+                    "Service {namespace}/{name} is gone; reinstall the chart or delete the registration"
+                ),
             );
         }
         Err(error) => return (Status::Warning, format!("not examined: {error}")),
     }
     let selector = ListParams::default().labels(&format!("kubernetes.io/service-name={name}"));
-    let slices = match call(Api::<EndpointSlice>::namespaced(client.clone(), namespace).list(&selector)).await {
-        Ok(slices) => slices.items,
-        Err(error) => return (Status::Warning, format!("its pods were not examined: {error}")),
-    };
+    let slices =
+        match call(Api::<EndpointSlice>::namespaced(client.clone(), namespace).list(&selector))
+            .await
+        {
+            Ok(slices) => slices.items,
+            Err(error) => {
+                return (
+                    Status::Warning,
+                    format!("its pods were not examined: {error}"),
+                );
+            }
+        };
     let ready = serde_json::to_value(slices).unwrap_or_default();
-    let endpoints = ready.as_array().into_iter().flatten().flat_map(|slice| slice["endpoints"].as_array()).flatten();
-    match endpoints.filter(|endpoint| endpoint["conditions"]["ready"] != false).count() {
+    let endpoints = ready
+        .as_array()
+        .into_iter()
+        .flatten()
+        .flat_map(|slice| slice["endpoints"].as_array())
+        .flatten();
+    match endpoints
+        .filter(|endpoint| endpoint["conditions"]["ready"] != false)
+        .count()
+    {
         0 if is_reached => (Status::Ok, format!("{namespace}/{name} answers")),
         0 => (
             Status::Failed,
-            format!("no pod of {namespace}/{name} is ready; see `kubectl -n {namespace} get pods` and their logs"),
+            format!(
+                "no pod of {namespace}/{name} is ready; see `kubectl -n {namespace} get pods` and their logs"
+            ),
         ),
-        pods => (Status::Ok, format!("{namespace}/{name} has {}", crate::text::count(pods, "ready pod"))),
+        pods => (
+            Status::Ok,
+            format!(
+                "{namespace}/{name} has {}",
+                crate::text::count(pods, "ready pod")
+            ),
+        ),
     }
 }
 
 /// The API server hides a failed call when it fails open, but the time that it took tells the two causes apart.
 fn explain_silence(took: Duration, timeout: Duration, port: Option<i32>) -> String {
-    let port = port.map_or("the webhook's port".to_owned(), |port| format!("port {port}"));
+    let port = port.map_or("the webhook's port".to_owned(), |port| {
+        format!("port {port}")
+    });
     if took >= timeout.mul_f32(0.9) {
         return format!(
             "the call timed out after {:.1} s, so writes pass unchecked and late. The guard is hung, or packets are dropped: let the \

@@ -77,7 +77,10 @@ pub fn of_review(cluster: &Cluster, request: &Request, verdict: &Verdict) {
         message: brief(&message, 1024),
     };
     for notice in &verdict.notices {
-        cluster.events.push(cluster, note(notice.kind.names()[2], format!("{user} {}", notice.text)));
+        cluster.events.push(
+            cluster,
+            note(notice.kind.names()[2], format!("{user} {}", notice.text)),
+        );
     }
     for judged in verdict.findings.iter().take(PER_REVIEW) {
         let finding = &judged.finding;
@@ -106,7 +109,10 @@ pub async fn send(cluster: &Cluster, client: &Client, identity: &str) {
     let mut sent: HashMap<Note, Sent> = HashMap::new();
     let mut paid_until = Instant::now();
     loop {
-        let is_due = |note: &Note| sent.get(note).is_none_or(|earlier| earlier.at.elapsed() >= REPEAT_PACE);
+        let is_due = |note: &Note| {
+            sent.get(note)
+                .is_none_or(|earlier| earlier.at.elapsed() >= REPEAT_PACE)
+        };
         let Some((note, times)) = cluster.events.take_first(is_due) else {
             sleep(INTERVAL).await;
             continue;
@@ -116,11 +122,20 @@ pub async fn send(cluster: &Cluster, client: &Client, identity: &str) {
             sleep_until(turn).await;
         }
         let outcome = write(client, &note, times, sent.remove(&note), identity).await;
-        cluster.gauges.events.with_label_values(&[if outcome.is_ok() { "sent" } else { "failed" }]).inc();
+        cluster
+            .gauges
+            .events
+            .with_label_values(&[if outcome.is_ok() { "sent" } else { "failed" }])
+            .inc();
         if sent.len() >= REMEMBERED {
             sent.clear();
         }
-        sent.extend(cluster.faults.note(Job::Events, outcome).map(|written| (note, written)));
+        sent.extend(
+            cluster
+                .faults
+                .note(Job::Events, outcome)
+                .map(|written| (note, written)),
+        );
     }
 }
 
@@ -133,7 +148,8 @@ async fn write(
 ) -> Result<Sent, CallError> {
     let target = &note.target;
     let namespace = Some(target.namespace.clone()).filter(|namespace| !namespace.is_empty());
-    let api: Api<Event> = Api::namespaced(client.clone(), namespace.as_deref().unwrap_or("default"));
+    let api: Api<Event> =
+        Api::namespaced(client.clone(), namespace.as_deref().unwrap_or("default"));
     let now = Time(Timestamp::now());
     if let Some(earlier) = earlier {
         let count = earlier.count.saturating_add(times);
@@ -141,11 +157,20 @@ async fn write(
         match call(api.patch(&earlier.name, &patch_params(), &patch)).await {
             // Events expire after an hour.
             Err(error) if error.code() == Some(404) => {}
-            outcome => return outcome.map(|_| Sent { count, at: Instant::now(), ..earlier }),
+            outcome => {
+                return outcome.map(|_| Sent {
+                    count,
+                    at: Instant::now(),
+                    ..earlier
+                });
+            }
         }
     }
     let event = Event {
-        metadata: ObjectMeta { name: Some(format!("fieldguard.{:x}", now.0.as_nanosecond())), ..Default::default() },
+        metadata: ObjectMeta {
+            name: Some(format!("fieldguard.{:x}", now.0.as_nanosecond())),
+            ..Default::default()
+        },
         involved_object: ObjectReference {
             api_version: Some(if target.group.is_empty() {
                 note.version.clone()
@@ -164,11 +189,18 @@ async fn write(
         count: Some(times),
         first_timestamp: Some(now.clone()),
         last_timestamp: Some(now),
-        source: Some(EventSource { component: Some(MANAGER.to_owned()), host: None }),
+        source: Some(EventSource {
+            component: Some(MANAGER.to_owned()),
+            host: None,
+        }),
         reporting_component: Some(MANAGER.to_owned()),
         reporting_instance: Some(brief(identity, 128)),
         ..Default::default()
     };
     let created = call(api.create(&post_params(), &event)).await?;
-    Ok(Sent { name: created.name_any(), count: times, at: Instant::now() })
+    Ok(Sent {
+        name: created.name_any(),
+        count: times,
+        at: Instant::now(),
+    })
 }

@@ -36,7 +36,10 @@ pub struct Faults {
 
 impl Faults {
     pub fn new(metrics: Arc<Metrics>) -> Self {
-        Self { metrics, failing: Mutex::default() }
+        Self {
+            metrics,
+            failing: Mutex::default(),
+        }
     }
 
     fn failing(&self) -> MutexGuard<'_, HashMap<Job, bool>> {
@@ -54,7 +57,11 @@ impl Faults {
             }
             Err(error) => {
                 let forbidden = error.is_forbidden();
-                self.metrics.fault(if forbidden { Fault::Forbidden } else { Fault::Api });
+                self.metrics.fault(if forbidden {
+                    Fault::Forbidden
+                } else {
+                    Fault::Api
+                });
                 if self.failing().insert(job, forbidden) != Some(forbidden) {
                     // The API server's own words name the verb, resource and namespace.
                     error!(job = name, %error, "{}", if forbidden { "missing permission" } else { "failing" });
@@ -65,14 +72,19 @@ impl Faults {
     }
 
     pub fn forget_watches(&self) {
-        self.failing().retain(|job, _| !matches!(job, Job::Watch(_)));
+        self.failing()
+            .retain(|job, _| !matches!(job, Job::Watch(_)));
     }
 
     pub fn affect_a_watch(&self) -> bool {
-        self.failing().keys().any(|job| matches!(job, Job::Watch(_)))
+        self.failing()
+            .keys()
+            .any(|job| matches!(job, Job::Watch(_)))
     }
 
     pub fn affect_the_ledger(&self) -> bool {
-        self.failing().keys().any(|job| matches!(job, Job::Watch(_) | Job::Ledger | Job::Lease))
+        self.failing()
+            .keys()
+            .any(|job| matches!(job, Job::Watch(_) | Job::Ledger | Job::Lease))
     }
 }

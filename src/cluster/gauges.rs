@@ -30,22 +30,37 @@ struct Summary {
     problems: Vec<Severity>,
 }
 
-fn summarise(stored: &Stored, record: Option<&Record>, policy: &Policy, now: Timestamp) -> Result<Summary, Unreadable> {
+fn summarise(
+    stored: &Stored,
+    record: Option<&Record>,
+    policy: &Policy,
+    now: Timestamp,
+) -> Result<Summary, Unreadable> {
     stored.with_object(|object| {
         let drift = drift_in(&stored.target, object, record, policy, now)?;
         let mut summary = Summary {
             drift: drift
                 .iter()
-                .map(|it| (addon_label(policy, &it.finding.addon).to_owned(), it.finding.severity))
+                .map(|it| {
+                    (
+                        addon_label(policy, &it.finding.addon).to_owned(),
+                        it.finding.severity,
+                    )
+                })
                 .collect(),
             unlocked_until: Unlock::in_force(object, policy, now).map(|unlock| unlock.until),
             ..Summary::default()
         };
         if stored.target.is_aws_auth() {
             let reading = Reading::of_object(object.json);
-            reading.effective().iter().for_each(|mapping| summary.mappings[usize::from(!mapping.is_node())] += 1);
-            summary.problems =
-                lint(&stored.target, &reading, policy, now).iter().map(|finding| finding.severity).collect();
+            reading
+                .effective()
+                .iter()
+                .for_each(|mapping| summary.mappings[usize::from(!mapping.is_node())] += 1);
+            summary.problems = lint(&stored.target, &reading, policy, now)
+                .iter()
+                .map(|finding| finding.severity)
+                .collect();
         }
         Ok(summary)
     })
@@ -63,7 +78,9 @@ pub async fn run(cluster: &Cluster) {
         }
         let objects = cluster.memory.objects();
         for (cached, record) in &objects {
-            let unchanged = earlier.remove(&cached.uid).filter(|(json, _)| Arc::ptr_eq(json, &cached.stored.json));
+            let unchanged = earlier
+                .remove(&cached.uid)
+                .filter(|(json, _)| Arc::ptr_eq(json, &cached.stored.json));
             let fresh = || {
                 (
                     cached.stored.json.clone(),
@@ -72,8 +89,21 @@ pub async fn run(cluster: &Cluster) {
             };
             summaries.insert(cached.uid.clone(), unchanged.unwrap_or_else(fresh));
         }
-        cluster.gauges.objects.set(objects.iter().filter(|(_, record)| record.is_some()).count() as i64);
-        publish(cluster, &summaries.values().map(|(_, summary)| summary).collect::<Vec<_>>(), &policy, now);
+        cluster.gauges.objects.set(
+            objects
+                .iter()
+                .filter(|(_, record)| record.is_some())
+                .count() as i64,
+        );
+        publish(
+            cluster,
+            &summaries
+                .values()
+                .map(|(_, summary)| summary)
+                .collect::<Vec<_>>(),
+            &policy,
+            now,
+        );
         // The first list ends the wait early, so that a replica that is ready has its gauges right.
         tokio::select! {
             () = tokio::time::sleep(INTERVAL) => {}
@@ -84,21 +114,41 @@ pub async fn run(cluster: &Cluster) {
 
 fn publish(cluster: &Cluster, summaries: &[&Summary], policy: &Policy, now: Timestamp) {
     let gauges = &cluster.gauges;
-    let sum = |count: &dyn Fn(&Summary) -> usize| summaries.iter().map(|summary| count(summary)).sum::<usize>() as i64;
+    let sum = |count: &dyn Fn(&Summary) -> usize| {
+        summaries
+            .iter()
+            .map(|summary| count(summary))
+            .sum::<usize>() as i64
+    };
     for severity in SEVERITIES {
         for addon in addon_labels(policy).filter(|addon| *addon != addons::AWS_AUTH) {
-            let fields = sum(&|it| it.drift.iter().filter(|(name, found)| name == addon && *found == severity).count());
-            gauges.drift.with_label_values(&[addon, severity.name()]).set(fields);
+            let fields = sum(&|it| {
+                it.drift
+                    .iter()
+                    .filter(|(name, found)| name == addon && *found == severity)
+                    .count()
+            });
+            gauges
+                .drift
+                .with_label_values(&[addon, severity.name()])
+                .set(fields);
         }
         gauges
             .auth_problems
             .with_label_values(&[severity.name()])
-            .set(sum(&|it| it.problems.iter().filter(|it| **it == severity).count()));
+            .set(sum(&|it| {
+                it.problems.iter().filter(|it| **it == severity).count()
+            }));
     }
     for (position, kind) in ["node", "other"].into_iter().enumerate() {
-        gauges.mappings.with_label_values(&[kind]).set(sum(&|it| it.mappings[position]));
+        gauges
+            .mappings
+            .with_label_values(&[kind])
+            .set(sum(&|it| it.mappings[position]));
     }
-    gauges.unlocked.set(sum(&|it| it.unlocked_until.is_some_and(|until| now < until).into()));
+    gauges.unlocked.set(sum(&|it| {
+        it.unlocked_until.is_some_and(|until| now < until).into()
+    }));
     gauges.leader.set(cluster.is_leader().into());
     let is_stale = !cluster.listed.is_cancelled() || cluster.faults.affect_the_ledger();
     gauges.stale.set(is_stale.into());

@@ -39,15 +39,29 @@ pub fn report_damage(cluster: &Cluster, name: &str, reason: &str) {
 
 impl<'k> Keeper<'k> {
     pub fn new(cluster: &'k Cluster, store: &'k Store) -> Self {
-        Self { cluster, store, stored: None, has_loaded: false, saved_version: None, audited: Instant::now() }
+        Self {
+            cluster,
+            store,
+            stored: None,
+            has_loaded: false,
+            saved_version: None,
+            audited: Instant::now(),
+        }
     }
 
     pub async fn run(&mut self) {
         // The watches wait for this: seen first, an object's present state would pass for its owner's. Without the
         // permission they start anyway, but nothing is stored until what is there has been read.
         while !self.has_loaded {
-            let outcome = self.store.load().await.map(|loaded| self.cluster.memory.restore(loaded.ledger));
-            if outcome.as_ref().map_or_else(CallError::is_forbidden, |()| true) {
+            let outcome = self
+                .store
+                .load()
+                .await
+                .map(|loaded| self.cluster.memory.restore(loaded.ledger));
+            if outcome
+                .as_ref()
+                .map_or_else(CallError::is_forbidden, |()| true)
+            {
                 self.cluster.loaded.cancel();
             }
             self.has_loaded = self.cluster.faults.note(Job::Ledger, outcome).is_some();
@@ -78,8 +92,9 @@ impl<'k> Keeper<'k> {
         if let Some(stored) = known.as_ref().filter(|_| self.audited.elapsed() > AUDIT) {
             let versions = self.store.versions().await?;
             self.audited = Instant::now();
-            if stored.stamps.iter().any(|(name, stamp)| versions.get(name).cloned().flatten() != stamp.resource_version)
-            {
+            if stored.stamps.iter().any(|(name, stamp)| {
+                versions.get(name).cloned().flatten() != stamp.resource_version
+            }) {
                 known = None;
             }
         }
@@ -108,7 +123,8 @@ impl<'k> Keeper<'k> {
                 let stamp = stored.stamps.entry(AWS_AUTH.to_owned()).or_default();
                 *stamp = self.store.write(AWS_AUTH, &ledger.aws_auth, stamp).await?;
             }
-            (stored.ledger, stored.damaged, self.saved_version) = (ledger, Vec::new(), Some(version));
+            (stored.ledger, stored.damaged, self.saved_version) =
+                (ledger, Vec::new(), Some(version));
         }
         self.stored = Some(stored);
         Ok(())
@@ -123,7 +139,9 @@ impl<'k> Keeper<'k> {
             self.store.set_aside(name).await?;
             report_damage(self.cluster, name, reason);
         }
-        self.cluster.memory.absorb(&loaded.ledger, self.cluster.faults.affect_a_watch());
+        self.cluster
+            .memory
+            .absorb(&loaded.ledger, self.cluster.faults.affect_a_watch());
         self.saved_version = None;
         Ok(loaded)
     }

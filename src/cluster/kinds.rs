@@ -30,7 +30,13 @@ const fn kind(
     short: &'static str,
     is_namespaced: bool,
 ) -> Kind {
-    Kind { group, kind, plural, short, is_namespaced }
+    Kind {
+        group,
+        kind,
+        plural,
+        short,
+        is_namespaced,
+    }
 }
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -42,19 +48,52 @@ pub static KINDS: [Kind; 14] = [
     kind("apps", "DaemonSet", "daemonsets", "ds", true),
     kind("apps", "Deployment", "deployments", "deploy", true),
     kind("apps", "StatefulSet", "statefulsets", "sts", true),
-    kind("policy", "PodDisruptionBudget", "poddisruptionbudgets", "pdb", true),
+    kind(
+        "policy",
+        "PodDisruptionBudget",
+        "poddisruptionbudgets",
+        "pdb",
+        true,
+    ),
     kind(RBAC, "Role", "roles", "role", true),
     kind(RBAC, "RoleBinding", "rolebindings", "rolebinding", true),
     kind(RBAC, "ClusterRole", "clusterroles", "clusterrole", false),
-    kind(RBAC, "ClusterRoleBinding", "clusterrolebindings", "clusterrolebinding", false),
-    kind("apiextensions.k8s.io", "CustomResourceDefinition", "customresourcedefinitions", "crd", false),
-    kind("storage.k8s.io", "CSIDriver", "csidrivers", "csidriver", false),
-    kind("storage.k8s.io", "StorageClass", "storageclasses", "sc", false),
+    kind(
+        RBAC,
+        "ClusterRoleBinding",
+        "clusterrolebindings",
+        "clusterrolebinding",
+        false,
+    ),
+    kind(
+        "apiextensions.k8s.io",
+        "CustomResourceDefinition",
+        "customresourcedefinitions",
+        "crd",
+        false,
+    ),
+    kind(
+        "storage.k8s.io",
+        "CSIDriver",
+        "csidrivers",
+        "csidriver",
+        false,
+    ),
+    kind(
+        "storage.k8s.io",
+        "StorageClass",
+        "storageclasses",
+        "sc",
+        false,
+    ),
 ];
 
 impl Kind {
     pub fn resource(&self) -> ApiResource {
-        ApiResource::from_gvk_with_plural(&kube::core::GroupVersionKind::gvk(self.group, "v1", self.kind), self.plural)
+        ApiResource::from_gvk_with_plural(
+            &kube::core::GroupVersionKind::gvk(self.group, "v1", self.kind),
+            self.plural,
+        )
     }
 
     /// A page is held whole while it is read, so kinds that can be large come in small pages.
@@ -79,15 +118,26 @@ impl Scope {
     pub fn covering(patterns: &[String]) -> Vec<Self> {
         let everywhere = patterns.iter().any(|pattern| pattern.contains('*'));
         let scopes_of = |kind: &'static Kind| match kind.is_namespaced && !everywhere {
-            true => patterns.iter().map(|namespace| Self { kind, namespace: Some(namespace.clone()) }).collect(),
-            false => vec![Self { kind, namespace: None }],
+            true => patterns
+                .iter()
+                .map(|namespace| Self {
+                    kind,
+                    namespace: Some(namespace.clone()),
+                })
+                .collect(),
+            false => vec![Self {
+                kind,
+                namespace: None,
+            }],
         };
         KINDS.iter().flat_map(scopes_of).collect()
     }
 
     pub fn api(&self, client: &Client) -> Api<Raw> {
         match &self.namespace {
-            Some(namespace) => Api::namespaced_with(client.clone(), namespace, &self.kind.resource()),
+            Some(namespace) => {
+                Api::namespaced_with(client.clone(), namespace, &self.kind.resource())
+            }
             None => Api::all_with(client.clone(), &self.kind.resource()),
         }
     }
@@ -95,19 +145,30 @@ impl Scope {
     pub fn contains(&self, target: &ObjectRef) -> bool {
         target.group == self.kind.group
             && target.kind == self.kind.kind
-            && self.namespace.as_ref().is_none_or(|it| *it == target.namespace)
+            && self
+                .namespace
+                .as_ref()
+                .is_none_or(|it| *it == target.namespace)
     }
 
     pub fn name(&self) -> String {
         self.namespace
             .as_ref()
-            .map_or(self.kind.plural.to_owned(), |namespace| format!("{} in {namespace}", self.kind.plural))
+            .map_or(self.kind.plural.to_owned(), |namespace| {
+                format!("{} in {namespace}", self.kind.plural)
+            })
     }
 
     pub fn stored(&self, raw: &Raw) -> Stored {
-        let [namespace, name] = [&raw.meta.namespace, &raw.meta.name].map(|it| it.clone().unwrap_or_default());
+        let [namespace, name] =
+            [&raw.meta.namespace, &raw.meta.name].map(|it| it.clone().unwrap_or_default());
         Stored {
-            target: ObjectRef { group: self.kind.group.into(), kind: self.kind.kind.into(), namespace, name },
+            target: ObjectRef {
+                group: self.kind.group.into(),
+                kind: self.kind.kind.into(),
+                namespace,
+                name,
+            },
             json: raw.json.clone(),
         }
     }
@@ -129,11 +190,30 @@ impl<'de> Deserialize<'de> for Raw {
         let raw = Box::<RawValue>::deserialize(deserializer)?;
         // An object too deep to read must not stop the watch; it only goes unremembered.
         let document = Document::parse(raw.get()).ok();
-        let field = |name: &str| Some(document.as_ref()?.root().get("metadata")?.text_at(name)?.into_owned());
-        let (name, namespace, uid, resource_version) =
-            (field("name"), field("namespace"), field("uid"), field("resourceVersion"));
+        let field = |name: &str| {
+            Some(
+                document
+                    .as_ref()?
+                    .root()
+                    .get("metadata")?
+                    .text_at(name)?
+                    .into_owned(),
+            )
+        };
+        let (name, namespace, uid, resource_version) = (
+            field("name"),
+            field("namespace"),
+            field("uid"),
+            field("resourceVersion"),
+        );
         Ok(Self {
-            meta: ObjectMeta { name, namespace, uid, resource_version, ..Default::default() },
+            meta: ObjectMeta {
+                name,
+                namespace,
+                uid,
+                resource_version,
+                ..Default::default()
+            },
             json: raw.get().into(),
         })
     }

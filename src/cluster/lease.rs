@@ -29,17 +29,28 @@ pub struct Lease {
 
 impl Lease {
     pub fn new(client: Client, namespace: &str, identity: &str) -> Self {
-        Self { api: Api::namespaced(client, namespace), identity: identity.to_owned(), seen: (None, Instant::now()) }
+        Self {
+            api: Api::namespaced(client, namespace),
+            identity: identity.to_owned(),
+            seen: (None, Instant::now()),
+        }
     }
 
     pub async fn run(&mut self, cluster: &Cluster) {
         loop {
-            let leads = cluster.faults.note(Job::Lease, self.claim(Some(self.identity.clone())).await).unwrap_or(false);
+            let leads = cluster
+                .faults
+                .note(Job::Lease, self.claim(Some(self.identity.clone())).await)
+                .unwrap_or(false);
             if cluster.is_leader.swap(leads, Ordering::Relaxed) != leads {
                 info!(
                     identity = self.identity,
                     "{}",
-                    if leads { "now storing the ledger" } else { "no longer storing the ledger" }
+                    if leads {
+                        "now storing the ledger"
+                    } else {
+                        "no longer storing the ledger"
+                    }
                 );
             }
             tokio::time::sleep(if leads { INTERVAL } else { INTERVAL / 2 }).await;
@@ -55,11 +66,15 @@ impl Lease {
     /// Gives the Lease to `holder`, if it is free or ours.
     async fn claim(&mut self, holder: Option<String>) -> Result<bool, CallError> {
         let current = call_within(CALL_TIME, self.api.get_opt(NAME)).await?;
-        let version = current.as_ref().and_then(|lease| lease.metadata.resource_version.clone());
+        let version = current
+            .as_ref()
+            .and_then(|lease| lease.metadata.resource_version.clone());
         if version != self.seen.0 {
             self.seen = (version.clone(), Instant::now());
         }
-        let held_by = current.and_then(|lease| lease.spec?.holder_identity).filter(|holder| !holder.is_empty());
+        let held_by = current
+            .and_then(|lease| lease.spec?.holder_identity)
+            .filter(|holder| !holder.is_empty());
         if held_by.is_some_and(|holder| holder != self.identity) && self.seen.1.elapsed() < TERM {
             return Ok(false);
         }
@@ -69,9 +84,15 @@ impl Lease {
             renew_time: Some(MicroTime(Timestamp::now())),
             ..Default::default()
         };
-        let metadata =
-            ObjectMeta { name: Some(NAME.to_owned()), resource_version: version.clone(), ..Default::default() };
-        let lease = LeaseObject { metadata, spec: Some(spec) };
+        let metadata = ObjectMeta {
+            name: Some(NAME.to_owned()),
+            resource_version: version.clone(),
+            ..Default::default()
+        };
+        let lease = LeaseObject {
+            metadata,
+            spec: Some(spec),
+        };
         let written = match version {
             Some(_) => call_within(CALL_TIME, self.api.replace(NAME, &post_params(), &lease)).await,
             None => call_within(CALL_TIME, self.api.create(&post_params(), &lease)).await,

@@ -52,11 +52,21 @@ impl Memory {
     pub fn known(&self, request: &Request) -> Known {
         let uid = request.object_uid().unwrap_or_default();
         let state = self.read();
-        let parent =
-            || state.objects.get(&request.target).filter(|cached| cached.uid == uid).map(|it| it.stored.json.clone());
+        let parent = || {
+            state
+                .objects
+                .get(&request.target)
+                .filter(|cached| cached.uid == uid)
+                .map(|it| it.stored.json.clone())
+        };
         Known {
             record: state.ledger.records.get(uid.as_ref()).cloned(),
-            aws_auth: state.ledger.aws_auth.memory.clone().filter(|_| request.target.is_aws_auth()),
+            aws_auth: state
+                .ledger
+                .aws_auth
+                .memory
+                .clone()
+                .filter(|_| request.target.is_aws_auth()),
             parent: (request.subresource == "scale").then(parent).flatten(),
         }
     }
@@ -71,7 +81,16 @@ impl Memory {
 
     pub fn objects(&self) -> Vec<(Cached, Option<Arc<Record>>)> {
         let state = self.read();
-        state.objects.values().map(|cached| (cached.clone(), state.ledger.records.get(&cached.uid).cloned())).collect()
+        state
+            .objects
+            .values()
+            .map(|cached| {
+                (
+                    cached.clone(),
+                    state.ledger.records.get(&cached.uid).cloned(),
+                )
+            })
+            .collect()
     }
 
     /// Starts from the stored ledger. Watches that are running must then list again.
@@ -92,10 +111,17 @@ impl Memory {
     /// Forgets what is no longer watched, since it would only grow stale. The history of aws-auth stays.
     pub fn unwatch(&self, is_unwatched: impl Fn(&ObjectRef) -> bool) {
         let mut ledger = self.ledger();
-        ledger.records.retain(|_, record| !is_unwatched(&record.object));
-        ledger.aws_auth.memory.take_if(|_| is_unwatched(&ObjectRef::aws_auth()));
+        ledger
+            .records
+            .retain(|_, record| !is_unwatched(&record.object));
+        ledger
+            .aws_auth
+            .memory
+            .take_if(|_| is_unwatched(&ObjectRef::aws_auth()));
         self.replace(ledger);
-        self.write().objects.retain(|target, _| !is_unwatched(target));
+        self.write()
+            .objects
+            .retain(|target, _| !is_unwatched(target));
     }
 
     /// Adds what the last leader stored and this replica did not see. A replica that is behind cannot tell a deleted
@@ -103,17 +129,28 @@ impl Memory {
     pub fn absorb(&self, stored: &Ledger, is_behind: bool) {
         let mut ledger = self.ledger();
         for (uid, record) in stored.records.iter().filter(|_| is_behind) {
-            ledger.records.entry(uid.clone()).or_insert_with(|| record.clone());
+            ledger
+                .records
+                .entry(uid.clone())
+                .or_insert_with(|| record.clone());
         }
         for (uid, theirs) in &stored.records {
             if let Some(mine) = ledger.records.get_mut(uid).filter(|mine| *mine != theirs) {
                 Arc::make_mut(mine).absorb(theirs);
             }
         }
-        if let Some((mine, theirs)) = ledger.aws_auth.memory.as_mut().zip(stored.aws_auth.memory.as_ref()) {
+        if let Some((mine, theirs)) = ledger
+            .aws_auth
+            .memory
+            .as_mut()
+            .zip(stored.aws_auth.memory.as_ref())
+        {
             Arc::make_mut(mine).absorb(theirs);
         }
-        ledger.aws_auth.history.continue_from(&stored.aws_auth.history);
+        ledger
+            .aws_auth
+            .history
+            .continue_from(&stored.aws_auth.history);
         self.replace(ledger);
     }
 
@@ -127,14 +164,23 @@ impl Memory {
         let (target, uid) = (&stored.target, object.meta("uid").into_owned());
         let previous = self.read().ledger.records.get(&uid).cloned();
         let record = Record::after(previous.as_deref(), target, object, policy)?.map(Arc::new);
-        let lost_nodes =
-            if target.is_aws_auth() { self.observe_aws_auth(Some(object), policy, now) } else { Vec::new() };
+        let lost_nodes = if target.is_aws_auth() {
+            self.observe_aws_auth(Some(object), policy, now)
+        } else {
+            Vec::new()
+        };
         let is_kept = record.is_some() || is_of_interest(target, object, policy);
         let changed = record != previous;
 
         let mut state = self.write();
         let earlier = match is_kept {
-            true => state.objects.insert(target.clone(), Cached { uid: uid.clone(), stored: stored.clone() }),
+            true => state.objects.insert(
+                target.clone(),
+                Cached {
+                    uid: uid.clone(),
+                    stored: stored.clone(),
+                },
+            ),
             false => state.objects.remove(target),
         };
         if changed {
@@ -145,18 +191,34 @@ impl Memory {
             };
         }
         Ok(Replaced {
-            earlier: earlier.filter(|it| it.uid == uid).map(|it| it.stored).zip(previous),
+            earlier: earlier
+                .filter(|it| it.uid == uid)
+                .map(|it| it.stored)
+                .zip(previous),
             record,
             lost_nodes,
         })
     }
 
-    fn observe_aws_auth(&self, object: Option<&Object>, policy: &Policy, now: Timestamp) -> Vec<Mapping> {
+    fn observe_aws_auth(
+        &self,
+        object: Option<&Object>,
+        policy: &Policy,
+        now: Timestamp,
+    ) -> Vec<Mapping> {
         let before = self.read().ledger.aws_auth.clone();
         let remember = |object: &Object| {
-            AuthMemory::after(before.memory.as_deref(), object, &Reading::of_object(object.json), &policy.aws_auth)
+            AuthMemory::after(
+                before.memory.as_deref(),
+                object,
+                &Reading::of_object(object.json),
+                &policy.aws_auth,
+            )
         };
-        let mut after = AuthLedger { memory: object.map(remember).map(Arc::new), history: before.history.clone() };
+        let mut after = AuthLedger {
+            memory: object.map(remember).map(Arc::new),
+            history: before.history.clone(),
+        };
         let lost_nodes = after.history.note(object, now);
         if after != before {
             let mut state = self.write();
@@ -166,16 +228,35 @@ impl Memory {
     }
 
     /// Forgets the objects for which `is_gone` holds, given each one's identity and UID.
-    pub fn forget(&self, is_gone: impl Fn(&ObjectRef, &str) -> bool, policy: &Policy, now: Timestamp) -> Vec<Mapping> {
-        let auth_is_gone =
-            self.read().ledger.aws_auth.memory.as_ref().is_some_and(|it| is_gone(&ObjectRef::aws_auth(), &it.uid));
+    pub fn forget(
+        &self,
+        is_gone: impl Fn(&ObjectRef, &str) -> bool,
+        policy: &Policy,
+        now: Timestamp,
+    ) -> Vec<Mapping> {
+        let auth_is_gone = self
+            .read()
+            .ledger
+            .aws_auth
+            .memory
+            .as_ref()
+            .is_some_and(|it| is_gone(&ObjectRef::aws_auth(), &it.uid));
         let mut state = self.write();
         let before = state.ledger.records.len();
-        state.objects.retain(|target, cached| !is_gone(target, &cached.uid));
-        state.ledger.records.retain(|uid, record| !is_gone(&record.object, uid));
+        state
+            .objects
+            .retain(|target, cached| !is_gone(target, &cached.uid));
+        state
+            .ledger
+            .records
+            .retain(|uid, record| !is_gone(&record.object, uid));
         state.version += u64::from(state.ledger.records.len() != before);
         drop(state);
-        if auth_is_gone { self.observe_aws_auth(None, policy, now) } else { Vec::new() }
+        if auth_is_gone {
+            self.observe_aws_auth(None, policy, now)
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn holds(&self, target: &ObjectRef) -> bool {

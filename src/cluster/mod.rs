@@ -98,7 +98,9 @@ impl Cluster {
         });
         cluster.gauges.stale.set(1);
         // A thread of its own, so that reading a large object never delays a review.
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let (report, connected) = std::sync::mpsc::channel();
         let this = cluster.clone();
         std::thread::spawn(move || {
@@ -117,11 +119,16 @@ impl Cluster {
     }
 
     async fn work(&self, client: Client, settings: Settings, serving: &Serving) {
-        let namespace = settings.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+        let namespace = settings
+            .namespace
+            .clone()
+            .unwrap_or_else(|| client.default_namespace().to_owned());
         let store = store::Store::new(client.clone(), &namespace);
         let mut lease = lease::Lease::new(client.clone(), &namespace, &settings.identity);
-        let (mut keeper, mut tallier) =
-            (keeper::Keeper::new(self, &store), tallier::Tallier::new(self, &store, &settings.identity));
+        let (mut keeper, mut tallier) = (
+            keeper::Keeper::new(self, &store),
+            tallier::Tallier::new(self, &store, &settings.identity),
+        );
         let registration = settings.registration.as_deref();
         let sending = events::send(self, &client, &settings.identity);
         let working = async {
@@ -132,8 +139,11 @@ impl Cluster {
                     }
                 };
                 let certificates = async {
-                    if let Some((authority, registration)) = settings.authority.as_ref().zip(registration) {
-                        authority::run(self, &client, &namespace, authority, registration, serving).await;
+                    if let Some((authority, registration)) =
+                        settings.authority.as_ref().zip(registration)
+                    {
+                        authority::run(self, &client, &namespace, authority, registration, serving)
+                            .await;
                     }
                 };
                 tokio::join!(

@@ -16,17 +16,38 @@ use crate::text::brief;
 use crate::values;
 
 /// Every replica sees the same change and counts it, and the leader alone sends the Event.
-fn announce(cluster: &Cluster, target: &ObjectRef, object: Option<&Object>, reason: &'static str, message: String) {
+fn announce(
+    cluster: &Cluster,
+    target: &ObjectRef,
+    object: Option<&Object>,
+    reason: &'static str,
+    message: String,
+) {
     warn!(object = %target, reason, what = message, "seen on the watch");
     if cluster.is_leader() {
         let uid = object.map(|object| object.meta("uid").into_owned());
-        cluster.events.push(cluster, Note { target: target.clone(), version: "v1".to_owned(), uid, reason, message });
+        cluster.events.push(
+            cluster,
+            Note {
+                target: target.clone(),
+                version: "v1".to_owned(),
+                uid,
+                reason,
+                message,
+            },
+        );
     }
 }
 
 pub fn report_nodes(cluster: &Cluster, lost: &[Mapping], object: Option<&Object>) {
-    let writer = object.and_then(|object| object.claims_on_key(AuthKey::Roles.name()).max_by_key(|claim| claim.time));
-    let by = writer.map(|claim| format!(" by field manager \"{}\"", brief(&claim.manager, 64))).unwrap_or_default();
+    let writer = object.and_then(|object| {
+        object
+            .claims_on_key(AuthKey::Roles.name())
+            .max_by_key(|claim| claim.time)
+    });
+    let by = writer
+        .map(|claim| format!(" by field manager \"{}\"", brief(&claim.manager, 64)))
+        .unwrap_or_default();
     for mapping in lost {
         cluster.gauges.node_mappings_removed.inc();
         let message = format!(
@@ -34,7 +55,13 @@ pub fn report_nodes(cluster: &Cluster, lost: &[Mapping], object: Option<&Object>
             mapping.full_name(),
             mapping.short_name()
         );
-        announce(cluster, &ObjectRef::aws_auth(), object, "NodeMappingRemoved", message);
+        announce(
+            cluster,
+            &ObjectRef::aws_auth(),
+            object,
+            "NodeMappingRemoved",
+            message,
+        );
     }
 }
 
@@ -44,8 +71,10 @@ pub fn report_edits(
     object: &Object,
     policy: &Policy,
 ) -> Result<(), Unreadable> {
-    let Some((earlier, record)) =
-        replaced.earlier.as_ref().filter(|(_, record)| replaced.record.as_ref() != Some(record))
+    let Some((earlier, record)) = replaced
+        .earlier
+        .as_ref()
+        .filter(|(_, record)| replaced.record.as_ref() != Some(record))
     else {
         return Ok(());
     };
@@ -55,17 +84,34 @@ pub fn report_edits(
             let mut stake = Stake::new(owner, &record.object, object);
             stake.gather(object, None, &Default::default())?;
             let mut held = stake.holders();
-            for field in record.baselines_of(owner).flat_map(|baseline| &baseline.taken) {
+            for field in record
+                .baselines_of(owner)
+                .flat_map(|baseline| &baseline.taken)
+            {
                 let (path, edit) = (&field.path, olds.at(&field.path));
-                let was_edit = field.value != Remembered::Parent && !field.value.matches(&edit) && !path.is_key_field();
-                if !was_edit || is_server_kept(path) || held.first(path).is_none() || edit.equals(&news.at(path)) {
+                let was_edit = field.value != Remembered::Parent
+                    && !field.value.matches(&edit)
+                    && !path.is_key_field();
+                if !was_edit
+                    || is_server_kept(path)
+                    || held.first(path).is_none()
+                    || edit.equals(&news.at(path))
+                {
                     continue;
                 }
                 cluster.gauges.edits_overwritten.inc();
                 let lost = values::spell(path, &edit);
-                let message =
-                    format!("An update by {} overwrote a hand edit of {path}. The lost value: {lost}", stake.title());
-                announce(cluster, &record.object, Some(object), "EditOverwritten", brief(&message, 8192));
+                let message = format!(
+                    "An update by {} overwrote a hand edit of {path}. The lost value: {lost}",
+                    stake.title()
+                );
+                announce(
+                    cluster,
+                    &record.object,
+                    Some(object),
+                    "EditOverwritten",
+                    brief(&message, 8192),
+                );
             }
         }
         Ok(())

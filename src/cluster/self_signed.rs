@@ -20,14 +20,31 @@ use crate::certificate::{provider, validity_of};
 
 /// A client for such a server. None if no trusted certificate names the server, as on EKS.
 pub fn client(config: &Config) -> anyhow::Result<Option<Client>> {
-    let from_file =
-        config.root_cert_file.iter().filter_map(|file| CertificateDer::pem_file_iter(file).ok()).flatten().flatten();
-    let roots: Vec<CertificateDer> =
-        config.root_cert.iter().flatten().cloned().map(CertificateDer::from).chain(from_file).collect();
-    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
-    let Ok(name) = ServerName::try_from(host) else { return Ok(None) };
+    let from_file = config
+        .root_cert_file
+        .iter()
+        .filter_map(|file| CertificateDer::pem_file_iter(file).ok())
+        .flatten()
+        .flatten();
+    let roots: Vec<CertificateDer> = config
+        .root_cert
+        .iter()
+        .flatten()
+        .cloned()
+        .map(CertificateDer::from)
+        .chain(from_file)
+        .collect();
+    let host = config
+        .cluster_url
+        .host()
+        .unwrap_or_default()
+        .trim_matches(['[', ']']);
+    let Ok(name) = ServerName::try_from(host) else {
+        return Ok(None);
+    };
     let names_server = |root: &&CertificateDer| {
-        ParsedCertificate::try_from(*root).is_ok_and(|it| rustls::client::verify_server_name(&it, &name).is_ok())
+        ParsedCertificate::try_from(*root)
+            .is_ok_and(|it| rustls::client::verify_server_name(&it, &name).is_ok())
     };
     let pinned: Vec<CertificateDer> = roots.iter().filter(names_server).cloned().collect();
     if pinned.is_empty() || config.accept_invalid_certs || config.tls_server_name.is_some() {
@@ -37,8 +54,13 @@ pub fn client(config: &Config) -> anyhow::Result<Option<Client>> {
     store.add_parsable_certificates(roots);
     let usual = WebPkiServerVerifier::builder_with_provider(store.into(), provider()).build()?;
     let mut tls = config.rustls_client_config()?;
-    tls.dangerous().set_certificate_verifier(Arc::new(Verifier { pinned, usual }));
-    let https = hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(tls).https_only().enable_http1().build();
+    tls.dangerous()
+        .set_certificate_verifier(Arc::new(Verifier { pinned, usual }));
+    let https = hyper_rustls::HttpsConnectorBuilder::new()
+        .with_tls_config(tls)
+        .https_only()
+        .enable_http1()
+        .build();
     let service = tower::ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
@@ -64,12 +86,15 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let is_current = || {
-            validity_of(presented).is_ok_and(|(start, expiry)| (start..=expiry).contains(&now.as_secs().cast_signed()))
+            validity_of(presented).is_ok_and(|(start, expiry)| {
+                (start..=expiry).contains(&now.as_secs().cast_signed())
+            })
         };
         if self.pinned.iter().any(|pinned| pinned == presented) && is_current() {
             return Ok(ServerCertVerified::assertion());
         }
-        self.usual.verify_server_cert(presented, chain, name, ocsp, now)
+        self.usual
+            .verify_server_cert(presented, chain, name, ocsp, now)
     }
 
     fn verify_tls12_signature(

@@ -88,7 +88,9 @@ pub struct Store {
 
 impl Store {
     pub fn new(client: Client, namespace: &str) -> Self {
-        Self { api: Api::namespaced(client, namespace) }
+        Self {
+            api: Api::namespaced(client, namespace),
+        }
     }
 
     pub async fn load(&self) -> Result<Loaded, CallError> {
@@ -97,56 +99,106 @@ impl Store {
             let records: Records = loaded.take(name.clone(), self.read(&name).await?);
             loaded.ledger.records.extend(records);
         }
-        loaded.ledger.aws_auth = loaded.take::<AuthLedger>(AWS_AUTH.to_owned(), self.read(AWS_AUTH).await?);
+        loaded.ledger.aws_auth =
+            loaded.take::<AuthLedger>(AWS_AUTH.to_owned(), self.read(AWS_AUTH).await?);
         Ok(loaded)
     }
 
     /// The resource version of each stored document.
     pub async fn versions(&self) -> Result<BTreeMap<String, Option<String>>, CallError> {
         let list = call(self.api.list_metadata(&ListParams::default().labels(LABEL))).await?;
-        Ok(list.iter().map(|item| (item.name_any(), item.resource_version())).collect())
+        Ok(list
+            .iter()
+            .map(|item| (item.name_any(), item.resource_version()))
+            .collect())
     }
 
-    pub async fn read<T: DeserializeOwned>(&self, name: &str) -> Result<(Found<T>, Stamp), CallError> {
-        let Some(head) = call(self.api.get_opt(name)).await? else { return Ok((Found::Missing, Stamp::default())) };
-        let field = |key: &str| head.data.as_ref().and_then(|data| data.get(key)).map_or("", String::as_str);
-        let mut stamp = Stamp { resource_version: head.resource_version(), parts: Vec::new() };
+    pub async fn read<T: DeserializeOwned>(
+        &self,
+        name: &str,
+    ) -> Result<(Found<T>, Stamp), CallError> {
+        let Some(head) = call(self.api.get_opt(name)).await? else {
+            return Ok((Found::Missing, Stamp::default()));
+        };
+        let field = |key: &str| {
+            head.data
+                .as_ref()
+                .and_then(|data| data.get(key))
+                .map_or("", String::as_str)
+        };
+        let mut stamp = Stamp {
+            resource_version: head.resource_version(),
+            parts: Vec::new(),
+        };
         match field("version") {
             FORMAT => {}
-            version if version.parse::<u64>().is_ok() => return Ok((Found::Foreign(version.to_owned()), stamp)),
+            version if version.parse::<u64>().is_ok() => {
+                return Ok((Found::Foreign(version.to_owned()), stamp));
+            }
             _ => return Ok((Found::Damaged("it has no format version".to_owned()), stamp)),
         }
-        let payload =
-            |part: &ConfigMap| part.binary_data.as_ref().and_then(|data| data.get(PAYLOAD)).map(|it| it.0.clone());
+        let payload = |part: &ConfigMap| {
+            part.binary_data
+                .as_ref()
+                .and_then(|data| data.get(PAYLOAD))
+                .map(|it| it.0.clone())
+        };
         let mut bytes = payload(&head).unwrap_or_default();
         for position in 1..field("parts").parse::<u8>().unwrap_or(1) {
-            stamp.parts.push(part_name(name, field("sha256"), position.into()));
+            stamp
+                .parts
+                .push(part_name(name, field("sha256"), position.into()));
             let part = call(self.api.get_opt(&stamp.parts[usize::from(position) - 1])).await?;
             bytes.extend(part.as_ref().and_then(payload).unwrap_or_default());
         }
         if text::sha256(&bytes) != field("sha256") {
             // A writer may have replaced the parts while they were being read.
-            if call(self.api.get_opt(name)).await?.and_then(|now| now.resource_version()) != stamp.resource_version {
-                return Err(CallError::Failed(format!("{name} changed while it was read")));
+            if call(self.api.get_opt(name))
+                .await?
+                .and_then(|now| now.resource_version())
+                != stamp.resource_version
+            {
+                return Err(CallError::Failed(format!(
+                    "{name} changed while it was read"
+                )));
             }
             return Ok((Found::Damaged("its checksum is wrong".to_owned()), stamp));
         }
-        let content = serde_json::from_reader(BufReader::new(GzDecoder::new(bytes.as_slice()).take(LARGEST_DOCUMENT)));
-        Ok((content.map_or_else(|error| Found::Damaged(text::brief(&error.to_string(), 200)), Found::Whole), stamp))
+        let content = serde_json::from_reader(BufReader::new(
+            GzDecoder::new(bytes.as_slice()).take(LARGEST_DOCUMENT),
+        ));
+        Ok((
+            content.map_or_else(
+                |error| Found::Damaged(text::brief(&error.to_string(), 200)),
+                Found::Whole,
+            ),
+            stamp,
+        ))
     }
 
     /// Fails with a conflict if the document is no longer as `replaces` says.
-    pub async fn write<T: Serialize>(&self, name: &str, content: &T, replaces: &Stamp) -> Result<Stamp, CallError> {
+    pub async fn write<T: Serialize>(
+        &self,
+        name: &str,
+        content: &T,
+        replaces: &Stamp,
+    ) -> Result<Stamp, CallError> {
         let bytes = compress(content).map_err(|error| CallError::Failed(error.to_string()))?;
         let digest = text::sha256(&bytes);
         let chunks: Vec<&[u8]> = bytes.chunks(PART_BYTES).collect();
-        let parts: Vec<String> = (1..chunks.len()).map(|position| part_name(name, &digest, position)).collect();
+        let parts: Vec<String> = (1..chunks.len())
+            .map(|position| part_name(name, &digest, position))
+            .collect();
         // Parts are named for their content and the head is written last, so a reader sees all the old or all the new.
         for (part, chunk) in parts.iter().zip(chunks.iter().skip(1)) {
             self.put(config_map(part, "part", chunk)).await?;
         }
         let mut head = config_map(name, "head", chunks.first().copied().unwrap_or_default());
-        let data = [("version", FORMAT.to_owned()), ("sha256", digest), ("parts", chunks.len().to_string())];
+        let data = [
+            ("version", FORMAT.to_owned()),
+            ("sha256", digest),
+            ("parts", chunks.len().to_string()),
+        ];
         head.data = Some(data.map(|(key, value)| (key.to_owned(), value)).into());
         head.metadata.resource_version = replaces.resource_version.clone();
         let written = match replaces.resource_version {
@@ -156,20 +208,32 @@ impl Store {
         for old in replaces.parts.iter().filter(|old| !parts.contains(old)) {
             let _ = call(self.api.delete(old, &DeleteParams::default())).await;
         }
-        Ok(Stamp { resource_version: written.resource_version(), parts })
+        Ok(Stamp {
+            resource_version: written.resource_version(),
+            parts,
+        })
     }
 
     /// Keeps a copy of a damaged document as `NAME-damaged`, in place of any earlier one.
     pub async fn set_aside(&self, name: &str) -> Result<(), CallError> {
-        let Some(damaged) = call(self.api.get_opt(name)).await? else { return Ok(()) };
-        self.put(ConfigMap { metadata: config_map(&format!("{name}-damaged"), "damaged", &[]).metadata, ..damaged })
-            .await
+        let Some(damaged) = call(self.api.get_opt(name)).await? else {
+            return Ok(());
+        };
+        self.put(ConfigMap {
+            metadata: config_map(&format!("{name}-damaged"), "damaged", &[]).metadata,
+            ..damaged
+        })
+        .await
     }
 
     async fn put(&self, config_map: ConfigMap) -> Result<(), CallError> {
         match call(self.api.create(&post_params(), &config_map)).await {
             Err(error) if error.is_conflict() => {
-                call(self.api.replace(&config_map.name_any(), &post_params(), &config_map)).await
+                call(
+                    self.api
+                        .replace(&config_map.name_any(), &post_params(), &config_map),
+                )
+                .await
             }
             outcome => outcome,
         }
@@ -178,7 +242,14 @@ impl Store {
 }
 
 fn part_name(name: &str, digest: &str, position: usize) -> String {
-    format!("{name}-{}-{position}", digest.chars().filter(char::is_ascii_hexdigit).take(10).collect::<String>())
+    format!(
+        "{name}-{}-{position}",
+        digest
+            .chars()
+            .filter(char::is_ascii_hexdigit)
+            .take(10)
+            .collect::<String>()
+    )
 }
 
 fn compress(content: &impl Serialize) -> std::io::Result<Vec<u8>> {

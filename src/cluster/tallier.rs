@@ -38,14 +38,32 @@ impl Pending {
         let target = &request.target;
         let [group, kind, namespace, name] =
             [&target.group, &target.kind, &target.namespace, &target.name].map(|it| brief(it, 253));
-        let (user, object) = (brief(&request.user.name, 256), ObjectRef { group, kind, namespace, name });
+        let (user, object) = (
+            brief(&request.user.name, 256),
+            ObjectRef {
+                group,
+                kind,
+                namespace,
+                name,
+            },
+        );
         let (rows, overflow) = &mut *self.rows.lock().unwrap_or_else(PoisonError::into_inner);
         for judged in &verdict.findings {
             let (finding, count) = (&judged.finding, judged.count as u64);
             let path = brief(&finding.printed_path(), 300);
-            let key =
-                Key { user: user.clone(), object: object.clone(), rule: finding.rule, path, blocks: judged.blocks() };
-            let words = || (brief(&finding.what, 300), brief(&judged.standalone_fix(), 600));
+            let key = Key {
+                user: user.clone(),
+                object: object.clone(),
+                rule: finding.rule,
+                path,
+                blocks: judged.blocks(),
+            };
+            let words = || {
+                (
+                    brief(&finding.what, 300),
+                    brief(&judged.standalone_fix(), 600),
+                )
+            };
             let is_full = rows.len() >= MAX_ROWS;
             match rows.get_mut(&key) {
                 Some(row) => {
@@ -57,14 +75,25 @@ impl Pending {
                 None if is_full => overflow.count_without_row(&key, count, now),
                 None => {
                     let (what, fix) = words();
-                    rows.insert(key.clone(), Row { key, count, first: now, last: now, what, fix });
+                    rows.insert(
+                        key.clone(),
+                        Row {
+                            key,
+                            count,
+                            first: now,
+                            last: now,
+                            what,
+                            fix,
+                        },
+                    );
                 }
             }
         }
     }
 
     fn take(&self) -> Tally {
-        let (rows, mut tally) = std::mem::take(&mut *self.rows.lock().unwrap_or_else(PoisonError::into_inner));
+        let (rows, mut tally) =
+            std::mem::take(&mut *self.rows.lock().unwrap_or_else(PoisonError::into_inner));
         tally.count(rows.into_values().collect());
         tally
     }
@@ -83,7 +112,14 @@ pub struct Tallier<'t> {
 impl<'t> Tallier<'t> {
     pub fn new(cluster: &'t Cluster, store: &'t Store, identity: &str) -> Self {
         let writer = format!("{identity}/{}", Timestamp::now().as_millisecond());
-        Self { cluster, store, writer, batch: None, number: 0, reported: None }
+        Self {
+            cluster,
+            store,
+            writer,
+            batch: None,
+            number: 0,
+            reported: None,
+        }
     }
 
     pub async fn run(&mut self) {
@@ -105,7 +141,10 @@ impl<'t> Tallier<'t> {
             match self.write(batch).await {
                 Err(error) if error.is_conflict() => continue,
                 outcome => {
-                    self.batch = self.batch.take().filter(|_| self.cluster.faults.note(Job::Tally, outcome).is_none())
+                    self.batch = self
+                        .batch
+                        .take()
+                        .filter(|_| self.cluster.faults.note(Job::Tally, outcome).is_none())
                 }
             }
             if self.batch.is_some() || !was_retry {
@@ -116,15 +155,29 @@ impl<'t> Tallier<'t> {
 
     fn next_batch(&mut self) -> Tally {
         let mut batch = self.cluster.tally.take();
-        if self.cluster.tally.was_reached.swap(false, Ordering::Relaxed) {
+        if self
+            .cluster
+            .tally
+            .was_reached
+            .swap(false, Ordering::Relaxed)
+        {
             let (policy, now) = (self.cluster.policy.load(), Timestamp::now());
             let mode_of = |rule: Rule| {
                 // The mildest that applies to any add-on, since a rule is not enforced until it is for all.
-                let applies = |addon: &&str| rule.is_about_aws_auth() == (*addon == crate::addons::AWS_AUTH);
-                let modes = addon_labels(&policy).filter(applies).map(|addon| policy.mode_for(rule, addon));
-                modes.filter(|mode| *mode != Mode::Disabled).min().unwrap_or(Mode::Disabled)
+                let applies =
+                    |addon: &&str| rule.is_about_aws_auth() == (*addon == crate::addons::AWS_AUTH);
+                let modes = addon_labels(&policy)
+                    .filter(applies)
+                    .map(|addon| policy.mode_for(rule, addon));
+                modes
+                    .filter(|mode| *mode != Mode::Disabled)
+                    .min()
+                    .unwrap_or(Mode::Disabled)
             };
-            let state = (hour_of(now), Rule::ALL.map(|rule| (rule, mode_of(rule))).into());
+            let state = (
+                hour_of(now),
+                Rule::ALL.map(|rule| (rule, mode_of(rule))).into(),
+            );
             if self.reported.as_ref() != Some(&state) {
                 batch.note_reached(self.reported.insert(state).1.clone(), now);
             }
@@ -137,7 +190,9 @@ impl<'t> Tallier<'t> {
         let mut tally = match found {
             Found::Whole(tally) => tally,
             Found::Missing => Tally::default(),
-            Found::Foreign(version) => return Err(CallError::Failed(store::foreign(TALLY, &version))),
+            Found::Foreign(version) => {
+                return Err(CallError::Failed(store::foreign(TALLY, &version)));
+            }
             Found::Damaged(reason) => {
                 self.store.set_aside(TALLY).await?;
                 keeper::report_damage(self.cluster, TALLY, &reason);

@@ -34,15 +34,25 @@ pub async fn run(cluster: &Cluster, client: &Client) {
         let patterns = policy.watched_namespaces();
         cluster.faults.forget_watches();
         let restores = cluster.memory.restores();
-        cluster.memory.unwatch(|target| !is_watched(&patterns, target));
+        cluster
+            .memory
+            .unwatch(|target| !is_watched(&patterns, target));
 
         let scopes = Scope::covering(&patterns);
         let (unlisted, lists) = (Cell::new(scopes.len()), Semaphore::new(LISTS_AT_ONCE));
-        let watches = scopes
-            .iter()
-            .map(|scope| Watch { cluster, scope, patterns: &patterns, unlisted: &unlisted, lists: &lists }.run(client));
+        let watches = scopes.iter().map(|scope| {
+            Watch {
+                cluster,
+                scope,
+                patterns: &patterns,
+                unlisted: &unlisted,
+                lists: &lists,
+            }
+            .run(client)
+        });
         let outdated = async {
-            let is_alike = |now: &Policy| now.watched_namespaces() == patterns && now.owners == policy.owners;
+            let is_alike =
+                |now: &Policy| now.watched_namespaces() == patterns && now.owners == policy.owners;
             while is_alike(&cluster.policy.load()) && cluster.memory.restores() == restores {
                 sleep(FIRST_RETRY).await;
             }
@@ -67,7 +77,9 @@ impl Watch<'_> {
     async fn run(self, client: &Client) {
         let is_first = Cell::new(true);
         let report = |outcome: Result<(), CallError>| {
-            self.cluster.faults.note(Job::Watch(self.scope.name()), outcome);
+            self.cluster
+                .faults
+                .note(Job::Watch(self.scope.name()), outcome);
             if is_first.replace(false) {
                 self.unlisted.set(self.unlisted.get() - 1);
             }
@@ -78,20 +90,32 @@ impl Watch<'_> {
         let mut retry = FIRST_RETRY;
         loop {
             let started = tokio::time::Instant::now();
-            report(Err(self.follow(client, retry < LONGEST_RETRY, || report(Ok(()))).await));
-            retry = if started.elapsed() > LONGEST_RETRY { FIRST_RETRY } else { (retry * 2).min(LONGEST_RETRY) };
+            report(Err(self
+                .follow(client, retry < LONGEST_RETRY, || report(Ok(())))
+                .await));
+            retry = if started.elapsed() > LONGEST_RETRY {
+                FIRST_RETRY
+            } else {
+                (retry * 2).min(LONGEST_RETRY)
+            };
             sleep(retry).await;
         }
     }
 
     /// Lists, then watches until that fails.
     async fn follow(&self, client: &Client, is_hopeful: bool, is_current: impl Fn()) -> CallError {
-        let config = watcher::Config::default().page_size(self.scope.kind.page_size()).timeout(WATCH_SECONDS);
+        let config = watcher::Config::default()
+            .page_size(self.scope.kind.page_size())
+            .timeout(WATCH_SECONDS);
         let mut events = watcher(self.scope.api(client), config).boxed();
         let mut listed: Option<HashSet<String>> = Some(HashSet::new());
         let mut turn = None;
         // A role that may list but not watch fails just after each list, and must not look healthy in between.
-        let settle = if is_hopeful && !self.cluster.listed.is_cancelled() { Duration::ZERO } else { FIRST_RETRY };
+        let settle = if is_hopeful && !self.cluster.listed.is_cancelled() {
+            Duration::ZERO
+        } else {
+            FIRST_RETRY
+        };
         let mut is_settling = false;
         loop {
             let patience = match listed {
@@ -113,11 +137,15 @@ impl Watch<'_> {
                     turn.take();
                     (listed, turn) = (Some(HashSet::new()), self.lists.acquire().await.ok());
                 }
-                Ok(Event::InitApply(raw)) => listed.get_or_insert_default().extend(self.apply(&raw)),
+                Ok(Event::InitApply(raw)) => {
+                    listed.get_or_insert_default().extend(self.apply(&raw))
+                }
                 Ok(Event::InitDone) => {
                     turn.take();
                     let present = listed.take().unwrap_or_default();
-                    self.forget(|target, uid| self.scope.contains(target) && !present.contains(uid));
+                    self.forget(|target, uid| {
+                        self.scope.contains(target) && !present.contains(uid)
+                    });
                     is_settling = true;
                 }
                 Ok(Event::Apply(raw)) => {
@@ -126,14 +154,21 @@ impl Watch<'_> {
                         is_current();
                     }
                 }
-                Ok(Event::Delete(raw)) if self.cluster.memory.holds(&self.scope.stored(&raw).target) => {
+                Ok(Event::Delete(raw))
+                    if self.cluster.memory.holds(&self.scope.stored(&raw).target) =>
+                {
                     self.forget(|_, uid| raw.uid().as_deref() == Some(uid));
                 }
                 Ok(Event::Delete(_)) => {}
-                Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error)) => {
+                Err(
+                    watcher::Error::InitialListFailed(error)
+                    | watcher::Error::WatchStartFailed(error),
+                ) => {
                     return error.into();
                 }
-                Err(watcher::Error::WatchError(status)) if status.code != 410 => return CallError::Refused(status),
+                Err(watcher::Error::WatchError(status)) if status.code != 410 => {
+                    return CallError::Refused(status);
+                }
                 // The watcher resumes a broken stream where it was, or lists again if that is too long ago.
                 Err(_) => sleep(FIRST_RETRY).await,
             }
@@ -142,21 +177,29 @@ impl Watch<'_> {
 
     /// Returns the UID of an object that is kept.
     fn apply(&self, raw: &Raw) -> Option<String> {
-        let stored = Some(self.scope.stored(raw)).filter(|stored| is_watched(self.patterns, &stored.target))?;
+        let stored = Some(self.scope.stored(raw))
+            .filter(|stored| is_watched(self.patterns, &stored.target))?;
         let policy = self.cluster.policy.load();
         let outcome = stored.with_object(|object| {
-            let replaced = self.cluster.memory.observe(&stored, object, &policy, Timestamp::now())?;
+            let replaced =
+                self.cluster
+                    .memory
+                    .observe(&stored, object, &policy, Timestamp::now())?;
             overwrites::report_nodes(self.cluster, &replaced.lost_nodes, Some(object));
             overwrites::report_edits(self.cluster, &replaced, object, &policy)
         });
         if let Err(error) = outcome {
             warn!(object = %stored.target, %error, "cannot remember this object");
         }
-        raw.uid().filter(|_| self.cluster.memory.holds(&stored.target))
+        raw.uid()
+            .filter(|_| self.cluster.memory.holds(&stored.target))
     }
 
     fn forget(&self, is_gone: impl Fn(&ObjectRef, &str) -> bool) {
-        let lost_nodes = self.cluster.memory.forget(is_gone, &self.cluster.policy.load(), Timestamp::now());
+        let lost_nodes =
+            self.cluster
+                .memory
+                .forget(is_gone, &self.cluster.policy.load(), Timestamp::now());
         overwrites::report_nodes(self.cluster, &lost_nodes, None);
     }
 }

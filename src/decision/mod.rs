@@ -48,18 +48,26 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn allowed(&self) -> bool {
-        self.findings.iter().all(|judged| judged.action != Action::Denied)
+        self.findings
+            .iter()
+            .all(|judged| judged.action != Action::Denied)
     }
 
     pub fn unjudged(reason: String) -> Self {
-        Self { error: Some(reason), ..Self::default() }
+        Self {
+            error: Some(reason),
+            ..Self::default()
+        }
     }
 }
 
 pub fn decide(request: &Request, policy: &Policy, known: &Known, now: Timestamp) -> Verdict {
     let target = &request.target;
     if request.dry_run && target.is_config_map() && target.name == CANARY {
-        return Verdict { canary: Some(policy.global_mode()), ..Verdict::default() };
+        return Verdict {
+            canary: Some(policy.global_mode()),
+            ..Verdict::default()
+        };
     }
     let passes_unread = policy.global_mode() == Mode::Disabled
         || is_exempt_by_default(&request.user.name)
@@ -72,7 +80,12 @@ pub fn decide(request: &Request, policy: &Policy, known: &Known, now: Timestamp)
     judge(request, policy, known, now).unwrap_or_else(|error| Verdict::unjudged(error.to_string()))
 }
 
-fn judge(request: &Request, policy: &Policy, known: &Known, now: Timestamp) -> Result<Verdict, Unreadable> {
+fn judge(
+    request: &Request,
+    policy: &Policy,
+    known: &Known,
+    now: Timestamp,
+) -> Result<Verdict, Unreadable> {
     let parent = known.parent.as_deref().map(Document::parse).transpose()?;
     let (old, new) = match (request.operation, request.old, request.new) {
         _ if request.subresource == "scale" => (parent.as_ref().map(Document::root), None),
@@ -82,20 +95,56 @@ fn judge(request: &Request, policy: &Policy, known: &Known, now: Timestamp) -> R
         (Operation::Unknown, ..) => return Err(Unreadable::Shape("the operation is unknown")),
         _ => return Err(Unreadable::Shape("the review lacks object or oldObject")),
     };
-    let (old, new) = (old.map(Object::read).transpose()?, new.map(Object::read).transpose()?);
+    let (old, new) = (
+        old.map(Object::read).transpose()?,
+        new.map(Object::read).transpose()?,
+    );
     let (old, new) = (old.as_ref(), new.as_ref());
 
-    let unlock = [new, old].into_iter().flatten().find_map(|object| Unlock::in_force(object, policy, now));
+    let unlock = [new, old]
+        .into_iter()
+        .flatten()
+        .find_map(|object| Unlock::in_force(object, policy, now));
     let releases = Releases::in_force([old, new].into_iter().flatten(), now);
     let weigh = |releases: &Releases| {
-        let mut scales = Scales::new(policy, &request.target, Some(&request.user), unlock.is_some(), now);
-        rules::apply(&Write { request, old, new, policy, known, releases, now }, &mut scales).map(|()| scales.finish())
+        let mut scales = Scales::new(
+            policy,
+            &request.target,
+            Some(&request.user),
+            unlock.is_some(),
+            now,
+        );
+        rules::apply(
+            &Write {
+                request,
+                old,
+                new,
+                policy,
+                known,
+                releases,
+                now,
+            },
+            &mut scales,
+        )
+        .map(|()| scales.finish())
     };
     let findings = weigh(&releases)?;
-    let release_used = !releases.0.is_empty() && weigh(&Releases::default())?.len() > findings.len();
-    let mut verdict = Verdict { findings, unlock, ..Verdict::default() };
+    let release_used =
+        !releases.0.is_empty() && weigh(&Releases::default())?.len() > findings.len();
+    let mut verdict = Verdict {
+        findings,
+        unlock,
+        ..Verdict::default()
+    };
     if verdict.allowed() {
-        verdict.notices = notices::of(old, new, &verdict, release_used.then_some(&releases), policy, now);
+        verdict.notices = notices::of(
+            old,
+            new,
+            &verdict,
+            release_used.then_some(&releases),
+            policy,
+            now,
+        );
     }
     Ok(verdict)
 }

@@ -40,7 +40,11 @@ struct AuditAnnotations {
 }
 
 pub fn respond(request: &Request, verdict: &Verdict, policy: &Policy) -> String {
-    let mut rules: Vec<&str> = verdict.findings.iter().map(|judged| judged.finding.rule.id()).collect();
+    let mut rules: Vec<&str> = verdict
+        .findings
+        .iter()
+        .map(|judged| judged.finding.rule.id())
+        .collect();
     rules.sort_unstable();
     rules.dedup();
     let allowed = verdict.allowed();
@@ -53,8 +57,14 @@ pub fn respond(request: &Request, verdict: &Verdict, policy: &Policy) -> String 
             message: wording::denial(request, verdict, policy),
         }),
         warnings: wording::warnings(verdict),
-        audit_annotations: (!rules.is_empty()).then(|| AuditAnnotations { rules: rules.join(",") }),
+        audit_annotations: (!rules.is_empty()).then(|| AuditAnnotations {
+            rules: rules.join(","),
+        }),
     };
-    serde_json::to_string(&Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response })
-        .unwrap_or_default()
+    serde_json::to_string(&Review {
+        api_version: "admission.k8s.io/v1",
+        kind: "AdmissionReview",
+        response,
+    })
+    .unwrap_or_default()
 }

@@ -74,22 +74,34 @@ impl<'s> Scales<'s> {
         is_unlocked: bool,
         now: Timestamp,
     ) -> Self {
-        Self { policy, target, user, is_unlocked, now, kept: Vec::new() }
+        Self {
+            policy,
+            target,
+            user,
+            is_unlocked,
+            now,
+            kept: Vec::new(),
+        }
     }
 
     pub fn weigh(&self, mut finding: Finding) -> Option<Judged> {
         let (policy, rule) = (self.policy, finding.rule);
         let mode = policy.mode_for(rule, &finding.addon);
         let path = finding.path.as_ref();
-        let left_to_aws_auth_rules = !rule.is_about_aws_auth() && path.is_some_and(|path| self.is_auth_key(path));
+        let left_to_aws_auth_rules =
+            !rule.is_about_aws_auth() && path.is_some_and(|path| self.is_auth_key(path));
         if mode == Mode::Disabled
             || left_to_aws_auth_rules
             || policy.ignores(self.target, path, self.now)
-            || self.user.is_some_and(|user| policy.exempts(user, rule, self.now))
+            || self
+                .user
+                .is_some_and(|user| policy.exempts(user, rule, self.now))
         {
             return None;
         }
-        if self.target.is_aws_auth() && policy.aws_auth.authentication_mode == AuthenticationMode::Api {
+        if self.target.is_aws_auth()
+            && policy.aws_auth.authentication_mode == AuthenticationMode::Api
+        {
             finding.severity = Severity::Advice;
             finding.effect = "aws-auth has no effect, since authenticationMode is API".to_owned();
             finding.fix =
@@ -101,25 +113,43 @@ impl<'s> Scales<'s> {
             Mode::Enforce | Mode::Warn => Action::Warned,
             Mode::Audit | Mode::Disabled => Action::Audited,
         };
-        Some(Judged { finding, action, unlocked, count: 1 })
+        Some(Judged {
+            finding,
+            action,
+            unlocked,
+            count: 1,
+        })
     }
 
     fn is_auth_key(&self, path: &Path) -> bool {
-        self.target.is_aws_auth() && AuthKey::ALL.iter().any(|key| path.is(&["data", key.name()]))
+        self.target.is_aws_auth()
+            && AuthKey::ALL
+                .iter()
+                .any(|key| path.is(&["data", key.name()]))
     }
 
     pub fn finish(mut self) -> Vec<Judged> {
-        self.kept.sort_by_key(|judged| (judged.action, judged.finding.severity, judged.finding.rule));
+        self.kept
+            .sort_by_key(|judged| (judged.action, judged.finding.severity, judged.finding.rule));
         self.kept
     }
 }
 
 impl Sink for Scales<'_> {
     fn report(&mut self, finding: Finding) {
-        let Some(judged) = self.weigh(finding) else { return };
+        let Some(judged) = self.weigh(finding) else {
+            return;
+        };
         let is_full = self.kept.len() >= MAX_FINDINGS;
         let kind = |it: &Judged| (it.action, it.finding.rule, it.finding.severity);
-        match is_full.then(|| self.kept.iter_mut().rfind(|kept| kind(kept) == kind(&judged))).flatten() {
+        match is_full
+            .then(|| {
+                self.kept
+                    .iter_mut()
+                    .rfind(|kept| kind(kept) == kind(&judged))
+            })
+            .flatten()
+        {
             Some(alike) => alike.count += 1,
             None => self.kept.push(judged),
         }

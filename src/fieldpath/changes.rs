@@ -31,7 +31,11 @@ type Differing<'a> = Vec<(Cow<'a, str>, Diff<'a>)>;
 
 impl<'a> Diff<'a> {
     pub fn between(old: Json<'a>, new: Json<'a>) -> Self {
-        Self { old: Slot::One(old), new: Slot::One(new), ..Self::default() }
+        Self {
+            old: Slot::One(old),
+            new: Slot::One(new),
+            ..Self::default()
+        }
     }
 
     /// The leaves of `set` whose values differ. An item that was removed or repeated stands for all its fields.
@@ -50,30 +54,46 @@ impl<'a> Diff<'a> {
         let (mut general, mut matched) = (None, 0);
         let is_object = self.sides().iter().all(|side| side.is_object());
         for (key, child) in set.children() {
-            if is_object && self.fields.get().is_some_and(|differing| differing.len() == matched) {
+            if is_object
+                && self
+                    .fields
+                    .get()
+                    .is_some_and(|differing| differing.len() == matched)
+            {
                 break;
             }
             let looked_up;
-            let diff = if let Some(name) = plain_text(key.raw()).and_then(|key| key.strip_prefix("f:")) {
-                find(self.fields(), name)
-            } else if let Some((items, name)) =
-                simple_key(key).and_then(|(field, name)| Some((self.items_by(field)?, name)))
-            {
-                find(items, name)
-            } else {
-                let (olds, news) = general.get_or_insert_with(|| (Children::of(&self.old), Children::of(&self.new)));
-                let element = element_of(key)?;
-                looked_up = Self { old: olds.get(&element), new: news.get(&element), ..Self::default() };
-                Some(&looked_up).filter(|diff| !diff.old.same_bytes(&diff.new))
-            };
+            let diff =
+                if let Some(name) = plain_text(key.raw()).and_then(|key| key.strip_prefix("f:")) {
+                    find(self.fields(), name)
+                } else if let Some((items, name)) =
+                    simple_key(key).and_then(|(field, name)| Some((self.items_by(field)?, name)))
+                {
+                    find(items, name)
+                } else {
+                    let (olds, news) = general
+                        .get_or_insert_with(|| (Children::of(&self.old), Children::of(&self.new)));
+                    let element = element_of(key)?;
+                    looked_up = Self {
+                        old: olds.get(&element),
+                        new: news.get(&element),
+                        ..Self::default()
+                    };
+                    Some(&looked_up).filter(|diff| !diff.old.same_bytes(&diff.new))
+                };
             let Some(diff) = diff else { continue };
             matched += 1;
             keys.push(key);
-            let item_gone = diff.new.is_absent() && !key.raw().starts_with("\"f:") && child.is_member();
+            let item_gone =
+                diff.new.is_absent() && !key.raw().starts_with("\"f:") && child.is_member();
             if !(child.is_leaf() || item_gone || diff.new.is_repeated()) {
                 diff.walk(child, keys, found)?;
             } else if !diff.old.equals(&diff.new) {
-                found.push(Change { path: super::set::path_of(keys)?, old: diff.old.clone(), new: diff.new.clone() });
+                found.push(Change {
+                    path: super::set::path_of(keys)?,
+                    old: diff.old.clone(),
+                    new: diff.new.clone(),
+                });
             }
             keys.pop();
         }
@@ -92,7 +112,8 @@ impl<'a> Diff<'a> {
             loop {
                 match [olds.next(), news.next()] {
                     [None, None] => return group(rows),
-                    [Some(old), Some(new)] if old.1.raw() == new.1.raw() && old.0.raw() == new.0.raw() => {}
+                    [Some(old), Some(new)]
+                        if old.1.raw() == new.1.raw() && old.0.raw() == new.0.raw() => {}
                     pair => {
                         let row = |(side, entry): (usize, Option<(Json<'a>, Json<'a>)>)| {
                             Some((entry?.0.as_str()?, side, entry?.1))
@@ -110,12 +131,25 @@ impl<'a> Diff<'a> {
             let [old, new] = self.sides().map(|list| list.items().collect::<Vec<_>>());
             let is_same = |(a, b): &(&Json, &Json)| a.raw() == b.raw();
             let start = old.iter().zip(&new).take_while(is_same).count();
-            let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(is_same).count();
+            let end = old[start..]
+                .iter()
+                .rev()
+                .zip(new[start..].iter().rev())
+                .take_while(is_same)
+                .count();
             let named = |item: &Json<'a>| Some((name_of(*item, field)?, *item));
-            let [old_middle, new_middle] =
-                [&old, &new].map(|all| all[start..all.len() - end].iter().filter_map(named).collect::<Vec<_>>());
+            let [old_middle, new_middle] = [&old, &new].map(|all| {
+                all[start..all.len() - end]
+                    .iter()
+                    .filter_map(named)
+                    .collect::<Vec<_>>()
+            });
             // An unchanged item matters only if a changed one has its name.
-            let mut touched: Vec<&str> = old_middle.iter().chain(&new_middle).map(|(name, _)| name.as_ref()).collect();
+            let mut touched: Vec<&str> = old_middle
+                .iter()
+                .chain(&new_middle)
+                .map(|(name, _)| name.as_ref())
+                .collect();
             touched.sort_unstable();
             let [head, tail] = [&old[..start], &old[old.len() - end..]].map(|same| {
                 same.iter()
@@ -125,7 +159,12 @@ impl<'a> Diff<'a> {
             });
             let mut rows = Vec::new();
             for (side, middle) in [old_middle, new_middle].iter().enumerate() {
-                rows.extend(head.iter().chain(middle).chain(&tail).map(|(name, item)| (name.clone(), side, *item)));
+                rows.extend(
+                    head.iter()
+                        .chain(middle)
+                        .chain(&tail)
+                        .map(|(name, item)| (name.clone(), side, *item)),
+                );
             }
             (field.to_owned(), group(rows))
         });
@@ -139,7 +178,12 @@ fn group<'a>(mut rows: Vec<(Cow<'a, str>, usize, Json<'a>)>) -> Differing<'a> {
     let pair = |rows: &[(Cow<'a, str>, usize, Json<'a>)]| {
         let mut diff = Diff::default();
         for (_, side, value) in rows.iter().filter(|(.., value)| !value.is_null()) {
-            if *side == 0 { &mut diff.old } else { &mut diff.new }.push(*value);
+            if *side == 0 {
+                &mut diff.old
+            } else {
+                &mut diff.new
+            }
+            .push(*value);
         }
         (!diff.old.same_bytes(&diff.new)).then(|| (rows[0].0.clone(), diff))
     };
@@ -149,6 +193,9 @@ fn group<'a>(mut rows: Vec<(Cow<'a, str>, usize, Json<'a>)>) -> Differing<'a> {
 fn find<'d, 'a>(differing: &'d Differing<'a>, name: &str) -> Option<&'d Diff<'a>> {
     match differing.as_slice() {
         [(only, diff)] => (only == name).then_some(diff),
-        all => all.binary_search_by(|(key, _)| key.as_ref().cmp(name)).ok().map(|position| &all[position].1),
+        all => all
+            .binary_search_by(|(key, _)| key.as_ref().cmp(name))
+            .ok()
+            .map(|position| &all[position].1),
     }
 }

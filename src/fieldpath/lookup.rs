@@ -40,12 +40,21 @@ impl<'a> Slot<'a> {
     pub fn same_bytes(&self, other: &Slot) -> bool {
         match (self, other) {
             (Self::One(a), Slot::One(b)) => a.raw() == b.raw(),
-            _ => self.all().iter().map(|value| value.raw()).eq(other.all().iter().map(|value| value.raw())),
+            _ => self
+                .all()
+                .iter()
+                .map(|value| value.raw())
+                .eq(other.all().iter().map(|value| value.raw())),
         }
     }
 
     pub fn equals(&self, other: &Slot) -> bool {
-        self.all().len() == other.all().len() && self.all().iter().zip(other.all()).all(|(a, b)| a.equals(*b))
+        self.all().len() == other.all().len()
+            && self
+                .all()
+                .iter()
+                .zip(other.all())
+                .all(|(a, b)| a.equals(*b))
     }
 
     pub(super) fn push(&mut self, value: Json<'a>) {
@@ -59,7 +68,9 @@ impl<'a> Slot<'a> {
 
 impl<'a> From<Option<Json<'a>>> for Slot<'a> {
     fn from(value: Option<Json<'a>>) -> Self {
-        value.filter(|value| !value.is_null()).map_or(Self::Absent, Self::One)
+        value
+            .filter(|value| !value.is_null())
+            .map_or(Self::Absent, Self::One)
     }
 }
 
@@ -86,7 +97,9 @@ impl<'a> Table<'a> {
             rows = &rows[..rows.iter().take_while(|(key, _)| key == name).count()];
         }
         let mut slot = Slot::Absent;
-        rows.iter().filter(|(key, value)| key == name && !value.is_null()).for_each(|(_, value)| slot.push(*value));
+        rows.iter()
+            .filter(|(key, value)| key == name && !value.is_null())
+            .for_each(|(_, value)| slot.push(*value));
         slot
     }
 }
@@ -105,17 +118,34 @@ pub(super) struct Children<'a> {
 impl<'a> Children<'a> {
     pub fn of(parent: &Slot<'a>) -> Self {
         let parent = parent.value().unwrap_or(Json::EMPTY_OBJECT);
-        Self { parent, fields: None, named: None, items: None, keyed: Vec::new() }
+        Self {
+            parent,
+            fields: None,
+            named: None,
+            items: None,
+            keyed: Vec::new(),
+        }
     }
 
     fn field(&mut self, name: &str) -> Slot<'a> {
-        let rows = || self.parent.entries().map(|(key, value)| (key.as_str().unwrap_or_default(), value));
-        self.fields.get_or_insert_with(|| Table::new(rows())).get(name)
+        let rows = || {
+            self.parent
+                .entries()
+                .map(|(key, value)| (key.as_str().unwrap_or_default(), value))
+        };
+        self.fields
+            .get_or_insert_with(|| Table::new(rows()))
+            .get(name)
     }
 
     fn named(&mut self, field: &str, name: &str) -> Slot<'a> {
         let row = |item: Json<'a>| Some((name_of(item, field)?, item));
-        match self.named.get_or_insert_with(|| (field.to_owned(), Table::new(self.parent.items().filter_map(row)))) {
+        match self.named.get_or_insert_with(|| {
+            (
+                field.to_owned(),
+                Table::new(self.parent.items().filter_map(row)),
+            )
+        }) {
             (indexed, table) if indexed == field => table.get(name),
             _ => self.item(vec![field.to_owned()], &(quote(name) + ",")),
         }
@@ -124,9 +154,12 @@ impl<'a> Children<'a> {
     pub fn get(&mut self, element: &Element) -> Slot<'a> {
         match element {
             Element::Field(name) => self.field(name),
-            Element::Index(position) => {
-                self.items.get_or_insert_with(|| self.parent.items().collect()).get(*position).copied().into()
-            }
+            Element::Index(position) => self
+                .items
+                .get_or_insert_with(|| self.parent.items().collect())
+                .get(*position)
+                .copied()
+                .into(),
             Element::Value(value) => self.item(Vec::new(), value),
             Element::Key(fields) => {
                 if let [(field, value)] = fields.as_slice()
@@ -135,7 +168,10 @@ impl<'a> Children<'a> {
                     return self.named(field, name);
                 }
                 let identity: String = fields.iter().flat_map(|(_, value)| [value, ","]).collect();
-                self.item(fields.iter().map(|(name, _)| name.clone()).collect(), &identity)
+                self.item(
+                    fields.iter().map(|(name, _)| name.clone()).collect(),
+                    &identity,
+                )
             }
         }
     }
@@ -148,7 +184,11 @@ impl<'a> Children<'a> {
         if self.keyed.len() >= FEW {
             return Slot::Absent;
         }
-        let table = Table::new(self.parent.items().map(|item| (identity_of(item, &key_names).into(), item)));
+        let table = Table::new(
+            self.parent
+                .items()
+                .map(|item| (identity_of(item, &key_names).into(), item)),
+        );
         let found = table.get(identity);
         self.keyed.push((key_names, table));
         found
@@ -157,14 +197,22 @@ impl<'a> Children<'a> {
 
 /// Go leaves an empty string out of the object, but not out of the key.
 pub(super) fn name_of<'a>(item: Json<'a>, field: &str) -> Option<Cow<'a, str>> {
-    item.get(field).map_or(Some(Cow::Borrowed("")), Json::as_str)
+    item.get(field)
+        .map_or(Some(Cow::Borrowed("")), Json::as_str)
 }
 
 fn identity_of(item: Json, key_names: &[String]) -> String {
     if key_names.is_empty() {
         return item.canonical();
     }
-    key_names.iter().map(|name| item.get(name).map_or_else(|| "\"\"".to_owned(), Json::canonical) + ",").collect()
+    key_names
+        .iter()
+        .map(|name| {
+            item.get(name)
+                .map_or_else(|| "\"\"".to_owned(), Json::canonical)
+                + ","
+        })
+        .collect()
 }
 
 /// The way down to the last path asked for. Paths come in tree order, so most of it serves the next one too.
@@ -175,19 +223,38 @@ pub(super) struct Trail<Level> {
 
 impl<Level> Trail<Level> {
     pub fn new(root: Level) -> Self {
-        Self { root, steps: Vec::new() }
+        Self {
+            root,
+            steps: Vec::new(),
+        }
     }
 
-    pub fn descend(&mut self, path: &[Element], child: impl Fn(&mut Level, &Element) -> Level) -> &mut Level {
-        let shared = self.steps.iter().zip(path).take_while(|((taken, _), wanted)| taken == *wanted).count();
+    pub fn descend(
+        &mut self,
+        path: &[Element],
+        child: impl Fn(&mut Level, &Element) -> Level,
+    ) -> &mut Level {
+        let shared = self
+            .steps
+            .iter()
+            .zip(path)
+            .take_while(|((taken, _), wanted)| taken == *wanted)
+            .count();
         if shared < path.len() {
             self.steps.truncate(shared);
         }
         for element in &path[shared..] {
-            let level = child(self.steps.last_mut().map_or(&mut self.root, |(_, level)| level), element);
+            let level = child(
+                self.steps
+                    .last_mut()
+                    .map_or(&mut self.root, |(_, level)| level),
+                element,
+            );
             self.steps.push((element.clone(), level));
         }
-        path.len().checked_sub(1).map_or(&mut self.root, |last| &mut self.steps[last].1)
+        path.len()
+            .checked_sub(1)
+            .map_or(&mut self.root, |last| &mut self.steps[last].1)
     }
 }
 
@@ -200,7 +267,11 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn at(&mut self, path: &Path) -> Slot<'a> {
-        let Some((last, above)) = path.0.split_last() else { return Slot::Absent };
-        self.0.descend(above, |level, element| Children::of(&level.get(element))).get(last)
+        let Some((last, above)) = path.0.split_last() else {
+            return Slot::Absent;
+        };
+        self.0
+            .descend(above, |level, element| Children::of(&level.get(element)))
+            .get(last)
     }
 }

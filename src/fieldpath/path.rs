@@ -28,12 +28,22 @@ impl Element {
         match notation.split_at_checked(2).ok_or_else(unreadable)? {
             ("f:", name) => Ok(Self::Field(name.to_owned())),
             ("i:", position) => position.parse().map(Self::Index).map_err(|_| unreadable()),
-            ("v:", json) => Ok(Self::Value(Document::parse(json).map_err(|_| unreadable())?.root().canonical())),
+            ("v:", json) => Ok(Self::Value(
+                Document::parse(json)
+                    .map_err(|_| unreadable())?
+                    .root()
+                    .canonical(),
+            )),
             ("k:", json) => {
-                let document =
-                    Document::parse(json).ok().filter(|key| key.root().is_object()).ok_or_else(unreadable)?;
-                let field = |(name, value): (Json, Json)| (name.as_str().unwrap_or_default().into(), value.canonical());
-                let mut fields: Vec<(String, String)> = document.root().entries().map(field).collect();
+                let document = Document::parse(json)
+                    .ok()
+                    .filter(|key| key.root().is_object())
+                    .ok_or_else(unreadable)?;
+                let field = |(name, value): (Json, Json)| {
+                    (name.as_str().unwrap_or_default().into(), value.canonical())
+                };
+                let mut fields: Vec<(String, String)> =
+                    document.root().entries().map(field).collect();
                 fields.sort();
                 Ok(Self::Key(fields))
             }
@@ -47,8 +57,10 @@ impl Element {
             Self::Value(value) => format!("v:{value}"),
             Self::Index(position) => format!("i:{position}"),
             Self::Key(fields) => {
-                let fields: Vec<String> =
-                    fields.iter().map(|(name, value)| format!("{}:{value}", quote(name))).collect();
+                let fields: Vec<String> = fields
+                    .iter()
+                    .map(|(name, value)| format!("{}:{value}", quote(name)))
+                    .collect();
                 format!("k:{{{}}}", fields.join(","))
             }
         }
@@ -94,7 +106,10 @@ impl Display for Element {
         match self {
             Self::Field(name) => write!(out, ".{name}"),
             Self::Index(position) => write!(out, "[{position}]"),
-            Self::Value(json) => out.write_str("[=").and_then(|()| value(out, json)).and_then(|()| out.write_char(']')),
+            Self::Value(json) => out
+                .write_str("[=")
+                .and_then(|()| value(out, json))
+                .and_then(|()| out.write_char(']')),
             Self::Key(fields) => {
                 out.write_char('[')?;
                 for (position, (name, json)) in fields.iter().enumerate() {
@@ -114,8 +129,12 @@ fn write_as_go(out: &mut Formatter<'_>, value: Json) -> fmt::Result {
         for character in string.chars() {
             match "\x07\x08\x0c\n\r\t\x0b\"\\".find(character) {
                 Some(position) => write!(out, "\\{}", &"abfnrtv\"\\"[position..=position])?,
-                None if character.is_ascii_control() => write!(out, "\\x{:02x}", u32::from(character))?,
-                None if text::is_unprintable(character) => write!(out, "\\u{:04x}", u32::from(character))?,
+                None if character.is_ascii_control() => {
+                    write!(out, "\\x{:02x}", u32::from(character))?
+                }
+                None if text::is_unprintable(character) => {
+                    write!(out, "\\u{:04x}", u32::from(character))?
+                }
                 None => out.write_char(character)?,
             }
         }
@@ -142,20 +161,41 @@ pub struct Path(pub Vec<Element>);
 
 impl Path {
     pub fn of_fields(names: &[&str]) -> Self {
-        Self(names.iter().map(|name| Element::Field((*name).to_owned())).collect())
+        Self(
+            names
+                .iter()
+                .map(|name| Element::Field((*name).to_owned()))
+                .collect(),
+        )
     }
 
     /// Reads the printed form. That form does not escape dots, so all that follows a map of labels, annotations
     /// or data is taken as one key.
     pub fn parse(printed: &str) -> Option<Self> {
-        const MAPS: [&str; 6] = ["labels", "annotations", "data", "binaryData", "matchLabels", "nodeSelector"];
+        const MAPS: [&str; 6] = [
+            "labels",
+            "annotations",
+            "data",
+            "binaryData",
+            "matchLabels",
+            "nodeSelector",
+        ];
         let mut elements: Vec<Element> = Vec::new();
         let mut rest = printed;
         while !rest.is_empty() {
             if let Some(after) = rest.strip_prefix('.') {
-                let in_map = elements.last().and_then(Element::field).is_some_and(|name| MAPS.contains(&name));
-                let end = if in_map { after.len() } else { after.find(['.', '[']).unwrap_or(after.len()) };
-                elements.push(Element::Field(after.get(..end).filter(|name| !name.is_empty())?.to_owned()));
+                let in_map = elements
+                    .last()
+                    .and_then(Element::field)
+                    .is_some_and(|name| MAPS.contains(&name));
+                let end = if in_map {
+                    after.len()
+                } else {
+                    after.find(['.', '[']).unwrap_or(after.len())
+                };
+                elements.push(Element::Field(
+                    after.get(..end).filter(|name| !name.is_empty())?.to_owned(),
+                ));
                 rest = &after[end..];
             } else {
                 let (element, after) = parse_brackets(rest.strip_prefix('[')?)?;
@@ -172,7 +212,12 @@ impl Path {
     }
 
     pub fn starts_with_fields(&self, names: &[&str]) -> bool {
-        self.0.len() >= names.len() && self.0.iter().zip(names).all(|(step, name)| step.field() == Some(name))
+        self.0.len() >= names.len()
+            && self
+                .0
+                .iter()
+                .zip(names)
+                .all(|(step, name)| step.field() == Some(name))
     }
 
     pub fn is(&self, names: &[&str]) -> bool {
@@ -195,15 +240,21 @@ impl Path {
 
     /// The key of a label or annotation, on the object or on a template inside it.
     pub fn metadata_key(&self) -> Option<&str> {
-        let [.., metadata, map, key] = self.0.as_slice() else { return None };
-        key.field()
-            .filter(|_| metadata.field() == Some("metadata") && matches!(map.field(), Some("labels" | "annotations")))
+        let [.., metadata, map, key] = self.0.as_slice() else {
+            return None;
+        };
+        key.field().filter(|_| {
+            metadata.field() == Some("metadata")
+                && matches!(map.field(), Some("labels" | "annotations"))
+        })
     }
 
     /// Whether `pattern` matches this path or one above it.
     pub fn is_covered_by(&self, pattern: &str) -> bool {
         let mut printed = String::new();
-        self.0.iter().any(|element| write!(printed, "{element}").is_ok() && text::glob(pattern, &printed))
+        self.0
+            .iter()
+            .any(|element| write!(printed, "{element}").is_ok() && text::glob(pattern, &printed))
     }
 }
 
@@ -221,7 +272,9 @@ fn parse_brackets(inside: &str) -> Option<(Element, &str)> {
         fields.push((name.to_owned(), values.next()?.ok()?.to_string()));
         match after.get(values.byte_offset()..)?.split_at_checked(1)? {
             (",", more) => rest = more,
-            ("]", after) if name.is_empty() => return Some((Element::Value(fields.pop()?.1), after)),
+            ("]", after) if name.is_empty() => {
+                return Some((Element::Value(fields.pop()?.1), after));
+            }
             ("]", after) => {
                 fields.sort();
                 return Some((Element::Key(fields), after));
@@ -245,7 +298,10 @@ mod tests {
     fn every_kind_of_element_prints_as_the_api_server_prints_it() {
         for (notation, printed) in [
             ("f:spec", ".spec"),
-            (r#"k:{"protocol":"TCP","port":53}"#, r#"[port=53,protocol="TCP"]"#),
+            (
+                r#"k:{"protocol":"TCP","port":53}"#,
+                r#"[port=53,protocol="TCP"]"#,
+            ),
             (r#"k:{"name":"a\"b\u003c\n"}"#, r#"[name="a\"b<\n"]"#),
             (r#"v:"example.com/keep""#, r#"[="example.com/keep"]"#),
             ("v:7", "[=7]"),
@@ -265,7 +321,11 @@ mod tests {
     fn a_pattern_covers_whole_elements_only() {
         let path = Path::parse(".metadata.labels.app.kubernetes.io/name").unwrap();
         assert_eq!(path.metadata_key(), Some("app.kubernetes.io/name"));
-        assert!(path.is_covered_by(".metadata.labels") && path.is_covered_by(".metadata.labels.app*"));
-        assert!(!path.is_covered_by(".metadata.labels.app") && !path.is_covered_by(".metadata.label"));
+        assert!(
+            path.is_covered_by(".metadata.labels") && path.is_covered_by(".metadata.labels.app*")
+        );
+        assert!(
+            !path.is_covered_by(".metadata.labels.app") && !path.is_covered_by(".metadata.label")
+        );
     }
 }

@@ -37,17 +37,26 @@ impl<'a> Document<'a> {
             return Err(SyntaxError::Invalid(u32::MAX as usize));
         }
         let bytes = text.as_bytes();
-        let mut indexer = Indexer { bytes, spans: Vec::with_capacity((bytes.len() / 48).min(4096)) };
+        let mut indexer = Indexer {
+            bytes,
+            spans: Vec::with_capacity((bytes.len() / 48).min(4096)),
+        };
         let start = skip_space(bytes, 0);
         let end = indexer.value(start, 0)?;
         match skip_space(bytes, end) {
             rest if rest < bytes.len() => Err(SyntaxError::Invalid(rest)),
-            _ => Ok(Self { text: &text[start..end], spans: indexer.spans }),
+            _ => Ok(Self {
+                text: &text[start..end],
+                spans: indexer.spans,
+            }),
         }
     }
 
     pub fn root(&self) -> Json<'_> {
-        Json { text: self.text, spans: &self.spans }
+        Json {
+            text: self.text,
+            spans: &self.spans,
+        }
     }
 }
 
@@ -94,7 +103,10 @@ impl Indexer<'_> {
                 }
             }
         }
-        self.spans[slot] = Span { bytes: (at + 1 - start) as u32, descendants: (self.spans.len() - slot - 1) as u32 };
+        self.spans[slot] = Span {
+            bytes: (at + 1 - start) as u32,
+            descendants: (self.spans.len() - slot - 1) as u32,
+        };
         Ok(at + 1)
     }
 
@@ -123,8 +135,14 @@ pub(super) fn string_end(bytes: &[u8], quote: usize) -> Option<usize> {
         at = next_special(bytes, at);
         match bytes.get(at..)? {
             [b'"', ..] => return Some(at + 1),
-            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => at += 2,
-            [b'\\', b'u', digits @ ..] if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => at += 6,
+            [
+                b'\\',
+                b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
+                ..,
+            ] => at += 2,
+            [b'\\', b'u', digits @ ..] if digits.get(..4)?.iter().all(u8::is_ascii_hexdigit) => {
+                at += 6
+            }
             _ => return None,
         }
     }
@@ -138,13 +156,17 @@ pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
     let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk::<8>) {
         let word = u64::from_le_bytes(*chunk);
-        let hits = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
+        let hits =
+            below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
         if hits != 0 {
             return at + hits.trailing_zeros() as usize / 8;
         }
         at += 8;
     }
-    while bytes.get(at).is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\') {
+    while bytes
+        .get(at)
+        .is_some_and(|&byte| byte >= 0x20 && byte != b'"' && byte != b'\\')
+    {
         at += 1;
     }
     at
@@ -152,15 +174,26 @@ pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
 
 pub(super) fn literal_end(bytes: &[u8], start: usize) -> Option<usize> {
     let rest = bytes.get(start..)?;
-    if let Some(word) = [&b"true"[..], b"false", b"null"].into_iter().find(|word| rest.starts_with(word)) {
+    if let Some(word) = [&b"true"[..], b"false", b"null"]
+        .into_iter()
+        .find(|word| rest.starts_with(word))
+    {
         return Some(start + word.len());
     }
     let digits = |from: usize| {
-        let count = rest.get(from..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count = rest
+            .get(from..)?
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         (count > 0).then_some(from + count)
     };
     let mut at = usize::from(rest.first() == Some(&b'-'));
-    at = if rest.get(at) == Some(&b'0') { at + 1 } else { digits(at)? };
+    at = if rest.get(at) == Some(&b'0') {
+        at + 1
+    } else {
+        digits(at)?
+    };
     if rest.get(at) == Some(&b'.') {
         at = digits(at + 1)?;
     }

@@ -18,7 +18,10 @@ pub struct Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    pub const EMPTY_OBJECT: Json<'static> = Json { text: "{}", spans: &[] };
+    pub const EMPTY_OBJECT: Json<'static> = Json {
+        text: "{}",
+        spans: &[],
+    };
 
     pub fn raw(self) -> &'a str {
         self.text
@@ -94,7 +97,8 @@ impl<'a> Json<'a> {
     pub fn equals(self, other: Json<'_>) -> bool {
         let is_spelled_once = |value: Json| plain_text(value.text).is_some();
         self.text == other.text
-            || (!(is_spelled_once(self) && is_spelled_once(other)) && self.canonical() == other.canonical())
+            || (!(is_spelled_once(self) && is_spelled_once(other))
+                && self.canonical() == other.canonical())
     }
 
     /// The one spelling of this value: no spaces, sorted keys, minimal escapes.
@@ -134,8 +138,11 @@ impl<'a> Json<'a> {
 /// The text of a string literal that has no escapes.
 #[inline(always)]
 pub fn plain_text(literal: &str) -> Option<&str> {
-    let is_plain = literal.starts_with('"') && index::next_special(literal.as_bytes(), 1) + 1 == literal.len();
-    is_plain.then(|| literal.get(1..literal.len() - 1)).flatten()
+    let is_plain =
+        literal.starts_with('"') && index::next_special(literal.as_bytes(), 1) + 1 == literal.len();
+    is_plain
+        .then(|| literal.get(1..literal.len() - 1))
+        .flatten()
 }
 
 /// A string as a JSON literal.
@@ -153,7 +160,11 @@ struct Values<'a> {
 impl<'a> Values<'a> {
     fn inside(container: Json<'a>, wanted: bool) -> Self {
         let text = if wanted { container.text } else { "" };
-        Self { text, at: 1, spans: container.spans.get(1..).unwrap_or_default() }
+        Self {
+            text,
+            at: 1,
+            spans: container.spans.get(1..).unwrap_or_default(),
+        }
     }
 }
 
@@ -176,6 +187,9 @@ impl<'a> Iterator for Values<'a> {
             _ => index::literal_end(bytes, start)?,
         };
         self.at = index::skip_space(bytes, end) + 1;
-        Some(Json { text: self.text.get(start..end)?, spans })
+        Some(Json {
+            text: self.text.get(start..end)?,
+            spans,
+        })
     }
 }

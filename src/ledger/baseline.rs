@@ -30,12 +30,16 @@ pub enum Remembered {
 
 impl Remembered {
     fn of(member: &Member, slot: &Slot) -> Self {
-        let Some(value) = slot.value() else { return Self::Absent };
+        let Some(value) = slot.value() else {
+            return Self::Absent;
+        };
         if !member.is_leaf {
             return Self::Parent;
         }
         let canonical = value.canonical();
-        if canonical.len() > LARGEST_VALUE || values::spell(&member.path, slot).contains(values::HIDDEN) {
+        if canonical.len() > LARGEST_VALUE
+            || values::spell(&member.path, slot).contains(values::HIDDEN)
+        {
             return Self::Digest(text::sha256(canonical.as_bytes()));
         }
         Self::Value(canonical)
@@ -45,7 +49,9 @@ impl Remembered {
         match (self, slot) {
             (Self::Absent, Slot::Absent) | (Self::Parent, Slot::One(_)) => true,
             (Self::Value(canonical), Slot::One(value)) => *canonical == value.canonical(),
-            (Self::Digest(digest), Slot::One(value)) => *digest == text::sha256(value.canonical().as_bytes()),
+            (Self::Digest(digest), Slot::One(value)) => {
+                *digest == text::sha256(value.canonical().as_bytes())
+            }
             _ => false,
         }
     }
@@ -60,7 +66,11 @@ impl Remembered {
     }
 
     pub fn document(&self) -> Option<Document<'_>> {
-        if let Self::Value(canonical) = self { Document::parse(canonical).ok() } else { None }
+        if let Self::Value(canonical) = self {
+            Document::parse(canonical).ok()
+        } else {
+            None
+        }
     }
 }
 
@@ -91,7 +101,9 @@ const NOTHING: &str = "{}";
 
 impl Baseline {
     fn is_of(&self, claim: &Claim) -> bool {
-        self.manager == claim.manager && self.is_apply == claim.is_apply && self.subresource == claim.subresource
+        self.manager == claim.manager
+            && self.is_apply == claim.is_apply
+            && self.subresource == claim.subresource
     }
 
     fn held(&self) -> Result<Vec<Taken>, Unreadable> {
@@ -99,31 +111,55 @@ impl Baseline {
         Ok(members
             .into_iter()
             .zip(&self.values)
-            .map(|(it, value)| Taken { path: it.path, value: value.clone() })
+            .map(|(it, value)| Taken {
+                path: it.path,
+                value: value.clone(),
+            })
             .collect())
     }
 
-    fn after(previous: Option<&Baseline>, claim: &Claim, object: &Object) -> Result<Self, Unreadable> {
+    fn after(
+        previous: Option<&Baseline>,
+        claim: &Claim,
+        object: &Object,
+    ) -> Result<Self, Unreadable> {
         let members = claim.fields.members()?;
         let mut cursor = Cursor::new(object.json);
-        let values: Vec<Remembered> =
-            members.iter().map(|member| Remembered::of(member, &cursor.at(&member.path))).collect();
+        let values: Vec<Remembered> = members
+            .iter()
+            .map(|member| Remembered::of(member, &cursor.at(&member.path)))
+            .collect();
         let mut taken = Vec::new();
-        let now: HashMap<&Path, &Remembered> = members.iter().map(|member| &member.path).zip(&values).collect();
+        let now: HashMap<&Path, &Remembered> = members
+            .iter()
+            .map(|member| &member.path)
+            .zip(&values)
+            .collect();
         // A later apply states all that the owner wants, so what it left out is given up.
-        let mut is_complete = previous.map_or(object.claims.len() == 1, |previous| previous.is_complete);
+        let mut is_complete =
+            previous.map_or(object.claims.len() == 1, |previous| previous.is_complete);
         if let Some(previous) = previous {
             let before = previous.held()?;
-            let still_taken = previous.taken.iter().filter(|field| !now.contains_key(&field.path));
+            let still_taken = previous
+                .taken
+                .iter()
+                .filter(|field| !now.contains_key(&field.path));
             if previous.time == claim.time && !(claim.is_apply && applied_again(&before, &now)) {
                 taken.extend(still_taken.cloned());
-                taken.extend(newly_taken(before.iter().filter(|field| !now.contains_key(&field.path)), &mut cursor));
+                taken.extend(newly_taken(
+                    before.iter().filter(|field| !now.contains_key(&field.path)),
+                    &mut cursor,
+                ));
             } else if claim.is_apply {
                 // An update with PRESERVE leaves an edit out too, and the next one may conflict with it again.
                 is_complete &= still_taken.count() == 0;
             } else {
                 // An owner that patches says nothing of the fields that it leaves alone.
-                taken.extend(still_taken.filter(|field| !cursor.at(&field.path).is_absent()).cloned());
+                taken.extend(
+                    still_taken
+                        .filter(|field| !cursor.at(&field.path).is_absent())
+                        .cloned(),
+                );
             }
         }
         Ok(Self {
@@ -141,15 +177,27 @@ impl Baseline {
     /// The entry is gone: stripped, or every field taken.
     fn orphaned(&self) -> Result<Self, Unreadable> {
         let taken = self.taken.iter().cloned().chain(self.held()?).collect();
-        Ok(Self { fields: NOTHING.to_owned(), values: Vec::new(), taken, ..self.clone() })
+        Ok(Self {
+            fields: NOTHING.to_owned(),
+            values: Vec::new(),
+            taken,
+            ..self.clone()
+        })
     }
 }
 
 /// The time has whole seconds and does not move when a value is adopted, so a new apply shows in other ways too.
 fn applied_again(before: &[Taken], now: &HashMap<&Path, &Remembered>) -> bool {
-    let before: HashMap<&Path, &Remembered> = before.iter().map(|field| (&field.path, &field.value)).collect();
+    let before: HashMap<&Path, &Remembered> = before
+        .iter()
+        .map(|field| (&field.path, &field.value))
+        .collect();
     let is_scalar = |value: &Remembered| matches!(value, Remembered::Value(json) if !json.starts_with(['{', '[']));
-    now.iter().any(|(path, value)| before.get(path).is_none_or(|earlier| earlier != value && is_scalar(earlier)))
+    now.iter().any(|(path, value)| {
+        before
+            .get(path)
+            .is_none_or(|earlier| earlier != value && is_scalar(earlier))
+    })
 }
 
 /// Of the fields that left the owner's set, those that an edit took. One that left with its value intact was given up.
@@ -158,7 +206,12 @@ fn newly_taken<'f>(lost: impl Iterator<Item = &'f Taken>, object: &mut Cursor) -
     let mut taken = Vec::new();
     for field in lost {
         let changed = !field.value.matches(&object.at(&field.path));
-        if changed || field.path.lineage().any(|above| changed_items.contains(above)) {
+        if changed
+            || field
+                .path
+                .lineage()
+                .any(|above| changed_items.contains(above))
+        {
             taken.push(field.clone());
         }
         if changed && field.value == Remembered::Parent {
@@ -185,15 +238,30 @@ impl Record {
         let earlier = previous.map_or(&[][..], |record| &record.baselines);
         let mut baselines: Vec<Baseline> = Vec::new();
         for owner in policy.owners_of(target) {
-            let claims: Vec<&Claim> = object.claims.iter().filter(|claim| owner.has_manager(&claim.manager)).collect();
+            let claims: Vec<&Claim> = object
+                .claims
+                .iter()
+                .filter(|claim| owner.has_manager(&claim.manager))
+                .collect();
             let first = baselines.len();
             for claim in &claims {
                 if !baselines.iter().any(|baseline| baseline.is_of(claim)) {
-                    baselines.push(Baseline::after(earlier.iter().find(|it| it.is_of(claim)), claim, object)?);
+                    baselines.push(Baseline::after(
+                        earlier.iter().find(|it| it.is_of(claim)),
+                        claim,
+                        object,
+                    )?);
                 }
             }
-            let superseded = |gone: &Baseline| claims.iter().any(|claim| gone.is_of(claim) || claim.time > gone.time);
-            for gone in earlier.iter().filter(|it| owner.has_manager(&it.manager) && !superseded(it)) {
+            let superseded = |gone: &Baseline| {
+                claims
+                    .iter()
+                    .any(|claim| gone.is_of(claim) || claim.time > gone.time)
+            };
+            for gone in earlier
+                .iter()
+                .filter(|it| owner.has_manager(&it.manager) && !superseded(it))
+            {
                 baselines.push(gone.orphaned()?);
             }
             let mut held = Holders::new(claims);
@@ -201,15 +269,25 @@ impl Record {
                 .iter_mut()
                 .for_each(|baseline| baseline.taken.retain(|it| held.first(&it.path).is_none()));
         }
-        Ok((!baselines.is_empty()).then(|| Self { object: target.clone(), baselines }))
+        Ok((!baselines.is_empty()).then(|| Self {
+            object: target.clone(),
+            baselines,
+        }))
     }
 
     /// This record as of `object`, which may be ahead of the watch.
-    pub fn caught_up(&self, object: &Object, policy: &Policy) -> Result<Option<Cow<'_, Self>>, Unreadable> {
-        let is_current = |baseline: &Baseline| match object.claims.iter().find(|claim| baseline.is_of(claim)) {
-            Some(claim) => claim.time == baseline.time && claim.fields.json().raw() == baseline.fields,
-            None => false,
-        };
+    pub fn caught_up(
+        &self,
+        object: &Object,
+        policy: &Policy,
+    ) -> Result<Option<Cow<'_, Self>>, Unreadable> {
+        let is_current =
+            |baseline: &Baseline| match object.claims.iter().find(|claim| baseline.is_of(claim)) {
+                Some(claim) => {
+                    claim.time == baseline.time && claim.fields.json().raw() == baseline.fields
+                }
+                None => false,
+            };
         if self.baselines.len() == 1 && self.baselines.iter().all(is_current) {
             return Ok(Some(Cow::Borrowed(self)));
         }
@@ -217,27 +295,47 @@ impl Record {
     }
 
     pub fn baselines_of<'r>(&'r self, owner: &'r Owner) -> impl Iterator<Item = &'r Baseline> {
-        self.baselines.iter().filter(|baseline| owner.has_manager(&baseline.manager))
+        self.baselines
+            .iter()
+            .filter(|baseline| owner.has_manager(&baseline.manager))
     }
 
     /// Whether this very entry is remembered, so that writing it back undoes a strip.
     pub fn remembers(&self, claim: &Claim) -> bool {
         let known = |baseline: &Baseline| {
             let paths: HashSet<&Path> = baseline.taken.iter().map(|field| &field.path).collect();
-            claim.fields.members().is_ok_and(|members| members.iter().all(|member| paths.contains(&member.path)))
+            claim
+                .fields
+                .members()
+                .is_ok_and(|members| members.iter().all(|member| paths.contains(&member.path)))
         };
-        self.baselines.iter().any(|baseline| baseline.is_of(claim) && baseline.time == claim.time && known(baseline))
+        self.baselines
+            .iter()
+            .any(|baseline| baseline.is_of(claim) && baseline.time == claim.time && known(baseline))
     }
 
     /// Adds what another replica saw taken from the same write.
     pub fn absorb(&mut self, other: &Record) {
         for baseline in &mut self.baselines {
             let same = |it: &&Baseline| {
-                (&it.manager, it.time, &it.fields) == (&baseline.manager, baseline.time, &baseline.fields)
+                (&it.manager, it.time, &it.fields)
+                    == (&baseline.manager, baseline.time, &baseline.fields)
             };
-            let Some(theirs) = other.baselines.iter().find(same) else { continue };
-            let mine: HashSet<Path> = baseline.taken.iter().map(|field| field.path.clone()).collect();
-            baseline.taken.extend(theirs.taken.iter().filter(|field| !mine.contains(&field.path)).cloned());
+            let Some(theirs) = other.baselines.iter().find(same) else {
+                continue;
+            };
+            let mine: HashSet<Path> = baseline
+                .taken
+                .iter()
+                .map(|field| field.path.clone())
+                .collect();
+            baseline.taken.extend(
+                theirs
+                    .taken
+                    .iter()
+                    .filter(|field| !mine.contains(&field.path))
+                    .cloned(),
+            );
         }
     }
 }

@@ -74,7 +74,8 @@ impl Tally {
 
     /// Adds new rows, merging those with one key.
     pub fn count(&mut self, rows: Vec<Row>) {
-        rows.iter().for_each(|row| self.count_by_hour(&row.key, row.count, row.last));
+        rows.iter()
+            .for_each(|row| self.count_by_hour(&row.key, row.count, row.last));
         self.merge_rows(rows);
     }
 
@@ -84,13 +85,26 @@ impl Tally {
     }
 
     fn count_by_hour(&mut self, key: &Key, count: u64, time: Timestamp) {
-        let counts = self.hours.entry(hour_of(time)).or_default().entry(key.rule).or_default();
-        *(if key.blocks { &mut counts.blocking } else { &mut counts.other }) += count;
+        let counts = self
+            .hours
+            .entry(hour_of(time))
+            .or_default()
+            .entry(key.rule)
+            .or_default();
+        *(if key.blocks {
+            &mut counts.blocking
+        } else {
+            &mut counts.other
+        }) += count;
     }
 
     /// Adds a writer's numbered batch, unless it is in already.
     pub fn add_batch(&mut self, writer: &str, number: u64, batch: &Tally) {
-        if self.writers.iter().any(|(name, last)| name == writer && *last >= number) {
+        if self
+            .writers
+            .iter()
+            .any(|(name, last)| name == writer && *last >= number)
+        {
             return;
         }
         self.writers.retain(|(name, _)| name != writer);
@@ -98,7 +112,12 @@ impl Tally {
         self.writers.truncate(WRITERS_KEPT);
         for (hour, rules) in &batch.hours {
             for (rule, added) in rules {
-                let counts = self.hours.entry(*hour).or_default().entry(*rule).or_default();
+                let counts = self
+                    .hours
+                    .entry(*hour)
+                    .or_default()
+                    .entry(*rule)
+                    .or_default();
                 counts.blocking = counts.blocking.saturating_add(added.blocking);
                 counts.other = counts.other.saturating_add(added.other);
             }
@@ -115,17 +134,23 @@ impl Tally {
                 if other.last > row.last {
                     std::mem::swap(&mut row, &mut other);
                 }
-                (row.count, row.first) = (row.count.saturating_add(other.count), row.first.min(other.first));
+                (row.count, row.first) = (
+                    row.count.saturating_add(other.count),
+                    row.first.min(other.first),
+                );
             }
             by_key.insert(row.key.clone(), row);
         }
         self.rows = by_key.into_values().collect();
         // What enforce would block matters most, so advice gives way first.
-        self.rows.sort_by(|a, b| (b.key.blocks, b.last, &a.key.path).cmp(&(a.key.blocks, a.last, &b.key.path)));
+        self.rows.sort_by(|a, b| {
+            (b.key.blocks, b.last, &a.key.path).cmp(&(a.key.blocks, a.last, &b.key.path))
+        });
         let dropped = self.rows.drain(self.rows.len().min(MAX_ROWS)..);
         self.evicted = dropped.fold(self.evicted, |sum, row| sum.saturating_add(row.count));
         let newest = self.hours.keys().next_back().copied().unwrap_or_default();
-        self.hours.retain(|hour, _| newest.saturating_sub(*hour) < HOURS_KEPT);
+        self.hours
+            .retain(|hour, _| newest.saturating_sub(*hour) < HOURS_KEPT);
     }
 }
 
@@ -136,9 +161,21 @@ mod tests {
     fn batch(users: impl Iterator<Item = String>, second: i64) -> Tally {
         let time = Timestamp::from_second(second).unwrap();
         let row = |user| {
-            let key =
-                Key { user, object: ObjectRef::aws_auth(), rule: Rule::AwsAuthKey, path: String::new(), blocks: true };
-            Row { key, count: 1, first: time, last: time, what: format!("at {second}"), fix: String::new() }
+            let key = Key {
+                user,
+                object: ObjectRef::aws_auth(),
+                rule: Rule::AwsAuthKey,
+                path: String::new(),
+                blocks: true,
+            };
+            Row {
+                key,
+                count: 1,
+                first: time,
+                last: time,
+                what: format!("at {second}"),
+                fix: String::new(),
+            }
         };
         let mut tally = Tally::default();
         tally.count(users.map(row).collect());
@@ -152,14 +189,27 @@ mod tests {
         stored.add_batch("a", 1, &alice(20));
         stored.add_batch("b", 1, &alice(10));
         stored.add_batch("a", 1, &alice(20));
-        let [row] = stored.rows.as_slice() else { panic!("{stored:?}") };
-        assert_eq!((row.count, row.first.as_second(), row.last.as_second(), row.what.as_str()), (2, 10, 20, "at 20"));
+        let [row] = stored.rows.as_slice() else {
+            panic!("{stored:?}")
+        };
+        assert_eq!(
+            (
+                row.count,
+                row.first.as_second(),
+                row.last.as_second(),
+                row.what.as_str()
+            ),
+            (2, 10, 20, "at 20")
+        );
     }
 
     #[test]
     fn ever_new_users_fill_a_bounded_table_and_are_still_counted() {
         let tally = batch((0..MAX_ROWS + 50).map(|n| format!("user-{n}")), 0);
         assert_eq!((tally.rows.len(), tally.evicted), (MAX_ROWS, 50));
-        assert_eq!(tally.hours[&0][&Rule::AwsAuthKey].blocking, MAX_ROWS as u64 + 50);
+        assert_eq!(
+            tally.hours[&0][&Rule::AwsAuthKey].blocking,
+            MAX_ROWS as u64 + 50
+        );
     }
 }

@@ -24,13 +24,20 @@ pub fn render(plan: &Plan, format: Format, cluster: Option<&str>) -> String {
         out.add("");
         match format {
             Format::AwsCli => commands(&mut out, entry, &shell_cluster(cluster)),
-            Format::Terraform => resources(&mut out, entry, &resource_name(entry, &mut names), &hcl_cluster(cluster)),
+            Format::Terraform => resources(
+                &mut out,
+                entry,
+                &resource_name(entry, &mut names),
+                &hcl_cluster(cluster),
+            ),
         }
     }
     if !plan.gaps.is_empty() {
         out.add("");
         out.add("# No equivalent:");
-        plan.gaps.iter().for_each(|(mapping, why)| out.add(format!("#   {mapping}: {why}")));
+        plan.gaps
+            .iter()
+            .for_each(|(mapping, why)| out.add(format!("#   {mapping}: {why}")));
     }
     if plan.entries.iter().any(|entry| entry.is_complete) {
         out.add("");
@@ -46,17 +53,35 @@ pub fn render(plan: &Plan, format: Format, cluster: Option<&str>) -> String {
 }
 
 fn commands(out: &mut Lines, entry: &Entry, cluster: &str) {
-    let target = format!("--cluster-name {cluster} --principal-arn {}", shell_word(&entry.principal));
+    let target = format!(
+        "--cluster-name {cluster} --principal-arn {}",
+        shell_word(&entry.principal)
+    );
     // The AWS CLI takes a value that starts with a dash for an option, and one that starts with file:// for a file.
-    let is_plain = |text: &String| !text.starts_with(['-', '[']) && !text.contains("://") && printable(text) == *text;
+    let is_plain = |text: &String| {
+        !text.starts_with(['-', '[']) && !text.contains("://") && printable(text) == *text
+    };
     let mut command = format!("aws eks create-access-entry {target} --type {}", entry.kind);
     if entry.username.iter().chain(&entry.groups).all(is_plain) {
-        command.extend(entry.username.iter().map(|name| format!(" --username {}", shell_word(name))));
+        command.extend(
+            entry
+                .username
+                .iter()
+                .map(|name| format!(" --username {}", shell_word(name))),
+        );
         command.extend(entry.groups.first().map(|_| " --kubernetes-groups"));
-        command.extend(entry.groups.iter().map(|group| format!(" {}", shell_word(group))));
+        command.extend(
+            entry
+                .groups
+                .iter()
+                .map(|group| format!(" {}", shell_word(group))),
+        );
     } else {
         let mut input = serde_json::json!({"kubernetesGroups": entry.groups});
-        entry.username.iter().for_each(|name| input["username"] = name.as_str().into());
+        entry
+            .username
+            .iter()
+            .for_each(|name| input["username"] = name.as_str().into());
         command += &format!(" --cli-input-json {}", shell_word(&input.to_string()));
     }
     out.add(command);
@@ -66,9 +91,18 @@ fn commands(out: &mut Lines, entry: &Entry, cluster: &str) {
 }
 
 fn resource_name(entry: &Entry, used: &mut HashSet<String>) -> String {
-    let resource = entry.mapped.rsplit(':').next().unwrap_or_default().to_lowercase();
+    let resource = entry
+        .mapped
+        .rsplit(':')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
     let base = resource.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
-    let name = if used.contains(&base) { format!("{base}-{}", used.len()) } else { base };
+    let name = if used.contains(&base) {
+        format!("{base}-{}", used.len())
+    } else {
+        base
+    };
     used.insert(name.clone());
     name
 }
@@ -80,9 +114,17 @@ fn resources(out: &mut Lines, entry: &Entry, name: &str, cluster: &str) {
         ("principal_arn", Some(hcl_string(&entry.principal))),
         ("type", Some(hcl_string(entry.kind))),
         ("user_name", entry.username.as_deref().map(hcl_string)),
-        ("kubernetes_groups", (!groups.is_empty()).then(|| format!("[{}]", groups.join(", ")))),
+        (
+            "kubernetes_groups",
+            (!groups.is_empty()).then(|| format!("[{}]", groups.join(", "))),
+        ),
     ];
-    let width = if groups.is_empty() { "principal_arn" } else { "kubernetes_groups" }.len();
+    let width = if groups.is_empty() {
+        "principal_arn"
+    } else {
+        "kubernetes_groups"
+    }
+    .len();
     out.add(format!("resource \"aws_eks_access_entry\" \"{name}\" {{"));
     attributes
         .iter()

@@ -24,11 +24,19 @@ pub fn mappings(report: &AuthReport) -> String {
     out.add_table(
         "",
         ["KEY", "OWNER"],
-        report.owners.iter().map(|(key, owner)| [key.name().to_owned(), owner.clone().unwrap_or("none".into())]),
+        report.owners.iter().map(|(key, owner)| {
+            [
+                key.name().to_owned(),
+                owner.clone().unwrap_or("none".into()),
+            ]
+        }),
     );
     if !report.problems.is_empty() {
         out.add("");
-        report.problems.iter().for_each(|problem| out.add(format!("[{}] {}", problem.rule, problem.message)));
+        report
+            .problems
+            .iter()
+            .for_each(|problem| out.add(format!("[{}] {}", problem.rule, problem.message)));
     }
     out.0
 }
@@ -36,9 +44,21 @@ pub fn mappings(report: &AuthReport) -> String {
 pub fn history(versions: &[Version]) -> String {
     let mut out = Lines::default();
     let rows = versions.iter().flat_map(|version| {
-        let signed = [("+", &version.gained), ("-", &version.lost), ("~", &version.changed)];
-        let mut changes: Vec<String> = version.deleted.then(|| "deleted".to_owned()).into_iter().collect();
-        changes.extend(signed.iter().flat_map(|(sign, arns)| arns.iter().map(move |arn| format!("{sign} {arn}"))));
+        let signed = [
+            ("+", &version.gained),
+            ("-", &version.lost),
+            ("~", &version.changed),
+        ];
+        let mut changes: Vec<String> = version
+            .deleted
+            .then(|| "deleted".to_owned())
+            .into_iter()
+            .collect();
+        changes.extend(
+            signed
+                .iter()
+                .flat_map(|(sign, arns)| arns.iter().map(move |arn| format!("{sign} {arn}"))),
+        );
         changes.extend(changes.is_empty().then(|| "no mapping changed".to_owned()));
         let head = [
             version.revision.to_string(),
@@ -46,11 +66,22 @@ pub fn history(versions: &[Version]) -> String {
             version.manager.clone().unwrap_or("unknown".into()),
         ];
         changes.into_iter().enumerate().map(move |(line, change)| {
-            let [revision, time, manager] = head.clone().map(|cell| if line == 0 { cell } else { " ".to_owned() });
+            let [revision, time, manager] = head
+                .clone()
+                .map(|cell| if line == 0 { cell } else { " ".to_owned() });
             [revision, time, manager, change]
         })
     });
-    out.add_table("", ["REV", "TIME", "MANAGER", "MAPPINGS (+ gained, - lost, ~ changed)"], rows);
+    out.add_table(
+        "",
+        [
+            "REV",
+            "TIME",
+            "MANAGER",
+            "MAPPINGS (+ gained, - lost, ~ changed)",
+        ],
+        rows,
+    );
     out.0
 }
 
@@ -66,12 +97,25 @@ pub fn manifest(data: &BTreeMap<String, Arc<str>>) -> String {
             quote(key)
         };
         let body = text.strip_suffix('\n').unwrap_or(text);
-        let fits_a_block =
-            body.split('\n').all(|line| !line.contains(is_unprintable) && (line.is_empty() || !line.trim().is_empty()));
-        if fits_a_block && !body.is_empty() && !body.starts_with([' ', '\n']) && !body.ends_with('\n') {
-            out.add(format!("  {key}: |{}", if body.len() == text.len() { "-" } else { "" }));
-            body.split('\n')
-                .for_each(|line| out.add(if line.is_empty() { String::new() } else { format!("    {line}") }));
+        let fits_a_block = body.split('\n').all(|line| {
+            !line.contains(is_unprintable) && (line.is_empty() || !line.trim().is_empty())
+        });
+        if fits_a_block
+            && !body.is_empty()
+            && !body.starts_with([' ', '\n'])
+            && !body.ends_with('\n')
+        {
+            out.add(format!(
+                "  {key}: |{}",
+                if body.len() == text.len() { "-" } else { "" }
+            ));
+            body.split('\n').for_each(|line| {
+                out.add(if line.is_empty() {
+                    String::new()
+                } else {
+                    format!("    {line}")
+                })
+            });
         } else {
             out.add(format!("  {key}: {}", quote(text)));
         }

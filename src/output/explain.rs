@@ -20,35 +20,48 @@ pub fn render(conflicts: &[Conflict], objects: &[Stored], paint: Paint) -> Strin
     }
     let mut out = Lines::default();
     for (addon, conflicts) in by_addon {
-        out.add_painted(paint.bold(if addon == "ADDON" { "An add-on that is not in the catalogue" } else { addon }));
+        out.add_painted(paint.bold(if addon == "ADDON" {
+            "An add-on that is not in the catalogue"
+        } else {
+            addon
+        }));
         let mut offers: Vec<Offer> = Vec::new();
         let mut has_keyless = false;
         for Conflict { object, path } in &conflicts {
             out.add_painted(paint.red(&format!("{} - {path}", object.as_eks_prints())));
             let settings = addons::settings_of(object);
-            let keys: BTreeSet<String> =
-                settings.iter().flat_map(|it| it.covering(path)).map(|it| it.key.join(".")).collect();
+            let keys: BTreeSet<String> = settings
+                .iter()
+                .flat_map(|it| it.covering(path))
+                .map(|it| it.key.join("."))
+                .collect();
             has_keyless |= keys.is_empty();
             out.add(match keys.is_empty() {
                 true if addon == "ADDON" => "    Look for a key with `aws eks describe-addon-configuration`.".to_owned(),
                 true => "    No configuration key: keep it with PRESERVE and a policy ignore, give it up, or self-manage the add-on.".to_owned(),
                 false => format!("    Configuration key: {}", keys.into_iter().collect::<Vec<_>>().join(", ")),
             });
-            if let Some((settings, stored)) =
-                settings.zip(objects.iter().find(|it| it.target == *object)).filter(|_| !values::is_secret(path))
+            if let Some((settings, stored)) = settings
+                .zip(objects.iter().find(|it| it.target == *object))
+                .filter(|_| !values::is_secret(path))
             {
                 offers.extend(
                     stored
                         .with_object(|it| {
                             let mut cursor = Cursor::new(it.json);
-                            Ok(settings.offers(path, cursor.at(path).value(), None, &mut cursor).offers)
+                            Ok(settings
+                                .offers(path, cursor.at(path).value(), None, &mut cursor)
+                                .offers)
                         })
                         .unwrap_or_default(),
                 );
             }
         }
         if !offers.is_empty() {
-            out.add(format!("Merge into the current configurationValues: {}", configuration_values(&offers)));
+            out.add(format!(
+                "Merge into the current configurationValues: {}",
+                configuration_values(&offers)
+            ));
         }
         out.add("");
         add_steps(&mut out, addon, &conflicts, has_keyless);
@@ -57,9 +70,14 @@ pub fn render(conflicts: &[Conflict], objects: &[Stored], paint: Paint) -> Strin
 }
 
 fn add_steps(out: &mut Lines, addon: &str, conflicts: &[&Conflict], has_keyless: bool) {
-    let objects: BTreeSet<String> =
-        conflicts.iter().map(|it| format!("{}/{}", it.object.kind.to_lowercase(), it.object.name)).collect();
-    let objects: Vec<_> = objects.iter().map(|object| crate::text::shell_word(object)).collect();
+    let objects: BTreeSet<String> = conflicts
+        .iter()
+        .map(|it| format!("{}/{}", it.object.kind.to_lowercase(), it.object.name))
+        .collect();
+    let objects: Vec<_> = objects
+        .iter()
+        .map(|object| crate::text::shell_word(object))
+        .collect();
     let target = format!("--cluster-name \"$CLUSTER_NAME\" --addon-name {addon}");
     let keyless = if has_keyless {
         "\n   This loses the edits that have no key. To keep those, use PRESERVE here and in step 5."

@@ -26,12 +26,23 @@ pub struct Update<'a> {
 
 impl Update<'_> {
     pub fn render(&self, format: Format) -> String {
-        let Self { addon, cluster, values, .. } = *self;
+        let Self {
+            addon,
+            cluster,
+            values,
+            ..
+        } = *self;
         let resolve = if self.preserve { "PRESERVE" } else { "NONE" };
         let compact = printable(&values.to_string()).into_owned();
-        let id: String = addon.split('-').flat_map(|word| [word[..1].to_uppercase(), word[1..].to_owned()]).collect();
-        let quoted_cluster =
-            |placeholder: &str| cluster.map_or(placeholder.to_owned(), |name| printable(&quote(name)).into_owned());
+        let id: String = addon
+            .split('-')
+            .flat_map(|word| [word[..1].to_uppercase(), word[1..].to_owned()])
+            .collect();
+        let quoted_cluster = |placeholder: &str| {
+            cluster.map_or(placeholder.to_owned(), |name| {
+                printable(&quote(name)).into_owned()
+            })
+        };
         match format {
             Format::Json => format!("{compact}\n"),
             Format::AwsCli => format!(
@@ -69,7 +80,11 @@ impl Update<'_> {
 }
 
 fn pretty(values: &Value, indent: usize) -> String {
-    format!("{values:#}").lines().map(printable).collect::<Vec<_>>().join(&format!("\n{:indent$}", ""))
+    format!("{values:#}")
+        .lines()
+        .map(printable)
+        .collect::<Vec<_>>()
+        .join(&format!("\n{:indent$}", ""))
 }
 
 fn hcl(value: &Value, depth: usize) -> String {
@@ -79,13 +94,20 @@ fn hcl(value: &Value, depth: usize) -> String {
         Value::Array(items) if !items.is_empty() => {
             format!(
                 "[\n{}{outer}]",
-                items.iter().map(|item| format!("{inner}{},\n", hcl(item, depth + 1))).collect::<String>()
+                items
+                    .iter()
+                    .map(|item| format!("{inner}{},\n", hcl(item, depth + 1)))
+                    .collect::<String>()
             )
         }
         Value::Object(fields) if !fields.is_empty() => {
-            let field =
-                |(key, value): (&String, &Value)| format!("{inner}{} = {}\n", hcl_string(key), hcl(value, depth + 1));
-            format!("{{\n{}{outer}}}", fields.iter().map(field).collect::<String>())
+            let field = |(key, value): (&String, &Value)| {
+                format!("{inner}{} = {}\n", hcl_string(key), hcl(value, depth + 1))
+            };
+            format!(
+                "{{\n{}{outer}}}",
+                fields.iter().map(field).collect::<String>()
+            )
         }
         other => other.to_string(),
     }

@@ -20,7 +20,11 @@ pub struct Paint(pub bool);
 
 impl Paint {
     fn with(self, code: u8, text: &str) -> String {
-        if self.0 { format!("\x1b[{code}m{}\x1b[0m", printable(text)) } else { printable(text).into_owned() }
+        if self.0 {
+            format!("\x1b[{code}m{}\x1b[0m", printable(text))
+        } else {
+            printable(text).into_owned()
+        }
     }
 
     pub fn bold(self, text: &str) -> String {
@@ -60,21 +64,39 @@ impl Lines {
         heading: [&str; N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) {
-        let cell = |text: String| if text.is_empty() { "-".to_owned() } else { printable(&text).into_owned() };
-        let rows: Vec<[String; N]> =
-            std::iter::once(heading.map(str::to_owned)).chain(rows).map(|row| row.map(cell)).collect();
+        let cell = |text: String| {
+            if text.is_empty() {
+                "-".to_owned()
+            } else {
+                printable(&text).into_owned()
+            }
+        };
+        let rows: Vec<[String; N]> = std::iter::once(heading.map(str::to_owned))
+            .chain(rows)
+            .map(|row| row.map(cell))
+            .collect();
         let widths: [usize; N] = std::array::from_fn(|column| {
-            rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(120)
+            rows.iter()
+                .map(|row| row[column].chars().count())
+                .max()
+                .unwrap_or(0)
+                .min(120)
         });
         for row in rows {
-            let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            let cells: String = row
+                .iter()
+                .zip(widths)
+                .map(|(cell, width)| format!("{cell:width$}  "))
+                .collect();
             self.add(format!("{indent}{}", cells.trim_end()));
         }
     }
 }
 
 fn shell_cluster(cluster: Option<&str>) -> String {
-    cluster.map_or("\"$CLUSTER_NAME\"".to_owned(), |name| crate::text::shell_word(name).into_owned())
+    cluster.map_or("\"$CLUSTER_NAME\"".to_owned(), |name| {
+        crate::text::shell_word(name).into_owned()
+    })
 }
 
 fn hcl_cluster(cluster: Option<&str>) -> String {

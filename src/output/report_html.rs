@@ -34,30 +34,51 @@ struct Bar {
 fn chart(cluster: &ClusterReport, rule: Option<Rule>, now: Timestamp) -> Chart {
     let first = cluster.timeline.first().map_or(now, |hour| hour.start);
     let span = (hour_of(now) - hour_of(first) + 1).max(FEWEST_BARS);
-    let hours_per_bar = [1, 3, 6].into_iter().find(|hours| span / hours < MOST_BARS).unwrap_or(24);
+    let hours_per_bar = [1, 3, 6]
+        .into_iter()
+        .find(|hours| span / hours < MOST_BARS)
+        .unwrap_or(24);
     let last = hour_of(now) / hours_per_bar;
     let bar = |slot: i64| {
-        let hours = cluster
-            .timeline
-            .iter()
-            .filter(|it| hour_of(it.start) / hours_per_bar == slot && rule.is_none_or(|rule| rule == it.rule));
-        let (blocking, other) =
-            hours.fold((0u64, 0u64), |(a, b), it| (a.saturating_add(it.blocking), b.saturating_add(it.other)));
-        Bar { start: Timestamp::from_second(slot * hours_per_bar * 3600).unwrap_or_default(), blocking, other }
+        let hours = cluster.timeline.iter().filter(|it| {
+            hour_of(it.start) / hours_per_bar == slot && rule.is_none_or(|rule| rule == it.rule)
+        });
+        let (blocking, other) = hours.fold((0u64, 0u64), |(a, b), it| {
+            (a.saturating_add(it.blocking), b.saturating_add(it.other))
+        });
+        Bar {
+            start: Timestamp::from_second(slot * hours_per_bar * 3600).unwrap_or_default(),
+            blocking,
+            other,
+        }
     };
-    let bars: Vec<Bar> = (last - (span / hours_per_bar).min(MOST_BARS)..=last).map(bar).collect();
+    let bars: Vec<Bar> = (last - (span / hours_per_bar).min(MOST_BARS)..=last)
+        .map(bar)
+        .collect();
     Chart {
         rule,
         hours_per_bar,
-        tallest: bars.iter().map(|bar| bar.blocking.saturating_add(bar.other)).max().unwrap_or(0).max(1),
+        tallest: bars
+            .iter()
+            .map(|bar| bar.blocking.saturating_add(bar.other))
+            .max()
+            .unwrap_or(0)
+            .max(1),
         bars,
     }
 }
 
 pub fn render(report: &Report) -> anyhow::Result<String> {
     let charts_of = |cluster: &ClusterReport| {
-        let rules: BTreeSet<Option<Rule>> = cluster.timeline.iter().flat_map(|hour| [None, Some(hour.rule)]).collect();
-        rules.into_iter().map(|rule| chart(cluster, rule, report.generated)).collect::<Vec<_>>()
+        let rules: BTreeSet<Option<Rule>> = cluster
+            .timeline
+            .iter()
+            .flat_map(|hour| [None, Some(hour.rule)])
+            .collect();
+        rules
+            .into_iter()
+            .map(|rule| chart(cluster, rule, report.generated))
+            .collect::<Vec<_>>()
     };
     let standings = [
         Standing::Ready,
@@ -71,9 +92,13 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
     let mut environment = Environment::new();
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
-    environment.add_filter("minute", |time: String| time.parse().map_or(time.clone(), minute));
+    environment.add_filter("minute", |time: String| {
+        time.parse().map_or(time.clone(), minute)
+    });
     environment.add_filter("printable", |text: String| printable(&text).into_owned());
-    environment.add_filter("pretty", |value: Value| serde_json::to_string_pretty(&value).unwrap_or_default());
+    environment.add_filter("pretty", |value: Value| {
+        serde_json::to_string_pretty(&value).unwrap_or_default()
+    });
     environment.add_template("report.html", include_str!("report.html"))?;
     Ok(environment.get_template("report.html")?.render(context! {
         report,

@@ -8,8 +8,7 @@ use crate::scan::{Drift, Scan, values_of};
 
 pub fn render(scans: &[Scan]) -> Value {
     let cluster = |scan: &Scan| {
-        let addon =
-            |(name, drift): (&String, &Vec<Drift>)| json!({"name": name, "configurationValues": values_of(drift)});
+        let addon = |(name, drift): (&String, &Vec<Drift>)| json!({"name": name, "configurationValues": values_of(drift)});
         json!({
             "name": scan.source,
             "usedLedger": scan.used_ledger,
@@ -24,7 +23,9 @@ pub fn render(scans: &[Scan]) -> Value {
 }
 
 fn finding((object, finding, drift): (&ObjectRef, &Finding, Option<&Drift>)) -> Value {
-    let outcomes = drift.filter(|drift| drift.is_eks).map(|drift| drift.kind.outcomes());
+    let outcomes = drift
+        .filter(|drift| drift.is_eks)
+        .map(|drift| drift.kind.outcomes());
     json!({
         "rule": finding.rule,
         "severity": finding.severity,

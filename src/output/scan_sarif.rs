@@ -13,7 +13,10 @@ pub fn render(scans: &[Scan], is_file: bool) -> Value {
 }
 
 fn run(scan: &Scan, is_file: bool) -> Value {
-    let rules: BTreeSet<&str> = scan.findings().map(|(_, finding, _)| finding.rule.id()).collect();
+    let rules: BTreeSet<&str> = scan
+        .findings()
+        .map(|(_, finding, _)| finding.rule.id())
+        .collect();
     let results = scan.findings().map(|(object, finding, drift)| {
         let name = format!("{object} {}", finding.printed_path());
         // Code scanning wants a file for each result, so a live object gets a path of its own.
@@ -34,9 +37,15 @@ fn run(scan: &Scan, is_file: bool) -> Value {
             "partialFingerprints": {"fieldguard/v1": text::sha256(format!("{} {name}", finding.rule).as_bytes())},
         })
     });
-    let notification = |level: &str, text: &String| json!({"level": level, "message": {"text": text}});
-    let failures = scan.failures.iter().map(|failure| notification("error", failure));
-    let notifications: Vec<Value> = failures.chain(scan.notes.iter().map(|note| notification("note", note))).collect();
+    let notification =
+        |level: &str, text: &String| json!({"level": level, "message": {"text": text}});
+    let failures = scan
+        .failures
+        .iter()
+        .map(|failure| notification("error", failure));
+    let notifications: Vec<Value> = failures
+        .chain(scan.notes.iter().map(|note| notification("note", note)))
+        .collect();
     json!({
         "tool": {"driver": {"name": "fieldguard", "version": env!("CARGO_PKG_VERSION"),
                             "rules": rules.iter().map(|id| json!({"id": id})).collect::<Vec<_>>()}},
@@ -48,7 +57,9 @@ fn run(scan: &Scan, is_file: bool) -> Value {
 
 fn uri(path: &str) -> String {
     let encode = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-._".contains(&byte) => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() || b"/-._".contains(&byte) => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
     path.bytes().map(encode).collect()

@@ -16,8 +16,11 @@ pub const EXEMPT_USERS: [&str; 7] = [
     "system:serviceaccount:kube-system:clusterrole-aggregation-controller",
 ];
 
-pub static EKS: LazyLock<Owner> =
-    LazyLock::new(|| Owner { name: "eks".to_owned(), managers: vec!["eks".to_owned()], ..Owner::default() });
+pub static EKS: LazyLock<Owner> = LazyLock::new(|| Owner {
+    name: "eks".to_owned(),
+    managers: vec!["eks".to_owned()],
+    ..Owner::default()
+});
 
 /// Groups never count: customers give `eks:kube-proxy-windows` to their own nodes.
 pub fn is_exempt_by_default(username: &str) -> bool {

@@ -12,39 +12,61 @@ pub struct PolicyError(String);
 impl Policy {
     pub fn parse(bytes: &[u8]) -> Result<Self, PolicyError> {
         let source = text::decode(bytes).map_err(|error| PolicyError(error.to_string()))?;
-        let policy: Option<Policy> = serde_saphyr::from_str(&source).map_err(|error| describe(&error, &source))?;
+        let policy: Option<Policy> =
+            serde_saphyr::from_str(&source).map_err(|error| describe(&error, &source))?;
         let policy = policy.unwrap_or_default();
         match checks::first_fault(&policy) {
             None => Ok(policy),
             Some((place, problem)) => {
-                let line = yaml::line_of(&source, &place).map(|line| format!("line {line}: ")).unwrap_or_default();
-                Err(PolicyError(text::brief(&format!("{line}{}: {problem}", place.join(".")), 400)))
+                let line = yaml::line_of(&source, &place)
+                    .map(|line| format!("line {line}: "))
+                    .unwrap_or_default();
+                Err(PolicyError(text::brief(
+                    &format!("{line}{}: {problem}", place.join(".")),
+                    400,
+                )))
             }
         }
     }
 
     pub fn schema() -> serde_json::Value {
-        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Policy>().to_value()
+        schemars::generate::SchemaSettings::draft07()
+            .into_generator()
+            .into_root_schema_for::<Policy>()
+            .to_value()
     }
 }
 
 fn describe(error: &YamlError, source: &str) -> PolicyError {
     let unknown = |what: &str, word: &str, valid: &[&str]| {
         let nearest = text::nearest(word, valid.iter().copied()).map_or("", |(nearest, _)| nearest);
-        format!("unknown {what} `{word}`; did you mean `{nearest}`? Valid here: {}", valid.join(", "))
+        format!(
+            "unknown {what} `{word}`; did you mean `{nearest}`? Valid here: {}",
+            valid.join(", ")
+        )
     };
     let error = error.without_snippet();
     let line = error.location().map(|location| location.line() as usize);
     let problem = match error {
-        YamlError::SerdeUnknownField { field, expected, .. } => unknown("key", field, expected),
-        YamlError::SerdeUnknownVariant { variant, expected, .. } => unknown("word", variant, expected),
-        other => {
-            serde_saphyr::MessageFormatter::format_message(&serde_saphyr::UserMessageFormatter, other).into_owned()
-        }
+        YamlError::SerdeUnknownField {
+            field, expected, ..
+        } => unknown("key", field, expected),
+        YamlError::SerdeUnknownVariant {
+            variant, expected, ..
+        } => unknown("word", variant, expected),
+        other => serde_saphyr::MessageFormatter::format_message(
+            &serde_saphyr::UserMessageFormatter,
+            other,
+        )
+        .into_owned(),
     };
-    let hint =
-        line.and_then(|line| yaml::stray_character(source, line)).map(|hint| format!(" ({hint})")).unwrap_or_default();
-    let place = line.map(|line| format!("line {line}: ")).unwrap_or_default();
+    let hint = line
+        .and_then(|line| yaml::stray_character(source, line))
+        .map(|hint| format!(" ({hint})"))
+        .unwrap_or_default();
+    let place = line
+        .map(|line| format!("line {line}: "))
+        .unwrap_or_default();
     PolicyError(text::brief(&format!("{place}{problem}{hint}"), 600))
 }
 
@@ -79,16 +101,43 @@ mod tests {
         for (source, line, says) in [
             ("mode: warn\nexemptons: []", 2, "did you mean `exemptions`"),
             ("\nmode: enforced", 2, "did you mean `enforce`"),
-            ("rules:\n  replicas: warn\n  owned-feild: warn", 3, "did you mean `owned-field`"),
-            ("awsAuth:\n  keys:\n    mapusers: {users: [a]}", 3, "did you mean `mapUsers`"),
-            ("addons:\n  cordns: {mode: audit}", 2, "did you mean `coredns`"),
-            ("mode: warn\nignore:\n- {name: a}\n- {reason: b}", 4, "would ignore everything"),
-            ("ignore:\n- paths:\n  - spec.replicas", 3, "must start with a dot"),
-            ("exemptions:\n- users: [a]\n  expires: 31/01/2027", 3, "is not a time"),
+            (
+                "rules:\n  replicas: warn\n  owned-feild: warn",
+                3,
+                "did you mean `owned-field`",
+            ),
+            (
+                "awsAuth:\n  keys:\n    mapusers: {users: [a]}",
+                3,
+                "did you mean `mapUsers`",
+            ),
+            (
+                "addons:\n  cordns: {mode: audit}",
+                2,
+                "did you mean `coredns`",
+            ),
+            (
+                "mode: warn\nignore:\n- {name: a}\n- {reason: b}",
+                4,
+                "would ignore everything",
+            ),
+            (
+                "ignore:\n- paths:\n  - spec.replicas",
+                3,
+                "must start with a dot",
+            ),
+            (
+                "exemptions:\n- users: [a]\n  expires: 31/01/2027",
+                3,
+                "is not a time",
+            ),
             ("mode: warn\nmode: enforce", 2, "mode"),
         ] {
             let message = error(source);
-            assert!(message.starts_with(&format!("line {line}: ")) && message.contains(says), "{message}");
+            assert!(
+                message.starts_with(&format!("line {line}: ")) && message.contains(says),
+                "{message}"
+            );
         }
     }
 

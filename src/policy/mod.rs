@@ -52,7 +52,9 @@ pub struct Policy {
 }
 
 /// A section whose entries are all commented out reads as null.
-fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
@@ -165,7 +167,9 @@ pub enum AuthenticationMode {
 }
 
 /// One of the three keys of aws-auth.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub enum AuthKey {
     #[serde(rename = "mapRoles")]
     Roles,
@@ -208,7 +212,9 @@ pub struct UnlockPolicy {
 
 impl Default for UnlockPolicy {
     fn default() -> Self {
-        Self { max_duration: Duration(jiff::SignedDuration::from_hours(24)) }
+        Self {
+            max_duration: Duration(jiff::SignedDuration::from_hours(24)),
+        }
     }
 }
 
@@ -219,8 +225,11 @@ impl Policy {
 
     /// `disabled` at any level wins; otherwise the most specific mode does.
     pub fn mode_for(&self, rule: Rule, addon: &str) -> Mode {
-        let levels =
-            [self.rules.get(&rule).copied(), self.addons.get(addon).and_then(|addon| addon.mode), Some(self.mode)];
+        let levels = [
+            self.rules.get(&rule).copied(),
+            self.addons.get(addon).and_then(|addon| addon.mode),
+            Some(self.mode),
+        ];
         if levels.contains(&Some(Mode::Disabled)) {
             return Mode::Disabled;
         }
@@ -229,7 +238,9 @@ impl Policy {
     }
 
     pub fn ignores(&self, object: &ObjectRef, path: Option<&Path>, now: Timestamp) -> bool {
-        self.ignore.iter().any(|ignore| Expiry::holds(ignore.expires, now) && ignore.covers(object, path))
+        self.ignore
+            .iter()
+            .any(|ignore| Expiry::holds(ignore.expires, now) && ignore.covers(object, path))
     }
 
     pub fn exempts(&self, user: &User, rule: Rule, now: Timestamp) -> bool {
@@ -243,19 +254,26 @@ impl Policy {
 
     /// EKS, then the policy's owners that reach this namespace.
     pub fn owners_in(&self, namespace: &str) -> impl Iterator<Item = &Owner> {
-        let reaches = move |owner: &&Owner| owner.namespaces.is_empty() || any_glob(&owner.namespaces, namespace);
+        let reaches = move |owner: &&Owner| {
+            owner.namespaces.is_empty() || any_glob(&owner.namespaces, namespace)
+        };
         std::iter::once(&*EKS).chain(self.owners.iter().filter(reaches))
     }
 
     /// The owners whose fields are guarded on this object. In aws-auth, EKS owns mappings and never fields.
     pub fn owners_of(&self, target: &ObjectRef) -> impl Iterator<Item = &Owner> {
-        self.owners_in(&target.namespace).skip(usize::from(target.is_aws_auth()))
+        self.owners_in(&target.namespace)
+            .skip(usize::from(target.is_aws_auth()))
     }
 
     /// Patterns, sorted and without repeats.
     pub fn watched_namespaces(&self) -> Vec<String> {
-        let mut patterns: Vec<String> =
-            self.namespaces.iter().chain(self.owners.iter().flat_map(|owner| &owner.namespaces)).cloned().collect();
+        let mut patterns: Vec<String> = self
+            .namespaces
+            .iter()
+            .chain(self.owners.iter().flat_map(|owner| &owner.namespaces))
+            .cloned()
+            .collect();
         patterns.sort();
         patterns.dedup();
         patterns
@@ -268,14 +286,25 @@ impl Ignore {
     }
 
     fn covers(&self, object: &ObjectRef, path: Option<&Path>) -> bool {
-        let matches = |pattern: &Option<String>, text: &str| pattern.as_ref().is_none_or(|pattern| glob(pattern, text));
-        let covers_key =
-            |key: &str| any_glob(&self.keys, key) || self.key_prefixes.iter().any(|it| glob(&format!("{it}*"), key));
+        let matches = |pattern: &Option<String>, text: &str| {
+            pattern.as_ref().is_none_or(|pattern| glob(pattern, text))
+        };
+        let covers_key = |key: &str| {
+            any_glob(&self.keys, key)
+                || self
+                    .key_prefixes
+                    .iter()
+                    .any(|it| glob(&format!("{it}*"), key))
+        };
         let covers_path = |path: &Path| {
-            self.paths.iter().any(|pattern| path.is_covered_by(&pattern.0))
+            self.paths
+                .iter()
+                .any(|pattern| path.is_covered_by(&pattern.0))
                 || path.metadata_key().is_some_and(covers_key)
         };
-        self.kind.as_ref().is_none_or(|kind| glob(&kind.to_lowercase(), &object.kind.to_lowercase()))
+        self.kind
+            .as_ref()
+            .is_none_or(|kind| glob(&kind.to_lowercase(), &object.kind.to_lowercase()))
             && matches(&self.namespace, &object.namespace)
             && matches(&self.name, &object.name)
             && (!self.names_fields() || path.is_some_and(covers_path))
@@ -294,6 +323,8 @@ impl Owner {
 
 impl AwsAuthPolicy {
     pub fn has_access_entry(&self, arn: &str) -> bool {
-        self.access_entries.iter().any(|pattern| glob(&pattern.to_lowercase(), &arn.to_lowercase()))
+        self.access_entries
+            .iter()
+            .any(|pattern| glob(&pattern.to_lowercase(), &arn.to_lowercase()))
     }
 }

@@ -8,7 +8,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// From the mildest to the strictest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Disabled,
@@ -45,9 +57,22 @@ impl TryFrom<String> for Expiry {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let date = || Some(text.parse::<civil::Date>().ok()?.to_zoned(TimeZone::UTC).ok()?.timestamp());
-        let time = if text.len() == "2027-01-31".len() { date() } else { text.parse().ok() };
-        time.map(Self).ok_or_else(|| format!("{text:?} is not a time; write it as 2027-01-31T00:00:00Z"))
+        let date = || {
+            Some(
+                text.parse::<civil::Date>()
+                    .ok()?
+                    .to_zoned(TimeZone::UTC)
+                    .ok()?
+                    .timestamp(),
+            )
+        };
+        let time = if text.len() == "2027-01-31".len() {
+            date()
+        } else {
+            text.parse().ok()
+        };
+        time.map(Self)
+            .ok_or_else(|| format!("{text:?} is not a time; write it as 2027-01-31T00:00:00Z"))
     }
 }
 
@@ -67,9 +92,14 @@ impl FromStr for Duration {
 
     fn from_str(text: &str) -> Result<Self, String> {
         const CENTURY: SignedDuration = SignedDuration::from_hours(100 * 365 * 24);
-        let duration = text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-        let sane = duration.ok().filter(|duration| (SignedDuration::ZERO..=CENTURY).contains(duration));
-        sane.map(Self).ok_or_else(|| format!("{text:?} is not a duration; write it as 90m, 24h or 7d"))
+        let duration = text
+            .parse::<Span>()
+            .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+        let sane = duration
+            .ok()
+            .filter(|duration| (SignedDuration::ZERO..=CENTURY).contains(duration));
+        sane.map(Self)
+            .ok_or_else(|| format!("{text:?} is not a duration; write it as 90m, 24h or 7d"))
     }
 }
 
@@ -97,7 +127,10 @@ impl TryFrom<String> for PathPattern {
 
     /// Refuses the usual slips, since a pattern that matches nothing gives no other sign.
     fn try_from(pattern: String) -> Result<Self, String> {
-        let unquoted_name = pattern.split("[name=").skip(1).any(|rest| !rest.starts_with(['"', '*']));
+        let unquoted_name = pattern
+            .split("[name=")
+            .skip(1)
+            .any(|rest| !rest.starts_with(['"', '*']));
         let fault = if !pattern.starts_with(['.', '*']) {
             "must start with a dot"
         } else if pattern.matches('[').count() != pattern.matches(']').count() {
@@ -107,6 +140,8 @@ impl TryFrom<String> for PathPattern {
         } else {
             return Ok(Self(pattern));
         };
-        Err(format!("the path `{pattern}` {fault}, as in .spec.template.spec.containers[name=\"aws-node\"].image"))
+        Err(format!(
+            "the path `{pattern}` {fault}, as in .spec.template.spec.containers[name=\"aws-node\"].image"
+        ))
     }
 }

@@ -55,8 +55,25 @@ pub struct Version {
 
 impl From<&Revision> for Version {
     fn from(revision: &Revision) -> Self {
-        let Revision { revision, time, manager, data, gained, lost, changed, .. } = revision.clone();
-        Self { revision, time, manager, deleted: data.is_none(), gained, lost, changed }
+        let Revision {
+            revision,
+            time,
+            manager,
+            data,
+            gained,
+            lost,
+            changed,
+            ..
+        } = revision.clone();
+        Self {
+            revision,
+            time,
+            manager,
+            deleted: data.is_none(),
+            gained,
+            lost,
+            changed,
+        }
     }
 }
 
@@ -67,9 +84,17 @@ impl AuthReport {
         policy: &Policy,
         now: Timestamp,
     ) -> Result<Self, Unreadable> {
-        let history: Vec<Version> =
-            ledger.iter().flat_map(|ledger| &ledger.aws_auth.history.0).map(Version::from).collect();
-        let Some(stored) = stored else { return Ok(Self { history, ..Self::default() }) };
+        let history: Vec<Version> = ledger
+            .iter()
+            .flat_map(|ledger| &ledger.aws_auth.history.0)
+            .map(Version::from)
+            .collect();
+        let Some(stored) = stored else {
+            return Ok(Self {
+                history,
+                ..Self::default()
+            });
+        };
         stored.with_object(|object| {
             let reading = Reading::of_object(object.json);
             let remembered = ledger.and_then(|ledger| ledger.aws_auth.memory.as_deref());
@@ -80,15 +105,26 @@ impl AuthReport {
                 _ => author.name(),
             };
             let owner = |key: &AuthKey| match policy.aws_auth.keys.get(key) {
-                Some(pin) => Some(format!("{} (pinned)", [&pin.managers[..], &pin.users].concat().join(", "))),
-                None => memory.key_owners.get(key).filter(|it| !releases.void(&it.manager, it.time)).map(title),
+                Some(pin) => Some(format!(
+                    "{} (pinned)",
+                    [&pin.managers[..], &pin.users].concat().join(", ")
+                )),
+                None => memory
+                    .key_owners
+                    .get(key)
+                    .filter(|it| !releases.void(&it.manager, it.time))
+                    .map(title),
             };
             let mapping = |it: &Mapping| MappingReport {
                 key: it.key,
                 arn: it.arn.clone(),
                 username: it.username.clone(),
                 groups: it.groups.iter().cloned().collect(),
-                added_by: memory.added_by.get(&it.id()).and_then(Option::as_ref).map(title),
+                added_by: memory
+                    .added_by
+                    .get(&it.id())
+                    .and_then(Option::as_ref)
+                    .map(title),
             };
             let problems = lint(&stored.target, &reading, policy, now).into_iter();
             Ok(Self {
@@ -96,7 +132,12 @@ impl AuthReport {
                 mappings: reading.effective().into_iter().map(mapping).collect(),
                 owners: reading.keys.iter().map(|key| (*key, owner(key))).collect(),
                 problems: problems
-                    .map(|it| ProblemReport { rule: it.rule, severity: it.severity, message: it.what, fix: it.fix })
+                    .map(|it| ProblemReport {
+                        rule: it.rule,
+                        severity: it.severity,
+                        message: it.what,
+                        fix: it.fix,
+                    })
                     .collect(),
                 history,
             })

@@ -65,18 +65,26 @@ fn diff(before: &str, after: &str) -> Vec<String> {
         Err(_) => spelled.to_owned(),
     };
     let (before, after) = (as_lines(before), as_lines(after));
-    let diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&before, &after);
+    let diff = TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(&before, &after);
     let groups = diff.grouped_ops(CONTEXT_LINES);
-    let mut lines: Vec<String> = (groups.iter().flatten().flat_map(|operation| diff.iter_changes(operation)))
-        .map(|change| {
-            let sign = match change.tag() {
-                ChangeTag::Delete => '-',
-                ChangeTag::Insert => '+',
-                ChangeTag::Equal => ' ',
-            };
-            format!("{sign} {}", brief(change.value().trim_end_matches('\n'), 300))
-        })
-        .collect();
+    let mut lines: Vec<String> = (groups
+        .iter()
+        .flatten()
+        .flat_map(|operation| diff.iter_changes(operation)))
+    .map(|change| {
+        let sign = match change.tag() {
+            ChangeTag::Delete => '-',
+            ChangeTag::Insert => '+',
+            ChangeTag::Equal => ' ',
+        };
+        format!(
+            "{sign} {}",
+            brief(change.value().trim_end_matches('\n'), 300)
+        )
+    })
+    .collect();
     if lines.len() > LONGEST_DIFF {
         let more = lines.split_off(LONGEST_DIFF).len();
         lines.push(format!("  ... and {more} more lines"));

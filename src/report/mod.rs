@@ -52,30 +52,53 @@ impl ClusterReport {
     pub fn of(inventory: &Inventory, tally: &Tally, window_hours: i64, now: Timestamp) -> Self {
         let scan = Scan::of(inventory, now);
         let blocked = readiness::blocked(tally, &inventory.policy, now);
-        let counts =
-            tally.hours.iter().flat_map(|(hour, rules)| rules.iter().map(move |(rule, counts)| (hour, rule, counts)));
+        let counts = tally
+            .hours
+            .iter()
+            .flat_map(|(hour, rules)| rules.iter().map(move |(rule, counts)| (hour, rule, counts)));
         let timeline = counts.map(|(hour, rule, it)| Hour {
             start: start_of(*hour),
             rule: *rule,
             blocking: it.blocking,
             other: it.other,
         });
-        let stored = inventory.objects.iter().find(|stored| stored.target.is_aws_auth());
-        let aws_auth = AuthReport::of(stored, inventory.ledger.as_ref(), &inventory.policy, now).ok();
-        let evicted = format!("{} older findings are counted by rule, but no longer listed by user.", tally.evicted);
+        let stored = inventory
+            .objects
+            .iter()
+            .find(|stored| stored.target.is_aws_auth());
+        let aws_auth =
+            AuthReport::of(stored, inventory.ledger.as_ref(), &inventory.policy, now).ok();
+        let evicted = format!(
+            "{} older findings are counted by rule, but no longer listed by user.",
+            tally.evicted
+        );
         Self {
             name: inventory.source.clone(),
             rules: readiness::rules(tally, &blocked, window_hours, now),
             blocked,
-            timeline: timeline.filter(|hour| hour.blocking > 0 || hour.other > 0).collect(),
-            addons: scan.addons.iter().map(|(name, drift)| drift::AddonReport::of(name, drift)).collect(),
+            timeline: timeline
+                .filter(|hour| hour.blocking > 0 || hour.other > 0)
+                .collect(),
+            addons: scan
+                .addons
+                .iter()
+                .map(|(name, drift)| drift::AddonReport::of(name, drift))
+                .collect(),
             aws_auth: aws_auth.filter(|report| report.exists || !report.history.is_empty()),
             failures: scan.failures,
-            notes: scan.notes.into_iter().chain((tally.evicted > 0).then_some(evicted)).collect(),
+            notes: scan
+                .notes
+                .into_iter()
+                .chain((tally.evicted > 0).then_some(evicted))
+                .collect(),
         }
     }
 
     pub fn failed(name: String, failure: String) -> Self {
-        Self { name, failures: vec![failure], ..Self::default() }
+        Self {
+            name,
+            failures: vec![failure],
+            ..Self::default()
+        }
     }
 }

@@ -58,8 +58,18 @@ pub struct Blocked {
 
 pub(super) fn blocked(tally: &Tally, policy: &Policy, now: Timestamp) -> Vec<Blocked> {
     let expires = start_of(hour_of(now) + 30 * 24).strftime("%F").to_string();
-    let describe = |Row { key, count, first, last, what, fix }: Row| {
-        let user = User { name: key.user.as_str().into(), ..User::default() };
+    let describe = |Row {
+                        key,
+                        count,
+                        first,
+                        last,
+                        what,
+                        fix,
+                    }: Row| {
+        let user = User {
+            name: key.user.as_str().into(),
+            ..User::default()
+        };
         Blocked {
             allowed_now: policy.exempts(&user, key.rule, now)
                 || policy.ignores(&key.object, Path::parse(&key.path).as_ref(), now),
@@ -79,24 +89,49 @@ pub(super) fn blocked(tally: &Tally, policy: &Policy, now: Timestamp) -> Vec<Blo
             fix,
         }
     };
-    tally.rows.iter().filter(|row| row.key.blocks).cloned().map(describe).collect()
+    tally
+        .rows
+        .iter()
+        .filter(|row| row.key.blocks)
+        .cloned()
+        .map(describe)
+        .collect()
 }
 
-pub(super) fn rules(tally: &Tally, blocked: &[Blocked], window_hours: i64, now: Timestamp) -> Vec<RuleReport> {
+pub(super) fn rules(
+    tally: &Tally,
+    blocked: &[Blocked],
+    window_hours: i64,
+    now: Timestamp,
+) -> Vec<RuleReport> {
     let from = hour_of(now) - window_hours;
     let judge = |rule: Rule| {
-        let hours: Vec<_> =
-            tally.hours.range(from..).filter_map(|(hour, rules)| Some((*hour, *rules.get(&rule)?))).collect();
-        let (blocking, other) = hours
-            .iter()
-            .fold((0u64, 0u64), |(a, b), (_, it)| (a.saturating_add(it.blocking), b.saturating_add(it.other)));
-        let recent = || blocked.iter().filter(|row| row.rule == rule && hour_of(row.last) >= from);
+        let hours: Vec<_> = tally
+            .hours
+            .range(from..)
+            .filter_map(|(hour, rules)| Some((*hour, *rules.get(&rule)?)))
+            .collect();
+        let (blocking, other) = hours.iter().fold((0u64, 0u64), |(a, b), (_, it)| {
+            (a.saturating_add(it.blocking), b.saturating_add(it.other))
+        });
+        let recent = || {
+            blocked
+                .iter()
+                .filter(|row| row.rule == rule && hour_of(row.last) >= from)
+        };
         // Findings whose rows were evicted cannot be shown to be exempt now.
         let all_allowed_now = recent().all(|row| row.allowed_now)
             && recent().map(|row| row.count).fold(0, u64::saturating_add) >= blocking;
         let mode = tally.modes.get(&rule).copied();
         let standing = match mode {
-            _ if tally.hours.keys().next_back().is_none_or(|last| hour_of(now) - 1 > *last) => Standing::NotReached,
+            _ if tally
+                .hours
+                .keys()
+                .next_back()
+                .is_none_or(|last| hour_of(now) - 1 > *last) =>
+            {
+                Standing::NotReached
+            }
             Some(Mode::Disabled) => Standing::Disabled,
             _ if rule.only_advises() => Standing::AdviceOnly,
             Some(Mode::Enforce) => Standing::Enforced,
@@ -115,7 +150,11 @@ pub(super) fn rules(tally: &Tally, blocked: &[Blocked], window_hours: i64, now: 
             other,
         }
     };
-    if tally.is_empty() { Vec::new() } else { Rule::ALL.map(judge).into() }
+    if tally.is_empty() {
+        Vec::new()
+    } else {
+        Rule::ALL.map(judge).into()
+    }
 }
 
 #[cfg(test)]
@@ -125,8 +164,9 @@ mod tests {
 
     fn standing(observed: i64, finding_at: Option<i64>, policy: &str) -> Standing {
         let mut tally = Tally::default();
-        (1000 - observed..=1000)
-            .for_each(|hour| tally.note_reached([(Rule::OwnedField, Mode::Warn)].into(), start_of(hour)));
+        (1000 - observed..=1000).for_each(|hour| {
+            tally.note_reached([(Rule::OwnedField, Mode::Warn)].into(), start_of(hour))
+        });
         if let Some(time) = finding_at.map(start_of) {
             let key = Key {
                 user: "ci".into(),
@@ -135,9 +175,20 @@ mod tests {
                 path: ".a".into(),
                 blocks: true,
             };
-            tally.count(vec![Row { key, count: 2, first: time, last: time, what: String::new(), fix: String::new() }]);
+            tally.count(vec![Row {
+                key,
+                count: 2,
+                first: time,
+                last: time,
+                what: String::new(),
+                fix: String::new(),
+            }]);
         }
-        let blocked = blocked(&tally, &Policy::parse(policy.as_bytes()).unwrap(), start_of(1000));
+        let blocked = blocked(
+            &tally,
+            &Policy::parse(policy.as_bytes()).unwrap(),
+            start_of(1000),
+        );
         for row in &blocked {
             Policy::parse(format!("exemptions:\n{}", row.exemption).as_bytes()).unwrap();
         }
@@ -148,11 +199,17 @@ mod tests {
     fn a_rule_is_ready_after_a_whole_window_with_nobody_in_its_way() {
         let mut silent = Tally::default();
         silent.note_reached([(Rule::OwnedField, Mode::Enforce)].into(), start_of(990));
-        assert_eq!(rules(&silent, &[], 168, start_of(1000))[0].standing, Standing::NotReached);
+        assert_eq!(
+            rules(&silent, &[], 168, start_of(1000))[0].standing,
+            Standing::NotReached
+        );
         assert_eq!(standing(3, None, ""), Standing::TooEarly);
         assert_eq!(standing(200, None, ""), Standing::Ready);
         assert_eq!(standing(200, Some(990), ""), Standing::WouldBlock);
         assert_eq!(standing(200, Some(810), ""), Standing::Ready);
-        assert_eq!(standing(200, Some(990), "exemptions: [{users: [ci]}]"), Standing::Ready);
+        assert_eq!(
+            standing(200, Some(990), "exemptions: [{users: [ci]}]"),
+            Standing::Ready
+        );
     }
 }

@@ -50,8 +50,13 @@ pub fn apply(write: &Write, sink: &mut dyn Sink) -> Result<(), Unreadable> {
         _ => None,
     };
     let mut is_guarded = target.is_aws_auth();
-    for owner in policy.owners_in(&target.namespace).filter(|owner| !text::any_glob(&owner.users, &request.user.name)) {
-        let Some(object) = write.old.or(write.new) else { break };
+    for owner in policy
+        .owners_in(&target.namespace)
+        .filter(|owner| !text::any_glob(&owner.users, &request.user.name))
+    {
+        let Some(object) = write.old.or(write.new) else {
+            break;
+        };
         let mut stake = Stake::new(owner, target, object);
         if write.old.is_some() && !(owner.is_eks() && target.is_aws_auth()) {
             stake.gather(object, record.as_deref(), write.releases)?;

@@ -13,7 +13,11 @@ use crate::text;
 /// The API server and its controllers keep these up, whoever is listed as their manager.
 pub fn is_server_kept(path: &Path) -> bool {
     path.metadata_key().is_some_and(|key| {
-        ["deprecated.daemonset.template.generation", "deployment.kubernetes.io/revision"].contains(&key)
+        [
+            "deprecated.daemonset.template.generation",
+            "deployment.kubernetes.io/revision",
+        ]
+        .contains(&key)
     })
 }
 
@@ -33,7 +37,11 @@ pub fn judge_delete(old: &Object, stake: &Stake, sink: &mut dyn Sink) {
         "remove it from the source that its owner applies",
     );
     let what = format!("deletes {}", stake.target);
-    sink.report(stake.finding(Rule::OwnedObject, Severity::Violation, what).explained(effect, fix));
+    sink.report(
+        stake
+            .finding(Rule::OwnedObject, Severity::Violation, what)
+            .explained(effect, fix),
+    );
 }
 
 pub fn judge_update(
@@ -49,7 +57,11 @@ pub fn judge_update(
         write,
         stake,
         everyone: Holders::new(old.claims.iter().chain(&new.claims)),
-        owner_after: Holders::new(new.claims.iter().filter(|claim| stake.owner.has_manager(&claim.manager))),
+        owner_after: Holders::new(
+            new.claims
+                .iter()
+                .filter(|claim| stake.owner.has_manager(&claim.manager)),
+        ),
         new: Cursor::new(new.json),
         finishing_delete: old.is_being_deleted(),
     };
@@ -63,14 +75,25 @@ pub fn judge_update(
     }
     let mut before = Cursor::new(old.json);
     for field in &stake.taken {
-        let change = Change { path: field.path.clone(), old: before.at(&field.path), new: judge.new.at(&field.path) };
+        let change = Change {
+            path: field.path.clone(),
+            old: before.at(&field.path),
+            new: judge.new.at(&field.path),
+        };
         if change.old.equals(&change.new) || !changed.insert(field.path.0.clone()) {
             continue;
         }
-        if field.value.matches(&change.new) || field.path.lineage().any(|above| whole_items.contains(above)) {
+        if field.value.matches(&change.new)
+            || field
+                .path
+                .lineage()
+                .any(|above| whole_items.contains(above))
+        {
             continue;
         }
-        if field.value != Remembered::Parent || (field.path.is_item() && whole_items.insert(field.path.0.clone())) {
+        if field.value != Remembered::Parent
+            || (field.path.is_item() && whole_items.insert(field.path.0.clone()))
+        {
             judge.report(&change, Some(&field.value), sink);
         }
     }
@@ -99,7 +122,9 @@ impl Judge<'_> {
         if fills_empty_struct || self.is_harmless(change) {
             return;
         }
-        let mut finding = self.stake.change_finding(Rule::OwnedField, Severity::Violation, change, &mut self.new);
+        let mut finding =
+            self.stake
+                .change_finding(Rule::OwnedField, Severity::Violation, change, &mut self.new);
         if let Some(value) = owners_value.filter(|value| matches!(value, Remembered::Value(_))) {
             finding.what += &format!(" (the owner set {})", text::brief(value.spell(), 60));
         }
@@ -119,9 +144,14 @@ impl Judge<'_> {
         if change.new.is_repeated() {
             return false;
         }
-        let is_container = |slot: &Slot| slot.value().is_some_and(|value| value.is_object() || value.is_array());
-        let is_empty =
-            |slot: &Slot| slot.value().is_none_or(|value| value.entries().next().is_none() && value.is_object());
+        let is_container = |slot: &Slot| {
+            slot.value()
+                .is_some_and(|value| value.is_object() || value.is_array())
+        };
+        let is_empty = |slot: &Slot| {
+            slot.value()
+                .is_none_or(|value| value.entries().next().is_none() && value.is_object())
+        };
         match &change.new {
             // Go stores no empty map, so one that vanishes with its last key is back to what the owner applied.
             Slot::Absent => {

@@ -7,12 +7,19 @@ use crate::finding::{Finding, Rule, Severity};
 use crate::json::{Document, Json};
 use crate::object::Object;
 
-pub fn report(write: &Write, stake: &Stake, change: &Change, new: &mut Cursor, sink: &mut dyn Sink) {
+pub fn report(
+    write: &Write,
+    stake: &Stake,
+    change: &Change,
+    new: &mut Cursor,
+    sink: &mut dyn Sink,
+) {
     let to_zero = is_zero(change);
     if !to_zero && write.request.user.is_service_account() {
         return;
     }
-    let mut finding = stake.change_finding(Rule::Replicas, Severity::violation_if(to_zero), change, new);
+    let mut finding =
+        stake.change_finding(Rule::Replicas, Severity::violation_if(to_zero), change, new);
     if to_zero {
         explain_zero(&mut finding, stake);
     }
@@ -40,9 +47,15 @@ pub fn judge_scale(write: &Write, parent: &Object, stake: &Stake, sink: &mut dyn
         format!(r#"{{"spec":{{"replicas":{}}}}}"#, count.unwrap_or(0))
     };
     let (old, new) = (replicas(write.request.old), replicas(write.request.new));
-    let (Ok(old), Ok(new)) = (Document::parse(&old), Document::parse(&new)) else { return };
+    let (Ok(old), Ok(new)) = (Document::parse(&old), Document::parse(&new)) else {
+        return;
+    };
     let mut after = Cursor::new(new.root());
-    let change = Change { old: Cursor::new(old.root()).at(&path), new: after.at(&path), path };
+    let change = Change {
+        old: Cursor::new(old.root()).at(&path),
+        new: after.at(&path),
+        path,
+    };
     let is_owners_value = match stake.taken.iter().find(|field| field.path == change.path) {
         Some(field) => field.value.matches(&change.new),
         None if stake.holders().first(&change.path).is_some() => {

@@ -7,7 +7,8 @@ use crate::fieldpath::{Cursor, Diff, Element, Path, Set};
 use crate::finding::{Finding, Rule, Severity};
 use crate::object::{Object, Unreadable};
 
-const EFFECT: &str = "EKS does not know of it, and an add-on update that starts to set it will conflict";
+const EFFECT: &str =
+    "EKS does not know of it, and an add-on update that starts to set it will conflict";
 
 pub fn judge(
     write: &Write,
@@ -17,23 +18,44 @@ pub fn judge(
     owned: &Changed,
     sink: &mut dyn Sink,
 ) -> Result<(), Unreadable> {
-    let Some(settings) = stake.settings() else { return Ok(()) };
+    let Some(settings) = stake.settings() else {
+        return Ok(());
+    };
     // A path sorts just before those inside it.
-    let is_owned =
-        |path: &Path| owned.range::<Vec<Element>, _>(&path.0..).next().is_some_and(|next| next.starts_with(&path.0));
+    let is_owned = |path: &Path| {
+        owned
+            .range::<Vec<Element>, _>(&path.0..)
+            .next()
+            .is_some_and(|next| next.starts_with(&path.0))
+    };
     let mut cursor = Cursor::new(new.json);
     for change in diff.changes(Set::new(settings.own_keys.root())?)? {
         let is_replicas = change.path.is(&REPLICAS);
-        if change.new.is_absent() || is_owned(&change.path) || (is_replicas && write.request.user.is_service_account())
+        if change.new.is_absent()
+            || is_owned(&change.path)
+            || (is_replicas && write.request.user.is_service_account())
         {
             continue;
         }
-        let finding = stake.change_finding(Rule::UnmanagedSetting, Severity::Advice, &change, &mut cursor);
-        let mut finding = Finding { effect: EFFECT.to_owned(), owner: String::new(), ..finding };
+        let finding = stake.change_finding(
+            Rule::UnmanagedSetting,
+            Severity::Advice,
+            &change,
+            &mut cursor,
+        );
+        let mut finding = Finding {
+            effect: EFFECT.to_owned(),
+            owner: String::new(),
+            ..finding
+        };
         if is_replicas && replicas::is_zero(&change) {
             replicas::explain_zero(&mut finding, stake);
         }
-        if !finding.offers.is_empty() || settings.covering(&change.path).any(|setting| setting.stands_alone()) {
+        if !finding.offers.is_empty()
+            || settings
+                .covering(&change.path)
+                .any(|setting| setting.stands_alone())
+        {
             sink.report(finding);
         }
     }

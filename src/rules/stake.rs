@@ -23,14 +23,27 @@ pub struct Stake<'s> {
 }
 
 pub const REPLICAS: [&str; 2] = ["spec", "replicas"];
-const COMPUTE_TYPE: [&str; 5] = ["spec", "template", "metadata", "annotations", "eks.amazonaws.com/compute-type"];
+const COMPUTE_TYPE: [&str; 5] = [
+    "spec",
+    "template",
+    "metadata",
+    "annotations",
+    "eks.amazonaws.com/compute-type",
+];
 
 const NO_KEY_CHOICES: &str = "add the path to `ignore` in fieldguard's policy and update the add-on with \
     resolveConflicts PRESERVE, or self-manage it (aws eks delete-addon --preserve)";
 
 impl<'s> Stake<'s> {
     pub fn new(owner: &'s Owner, target: &'s ObjectRef, object: &'s Object<'s>) -> Self {
-        Self { owner, target, object, addon: OnceCell::new(), claims: Vec::new(), taken: Vec::new() }
+        Self {
+            owner,
+            target,
+            object,
+            addon: OnceCell::new(),
+            claims: Vec::new(),
+            taken: Vec::new(),
+        }
     }
 
     pub fn gather(
@@ -41,12 +54,22 @@ impl<'s> Stake<'s> {
     ) -> Result<(), Unreadable> {
         let owner = self.owner;
         self.claims.extend(
-            object.claims.iter().filter(|it| owner.has_manager(&it.manager) && !releases.void(&it.manager, it.time)),
+            object.claims.iter().filter(|it| {
+                owner.has_manager(&it.manager) && !releases.void(&it.manager, it.time)
+            }),
         );
-        let baselines = record.into_iter().flat_map(|record| record.baselines_of(owner));
-        self.taken
-            .extend(baselines.filter(|it| !releases.void(&it.manager, it.time)).flat_map(|baseline| &baseline.taken));
-        Ok(self.claims.iter().try_for_each(|claim| claim.fields.check(2))?)
+        let baselines = record
+            .into_iter()
+            .flat_map(|record| record.baselines_of(owner));
+        self.taken.extend(
+            baselines
+                .filter(|it| !releases.void(&it.manager, it.time))
+                .flat_map(|baseline| &baseline.taken),
+        );
+        Ok(self
+            .claims
+            .iter()
+            .try_for_each(|claim| claim.fields.check(2))?)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,8 +111,19 @@ impl<'s> Stake<'s> {
     }
 
     /// A finding on a field whose value went from `old` to `new`, with the supported way to get that value.
-    pub fn field_finding(&self, rule: Rule, severity: Severity, edit: Edit, object: &mut Cursor) -> Finding {
-        let Edit { path, old, before, new } = edit;
+    pub fn field_finding(
+        &self,
+        rule: Rule,
+        severity: Severity,
+        edit: Edit,
+        object: &mut Cursor,
+    ) -> Finding {
+        let Edit {
+            path,
+            old,
+            before,
+            new,
+        } = edit;
         let (old, spelled) = values::contrast(old, &values::spell(path, new));
         let what = match new {
             Slot::Absent if path.is_item() => format!("{path} is removed"),
@@ -97,16 +131,24 @@ impl<'s> Stake<'s> {
             _ => format!("{path}: {old} -> {spelled}"),
         };
         let effect = match new {
-            Slot::Absent => self.say("the next add-on update silently puts it back", "its next sync puts it back"),
+            Slot::Absent => self.say(
+                "the next add-on update silently puts it back",
+                "its next sync puts it back",
+            ),
             _ => self.say(
                 "the next add-on update fails with ConfigurationConflict, or overwrites this edit",
                 "its next sync conflicts with this edit, or overwrites it",
             ),
         };
-        let offers =
-            self.settings().map(|settings| settings.offers(path, new.value(), before, object)).unwrap_or_default();
+        let offers = self
+            .settings()
+            .map(|settings| settings.offers(path, new.value(), before, object))
+            .unwrap_or_default();
         let fix = self.way_to_set(path, new, &offers);
-        let finding = self.finding(rule, severity, what).at(path.clone()).explained(effect, fix);
+        let finding = self
+            .finding(rule, severity, what)
+            .at(path.clone())
+            .explained(effect, fix);
         let finding = Finding {
             values: Some((old, spelled)),
             is_kept_by_offers: offers.complete,
@@ -114,16 +156,34 @@ impl<'s> Stake<'s> {
             ..finding
         };
         // Fargate clusters have no DNS without this edit.
-        if path.is(&COMPUTE_TYPE) { Finding { severity: Severity::Advice, ..finding } } else { finding }
+        if path.is(&COMPUTE_TYPE) {
+            Finding {
+                severity: Severity::Advice,
+                ..finding
+            }
+        } else {
+            finding
+        }
     }
 
-    pub fn change_finding(&self, rule: Rule, severity: Severity, change: &Change, object: &mut Cursor) -> Finding {
+    pub fn change_finding(
+        &self,
+        rule: Rule,
+        severity: Severity,
+        change: &Change,
+        object: &mut Cursor,
+    ) -> Finding {
         let old = if change.path.is_item() && !change.old.is_repeated() {
             "(one item)".to_owned()
         } else {
             values::spell(&change.path, &change.old)
         };
-        let edit = Edit { path: &change.path, old: &old, before: change.old.value(), new: &change.new };
+        let edit = Edit {
+            path: &change.path,
+            old: &old,
+            before: change.old.value(),
+            new: &change.new,
+        };
         self.field_finding(rule, severity, edit, object)
     }
 
@@ -153,7 +213,10 @@ impl<'s> Stake<'s> {
                         && it.path.0.last().and_then(Element::field) == Some("value")
                 })
             };
-            settings.covering(path).find(|it| it.stands_alone()).or_else(value_of_variable)
+            settings
+                .covering(path)
+                .find(|it| it.stands_alone())
+                .or_else(value_of_variable)
         });
         match setting {
             Some(setting) if new.is_absent() || path.is_item() => {
@@ -163,13 +226,18 @@ impl<'s> Stake<'s> {
                 )
             }
             Some(setting) => {
-                format!("{addon}'s key `{}` does not take this value; pick one that it does", setting.key.join("."))
+                format!(
+                    "{addon}'s key `{}` does not take this value; pick one that it does",
+                    setting.key.join(".")
+                )
             }
             None if addons::all().iter().any(|known| known.name == addon) => {
                 format!("{addon} has no configuration key for this; {NO_KEY_CHOICES}")
             }
             None => {
-                format!("look for a key with `aws eks describe-addon-configuration`; failing that, {NO_KEY_CHOICES}")
+                format!(
+                    "look for a key with `aws eks describe-addon-configuration`; failing that, {NO_KEY_CHOICES}"
+                )
             }
         }
     }

@@ -10,12 +10,17 @@ use crate::object::{ANCIENT_CHANGES, Claim, Holders, Object, Unreadable};
 use crate::text;
 
 fn report(stake: &Stake, what: String, effect: &str, fix: &str, sink: &mut dyn Sink) {
-    let finding = stake.finding(Rule::OwnershipTamper, Severity::Violation, what).explained(effect, fix);
+    let finding = stake
+        .finding(Rule::OwnershipTamper, Severity::Violation, what)
+        .explained(effect, fix);
     sink.report(finding.at(Path::of_fields(&["metadata", "managedFields"])));
 }
 
 fn report_borrowed_name(stake: &Stake, manager: &str, sink: &mut dyn Sink) {
-    let what = format!("writes as field manager \"{}\", which is the owner's name", text::brief(manager, 64));
+    let what = format!(
+        "writes as field manager \"{}\", which is the owner's name",
+        text::brief(manager, 64)
+    );
     let effect = stake.say(
         "EKS takes the write for its own, and the next add-on update silently undoes it",
         "the owner takes the write for its own, and its next sync silently undoes it",
@@ -45,8 +50,12 @@ pub fn judge_create(write: &Write, new: &Object, stake: &Stake, sink: &mut dyn S
         [only] if !only.is_apply => Some(&only.manager),
         _ => None,
     };
-    if let Some(manager) =
-        write.request.field_manager.as_ref().or(from_user_agent).filter(|it| stake.owner.has_manager(it))
+    if let Some(manager) = write
+        .request
+        .field_manager
+        .as_ref()
+        .or(from_user_agent)
+        .filter(|it| stake.owner.has_manager(it))
     {
         report_borrowed_name(stake, manager, sink);
     }
@@ -61,7 +70,12 @@ pub fn judge_update(
     changed: &Changed,
     sink: &mut dyn Sink,
 ) -> Result<(), Unreadable> {
-    if let Some(manager) = write.request.field_manager.as_ref().filter(|manager| stake.owner.has_manager(manager)) {
+    if let Some(manager) = write
+        .request
+        .field_manager
+        .as_ref()
+        .filter(|manager| stake.owner.has_manager(manager))
+    {
         report_borrowed_name(stake, manager, sink);
         return Ok(());
     }
@@ -79,12 +93,23 @@ pub fn judge_update(
         if after.is_some_and(|after| after.json.raw() == before.json.raw()) {
             continue;
         }
-        let [mut lost, gained] = before.fields.compare(after.map_or(Set::EMPTY, |after| after.fields))?;
-        lost.retain(|member| !member.path.lineage().rev().any(|above| changed.contains(above)));
+        let [mut lost, gained] = before
+            .fields
+            .compare(after.map_or(Set::EMPTY, |after| after.fields))?;
+        lost.retain(|member| {
+            !member
+                .path
+                .lineage()
+                .rev()
+                .any(|above| changed.contains(above))
+        });
         // A struct that a newer Kubernetes made atomic turns up as one new leaf, and is no gain.
         let mut earlier = SetCursor::new(before.fields);
         let verb = match after {
-            Some(after) if after.time != before.time || gained.iter().any(|it| earlier.at(&it.path.0).is_none()) => {
+            Some(after)
+                if after.time != before.time
+                    || gained.iter().any(|it| earlier.at(&it.path.0).is_none()) =>
+            {
                 "edits"
             }
             None if !before.is_apply && merged_into_ancient_changes(old, new) => continue,
@@ -99,22 +124,42 @@ pub fn judge_update(
 }
 
 fn merged_into_ancient_changes(old: &Object, new: &Object) -> bool {
-    let is_fresh = |claim: &Claim| old.counterpart(claim).is_none_or(|earlier| earlier.json.raw() != claim.json.raw());
-    new.claims.iter().any(|claim| claim.manager == ANCIENT_CHANGES && is_fresh(claim))
+    let is_fresh = |claim: &Claim| {
+        old.counterpart(claim)
+            .is_none_or(|earlier| earlier.json.raw() != claim.json.raw())
+    };
+    new.claims
+        .iter()
+        .any(|claim| claim.manager == ANCIENT_CHANGES && is_fresh(claim))
 }
 
 /// The API server takes a field from its owner only when its value changes.
-fn any_is_untouched(lost: &[Member], write: &Write, old: &Object, new: &Object, after: Option<&Claim>) -> bool {
+fn any_is_untouched(
+    lost: &[Member],
+    write: &Write,
+    old: &Object,
+    new: &Object,
+    after: Option<&Claim>,
+) -> bool {
     let mut kept = SetCursor::new(after.map_or(Set::EMPTY, |after| after.fields));
     let (mut olds, mut news) = (Cursor::new(old.json), Cursor::new(new.json));
     // An apply that spells a value differently, such as 0.1 for 100m, takes the field with no change to show.
-    let is_writer = |claim: &&Claim| claim.is_apply && write.request.field_manager.as_ref() == Some(&claim.manager);
-    let mut applier = Holders::new(new.claims.iter().filter(is_writer).filter(|_| after.is_some()));
+    let is_writer = |claim: &&Claim| {
+        claim.is_apply && write.request.field_manager.as_ref() == Some(&claim.manager)
+    };
+    let mut applier = Holders::new(
+        new.claims
+            .iter()
+            .filter(is_writer)
+            .filter(|_| after.is_some()),
+    );
     lost.iter().any(|Member { path, .. }| {
         let value = olds.at(path);
         !value.is_absent()
             && value.equals(&news.at(path))
             && applier.first(path).is_none()
-            && !path.lineage().any(|above| kept.at(above).is_some_and(Set::is_leaf))
+            && !path
+                .lineage()
+                .any(|above| kept.at(above).is_some_and(Set::is_leaf))
     })
 }

@@ -42,17 +42,29 @@ pub struct Releases(pub Vec<(String, Timestamp)>);
 
 impl Releases {
     fn parse(annotation: &str) -> impl Iterator<Item = Option<(String, Timestamp)>> {
-        annotation.split(',').map(str::trim).filter(|release| !release.is_empty()).map(|release| {
-            let (manager, time) = release.rsplit_once('@').filter(|(manager, _)| !manager.is_empty())?;
-            Some((manager.to_owned(), time.parse().ok()?))
-        })
+        annotation
+            .split(',')
+            .map(str::trim)
+            .filter(|release| !release.is_empty())
+            .map(|release| {
+                let (manager, time) = release
+                    .rsplit_once('@')
+                    .filter(|(manager, _)| !manager.is_empty())?;
+                Some((manager.to_owned(), time.parse().ok()?))
+            })
     }
 
     pub fn in_force<'o>(objects: impl IntoIterator<Item = &'o Object<'o>>, now: Timestamp) -> Self {
         let mut releases = Vec::new();
-        for annotation in objects.into_iter().filter_map(|object| object.annotation(RELEASE)) {
+        for annotation in objects
+            .into_iter()
+            .filter_map(|object| object.annotation(RELEASE))
+        {
             releases.extend(
-                Self::read(&annotation).0.into_iter().filter(|(_, time)| is_within(*time, SignedDuration::ZERO, now)),
+                Self::read(&annotation)
+                    .0
+                    .into_iter()
+                    .filter(|(_, time)| is_within(*time, SignedDuration::ZERO, now)),
             );
         }
         Self(releases)
@@ -63,26 +75,42 @@ impl Releases {
     }
 
     pub fn void(&self, manager: &str, claimed: Option<Timestamp>) -> bool {
-        self.0.iter().any(|(released, time)| released == manager && claimed.is_none_or(|claimed| claimed <= *time))
+        self.0.iter().any(|(released, time)| {
+            released == manager && claimed.is_none_or(|claimed| claimed <= *time)
+        })
     }
 
     pub fn annotation(&self) -> String {
-        self.0.iter().map(|(manager, time)| format!("{manager}@{time}")).collect::<Vec<_>>().join(",")
+        self.0
+            .iter()
+            .map(|(manager, time)| format!("{manager}@{time}"))
+            .collect::<Vec<_>>()
+            .join(",")
     }
 }
 
 pub(super) fn judge(write: &Write, sink: &mut dyn Sink) {
     let Some(new) = write.new else { return };
     let newly_set = |key: &str| {
-        new.annotation(key).filter(|value| write.old.and_then(|old| old.annotation(key)).as_ref() != Some(value))
+        new.annotation(key)
+            .filter(|value| write.old.and_then(|old| old.annotation(key)).as_ref() != Some(value))
     };
     let target = write.request.target.as_arguments();
     let mut report = |key: &str, value: &str, severity: Severity, problem: &str, fix: String| {
-        let owns = |owner: &&crate::policy::Owner| new.claims.iter().any(|claim| owner.has_manager(&claim.manager));
-        let owner = write.policy.owners_of(&write.request.target).find(owns).unwrap_or(&EKS);
+        let owns = |owner: &&crate::policy::Owner| {
+            new.claims
+                .iter()
+                .any(|claim| owner.has_manager(&claim.manager))
+        };
+        let owner = write
+            .policy
+            .owners_of(&write.request.target)
+            .find(owns)
+            .unwrap_or(&EKS);
         let what = format!("{key}=\"{}\" {problem}", text::brief(value, 80));
-        let finding =
-            Stake::new(owner, &write.request.target, new).finding(Rule::UnlockInvalid, severity, what).owned_by("");
+        let finding = Stake::new(owner, &write.request.target, new)
+            .finding(Rule::UnlockInvalid, severity, what)
+            .owned_by("");
         sink.report(
             finding
                 .at(Path::of_fields(&["metadata", "annotations", key]))
@@ -116,7 +144,8 @@ pub(super) fn judge(write: &Write, sink: &mut dyn Sink) {
     if let Some(annotation) = newly_set(RELEASE) {
         let problem = Releases::parse(&annotation).find_map(|release| match release {
             None => Some("is not MANAGER@TIME"),
-            Some((_, time)) => (!is_within(time, SignedDuration::ZERO, write.now)).then_some("is dated in the future"),
+            Some((_, time)) => (!is_within(time, SignedDuration::ZERO, write.now))
+                .then_some("is dated in the future"),
         });
         if let Some(problem) = problem {
             report(

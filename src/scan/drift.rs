@@ -36,17 +36,27 @@ impl Kind {
     /// What an add-on update does with `resolveConflicts` NONE, OVERWRITE and PRESERVE.
     pub fn outcomes(self) -> [&'static str; 3] {
         match self {
-            Self::Conflict => ["fails with ConfigurationConflict", "loses the edit", "keeps the edit"],
+            Self::Conflict => [
+                "fails with ConfigurationConflict",
+                "loses the edit",
+                "keeps the edit",
+            ],
             Self::Stripped => [
                 "fails on every field that it changes",
                 "restores ownership, and loses any edits",
                 "keeps the old values",
             ],
             Self::Removed => ["puts the field back"; 3],
-            Self::Shared => ["fails once EKS changes the value", "succeeds", "keeps the old value once EKS changes it"],
-            Self::Unmanaged => {
-                ["fails if EKS starts to set it", "loses the edit if EKS starts to set it", "keeps the edit"]
-            }
+            Self::Shared => [
+                "fails once EKS changes the value",
+                "succeeds",
+                "keeps the old value once EKS changes it",
+            ],
+            Self::Unmanaged => [
+                "fails if EKS starts to set it",
+                "loses the edit if EKS starts to set it",
+                "keeps the edit",
+            ],
         }
     }
 }
@@ -69,7 +79,11 @@ pub struct Drift {
 impl Drift {
     /// The line that EKS prints for a conflict.
     pub fn line(&self) -> String {
-        format!("{} - {}", self.object.as_eks_prints(), self.finding.printed_path())
+        format!(
+            "{} - {}",
+            self.object.as_eks_prints(),
+            self.finding.printed_path()
+        )
     }
 
     pub fn certainty(&self) -> &'static str {
@@ -84,8 +98,17 @@ impl Drift {
             Kind::Shared => "also held",
             Kind::Unmanaged => "set",
         };
-        let by = self.manager.as_ref().map(|manager| format!(" by {manager}"));
-        format!("{verb}{}{}", by.unwrap_or_default(), self.time.map(|time| format!(" at {time}")).unwrap_or_default())
+        let by = self
+            .manager
+            .as_ref()
+            .map(|manager| format!(" by {manager}"));
+        format!(
+            "{verb}{}{}",
+            by.unwrap_or_default(),
+            self.time
+                .map(|time| format!(" at {time}"))
+                .unwrap_or_default()
+        )
     }
 }
 
@@ -98,28 +121,52 @@ pub fn find(
     policy: &Policy,
     now: Timestamp,
 ) -> Result<Vec<Drift>, Unreadable> {
-    let record = record.map(|record| record.caught_up(object, policy)).transpose()?.flatten();
+    let record = record
+        .map(|record| record.caught_up(object, policy))
+        .transpose()?
+        .flatten();
     let releases = Releases::in_force([object], now);
     let mut all = Vec::new();
     for owner in policy.owners_of(target) {
         let mut stake = Stake::new(owner, target, object);
         stake.gather(object, record.as_deref(), &releases)?;
-        let others: Vec<&Claim> = object.claims.iter().filter(|claim| !owner.has_manager(&claim.manager)).collect();
-        let mut search = Search { stake: &stake, values: Cursor::new(object.json), found: Vec::new() };
-        let is_known = owner.is_eks() && addons::by_object_name(target).is_some() && !releases.void("eks", None);
-        if object.was_stripped() && stake.claims.is_empty() && (is_known || !stake.taken.is_empty()) {
+        let others: Vec<&Claim> = object
+            .claims
+            .iter()
+            .filter(|claim| !owner.has_manager(&claim.manager))
+            .collect();
+        let mut search = Search {
+            stake: &stake,
+            values: Cursor::new(object.json),
+            found: Vec::new(),
+        };
+        let is_known = owner.is_eks()
+            && addons::by_object_name(target).is_some()
+            && !releases.void("eks", None);
+        if object.was_stripped() && stake.claims.is_empty() && (is_known || !stake.taken.is_empty())
+        {
             search.stripped();
         } else if !stake.is_empty() {
-            let saw_everything =
-                record.as_deref().is_some_and(|it| it.baselines_of(owner).next().is_some_and(|it| it.is_complete));
+            let saw_everything = record.as_deref().is_some_and(|it| {
+                it.baselines_of(owner)
+                    .next()
+                    .is_some_and(|it| it.is_complete)
+            });
             search.held_by_others(&others, saw_everything)?;
         }
         search.remembered(&others, object.was_stripped());
         all.append(&mut search.found);
     }
     let scales = Scales::new(policy, target, None, false, now);
-    let mut all: Vec<Drift> =
-        all.into_iter().filter_map(|it| Some(Drift { finding: scales.weigh(it.finding)?.finding, ..it })).collect();
+    let mut all: Vec<Drift> = all
+        .into_iter()
+        .filter_map(|it| {
+            Some(Drift {
+                finding: scales.weigh(it.finding)?.finding,
+                ..it
+            })
+        })
+        .collect();
     all.sort_by(|a, b| (a.kind, &a.finding.path).cmp(&(b.kind, &b.finding.path)));
     Ok(all)
 }
@@ -131,27 +178,55 @@ struct Search<'s> {
 }
 
 impl Search<'_> {
-    fn add(&mut self, kind: Kind, is_certain: bool, path: &Path, holder: Option<&Claim>, before: Option<&Remembered>) {
+    fn add(
+        &mut self,
+        kind: Kind,
+        is_certain: bool,
+        path: &Path,
+        holder: Option<&Claim>,
+        before: Option<&Remembered>,
+    ) {
         let now = self.values.at(path);
         let (rule, severity) = match kind {
             Kind::Shared => (Rule::SharedField, Severity::Advice),
             Kind::Unmanaged => (Rule::UnmanagedSetting, Severity::Advice),
-            _ if path.is(&REPLICAS) => {
-                (Rule::Replicas, Severity::violation_if(now.value().and_then(Json::as_i64) == Some(0)))
-            }
+            _ if path.is(&REPLICAS) => (
+                Rule::Replicas,
+                Severity::violation_if(now.value().and_then(Json::as_i64) == Some(0)),
+            ),
             _ => (Rule::OwnedField, Severity::Violation),
         };
         let document = before.and_then(Remembered::document);
-        let old = before.map_or(if kind == Kind::Unmanaged { values::UNSET } else { UNKNOWN }, Remembered::spell);
-        let edit = Edit { path, old, before: document.as_ref().map(|it| it.root()), new: &now };
-        let mut finding = self.stake.field_finding(rule, severity, edit, &mut self.values);
+        let old = before.map_or(
+            if kind == Kind::Unmanaged {
+                values::UNSET
+            } else {
+                UNKNOWN
+            },
+            Remembered::spell,
+        );
+        let edit = Edit {
+            path,
+            old,
+            before: document.as_ref().map(|it| it.root()),
+            new: &now,
+        };
+        let mut finding = self
+            .stake
+            .field_finding(rule, severity, edit, &mut self.values);
         let manager = holder.map(|claim| text::brief(&claim.manager, 128));
         match kind {
             Kind::Shared => {
-                finding.what = format!("{path} is also held by \"{}\"", manager.as_deref().unwrap_or_default());
+                finding.what = format!(
+                    "{path} is also held by \"{}\"",
+                    manager.as_deref().unwrap_or_default()
+                );
                 finding.fix = match self.stake.owner.is_eks() {
                     true => {
-                        format!("drop the stale claim with the patch that `fieldguard fix {}` prints", finding.addon)
+                        format!(
+                            "drop the stale claim with the patch that `fieldguard fix {}` prints",
+                            finding.addon
+                        )
                     }
                     false => "leave the field out of that manager's next apply".to_owned(),
                 };
@@ -161,7 +236,8 @@ impl Search<'_> {
             Kind::Unmanaged if finding.offers.is_empty() => return,
             // Writing an autoscaler's present count into the configuration would pin it.
             _ if rule == Rule::Replicas
-                && (finding.is_violation() || !manager.as_ref().is_some_and(|it| it.starts_with("kubectl"))) =>
+                && (finding.is_violation()
+                    || !manager.as_ref().is_some_and(|it| it.starts_with("kubectl"))) =>
             {
                 finding.withdraw_offers();
                 finding.fix = "if an autoscaler sets this, update with resolveConflicts PRESERVE, or use the add-on's own scaling keys".to_owned();
@@ -193,13 +269,17 @@ impl Search<'_> {
     }
 
     fn stripped(&mut self) {
-        let finding =
-            self.stake.finding(Rule::OwnershipTamper, Severity::Violation, "managedFields were stripped".to_owned());
+        let finding = self.stake.finding(
+            Rule::OwnershipTamper,
+            Severity::Violation,
+            "managedFields were stripped".to_owned(),
+        );
         let fix = "save any hand edits in the add-on's configuration values, then update it once with resolveConflicts OVERWRITE";
         let finding = finding
             .at(Path::of_fields(&["metadata", "managedFields"]))
             .explained("the owner's next apply conflicts", fix);
-        self.found.push(self.drift(finding, Kind::Stripped, !self.stake.taken.is_empty()));
+        self.found
+            .push(self.drift(finding, Kind::Stripped, !self.stake.taken.is_empty()));
     }
 
     /// What the ledger says was taken.
@@ -215,13 +295,24 @@ impl Search<'_> {
             let is_leaf = field.value != Remembered::Parent;
             let kind = match now {
                 _ if field.value.matches(&now) => {
-                    let member = Member { path: path.clone(), is_leaf };
-                    Some(Kind::Shared).filter(|_| holder.is_some() && !was_stripped && can_conflict(&member, &now))
+                    let member = Member {
+                        path: path.clone(),
+                        is_leaf,
+                    };
+                    Some(Kind::Shared).filter(|_| {
+                        holder.is_some() && !was_stripped && can_conflict(&member, &now)
+                    })
                 }
                 _ if !is_leaf => path
                     .is_item()
                     .then(|| whole_items.insert(&path.0))
-                    .map(|_| if now.is_absent() { Kind::Removed } else { Kind::Conflict }),
+                    .map(|_| {
+                        if now.is_absent() {
+                            Kind::Removed
+                        } else {
+                            Kind::Conflict
+                        }
+                    }),
                 Slot::Absent => Some(Kind::Removed),
                 _ => Some(Kind::Conflict).filter(|_| !holders.reach_below(path)),
             };
@@ -232,37 +323,57 @@ impl Search<'_> {
     }
 
     /// What `managedFields` alone show, which is all there is for edits older than the ledger.
-    fn held_by_others(&mut self, others: &[&Claim], saw_everything: bool) -> Result<(), Unreadable> {
+    fn held_by_others(
+        &mut self,
+        others: &[&Claim],
+        saw_everything: bool,
+    ) -> Result<(), Unreadable> {
         let remembered: HashSet<&Path> = self.stake.taken.iter().map(|field| &field.path).collect();
         let mut owner = self.stake.holders();
-        let mut owner_sets: Vec<SetCursor> =
-            self.stake.claims.iter().map(|claim| SetCursor::new(claim.fields)).collect();
+        let mut owner_sets: Vec<SetCursor> = self
+            .stake
+            .claims
+            .iter()
+            .map(|claim| SetCursor::new(claim.fields))
+            .collect();
         let mut seen = HashSet::new();
         for claim in others {
             let members = claim.fields.members()?;
-            let own_items: HashSet<&[Element]> =
-                members.iter().filter(|it| it.path.is_item()).map(|it| it.path.0.as_slice()).collect();
-            for member in
-                members.iter().filter(|it| it.is_leaf && !remembered.contains(&it.path) && !is_server_kept(&it.path))
-            {
+            let own_items: HashSet<&[Element]> = members
+                .iter()
+                .filter(|it| it.path.is_item())
+                .map(|it| it.path.0.as_slice())
+                .collect();
+            for member in members.iter().filter(|it| {
+                it.is_leaf && !remembered.contains(&it.path) && !is_server_kept(&it.path)
+            }) {
                 let (path, value) = (&member.path, self.values.at(&member.path));
-                let item = path
-                    .lineage()
-                    .rfind(|above| above.len() < path.0.len() && matches!(above.last(), Some(Element::Key(_))));
-                let owners_part = item
-                    .and_then(|item| owner_sets.iter_mut().find_map(|set| set.at(item)).filter(|set| set.is_member()));
-                let has_key =
-                    self.stake.settings().is_some_and(|settings| settings.covering(path).any(|it| it.has_own_key()));
+                let item = path.lineage().rfind(|above| {
+                    above.len() < path.0.len() && matches!(above.last(), Some(Element::Key(_)))
+                });
+                let owners_part = item.and_then(|item| {
+                    owner_sets
+                        .iter_mut()
+                        .find_map(|set| set.at(item))
+                        .filter(|set| set.is_member())
+                });
+                let has_key = self
+                    .stake
+                    .settings()
+                    .is_some_and(|settings| settings.covering(path).any(|it| it.has_own_key()));
                 let verdict = match item.zip(owners_part) {
                     _ if value.is_repeated() && !saw_everything => Some((Kind::Conflict, false)),
                     _ if !can_conflict(member, &value) => None,
                     _ if owner.first(path).is_some() => Some((Kind::Shared, true)),
                     Some((item, part))
-                        if is_hollow(item, part)? || path.0[item.len()..] == [Element::Field("image".into())] =>
+                        if is_hollow(item, part)?
+                            || path.0[item.len()..] == [Element::Field("image".into())] =>
                     {
                         Some((Kind::Conflict, true))
                     }
-                    _ if saw_everything => (has_key && !path.is(&REPLICAS)).then_some((Kind::Unmanaged, true)),
+                    _ if saw_everything => {
+                        (has_key && !path.is(&REPLICAS)).then_some((Kind::Unmanaged, true))
+                    }
                     Some(_) => Some((Kind::Conflict, false)),
                     // Taking a variable's value leaves its name with the owner, so a whole one was added.
                     None if has_key && item.is_some_and(|item| own_items.contains(item)) => {
@@ -283,5 +394,8 @@ impl Search<'_> {
 
 /// Whether the owner holds nothing of an item but its name. No owner applies that, so the rest was taken.
 fn is_hollow(item: &[Element], part: Set) -> Result<bool, Unreadable> {
-    Ok(part.members()?.iter().all(|member| Path([item, &member.path.0].concat()).is_key_field()))
+    Ok(part
+        .members()?
+        .iter()
+        .all(|member| Path([item, &member.path.0].concat()).is_key_field()))
 }

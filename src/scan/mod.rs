@@ -30,9 +30,14 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub fn with_object<T>(&self, read: impl FnOnce(&Object) -> Result<T, Unreadable>) -> Result<T, Unreadable> {
+    pub fn with_object<T>(
+        &self,
+        read: impl FnOnce(&Object) -> Result<T, Unreadable>,
+    ) -> Result<T, Unreadable> {
         // One object must not end a watch, or a scan of many clusters.
-        let outcome = catch_unwind(AssertUnwindSafe(|| read(&Object::read(Document::parse(&self.json)?.root())?)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            read(&Object::read(Document::parse(&self.json)?.root())?)
+        }));
         outcome.unwrap_or(Err(Unreadable::Shape("internal error")))
     }
 }
@@ -42,7 +47,12 @@ pub fn is_of_interest(target: &ObjectRef, object: &Object, policy: &Policy) -> b
     target.is_aws_auth()
         || is_look_alike(target)
         || addons::by_object_name(target).is_some()
-        || policy.owners_of(target).any(|owner| object.claims.iter().any(|claim| owner.has_manager(&claim.manager)))
+        || policy.owners_of(target).any(|owner| {
+            object
+                .claims
+                .iter()
+                .any(|claim| owner.has_manager(&claim.manager))
+        })
 }
 
 /// What was read from one cluster or dump.
@@ -72,7 +82,14 @@ pub struct Scan {
 
 impl Scan {
     pub fn of(inventory: &Inventory, now: Timestamp) -> Self {
-        let Inventory { source, failures, notes, policy, ledger, objects } = inventory;
+        let Inventory {
+            source,
+            failures,
+            notes,
+            policy,
+            ledger,
+            objects,
+        } = inventory;
         let mut scan = Self {
             source: source.clone(),
             used_ledger: ledger.is_some(),
@@ -84,12 +101,18 @@ impl Scan {
         for stored in objects {
             let target = &stored.target;
             let outcome = stored.with_object(|object| {
-                let record = ledger.as_ref().and_then(|ledger| ledger.records.get(object.meta("uid").as_ref()));
-                let owners = policy
-                    .owners_of(target)
-                    .filter(|owner| object.claims.iter().any(|claim| owner.has_manager(&claim.manager)));
-                let names: Vec<String> =
-                    owners.map(|owner| Stake::new(owner, target, object).addon().to_owned()).collect();
+                let record = ledger
+                    .as_ref()
+                    .and_then(|ledger| ledger.records.get(object.meta("uid").as_ref()));
+                let owners = policy.owners_of(target).filter(|owner| {
+                    object
+                        .claims
+                        .iter()
+                        .any(|claim| owner.has_manager(&claim.manager))
+                });
+                let names: Vec<String> = owners
+                    .map(|owner| Stake::new(owner, target, object).addon().to_owned())
+                    .collect();
                 if names.is_empty()
                     && record.is_none()
                     && !object.was_stripped()
@@ -101,17 +124,26 @@ impl Scan {
                     scan.addons.entry(name).or_default();
                 }
                 for drift in drift_in(target, object, record.map(Arc::as_ref), policy, now)? {
-                    scan.addons.entry(drift.finding.addon.clone()).or_default().push(drift);
+                    scan.addons
+                        .entry(drift.finding.addon.clone())
+                        .or_default()
+                        .push(drift);
                 }
                 if target.is_aws_auth() || is_look_alike(target) {
                     let findings = lint(target, &Reading::of_object(object.json), policy, now);
-                    scan.aws_auth
-                        .get_or_insert_default()
-                        .extend(findings.into_iter().map(|finding| (target.clone(), finding)));
+                    scan.aws_auth.get_or_insert_default().extend(
+                        findings
+                            .into_iter()
+                            .map(|finding| (target.clone(), finding)),
+                    );
                 }
                 Ok(())
             });
-            scan.failures.extend(outcome.err().map(|error| format!("cannot read {target}: {error}")));
+            scan.failures.extend(
+                outcome
+                    .err()
+                    .map(|error| format!("cannot read {target}: {error}")),
+            );
         }
         scan.notes.push(match ledger {
             Some(_) => "An edit older than the ledger shows only if it left half an item or has a configuration key.".to_owned(),
@@ -130,43 +162,91 @@ impl Scan {
     }
 
     pub fn failed(source: String, failure: String) -> Self {
-        Self { source, failures: vec![failure], ..Self::default() }
+        Self {
+            source,
+            failures: vec![failure],
+            ..Self::default()
+        }
     }
 
     pub fn findings(&self) -> impl Iterator<Item = (&ObjectRef, &Finding, Option<&Drift>)> {
-        let drift = self.addons.values().flatten().map(|drift| (&drift.object, &drift.finding, Some(drift)));
-        drift.chain(self.aws_auth.iter().flatten().map(|(object, finding)| (object, finding, None)))
+        let drift = self
+            .addons
+            .values()
+            .flatten()
+            .map(|drift| (&drift.object, &drift.finding, Some(drift)));
+        drift.chain(
+            self.aws_auth
+                .iter()
+                .flatten()
+                .map(|(object, finding)| (object, finding, None)),
+        )
     }
 
     pub fn violations(&self) -> usize {
-        self.findings().filter(|(_, finding, _)| finding.is_violation()).count()
+        self.findings()
+            .filter(|(_, finding, _)| finding.is_violation())
+            .count()
     }
 }
 
 /// The `configurationValues` that keep this drift, less any that look secret.
 pub fn values_of(drift: &[Drift]) -> Option<serde_json::Value> {
-    let offers: Vec<_> = drift.iter().flat_map(|drift| drift.finding.public_offers()).collect();
+    let offers: Vec<_> = drift
+        .iter()
+        .flat_map(|drift| drift.finding.public_offers())
+        .collect();
     (!offers.is_empty()).then(|| addons::configuration_values(offers))
 }
 
 /// The problems that aws-auth, or a look-alike of it, has as it stands.
-pub fn lint(target: &ObjectRef, reading: &Reading, policy: &Policy, now: Timestamp) -> Vec<Finding> {
+pub fn lint(
+    target: &ObjectRef,
+    reading: &Reading,
+    policy: &Policy,
+    now: Timestamp,
+) -> Vec<Finding> {
     let mut findings: Vec<Finding> = match target.is_aws_auth() {
-        true => reading.problems.iter().map(|problem| problem.to_finding()).collect(),
-        false => reading.entries.first().map(|_| look_alike_finding(target)).into_iter().collect(),
+        true => reading
+            .problems
+            .iter()
+            .map(|problem| problem.to_finding())
+            .collect(),
+        false => reading
+            .entries
+            .first()
+            .map(|_| look_alike_finding(target))
+            .into_iter()
+            .collect(),
     };
     findings.dedup_by(|a, b| a.what == b.what);
     let scales = Scales::new(policy, target, None, false, now);
-    findings.into_iter().filter_map(|finding| Some(scales.weigh(finding)?.finding)).collect()
+    findings
+        .into_iter()
+        .filter_map(|finding| Some(scales.weigh(finding)?.finding))
+        .collect()
 }
 
 fn expired(policy: &Policy, now: Timestamp) -> impl Iterator<Item = String> {
-    let ignores = policy.ignore.iter().map(|it| ("ignore", it.expires, &it.reason));
-    let exemptions = policy.exemptions.iter().map(|it| ("exemption", it.expires, &it.reason));
-    ignores.chain(exemptions).filter(move |(_, expiry, _)| !Expiry::holds(*expiry, now)).filter_map(
-        |(what, expiry, reason)| {
-            let reason = reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-            Some(format!("The policy's {what}{reason} expired at {} and no longer applies.", expiry?.0))
-        },
-    )
+    let ignores = policy
+        .ignore
+        .iter()
+        .map(|it| ("ignore", it.expires, &it.reason));
+    let exemptions = policy
+        .exemptions
+        .iter()
+        .map(|it| ("exemption", it.expires, &it.reason));
+    ignores
+        .chain(exemptions)
+        .filter(move |(_, expiry, _)| !Expiry::holds(*expiry, now))
+        .filter_map(|(what, expiry, reason)| {
+            let reason = reason
+                .as_ref()
+                .map(|reason| format!(" ({reason})"))
+                .unwrap_or_default();
+            Some(format!(
+                "The policy's {what}{reason} expired at {} and no longer applies.",
+                expiry?.0
+            ))
+        })
 }

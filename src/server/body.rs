@@ -70,14 +70,24 @@ impl Held {
             // Room follows the bytes that have arrived, so a trickle holds little whatever it declares. A body that
             // proves large takes all its room at once, so that large ones do not starve each other halfway.
             let (wanted, ceiling) = match needed {
-                ..=ORDINARY_BYTES => {
-                    (declared.unwrap_or(MAX_BYTES).min(needed * 4).min(ORDINARY_BYTES), IN_FLIGHT_BYTES)
-                }
-                _ => (declared.unwrap_or(needed * 2).min(MAX_BYTES), IN_FLIGHT_BYTES_FOR_LARGE),
+                ..=ORDINARY_BYTES => (
+                    declared
+                        .unwrap_or(MAX_BYTES)
+                        .min(needed * 4)
+                        .min(ORDINARY_BYTES),
+                    IN_FLIGHT_BYTES,
+                ),
+                _ => (
+                    declared.unwrap_or(needed * 2).min(MAX_BYTES),
+                    IN_FLIGHT_BYTES_FOR_LARGE,
+                ),
             };
             let more = wanted.max(needed) - self.charged;
             let within = |total: usize| Some(total + more).filter(|total| *total <= ceiling);
-            self.total.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within).map_err(|_| Refusal::Busy)?;
+            self.total
+                .0
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, within)
+                .map_err(|_| Refusal::Busy)?;
             self.charged += more;
             self.bytes.reserve_exact(self.charged - self.bytes.len());
         }
@@ -88,21 +98,38 @@ impl Held {
 
 impl InFlight {
     pub async fn read(&self, mut body: Body) -> Result<Held, Refusal> {
-        let declared = body.size_hint().exact().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+        let declared = body
+            .size_hint()
+            .exact()
+            .map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         let reading = async {
             if declared.is_some_and(|length| length > MAX_BYTES) {
                 return Err(Refusal::TooLarge);
             }
-            let mut held = Held { bytes: Vec::new(), charged: 0, total: self.clone() };
+            let mut held = Held {
+                bytes: Vec::new(),
+                charged: 0,
+                total: self.clone(),
+            };
             while let Some(frame) = body.frame().await {
-                held.append(frame.map_err(|_| Refusal::Broken)?.data_ref().map_or(&[], |chunk| chunk), declared)?;
+                held.append(
+                    frame
+                        .map_err(|_| Refusal::Broken)?
+                        .data_ref()
+                        .map_or(&[], |chunk| chunk),
+                    declared,
+                )?;
             }
             Ok(held)
         };
-        let outcome = timeout(BODY_TIME, reading).await.unwrap_or(Err(Refusal::Slow));
+        let outcome = timeout(BODY_TIME, reading)
+            .await
+            .unwrap_or(Err(Refusal::Slow));
         if matches!(outcome, Err(Refusal::TooLarge | Refusal::Busy)) {
             // Closing on a client that is still sending would reset the connection before it read the refusal.
-            tokio::spawn(timeout(BODY_TIME, async move { while let Some(Ok(_)) = body.frame().await {} }));
+            tokio::spawn(timeout(BODY_TIME, async move {
+                while let Some(Ok(_)) = body.frame().await {}
+            }));
         }
         outcome
     }

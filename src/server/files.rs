@@ -36,13 +36,23 @@ impl PolicySource {
     }
 
     fn read(&self) -> Result<Vec<u8>, String> {
-        self.file.as_deref().map_or(Ok(Vec::new()), |file| read(file, "--policy"))
+        self.file
+            .as_deref()
+            .map_or(Ok(Vec::new()), |file| read(file, "--policy"))
     }
 
     fn parse(&self, bytes: &[u8]) -> anyhow::Result<Policy> {
-        let policy = Policy::parse(bytes)
-            .with_context(|| format!("bad policy {}", self.file.clone().unwrap_or_default().display()))?;
-        Ok(Policy { mode: self.mode.unwrap_or(policy.mode), max_mode: self.max_mode, ..policy })
+        let policy = Policy::parse(bytes).with_context(|| {
+            format!(
+                "bad policy {}",
+                self.file.clone().unwrap_or_default().display()
+            )
+        })?;
+        Ok(Policy {
+            mode: self.mode.unwrap_or(policy.mode),
+            max_mode: self.max_mode,
+            ..policy
+        })
     }
 }
 
@@ -50,7 +60,11 @@ fn read(file: &Path, flag: &str) -> Result<Vec<u8>, String> {
     std::fs::read(file).map_err(|error| format!("cannot read {flag} {}: {error}", file.display()))
 }
 
-pub fn follow_policy(source: PolicySource, current: Arc<ArcSwap<Policy>>, metrics: Arc<Metrics>) -> anyhow::Result<()> {
+pub fn follow_policy(
+    source: PolicySource,
+    current: Arc<ArcSwap<Policy>>,
+    metrics: Arc<Metrics>,
+) -> anyhow::Result<()> {
     let (reader, reloads) = (source.clone(), metrics.policy_reloads.clone());
     follow(
         "policy",
@@ -72,12 +86,29 @@ pub fn follow_certificate(
     serving: Arc<Serving>,
     metrics: Arc<Metrics>,
 ) -> anyhow::Result<()> {
-    let text = |file: &Path, flag: &str| read(file, flag).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    let read_pair = move || Ok(Pair { certificate: text(&files.0, "--tls-cert")?, key: text(&files.1, "--tls-key")? });
-    follow("certificate", metrics.certificate_reloads.clone(), read_pair, move |pair| {
-        metrics.certificate("serving", serving.replace(&pair?).context("bad --tls-cert or --tls-key")?);
-        Ok(())
-    })
+    let text = |file: &Path, flag: &str| {
+        read(file, flag).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    };
+    let read_pair = move || {
+        Ok(Pair {
+            certificate: text(&files.0, "--tls-cert")?,
+            key: text(&files.1, "--tls-key")?,
+        })
+    };
+    follow(
+        "certificate",
+        metrics.certificate_reloads.clone(),
+        read_pair,
+        move |pair| {
+            metrics.certificate(
+                "serving",
+                serving
+                    .replace(&pair?)
+                    .context("bad --tls-cert or --tls-key")?,
+            );
+            Ok(())
+        },
+    )
 }
 
 /// Applies the content now, failing if it is bad, and again whenever it changes.
@@ -98,10 +129,18 @@ fn follow<Content: Clone + PartialEq + Send + 'static>(
             if seen == last_seen && seen != applied {
                 applied = seen.clone();
                 let outcome = apply(seen.clone().map_err(anyhow::Error::msg));
-                reloads.with_label_values(&[if outcome.is_ok() { "success" } else { "failure" }]).inc();
+                reloads
+                    .with_label_values(&[if outcome.is_ok() {
+                        "success"
+                    } else {
+                        "failure"
+                    }])
+                    .inc();
                 match outcome {
                     Ok(()) => info!("{what} reloaded"),
-                    Err(error) => error!(error = format!("{error:#}"), "keeping the last good {what}"),
+                    Err(error) => {
+                        error!(error = format!("{error:#}"), "keeping the last good {what}")
+                    }
                 }
             }
             last_seen = seen;

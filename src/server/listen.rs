@@ -30,7 +30,10 @@ const MAX_STREAMS: u32 = 128;
 
 pub fn tls(serving: Arc<Serving>) -> anyhow::Result<TlsAcceptor> {
     let builder = rustls::ServerConfig::builder_with_provider(crate::certificate::provider());
-    let mut config = builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_cert_resolver(serving);
+    let mut config = builder
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_cert_resolver(serving);
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }
@@ -47,7 +50,13 @@ pub async fn accept(
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((stream, _)) if connections.len() < MAX_CONNECTIONS => {
-                connections.spawn(connect(stream, tls.clone(), routes.clone(), metrics.clone(), stop.child_token()));
+                connections.spawn(connect(
+                    stream,
+                    tls.clone(),
+                    routes.clone(),
+                    metrics.clone(),
+                    stop.child_token(),
+                ));
             }
             Ok(_) => metrics.fault(Fault::Overloaded),
             Err(_) => {
@@ -71,10 +80,16 @@ async fn connect(
     let deadline = Instant::now() + FIRST_REQUEST;
     let _ = stream.set_nodelay(true);
     // A silent connection gets no buffers.
-    if !matches!(stop.run_until_cancelled(timeout_at(deadline, stream.peek(&mut [0]))).await, Some(Ok(Ok(1)))) {
+    if !matches!(
+        stop.run_until_cancelled(timeout_at(deadline, stream.peek(&mut [0])))
+            .await,
+        Some(Ok(Ok(1)))
+    ) {
         return;
     }
-    let Some(tls) = tls else { return Box::pin(converse(stream, routes, deadline, stop)).await };
+    let Some(tls) = tls else {
+        return Box::pin(converse(stream, routes, deadline, stop)).await;
+    };
     match timeout_at(deadline, Box::pin(tls.accept(stream))).await {
         Ok(Ok(stream)) => Box::pin(converse(stream, routes, deadline, stop)).await,
         _ => metrics.fault(Fault::Handshake),
@@ -95,7 +110,10 @@ async fn converse(
     });
     let mut builder = Builder::new(TokioExecutor::new());
     builder.http1().max_buf_size(BUFFER_BYTES);
-    builder.http2().max_concurrent_streams(MAX_STREAMS).initial_connection_window_size(4 * BUFFER_BYTES as u32);
+    builder
+        .http2()
+        .max_concurrent_streams(MAX_STREAMS)
+        .initial_connection_window_size(4 * BUFFER_BYTES as u32);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
     let silence = async {
         sleep_until(deadline).await;

@@ -53,7 +53,10 @@ impl Drop for Log {
 }
 
 pub fn start(metrics: Arc<Metrics>) -> Log {
-    let buffer = Arc::new(Buffer { lines: Mutex::default(), metrics });
+    let buffer = Arc::new(Buffer {
+        lines: Mutex::default(),
+        metrics,
+    });
     let format = tracing_subscriber::fmt::layer()
         .json()
         .flatten_event(true)
@@ -63,7 +66,9 @@ pub fn start(metrics: Arc<Metrics>) -> Log {
     // kube logs every failed call, which would bury the one line that names the cause.
     let own = Targets::new().with_target(env!("CARGO_PKG_NAME"), Level::INFO);
     let _ = tracing::subscriber::set_global_default(
-        tracing_subscriber::registry().with(own).with(format.with_writer(buffer.clone())),
+        tracing_subscriber::registry()
+            .with(own)
+            .with(format.with_writer(buffer.clone())),
     );
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "internal error")));
 
@@ -73,7 +78,10 @@ pub fn start(metrics: Arc<Metrics>) -> Log {
         let mut running = true;
         while running {
             running = stopping.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout);
-            std::mem::swap(&mut batch, &mut *buffer.lines.lock().unwrap_or_else(PoisonError::into_inner));
+            std::mem::swap(
+                &mut batch,
+                &mut *buffer.lines.lock().unwrap_or_else(PoisonError::into_inner),
+            );
             let _ = io::stdout().write_all(&batch);
             batch.clear();
         }

@@ -58,13 +58,19 @@ pub fn run(settings: Settings) -> anyhow::Result<()> {
 }
 
 async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     let policy = Arc::new(ArcSwap::from_pointee(Default::default()));
     let serving = Arc::new(Serving::default());
     files::follow_policy(settings.policy, policy.clone(), metrics.clone())?;
     match settings.tls_files {
         Some(paths) => files::follow_certificate(paths, serving.clone(), metrics.clone())?,
-        None if settings.cluster.as_ref().is_some_and(|cluster| cluster.authority.is_some()) => {}
+        None if settings
+            .cluster
+            .as_ref()
+            .is_some_and(|cluster| cluster.authority.is_some()) => {}
         None => {
             let names = vec![
                 "localhost".to_owned(),
@@ -74,22 +80,33 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
             ];
             metrics.certificate(
                 "serving",
-                serving.replace(&Pair::new_serving(names, Duration::from_hours(365 * 24), None)?)?,
+                serving.replace(&Pair::new_serving(
+                    names,
+                    Duration::from_hours(365 * 24),
+                    None,
+                )?)?,
             );
-            info!("serving a self-signed certificate; an API server needs --tls-cert and --tls-key");
+            info!(
+                "serving a self-signed certificate; an API server needs --tls-cert and --tls-key"
+            );
         }
     }
     let bind = |address: SocketAddr, flag: &'static str| async move {
-        TcpListener::bind(address)
-            .await
-            .with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
+        TcpListener::bind(address).await.with_context(|| {
+            format!("cannot listen on {address}; choose another address with {flag}")
+        })
     };
-    let (webhook, ops) = (bind(settings.listen, "--listen").await?, bind(settings.ops_listen, "--ops-listen").await?);
+    let (webhook, ops) = (
+        bind(settings.listen, "--listen").await?,
+        bind(settings.ops_listen, "--ops-listen").await?,
+    );
     let mode = policy.load().global_mode().name();
     info!(listen = %webhook.local_addr()?, ops_listen = %ops.local_addr()?, mode, version = env!("CARGO_PKG_VERSION"), "serving");
 
-    let cluster =
-        settings.cluster.map(|it| Cluster::join(it, policy.clone(), metrics.clone(), serving.clone())).transpose()?;
+    let cluster = settings
+        .cluster
+        .map(|it| Cluster::join(it, policy.clone(), metrics.clone(), serving.clone()))
+        .transpose()?;
     let guard = Arc::new(Guard {
         policy,
         metrics: metrics.clone(),
@@ -99,9 +116,20 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
     });
     let stop = CancellationToken::new();
     let routes = routes::webhook(guard.clone(), settings.is_floor);
-    let answering =
-        tokio::spawn(listen::accept(webhook, Some(listen::tls(serving)?), routes, metrics.clone(), stop.clone()));
-    tokio::spawn(listen::accept(ops, None, routes::ops(guard.clone()), metrics, CancellationToken::new()));
+    let answering = tokio::spawn(listen::accept(
+        webhook,
+        Some(listen::tls(serving)?),
+        routes,
+        metrics.clone(),
+        stop.clone(),
+    ));
+    tokio::spawn(listen::accept(
+        ops,
+        None,
+        routes::ops(guard.clone()),
+        metrics,
+        CancellationToken::new(),
+    ));
 
     tokio::select! {
         _ = terminate.recv() => {}

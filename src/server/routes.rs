@@ -14,14 +14,18 @@ use super::body::{InFlight, ORDINARY_BYTES};
 use super::guard::Guard;
 use crate::metrics::Fault;
 
-const FLOOR_ANSWER: &str =
-    r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":"","allowed":true}}"#;
+const FLOOR_ANSWER: &str = r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":"","allowed":true}}"#;
 
 pub fn webhook(guard: Arc<Guard>, is_floor: bool) -> Router {
-    Router::new().route("/validate", post(validate)).with_state((guard, InFlight::default(), is_floor))
+    Router::new()
+        .route("/validate", post(validate))
+        .with_state((guard, InFlight::default(), is_floor))
 }
 
-async fn validate(State((guard, in_flight, is_floor)): State<(Arc<Guard>, InFlight, bool)>, body: Body) -> Response {
+async fn validate(
+    State((guard, in_flight, is_floor)): State<(Arc<Guard>, InFlight, bool)>,
+    body: Body,
+) -> Response {
     let refuse = |(status, fault): (StatusCode, Fault), reason: String| {
         guard.metrics.fault(fault);
         (status, format!("fieldguard: {reason}\n")).into_response()
@@ -39,19 +43,34 @@ async fn validate(State((guard, in_flight, is_floor)): State<(Arc<Guard>, InFlig
         let guard = guard.clone();
         match tokio::task::spawn_blocking(move || guard.answer(&body.bytes, arrived)).await {
             Ok(answer) => answer,
-            Err(error) => return refuse((StatusCode::INTERNAL_SERVER_ERROR, Fault::Unjudged), error.to_string()),
+            Err(error) => {
+                return refuse(
+                    (StatusCode::INTERNAL_SERVER_ERROR, Fault::Unjudged),
+                    error.to_string(),
+                );
+            }
         }
     };
     match answer {
         Ok(json) => ([(CONTENT_TYPE, "application/json")], json).into_response(),
-        Err(error) => refuse((StatusCode::BAD_REQUEST, Fault::BadRequest), error.to_string()),
+        Err(error) => refuse(
+            (StatusCode::BAD_REQUEST, Fault::BadRequest),
+            error.to_string(),
+        ),
     }
 }
 
 pub fn ops(guard: Arc<Guard>) -> Router {
     let alive = |State(guard): State<Arc<Guard>>| async move {
-        match guard.cluster.as_ref().is_some_and(|cluster| cluster.has_crashed()) {
-            true => (StatusCode::SERVICE_UNAVAILABLE, "the cluster jobs have stopped\n"),
+        match guard
+            .cluster
+            .as_ref()
+            .is_some_and(|cluster| cluster.has_crashed())
+        {
+            true => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the cluster jobs have stopped\n",
+            ),
             false => (StatusCode::OK, "ok\n"),
         }
     };
@@ -62,7 +81,10 @@ pub fn ops(guard: Arc<Guard>) -> Router {
         }
     };
     let metrics = |State(guard): State<Arc<Guard>>| async move {
-        ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], guard.metrics.render())
+        (
+            [(CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+            guard.metrics.render(),
+        )
     };
     Router::new()
         .route("/healthz", get(alive))

@@ -16,7 +16,9 @@ fn in_browser(lab: &Lab, page: &str, width: u32, script: &str) -> Value {
     // Chromium's window has a least width, so the page itself is narrowed.
     let file = lab.file(
         "page.html",
-        &page.replace("<body>", &format!("<body style='width:{width}px'>")).replace("</body>", &probe),
+        &page
+            .replace("<body>", &format!("<body style='width:{width}px'>"))
+            .replace("</body>", &probe),
     );
     let exists = |name: &&str| Command::new(name).arg("--version").output().is_ok();
     let mut browser = Command::new(
@@ -29,20 +31,35 @@ fn in_browser(lab: &Lab, page: &str, width: u32, script: &str) -> Value {
     if lab.sh("id -u").body.trim() == "0" {
         browser.arg("--no-sandbox");
     }
-    browser.arg(format!("--user-data-dir={}/chromium", lab.folder().display())).args([
-        "--window-size=1300,900",
-        "--dump-dom",
-        &format!("file://{file}"),
-    ]);
+    browser
+        .arg(format!(
+            "--user-data-dir={}/chromium",
+            lab.folder().display()
+        ))
+        .args([
+            "--window-size=1300,900",
+            "--dump-dom",
+            &format!("file://{file}"),
+        ]);
     let dom = run(&mut browser, "").succeeded().body;
-    let encoded = dom.split_once(">RESULT").unwrap_or_else(|| panic!("{dom}")).1.split(['<', '\n']).next().unwrap();
-    serde_json::from_slice(&base64::Engine::decode(&base64::prelude::BASE64_STANDARD, encoded).unwrap()).unwrap()
+    let encoded = dom
+        .split_once(">RESULT")
+        .unwrap_or_else(|| panic!("{dom}"))
+        .1
+        .split(['<', '\n'])
+        .next()
+        .unwrap();
+    serde_json::from_slice(
+        &base64::Engine::decode(&base64::prelude::BASE64_STANDARD, encoded).unwrap(),
+    )
+    .unwrap()
 }
 
 #[test]
 fn the_report_names_whom_enforce_would_block_and_keeps_their_text_as_text() {
     let lab = Lab::start();
-    lab.sh("fieldguard report").prints(0, &["No guard has recorded anything"]);
+    lab.sh("fieldguard report")
+        .prints(0, &["No guard has recorded anything"]);
     let empty = lab.sh("fieldguard report -o html").body;
     assert_eq!(
         in_browser(
@@ -55,26 +72,54 @@ fn the_report_names_whom_enforce_would_block_and_keeps_their_text_as_text() {
     );
 
     let _guard = lab.connected_guard("mode: warn");
-    lab.update(&config_map("kube-system", "coredns", json!({"Corefile": MARKUP})), "k9s", MARKUP)
-        .warned("owned-field", ".data.Corefile");
-    lab.kubectl("alice", SET_POD_ENI).warned("owned-field", POD_ENI);
-    lab.apply(&aws_auth(json!({"mapRoles": [node("nodes"), role("dev", MARKUP)]})), "Terraform", "ci").silent();
-    lab.apply(&aws_auth(json!({"mapRoles": [role("dev", MARKUP)]})), "Terraform", "ci")
-        .warned("aws-auth-lockout", "role/nodes");
+    lab.update(
+        &config_map("kube-system", "coredns", json!({"Corefile": MARKUP})),
+        "k9s",
+        MARKUP,
+    )
+    .warned("owned-field", ".data.Corefile");
+    lab.kubectl("alice", SET_POD_ENI)
+        .warned("owned-field", POD_ENI);
+    lab.apply(
+        &aws_auth(json!({"mapRoles": [node("nodes"), role("dev", MARKUP)]})),
+        "Terraform",
+        "ci",
+    )
+    .silent();
+    lab.apply(
+        &aws_auth(json!({"mapRoles": [role("dev", MARKUP)]})),
+        "Terraform",
+        "ci",
+    )
+    .warned("aws-auth-lockout", "role/nodes");
     let cluster = || lab.sh("fieldguard report -o json").json()["clusters"][0].take();
     wait_for("the tally and history", || {
-        cluster()["blocked"].as_array().unwrap().len() == 3 && cluster()["awsAuth"]["history"][1].is_object()
+        cluster()["blocked"].as_array().unwrap().len() == 3
+            && cluster()["awsAuth"]["history"][1].is_object()
     });
     let report = cluster();
     assert_eq!(
-        (&report["rules"][0]["standing"], &report["rules"][1]["standing"]),
+        (
+            &report["rules"][0]["standing"],
+            &report["rules"][1]["standing"]
+        ),
         (&json!("would-block"), &json!("too-early"))
     );
     assert_eq!(report["awsAuth"]["mappings"][0]["addedBy"], "Terraform");
-    lab.sh("fieldguard report")
-        .prints(1, &["alice: 1 time", "- \"false\"", "+ \"true\"", r#"{users: ["alice"], rules: [owned-field]"#]);
+    lab.sh("fieldguard report").prints(
+        1,
+        &[
+            "alice: 1 time",
+            "- \"false\"",
+            "+ \"true\"",
+            r#"{users: ["alice"], rules: [owned-field]"#,
+        ],
+    );
 
-    let page = lab.sh("fieldguard report -o html --all-contexts").prints(2, &["Not read"]).body;
+    let page = lab
+        .sh("fieldguard report -o html --all-contexts")
+        .prints(2, &["Not read"])
+        .body;
     let script = "
         const shown = (selector) => [...document.querySelectorAll(selector)].filter((it) => it.checkVisibility());
         const choose = (id, value) => Object.assign(document.getElementById(id), {value}).dispatchEvent(new Event('input', {bubbles: true}));

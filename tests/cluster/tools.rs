@@ -9,7 +9,14 @@ use crate::lab::*;
 #[test]
 fn official_archives_are_installed_only_if_their_checksums_match() {
     let folder = tempfile::tempdir().unwrap();
-    let sh = |script: &str| run(Command::new("sh").current_dir(&folder).args(["-ec", script]), "");
+    let sh = |script: &str| {
+        run(
+            Command::new("sh")
+                .current_dir(&folder)
+                .args(["-ec", script]),
+            "",
+        )
+    };
     sh(r#"mkdir site etcd-release && cd site
           for name in kube-apiserver kubectl ../etcd-release/etcd; do printf '#!/bin/sh\necho I am %s\n' $name > $name; done
           chmod +x ../etcd-release/etcd
@@ -21,12 +28,29 @@ fn official_archives_are_installed_only_if_their_checksums_match() {
     let (address, site) = (listener.local_addr().unwrap(), folder.path().join("site"));
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
-            let head: Vec<String> =
-                BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let body =
-                std::fs::read(site.join(head[0].split(' ').nth(1).unwrap().rsplit('/').next().unwrap())).unwrap();
+            let head: Vec<String> = BufReader::new(&stream)
+                .lines()
+                .map(Result::unwrap)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let body = std::fs::read(
+                site.join(
+                    head[0]
+                        .split(' ')
+                        .nth(1)
+                        .unwrap()
+                        .rsplit('/')
+                        .next()
+                        .unwrap(),
+                ),
+            )
+            .unwrap();
             let _ = stream.write_all(
-                &[format!("HTTP/1.0 200 OK\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(), &body].concat(),
+                &[
+                    format!("HTTP/1.0 200 OK\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(),
+                    &body,
+                ]
+                .concat(),
             );
         }
     });
@@ -41,5 +65,10 @@ fn official_archives_are_installed_only_if_their_checksums_match() {
     sh("echo tampered >> site/kubectl").succeeded();
     install("bad", "").prints(1, &["kubectl does not match its published checksum"]);
     assert!(!folder.path().join("bad/kubectl").exists());
-    assert!(!install("given", "good").prints(0, &["I am kubectl"]).message.contains("downloading"));
+    assert!(
+        !install("given", "good")
+            .prints(0, &["I am kubectl"])
+            .message
+            .contains("downloading")
+    );
 }

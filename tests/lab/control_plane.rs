@@ -32,7 +32,9 @@ fn start_api_server(folder: &Path, port: u16, etcd_port: u16, network: &str) -> 
          --token-auth-file=tokens --authorization-mode=RBAC --allow-privileged"
     );
     Process::start(
-        Command::new(tool("kube-apiserver")).current_dir(folder).args(flags.split(' ')),
+        Command::new(tool("kube-apiserver"))
+            .current_dir(folder)
+            .args(flags.split(' ')),
         folder.join("kube-apiserver.log"),
     )
 }
@@ -43,29 +45,59 @@ impl Lab {
     }
 
     pub fn start_with(ca_serves: bool) -> Self {
-        let folder = tempfile::Builder::new().prefix("fieldguard-").tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("fieldguard-")
+            .tempdir()
+            .unwrap();
         let authority = make_certificates(folder.path(), ca_serves);
-        std::fs::write(folder.path().join("tokens"), "admin,admin,1,system:masters\n").unwrap();
+        std::fs::write(
+            folder.path().join("tokens"),
+            "admin,admin,1,system:masters\n",
+        )
+        .unwrap();
         let [port, hook_port, etcd_port, peer_port] = [(); 4].map(|()| free_port());
-        let (client, peer) = (format!("http://127.0.0.1:{etcd_port}"), format!("http://127.0.0.1:{peer_port}"));
+        let (client, peer) = (
+            format!("http://127.0.0.1:{etcd_port}"),
+            format!("http://127.0.0.1:{peer_port}"),
+        );
         let flags = format!(
             "--data-dir=etcd --listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer} \
              --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
         );
         let etcd = Process::start(
-            Command::new(tool("etcd")).current_dir(&folder).args(flags.split(' ')),
+            Command::new(tool("etcd"))
+                .current_dir(&folder)
+                .args(flags.split(' ')),
             folder.path().join("etcd.log"),
         );
         let network = format!("127.{}", 1 + port % 251);
         let api_server = start_api_server(folder.path(), port, etcd_port, &network);
-        let mut lab = Self { api_server, etcd, etcd_port, port, hook_port, network, authority, agent: agent(), folder };
+        let mut lab = Self {
+            api_server,
+            etcd,
+            etcd_port,
+            port,
+            hook_port,
+            network,
+            authority,
+            agent: agent(),
+            folder,
+        };
         lab.wait_until_ready();
         lab.write_kubeconfig("kubeconfig", "admin");
         for name in ["fieldguard", "platform"] {
-            lab.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}), "lab", "")
-                .succeeded();
+            lab.apply(
+                &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+                "lab",
+                "",
+            )
+            .succeeded();
         }
-        lab.kubectl("", "create clusterrolebinding people --clusterrole=cluster-admin --group=people").succeeded();
+        lab.kubectl(
+            "",
+            "create clusterrolebinding people --clusterrole=cluster-admin --group=people",
+        )
+        .succeeded();
         lab.reset();
         lab
     }
@@ -80,13 +112,20 @@ impl Lab {
 
     pub fn restart_api_server(&mut self) {
         self.api_server.kill();
-        self.api_server = start_api_server(self.folder.path(), self.port, self.etcd_port, &self.network);
+        self.api_server =
+            start_api_server(self.folder.path(), self.port, self.etcd_port, &self.network);
         self.wait_until_ready();
     }
 
     /// Fresh add-ons, and no aws-auth.
     pub fn reset(&self) {
-        self.call("DELETE", &url_of(&aws_auth(json!({}))), EKS, &[], &Value::Null);
+        self.call(
+            "DELETE",
+            &url_of(&aws_auth(json!({}))),
+            EKS,
+            &[],
+            &Value::Null,
+        );
         addons().iter().for_each(|object| self.reinstall(object));
     }
 
@@ -111,7 +150,8 @@ impl Lab {
     }
 
     pub fn write_kubeconfig(&self, name: &str, token: &str) -> String {
-        let context = |name: &str| json!({"name": name, "context": {"cluster": name, "user": "user"}});
+        let context =
+            |name: &str| json!({"name": name, "context": {"cluster": name, "user": "user"}});
         let cluster = |name: &str, port: u16| json!({"name": name, "cluster": {"server": format!("https://127.0.0.1:{port}"), "certificate-authority": self.folder().join("ca.crt")}});
         let config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "lab", "users": [{"name": "user", "user": {"token": token}}],
             "contexts": [context("lab"), context("unreachable")], "clusters": [cluster("lab", self.port), cluster("unreachable", free_port())]});
@@ -119,11 +159,22 @@ impl Lab {
     }
 
     pub fn token_of(&self, namespace: &str, account: &str) -> String {
-        self.kubectl("", &format!("-n {namespace} create token {account}")).succeeded().body.trim().to_owned()
+        self.kubectl("", &format!("-n {namespace} create token {account}"))
+            .succeeded()
+            .body
+            .trim()
+            .to_owned()
     }
 
     /// As `user`, or as the administrator if that is empty.
-    pub fn call(&self, method: &str, path: &str, user: &str, headers: &[(&str, &str)], body: &Value) -> Outcome {
+    pub fn call(
+        &self,
+        method: &str,
+        path: &str,
+        user: &str,
+        headers: &[(&str, &str)],
+        body: &Value,
+    ) -> Outcome {
         let mut headers = [headers, &[("Authorization", "Bearer admin")]].concat();
         if !headers.iter().any(|(name, _)| *name == "Content-Type") {
             headers.push(("Content-Type", "application/json"));
@@ -131,8 +182,18 @@ impl Lab {
         if !user.is_empty() {
             headers.extend([("Impersonate-User", user), ("Impersonate-Group", "people")]);
         }
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        send(&self.agent, method, &format!("https://127.0.0.1:{}{path}", self.port), &headers, &body)
+        let body = if body.is_null() {
+            String::new()
+        } else {
+            body.to_string()
+        };
+        send(
+            &self.agent,
+            method,
+            &format!("https://127.0.0.1:{}{path}", self.port),
+            &headers,
+            &body,
+        )
     }
 
     pub fn get(&self, path: &str) -> Outcome {
@@ -157,16 +218,32 @@ impl Lab {
     pub fn update(&self, object: &Value, manager: &str, user: &str) -> Outcome {
         let (url, agent) = (url_of(object), ("User-Agent", manager));
         match self.get(&url).ok {
-            true => self.call("PATCH", &url, user, &[agent, ("Content-Type", "application/merge-patch+json")], object),
-            false => self.call("POST", url.rsplit_once('/').unwrap().0, user, &[agent], object),
+            true => self.call(
+                "PATCH",
+                &url,
+                user,
+                &[agent, ("Content-Type", "application/merge-patch+json")],
+                object,
+            ),
+            false => self.call(
+                "POST",
+                url.rsplit_once('/').unwrap().0,
+                user,
+                &[agent],
+                object,
+            ),
         }
     }
 
     /// A shell in which `kubectl` and `fieldguard` reach this lab and no other cluster.
     pub fn shell(&self, script: &str) -> Command {
-        let folders = [binary().parent().unwrap().to_owned(), tool("kubectl").parent().unwrap().to_owned()];
-        let path =
-            folders.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<_>>());
+        let folders = [
+            binary().parent().unwrap().to_owned(),
+            tool("kubectl").parent().unwrap().to_owned(),
+        ];
+        let path = folders
+            .into_iter()
+            .chain(std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<_>>());
         let mut command = Guard::command_for(PathBuf::from("/bin/sh"));
         command
             .env("PATH", std::env::join_paths(path).unwrap())
@@ -181,7 +258,11 @@ impl Lab {
     }
 
     pub fn kubectl(&self, user: &str, arguments: &str) -> Outcome {
-        let identity = if user.is_empty() { String::new() } else { format!("--as='{user}' --as-group=people") };
+        let identity = if user.is_empty() {
+            String::new()
+        } else {
+            format!("--as='{user}' --as-group=people")
+        };
         self.sh(&format!("kubectl -n kube-system {identity} {arguments}"))
     }
 
@@ -221,6 +302,16 @@ impl Lab {
     }
 
     pub fn connected_guard(&self, policy: &str) -> Guard {
-        self.guard(policy, &["--kubeconfig", &self.kubeconfig(), "--namespace", "fieldguard", "--registration", "lab"])
+        self.guard(
+            policy,
+            &[
+                "--kubeconfig",
+                &self.kubeconfig(),
+                "--namespace",
+                "fieldguard",
+                "--registration",
+                "lab",
+            ],
+        )
     }
 }

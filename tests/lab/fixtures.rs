@@ -3,9 +3,9 @@ use std::path::Path;
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
 use serde_json::{Value, json};
 
-pub const POD_ENI: &str = r#".spec.template.spec.containers[name="aws-node"].env[name="ENABLE_POD_ENI"].value"#;
-pub const DEMUX: &str =
-    r#".spec.template.spec.initContainers[name="aws-vpc-cni-init"].env[name="DISABLE_TCP_EARLY_DEMUX"].value"#;
+pub const POD_ENI: &str =
+    r#".spec.template.spec.containers[name="aws-node"].env[name="ENABLE_POD_ENI"].value"#;
+pub const DEMUX: &str = r#".spec.template.spec.initContainers[name="aws-vpc-cni-init"].env[name="DISABLE_TCP_EARLY_DEMUX"].value"#;
 pub const SET_POD_ENI: &str = "set env ds/aws-node -c aws-node ENABLE_POD_ENI=true";
 
 pub fn addons() -> Vec<Value> {
@@ -13,14 +13,20 @@ pub fn addons() -> Vec<Value> {
 }
 
 pub fn addon(kind: &str) -> Value {
-    addons().into_iter().find(|object| object["kind"] == kind).unwrap()
+    addons()
+        .into_iter()
+        .find(|object| object["kind"] == kind)
+        .unwrap()
 }
 
 /// aws-node with these variables set, in whichever container has them.
 pub fn aws_node_with(variables: &[(&str, &str)]) -> Value {
     let mut object = addon("DaemonSet");
     for list in ["containers", "initContainers"] {
-        for variable in object["spec"]["template"]["spec"][list][0]["env"].as_array_mut().unwrap() {
+        for variable in object["spec"]["template"]["spec"][list][0]["env"]
+            .as_array_mut()
+            .unwrap()
+        {
             if let Some((_, value)) = variables.iter().find(|(name, _)| variable["name"] == *name) {
                 variable["value"] = json!(value);
             }
@@ -47,7 +53,12 @@ pub fn person(name: &str) -> Value {
 
 /// Lists become YAML text, as aws-auth holds them.
 pub fn config_map(namespace: &str, name: &str, mut data: Value) -> Value {
-    for value in data.as_object_mut().unwrap().values_mut().filter(|value| value.is_array()) {
+    for value in data
+        .as_object_mut()
+        .unwrap()
+        .values_mut()
+        .filter(|value| value.is_array())
+    {
         *value = json!(serde_saphyr::to_string(value).unwrap());
     }
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": namespace}, "data": data})
@@ -68,16 +79,19 @@ pub fn url_of(object: &Value) -> String {
         .get("namespace")
         .map(|namespace| format!("/namespaces/{}", text(namespace)))
         .unwrap_or_default();
-    let plural = format!("{}s", text(&object["kind"]).to_lowercase()).replace("policys", "policies");
-    format!("{root}{scope}/{plural}/{}", text(&object["metadata"]["name"]))
+    let plural =
+        format!("{}s", text(&object["kind"]).to_lowercase()).replace("policys", "policies");
+    format!(
+        "{root}{scope}/{plural}/{}",
+        text(&object["metadata"]["name"])
+    )
 }
 
 /// A review in which `user` changes a ConfigMap key that EKS owns, or changes nothing.
 pub fn review(user: &str, old: &str, new: &str) -> Value {
     let object = |value: &str| {
         let mut object = config_map("kube-system", "coredns", json!({"Corefile": value}));
-        object["metadata"]["managedFields"] =
-            json!([{"manager": "eks", "operation": "Apply", "fieldsV1": {"f:data": {"f:Corefile": {}}}}]);
+        object["metadata"]["managedFields"] = json!([{"manager": "eks", "operation": "Apply", "fieldsV1": {"f:data": {"f:Corefile": {}}}}]);
         object
     };
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
@@ -89,13 +103,30 @@ pub fn review(user: &str, old: &str, new: &str) -> Value {
 pub fn make_certificates(folder: &Path, ca_serves: bool) -> String {
     let (ca_key, key) = (KeyPair::generate().unwrap(), KeyPair::generate().unwrap());
     let serving = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
-    let mut authority = if ca_serves { serving.clone() } else { CertificateParams::default() };
+    let mut authority = if ca_serves {
+        serving.clone()
+    } else {
+        CertificateParams::default()
+    };
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "lab CA");
+    authority
+        .distinguished_name
+        .push(DnType::CommonName, "lab CA");
     let ca = authority.self_signed(&ca_key).unwrap().pem();
-    let leaf = serving.signed_by(&key, &Issuer::from_params(&authority, &ca_key)).unwrap().pem();
-    let (certificate, key) = if ca_serves { (ca.clone(), ca_key) } else { (leaf, key) };
-    for (name, text) in [("ca.crt", &ca), ("tls.crt", &certificate), ("tls.key", &key.serialize_pem())] {
+    let leaf = serving
+        .signed_by(&key, &Issuer::from_params(&authority, &ca_key))
+        .unwrap()
+        .pem();
+    let (certificate, key) = if ca_serves {
+        (ca.clone(), ca_key)
+    } else {
+        (leaf, key)
+    };
+    for (name, text) in [
+        ("ca.crt", &ca),
+        ("tls.crt", &certificate),
+        ("tls.key", &key.serialize_pem()),
+    ] {
         std::fs::write(folder.join(name), text).unwrap();
     }
     ca

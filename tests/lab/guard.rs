@@ -12,7 +12,10 @@ pub fn command() -> Command {
 
 pub fn isolated(program: PathBuf) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().env("KUBECONFIG", "/nonexistent").env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    command
+        .env_clear()
+        .env("KUBECONFIG", "/nonexistent")
+        .env("PATH", std::env::var_os("PATH").unwrap_or_default());
     command
 }
 
@@ -43,14 +46,33 @@ impl Guard {
     }
 
     pub fn start_as(mut command: Command, folder: &Path, port: u16, arguments: &[&str]) -> Self {
-        let (address, ops) = (format!("127.0.0.1:{port}"), format!("127.0.0.1:{}", free_port()));
-        command.args(["serve", "--listen", &address, "--ops-listen", &ops]).args(arguments);
-        command.arg("--tls-cert").arg(folder.join("tls.crt")).arg("--tls-key").arg(folder.join("tls.key"));
-        Self::around(Process::start(&mut command, folder.join(format!("guard-{ops}.log"))), address, ops).ready()
+        let (address, ops) = (
+            format!("127.0.0.1:{port}"),
+            format!("127.0.0.1:{}", free_port()),
+        );
+        command
+            .args(["serve", "--listen", &address, "--ops-listen", &ops])
+            .args(arguments);
+        command
+            .arg("--tls-cert")
+            .arg(folder.join("tls.crt"))
+            .arg("--tls-key")
+            .arg(folder.join("tls.key"));
+        Self::around(
+            Process::start(&mut command, folder.join(format!("guard-{ops}.log"))),
+            address,
+            ops,
+        )
+        .ready()
     }
 
     pub fn around(process: Process, address: String, ops: String) -> Self {
-        Self { process, address, ops, agent: agent() }
+        Self {
+            process,
+            address,
+            ops,
+            agent: agent(),
+        }
     }
 
     pub fn ready(mut self) -> Self {
@@ -62,11 +84,23 @@ impl Guard {
     }
 
     pub fn get(&self, path: &str) -> Outcome {
-        send(&self.agent, "GET", &format!("http://{}{path}", self.ops), &[], "")
+        send(
+            &self.agent,
+            "GET",
+            &format!("http://{}{path}", self.ops),
+            &[],
+            "",
+        )
     }
 
     pub fn post(&self, body: &str) -> Outcome {
-        send(&self.agent, "POST", &format!("https://{}/validate", self.address), &[], body)
+        send(
+            &self.agent,
+            "POST",
+            &format!("https://{}/validate", self.address),
+            &[],
+            body,
+        )
     }
 
     pub fn answer(&self, review: &Value) -> Value {
@@ -77,8 +111,10 @@ impl Guard {
     pub fn metric(&self, query: &str) -> f64 {
         let mut words = query.split(' ');
         let name = format!("fieldguard_{}", words.next().unwrap());
-        let matches =
-            |line: &&str| line.split(['{', ' ']).next() == Some(&name) && words.clone().all(|word| line.contains(word));
+        let matches = |line: &&str| {
+            line.split(['{', ' ']).next() == Some(&name)
+                && words.clone().all(|word| line.contains(word))
+        };
         let values: Vec<f64> = self
             .get("/metrics")
             .body
@@ -92,7 +128,9 @@ impl Guard {
 
     #[track_caller]
     pub fn wait_for_metric(&self, query: &str, value: f64) {
-        wait_for(&format!("{query} to be {value}"), || self.metric(query) == value);
+        wait_for(&format!("{query} to be {value}"), || {
+            self.metric(query) == value
+        });
     }
 
     pub fn log_lines(&self, message: &str) -> Vec<Value> {

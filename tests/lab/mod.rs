@@ -1,5 +1,9 @@
 //! A real control plane and real guards on loopback, for the tests, the demo and the benchmarks.
-#![allow(dead_code, unused_imports, reason = "each program that includes this uses a part of it")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "each program that includes this uses a part of it"
+)]
 
 mod control_plane;
 mod fixtures;

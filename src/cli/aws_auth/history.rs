@@ -12,7 +12,8 @@ use crate::report::Version;
 
 async fn load(args: &Args) -> anyhow::Result<History> {
     let (client, _) = args.connection.open().await?;
-    let namespace = inventory::guard_namespace(&client, args.installation.namespace.as_deref()).await;
+    let namespace =
+        inventory::guard_namespace(&client, args.installation.namespace.as_deref()).await;
     let (ledger, faults) = inventory::ledger(&client, &namespace).await;
     let history = ledger.unwrap_or_default().aws_auth.history;
     faults.iter().for_each(|fault| io::tell(fault));
@@ -39,6 +40,9 @@ pub async fn restore(args: &Args, wanted: u64) -> anyhow::Result<()> {
         .iter()
         .find(|it| it.revision == wanted)
         .with_context(|| format!("no revision {wanted}; kept: {}", kept.join(", ")))?;
-    let data = found.data.as_ref().with_context(|| format!("revision {wanted} is a delete; restore an earlier one"))?;
+    let data = found
+        .data
+        .as_ref()
+        .with_context(|| format!("revision {wanted} is a delete; restore an earlier one"))?;
     io::print(&aws_auth_text::manifest(data))
 }

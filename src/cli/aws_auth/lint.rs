@@ -40,9 +40,17 @@ struct Located {
 
 fn manifests_in(name: &str, source: &str) -> anyhow::Result<Vec<(String, Manifest)>> {
     let found = manifest::find(source).map_err(|error| {
-        anyhow!("{name}:{}:{}: not valid YAML or JSON: {}", error.at.line, error.at.column, error.problem)
+        anyhow!(
+            "{name}:{}:{}: not valid YAML or JSON: {}",
+            error.at.line,
+            error.at.column,
+            error.problem
+        )
     })?;
-    Ok(found.into_iter().map(|manifest| (name.to_owned(), manifest)).collect())
+    Ok(found
+        .into_iter()
+        .map(|manifest| (name.to_owned(), manifest))
+        .collect())
 }
 
 async fn read_all(args: &Args, parent: &super::Args) -> anyhow::Result<Vec<(String, Manifest)>> {
@@ -57,9 +65,14 @@ async fn read_all(args: &Args, parent: &super::Args) -> anyhow::Result<Vec<(Stri
     if sources.is_empty() {
         let stored = super::load(parent, None).await?;
         let data = stored.with_object(|it| {
-            Ok(crate::aws_auth::data_of(it.json).map(|(key, text)| (key.into(), text.into())).collect())
+            Ok(crate::aws_auth::data_of(it.json)
+                .map(|(key, text)| (key.into(), text.into()))
+                .collect())
         })?;
-        sources.push(("kube-system/aws-auth".to_owned(), crate::output::aws_auth_text::manifest(&data)));
+        sources.push((
+            "kube-system/aws-auth".to_owned(),
+            crate::output::aws_auth_text::manifest(&data),
+        ));
     }
     let mut manifests = Vec::new();
     for (name, source) in &sources {
@@ -68,34 +81,58 @@ async fn read_all(args: &Args, parent: &super::Args) -> anyhow::Result<Vec<(Stri
     ensure!(
         !manifests.is_empty(),
         "no ConfigMap named aws-auth in {}",
-        sources.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")
+        sources
+            .iter()
+            .map(|(name, _)| name.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
     );
     Ok(manifests)
 }
 
 pub async fn run(args: &Args, parent: &super::Args) -> anyhow::Result<Exit> {
-    let (policy, manifests) = (parent.installation.policy()?.unwrap_or_default(), read_all(args, parent).await?);
+    let (policy, manifests) = (
+        parent.installation.policy()?.unwrap_or_default(),
+        read_all(args, parent).await?,
+    );
     let earlier = match &args.against {
         None => None,
         Some(file) => {
             let found = manifests_in(&io::name_of(file), &io::read(file)?)?
                 .into_iter()
                 .rfind(|(_, it)| it.target.is_aws_auth());
-            Some(found.ok_or_else(|| anyhow!("no ConfigMap named aws-auth in {}", io::name_of(file)))?.1)
+            Some(
+                found
+                    .ok_or_else(|| anyhow!("no ConfigMap named aws-auth in {}", io::name_of(file)))?
+                    .1,
+            )
         }
     };
-    let findings: Vec<Located> =
-        manifests.iter().flat_map(|(file, manifest)| judge(file, manifest, earlier.as_ref(), &policy)).collect();
-    let real = || manifests.iter().map(|(_, manifest)| manifest).filter(|manifest| manifest.target.is_aws_auth());
+    let findings: Vec<Located> = manifests
+        .iter()
+        .flat_map(|(file, manifest)| judge(file, manifest, earlier.as_ref(), &policy))
+        .collect();
+    let real = || {
+        manifests
+            .iter()
+            .map(|(_, manifest)| manifest)
+            .filter(|manifest| manifest.target.is_aws_auth())
+    };
     let difference = earlier
         .as_ref()
         .zip(real().next_back())
         .map(|(old, new)| Difference::between(&old.reading.access(), &new.reading.access()));
-    let violations = findings.iter().filter(|it| it.finding.is_violation()).count();
+    let violations = findings
+        .iter()
+        .filter(|it| it.finding.is_violation())
+        .count();
     match args.output {
         TextOrJson::Json => print_json(&findings, difference.as_ref())?,
         TextOrJson::Text => {
-            let mappings = count(real().map(|manifest| manifest.reading.access().len()).sum(), "mapping");
+            let mappings = count(
+                real().map(|manifest| manifest.reading.access().len()).sum(),
+                "mapping",
+            );
             let mut lines: Vec<String> = findings.iter().flat_map(describe).collect();
             lines.extend(difference.iter().flat_map(describe_access));
             lines.push(format!(
@@ -103,19 +140,37 @@ pub async fn run(args: &Args, parent: &super::Args) -> anyhow::Result<Exit> {
                 count(violations, "violation"),
                 findings.len() - violations
             ));
-            io::print(&lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>())?;
+            io::print(
+                &lines
+                    .iter()
+                    .map(|line| format!("{}\n", printable(line)))
+                    .collect::<String>(),
+            )?;
         }
     }
     Ok(Exit::of(violations > 0, false))
 }
 
-fn judge(file: &str, manifest: &Manifest, earlier: Option<&Manifest>, policy: &Policy) -> Vec<Located> {
+fn judge(
+    file: &str,
+    manifest: &Manifest,
+    earlier: Option<&Manifest>,
+    policy: &Policy,
+) -> Vec<Located> {
     let reading = &manifest.reading;
-    let mut found: Vec<(Position, Finding)> =
-        reading.problems.iter().map(|it| (manifest.locate(&it.key, it.at), it.to_finding())).collect();
+    let mut found: Vec<(Position, Finding)> = reading
+        .problems
+        .iter()
+        .map(|it| (manifest.locate(&it.key, it.at), it.to_finding()))
+        .collect();
     found.dedup_by(|a, b| a.0 == b.0 && a.1.what == b.1.what);
     if !manifest.target.is_aws_auth() {
-        found.extend(reading.entries.first().map(|_| (manifest.at, look_alike_finding(&manifest.target))));
+        found.extend(
+            reading
+                .entries
+                .first()
+                .map(|_| (manifest.at, look_alike_finding(&manifest.target))),
+        );
     } else if let Some(earlier) = earlier {
         found.extend(
             access_findings(&earlier.reading, reading, &policy.aws_auth)
@@ -128,15 +183,26 @@ fn judge(file: &str, manifest: &Manifest, earlier: Option<&Manifest>, policy: &P
     found
         .into_iter()
         .filter_map(|(at, finding)| {
-            Some(Located { file: file.to_owned(), at, finding: scales.weigh(finding)?.finding })
+            Some(Located {
+                file: file.to_owned(),
+                at,
+                finding: scales.weigh(finding)?.finding,
+            })
         })
         .collect()
 }
 
 fn describe(Located { file, at, finding }: &Located) -> [String; 3] {
-    let level = if finding.is_violation() { "error" } else { "warning" };
+    let level = if finding.is_violation() {
+        "error"
+    } else {
+        "warning"
+    };
     [
-        format!("{file}:{}:{}: {level}: [{}] {}", at.line, at.column, finding.rule, finding.what),
+        format!(
+            "{file}:{}:{}: {level}: [{}] {}",
+            at.line, at.column, finding.rule, finding.what
+        ),
         format!("  Impact: {}", finding.effect),
         format!("  Fix: {}", finding.fix),
     ]
@@ -144,16 +210,30 @@ fn describe(Located { file, at, finding }: &Located) -> [String; 3] {
 
 fn describe_access(difference: &Difference) -> Vec<String> {
     let grant = |mapping: &Mapping| format!("{} [{}]", mapping.username, mapping.group_list());
-    let gained = difference.gained.iter().map(|it| format!("+ {} gains access as {}", it.full_name(), grant(it)));
-    let lost = difference.lost.iter().map(|it| format!("- {} loses access as {}", it.full_name(), grant(it)));
-    let changed = difference
-        .changed
+    let gained = difference
+        .gained
         .iter()
-        .map(|(old, new)| format!("~ {} changes from {} to {}", old.full_name(), grant(old), grant(new)));
+        .map(|it| format!("+ {} gains access as {}", it.full_name(), grant(it)));
+    let lost = difference
+        .lost
+        .iter()
+        .map(|it| format!("- {} loses access as {}", it.full_name(), grant(it)));
+    let changed = difference.changed.iter().map(|(old, new)| {
+        format!(
+            "~ {} changes from {} to {}",
+            old.full_name(),
+            grant(old),
+            grant(new)
+        )
+    });
     gained
         .chain(lost)
         .chain(changed)
-        .chain(difference.is_empty().then(|| "Nobody gains or loses access.".to_owned()))
+        .chain(
+            difference
+                .is_empty()
+                .then(|| "Nobody gains or loses access.".to_owned()),
+        )
         .collect()
 }
 
@@ -162,9 +242,16 @@ fn print_json(findings: &[Located], difference: Option<&Difference>) -> anyhow::
         json!({"file": file, "line": at.line, "column": at.column, "rule": finding.rule, "severity": finding.severity,
                "message": finding.what, "impact": finding.effect, "fix": finding.fix})
     };
-    let arns = |mappings: &[&Mapping]| mappings.iter().map(|mapping| mapping.arn.clone()).collect::<Vec<_>>();
+    let arns = |mappings: &[&Mapping]| {
+        mappings
+            .iter()
+            .map(|mapping| mapping.arn.clone())
+            .collect::<Vec<_>>()
+    };
     let access = difference.map(|it| {
         json!({"gained": arns(&it.gained), "lost": arns(&it.lost), "changed": it.changed.iter().map(|(old, _)| &old.arn).collect::<Vec<_>>()})
     });
-    io::print_json(&json!({"findings": findings.iter().map(finding).collect::<Vec<_>>(), "access": access}))
+    io::print_json(
+        &json!({"findings": findings.iter().map(finding).collect::<Vec<_>>(), "access": access}),
+    )
 }

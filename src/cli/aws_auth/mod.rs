@@ -68,13 +68,27 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         Command::Show { file, output } => show(&args, file.as_deref(), *output).await?,
         Command::History { output } => history::list(&args, *output).await?,
         Command::Restore { revision } => history::restore(&args, *revision).await?,
-        Command::AccessEntries { file, format, cluster } => {
-            let reading =
-                load(&args, file.as_deref()).await?.with_object(|object| Ok(Reading::of_object(object.json)))?;
-            let broken =
-                reading.problems.iter().map(|problem| problem.to_finding()).filter(|finding| finding.is_violation());
-            broken.for_each(|finding| io::tell(&format!("warning: [{}] {}", finding.rule, finding.what)));
-            io::print(&entries_output::render(&access_entries::plan(&reading), *format, cluster.as_deref()))?;
+        Command::AccessEntries {
+            file,
+            format,
+            cluster,
+        } => {
+            let reading = load(&args, file.as_deref())
+                .await?
+                .with_object(|object| Ok(Reading::of_object(object.json)))?;
+            let broken = reading
+                .problems
+                .iter()
+                .map(|problem| problem.to_finding())
+                .filter(|finding| finding.is_violation());
+            broken.for_each(|finding| {
+                io::tell(&format!("warning: [{}] {}", finding.rule, finding.what))
+            });
+            io::print(&entries_output::render(
+                &access_entries::plan(&reading),
+                *format,
+                cluster.as_deref(),
+            ))?;
         }
     }
     Ok(Exit::Clean)
@@ -83,27 +97,53 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 async fn load(args: &Args, file: Option<&Path>) -> anyhow::Result<Stored> {
     let Some(file) = file else {
         let (client, name) = args.connection.open().await?;
-        return inventory::aws_auth(&client).await?.with_context(|| format!("{name} has no aws-auth ConfigMap"));
+        return inventory::aws_auth(&client)
+            .await?
+            .with_context(|| format!("{name} has no aws-auth ConfigMap"));
     };
-    let found = objects_in(file)?.into_iter().rfind(|stored| stored.target.is_aws_auth());
-    let found = found.with_context(|| format!("{} has no ConfigMap kube-system/aws-auth", io::name_of(file)))?;
-    let is_text = found.with_object(|it| {
-        Ok(it.json.get("data").iter().flat_map(|data| data.entries()).all(|(_, it)| !it.is_array() && !it.is_object()))
+    let found = objects_in(file)?
+        .into_iter()
+        .rfind(|stored| stored.target.is_aws_auth());
+    let found = found.with_context(|| {
+        format!(
+            "{} has no ConfigMap kube-system/aws-auth",
+            io::name_of(file)
+        )
     })?;
-    anyhow::ensure!(is_text, "a value under `data` in {} is not text; put `|` after its key", io::name_of(file));
+    let is_text = found.with_object(|it| {
+        Ok(it
+            .json
+            .get("data")
+            .iter()
+            .flat_map(|data| data.entries())
+            .all(|(_, it)| !it.is_array() && !it.is_object()))
+    })?;
+    anyhow::ensure!(
+        is_text,
+        "a value under `data` in {} is not text; put `|` after its key",
+        io::name_of(file)
+    );
     Ok(found)
 }
 
 async fn show(args: &Args, file: Option<&Path>, output: TextOrJson) -> anyhow::Result<()> {
-    let (stored, mut policy, mut ledger) = (load(args, file).await?, args.installation.policy()?, None);
+    let (stored, mut policy, mut ledger) =
+        (load(args, file).await?, args.installation.policy()?, None);
     if file.is_none() {
         let (client, _) = args.connection.open().await?;
-        let namespace = inventory::guard_namespace(&client, args.installation.namespace.as_deref()).await;
+        let namespace =
+            inventory::guard_namespace(&client, args.installation.namespace.as_deref()).await;
         ledger = inventory::ledger(&client, &namespace).await.0;
-        policy = policy.or(inventory::installed_policy(&client, &namespace).await.map(|(_, policy)| policy));
+        policy = policy.or(inventory::installed_policy(&client, &namespace)
+            .await
+            .map(|(_, policy)| policy));
     }
-    let mut report =
-        AuthReport::of(Some(&stored), ledger.as_ref(), &policy.unwrap_or_default(), jiff::Timestamp::now())?;
+    let mut report = AuthReport::of(
+        Some(&stored),
+        ledger.as_ref(),
+        &policy.unwrap_or_default(),
+        jiff::Timestamp::now(),
+    )?;
     report.history.clear();
     match output {
         TextOrJson::Text => io::print(&aws_auth_text::mappings(&report)),

@@ -32,16 +32,29 @@ pub(super) fn judge(write: &Write, sink: &mut dyn Sink) {
     if !target.is_aws_auth() && !is_look_alike(target) {
         return;
     }
-    let raw =
-        |object: Option<&Object>, field: &str| object.and_then(|it| it.json.get(field)).map(|it| it.raw().to_owned());
-    if write.new.is_some() && ["data", "binaryData"].iter().all(|field| raw(write.old, field) == raw(write.new, field))
+    let raw = |object: Option<&Object>, field: &str| {
+        object
+            .and_then(|it| it.json.get(field))
+            .map(|it| it.raw().to_owned())
+    };
+    if write.new.is_some()
+        && ["data", "binaryData"]
+            .iter()
+            .all(|field| raw(write.old, field) == raw(write.new, field))
     {
         return;
     }
-    let read = |object: Option<&Object>| object.map(|object| Reading::of_object(object.json)).unwrap_or_default();
+    let read = |object: Option<&Object>| {
+        object
+            .map(|object| Reading::of_object(object.json))
+            .unwrap_or_default()
+    };
     let (before, after) = (read(write.old), read(write.new));
     if !target.is_aws_auth() {
-        if !Difference::between(&before.access(), &after.access()).gained.is_empty() {
+        if !Difference::between(&before.access(), &after.access())
+            .gained
+            .is_empty()
+        {
             sink.report(look_alike_finding(target));
         }
         return;
@@ -53,7 +66,10 @@ pub(super) fn judge(write: &Write, sink: &mut dyn Sink) {
     let memory = match write.old {
         Some(old) => AuthMemory::after(remembered, old, &before, &write.policy.aws_auth),
         None => remembered
-            .map(|it| AuthMemory { key_owners: it.key_owners.clone(), ..AuthMemory::default() })
+            .map(|it| AuthMemory {
+                key_owners: it.key_owners.clone(),
+                ..AuthMemory::default()
+            })
             .unwrap_or_default(),
     };
     let writer = writer_of(write);
@@ -72,24 +88,55 @@ pub(super) fn judge(write: &Write, sink: &mut dyn Sink) {
 
 pub fn look_alike_finding(target: &ObjectRef) -> Finding {
     let what = format!("{target} holds mappings, but only kube-system/aws-auth is read");
-    Finding::new(Rule::AwsAuthSuspect, Severity::Advice, addons::AWS_AUTH, what)
-        .explained("these mappings give nobody access", "unless this is a backup, put them in kube-system/aws-auth")
+    Finding::new(
+        Rule::AwsAuthSuspect,
+        Severity::Advice,
+        addons::AWS_AUTH,
+        what,
+    )
+    .explained(
+        "these mappings give nobody access",
+        "unless this is a backup, put them in kube-system/aws-auth",
+    )
 }
 
-fn report_problems(introduced: &[&Problem], before: &Reading, after: &Reading, sink: &mut dyn Sink) {
+fn report_problems(
+    introduced: &[&Problem],
+    before: &Reading,
+    after: &Reading,
+    sink: &mut dyn Sink,
+) {
     let (old, new) = (before.access(), after.access());
     let mut seen = HashSet::new();
-    for problem in introduced.iter().filter(|problem| seen.insert((&problem.key, problem.at, &problem.identity))) {
+    for problem in introduced
+        .iter()
+        .filter(|problem| seen.insert((&problem.key, problem.at, &problem.identity)))
+    {
         // A dumper that wraps a long group name makes it look folded, though it reads as before.
-        let unchanged = |id: &String| old.get(id).zip(new.get(id)).is_some_and(|(old, new)| old.grants_same(new));
-        if problem.identity.contains(" folded ") && problem.mapping.as_ref().is_some_and(unchanged) {
+        let unchanged = |id: &String| {
+            old.get(id)
+                .zip(new.get(id))
+                .is_some_and(|(old, new)| old.grants_same(new))
+        };
+        if problem.identity.contains(" folded ") && problem.mapping.as_ref().is_some_and(unchanged)
+        {
             continue;
         }
         // All of an unreadable key was lost already, so whatever reads now is a step forward.
-        let was_lost =
-            problem.rule == Rule::AwsAuthInvalid && before.unreadable.iter().any(|key| key.name() == problem.key);
+        let was_lost = problem.rule == Rule::AwsAuthInvalid
+            && before
+                .unreadable
+                .iter()
+                .any(|key| key.name() == problem.key);
         let finding = problem.to_finding();
-        sink.report(if was_lost { Finding { severity: Severity::Advice, ..finding } } else { finding });
+        sink.report(if was_lost {
+            Finding {
+                severity: Severity::Advice,
+                ..finding
+            }
+        } else {
+            finding
+        });
     }
 }
 
@@ -98,20 +145,37 @@ fn writer_of(write: &Write) -> Option<Author> {
     let new = write.new?;
     let named = write.request.field_manager.as_deref();
     let could_be_writer = |claim: &&Claim| named.is_none_or(|named| named == claim.manager);
-    let text =
-        |object: Option<&Object>, key: AuthKey| Some(object?.json.get("data")?.text_at(key.name())?.into_owned());
-    let written = AuthKey::ALL.into_iter().filter(|key| text(write.old, *key) != text(Some(new), *key));
-    let holder = written.flat_map(|key| new.claims_on_key(key.name())).find(could_be_writer);
+    let text = |object: Option<&Object>, key: AuthKey| {
+        Some(object?.json.get("data")?.text_at(key.name())?.into_owned())
+    };
+    let written = AuthKey::ALL
+        .into_iter()
+        .filter(|key| text(write.old, *key) != text(Some(new), *key));
+    let holder = written
+        .flat_map(|key| new.claims_on_key(key.name()))
+        .find(could_be_writer);
     let has_gained = |claim: &&Claim| match write.old.and_then(|old| old.counterpart(claim)) {
         Some(earlier) => {
-            earlier.time != claim.time || claim.fields.without(earlier.fields).is_ok_and(|gained| !gained.is_empty())
+            earlier.time != claim.time
+                || claim
+                    .fields
+                    .without(earlier.fields)
+                    .is_ok_and(|gained| !gained.is_empty())
         }
         None => true,
     };
-    if let Some(claim) = holder.or_else(|| new.claims.iter().filter(could_be_writer).find(has_gained)) {
+    if let Some(claim) =
+        holder.or_else(|| new.claims.iter().filter(could_be_writer).find(has_gained))
+    {
         return Some(claim.into());
     }
-    let earlier = || write.old.iter().flat_map(|old| &old.claims).filter(could_be_writer);
+    let earlier = || {
+        write
+            .old
+            .iter()
+            .flat_map(|old| &old.claims)
+            .filter(could_be_writer)
+    };
     named.map(|manager| Author {
         manager: manager.to_owned(),
         is_apply: earlier().any(|claim| claim.is_apply),
@@ -124,7 +188,8 @@ impl AuthWrite<'_> {
     fn repairs(&self, key: AuthKey) -> bool {
         let concerns = |problem: &&Problem| {
             let meant = crate::text::nearest(&problem.key, AuthKey::ALL.map(AuthKey::name));
-            problem.rule == Rule::AwsAuthInvalid && meant.is_some_and(|(name, _)| name == key.name())
+            problem.rule == Rule::AwsAuthInvalid
+                && meant.is_some_and(|(name, _)| name == key.name())
         };
         self.mended.iter().any(concerns)
             && (self.before.unreadable.contains(&key) || !self.introduced.iter().any(concerns))
