@@ -19,12 +19,9 @@ use time::OffsetDateTime;
 /// Certificates start this long ago, in case the API server's clock is behind.
 pub const BACKDATE_SECONDS: i64 = 300;
 
-#[allow(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange; the alternative is a fork of OpenSSL"
-)]
+/// The one source of cryptography, for the server and for every client.
 pub fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
 }
 
 /// A certificate and its key, as PEM.

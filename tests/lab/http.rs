@@ -101,9 +101,8 @@ impl Outcome {
     }
 }
 
-#[allow(deprecated)]
 pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
 }
 
 pub fn agent() -> ureq::Agent {
