@@ -15,9 +15,9 @@ RUN set -eu; \
       apt-get install -y --no-install-recommends "gcc-$(echo "$arch" | tr _ -)-linux-gnu" "libc6-dev-$TARGETARCH-cross"; \
     fi; \
     rustup target add "$arch-unknown-linux-gnu"; \
-    cargo rustc --locked --release --bin fieldguard --target "$arch-unknown-linux-gnu" -- \
+    cargo rustc --locked --profile image --bin fieldguard --target "$arch-unknown-linux-gnu" -- \
       -C target-feature=+crt-static -C "linker=$arch-linux-gnu-gcc"; \
-    cp "target/$arch-unknown-linux-gnu/release/fieldguard" /fieldguard
+    cp "target/$arch-unknown-linux-gnu/image/fieldguard" /fieldguard
 
 FROM scratch
 COPY --from=build /fieldguard /fieldguard

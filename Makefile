@@ -12,8 +12,8 @@ demo:
 test:
 	tests/install-tools control-plane test
 	cargo test --locked
-	cargo rustc --locked --release --bin fieldguard -- -C target-feature=+crt-static
-	cp "$${CARGO_TARGET_DIR:-target}/release/fieldguard" "$${FIELDGUARD_TOOLS:-target/tools}/fieldguard-static"
+	cargo rustc --locked --bin fieldguard -- -C target-feature=+crt-static -C strip=symbols
+	cp "$${CARGO_TARGET_DIR:-target}/debug/fieldguard" "$${FIELDGUARD_TOOLS:-target/tools}/fieldguard-static"
 	cargo test --locked --test cluster -- --test-threads=2
 
 lint:
@@ -22,10 +22,12 @@ lint:
 	cargo check --locked
 	cargo clippy --locked --all-targets --test cluster -- -D warnings
 
-# make bench ONLY="cost api" runs some parts: cost, api, scaling, ledger, abuse, soak.
+# Measures the binary as the image has it: static, and with the image's profile.
+# make bench ONLY="cost api" runs some parts: size, cost, api, scaling, ledger, abuse, soak.
 bench:
 	tests/install-tools control-plane bench
-	cargo bench --locked --bench guard -- $(ONLY)
+	RUSTFLAGS="-C target-feature=+crt-static" \
+		cargo bench --locked --profile image --target host-tuple --bench guard -- $(ONLY)
 
 fuzz:
 	tests/fuzz/run $(FUZZ_SECONDS)

@@ -9,6 +9,7 @@ mod cost;
 mod ledger;
 mod load;
 mod scaling;
+mod size;
 mod soak;
 
 use std::process::ExitCode;
@@ -22,7 +23,8 @@ fn main() -> ExitCode {
     if wanted.first().is_some_and(|first| first == "serve") {
         return fieldguard::run_as_floor();
     }
-    let parts: [(&str, fn()); 6] = [
+    let parts: [(&str, fn()); 7] = [
+        ("size", size::run),
         ("cost", cost::run),
         ("api", api::run),
         ("scaling", scaling::run),

@@ -1,9 +1,10 @@
-//! The Dockerfile's final stage, around the static binary that `make test` builds. It needs no base image.
+//! The Dockerfile's final stage, around the static debug binary that `make test` builds. It needs no
+//! base image. `make bench ONLY=size` checks the size of the real one.
 
 use crate::lab::*;
 
 #[test]
-fn the_image_is_small_not_root_and_joins_a_cluster_as_a_pod() {
+fn the_image_is_not_root_and_joins_a_cluster_as_a_pod() {
     let lab = Lab::start();
     let dockerfile = include_str!("../../Dockerfile");
     assert!(dockerfile.contains("-C target-feature=+crt-static"));
@@ -31,13 +32,6 @@ fn the_image_is_small_not_root_and_joins_a_cluster_as_a_pod() {
         (config["User"].as_str(), config["Entrypoint"][0].as_str()),
         (Some("65532:65532"), Some("/fieldguard"))
     );
-    lab.sh(&format!("{buildah} push guard docker-archive:image.tar"))
-        .succeeded();
-    let size = std::fs::metadata(lab.folder().join("image.tar"))
-        .unwrap()
-        .len();
-    println!("the image has {size} bytes");
-    assert!(size <= 20_000_000, "{size} bytes");
 
     lab.sh(&format!(
         "helm install fieldguard {}/charts/fieldguard -n fieldguard",
