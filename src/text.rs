@@ -46,7 +46,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
-            _ if is_unprintable(character) => drop(write!(out, "\\u{:04x}", u32::from(character))),
+            _ if is_unprintable(character) => _ = write!(out, "\\u{:04x}", u32::from(character)),
             _ => out.push(character),
         }
     }
@@ -108,7 +108,7 @@ pub fn hcl_string(text: &str) -> String {
             '"' | '\\' => out.extend(['\\', character]),
             // Doubling the sign would misread after another `$` or `%`; an escape never starts a template.
             _ if opens_template && out.ends_with(['$', '%']) => {
-                drop(write!(out, "\\u{:04x}", u32::from(character)))
+                _ = write!(out, "\\u{:04x}", u32::from(character))
             }
             _ if opens_template => out.extend([character; 2]),
             _ => out.push_str(&printable(character.encode_utf8(&mut [0; 4]))),
