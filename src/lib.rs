@@ -27,6 +27,8 @@ mod review;
 mod rules;
 mod scan;
 mod server;
+#[cfg(test)]
+mod stories;
 mod text;
 mod values;
 mod writers;

@@ -1,0 +1,22 @@
+//! The product's behaviour as stories, which need no cluster and no clock.
+//!
+//! Each table gives the findings that a write, or a scan, must have. Its snapshot holds every word
+//! said about them. After a change of wording, `INSTA_UPDATE=always cargo test` rewrites the
+//! snapshots, and `git diff` shows what users will see.
+
+mod api_server;
+mod product;
+mod scene;
+mod steps;
+mod story;
+
+mod aws_auth_access;
+mod aws_auth_keys;
+mod aws_auth_memory;
+mod aws_auth_text;
+mod drift;
+mod formats;
+mod overrides;
+mod owned_fields;
+mod ownership;
+mod weighing;

@@ -1,0 +1,172 @@
+//! `owned-object`, `ownership-tamper` and `shared-field`, and owners besides EKS.
+
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+use super::api_server::Entry;
+use super::steps::*;
+use super::story::*;
+
+const MANAGED_FIELDS: &str = ".metadata.managedFields";
+pub const ARGO: &str =
+    "owners: [{name: argocd, managers: [argocd-*], users: ['argo:*'], namespaces: [platform]}]";
+
+pub fn app(namespace: &str, level: &str) -> Value {
+    config_map(namespace, "app", json!({"level": level, "other": "x"}))
+}
+
+pub fn argo_applies(object: &Value) -> Step {
+    apply("argocd-controller", object).user("argo:main")
+}
+
+fn tampered() -> [String; 1] {
+    [refused("ownership-tamper", MANAGED_FIELDS)]
+}
+
+#[test]
+fn owned_object() {
+    let mine = config_map("kube-system", "mine", json!({"a": "1"}));
+    let deletion = json!({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}});
+    let said = play([
+        story("an add-on's object is deleted")
+            .when(delete(&aws_node()))
+            .finds([refused("owned-object", "")]),
+        story("EKS deletes it")
+            .when(delete(&aws_node()).user(EKS_USER))
+            .passes(),
+        story("it is being deleted already")
+            .given([patch(&aws_node(), deletion)])
+            .when(delete(&aws_node()))
+            .passes(),
+        story("one's own object is deleted")
+            .given([update("k9s", &mine)])
+            .when(delete(&mine))
+            .passes(),
+        story("a stripped object is deleted")
+            .given([guard_starts(), strip(&corefile())])
+            .when(delete(&corefile()))
+            .finds([refused("owned-object", "")]),
+        story("the same with no ledger")
+            .given([strip(&corefile())])
+            .when(delete(&corefile()))
+            .passes(),
+    ]);
+    assert_snapshot!(said);
+}
+
+#[test]
+fn ownership_tamper() {
+    let drop_data =
+        |entries: &mut Vec<Entry>| entries[0].members.retain(|place| place[0] != "f:data");
+    let redate = |entries: &mut Vec<Entry>| entries[0].time = "2031-01-01T00:00:00Z".to_owned();
+    let drop_others = |entries: &mut Vec<Entry>| entries.truncate(1);
+    let fresh = config_map("kube-system", "fresh", json!({"a": "1"}));
+    let said = play([
+        story("managedFields are stripped")
+            .when(strip(&corefile()))
+            .finds(tampered()),
+        story("a field is cut from EKS's entry")
+            .when(edit_entries(&corefile(), drop_data))
+            .finds(tampered()),
+        story("EKS's entry is dated anew")
+            .when(edit_entries(&corefile(), redate))
+            .finds(tampered()),
+        story("another manager's entry is removed")
+            .given([annotate(&corefile(), json!({"team": "net"}))])
+            .when(edit_entries(&corefile(), drop_others))
+            .passes(),
+        story("a value is changed under EKS's name")
+            .when(apply("eks", &aws_node_with("ENABLE_POD_ENI", "true")))
+            .finds([
+                refused("owned-field", &env_value("ENABLE_POD_ENI")),
+                refused("ownership-tamper", MANAGED_FIELDS),
+            ]),
+        story("an object is created under EKS's name")
+            .when(apply("eks", &fresh))
+            .finds(tampered()),
+        story("the name comes from the User-Agent")
+            .when(update("eks", &fresh).unnamed())
+            .finds(tampered()),
+        story("an object is created under a name like it")
+            .when(apply("eksctl", &fresh))
+            .passes(),
+        story("aws-auth is written under EKS's name")
+            .when(apply("eks", &roles(json!([node("nodes")]))))
+            .finds(tampered()),
+    ]);
+    assert_snapshot!(said);
+}
+
+#[test]
+fn shared_field() {
+    let only_labels = json!({
+        "apiVersion": "v1", "kind": "ConfigMap", "metadata": corefile()["metadata"],
+    });
+    let own_key = config_map("kube-system", "coredns", json!({"mine": "1"}));
+    let said = play([
+        story("EKS's values are applied")
+            .when(apply("flux", &corefile()))
+            .finds([advised("shared-field", ".data.Corefile")]),
+        story("one of EKS's values is applied")
+            .when(apply("flux", &only_labels))
+            .finds([advised("shared-field", ".metadata.labels.k8s-app")]),
+        story("they are applied a second time")
+            .given([apply("flux", &corefile())])
+            .when(apply("flux", &corefile()))
+            .passes(),
+        story("only a key of one's own is applied")
+            .when(apply("flux", &own_key))
+            .passes(),
+        story("the first shared field is ignored")
+            .policy("ignore: [{paths: [.data]}]")
+            .when(apply("flux", &corefile()))
+            .finds([advised("shared-field", ".metadata.labels.k8s-app")]),
+    ]);
+    assert_snapshot!(said);
+}
+
+#[test]
+fn other_owners() {
+    let synced = |name| {
+        story(name)
+            .policy(ARGO)
+            .given([argo_applies(&app("platform", "1"))])
+    };
+    let edited = app("platform", "2");
+    let said = play([
+        synced("its field is changed")
+            .when(update("k9s", &edited))
+            .finds([refused("owned-field", ".data.level")]),
+        synced("its field is removed")
+            .when(set_data(&edited, json!({"level": null})))
+            .finds([refused("owned-field", ".data.level")]),
+        synced("its object is deleted")
+            .when(delete(&edited))
+            .finds([refused("owned-object", "")]),
+        synced("its name is borrowed")
+            .when(apply("argocd-controller", &app("platform", "1")))
+            .finds(tampered()),
+        synced("its values are applied")
+            .when(apply("flux", &app("platform", "1")))
+            .finds([advised("shared-field", ".data.level")]),
+        synced("it changes its own field")
+            .when(argo_applies(&edited))
+            .passes(),
+        story("its object is outside its namespaces")
+            .policy(ARGO)
+            .given([argo_applies(&app("default", "1"))])
+            .when(update("k9s", &app("default", "2")))
+            .passes(),
+        story("an owner that patches one field keeps another")
+            .policy("owners: [{name: helm, managers: [helm], users: [ci]}]")
+            .given([
+                guard_starts(),
+                update("helm", &app("platform", "1")),
+                update("k9s", &edited),
+                set_data(&edited, json!({"other": "y"})).by("helm"),
+            ])
+            .when(set_data(&edited, json!({"level": "3"})))
+            .finds([refused("owned-field", ".data.level")]),
+    ]);
+    assert_snapshot!(said);
+}

@@ -1,0 +1,131 @@
+//! A cluster in memory: its objects, its clock, and the guard's ledger once one is started.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::api_server::Tracked;
+use super::product::{Answer, Product};
+use super::steps::{Action, Step, addon_objects, eks_applies};
+
+/// The add-ons are applied at this time. Each step after that takes a minute.
+const START: &str = "2030-01-01T00:00:00Z";
+
+/// The state that some steps have led to.
+pub struct Scene {
+    pub product: Product,
+    pub now: Timestamp,
+    objects: BTreeMap<String, Tracked>,
+}
+
+fn identity(object: &Value) -> String {
+    let metadata = &object["metadata"];
+    format!(
+        "{} {} {}",
+        object["kind"], metadata["namespace"], metadata["name"]
+    )
+}
+
+impl Scene {
+    /// The add-ons as EKS applied them, and then `steps`, none of which is judged.
+    pub fn after(policy: &str, steps: &[Step]) -> Self {
+        let mut scene = Self {
+            product: Product::new(policy),
+            now: START.parse().unwrap(),
+            objects: BTreeMap::new(),
+        };
+        for object in addon_objects() {
+            scene.write(&eks_applies(&object));
+        }
+        for step in steps {
+            scene.tick();
+            scene.write(step);
+        }
+        scene.tick();
+        scene
+    }
+
+    fn tick(&mut self) {
+        self.now += SignedDuration::from_mins(1);
+    }
+
+    fn write(&mut self, step: &Step) {
+        if matches!(step.action, Action::GuardStarts) {
+            self.product.start_ledger();
+            for object in self.objects() {
+                self.product.see(&object, self.now);
+            }
+            return;
+        }
+        let before = self.objects.remove(&identity(&step.object));
+        match step.result(before.as_ref(), &self.now.to_string()) {
+            Some(after) => {
+                self.product.see(&after.to_json(), self.now);
+                self.objects.insert(identity(&step.object), after);
+            }
+            None => self
+                .product
+                .see_deleted(&before.unwrap().to_json(), self.now),
+        }
+    }
+
+    pub fn objects(&self) -> Vec<Value> {
+        self.objects.values().map(Tracked::to_json).collect()
+    }
+
+    /// Sends the guard the review that the API server would send for `step`.
+    pub fn attempt(&self, step: &Step) -> Answer {
+        let before = self.objects.get(&identity(&step.object));
+        let old = before.map(Tracked::to_json);
+        let new = step.result(before, &self.now.to_string());
+        let new = new.as_ref().map(Tracked::to_json);
+        let operation = match (&old, &new) {
+            (None, _) => "CREATE",
+            (_, None) => "DELETE",
+            _ => "UPDATE",
+        };
+        let api_version = step.object["apiVersion"].as_str().unwrap();
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let mut request = json!({
+            "uid": "review",
+            "kind": {"group": group, "version": version, "kind": step.object["kind"]},
+            "operation": operation,
+            "userInfo": step.user,
+            "oldObject": old,
+            "object": new,
+        });
+        if step.names_manager {
+            request["options"] = json!({"fieldManager": step.manager});
+        }
+        if matches!(step.action, Action::Scale(_)) {
+            into_scale(&mut request);
+        }
+        let review = json!({
+            "apiVersion": "admission.k8s.io/v1",
+            "kind": "AdmissionReview",
+            "request": request,
+        });
+        self.product.answer(&review, old.as_ref(), self.now)
+    }
+}
+
+/// A `Scale` has no `managedFields`, and leaves a zero out.
+fn into_scale(request: &mut Value) {
+    request["kind"] = json!({"group": "autoscaling", "version": "v1", "kind": "Scale"});
+    request["resource"] = json!({"group": "apps", "resource": "deployments"});
+    request["subResource"] = json!("scale");
+    for side in ["oldObject", "object"] {
+        let object = &mut request[side];
+        let replicas = object["spec"]["replicas"].take();
+        object["spec"] = if replicas == 0 {
+            json!({})
+        } else {
+            json!({"replicas": replicas})
+        };
+        object["metadata"]
+            .as_object_mut()
+            .unwrap()
+            .remove("managedFields");
+    }
+}
