@@ -3,5 +3,14 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
+/// The stories' model of the API server, for making dumps.
+#[path = "../../src/stories"]
+#[allow(dead_code, reason = "these tests use a part of it")]
+mod stories {
+    pub mod api_server;
+    pub mod steps;
+}
+
 mod commands;
 mod serve;
+mod snapshots;
