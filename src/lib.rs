@@ -4,35 +4,22 @@
 
 mod addons;
 mod aws_auth;
-mod certificate;
-#[cfg(test)]
-mod chart_tests;
 mod cli;
-mod cluster;
-mod decision;
-mod dump;
-mod fieldpath;
-mod finding;
+mod daemon;
+mod engine;
+mod ledger;
+mod model;
+mod policy;
+mod render;
+mod sources;
+
+#[cfg(test)]
+mod consistency;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod json;
-mod ledger;
-mod metrics;
-mod object;
-mod output;
-mod policy;
-mod report;
-mod review;
-mod rules;
-mod scan;
-mod server;
 #[cfg(test)]
 mod stories;
-mod text;
-mod values;
-mod writers;
-mod yaml;
 
 use std::process::ExitCode;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use serde::Deserialize;
 
-use crate::fieldpath::{Element, Path, Set};
-use crate::json::Document;
+use crate::model::fieldpath::{Element, Path, Set};
+use crate::model::json::Document;
 
 #[derive(Debug)]
 pub struct Addon {

@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 pub use catalogue::{Addon, Settings};
 pub use offers::{Offers, configuration_values, merge};
 
-use crate::object::{Object, ObjectRef};
+use crate::model::object::{Object, ObjectRef};
+use crate::model::printable::brief;
 
 /// The name under which findings on aws-auth are grouped.
 pub const AWS_AUTH: &str = "aws-auth";
@@ -61,7 +62,7 @@ pub fn name_of(target: &ObjectRef, object: &Object) -> String {
         Some(addon) => addon.name.clone(),
         None => labels
             .first()
-            .map_or(UNKNOWN.to_owned(), |label| crate::text::brief(label, 63)),
+            .map_or(UNKNOWN.to_owned(), |label| brief(label, 63)),
     }
 }
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value, json};
 
 use super::catalogue::{Named, Setting, Settings, Type};
-use crate::fieldpath::{Cursor, Path};
-use crate::finding::Offer;
-use crate::json::Json;
+use crate::engine::finding::Offer;
+use crate::model::fieldpath::{Cursor, Path};
+use crate::model::json::Json;
 
 #[derive(Debug, Default)]
 pub struct Offers {

@@ -4,9 +4,12 @@ use std::collections::HashSet;
 
 use super::arn::{self, Fault};
 use super::{Access, AuthKey, Mapping, Problem, Reading, reader};
-use crate::finding::Rule;
+use crate::engine::finding::Rule;
+use crate::model::glob::glob;
+use crate::model::printable::brief;
+use crate::model::printable::is_unprintable;
+use crate::model::spelling::nearest;
 use crate::policy::{EXEMPT_PREFIX, EXEMPT_USERS};
-use crate::text::{self, brief};
 
 const TEMPLATES: [&str; 5] = [
     "{{EC2PrivateDNSName}}",
@@ -17,8 +20,8 @@ const TEMPLATES: [&str; 5] = [
 ];
 
 pub(super) fn misspelt_key(name: &str, source: &str) -> Option<Problem> {
-    let (meant, _) = text::nearest(name, AuthKey::ALL.map(AuthKey::name))
-        .filter(|(_, distance)| *distance <= 2)?;
+    let (meant, _) =
+        nearest(name, AuthKey::ALL.map(AuthKey::name)).filter(|(_, distance)| *distance <= 2)?;
     let what = format!("the authenticator reads only `{meant}`, spelled exactly so");
     let words = [
         &*what,
@@ -151,9 +154,9 @@ fn reserved(mapping: &Mapping) -> Option<Problem> {
             && name
                 .split(':')
                 .zip(&parts)
-                .all(|(word, part)| text::glob(part, word))
+                .all(|(word, part)| glob(part, word))
     };
-    let has_prefix = parts.len() > 1 && text::glob(parts[0], EXEMPT_PREFIX.trim_end_matches(':'));
+    let has_prefix = parts.len() > 1 && glob(parts[0], EXEMPT_PREFIX.trim_end_matches(':'));
     (has_prefix || EXEMPT_USERS.iter().any(could_be)).then(|| {
         let what = format!(
             "{} is mapped to the reserved username {:?}",
@@ -186,7 +189,7 @@ fn odd_names(mapping: &Mapping) -> Option<Problem> {
                 .contains("{{")
     };
     let pasted = |name: &&String| {
-        name.trim() != *name || name.contains(|it| text::is_unprintable(it) || "“”‘’".contains(it))
+        name.trim() != *name || name.contains(|it| is_unprintable(it) || "“”‘’".contains(it))
     };
     let (name, why, effect, fix) = if let Some(name) = names().find(unknown_template) {
         (

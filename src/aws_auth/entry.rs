@@ -7,9 +7,10 @@ use libyaml_safer::ScalarStyle;
 
 use super::go_yaml::{self, Field, Fields, Kind, fingerprint, fold, kind_of};
 use super::{AuthKey, Mapping, Problem, arn};
-use crate::finding::Rule;
-use crate::text::{self, brief};
-use crate::yaml::Node;
+use crate::engine::finding::Rule;
+use crate::model::printable::brief;
+use crate::model::spelling::nearest;
+use crate::model::yaml::Node;
 
 pub(super) fn arn_field(key: AuthKey) -> &'static str {
     if key == AuthKey::Roles {
@@ -250,7 +251,7 @@ impl Decoder {
 
     fn extra_field(&mut self, name: &str, key: &Node) {
         let known = [arn_field(self.mapping.key), "username", "groups"];
-        let fix = match text::nearest(name, known).filter(|(_, distance)| *distance <= 2) {
+        let fix = match nearest(name, known).filter(|(_, distance)| *distance <= 2) {
             Some((nearest, _)) => format!("did you mean `{nearest}`?"),
             None => format!("remove it; an entry has {}", known.join(", ")),
         };

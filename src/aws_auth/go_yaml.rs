@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use libyaml_safer::ScalarStyle;
 
-use crate::yaml::{Error, Node, Scalar, Value};
+use crate::model::yaml::{Error, Node, Scalar, Value};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::object::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Claim};
+use crate::model::glob::any_glob;
+use crate::model::object::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Claim};
+use crate::model::printable::brief;
 use crate::policy::AwsAuthPolicy;
-use crate::text;
 
 pub const CLIENT_SIDE_APPLY: &str = "kubectl-client-side-apply";
 
@@ -42,7 +43,7 @@ impl Author {
         match self.manager.as_str() {
             "vpcLambda" | "eks" => Sort::Eks,
             BEFORE_FIRST_APPLY | ANCIENT_CHANGES => Sort::Editor,
-            manager if !self.is_apply && text::any_glob(&policy.editors, manager) => Sort::Editor,
+            manager if !self.is_apply && any_glob(&policy.editors, manager) => Sort::Editor,
             _ => Sort::Owner,
         }
     }
@@ -59,6 +60,6 @@ impl Author {
     }
 
     pub fn name(&self) -> String {
-        text::brief(&self.manager, 64)
+        brief(&self.manager, 64)
     }
 }

@@ -7,9 +7,9 @@ use libyaml_safer::ScalarStyle;
 
 use super::go_yaml::{self, Fields, Kind};
 use super::{AuthKey, Problem, Reading, is_look_alike};
-use crate::finding::Rule;
-use crate::object::ObjectRef;
-use crate::yaml::{self, Node, Position, Size};
+use crate::engine::finding::Rule;
+use crate::model::object::ObjectRef;
+use crate::model::yaml::{self, Node, Position, Size};
 
 /// Room for a dump of a whole namespace.
 const MAX_FILE: Size = Size {

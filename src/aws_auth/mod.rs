@@ -16,12 +16,15 @@ mod tests;
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
-use crate::finding::{Finding, Rule, Severity};
-use crate::json::Json;
-use crate::object::ObjectRef;
+use crate::addons;
+use crate::engine::finding::{Finding, Rule, Severity};
+use crate::model::json::Json;
+use crate::model::object::ObjectRef;
+use crate::model::printable::brief;
+use crate::model::spelling::nearest;
+use crate::model::yaml::Position;
 pub use crate::policy::AuthKey;
-use crate::yaml::Position;
-use crate::{addons, text};
+use crate::render::prose::some_of;
 
 pub const NODES: &str = "system:nodes";
 pub const MASTERS: &str = "system:masters";
@@ -69,8 +72,8 @@ impl Mapping {
     /// `role/batch`, or `account 111122223333`.
     pub fn short_name(&self) -> String {
         match self.key {
-            AuthKey::Accounts => format!("account {}", text::brief(&self.arn, 20)),
-            _ => text::brief(self.arn.splitn(6, ':').nth(5).unwrap_or(&self.arn), 80),
+            AuthKey::Accounts => format!("account {}", brief(&self.arn, 20)),
+            _ => brief(self.arn.splitn(6, ':').nth(5).unwrap_or(&self.arn), 80),
         }
     }
 
@@ -78,7 +81,7 @@ impl Mapping {
         if self.key == AuthKey::Accounts {
             self.short_name()
         } else {
-            text::brief(&self.arn, 160)
+            brief(&self.arn, 160)
         }
     }
 
@@ -94,8 +97,8 @@ impl Mapping {
     pub fn as_entry(&self) -> String {
         let groups = serde_json::json!(self.groups);
         let (arn, username) = (
-            crate::json::quote(&self.arn),
-            crate::json::quote(&self.username),
+            crate::model::json::quote(&self.arn),
+            crate::model::json::quote(&self.username),
         );
         match self.key {
             AuthKey::Accounts => arn,
@@ -159,14 +162,16 @@ impl Problem {
             .at
             .map(|at| format!(" line {}", at.line))
             .unwrap_or_default();
-        let what = format!("{}{line}: {}", text::brief(&self.key, 60), self.what);
+        let what = format!("{}{line}: {}", brief(&self.key, 60), self.what);
         Finding::new(
             self.rule,
             Severity::violation_if(!self.rule.only_advises()),
             addons::AWS_AUTH,
             what,
         )
-        .at(crate::fieldpath::Path::of_fields(&["data", &self.key]))
+        .at(crate::model::fieldpath::Path::of_fields(&[
+            "data", &self.key,
+        ]))
         .explained(&self.effect, &self.fix)
     }
 }
@@ -282,7 +287,7 @@ pub fn is_look_alike(target: &ObjectRef) -> bool {
     target.is_config_map()
         && !target.is_aws_auth()
         && (letters().contains("awsauth")
-            || text::nearest(&target.name, ["aws-auth"]).is_some_and(|(_, far)| far <= 2))
+            || nearest(&target.name, ["aws-auth"]).is_some_and(|(_, far)| far <= 2))
 }
 
 #[derive(Debug, Default)]
@@ -331,7 +336,7 @@ impl<'r> Difference<'r> {
         .into_iter();
         let part = |(verb, mappings): (&str, &Vec<&Mapping>)| {
             let names: Vec<String> = mappings.iter().map(|mapping| mapping.full_name()).collect();
-            (!names.is_empty()).then(|| format!("{verb} {}", text::some_of(&names, 3)))
+            (!names.is_empty()).then(|| format!("{verb} {}", some_of(&names, 3)))
         };
         parts.filter_map(part).collect::<Vec<_>>().join("; ")
     }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::go_yaml::{self, Kind};
 use super::{AuthKey, Mapping, Problem, Reading, entry};
-use crate::finding::Rule;
-use crate::yaml::{self, Node, Position, Size};
+use crate::engine::finding::Rule;
+use crate::model::yaml::{self, Node, Position, Size};
 
 /// Twice what a ConfigMap can hold.
 const MAX_BYTES: usize = 2 << 20;

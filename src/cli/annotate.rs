@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use super::sources::Connection;
 use super::{Exit, io};
-use crate::cluster::client::{call, patch_params, server_time, warnings};
-use crate::cluster::kinds::KINDS;
+use crate::engine::rules::unlock::{REASON, RELEASE, Releases, UNTIL};
+use crate::model::printable::printable;
 use crate::policy::Duration;
-use crate::rules::unlock::{REASON, RELEASE, Releases, UNTIL};
-use crate::text::{printable, some_of};
+use crate::render::prose::some_of;
+use crate::sources::cluster::client::{call, patch_params, server_time, warnings};
+use crate::sources::cluster::kinds::KINDS;
 
 #[derive(clap::Args)]
 pub struct Target {

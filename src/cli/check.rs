@@ -7,12 +7,12 @@ use jiff::Timestamp;
 
 use super::Exit;
 use super::io::{self, TextOrJson};
-use crate::decision::{Action, Judged, decide, denial, respond, warnings};
-use crate::json::Document;
+use crate::daemon::PolicySource;
+use crate::engine::decision::{Action, Judged, decide, denial, respond, warnings};
 use crate::ledger::Known;
-use crate::review::Request;
-use crate::server::PolicySource;
-use crate::text::printable;
+use crate::model::json::Document;
+use crate::model::printable::printable;
+use crate::sources::review::Request;
 
 #[derive(clap::Args)]
 pub struct Args {

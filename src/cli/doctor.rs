@@ -3,8 +3,8 @@
 use super::Exit;
 use super::io::{self, TextOrJson};
 use super::sources::Connection;
-use crate::cluster::doctor::{Status, examine};
-use crate::text::printable;
+use crate::model::printable::printable;
+use crate::sources::cluster::doctor::{Status, examine};
 
 #[derive(clap::Args)]
 pub struct Args {

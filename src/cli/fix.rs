@@ -8,11 +8,13 @@ use serde_json::{Value, json};
 
 use super::sources::{Connection, Installation, read_dump, visit};
 use super::{Exit, io};
-use crate::output::fix::{Format, Update};
+use crate::addons;
+use crate::engine::scan::{Drift, Inventory, Kind, Scan, claims};
+use crate::model::spelling::nearest;
 use crate::policy::Policy;
-use crate::scan::{Drift, Inventory, Kind, Scan, claims};
-use crate::text::{nearest, shell_word};
-use crate::{addons, dump};
+use crate::render::fix::{Format, Update};
+use crate::render::quote::shell_word;
+use crate::sources::dump;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use crate::output::Paint;
-use crate::text;
+use crate::model::encoding::decode;
+use crate::model::printable::printable;
+use crate::render::Paint;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum TextOrJson {
@@ -34,7 +35,7 @@ pub fn read(file: &Path) -> anyhow::Result<String> {
     };
     let decoded = bytes
         .map_err(anyhow::Error::new)
-        .and_then(|bytes| Ok(text::decode(&bytes)?));
+        .and_then(|bytes| Ok(decode(&bytes)?));
     decoded.with_context(|| format!("cannot read {}", name_of(file)))
 }
 
@@ -59,7 +60,7 @@ pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
 
 /// A message on standard error.
 pub fn tell(message: &str) {
-    let lines: Vec<_> = message.lines().map(text::printable).collect();
+    let lines: Vec<_> = message.lines().map(printable).collect();
     let _ = writeln!(std::io::stderr(), "fieldguard: {}", lines.join("\n"));
 }
 

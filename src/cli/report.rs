@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use super::sources::{Fleet, Visit};
 use super::{Exit, io};
-use crate::cluster::store::{self, Found, Store, TALLY};
-use crate::output::{report_html, report_text};
 use crate::policy::Duration;
-use crate::report::{ClusterReport, Report, Standing};
+use crate::render::report::{ClusterReport, Report, Standing};
+use crate::render::{report_html, report_text};
+use crate::sources::cluster::store::{self, Found, Store, TALLY};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {

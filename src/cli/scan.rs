@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::sources::{Fleet, read_dump};
 use super::{Exit, io};
-use crate::output::{self, scan_json, scan_markdown, scan_policy_report, scan_sarif, scan_text};
-use crate::scan::{Scan, explain};
+use crate::engine::scan::{Scan, explain};
+use crate::render::{self, scan_json, scan_markdown, scan_policy_report, scan_sarif, scan_text};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -89,6 +89,6 @@ async fn run_explain(args: &Args, message: &Path) -> anyhow::Result<Exit> {
         }
         None => Vec::new(),
     };
-    io::print(&output::explain::render(&conflicts, &objects, io::paint()))?;
+    io::print(&render::explain::render(&conflicts, &objects, io::paint()))?;
     Ok(Exit::Violations)
 }

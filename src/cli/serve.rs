@@ -6,9 +6,12 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::Exit;
-use crate::cluster::{self, AuthoritySettings, client};
+use crate::daemon as server;
+use crate::daemon::PolicySource;
+use crate::daemon::replica as cluster;
+use crate::daemon::replica::AuthoritySettings;
 use crate::policy::Duration;
-use crate::server::{self, PolicySource};
+use crate::sources::cluster::client;
 
 #[derive(clap::Args)]
 pub struct Args {

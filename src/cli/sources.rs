@@ -7,11 +7,12 @@ use futures::StreamExt;
 use kube::Client;
 
 use super::io;
-use crate::cluster::{client, inventory};
-use crate::dump;
+use crate::daemon::PolicySource;
+use crate::engine::scan::{Inventory, Stored, is_of_interest};
 use crate::policy::Policy;
-use crate::scan::{Inventory, Stored, is_of_interest};
-use crate::server::PolicySource;
+use crate::sources::cluster::client;
+use crate::sources::cluster::inventory;
+use crate::sources::dump;
 
 const CLUSTERS_AT_ONCE: usize = 16;
 

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::aws_auth::managers::{Author, Sort};
 use crate::aws_auth::{Access, AuthKey, Reading};
-use crate::object::Object;
+use crate::model::digest::sha256;
+use crate::model::object::Object;
 use crate::policy::AwsAuthPolicy;
-use crate::text;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,7 +32,7 @@ pub fn digest_of(access: &Access) -> String {
         .map(|(id, it)| format!("{id:?} {:?} {:?}", it.username, it.groups))
         .collect();
     lines.sort();
-    text::sha256(lines.concat().as_bytes())
+    sha256(lines.concat().as_bytes())
 }
 
 impl AuthMemory {

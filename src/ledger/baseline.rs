@@ -6,11 +6,12 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::fieldpath::{Cursor, Member, Path, Set, Slot};
-use crate::json::Document;
-use crate::object::{Claim, Holders, Object, ObjectRef, Unreadable};
+use crate::model::digest::sha256;
+use crate::model::fieldpath::{Cursor, Member, Path, Set, Slot};
+use crate::model::json::Document;
+use crate::model::object::{Claim, Holders, Object, ObjectRef, Unreadable};
 use crate::policy::{Owner, Policy};
-use crate::{text, values};
+use crate::render::values;
 
 /// Past this, a value is kept as a digest: enough to know a repair, at a fixed size.
 const LARGEST_VALUE: usize = 8 * 1024;
@@ -40,7 +41,7 @@ impl Remembered {
         if canonical.len() > LARGEST_VALUE
             || values::spell(&member.path, slot).contains(values::HIDDEN)
         {
-            return Self::Digest(text::sha256(canonical.as_bytes()));
+            return Self::Digest(sha256(canonical.as_bytes()));
         }
         Self::Value(canonical)
     }
@@ -50,7 +51,7 @@ impl Remembered {
             (Self::Absent, Slot::Absent) | (Self::Parent, Slot::One(_)) => true,
             (Self::Value(canonical), Slot::One(value)) => *canonical == value.canonical(),
             (Self::Digest(digest), Slot::One(value)) => {
-                *digest == text::sha256(value.canonical().as_bytes())
+                *digest == sha256(value.canonical().as_bytes())
             }
             _ => false,
         }

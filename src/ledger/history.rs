@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::aws_auth::{Difference, Mapping, Reading, data_of};
-use crate::object::Object;
+use crate::model::object::Object;
 
 const KEPT: usize = 20;
 

@@ -1,7 +1,8 @@
 //! Entries that parse but cannot be what their author meant.
 
 use super::{EKS, Policy};
-use crate::{addons, text};
+use crate::addons;
+use crate::model::spelling::nearest;
 
 /// Where a fault is, as keys and positions from the top of the file, and what it is.
 pub(super) type Fault = (Vec<String>, String);
@@ -67,7 +68,7 @@ pub(super) fn first_fault(policy: &Policy) -> Option<Fault> {
         .keys()
         .filter(|name| !policy.owners.iter().any(|owner| owner.name == **name))
         .find_map(|name| {
-            let (known, _) = text::nearest(name, addons::names())
+            let (known, _) = nearest(name, addons::names())
                 .filter(|(known, distance)| *distance <= 1 && known != name)?;
             fault(
                 &[&"addons", name],

@@ -3,7 +3,10 @@
 use serde_saphyr::Error as YamlError;
 
 use super::{Policy, checks};
-use crate::{text, yaml};
+use crate::model::encoding::decode;
+use crate::model::printable::brief;
+use crate::model::spelling::nearest;
+use crate::model::yaml;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -11,7 +14,7 @@ pub struct PolicyError(String);
 
 impl Policy {
     pub fn parse(bytes: &[u8]) -> Result<Self, PolicyError> {
-        let source = text::decode(bytes).map_err(|error| PolicyError(error.to_string()))?;
+        let source = decode(bytes).map_err(|error| PolicyError(error.to_string()))?;
         let policy: Option<Policy> =
             serde_saphyr::from_str(&source).map_err(|error| describe(&error, &source))?;
         let policy = policy.unwrap_or_default();
@@ -21,7 +24,7 @@ impl Policy {
                 let line = yaml::line_of(&source, &place)
                     .map(|line| format!("line {line}: "))
                     .unwrap_or_default();
-                Err(PolicyError(text::brief(
+                Err(PolicyError(brief(
                     &format!("{line}{}: {problem}", place.join(".")),
                     400,
                 )))
@@ -39,7 +42,7 @@ impl Policy {
 
 fn describe(error: &YamlError, source: &str) -> PolicyError {
     let unknown = |what: &str, word: &str, valid: &[&str]| {
-        let nearest = text::nearest(word, valid.iter().copied()).map_or("", |(nearest, _)| nearest);
+        let nearest = nearest(word, valid.iter().copied()).map_or("", |(nearest, _)| nearest);
         format!(
             "unknown {what} `{word}`; did you mean `{nearest}`? Valid here: {}",
             valid.join(", ")
@@ -67,13 +70,13 @@ fn describe(error: &YamlError, source: &str) -> PolicyError {
     let place = line
         .map(|line| format!("line {line}: "))
         .unwrap_or_default();
-    PolicyError(text::brief(&format!("{place}{problem}{hint}"), 600))
+    PolicyError(brief(&format!("{place}{problem}{hint}"), 600))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::finding::Rule;
+    use crate::engine::finding::Rule;
     use crate::policy::Mode;
 
     fn error(source: &str) -> String {

@@ -13,11 +13,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 pub use words::{Duration, Expiry, Mode, PathPattern};
 
-use crate::fieldpath::Path;
-use crate::finding::Rule;
-use crate::object::ObjectRef;
-use crate::review::User;
-use crate::text::{any_glob, glob};
+use crate::engine::finding::Rule;
+use crate::model::fieldpath::Path;
+use crate::model::glob::any_glob;
+use crate::model::glob::glob;
+use crate::model::object::ObjectRef;
+use crate::sources::review::User;
 
 /// fieldguard's policy. Every key is optional, and `*` is the only wildcard.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]

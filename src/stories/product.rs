@@ -7,15 +7,15 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::aws_auth::Reading;
-use crate::decision::{self, Action};
-use crate::json::Document;
+use crate::engine::decision::{self, Action};
+use crate::engine::scan::{Inventory, Scan, Stored};
 use crate::ledger::tally::Tally;
 use crate::ledger::{AuthMemory, Known, Ledger, Record};
-use crate::output::{self, Paint};
+use crate::model::json::Document;
 use crate::policy::{Mode, Policy};
-use crate::report::{ClusterReport, Report};
-use crate::review::Request;
-use crate::scan::{Inventory, Scan, Stored};
+use crate::render::report::{ClusterReport, Report};
+use crate::render::{self as output, Paint};
+use crate::sources::review::Request;
 
 /// A policy, and the ledger if a guard is watching.
 pub struct Product {
@@ -34,7 +34,9 @@ pub struct Answer {
 }
 
 fn stored(object: &Value) -> Stored {
-    crate::dump::objects(&object.to_string()).unwrap().remove(0)
+    crate::sources::dump::objects(&object.to_string())
+        .unwrap()
+        .remove(0)
 }
 
 impl Product {

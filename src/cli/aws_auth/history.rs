@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::Args;
 use crate::cli::io::{self, TextOrJson};
-use crate::cluster::inventory;
 use crate::ledger::History;
-use crate::output::aws_auth_text;
-use crate::report::Version;
+use crate::render::aws_auth_text;
+use crate::render::report::Version;
+use crate::sources::cluster::inventory;
 
 async fn load(args: &Args) -> anyhow::Result<History> {
     let (client, _) = args.connection.open().await?;

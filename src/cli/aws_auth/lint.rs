@@ -10,12 +10,13 @@ use crate::aws_auth::manifest::{self, Manifest};
 use crate::aws_auth::{Difference, Mapping};
 use crate::cli::Exit;
 use crate::cli::io::{self, TextOrJson};
-use crate::decision::Scales;
-use crate::finding::Finding;
+use crate::engine::decision::Scales;
+use crate::engine::finding::Finding;
+use crate::engine::rules::{access_findings, look_alike_finding};
+use crate::model::printable::printable;
+use crate::model::yaml::Position;
 use crate::policy::Policy;
-use crate::rules::{access_findings, look_alike_finding};
-use crate::text::{count, printable};
-use crate::yaml::Position;
+use crate::render::prose::count;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,7 +72,7 @@ async fn read_all(args: &Args, parent: &super::Args) -> anyhow::Result<Vec<(Stri
         })?;
         sources.push((
             "kube-system/aws-auth".to_owned(),
-            crate::output::aws_auth_text::manifest(&data),
+            crate::render::aws_auth_text::manifest(&data),
         ));
     }
     let mut manifests = Vec::new();

@@ -11,10 +11,10 @@ use super::Exit;
 use super::io::{self, TextOrJson};
 use super::sources::{Connection, Installation, objects_in};
 use crate::aws_auth::{Reading, access_entries};
-use crate::cluster::inventory;
-use crate::output::{access_entries as entries_output, aws_auth_text};
-use crate::report::AuthReport;
-use crate::scan::Stored;
+use crate::engine::scan::Stored;
+use crate::render::report::AuthReport;
+use crate::render::{access_entries as entries_output, aws_auth_text};
+use crate::sources::cluster::inventory;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,0 +1,4 @@
+//! The watches, and the ledger in memory that they feed.
+
+pub mod memory;
+pub mod watch;

@@ -1,0 +1,6 @@
+//! Judges writes and inspects objects. There is no I/O here.
+
+pub mod decision;
+pub mod finding;
+pub mod rules;
+pub mod scan;

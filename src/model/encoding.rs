@@ -1,0 +1,35 @@
+//! A file's bytes as text.
+
+/// A file's bytes as text: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes it.
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed || text.contains('\0') {
+        let good = text.find(['\u{fffd}', '\0']).unwrap_or_default();
+        return Err(NotText {
+            line: text[..good].matches('\n').count() + 1,
+        });
+    }
+    Ok(text.into_owned())
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line} is not UTF-8 text; save the file as UTF-8")]
+pub struct NotText {
+    line: usize,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn utf16_is_read_and_latin1_is_named() {
+        assert_eq!(decode(b"\xff\xfea\0b\0").unwrap(), "ab");
+        assert!(
+            decode(b"a\n\xe9")
+                .unwrap_err()
+                .to_string()
+                .starts_with("line 2")
+        );
+    }
+}

@@ -1,0 +1,24 @@
+//! Server-side apply's field sets (`FieldsV1`), and the values that they point at.
+//!
+//! The notation is that of <https://github.com/kubernetes-sigs/structured-merge-diff>. No schema is needed.
+
+mod changes;
+mod lookup;
+mod path;
+mod set;
+
+use crate::model::printable::brief;
+pub use changes::{Change, Diff};
+pub use lookup::{Cursor, Slot};
+pub use path::{Element, Path};
+pub use set::{Member, Set, SetCursor};
+
+#[derive(Debug, thiserror::Error)]
+#[error("unreadable FieldsV1 at {0}")]
+pub struct NotationError(String);
+
+impl NotationError {
+    fn at(text: &str) -> Self {
+        Self(brief(text, 60))
+    }
+}

@@ -1,0 +1,13 @@
+//! Objects, writes and field paths, and the readers of JSON and YAML. Nothing here knows of add-ons
+//! or of the policy.
+
+pub mod digest;
+pub mod encoding;
+pub mod fieldpath;
+pub mod glob;
+pub mod json;
+pub mod object;
+pub mod printable;
+pub mod secret;
+pub mod spelling;
+pub mod yaml;

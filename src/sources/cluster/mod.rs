@@ -1,0 +1,9 @@
+//! All that talks to an API server.
+
+pub mod canary;
+pub mod client;
+pub mod doctor;
+pub mod inventory;
+pub mod kinds;
+pub mod self_signed;
+pub mod store;
