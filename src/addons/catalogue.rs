@@ -200,6 +200,6 @@ fn read_settings(
         kind: kind.to_owned(),
         name: name.to_owned(),
         by_path,
-        own_keys: Document::parse(own_keys.leak())?,
+        own_keys: Document::parse(&own_keys)?.into_owned(),
     })
 }

@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 use super::sources::Connection;
 use super::{Exit, io};
 use crate::engine::rules::unlock::{REASON, RELEASE, Releases, UNTIL};
+use crate::model::kinds::Kind;
 use crate::model::printable::printable;
 use crate::policy::Duration;
 use crate::render::prose::some_of;
 use crate::sources::cluster::client::{call, patch_params, server_time, warnings};
-use crate::sources::cluster::kinds::KINDS;
+use crate::sources::cluster::scope::resource_of;
 
 #[derive(clap::Args)]
 pub struct Target {
@@ -184,11 +185,11 @@ async fn resolve(client: &Client, word: &str) -> anyhow::Result<(ApiResource, bo
         (resource.kind.eq_ignore_ascii_case(name) || resource.plural == name)
             && group.is_none_or(|group| group == resource.group)
     };
-    if let Some(kind) = KINDS
+    if let Some(kind) = Kind::built_in()
         .iter()
-        .find(|kind| kind.short == word || is_it(&kind.resource()))
+        .find(|kind| kind.short_name == word || is_it(&resource_of(kind)))
     {
-        return Ok((kind.resource(), kind.is_namespaced));
+        return Ok((resource_of(kind), kind.is_namespaced));
     }
     let discovery = call(Discovery::new(client.clone()).run_aggregated()).await?;
     let found = discovery

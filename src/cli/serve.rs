@@ -136,7 +136,7 @@ pub fn run(args: Args, is_floor: bool) -> anyhow::Result<Exit> {
         ops_listen: args.ops_listen,
         tls_files: args.tls_cert.zip(args.tls_key),
         policy: args.policy,
-        cluster: joins.then_some(cluster),
+        replica: joins.then_some(cluster),
         shutdown_delay: args.shutdown_delay.to_std(),
         is_floor,
     })?;

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::daemon::metrics::Metrics;
 use crate::engine::finding::Rule;
+use crate::model::kinds::Kind;
 use crate::policy::{EXEMPT_PREFIX, EXEMPT_USERS, Policy};
-use crate::sources::cluster::kinds::KINDS;
 
 #[test]
 fn the_chart_registers_the_kinds_users_and_objects_that_are_built_in() {
@@ -39,8 +39,8 @@ fn the_chart_registers_the_kinds_users_and_objects_that_are_built_in() {
             .iter()
             .flat_map(each)
             .collect();
-        let kinds = KINDS
-            .iter()
+        let kinds = Kind::built_in()
+            .into_iter()
             .filter(|kind| kind.is_namespaced == is_namespaced);
         assert_eq!(
             listed,

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::{error, info, warn};
 
 use crate::daemon::metrics::{Fault, Metrics, addon_label};
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::tls::certificate::Serving;
 use crate::daemon::writers;
 use crate::engine::decision::{Action, Verdict, decide, respond};
@@ -22,7 +22,7 @@ use crate::sources::review::{NotAReview, Request};
 pub struct Guard {
     pub policy: Arc<ArcSwap<Policy>>,
     pub metrics: Arc<Metrics>,
-    pub cluster: Option<Arc<Cluster>>,
+    pub replica: Option<Arc<Replica>>,
     pub serving: Arc<Serving>,
     pub draining: CancellationToken,
 }
@@ -33,9 +33,9 @@ impl Guard {
             (self.draining.is_cancelled(), "shutting down\n"),
             (!self.serving.is_set(), "no certificate yet\n"),
             (
-                self.cluster
+                self.replica
                     .as_ref()
-                    .is_some_and(|cluster| cluster.is_starting()),
+                    .is_some_and(|replica| replica.is_starting()),
                 "loading the ledger\n",
             ),
         ];
@@ -50,9 +50,9 @@ impl Guard {
         let request = Request::read(document.root())?;
         let (policy, now) = (self.policy.load(), Timestamp::now());
         let known = self
-            .cluster
+            .replica
             .as_ref()
-            .map(|cluster| cluster.known(&request))
+            .map(|replica| replica.known(&request))
             .unwrap_or_default();
         // A fault in the guard must not become a fault in the cluster.
         let verdict = catch_unwind(AssertUnwindSafe(|| decide(&request, &policy, &known, now)));
@@ -65,8 +65,8 @@ impl Guard {
                 .duration
                 .observe(arrived.elapsed().as_secs_f64());
         }
-        if let Some(cluster) = &self.cluster {
-            cluster.record(&request, &verdict, now);
+        if let Some(replica) = &self.replica {
+            replica.record(&request, &verdict, now);
         }
         Ok(answer)
     }

@@ -28,7 +28,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::info;
 
 use crate::daemon::metrics::Metrics;
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::tls::certificate::{Pair, Serving};
 
 pub struct Settings {
@@ -37,7 +37,7 @@ pub struct Settings {
     /// The certificate's file, then the key's.
     pub tls_files: Option<(PathBuf, PathBuf)>,
     pub policy: PolicySource,
-    pub cluster: Option<replica::Settings>,
+    pub replica: Option<replica::Settings>,
     pub shutdown_delay: Duration,
     /// For the benchmark: answer without reading the review.
     pub is_floor: bool,
@@ -74,9 +74,9 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
     match settings.tls_files {
         Some(paths) => files::follow_certificate(paths, serving.clone(), metrics.clone())?,
         None if settings
-            .cluster
+            .replica
             .as_ref()
-            .is_some_and(|cluster| cluster.authority.is_some()) => {}
+            .is_some_and(|replica| replica.authority.is_some()) => {}
         None => {
             let names = vec![
                 "localhost".to_owned(),
@@ -109,14 +109,14 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
     let mode = policy.load().global_mode().name();
     info!(listen = %webhook.local_addr()?, ops_listen = %ops.local_addr()?, mode, version = env!("CARGO_PKG_VERSION"), "serving");
 
-    let cluster = settings
-        .cluster
-        .map(|it| Cluster::join(it, policy.clone(), metrics.clone(), serving.clone()))
+    let replica = settings
+        .replica
+        .map(|it| Replica::join(it, policy.clone(), metrics.clone(), serving.clone()))
         .transpose()?;
     let guard = Arc::new(Guard {
         policy,
         metrics: metrics.clone(),
-        cluster,
+        replica,
         serving: serving.clone(),
         draining: Default::default(),
     });
@@ -147,8 +147,8 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
     tokio::time::sleep(settings.shutdown_delay).await;
     stop.cancel();
     let _ = tokio::time::timeout(LONGEST_DRAIN, answering).await;
-    if let Some(cluster) = &guard.cluster {
-        cluster.leave().await;
+    if let Some(replica) = &guard.replica {
+        replica.leave().await;
     }
     info!("stopped");
     Ok(())

@@ -1,6 +1,9 @@
 //! Every reader of outside input, with the properties that must hold for any bytes.
 //! The fuzzer in tests/fuzz and the seeded tests drive the same functions.
 
+#[cfg(test)]
+mod tests;
+
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 

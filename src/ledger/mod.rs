@@ -4,6 +4,8 @@ mod auth_memory;
 mod baseline;
 mod history;
 pub mod tally;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

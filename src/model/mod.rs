@@ -6,6 +6,7 @@ pub mod encoding;
 pub mod fieldpath;
 pub mod glob;
 pub mod json;
+pub mod kinds;
 pub mod object;
 pub mod printable;
 pub mod secret;

@@ -63,9 +63,9 @@ async fn validate(
 pub fn ops(guard: Arc<Guard>) -> Router {
     let alive = |State(guard): State<Arc<Guard>>| async move {
         match guard
-            .cluster
+            .replica
             .as_ref()
-            .is_some_and(|cluster| cluster.has_crashed())
+            .is_some_and(|replica| replica.has_crashed())
         {
             true => (
                 StatusCode::SERVICE_UNAVAILABLE,

@@ -11,7 +11,7 @@ use kube::api::ObjectMeta;
 use kube::{Api, Client};
 use tracing::info;
 
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::sources::cluster::client::{CallError, call_within, post_params};
 
@@ -36,13 +36,13 @@ impl Lease {
         }
     }
 
-    pub async fn run(&mut self, cluster: &Cluster) {
+    pub async fn run(&mut self, replica: &Replica) {
         loop {
-            let leads = cluster
+            let leads = replica
                 .faults
                 .note(Job::Lease, self.claim(Some(self.identity.clone())).await)
                 .unwrap_or(false);
-            if cluster.is_leader.swap(leads, Ordering::Relaxed) != leads {
+            if replica.is_leader.swap(leads, Ordering::Relaxed) != leads {
                 info!(
                     identity = self.identity,
                     "{}",
@@ -57,8 +57,8 @@ impl Lease {
         }
     }
 
-    pub async fn release(&mut self, cluster: &Cluster) {
-        if cluster.is_leader.swap(false, Ordering::Relaxed) {
+    pub async fn release(&mut self, replica: &Replica) {
+        if replica.is_leader.swap(false, Ordering::Relaxed) {
             let _ = self.claim(None).await;
         }
     }

@@ -23,6 +23,7 @@ use crate::daemon::tls::certificate::Serving;
 use crate::daemon::watching::{memory, watch};
 use crate::engine::decision::Verdict;
 use crate::ledger::Known;
+use crate::model::kinds::Kind;
 use crate::policy::Policy;
 use crate::sources::cluster::{canary, client, store};
 use crate::sources::review::Request;
@@ -44,8 +45,9 @@ pub struct Settings {
 const LONGEST_START: Duration = Duration::from_secs(5);
 const LONGEST_LEAVE: Duration = Duration::from_secs(3);
 
-pub struct Cluster {
+pub struct Replica {
     pub policy: Arc<ArcSwap<Policy>>,
+    pub kinds: Vec<Kind>,
     pub metrics: Arc<Metrics>,
     pub gauges: ClusterMetrics,
     pub memory: memory::Memory,
@@ -62,7 +64,7 @@ pub struct Cluster {
     pub ended: CancellationToken,
 }
 
-impl Cluster {
+impl Replica {
     /// Fails only if the settings are unusable. An API server that is down is waited for in the background.
     pub fn join(
         settings: Settings,
@@ -70,8 +72,9 @@ impl Cluster {
         metrics: Arc<Metrics>,
         serving: Arc<Serving>,
     ) -> anyhow::Result<Arc<Self>> {
-        let cluster = Arc::new(Self {
+        let replica = Arc::new(Self {
             policy,
+            kinds: Kind::built_in(),
             gauges: metrics.for_cluster(),
             faults: faults::Faults::new(metrics.clone()),
             metrics,
@@ -86,13 +89,13 @@ impl Cluster {
             left: Default::default(),
             ended: Default::default(),
         });
-        cluster.gauges.stale.set(1);
+        replica.gauges.stale.set(1);
         // A thread of its own, so that reading a large object never delays a review.
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
         let (report, connected) = std::sync::mpsc::channel();
-        let this = cluster.clone();
+        let this = replica.clone();
         std::thread::spawn(move || {
             let _ended = this.ended.clone().drop_guard();
             runtime.block_on(async {
@@ -105,7 +108,7 @@ impl Cluster {
                 }
             });
         });
-        connected.recv()?.map(|()| cluster)
+        connected.recv()?.map(|()| replica)
     }
 
     async fn work(&self, client: Client, settings: Settings, serving: &Serving) {

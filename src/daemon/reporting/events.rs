@@ -13,7 +13,7 @@ use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::engine::decision::{Action, Verdict};
 use crate::model::object::ObjectRef;
@@ -50,12 +50,12 @@ impl Queue {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn push(&self, cluster: &Cluster, note: Note) {
+    pub fn push(&self, replica: &Replica, note: Note) {
         let mut notes = self.notes();
         let is_full = notes.len() >= QUEUED;
         match notes.iter_mut().rfind(|(queued, _)| *queued == note) {
             Some((_, times)) => *times = times.saturating_add(1),
-            None if is_full => cluster.gauges.events.with_label_values(&["dropped"]).inc(),
+            None if is_full => replica.gauges.events.with_label_values(&["dropped"]).inc(),
             None => notes.push_back((note, 1)),
         }
     }
@@ -67,7 +67,7 @@ impl Queue {
     }
 }
 
-pub fn of_review(cluster: &Cluster, request: &Request, verdict: &Verdict) {
+pub fn of_review(replica: &Replica, request: &Request, verdict: &Verdict) {
     let user = brief(&request.user.name, 128);
     let note = |reason: &'static str, message: String| Note {
         target: request.target.clone(),
@@ -77,8 +77,8 @@ pub fn of_review(cluster: &Cluster, request: &Request, verdict: &Verdict) {
         message: brief(&message, 1024),
     };
     for notice in &verdict.notices {
-        cluster.events.push(
-            cluster,
+        replica.events.push(
+            replica,
             note(notice.kind.names()[2], format!("{user} {}", notice.text)),
         );
     }
@@ -95,7 +95,7 @@ pub fn of_review(cluster: &Cluster, request: &Request, verdict: &Verdict) {
                 finding.rule, finding.what, finding.effect, finding.fix
             )
         };
-        cluster.events.push(cluster, note(reason, message));
+        replica.events.push(replica, note(reason, message));
     }
 }
 
@@ -105,7 +105,7 @@ struct Sent {
     at: Instant,
 }
 
-pub async fn send(cluster: &Cluster, client: &Client, identity: &str) {
+pub async fn send(replica: &Replica, client: &Client, identity: &str) {
     let mut sent: HashMap<Note, Sent> = HashMap::new();
     let mut paid_until = Instant::now();
     loop {
@@ -113,7 +113,7 @@ pub async fn send(cluster: &Cluster, client: &Client, identity: &str) {
             sent.get(note)
                 .is_none_or(|earlier| earlier.at.elapsed() >= REPEAT_PACE)
         };
-        let Some((note, times)) = cluster.events.take_first(is_due) else {
+        let Some((note, times)) = replica.events.take_first(is_due) else {
             sleep(INTERVAL).await;
             continue;
         };
@@ -122,7 +122,7 @@ pub async fn send(cluster: &Cluster, client: &Client, identity: &str) {
             sleep_until(turn).await;
         }
         let outcome = write(client, &note, times, sent.remove(&note), identity).await;
-        cluster
+        replica
             .gauges
             .events
             .with_label_values(&[if outcome.is_ok() { "sent" } else { "failed" }])
@@ -131,7 +131,7 @@ pub async fn send(cluster: &Cluster, client: &Client, identity: &str) {
             sent.clear();
         }
         sent.extend(
-            cluster
+            replica
                 .faults
                 .note(Job::Events, outcome)
                 .map(|written| (note, written)),

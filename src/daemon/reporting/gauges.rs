@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use crate::addons;
 use crate::aws_auth::Reading;
 use crate::daemon::metrics::{SEVERITIES, addon_label, addon_labels};
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::engine::finding::Severity;
 use crate::engine::rules::unlock::Unlock;
 use crate::engine::scan::{Stored, drift_in, lint};
@@ -66,17 +66,17 @@ fn summarise(
     })
 }
 
-pub async fn run(cluster: &Cluster) {
+pub async fn run(replica: &Replica) {
     let mut summaries: HashMap<String, (Arc<str>, Summary)> = HashMap::new();
-    let (mut scanned_with, mut scanned_at) = (cluster.policy.load_full(), Instant::now());
+    let (mut scanned_with, mut scanned_at) = (replica.policy.load_full(), Instant::now());
     loop {
-        let (policy, now) = (cluster.policy.load_full(), Timestamp::now());
+        let (policy, now) = (replica.policy.load_full(), Timestamp::now());
         let mut earlier = std::mem::take(&mut summaries);
         if !Arc::ptr_eq(&policy, &scanned_with) || scanned_at.elapsed() > RESCAN {
             earlier.clear();
             (scanned_with, scanned_at) = (policy.clone(), Instant::now());
         }
-        let objects = cluster.memory.objects();
+        let objects = replica.memory.objects();
         for (cached, record) in &objects {
             let unchanged = earlier
                 .remove(&cached.uid)
@@ -89,14 +89,14 @@ pub async fn run(cluster: &Cluster) {
             };
             summaries.insert(cached.uid.clone(), unchanged.unwrap_or_else(fresh));
         }
-        cluster.gauges.objects.set(
+        replica.gauges.objects.set(
             objects
                 .iter()
                 .filter(|(_, record)| record.is_some())
                 .count() as i64,
         );
         publish(
-            cluster,
+            replica,
             &summaries
                 .values()
                 .map(|(_, summary)| summary)
@@ -107,13 +107,13 @@ pub async fn run(cluster: &Cluster) {
         // The first list ends the wait early, so that a replica that is ready has its gauges right.
         tokio::select! {
             () = tokio::time::sleep(INTERVAL) => {}
-            () = cluster.listed.cancelled(), if !cluster.listed.is_cancelled() => {}
+            () = replica.listed.cancelled(), if !replica.listed.is_cancelled() => {}
         }
     }
 }
 
-fn publish(cluster: &Cluster, summaries: &[&Summary], policy: &Policy, now: Timestamp) {
-    let gauges = &cluster.gauges;
+fn publish(replica: &Replica, summaries: &[&Summary], policy: &Policy, now: Timestamp) {
+    let gauges = &replica.gauges;
     let sum = |count: &dyn Fn(&Summary) -> usize| {
         summaries
             .iter()
@@ -149,8 +149,8 @@ fn publish(cluster: &Cluster, summaries: &[&Summary], policy: &Policy, now: Time
     gauges.unlocked.set(sum(&|it| {
         it.unlocked_until.is_some_and(|until| now < until).into()
     }));
-    gauges.leader.set(cluster.is_leader().into());
-    let is_stale = !cluster.listed.is_cancelled() || cluster.faults.affect_the_ledger();
+    gauges.leader.set(replica.is_leader().into());
+    let is_stale = !replica.listed.is_cancelled() || replica.faults.affect_the_ledger();
     gauges.stale.set(is_stale.into());
     if !is_stale {
         gauges.synced_at.set(now.as_second());

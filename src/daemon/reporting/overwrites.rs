@@ -3,7 +3,7 @@
 use tracing::warn;
 
 use crate::aws_auth::{AuthKey, Mapping};
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::reporting::events::Note;
 use crate::daemon::watching::memory::Replaced;
 use crate::engine::rules::is_server_kept;
@@ -17,17 +17,17 @@ use crate::render::values;
 
 /// Every replica sees the same change and counts it, and the leader alone sends the Event.
 fn announce(
-    cluster: &Cluster,
+    replica: &Replica,
     target: &ObjectRef,
     object: Option<&Object>,
     reason: &'static str,
     message: String,
 ) {
     warn!(object = %target, reason, what = message, "seen on the watch");
-    if cluster.is_leader() {
+    if replica.is_leader() {
         let uid = object.map(|object| object.meta("uid").into_owned());
-        cluster.events.push(
-            cluster,
+        replica.events.push(
+            replica,
             Note {
                 target: target.clone(),
                 version: "v1".to_owned(),
@@ -39,7 +39,7 @@ fn announce(
     }
 }
 
-pub fn report_nodes(cluster: &Cluster, lost: &[Mapping], object: Option<&Object>) {
+pub fn report_nodes(replica: &Replica, lost: &[Mapping], object: Option<&Object>) {
     let writer = object.and_then(|object| {
         object
             .claims_on_key(AuthKey::Roles.name())
@@ -49,14 +49,14 @@ pub fn report_nodes(cluster: &Cluster, lost: &[Mapping], object: Option<&Object>
         .map(|claim| format!(" by field manager \"{}\"", brief(&claim.manager, 64)))
         .unwrap_or_default();
     for mapping in lost {
-        cluster.gauges.node_mappings_removed.inc();
+        replica.gauges.node_mappings_removed.inc();
         let message = format!(
             "The node mapping for {} was removed{by}: nodes using {} can no longer join. See `fieldguard aws-auth history`.",
             mapping.full_name(),
             mapping.short_name()
         );
         announce(
-            cluster,
+            replica,
             &ObjectRef::aws_auth(),
             object,
             "NodeMappingRemoved",
@@ -66,7 +66,7 @@ pub fn report_nodes(cluster: &Cluster, lost: &[Mapping], object: Option<&Object>
 }
 
 pub fn report_edits(
-    cluster: &Cluster,
+    replica: &Replica,
     replaced: &Replaced,
     object: &Object,
     policy: &Policy,
@@ -99,14 +99,14 @@ pub fn report_edits(
                 {
                     continue;
                 }
-                cluster.gauges.edits_overwritten.inc();
+                replica.gauges.edits_overwritten.inc();
                 let lost = values::spell(path, &edit);
                 let message = format!(
                     "An update by {} overwrote a hand edit of {path}. The lost value: {lost}",
                     stake.title()
                 );
                 announce(
-                    cluster,
+                    replica,
                     &record.object,
                     Some(object),
                     "EditOverwritten",

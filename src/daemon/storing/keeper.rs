@@ -6,7 +6,7 @@ use tokio::time::sleep;
 use tracing::error;
 
 use crate::daemon::metrics::Fault;
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::ledger::Records;
 use crate::sources::cluster::client::CallError;
@@ -18,7 +18,7 @@ const RETRY: Duration = Duration::from_secs(1);
 const AUDIT: Duration = Duration::from_secs(5);
 
 pub struct Keeper<'k> {
-    cluster: &'k Cluster,
+    replica: &'k Replica,
     store: &'k Store,
     /// What is stored, as far as this leader knows.
     stored: Option<Loaded>,
@@ -27,8 +27,8 @@ pub struct Keeper<'k> {
     audited: Instant,
 }
 
-pub fn report_damage(cluster: &Cluster, name: &str, reason: &str) {
-    cluster.metrics.fault(Fault::LedgerDamaged);
+pub fn report_damage(replica: &Replica, name: &str, reason: &str) {
+    replica.metrics.fault(Fault::LedgerDamaged);
     error!(
         document = name,
         reason,
@@ -38,9 +38,9 @@ pub fn report_damage(cluster: &Cluster, name: &str, reason: &str) {
 }
 
 impl<'k> Keeper<'k> {
-    pub fn new(cluster: &'k Cluster, store: &'k Store) -> Self {
+    pub fn new(replica: &'k Replica, store: &'k Store) -> Self {
         Self {
-            cluster,
+            replica,
             store,
             stored: None,
             has_loaded: false,
@@ -57,14 +57,14 @@ impl<'k> Keeper<'k> {
                 .store
                 .load()
                 .await
-                .map(|loaded| self.cluster.memory.restore(loaded.ledger));
+                .map(|loaded| self.replica.memory.restore(loaded.ledger));
             if outcome
                 .as_ref()
                 .map_or_else(CallError::is_forbidden, |()| true)
             {
-                self.cluster.loaded.cancel();
+                self.replica.loaded.cancel();
             }
-            self.has_loaded = self.cluster.faults.note(Job::Ledger, outcome).is_some();
+            self.has_loaded = self.replica.faults.note(Job::Ledger, outcome).is_some();
             sleep(if self.has_loaded { INTERVAL } else { RETRY }).await;
         }
         loop {
@@ -73,7 +73,7 @@ impl<'k> Keeper<'k> {
     }
 
     pub async fn save(&mut self) -> bool {
-        let outcome = match self.cluster.is_leader() && self.has_loaded {
+        let outcome = match self.replica.is_leader() && self.has_loaded {
             true => self.save_changes().await,
             false => {
                 self.stored = None;
@@ -82,7 +82,7 @@ impl<'k> Keeper<'k> {
         };
         match outcome {
             Err(error) if error.is_conflict() => true,
-            outcome => self.cluster.faults.note(Job::Ledger, outcome).is_some(),
+            outcome => self.replica.faults.note(Job::Ledger, outcome).is_some(),
         }
     }
 
@@ -102,9 +102,9 @@ impl<'k> Keeper<'k> {
             Some(stored) => stored,
             None => self.reload().await?,
         };
-        let version = self.cluster.memory.version();
+        let version = self.replica.memory.version();
         if self.saved_version != Some(version) {
-            let ledger = self.cluster.memory.ledger();
+            let ledger = self.replica.memory.ledger();
             let is_damaged = |name: &str| stored.damaged.iter().any(|(damaged, _)| damaged == name);
             for (shard, name) in (0..SHARDS).map(|shard| (shard, shard_name(shard))) {
                 let part = |all: &Records| -> Records {
@@ -137,11 +137,11 @@ impl<'k> Keeper<'k> {
         }
         for (name, reason) in &loaded.damaged {
             self.store.set_aside(name).await?;
-            report_damage(self.cluster, name, reason);
+            report_damage(self.replica, name, reason);
         }
-        self.cluster
+        self.replica
             .memory
-            .absorb(&loaded.ledger, self.cluster.faults.affect_a_watch());
+            .absorb(&loaded.ledger, self.replica.faults.affect_a_watch());
         self.saved_version = None;
         Ok(loaded)
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::daemon::metrics::addon_labels;
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::daemon::storing::keeper;
 use crate::engine::decision::Verdict;
@@ -101,7 +101,7 @@ impl Pending {
 }
 
 pub struct Tallier<'t> {
-    cluster: &'t Cluster,
+    replica: &'t Replica,
     store: &'t Store,
     writer: String,
     /// The batch being written, which is retried under the same number until it is known to be in.
@@ -111,10 +111,10 @@ pub struct Tallier<'t> {
 }
 
 impl<'t> Tallier<'t> {
-    pub fn new(cluster: &'t Cluster, store: &'t Store, identity: &str) -> Self {
+    pub fn new(replica: &'t Replica, store: &'t Store, identity: &str) -> Self {
         let writer = format!("{identity}/{}", Timestamp::now().as_millisecond());
         Self {
-            cluster,
+            replica,
             store,
             writer,
             batch: None,
@@ -145,7 +145,7 @@ impl<'t> Tallier<'t> {
                     self.batch = self
                         .batch
                         .take()
-                        .filter(|_| self.cluster.faults.note(Job::Tally, outcome).is_none())
+                        .filter(|_| self.replica.faults.note(Job::Tally, outcome).is_none())
                 }
             }
             if self.batch.is_some() || !was_retry {
@@ -155,14 +155,14 @@ impl<'t> Tallier<'t> {
     }
 
     fn next_batch(&mut self) -> Tally {
-        let mut batch = self.cluster.tally.take();
+        let mut batch = self.replica.tally.take();
         if self
-            .cluster
+            .replica
             .tally
             .was_reached
             .swap(false, Ordering::Relaxed)
         {
-            let (policy, now) = (self.cluster.policy.load(), Timestamp::now());
+            let (policy, now) = (self.replica.policy.load(), Timestamp::now());
             let mode_of = |rule: Rule| {
                 // The mildest that applies to any add-on, since a rule is not enforced until it is for all.
                 let applies =
@@ -196,7 +196,7 @@ impl<'t> Tallier<'t> {
             }
             Found::Damaged(reason) => {
                 self.store.set_aside(TALLY).await?;
-                keeper::report_damage(self.cluster, TALLY, &reason);
+                keeper::report_damage(self.replica, TALLY, &reason);
                 Tally::default()
             }
         };

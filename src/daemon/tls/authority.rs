@@ -15,7 +15,7 @@ use kube::{Api, Client};
 use serde_json::json;
 use tracing::info;
 
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::daemon::tls::certificate::{BACKDATE_SECONDS, Pair, Serving, validity};
 use crate::sources::cluster::client::{CallError, call, patch_params, post_params};
@@ -45,7 +45,7 @@ fn failed(error: anyhow::Error) -> CallError {
 }
 
 struct Renewer<'r> {
-    cluster: &'r Cluster,
+    replica: &'r Replica,
     settings: &'r AuthoritySettings,
     serving: &'r Serving,
     secrets: Api<Secret>,
@@ -61,7 +61,7 @@ struct Renewer<'r> {
 }
 
 pub async fn run(
-    cluster: &Cluster,
+    replica: &Replica,
     client: &Client,
     namespace: &str,
     settings: &AuthoritySettings,
@@ -70,13 +70,13 @@ pub async fn run(
 ) {
     let service = format!("{}.{namespace}.svc", settings.service);
     let mut renewer = Renewer {
-        cluster,
+        replica,
         settings,
         serving,
         secrets: Api::namespaced(client.clone(), namespace),
         registrations: Api::all(client.clone()),
         registration,
-        names: vec![format!("{service}.cluster.local"), service],
+        names: vec![format!("{service}.replica.local"), service],
         authorities: Vec::new(),
         published: HashMap::new(),
         issued: None,
@@ -92,7 +92,7 @@ pub async fn run(
         let issued = renewer.issue().map_err(failed);
         let is_settled = match synced {
             Err(error) if error.is_conflict() => false,
-            outcome => cluster
+            outcome => replica
                 .faults
                 .note(Job::Certificates, outcome.and(issued))
                 .is_some(),
@@ -241,7 +241,7 @@ impl Renewer<'_> {
         else {
             return Ok(());
         };
-        self.cluster.metrics.certificate("ca", newest.validity);
+        self.replica.metrics.certificate("ca", newest.validity);
         if self
             .issued
             .as_ref()
@@ -255,8 +255,8 @@ impl Renewer<'_> {
             Some(&signer.pair),
         )?;
         let validity = self.serving.replace(&pair)?;
-        self.cluster.metrics.certificate("serving", validity);
-        self.cluster
+        self.replica.metrics.certificate("serving", validity);
+        self.replica
             .metrics
             .certificate_reloads
             .with_label_values(&["success"])

@@ -5,20 +5,18 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::StreamExt;
-use jiff::Timestamp;
 use kube::runtime::watcher::{self, Event, watcher};
 use kube::{Client, ResourceExt};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
-use tracing::warn;
 
-use crate::daemon::replica::Cluster;
+use super::observe;
+use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
-use crate::daemon::reporting::overwrites;
 use crate::model::object::ObjectRef;
 use crate::policy::Policy;
 use crate::sources::cluster::client::CallError;
-use crate::sources::cluster::kinds::{Raw, Scope, is_watched};
+use crate::sources::cluster::scope::{Raw, Scope, is_watched};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(8);
@@ -28,22 +26,22 @@ const WATCH_SECONDS: u32 = 120;
 const LISTS_AT_ONCE: usize = 2;
 const PAGE_TIME: Duration = Duration::from_secs(30);
 
-pub async fn run(cluster: &Cluster, client: &Client) {
-    cluster.loaded.cancelled().await;
+pub async fn run(replica: &Replica, client: &Client) {
+    replica.loaded.cancelled().await;
     loop {
-        let policy = cluster.policy.load_full();
+        let policy = replica.policy.load_full();
         let patterns = policy.watched_namespaces();
-        cluster.faults.forget_watches();
-        let restores = cluster.memory.restores();
-        cluster
+        replica.faults.forget_watches();
+        let restores = replica.memory.restores();
+        replica
             .memory
             .unwatch(|target| !is_watched(&patterns, target));
 
-        let scopes = Scope::covering(&patterns);
+        let scopes = Scope::covering(&replica.kinds, &patterns);
         let (unlisted, lists) = (Cell::new(scopes.len()), Semaphore::new(LISTS_AT_ONCE));
         let watches = scopes.iter().map(|scope| {
             Watch {
-                cluster,
+                replica,
                 scope,
                 patterns: &patterns,
                 unlisted: &unlisted,
@@ -54,7 +52,7 @@ pub async fn run(cluster: &Cluster, client: &Client) {
         let outdated = async {
             let is_alike =
                 |now: &Policy| now.watched_namespaces() == patterns && now.owners == policy.owners;
-            while is_alike(&cluster.policy.load()) && cluster.memory.restores() == restores {
+            while is_alike(&replica.policy.load()) && replica.memory.restores() == restores {
                 sleep(FIRST_RETRY).await;
             }
         };
@@ -66,7 +64,7 @@ pub async fn run(cluster: &Cluster, client: &Client) {
 }
 
 struct Watch<'w> {
-    cluster: &'w Cluster,
+    replica: &'w Replica,
     scope: &'w Scope,
     patterns: &'w [String],
     /// How many watches have yet to finish, or fail, their first list.
@@ -78,14 +76,14 @@ impl Watch<'_> {
     async fn run(self, client: &Client) {
         let is_first = Cell::new(true);
         let report = |outcome: Result<(), CallError>| {
-            self.cluster
+            self.replica
                 .faults
                 .note(Job::Watch(self.scope.name()), outcome);
             if is_first.replace(false) {
                 self.unlisted.set(self.unlisted.get() - 1);
             }
             if self.unlisted.get() == 0 {
-                self.cluster.listed.cancel();
+                self.replica.listed.cancel();
             }
         };
         let mut retry = FIRST_RETRY;
@@ -106,13 +104,13 @@ impl Watch<'_> {
     /// Lists, then watches until that fails.
     async fn follow(&self, client: &Client, is_hopeful: bool, is_current: impl Fn()) -> CallError {
         let config = watcher::Config::default()
-            .page_size(self.scope.kind.page_size())
+            .page_size(self.scope.page_size())
             .timeout(WATCH_SECONDS);
         let mut events = watcher(self.scope.api(client), config).boxed();
         let mut listed: Option<HashSet<String>> = Some(HashSet::new());
         let mut turn = None;
         // A role that may list but not watch fails just after each list, and must not look healthy in between.
-        let settle = if is_hopeful && !self.cluster.listed.is_cancelled() {
+        let settle = if is_hopeful && !self.replica.listed.is_cancelled() {
             Duration::ZERO
         } else {
             FIRST_RETRY
@@ -156,7 +154,7 @@ impl Watch<'_> {
                     }
                 }
                 Ok(Event::Delete(raw))
-                    if self.cluster.memory.holds(&self.scope.stored(&raw).target) =>
+                    if self.replica.memory.holds(&self.scope.stored(&raw).target) =>
                 {
                     self.forget(|_, uid| raw.uid().as_deref() == Some(uid));
                 }
@@ -180,27 +178,12 @@ impl Watch<'_> {
     fn apply(&self, raw: &Raw) -> Option<String> {
         let stored = Some(self.scope.stored(raw))
             .filter(|stored| is_watched(self.patterns, &stored.target))?;
-        let policy = self.cluster.policy.load();
-        let outcome = stored.with_object(|object| {
-            let replaced =
-                self.cluster
-                    .memory
-                    .observe(&stored, object, &policy, Timestamp::now())?;
-            overwrites::report_nodes(self.cluster, &replaced.lost_nodes, Some(object));
-            overwrites::report_edits(self.cluster, &replaced, object, &policy)
-        });
-        if let Err(error) = outcome {
-            warn!(object = %stored.target, %error, "cannot remember this object");
-        }
+        observe::observe(self.replica, &stored);
         raw.uid()
-            .filter(|_| self.cluster.memory.holds(&stored.target))
+            .filter(|_| self.replica.memory.holds(&stored.target))
     }
 
     fn forget(&self, is_gone: impl Fn(&ObjectRef, &str) -> bool) {
-        let lost_nodes =
-            self.cluster
-                .memory
-                .forget(is_gone, &self.cluster.policy.load(), Timestamp::now());
-        overwrites::report_nodes(self.cluster, &lost_nodes, None);
+        observe::forget(self.replica, is_gone);
     }
 }

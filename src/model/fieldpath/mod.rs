@@ -6,6 +6,8 @@ mod changes;
 mod lookup;
 mod path;
 mod set;
+#[cfg(test)]
+mod tests;
 
 use crate::model::printable::brief;
 pub use changes::{Change, Diff};

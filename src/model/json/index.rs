@@ -1,5 +1,7 @@
 //! One validating pass over JSON text that records only where each object and array ends.
 
+use std::borrow::Cow;
+
 use super::Json;
 
 /// Far above the deepest real CustomResourceDefinition, and low enough to recurse over safely.
@@ -27,7 +29,7 @@ pub enum SyntaxError {
 
 #[derive(Debug)]
 pub struct Document<'a> {
-    text: &'a str,
+    text: Cow<'a, str>,
     spans: Vec<Span>,
 }
 
@@ -46,15 +48,23 @@ impl<'a> Document<'a> {
         match skip_space(bytes, end) {
             rest if rest < bytes.len() => Err(SyntaxError::Invalid(rest)),
             _ => Ok(Self {
-                text: &text[start..end],
+                text: Cow::Borrowed(&text[start..end]),
                 spans: indexer.spans,
             }),
         }
     }
 
+    /// The same document with a text of its own.
+    pub fn into_owned(self) -> Document<'static> {
+        Document {
+            text: Cow::Owned(self.text.into_owned()),
+            spans: self.spans,
+        }
+    }
+
     pub fn root(&self) -> Json<'_> {
         Json {
-            text: self.text,
+            text: &self.text,
             spans: &self.spans,
         }
     }

@@ -8,7 +8,7 @@ use kube::Client;
 use kube::api::PostParams;
 use serde_json::json;
 
-use crate::daemon::replica::Cluster;
+use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::engine::decision::{CANARY, CANARY_ANSWER};
 use crate::sources::cluster::client::{CallError, call, post_params, warnings};
@@ -50,8 +50,8 @@ pub async fn fly(client: &Client, namespace: &str) -> Result<Flight, CallError> 
     })
 }
 
-pub async fn run(cluster: &Cluster, client: &Client, namespace: &str, interval: Duration) {
-    let metrics = cluster.metrics.for_canary();
+pub async fn run(replica: &Replica, client: &Client, namespace: &str, interval: Duration) {
+    let metrics = replica.metrics.for_canary();
     loop {
         let unreached = || {
             CallError::Failed(
@@ -66,8 +66,8 @@ pub async fn run(cluster: &Cluster, client: &Client, namespace: &str, interval: 
             metrics.reached_at.set(Timestamp::now().as_second());
         }
         // A new pod is not yet in its Service, which is no fault.
-        let is_new = outcome.is_err() && cluster.started.elapsed() < 4 * RETRY;
-        let reached = !is_new && cluster.faults.note(Job::Canary, outcome).is_some();
+        let is_new = outcome.is_err() && replica.started.elapsed() < 4 * RETRY;
+        let reached = !is_new && replica.faults.note(Job::Canary, outcome).is_some();
         tokio::time::sleep(if reached {
             interval
         } else {

@@ -8,9 +8,10 @@ use kube::{Api, Client, ResourceExt};
 
 use crate::engine::scan::{Inventory, Stored, is_of_interest};
 use crate::ledger::Ledger;
+use crate::model::kinds::Kind;
 use crate::policy::Policy;
 use crate::sources::cluster::client::{CallError, call};
-use crate::sources::cluster::kinds::{Scope, is_watched};
+use crate::sources::cluster::scope::{Scope, is_watched};
 use crate::sources::cluster::store::{self, Store};
 
 pub const CHART_LABEL: &str = "app.kubernetes.io/name=fieldguard";
@@ -122,7 +123,7 @@ pub async fn read(
         notes,
         ..Inventory::default()
     };
-    let scopes = Scope::covering(&inventory.policy.watched_namespaces());
+    let scopes = Scope::covering(&Kind::built_in(), &inventory.policy.watched_namespaces());
     let lists =
         futures::future::join_all(scopes.iter().map(|scope| list(client, scope, &inventory))).await;
     for (scope, objects) in scopes.iter().zip(lists) {
@@ -142,7 +143,7 @@ async fn list(
     inventory: &Inventory,
 ) -> Result<Vec<Stored>, CallError> {
     let (api, patterns) = (scope.api(client), inventory.policy.watched_namespaces());
-    let mut page = ListParams::default().limit(scope.kind.page_size() * 5);
+    let mut page = ListParams::default().limit(scope.page_size() * 5);
     let mut found = Vec::new();
     loop {
         let list = call(api.list(&page)).await?;
@@ -181,7 +182,7 @@ pub async fn check_reachable(client: &Client) -> anyhow::Result<()> {
 
 pub async fn aws_auth(client: &Client) -> anyhow::Result<Option<Stored>> {
     let scope = Scope {
-        kind: &crate::sources::cluster::kinds::KINDS[0],
+        kind: Kind::config_map(),
         namespace: Some("kube-system".to_owned()),
     };
     Ok(call(scope.api(client).get_opt("aws-auth"))

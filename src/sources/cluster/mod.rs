@@ -4,6 +4,6 @@ pub mod canary;
 pub mod client;
 pub mod doctor;
 pub mod inventory;
-pub mod kinds;
+pub mod scope;
 pub mod self_signed;
 pub mod store;

@@ -1,4 +1,4 @@
-//! The kinds that are watched and scanned. The chart registers the same ones.
+//! Which lists and watches cover the watched kinds and namespaces, and the objects that they bring.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,139 +12,61 @@ use serde_json::value::RawValue;
 use crate::engine::scan::Stored;
 use crate::model::glob::any_glob;
 use crate::model::json::Document;
+use crate::model::kinds::Kind;
 use crate::model::object::ObjectRef;
 
-#[derive(Debug, PartialEq, Eq)]
-pub struct Kind {
-    pub group: &'static str,
-    pub kind: &'static str,
-    pub plural: &'static str,
-    pub short: &'static str,
-    pub is_namespaced: bool,
-}
-
-const fn kind(
-    group: &'static str,
-    kind: &'static str,
-    plural: &'static str,
-    short: &'static str,
-    is_namespaced: bool,
-) -> Kind {
-    Kind {
-        group,
-        kind,
-        plural,
-        short,
-        is_namespaced,
-    }
-}
-
-const RBAC: &str = "rbac.authorization.k8s.io";
-
-pub static KINDS: [Kind; 14] = [
-    kind("", "ConfigMap", "configmaps", "cm", true),
-    kind("", "Service", "services", "svc", true),
-    kind("", "ServiceAccount", "serviceaccounts", "sa", true),
-    kind("apps", "DaemonSet", "daemonsets", "ds", true),
-    kind("apps", "Deployment", "deployments", "deploy", true),
-    kind("apps", "StatefulSet", "statefulsets", "sts", true),
-    kind(
-        "policy",
-        "PodDisruptionBudget",
-        "poddisruptionbudgets",
-        "pdb",
-        true,
-    ),
-    kind(RBAC, "Role", "roles", "role", true),
-    kind(RBAC, "RoleBinding", "rolebindings", "rolebinding", true),
-    kind(RBAC, "ClusterRole", "clusterroles", "clusterrole", false),
-    kind(
-        RBAC,
-        "ClusterRoleBinding",
-        "clusterrolebindings",
-        "clusterrolebinding",
-        false,
-    ),
-    kind(
-        "apiextensions.k8s.io",
-        "CustomResourceDefinition",
-        "customresourcedefinitions",
-        "crd",
-        false,
-    ),
-    kind(
-        "storage.k8s.io",
-        "CSIDriver",
-        "csidrivers",
-        "csidriver",
-        false,
-    ),
-    kind(
-        "storage.k8s.io",
-        "StorageClass",
-        "storageclasses",
-        "sc",
-        false,
-    ),
-];
-
-impl Kind {
-    pub fn resource(&self) -> ApiResource {
-        ApiResource::from_gvk_with_plural(
-            &kube::core::GroupVersionKind::gvk(self.group, "v1", self.kind),
-            self.plural,
-        )
-    }
-
-    /// A page is held whole while it is read, so kinds that can be large come in small pages.
-    pub fn page_size(&self) -> u32 {
-        match self.plural {
-            "customresourcedefinitions" => 5,
-            "configmaps" => 20,
-            _ => 100,
-        }
-    }
+pub fn resource_of(kind: &Kind) -> ApiResource {
+    let version = kube::core::GroupVersionKind::gvk(&kind.group, "v1", &kind.name);
+    ApiResource::from_gvk_with_plural(&version, &kind.plural)
 }
 
 /// One list or watch: a kind, in one namespace or in all.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Scope {
-    pub kind: &'static Kind,
+    pub kind: Kind,
     pub namespace: Option<String>,
 }
 
 impl Scope {
     /// A pattern with a wildcard needs the whole cluster, which is then filtered with [`is_watched`].
-    pub fn covering(patterns: &[String]) -> Vec<Self> {
-        let everywhere = patterns.iter().any(|pattern| pattern.contains('*'));
-        let scopes_of = |kind: &'static Kind| match kind.is_namespaced && !everywhere {
-            true => patterns
-                .iter()
-                .map(|namespace| Self {
-                    kind,
-                    namespace: Some(namespace.clone()),
-                })
-                .collect(),
-            false => vec![Self {
-                kind,
-                namespace: None,
-            }],
-        };
-        KINDS.iter().flat_map(scopes_of).collect()
+    pub fn covering(kinds: &[Kind], patterns: &[String]) -> Vec<Self> {
+        let needs_whole_cluster = patterns.iter().any(|pattern| pattern.contains('*'));
+        let mut scopes = Vec::new();
+        for kind in kinds {
+            let in_namespace = |namespace: Option<&String>| Self {
+                kind: kind.clone(),
+                namespace: namespace.cloned(),
+            };
+            if kind.is_namespaced && !needs_whole_cluster {
+                scopes.extend(patterns.iter().map(Some).map(in_namespace));
+            } else {
+                scopes.push(in_namespace(None));
+            }
+        }
+        scopes
+    }
+
+    /// A page is held whole while it is read, so kinds that can be large come in small pages.
+    pub fn page_size(&self) -> u32 {
+        match self.kind.plural.as_str() {
+            "customresourcedefinitions" => 5,
+            "configmaps" => 20,
+            _ => 100,
+        }
     }
 
     pub fn api(&self, client: &Client) -> Api<Raw> {
         match &self.namespace {
             Some(namespace) => {
-                Api::namespaced_with(client.clone(), namespace, &self.kind.resource())
+                Api::namespaced_with(client.clone(), namespace, &resource_of(&self.kind))
             }
-            None => Api::all_with(client.clone(), &self.kind.resource()),
+            None => Api::all_with(client.clone(), &resource_of(&self.kind)),
         }
     }
 
     pub fn contains(&self, target: &ObjectRef) -> bool {
         target.group == self.kind.group
-            && target.kind == self.kind.kind
+            && target.kind == self.kind.name
             && self
                 .namespace
                 .as_ref()
@@ -164,8 +86,8 @@ impl Scope {
             [&raw.meta.namespace, &raw.meta.name].map(|it| it.clone().unwrap_or_default());
         Stored {
             target: ObjectRef {
-                group: self.kind.group.into(),
-                kind: self.kind.kind.into(),
+                group: self.kind.group.clone(),
+                kind: self.kind.name.clone(),
                 namespace,
                 name,
             },

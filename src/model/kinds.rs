@@ -1,0 +1,75 @@
+//! The kinds of object that are watched and scanned. The chart registers the same ones.
+
+/// A kind of object, with the names that the API and kubectl know it by.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Kind {
+    /// Empty for the core group.
+    pub group: String,
+    /// Such as `DaemonSet`.
+    pub name: String,
+    pub plural: String,
+    /// kubectl's short name, such as `ds`.
+    pub short_name: String,
+    pub is_namespaced: bool,
+}
+
+impl Kind {
+    fn namespaced(group: &str, name: &str, plural: &str, short_name: &str) -> Self {
+        Self {
+            group: group.to_owned(),
+            name: name.to_owned(),
+            plural: plural.to_owned(),
+            short_name: short_name.to_owned(),
+            is_namespaced: true,
+        }
+    }
+
+    fn cluster_wide(group: &str, name: &str, plural: &str, short_name: &str) -> Self {
+        Self {
+            is_namespaced: false,
+            ..Self::namespaced(group, name, plural, short_name)
+        }
+    }
+
+    pub fn config_map() -> Self {
+        Self::namespaced("", "ConfigMap", "configmaps", "cm")
+    }
+
+    /// The kinds that EKS add-ons are made of.
+    pub fn built_in() -> Vec<Self> {
+        const RBAC: &str = "rbac.authorization.k8s.io";
+        const STORAGE: &str = "storage.k8s.io";
+        const EXTENSIONS: &str = "apiextensions.k8s.io";
+        vec![
+            Self::config_map(),
+            Self::namespaced("", "Service", "services", "svc"),
+            Self::namespaced("", "ServiceAccount", "serviceaccounts", "sa"),
+            Self::namespaced("apps", "DaemonSet", "daemonsets", "ds"),
+            Self::namespaced("apps", "Deployment", "deployments", "deploy"),
+            Self::namespaced("apps", "StatefulSet", "statefulsets", "sts"),
+            Self::namespaced(
+                "policy",
+                "PodDisruptionBudget",
+                "poddisruptionbudgets",
+                "pdb",
+            ),
+            Self::namespaced(RBAC, "Role", "roles", "role"),
+            Self::namespaced(RBAC, "RoleBinding", "rolebindings", "rolebinding"),
+            Self::cluster_wide(RBAC, "ClusterRole", "clusterroles", "clusterrole"),
+            Self::cluster_wide(
+                RBAC,
+                "ClusterRoleBinding",
+                "clusterrolebindings",
+                "clusterrolebinding",
+            ),
+            Self::cluster_wide(
+                EXTENSIONS,
+                "CustomResourceDefinition",
+                "customresourcedefinitions",
+                "crd",
+            ),
+            Self::cluster_wide(STORAGE, "CSIDriver", "csidrivers", "csidriver"),
+            Self::cluster_wide(STORAGE, "StorageClass", "storageclasses", "sc"),
+        ]
+    }
+}
