@@ -76,7 +76,7 @@ pub async fn run(
         secrets: Api::namespaced(client.clone(), namespace),
         registrations: Api::all(client.clone()),
         registration,
-        names: vec![format!("{service}.replica.local"), service],
+        names: vec![format!("{service}.cluster.local"), service],
         authorities: Vec::new(),
         published: HashMap::new(),
         issued: None,
