@@ -29,8 +29,7 @@ const BUFFER_BYTES: usize = 64 * 1024;
 const MAX_STREAMS: u32 = 128;
 
 pub fn tls(serving: Arc<Serving>) -> anyhow::Result<TlsAcceptor> {
-    let builder =
-        rustls::ServerConfig::builder_with_provider(crate::daemon::tls::certificate::provider());
+    let builder = rustls::ServerConfig::builder_with_provider(crate::sources::tls::provider());
     let mut config = builder
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()

@@ -1,5 +1,6 @@
 //! All that talks to an API server. A review only ever reads memory here, or leaves a note in a bounded queue.
 
+mod canary;
 pub mod faults;
 mod lease;
 
@@ -16,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::daemon::metrics::{ClusterMetrics, Metrics};
 use crate::daemon::reporting::{events, gauges};
-use crate::daemon::storing::{keeper, tallier};
+use crate::daemon::storing::{ledger, tallier};
 use crate::daemon::tls::authority;
 pub use crate::daemon::tls::authority::AuthoritySettings;
 use crate::daemon::tls::certificate::Serving;
@@ -25,7 +26,7 @@ use crate::engine::decision::Verdict;
 use crate::ledger::Known;
 use crate::model::kinds::Kind;
 use crate::policy::Policy;
-use crate::sources::cluster::{canary, client, store};
+use crate::sources::cluster::{client, store};
 use crate::sources::review::Request;
 
 pub struct Settings {
@@ -119,7 +120,7 @@ impl Replica {
         let store = store::Store::new(client.clone(), &namespace);
         let mut lease = lease::Lease::new(client.clone(), &namespace, &settings.identity);
         let (mut keeper, mut tallier) = (
-            keeper::Keeper::new(self, &store),
+            ledger::Keeper::new(self, &store),
             tallier::Tallier::new(self, &store, &settings.identity),
         );
         let registration = settings.registration.as_deref();

@@ -1,4 +1,4 @@
 //! The jobs that write the ledger and the tally to the cluster.
 
-pub mod keeper;
+pub mod ledger;
 pub mod tallier;

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use crate::daemon::metrics::addon_labels;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
-use crate::daemon::storing::keeper;
+use crate::daemon::storing::ledger;
 use crate::engine::decision::Verdict;
 use crate::engine::finding::Rule;
 use crate::ledger::tally::{Key, MAX_ROWS, Row, Tally, hour_of};
@@ -196,7 +196,7 @@ impl<'t> Tallier<'t> {
             }
             Found::Damaged(reason) => {
                 self.store.set_aside(TALLY).await?;
-                keeper::report_damage(self.replica, TALLY, &reason);
+                ledger::report_damage(self.replica, TALLY, &reason);
                 Tally::default()
             }
         };

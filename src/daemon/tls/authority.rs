@@ -17,10 +17,10 @@ use tracing::info;
 
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
-use crate::daemon::tls::certificate::{BACKDATE_SECONDS, Pair, Serving, validity};
+use crate::daemon::tls::certificate::{BACKDATE_SECONDS, Pair, Serving};
 use crate::sources::cluster::client::{CallError, call, patch_params, post_params};
+use crate::sources::tls::{CERTIFICATES, validity};
 
-pub const CERTIFICATES: &str = "ca.crt";
 const KEYS: &str = "ca.key";
 
 pub struct AuthoritySettings {

@@ -9,40 +9,22 @@ use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
 };
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use time::OffsetDateTime;
 
+use crate::sources::tls::{provider, validity};
+
 /// Certificates start this long ago, in case the API server's clock is behind.
 pub const BACKDATE_SECONDS: i64 = 300;
-
-/// The one source of cryptography, for the server and for every client.
-pub fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
-}
 
 /// A certificate and its key, as PEM.
 #[derive(Clone, PartialEq)]
 pub struct Pair {
     pub certificate: String,
     pub key: String,
-}
-
-/// When a PEM file's first certificate starts and ends, in Unix seconds.
-pub fn validity(pem: &[u8]) -> anyhow::Result<(i64, i64)> {
-    validity_of(&CertificateDer::from_pem_slice(pem).context("no PEM certificate")?)
-}
-
-pub fn validity_of(certificate: &CertificateDer) -> anyhow::Result<(i64, i64)> {
-    let (_, parsed) =
-        x509_parser::parse_x509_certificate(certificate).context("unreadable certificate")?;
-    Ok((
-        parsed.validity().not_before.timestamp(),
-        parsed.validity().not_after.timestamp(),
-    ))
 }
 
 fn parameters(

@@ -3,17 +3,12 @@
 
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use kube::Client;
 use kube::api::PostParams;
 use serde_json::json;
 
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
 use crate::engine::decision::{CANARY, CANARY_ANSWER};
 use crate::sources::cluster::client::{CallError, call, post_params, warnings};
-
-const RETRY: Duration = Duration::from_secs(5);
 
 pub struct Flight {
     /// The guard's own words, such as `mode=warn version=1.0.0`. None if no guard answered.
@@ -48,31 +43,4 @@ pub async fn fly(client: &Client, namespace: &str) -> Result<Flight, CallError> 
         answer,
         took: started.elapsed(),
     })
-}
-
-pub async fn run(replica: &Replica, client: &Client, namespace: &str, interval: Duration) {
-    let metrics = replica.metrics.for_canary();
-    loop {
-        let unreached = || {
-            CallError::Failed(
-                "the API server does not reach the guard; run `fieldguard doctor`".to_owned(),
-            )
-        };
-        let outcome = fly(client, namespace)
-            .await
-            .and_then(|flight| flight.answer.ok_or_else(unreached));
-        metrics.reached.set(outcome.is_ok().into());
-        if outcome.is_ok() {
-            metrics.reached_at.set(Timestamp::now().as_second());
-        }
-        // A new pod is not yet in its Service, which is no fault.
-        let is_new = outcome.is_err() && replica.started.elapsed() < 4 * RETRY;
-        let reached = !is_new && replica.faults.note(Job::Canary, outcome).is_some();
-        tokio::time::sleep(if reached {
-            interval
-        } else {
-            interval.min(RETRY)
-        })
-        .await;
-    }
 }

@@ -14,12 +14,11 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use serde::Serialize;
 
-use crate::daemon::tls::authority;
-use crate::daemon::tls::certificate::validity_of;
 use crate::render::prose::count;
 use crate::sources::cluster::canary;
 use crate::sources::cluster::client::call;
 use crate::sources::cluster::inventory;
+use crate::sources::tls::validity_of;
 
 /// On the registration, set by the chart: the Secret that holds the CA or the serving certificate.
 const SECRET_ANNOTATION: &str = "fieldguard.dev/tls-secret";
@@ -229,7 +228,7 @@ async fn judge_certificate(
         Some((leaf, chain)) => verify(leaf, chain, &bundle, service)
             .err()
             .map(|error| error.to_string()),
-        None => (!held(authority::CERTIFICATES)
+        None => (!held(crate::sources::tls::CERTIFICATES)
             .iter()
             .any(|ca| bundle.contains(ca)))
         .then(|| "it holds another CA".to_owned()),
@@ -254,11 +253,9 @@ fn verify(
     }
     let mut roots = rustls::RootCertStore::empty();
     roots.add_parsable_certificates(bundle.iter().cloned());
-    let verifier = WebPkiServerVerifier::builder_with_provider(
-        roots.into(),
-        crate::daemon::tls::certificate::provider(),
-    )
-    .build()?;
+    let verifier =
+        WebPkiServerVerifier::builder_with_provider(roots.into(), crate::sources::tls::provider())
+            .build()?;
     let name = ServerName::try_from(format!("{}.{}.svc", service.name, service.namespace))?;
     Ok(verifier
         .verify_server_cert(leaf, chain, &name, &[], UnixTime::now())

@@ -5,5 +5,4 @@ pub mod client;
 pub mod doctor;
 pub mod inventory;
 pub mod scope;
-pub mod self_signed;
 pub mod store;

@@ -16,7 +16,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use crate::daemon::tls::certificate::{provider, validity_of};
+use crate::sources::tls::{provider, validity_of};
 
 /// A client for such a server. None if no trusted certificate names the server, as on EKS.
 pub fn client(config: &Config) -> anyhow::Result<Option<Client>> {

@@ -1,5 +1,7 @@
 //! Connecting, and calling with a deadline.
 
+mod self_signed;
+
 use std::path::Path;
 use std::time::Duration;
 
@@ -118,8 +120,7 @@ async fn from_kubeconfig(
 
 fn build(mut config: Config) -> anyhow::Result<Client> {
     (config.default_retry, config.connect_timeout) = (false, Some(Duration::from_secs(5)));
-    crate::sources::cluster::self_signed::client(&config)?
-        .map_or_else(|| Ok(Client::try_from(config)?), Ok)
+    self_signed::client(&config)?.map_or_else(|| Ok(Client::try_from(config)?), Ok)
 }
 
 /// The server never picks up a kubeconfig that happens to be there.
