@@ -1,189 +1,247 @@
-//! The watches that feed the ledger. It learns from them alone, since an admitted write may still fail.
+//! The watches that feed the ledger. It learns from them alone, since an admitted write may still
+//! fail.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::join_all;
 use kube::runtime::watcher::{self, Event, watcher};
 use kube::{Client, ResourceExt};
-use tokio::sync::Semaphore;
-use tokio::time::{sleep, timeout};
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::observe;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
-use crate::model::object::ObjectRef;
 use crate::policy::Policy;
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::scope::{Raw, Scope, is_watched};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(8);
+const POLICY_POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// A watch is renewed this often, which also finds a connection that died silently.
 const WATCH_SECONDS: u32 = 120;
 /// Each list holds a page in memory.
 const LISTS_AT_ONCE: usize = 2;
-const PAGE_TIME: Duration = Duration::from_secs(30);
+const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a new watch must go without failing to count as healthy.
+const SETTLE_TIME: Duration = Duration::from_millis(500);
+/// Stands for no timeout: an open watch may have nothing to say for days.
+const QUIET_TIME: Duration = Duration::from_hours(24);
+/// The API server no longer has the resource version that a watch asked for.
+const GONE: u16 = 410;
 
+/// Watches all that the policy covers, and starts over whenever that changes. Never returns.
 pub async fn run(replica: &Replica, client: &Client) {
     replica.loaded.cancelled().await;
     loop {
         let policy = replica.policy.load_full();
-        let patterns = policy.watched_namespaces();
-        replica.faults.forget_watches();
+        let namespaces = policy.watched_namespaces();
         let restores = replica.memory.restores();
+        replica.faults.forget_watches();
         replica
             .memory
-            .unwatch(|target| !is_watched(&patterns, target));
+            .unwatch(|target| !is_watched(&namespaces, target));
 
-        let scopes = Scope::covering(&replica.kinds, &patterns);
-        let (unlisted, lists) = (Cell::new(scopes.len()), Semaphore::new(LISTS_AT_ONCE));
-        let watches = scopes.iter().map(|scope| {
-            Watch {
-                replica,
-                scope,
-                patterns: &patterns,
-                unlisted: &unlisted,
-                lists: &lists,
-            }
-            .run(client)
-        });
-        let outdated = async {
-            let is_alike =
-                |now: &Policy| now.watched_namespaces() == patterns && now.owners == policy.owners;
-            while is_alike(&replica.policy.load()) && replica.memory.restores() == restores {
-                sleep(FIRST_RETRY).await;
-            }
+        let scopes = Scope::covering(&replica.kinds, &namespaces);
+        let watches = Watches {
+            replica,
+            client,
+            namespaces,
+            list_permits: Semaphore::new(LISTS_AT_ONCE),
+            unreported: RefCell::new(scopes.clone()),
         };
         tokio::select! {
-            _ = futures::future::join_all(watches) => {}
-            () = outdated => {}
+            _ = join_all(scopes.iter().map(|scope| watches.watch_forever(scope))) => {}
+            () = until_outdated(replica, &policy, restores) => {}
         }
     }
 }
 
-struct Watch<'w> {
-    replica: &'w Replica,
-    scope: &'w Scope,
-    patterns: &'w [String],
-    /// How many watches have yet to finish, or fail, their first list.
-    unlisted: &'w Cell<usize>,
-    lists: &'w Semaphore,
+/// Returns when everything must be listed again: the policy covers other objects than `policy`
+/// did, or the stored ledger has replaced what the watches had learnt.
+async fn until_outdated(replica: &Replica, policy: &Policy, restores: u64) {
+    let namespaces = policy.watched_namespaces();
+    let covers_the_same = |current: &Policy| {
+        current.watched_namespaces() == namespaces && current.owners == policy.owners
+    };
+    while covers_the_same(&replica.policy.load()) && replica.memory.restores() == restores {
+        sleep(POLICY_POLL_INTERVAL).await;
+    }
 }
 
-impl Watch<'_> {
-    async fn run(self, client: &Client) {
-        let is_first = Cell::new(true);
-        let report = |outcome: Result<(), CallError>| {
-            self.replica
-                .faults
-                .note(Job::Watch(self.scope.name()), outcome);
-            if is_first.replace(false) {
-                self.unlisted.set(self.unlisted.get() - 1);
-            }
-            if self.unlisted.get() == 0 {
-                self.replica.listed.cancel();
-            }
-        };
-        let mut retry = FIRST_RETRY;
+/// Where the watch of one scope stands. It goes through these in order, and back to `Listing` if
+/// it falls too far behind to resume.
+enum State<'w> {
+    /// No list is under way yet.
+    Starting,
+    /// The pages of a list are arriving.
+    Listing {
+        /// The UIDs of the objects kept so far. Any other that is remembered has been deleted.
+        present: HashSet<String>,
+        /// Lets another scope list when it is dropped.
+        _permit: Option<SemaphorePermit<'w>>,
+    },
+    /// The list is complete, and the watch has yet to prove itself. A role that may list but not
+    /// watch fails just after each list, and must not look healthy in between.
+    Settling,
+    /// The watch is open and has been reported healthy.
+    Watching,
+}
+
+/// The watches of one policy, one for each scope, and what they share.
+struct Watches<'w> {
+    replica: &'w Replica,
+    client: &'w Client,
+    /// The policy's patterns of namespaces.
+    namespaces: Vec<String>,
+    list_permits: Semaphore,
+    /// The scopes that have yet to finish, or fail, their first list.
+    unreported: RefCell<Vec<Scope>>,
+}
+
+impl Watches<'_> {
+    /// Lists and watches again after each failure, with a backoff.
+    async fn watch_forever(&self, scope: &Scope) {
+        let mut backoff = FIRST_RETRY;
         loop {
-            let started = tokio::time::Instant::now();
-            report(Err(self
-                .follow(client, retry < LONGEST_RETRY, || report(Ok(())))
-                .await));
-            retry = if started.elapsed() > LONGEST_RETRY {
+            let started = Instant::now();
+            let error = self.list_and_watch(scope, self.settle_time(backoff)).await;
+            self.report(scope, Err(error));
+            backoff = if started.elapsed() > LONGEST_RETRY {
                 FIRST_RETRY
             } else {
-                (retry * 2).min(LONGEST_RETRY)
+                (backoff * 2).min(LONGEST_RETRY)
             };
-            sleep(retry).await;
+            sleep(backoff).await;
+        }
+    }
+
+    /// Readiness waits for the first lists, so at the start a watch gets the benefit of the doubt,
+    /// unless it keeps failing.
+    fn settle_time(&self, backoff: Duration) -> Duration {
+        let is_starting = !self.replica.listed.is_cancelled();
+        let keeps_failing = backoff >= LONGEST_RETRY;
+        if is_starting && !keeps_failing {
+            Duration::ZERO
+        } else {
+            SETTLE_TIME
         }
     }
 
     /// Lists, then watches until that fails.
-    async fn follow(&self, client: &Client, is_hopeful: bool, is_current: impl Fn()) -> CallError {
+    async fn list_and_watch(&self, scope: &Scope, settle_time: Duration) -> CallError {
         let config = watcher::Config::default()
-            .page_size(self.scope.page_size())
+            .page_size(scope.page_size())
             .timeout(WATCH_SECONDS);
-        let mut events = watcher(self.scope.api(client), config).boxed();
-        let mut listed: Option<HashSet<String>> = Some(HashSet::new());
-        let mut turn = None;
-        // A role that may list but not watch fails just after each list, and must not look healthy in between.
-        let settle = if is_hopeful && !self.replica.listed.is_cancelled() {
-            Duration::ZERO
-        } else {
-            FIRST_RETRY
-        };
-        let mut is_settling = false;
+        let mut events = watcher(scope.api(self.client), config).boxed();
+        let mut state = State::Starting;
         loop {
-            let patience = match listed {
-                Some(_) => PAGE_TIME,
-                None if is_settling => settle,
-                None => Duration::from_hours(24),
+            let wait = match state {
+                State::Starting | State::Listing { .. } => PAGE_TIMEOUT,
+                State::Settling => settle_time,
+                State::Watching => QUIET_TIME,
             };
-            let event = match timeout(patience, events.next()).await {
-                Ok(Some(event)) => event,
-                Err(_) if listed.is_none() => {
-                    is_settling = false;
-                    is_current();
-                    continue;
-                }
-                _ => return CallError::Timeout,
-            };
-            match event {
-                Ok(Event::Init) => {
-                    turn.take();
-                    (listed, turn) = (Some(HashSet::new()), self.lists.acquire().await.ok());
-                }
-                Ok(Event::InitApply(raw)) => {
-                    listed.get_or_insert_default().extend(self.apply(&raw))
-                }
-                Ok(Event::InitDone) => {
-                    turn.take();
-                    let present = listed.take().unwrap_or_default();
-                    self.forget(|target, uid| {
-                        self.scope.contains(target) && !present.contains(uid)
-                    });
-                    is_settling = true;
-                }
-                Ok(Event::Apply(raw)) => {
-                    self.apply(&raw);
-                    if std::mem::take(&mut is_settling) {
-                        is_current();
+            match timeout(wait, events.next()).await {
+                Ok(Some(Ok(event))) => state = self.step(scope, state, event).await,
+                Ok(Some(Err(error))) => match fatal(error) {
+                    Some(error) => return error,
+                    None => sleep(FIRST_RETRY).await,
+                },
+                Ok(None) => return CallError::Timeout,
+                // Silence is a failure in a list, and good news from a watch.
+                Err(_elapsed) => match state {
+                    State::Starting | State::Listing { .. } => return CallError::Timeout,
+                    State::Settling | State::Watching => {
+                        self.report(scope, Ok(()));
+                        state = State::Watching;
                     }
-                }
-                Ok(Event::Delete(raw))
-                    if self.replica.memory.holds(&self.scope.stored(&raw).target) =>
-                {
-                    self.forget(|_, uid| raw.uid().as_deref() == Some(uid));
-                }
-                Ok(Event::Delete(_)) => {}
-                Err(
-                    watcher::Error::InitialListFailed(error)
-                    | watcher::Error::WatchStartFailed(error),
-                ) => {
-                    return error.into();
-                }
-                Err(watcher::Error::WatchError(status)) if status.code != 410 => {
-                    return CallError::Refused(status);
-                }
-                // The watcher resumes a broken stream where it was, or lists again if that is too long ago.
-                Err(_) => sleep(FIRST_RETRY).await,
+                },
             }
         }
     }
 
-    /// Returns the UID of an object that is kept.
-    fn apply(&self, raw: &Raw) -> Option<String> {
-        let stored = Some(self.scope.stored(raw))
-            .filter(|stored| is_watched(self.patterns, &stored.target))?;
-        observe::observe(self.replica, &stored);
-        raw.uid()
-            .filter(|_| self.replica.memory.holds(&stored.target))
+    /// Takes one event into the ledger, and returns the next state.
+    async fn step<'w>(
+        &'w self,
+        scope: &Scope,
+        mut state: State<'w>,
+        event: Event<Raw>,
+    ) -> State<'w> {
+        match event {
+            Event::Init => {
+                // An unfinished list must give back its permit before this one waits for one.
+                drop(state);
+                State::Listing {
+                    present: HashSet::new(),
+                    _permit: self.list_permits.acquire().await.ok(),
+                }
+            }
+            Event::InitApply(object) => {
+                if let State::Listing { present, .. } = &mut state
+                    && let Some(uid) = self.observe(scope, &object)
+                {
+                    present.insert(uid);
+                }
+                state
+            }
+            Event::InitDone => {
+                if let State::Listing { present, .. } = state {
+                    observe::forget(self.replica, |target, uid| {
+                        scope.contains(target) && !present.contains(uid)
+                    });
+                }
+                State::Settling
+            }
+            Event::Apply(object) => {
+                self.observe(scope, &object);
+                if matches!(state, State::Settling) {
+                    self.report(scope, Ok(()));
+                }
+                State::Watching
+            }
+            Event::Delete(object) => {
+                if self.replica.memory.holds(&scope.stored(&object).target) {
+                    let deleted = object.uid();
+                    observe::forget(self.replica, |_, uid| deleted.as_deref() == Some(uid));
+                }
+                state
+            }
+        }
     }
 
-    fn forget(&self, is_gone: impl Fn(&ObjectRef, &str) -> bool) {
-        observe::forget(self.replica, is_gone);
+    /// Shows the object to the ledger. Returns its UID if it is kept.
+    fn observe(&self, scope: &Scope, object: &Raw) -> Option<String> {
+        let stored = scope.stored(object);
+        if !is_watched(&self.namespaces, &stored.target) {
+            return None;
+        }
+        observe::observe(self.replica, &stored);
+        let is_kept = self.replica.memory.holds(&stored.target);
+        if is_kept { object.uid() } else { None }
+    }
+
+    /// Notes that a watch is healthy or has failed. Either way, readiness no longer waits for it.
+    fn report(&self, scope: &Scope, outcome: Result<(), CallError>) {
+        self.replica.faults.note(Job::Watch(scope.name()), outcome);
+        let mut unreported = self.unreported.borrow_mut();
+        unreported.retain(|other| other != scope);
+        if unreported.is_empty() {
+            self.replica.listed.cancel();
+        }
+    }
+}
+
+/// The error that ends a watch. None if kube's watcher mends it alone: it resumes a broken stream
+/// where it was, or lists again if that is too long ago.
+fn fatal(error: watcher::Error) -> Option<CallError> {
+    use watcher::Error;
+    match error {
+        Error::InitialListFailed(error) | Error::WatchStartFailed(error) => Some(error.into()),
+        Error::WatchError(status) if status.code != GONE => Some(CallError::Refused(status)),
+        Error::WatchError(_) | Error::WatchFailed(_) | Error::NoResourceVersion => None,
     }
 }
