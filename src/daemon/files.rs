@@ -12,7 +12,7 @@ use prometheus::IntCounterVec;
 use tracing::{error, info};
 
 use crate::daemon::metrics::Metrics;
-use crate::daemon::tls::certificate::{Pair, Serving};
+use crate::daemon::tls::certificate::{CertificateAndKey, ServingCertificate};
 use crate::policy::{Mode, Policy};
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -83,14 +83,14 @@ pub fn follow_policy(
 
 pub fn follow_certificate(
     files: (PathBuf, PathBuf),
-    serving: Arc<Serving>,
+    serving: Arc<ServingCertificate>,
     metrics: Arc<Metrics>,
 ) -> anyhow::Result<()> {
     let text = |file: &Path, flag: &str| {
         read(file, flag).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
     };
     let read_pair = move || {
-        Ok(Pair {
+        Ok(CertificateAndKey {
             certificate: text(&files.0, "--tls-cert")?,
             key: text(&files.1, "--tls-key")?,
         })

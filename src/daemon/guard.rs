@@ -11,7 +11,7 @@ use tracing::{error, info, warn};
 
 use crate::daemon::metrics::{Fault, Metrics, addon_label};
 use crate::daemon::replica::Replica;
-use crate::daemon::tls::certificate::Serving;
+use crate::daemon::tls::certificate::ServingCertificate;
 use crate::daemon::writers;
 use crate::engine::decision::{Action, Verdict, decide, respond};
 use crate::model::json::Document;
@@ -23,7 +23,7 @@ pub struct Guard {
     pub policy: Arc<ArcSwap<Policy>>,
     pub metrics: Arc<Metrics>,
     pub replica: Option<Arc<Replica>>,
-    pub serving: Arc<Serving>,
+    pub serving: Arc<ServingCertificate>,
     pub draining: CancellationToken,
 }
 

@@ -278,13 +278,13 @@ impl Metrics {
             .inc();
     }
 
-    pub fn certificate(&self, which: &str, (start, expiry): (i64, i64)) {
+    pub fn certificate(&self, which: &str, validity: crate::sources::tls::Validity) {
         self.certificate_start
             .with_label_values(&[which])
-            .set(start);
+            .set(validity.not_before);
         self.certificate_expiry
             .with_label_values(&[which])
-            .set(expiry);
+            .set(validity.not_after);
     }
 
     /// Shows the policy's mode, and starts at zero every series of findings that it allows.

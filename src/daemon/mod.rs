@@ -29,7 +29,7 @@ use tracing::info;
 
 use crate::daemon::metrics::Metrics;
 use crate::daemon::replica::Replica;
-use crate::daemon::tls::certificate::{Pair, Serving};
+use crate::daemon::tls::certificate::{CertificateAndKey, ServingCertificate};
 
 pub struct Settings {
     pub listen: SocketAddr,
@@ -69,7 +69,7 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
         signal(SignalKind::interrupt())?,
     );
     let policy = Arc::new(ArcSwap::from_pointee(Default::default()));
-    let serving = Arc::new(Serving::default());
+    let serving = Arc::new(ServingCertificate::default());
     files::follow_policy(settings.policy, policy.clone(), metrics.clone())?;
     match settings.tls_files {
         Some(paths) => files::follow_certificate(paths, serving.clone(), metrics.clone())?,
@@ -86,7 +86,7 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
             ];
             metrics.certificate(
                 "serving",
-                serving.replace(&Pair::new_serving(
+                serving.replace(&CertificateAndKey::new_serving(
                     names,
                     Duration::from_hours(365 * 24),
                     None,

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::daemon::metrics::{Fault, Metrics};
-use crate::daemon::tls::certificate::Serving;
+use crate::daemon::tls::certificate::ServingCertificate;
 
 pub const MAX_CONNECTIONS: usize = 2048;
 /// For the handshake and the first request's headers.
@@ -28,7 +28,7 @@ const LAST_REQUEST: Duration = Duration::from_secs(8);
 const BUFFER_BYTES: usize = 64 * 1024;
 const MAX_STREAMS: u32 = 128;
 
-pub fn tls(serving: Arc<Serving>) -> anyhow::Result<TlsAcceptor> {
+pub fn tls(serving: Arc<ServingCertificate>) -> anyhow::Result<TlsAcceptor> {
     let builder = rustls::ServerConfig::builder_with_provider(crate::sources::tls::provider());
     let mut config = builder
         .with_safe_default_protocol_versions()?

@@ -18,9 +18,9 @@ use tokio_util::sync::CancellationToken;
 use crate::daemon::metrics::{ClusterMetrics, Metrics};
 use crate::daemon::reporting::{events, gauges};
 use crate::daemon::storing::{ledger, tallier};
-use crate::daemon::tls::authority;
-pub use crate::daemon::tls::authority::AuthoritySettings;
-use crate::daemon::tls::certificate::Serving;
+use crate::daemon::tls::certificate::ServingCertificate;
+use crate::daemon::tls::renewal;
+pub use crate::daemon::tls::renewal::AuthoritySettings;
 use crate::daemon::watching::{memory, watch};
 use crate::engine::decision::Verdict;
 use crate::ledger::Known;
@@ -71,7 +71,7 @@ impl Replica {
         settings: Settings,
         policy: Arc<ArcSwap<Policy>>,
         metrics: Arc<Metrics>,
-        serving: Arc<Serving>,
+        serving: Arc<ServingCertificate>,
     ) -> anyhow::Result<Arc<Self>> {
         let replica = Arc::new(Self {
             policy,
@@ -112,7 +112,7 @@ impl Replica {
         connected.recv()?.map(|()| replica)
     }
 
-    async fn work(&self, client: Client, settings: Settings, serving: &Serving) {
+    async fn work(&self, client: Client, settings: Settings, serving: &ServingCertificate) {
         let namespace = settings
             .namespace
             .clone()
@@ -136,8 +136,16 @@ impl Replica {
                     if let Some((authority, registration)) =
                         settings.authority.as_ref().zip(registration)
                     {
-                        authority::run(self, &client, &namespace, authority, registration, serving)
-                            .await;
+                        renewal::Renewer::new(
+                            self,
+                            &client,
+                            &namespace,
+                            authority,
+                            registration,
+                            serving,
+                        )
+                        .run()
+                        .await;
                     }
                 };
                 tokio::join!(

@@ -1,296 +1,115 @@
-//! Certificates with no other dependency.
-//!
-//! The replicas share a list of CAs in a Secret, and each signs its own short-lived serving certificate. A new CA is
-//! added at two thirds of the last one's life, and signs nothing until the API server has had time to trust it.
+//! The built-in CAs, and how a Secret holds them: one key has their certificates and another their
+//! private keys, as PEM blocks in the same order.
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
-use jiff::Timestamp;
 use k8s_openapi::ByteString;
-use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{ObjectMeta, Patch};
-use kube::{Api, Client};
-use serde_json::json;
-use tracing::info;
 
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
-use crate::daemon::tls::certificate::{BACKDATE_SECONDS, Pair, Serving};
-use crate::sources::cluster::client::{CallError, call, patch_params, post_params};
-use crate::sources::tls::{CERTIFICATES, validity};
+use super::certificate::{CertificateAndKey, is_due_for_renewal};
+use crate::sources::tls::{CA_CERTIFICATES_KEY, Validity};
 
-const KEYS: &str = "ca.key";
+const CA_PRIVATE_KEYS_KEY: &str = "ca.key";
+const PEM_START: &str = "-----BEGIN";
 
-pub struct AuthoritySettings {
-    pub secret: String,
-    pub service: String,
-    pub certificate_lifetime: Duration,
-    pub authority_lifetime: Duration,
-}
-
+/// One CA, whose key is known to fit its certificate.
 #[derive(Clone, PartialEq)]
-struct Authority {
-    pair: Pair,
-    validity: (i64, i64),
+pub struct Authority {
+    pub pem: CertificateAndKey,
+    pub validity: Validity,
 }
 
-fn is_due((start, expiry): (i64, i64), now: i64) -> bool {
-    now >= expiry - (expiry - start - BACKDATE_SECONDS) / 3
-}
+impl Authority {
+    fn generate(lifetime: Duration) -> anyhow::Result<Self> {
+        let pem = CertificateAndKey::new_authority(lifetime)?;
+        let validity = pem.validity()?;
+        Ok(Self { pem, validity })
+    }
 
-fn failed(error: anyhow::Error) -> CallError {
-    CallError::Failed(format!("{error:#}"))
-}
-
-struct Renewer<'r> {
-    replica: &'r Replica,
-    settings: &'r AuthoritySettings,
-    serving: &'r Serving,
-    secrets: Api<Secret>,
-    registrations: Api<ValidatingWebhookConfiguration>,
-    registration: &'r str,
-    names: Vec<String>,
-    /// Oldest first.
-    authorities: Vec<Authority>,
-    /// When each CA was first seen in the registration.
-    published: HashMap<String, Instant>,
-    /// The signer and validity of the certificate being served.
-    issued: Option<(Authority, (i64, i64))>,
-}
-
-pub async fn run(
-    replica: &Replica,
-    client: &Client,
-    namespace: &str,
-    settings: &AuthoritySettings,
-    registration: &str,
-    serving: &Serving,
-) {
-    let service = format!("{}.{namespace}.svc", settings.service);
-    let mut renewer = Renewer {
-        replica,
-        settings,
-        serving,
-        secrets: Api::namespaced(client.clone(), namespace),
-        registrations: Api::all(client.clone()),
-        registration,
-        names: vec![format!("{service}.cluster.local"), service],
-        authorities: Vec::new(),
-        published: HashMap::new(),
-        issued: None,
-    };
-    let interval = (settings
-        .certificate_lifetime
-        .min(settings.authority_lifetime)
-        / 20)
-        .clamp(Duration::from_millis(100), Duration::from_secs(5));
-    loop {
-        let synced = renewer.sync().await;
-        // Signing needs no API server, so renewal goes on through an outage.
-        let issued = renewer.issue().map_err(failed);
-        let is_settled = match synced {
-            Err(error) if error.is_conflict() => false,
-            outcome => replica
-                .faults
-                .note(Job::Certificates, outcome.and(issued))
-                .is_some(),
-        };
-        tokio::time::sleep(if is_settled {
-            interval
-        } else {
-            interval.min(Duration::from_secs(1))
-        })
-        .await;
+    fn read(pem: CertificateAndKey) -> anyhow::Result<Self> {
+        pem.load()?;
+        let validity = pem.validity()?;
+        Ok(Self { pem, validity })
     }
 }
 
-impl Renewer<'_> {
-    async fn sync(&mut self) -> Result<(), CallError> {
-        // Read before the Secret and patched only if unchanged, so that a slow replica cannot bring back an old bundle.
-        let registration = call(self.registrations.get(self.registration)).await;
-        self.sync_secret().await?;
-        let registration = registration?;
-        let bundle = ByteString(
-            self.authorities
-                .iter()
-                .flat_map(|authority| authority.pair.certificate.bytes())
-                .collect(),
-        );
-        let webhooks = registration.webhooks.unwrap_or_default();
-        if webhooks
-            .iter()
-            .any(|webhook| webhook.client_config.ca_bundle.as_ref() != Some(&bundle))
-        {
-            let webhooks: Vec<_> = webhooks
-                .iter()
-                .map(|it| json!({"name": it.name, "clientConfig": {"caBundle": bundle}}))
-                .collect();
-            let patch = json!({"metadata": {"resourceVersion": registration.metadata.resource_version}, "webhooks": webhooks});
-            call(self.registrations.patch(
-                self.registration,
-                &patch_params(),
-                &Patch::Strategic(patch),
-            ))
-            .await?;
-            info!(
-                registration = self.registration,
-                authorities = self.authorities.len(),
-                "caBundle updated"
-            );
+/// The CAs that the replicas share, oldest first. Each `now` is in Unix seconds.
+#[derive(Clone, Default, PartialEq)]
+pub struct Authorities(Vec<Authority>);
+
+impl Authorities {
+    /// Leaves out any that is unusable.
+    pub fn in_secret(secret: &Secret) -> Self {
+        let certificates = pem_blocks(secret, CA_CERTIFICATES_KEY);
+        let keys = pem_blocks(secret, CA_PRIVATE_KEYS_KEY);
+        let usable = std::iter::zip(certificates, keys)
+            .map(|(certificate, key)| CertificateAndKey { certificate, key })
+            .filter_map(|pem| Authority::read(pem).ok());
+        Self(usable.collect())
+    }
+
+    pub fn secret_data(&self) -> BTreeMap<String, ByteString> {
+        let keys = self.iter().flat_map(|authority| authority.pem.key.bytes());
+        BTreeMap::from([
+            (CA_CERTIFICATES_KEY.to_owned(), self.ca_bundle()),
+            (CA_PRIVATE_KEYS_KEY.to_owned(), ByteString(keys.collect())),
+        ])
+    }
+
+    /// All the certificates, as a registration's `caBundle` holds them.
+    pub fn ca_bundle(&self) -> ByteString {
+        let certificates = self.iter().map(|authority| &authority.pem.certificate);
+        ByteString(certificates.flat_map(|pem| pem.bytes()).collect())
+    }
+
+    /// Drops those that have expired, and adds one if the newest is due for renewal.
+    pub fn rotate(&mut self, lifetime: Duration, now: i64) -> anyhow::Result<()> {
+        self.0
+            .retain(|authority| !authority.validity.has_ended(now));
+        let needs_another = self
+            .newest()
+            .is_none_or(|newest| is_due_for_renewal(newest.validity, now));
+        if needs_another {
+            self.0.push(Authority::generate(lifetime)?);
         }
-        let since = |it: &Authority| {
-            (
-                it.pair.certificate.clone(),
-                self.published
-                    .get(&it.pair.certificate)
-                    .copied()
-                    .unwrap_or_else(Instant::now),
-            )
-        };
-        self.published = self.authorities.iter().map(since).collect();
         Ok(())
     }
 
-    async fn sync_secret(&mut self) -> Result<(), CallError> {
-        let (name, now) = (&self.settings.secret, Timestamp::now().as_second());
-        let secret = call(self.secrets.get_opt(name)).await?;
-        let stored = secret.as_ref().map(authorities_in).unwrap_or_default();
-        // If the Secret was wiped, the CAs in use go back into it.
-        let mut wanted = if stored.is_empty() {
-            self.authorities.clone()
-        } else {
-            stored.clone()
+    /// The CA to sign with: the newest that the API server trusts, or else the oldest.
+    pub fn signer(&self, is_trusted: impl Fn(&Authority) -> bool, now: i64) -> Option<&Authority> {
+        let unexpired = || {
+            self.iter()
+                .filter(|authority| !authority.validity.has_ended(now))
         };
-        wanted.retain(|authority| authority.validity.1 > now);
-        if wanted
-            .last()
-            .is_none_or(|newest| is_due(newest.validity, now))
-        {
-            let pair = Pair::new_authority(self.settings.authority_lifetime).map_err(failed)?;
-            wanted.push(Authority {
-                validity: validity(pair.certificate.as_bytes()).map_err(failed)?,
-                pair,
-            });
-        }
-        if wanted != stored {
-            let join = |half: fn(&Pair) -> &String| {
-                ByteString(
-                    wanted
-                        .iter()
-                        .flat_map(|it| half(&it.pair).bytes())
-                        .collect(),
-                )
-            };
-            let data = Some(
-                [
-                    (CERTIFICATES.to_owned(), join(|pair| &pair.certificate)),
-                    (KEYS.to_owned(), join(|pair| &pair.key)),
-                ]
-                .into(),
-            );
-            // Of replicas that start together one write wins, and the others read it on their next round.
-            match secret {
-                Some(secret) => {
-                    call(
-                        self.secrets
-                            .replace(name, &post_params(), &Secret { data, ..secret }),
-                    )
-                    .await?
-                }
-                None => {
-                    let metadata = ObjectMeta {
-                        name: Some(name.clone()),
-                        ..Default::default()
-                    };
-                    call(self.secrets.create(
-                        &post_params(),
-                        &Secret {
-                            metadata,
-                            data,
-                            ..Default::default()
-                        },
-                    ))
-                    .await?
-                }
-            };
-            info!(secret = name, authorities = wanted.len(), "CAs stored");
-        }
-        self.authorities = wanted;
-        Ok(())
+        let newest_trusted = unexpired().rfind(|authority| is_trusted(authority));
+        newest_trusted.or_else(|| unexpired().next())
     }
 
-    fn issue(&mut self) -> anyhow::Result<()> {
-        let now = Timestamp::now().as_second();
-        let settling = (self.settings.authority_lifetime / 10).min(Duration::from_secs(60));
-        let is_trusted = |it: &&Authority| {
-            self.published
-                .get(&it.pair.certificate)
-                .is_some_and(|since| since.elapsed() >= settling)
-        };
-        let valid = || {
-            self.authorities
-                .iter()
-                .filter(|authority| authority.validity.1 > now)
-        };
-        let Some((signer, newest)) = valid()
-            .rfind(is_trusted)
-            .or_else(|| valid().next())
-            .zip(self.authorities.last())
-        else {
-            return Ok(());
-        };
-        self.replica.metrics.certificate("ca", newest.validity);
-        if self
-            .issued
-            .as_ref()
-            .is_some_and(|(by, validity)| by == signer && !is_due(*validity, now))
-        {
-            return Ok(());
-        }
-        let pair = Pair::new_serving(
-            self.names.clone(),
-            self.settings.certificate_lifetime,
-            Some(&signer.pair),
-        )?;
-        let validity = self.serving.replace(&pair)?;
-        self.replica.metrics.certificate("serving", validity);
-        self.replica
-            .metrics
-            .certificate_reloads
-            .with_label_values(&["success"])
-            .inc();
-        self.issued = Some((signer.clone(), validity));
-        Ok(())
+    pub fn newest(&self) -> Option<&Authority> {
+        self.0.last()
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Authority> {
+        self.0.iter()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 
-/// The usable CAs of a Secret, whose two keys hold PEM blocks in the same order.
-fn authorities_in(secret: &Secret) -> Vec<Authority> {
-    let blocks = |key: &str| -> Vec<String> {
-        let text = secret
-            .data
-            .as_ref()
-            .and_then(|data| data.get(key))
-            .map(|it| String::from_utf8_lossy(&it.0))
-            .unwrap_or_default();
-        text.split("-----BEGIN")
-            .skip(1)
-            .map(|block| format!("-----BEGIN{block}"))
-            .collect()
+fn pem_blocks(secret: &Secret, key: &str) -> Vec<String> {
+    let Some(value) = secret.data.as_ref().and_then(|data| data.get(key)) else {
+        return Vec::new();
     };
-    let usable = |(certificate, key)| {
-        let pair = Pair { certificate, key };
-        pair.load().ok()?;
-        Some(Authority {
-            validity: validity(pair.certificate.as_bytes()).ok()?,
-            pair,
-        })
-    };
-    blocks(CERTIFICATES)
-        .into_iter()
-        .zip(blocks(KEYS))
-        .filter_map(usable)
+    String::from_utf8_lossy(&value.0)
+        .split(PEM_START)
+        .skip(1)
+        .map(|rest| format!("{PEM_START}{rest}"))
         .collect()
 }

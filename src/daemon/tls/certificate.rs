@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use arc_swap::ArcSwapOption;
+use jiff::Timestamp;
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose,
@@ -15,43 +16,24 @@ use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use time::OffsetDateTime;
 
-use crate::sources::tls::{provider, validity};
+use crate::sources::tls::{Validity, provider};
 
 /// Certificates start this long ago, in case the API server's clock is behind.
-pub const BACKDATE_SECONDS: i64 = 300;
+const BACKDATE_SECONDS: i64 = 300;
 
-/// A certificate and its key, as PEM.
+/// A certificate, or a chain, and its private key, both as PEM.
 #[derive(Clone, PartialEq)]
-pub struct Pair {
+pub struct CertificateAndKey {
     pub certificate: String,
     pub key: String,
 }
 
-fn parameters(
-    names: Vec<String>,
-    common_name: &str,
-    lifetime: Duration,
-) -> anyhow::Result<CertificateParams> {
-    let mut parameters = CertificateParams::new(names)?;
-    let now = OffsetDateTime::now_utc();
-    parameters
-        .distinguished_name
-        .push(DnType::CommonName, common_name);
-    (parameters.not_before, parameters.not_after) = (
-        now - time::Duration::seconds(BACKDATE_SECONDS),
-        now + lifetime,
-    );
-    Ok(parameters)
-}
-
-impl Pair {
+impl CertificateAndKey {
+    /// A CA that can sign serving certificates, and no other CA.
     pub fn new_authority(lifetime: Duration) -> anyhow::Result<Self> {
         let key = KeyPair::generate()?;
-        let mut parameters = parameters(
-            Vec::new(),
-            &format!("fieldguard CA {}", jiff::Timestamp::now().as_second()),
-            lifetime,
-        )?;
+        let common_name = format!("fieldguard CA {}", Timestamp::now().as_second());
+        let mut parameters = parameters(Vec::new(), &common_name, lifetime)?;
         parameters.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign];
         Ok(Self {
@@ -64,32 +46,35 @@ impl Pair {
     pub fn new_serving(
         names: Vec<String>,
         lifetime: Duration,
-        authority: Option<&Pair>,
+        authority: Option<&Self>,
     ) -> anyhow::Result<Self> {
         let key = KeyPair::generate()?;
         let mut parameters = parameters(names, "fieldguard", lifetime)?;
         parameters.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let certificate = match authority {
+            Some(authority) => authority.sign(parameters, &key)?,
             None => parameters.self_signed(&key)?,
-            Some(authority) => {
-                let (_, expiry) = validity(authority.certificate.as_bytes())?;
-                parameters.not_after = parameters
-                    .not_after
-                    .min(OffsetDateTime::from_unix_timestamp(expiry)?);
-                parameters.use_authority_key_identifier_extension = true;
-                parameters.signed_by(
-                    &key,
-                    &Issuer::from_ca_cert_pem(
-                        &authority.certificate,
-                        KeyPair::from_pem(&authority.key)?,
-                    )?,
-                )?
-            }
         };
         Ok(Self {
             certificate: certificate.pem(),
             key: key.serialize_pem(),
         })
+    }
+
+    fn sign(
+        &self,
+        mut parameters: CertificateParams,
+        subject_key: &KeyPair,
+    ) -> anyhow::Result<rcgen::Certificate> {
+        let own_expiry = OffsetDateTime::from_unix_timestamp(self.validity()?.not_after)?;
+        parameters.not_after = parameters.not_after.min(own_expiry);
+        parameters.use_authority_key_identifier_extension = true;
+        let issuer = Issuer::from_ca_cert_pem(&self.certificate, KeyPair::from_pem(&self.key)?)?;
+        Ok(parameters.signed_by(subject_key, &issuer)?)
+    }
+
+    pub fn validity(&self) -> anyhow::Result<Validity> {
+        Validity::of_pem(&self.certificate)
     }
 
     /// Fails unless both halves are readable and belong together.
@@ -104,16 +89,40 @@ impl Pair {
     }
 }
 
-/// The certificate that new connections get.
-#[derive(Debug, Default)]
-pub struct Serving(ArcSwapOption<CertifiedKey>);
+fn parameters(
+    names: Vec<String>,
+    common_name: &str,
+    lifetime: Duration,
+) -> anyhow::Result<CertificateParams> {
+    let now = OffsetDateTime::now_utc();
+    let mut parameters = CertificateParams::new(names)?;
+    parameters
+        .distinguished_name
+        .push(DnType::CommonName, common_name);
+    parameters.not_before = now - time::Duration::seconds(BACKDATE_SECONDS);
+    parameters.not_after = now + lifetime;
+    Ok(parameters)
+}
 
-impl Serving {
-    /// Returns the new certificate's validity. A bad pair changes nothing.
-    pub fn replace(&self, pair: &Pair) -> anyhow::Result<(i64, i64)> {
-        let (loaded, validity) = (pair.load()?, validity(pair.certificate.as_bytes())?);
+/// Whether a certificate made here has used two thirds of its life. `now` is in Unix seconds.
+pub fn is_due_for_renewal(validity: Validity, now: i64) -> bool {
+    let lifetime = validity.not_after - validity.not_before - BACKDATE_SECONDS;
+    now >= validity.not_after - lifetime / 3
+}
+
+/// The certificate that new connections get. It is unset until the first is read or signed.
+#[derive(Debug, Default)]
+pub struct ServingCertificate(ArcSwapOption<CertifiedKey>);
+
+impl ServingCertificate {
+    /// Returns the new certificate's validity. A bad one changes nothing, and an expired one is
+    /// taken only if there is none yet.
+    pub fn replace(&self, new: &CertificateAndKey) -> anyhow::Result<Validity> {
+        let loaded = new.load()?;
+        let validity = new.validity()?;
+        let has_expired = validity.has_ended(Timestamp::now().as_second());
         ensure!(
-            !self.is_set() || validity.1 > jiff::Timestamp::now().as_second(),
+            !has_expired || !self.is_set(),
             "the certificate has expired"
         );
         self.0.store(Some(Arc::new(loaded)));
@@ -125,8 +134,23 @@ impl Serving {
     }
 }
 
-impl ResolvesServerCert for Serving {
+impl ResolvesServerCert for ServingCertificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.0.load_full()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn renewal_is_due_at_two_thirds_of_life_without_the_backdating() {
+        let validity = Validity {
+            not_before: -BACKDATE_SECONDS,
+            not_after: 90,
+        };
+        assert!(!is_due_for_renewal(validity, 59));
+        assert!(is_due_for_renewal(validity, 60));
     }
 }

@@ -1,4 +1,5 @@
 //! The serving certificate, and the built-in CA that signs it.
 
-pub mod authority;
+mod authority;
 pub mod certificate;
+pub mod renewal;

@@ -10,7 +10,6 @@ use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::ServerCertVerifier;
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use serde::Serialize;
 
@@ -18,7 +17,7 @@ use crate::render::prose::count;
 use crate::sources::cluster::canary;
 use crate::sources::cluster::client::call;
 use crate::sources::cluster::inventory;
-use crate::sources::tls::validity_of;
+use crate::sources::tls::{Validity, certificates_in as certificates};
 
 /// On the registration, set by the chart: the Secret that holds the CA or the serving certificate.
 const SECRET_ANNOTATION: &str = "fieldguard.dev/tls-secret";
@@ -164,10 +163,6 @@ fn judge_registration(name: &str, webhook: &ValidatingWebhook) -> Outcome {
     }
 }
 
-fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
-    CertificateDer::pem_slice_iter(pem).flatten().collect()
-}
-
 async fn judge_certificate(
     client: &Client,
     webhook: &ValidatingWebhook,
@@ -183,7 +178,7 @@ async fn judge_certificate(
     );
     let Some(expiry) = bundle
         .iter()
-        .filter_map(|it| Timestamp::from_second(validity_of(it).ok()?.1).ok())
+        .filter_map(|it| Timestamp::from_second(Validity::of(it).ok()?.not_after).ok())
         .max()
     else {
         return (
@@ -228,7 +223,7 @@ async fn judge_certificate(
         Some((leaf, chain)) => verify(leaf, chain, &bundle, service)
             .err()
             .map(|error| error.to_string()),
-        None => (!held(crate::sources::tls::CERTIFICATES)
+        None => (!held(crate::sources::tls::CA_CERTIFICATES_KEY)
             .iter()
             .any(|ca| bundle.contains(ca)))
         .then(|| "it holds another CA".to_owned()),

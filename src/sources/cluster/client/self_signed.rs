@@ -1,7 +1,8 @@
 //! Trusting an API server whose certificate is itself the kubeconfig's CA.
 //!
-//! Go accepts that, so kubectl does, and local control planes are often set up so. rustls refuses a CA as a server's
-//! certificate, so for this one case the certificate is pinned instead. The handshake is verified as always.
+//! Go accepts that, so kubectl does, and local control planes are often set up so. rustls refuses a
+//! CA as a server's certificate, so for this one case the certificate is pinned instead. The
+//! handshake is verified as always.
 
 use std::sync::Arc;
 
@@ -9,53 +10,62 @@ use hyper_util::client::legacy::Client as HttpClient;
 use hyper_util::rt::TokioExecutor;
 use kube::client::ConfigExt;
 use kube::{Client, Config};
-use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{DigitallySignedStruct, Error, SignatureScheme};
 
-use crate::sources::tls::{provider, validity_of};
+use crate::sources::tls::{Validity, verifier_trusting};
 
 /// A client for such a server. None if no trusted certificate names the server, as on EKS.
 pub fn client(config: &Config) -> anyhow::Result<Option<Client>> {
-    let from_file = config
-        .root_cert_file
-        .iter()
-        .filter_map(|file| CertificateDer::pem_file_iter(file).ok())
-        .flatten()
-        .flatten();
-    let roots: Vec<CertificateDer> = config
-        .root_cert
-        .iter()
-        .flatten()
-        .cloned()
-        .map(CertificateDer::from)
-        .chain(from_file)
-        .collect();
-    let host = config
-        .cluster_url
-        .host()
-        .unwrap_or_default()
-        .trim_matches(['[', ']']);
-    let Ok(name) = ServerName::try_from(host) else {
-        return Ok(None);
-    };
-    let names_server = |root: &&CertificateDer| {
-        ParsedCertificate::try_from(*root)
-            .is_ok_and(|it| rustls::client::verify_server_name(&it, &name).is_ok())
-    };
-    let pinned: Vec<CertificateDer> = roots.iter().filter(names_server).cloned().collect();
-    if pinned.is_empty() || config.accept_invalid_certs || config.tls_server_name.is_some() {
+    if config.accept_invalid_certs || config.tls_server_name.is_some() {
         return Ok(None);
     }
-    let mut store = RootCertStore::empty();
-    store.add_parsable_certificates(roots);
-    let usual = WebPkiServerVerifier::builder_with_provider(store.into(), provider()).build()?;
+    let Some(server) = server_name(config) else {
+        return Ok(None);
+    };
+    let roots = trusted_certificates(config);
+    let pinned: Vec<_> = roots
+        .iter()
+        .filter(|root| is_issued_to(root, &server))
+        .cloned()
+        .collect();
+    if pinned.is_empty() {
+        return Ok(None);
+    }
+    let usual = verifier_trusting(&roots)?;
+    client_with(config, PinningVerifier { pinned, usual }).map(Some)
+}
+
+fn server_name(config: &Config) -> Option<ServerName<'_>> {
+    let host = config.cluster_url.host()?;
+    // A URL has an IPv6 address in brackets.
+    ServerName::try_from(host.trim_matches(['[', ']'])).ok()
+}
+
+fn trusted_certificates(config: &Config) -> Vec<CertificateDer<'static>> {
+    let inline = config.root_cert.iter().flatten().cloned();
+    let mut roots: Vec<_> = inline.map(CertificateDer::from).collect();
+    if let Some(file) = &config.root_cert_file
+        && let Ok(certificates) = CertificateDer::pem_file_iter(file)
+    {
+        roots.extend(certificates.flatten());
+    }
+    roots
+}
+
+fn is_issued_to(certificate: &CertificateDer, server: &ServerName) -> bool {
+    ParsedCertificate::try_from(certificate)
+        .is_ok_and(|parsed| verify_server_name(&parsed, server).is_ok())
+}
+
+/// kube's own client takes no verifier, so this one is put together from kube's layers.
+fn client_with(config: &Config, verifier: PinningVerifier) -> anyhow::Result<Client> {
     let mut tls = config.rustls_client_config()?;
-    tls.dangerous()
-        .set_certificate_verifier(Arc::new(Verifier { pinned, usual }));
+    tls.dangerous().set_certificate_verifier(Arc::new(verifier));
     let https = hyper_rustls::HttpsConnectorBuilder::new()
         .with_tls_config(tls)
         .https_only()
@@ -67,16 +77,17 @@ pub fn client(config: &Config) -> anyhow::Result<Option<Client>> {
         .layer(config.extra_headers_layer()?)
         .map_err(tower::BoxError::from)
         .service(HttpClient::builder(TokioExecutor::new()).build(https));
-    Ok(Some(Client::new(service, config.default_namespace.clone())))
+    Ok(Client::new(service, config.default_namespace.clone()))
 }
 
+/// Accepts a pinned certificate while it is valid, and leaves all else to the usual verifier.
 #[derive(Debug)]
-struct Verifier {
+struct PinningVerifier {
     pinned: Vec<CertificateDer<'static>>,
     usual: Arc<WebPkiServerVerifier>,
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for PinningVerifier {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer<'_>,
@@ -85,12 +96,10 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let is_current = || {
-            validity_of(presented).is_ok_and(|(start, expiry)| {
-                (start..=expiry).contains(&now.as_secs().cast_signed())
-            })
-        };
-        if self.pinned.iter().any(|pinned| pinned == presented) && is_current() {
+        if self.pinned.iter().any(|pinned| pinned == presented)
+            && let Ok(validity) = Validity::of(presented)
+            && validity.contains(now.as_secs().cast_signed())
+        {
             return Ok(ServerCertVerified::assertion());
         }
         self.usual
@@ -100,19 +109,21 @@ impl ServerCertVerifier for Verifier {
     fn verify_tls12_signature(
         &self,
         message: &[u8],
-        by: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.usual.verify_tls12_signature(message, by, signed)
+        self.usual
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
         &self,
         message: &[u8],
-        by: &CertificateDer<'_>,
-        signed: &DigitallySignedStruct,
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        self.usual.verify_tls13_signature(message, by, signed)
+        self.usual
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
