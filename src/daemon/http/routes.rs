@@ -32,7 +32,7 @@ async fn validate(
     };
     let body = match in_flight.read(body).await {
         Ok(body) => body,
-        Err(refusal) => return refuse(refusal.classify(), refusal.to_string()),
+        Err(refusal) => return refuse((refusal.status(), refusal.fault()), refusal.to_string()),
     };
     let arrived = Instant::now();
     let answer = if is_floor {
