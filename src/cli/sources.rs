@@ -32,8 +32,10 @@ impl Connection {
     }
 
     pub async fn open(&self) -> anyhow::Result<(Client, String)> {
-        let (client, name) =
-            client::for_command(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+        let client::ContextClient {
+            client,
+            context: name,
+        } = client::for_command(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
         inventory::check_reachable(&client).await?;
         Ok((client, name))
     }

@@ -17,7 +17,8 @@ use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::policy::Policy;
 use crate::sources::cluster::client::CallError;
-use crate::sources::cluster::scope::{Raw, Scope, is_watched};
+use crate::sources::cluster::scope::{Scope, is_watched};
+use crate::sources::cluster::unparsed::UnparsedObject;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(8);
@@ -169,7 +170,7 @@ impl Watches<'_> {
         &'w self,
         scope: &Scope,
         mut state: State<'w>,
-        event: Event<Raw>,
+        event: Event<UnparsedObject>,
     ) -> State<'w> {
         match event {
             Event::Init => {
@@ -214,7 +215,7 @@ impl Watches<'_> {
     }
 
     /// Shows the object to the ledger. Returns its UID if it is kept.
-    fn observe(&self, scope: &Scope, object: &Raw) -> Option<String> {
+    fn observe(&self, scope: &Scope, object: &UnparsedObject) -> Option<String> {
         let stored = scope.stored(object);
         if !is_watched(&self.namespaces, &stored.target) {
             return None;

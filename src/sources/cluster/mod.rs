@@ -6,3 +6,4 @@ pub mod doctor;
 pub mod inventory;
 pub mod scope;
 pub mod store;
+pub mod unparsed;

@@ -1,0 +1,92 @@
+//! Making a client from a kubeconfig or from a Pod's service account.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+
+use super::self_signed;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Stands for the name of a context where there is no kubeconfig.
+const IN_CLUSTER: &str = "in-cluster";
+
+/// A client, and the name of the kubeconfig context that it was made from.
+pub struct ContextClient {
+    pub client: Client,
+    pub context: String,
+}
+
+/// The server never picks up a kubeconfig that happens to be there.
+pub async fn for_serving(kubeconfig: Option<&Path>) -> anyhow::Result<Client> {
+    match kubeconfig {
+        Some(file) => {
+            let kubeconfig = read_kubeconfig(Some(file))?;
+            Ok(from_kubeconfig(kubeconfig, None).await?.client)
+        }
+        None => build(Config::incluster().context("cannot use the Pod's service account")?),
+    }
+}
+
+/// A client found as kubectl finds one.
+pub async fn for_command(
+    kubeconfig: Option<&Path>,
+    context: Option<&str>,
+) -> anyhow::Result<ContextClient> {
+    let names_no_cluster = kubeconfig.is_none() && context.is_none();
+    match read_kubeconfig(kubeconfig) {
+        Ok(kubeconfig) => from_kubeconfig(kubeconfig, context).await,
+        Err(_) if names_no_cluster && is_in_pod() => Ok(ContextClient {
+            client: build(Config::incluster()?)?,
+            context: IN_CLUSTER.to_owned(),
+        }),
+        Err(error) => Err(error),
+    }
+}
+
+pub fn is_in_pod() -> bool {
+    std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+}
+
+/// The given file, or else the one that kubectl would read.
+pub fn read_kubeconfig(file: Option<&Path>) -> anyhow::Result<Kubeconfig> {
+    match file {
+        Some(file) => Kubeconfig::read_from(file)
+            .with_context(|| format!("cannot read --kubeconfig {}", file.display())),
+        None => Kubeconfig::read()
+            .context("cannot read a kubeconfig; set KUBECONFIG or pass --kubeconfig"),
+    }
+}
+
+async fn from_kubeconfig(
+    kubeconfig: Kubeconfig,
+    context: Option<&str>,
+) -> anyhow::Result<ContextClient> {
+    let name = context
+        .or(kubeconfig.current_context.as_deref())
+        .context("the kubeconfig has no current context; pass --context")?
+        .to_owned();
+    let exists = kubeconfig.contexts.iter().any(|known| known.name == name);
+    ensure!(exists, "the kubeconfig has no context named {name}");
+    let options = KubeConfigOptions {
+        context: Some(name.clone()),
+        ..Default::default()
+    };
+    let config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+    Ok(ContextClient {
+        client: build(config)?,
+        context: name,
+    })
+}
+
+fn build(mut config: Config) -> anyhow::Result<Client> {
+    // Each job retries in its own way, and a command should fail fast.
+    config.default_retry = false;
+    config.connect_timeout = Some(CONNECT_TIMEOUT);
+    match self_signed::client(&config)? {
+        Some(client) => Ok(client),
+        None => Ok(Client::try_from(config)?),
+    }
+}
