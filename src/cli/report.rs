@@ -7,7 +7,7 @@ use super::{Exit, io};
 use crate::policy::Duration;
 use crate::render::report::{ClusterReport, Report, Standing};
 use crate::render::{report_html, report_text};
-use crate::sources::cluster::store::{self, Found, Store, TALLY};
+use crate::sources::cluster::store::{Content, Store, TALLY};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -41,17 +41,15 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         let (tally, failure) = match Store::new(client, &namespace)
             .read(TALLY)
             .await
-            .map(|(found, _)| found)
+            .map(|stored| stored.content)
         {
-            Ok(Found::Whole(tally)) => (tally, None),
-            Ok(Found::Missing) => Default::default(),
-            Ok(Found::Damaged(reason)) => (
+            Ok(Content::Intact(tally)) => (tally, None),
+            Ok(Content::Missing) => Default::default(),
+            Ok(Content::Damaged(reason)) => (
                 Default::default(),
                 Some(format!("{TALLY} is damaged: {reason}")),
             ),
-            Ok(Found::Foreign(version)) => {
-                (Default::default(), Some(store::foreign(TALLY, &version)))
-            }
+            Ok(Content::UnknownFormat(unknown)) => (Default::default(), Some(unknown.to_string())),
             Err(error) => (
                 Default::default(),
                 Some(format!("cannot read the tally: {error}")),

@@ -120,7 +120,7 @@ impl Replica {
         let store = store::Store::new(client.clone(), &namespace);
         let mut lease = lease::Lease::new(client.clone(), &namespace, &settings.identity);
         let (mut keeper, mut tallier) = (
-            ledger::Keeper::new(self, &store),
+            ledger::LedgerSync::new(self, &store),
             tallier::Tallier::new(self, &store, &settings.identity),
         );
         let registration = settings.registration.as_deref();

@@ -18,7 +18,7 @@ use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
 use crate::policy::Mode;
 use crate::sources::cluster::client::CallError;
-use crate::sources::cluster::store::{self, Found, Store, TALLY};
+use crate::sources::cluster::store::{Content, Store, TALLY};
 use crate::sources::review::Request;
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -187,20 +187,23 @@ impl<'t> Tallier<'t> {
     }
 
     async fn write(&self, batch: &Tally) -> Result<(), CallError> {
-        let (found, stamp) = self.store.read::<Tally>(TALLY).await?;
-        let mut tally = match found {
-            Found::Whole(tally) => tally,
-            Found::Missing => Tally::default(),
-            Found::Foreign(version) => {
-                return Err(CallError::Failed(store::foreign(TALLY, &version)));
+        let stored = self.store.read::<Tally>(TALLY).await?;
+        let mut tally = match stored.content {
+            Content::Intact(tally) => tally,
+            Content::Missing => Tally::default(),
+            Content::UnknownFormat(unknown) => {
+                return Err(CallError::Failed(unknown.to_string()));
             }
-            Found::Damaged(reason) => {
+            Content::Damaged(reason) => {
                 self.store.set_aside(TALLY).await?;
                 ledger::report_damage(self.replica, TALLY, &reason);
                 Tally::default()
             }
         };
         tally.add_batch(&self.writer, self.number, batch);
-        self.store.write(TALLY, &tally, &stamp).await.map(drop)
+        self.store
+            .write(TALLY, &tally, &stored.version)
+            .await
+            .map(drop)
     }
 }

@@ -66,16 +66,18 @@ pub async fn ledger(client: &Client, namespace: &str) -> (Option<Ledger>, Vec<St
         ),
         Ok(loaded) => {
             let exists = loaded
-                .stamps
+                .versions
                 .values()
                 .any(|stamp| stamp.resource_version.is_some());
             let damage = loaded
                 .damaged
                 .iter()
-                .map(|(name, reason)| format!("{name} is damaged: {reason}"));
+                .map(|damage| format!("{} is damaged: {}", damage.name, damage.reason));
             (
                 exists.then_some(loaded.ledger),
-                damage.chain(loaded.foreign).collect(),
+                damage
+                    .chain(loaded.unknown_format.as_ref().map(ToString::to_string))
+                    .collect(),
             )
         }
     }
