@@ -1,6 +1,7 @@
 //! Objects, writes and field paths, and the readers of JSON and YAML. Nothing here knows of add-ons
 //! or of the policy.
 
+pub mod canary;
 pub mod digest;
 pub mod encoding;
 pub mod fieldpath;

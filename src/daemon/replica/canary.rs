@@ -1,40 +1,43 @@
-//! Sending the canary on a timer.
+//! The job that sends the [canary](crate::model::canary) on a timer, and shows in the metrics
+//! whether a guard answered.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 use kube::Client;
+use tokio::time::sleep;
 
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
-use crate::sources::cluster::canary::fly;
+use super::Replica;
+use super::faults::Job;
+use crate::sources::cluster::canary;
 use crate::sources::cluster::client::CallError;
 
-const RETRY: Duration = Duration::from_secs(5);
+const LONGEST_RETRY: Duration = Duration::from_secs(5);
+/// A new pod is not yet in its Service, so for this long an unanswered canary is no fault.
+const STARTUP_GRACE: Duration = Duration::from_secs(20);
+const UNANSWERED: &str = "the API server does not reach the guard; run `fieldguard doctor`";
 
+/// Never returns.
 pub async fn run(replica: &Replica, client: &Client, namespace: &str, interval: Duration) {
     let metrics = replica.metrics.for_canary();
+    let retry = interval.min(LONGEST_RETRY);
     loop {
-        let unreached = || {
-            CallError::Failed(
-                "the API server does not reach the guard; run `fieldguard doctor`".to_owned(),
-            )
-        };
-        let outcome = fly(client, namespace)
-            .await
-            .and_then(|flight| flight.answer.ok_or_else(unreached));
-        metrics.reached.set(outcome.is_ok().into());
-        if outcome.is_ok() {
+        let outcome = expect_answer(client, namespace).await;
+        let is_reached = outcome.is_ok();
+        metrics.reached.set(is_reached.into());
+        if is_reached {
             metrics.reached_at.set(Timestamp::now().as_second());
         }
-        // A new pod is not yet in its Service, which is no fault.
-        let is_new = outcome.is_err() && replica.started.elapsed() < 4 * RETRY;
-        let reached = !is_new && replica.faults.note(Job::Canary, outcome).is_some();
-        tokio::time::sleep(if reached {
-            interval
-        } else {
-            interval.min(RETRY)
-        })
-        .await;
+        if is_reached || replica.lifecycle.age() >= STARTUP_GRACE {
+            replica.faults.note(Job::Canary, outcome);
+        }
+        sleep(if is_reached { interval } else { retry }).await;
+    }
+}
+
+async fn expect_answer(client: &Client, namespace: &str) -> Result<(), CallError> {
+    match canary::send(client, namespace).await?.answer {
+        Some(_) => Ok(()),
+        None => Err(CallError::Failed(UNANSWERED.to_owned())),
     }
 }

@@ -1,4 +1,5 @@
-//! Which background jobs are failing. Each failure is logged when it starts and when it ends, not while it lasts.
+//! Which background jobs are failing. Each failure is logged when it starts and when it ends, not
+//! while it lasts.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,8 +9,12 @@ use tracing::{error, info};
 use crate::daemon::metrics::{Fault, Metrics};
 use crate::sources::cluster::client::CallError;
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+/// A background job, by the name that it has in the log.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Job {
+    /// The watch of the scope with this name.
+    #[strum(to_string = "watch {0}")]
     Watch(String),
     Ledger,
     Lease,
@@ -20,18 +25,39 @@ pub enum Job {
 }
 
 impl Job {
-    fn name(&self) -> String {
+    fn is_watch(&self) -> bool {
+        matches!(self, Self::Watch(_))
+    }
+}
+
+/// Why a job fails. A job whose cause changes is logged again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cause {
+    MissingPermission,
+    Other,
+}
+
+impl Cause {
+    fn of(error: &CallError) -> Self {
+        if error.is_forbidden() {
+            Self::MissingPermission
+        } else {
+            Self::Other
+        }
+    }
+
+    fn fault(self) -> Fault {
         match self {
-            Self::Watch(scope) => format!("watch {scope}"),
-            other => format!("{other:?}").to_lowercase(),
+            Self::MissingPermission => Fault::Forbidden,
+            Self::Other => Fault::Api,
         }
     }
 }
 
+/// The jobs whose last attempt failed.
 pub struct Faults {
     metrics: Arc<Metrics>,
-    /// With whether the last failure was for want of a permission.
-    failing: Mutex<HashMap<Job, bool>>,
+    failing: Mutex<HashMap<Job, Cause>>,
 }
 
 impl Faults {
@@ -42,49 +68,66 @@ impl Faults {
         }
     }
 
-    fn failing(&self) -> MutexGuard<'_, HashMap<Job, bool>> {
+    fn failing(&self) -> MutexGuard<'_, HashMap<Job, Cause>> {
         self.failing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Takes note of how a job's attempt went, and passes on its value if it has one.
     pub fn note<T>(&self, job: Job, outcome: Result<T, CallError>) -> Option<T> {
-        let name = job.name();
-        match outcome {
-            Ok(value) => {
-                if self.failing().remove(&job).is_some() {
-                    info!(job = name, "recovered");
-                }
-                Some(value)
-            }
-            Err(error) => {
-                let forbidden = error.is_forbidden();
-                self.metrics.fault(if forbidden {
-                    Fault::Forbidden
-                } else {
-                    Fault::Api
-                });
-                if self.failing().insert(job, forbidden) != Some(forbidden) {
-                    // The API server's own words name the verb, resource and namespace.
-                    error!(job = name, %error, "{}", if forbidden { "missing permission" } else { "failing" });
-                }
-                None
-            }
+        match &outcome {
+            Ok(_) => self.note_success(&job),
+            Err(error) => self.note_failure(&job, error),
+        }
+        outcome.ok()
+    }
+
+    fn note_success(&self, job: &Job) {
+        let was_failing = self.failing().remove(job).is_some();
+        if was_failing {
+            info!(%job, "recovered");
         }
     }
 
+    fn note_failure(&self, job: &Job, error: &CallError) {
+        let cause = Cause::of(error);
+        self.metrics.fault(cause.fault());
+        let last_cause = self.failing().insert(job.clone(), cause);
+        if last_cause == Some(cause) {
+            return;
+        }
+        match cause {
+            // The API server's own words name the verb, resource and namespace.
+            Cause::MissingPermission => error!(%job, %error, "missing permission"),
+            Cause::Other => error!(%job, %error, "failing"),
+        }
+    }
+
+    /// For when the watches start over, since a scope that is no longer watched cannot recover.
     pub fn forget_watches(&self) {
-        self.failing()
-            .retain(|job, _| !matches!(job, Job::Watch(_)));
+        self.failing().retain(|job, _| !job.is_watch());
     }
 
+    /// If so, the memory may have missed writes.
     pub fn affect_a_watch(&self) -> bool {
-        self.failing()
-            .keys()
-            .any(|job| matches!(job, Job::Watch(_)))
+        self.failing().keys().any(Job::is_watch)
     }
 
+    /// If so, the stored ledger may be behind the cluster.
     pub fn affect_the_ledger(&self) -> bool {
         self.failing()
             .keys()
             .any(|job| matches!(job, Job::Watch(_) | Job::Ledger | Job::Lease))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_have_the_names_that_people_search_the_log_for() {
+        let watch = Job::Watch("daemonsets in kube-system".to_owned());
+        assert_eq!(watch.to_string(), "watch daemonsets in kube-system");
+        assert_eq!(Job::Certificates.to_string(), "certificates");
     }
 }

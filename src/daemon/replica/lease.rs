@@ -1,105 +1,127 @@
-//! The Lease that picks the replica that stores the ledger. Every write is conditional, so two leaders for a moment
-//! do no harm.
+//! The Lease that picks the replica that stores the ledger. Every write of the ledger is
+//! conditional, so two leaders for a moment do no harm.
 
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use k8s_openapi::api::coordination::v1::{Lease as LeaseObject, LeaseSpec};
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::ObjectMeta;
-use kube::{Api, Client};
+use kube::{Api, Client, ResourceExt};
+use tokio::time::sleep;
 use tracing::info;
 
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
+use super::Replica;
+use super::faults::Job;
 use crate::sources::cluster::client::{CallError, call_within, post_params};
 
 const NAME: &str = "fieldguard";
-const INTERVAL: Duration = Duration::from_secs(2);
-const TERM: Duration = Duration::from_secs(8);
-const CALL_TIME: Duration = Duration::from_secs(4);
+/// A Lease that has not changed for this long is free.
+const LEASE_DURATION: Duration = Duration::from_secs(8);
+/// How often the leader renews it.
+const RENEW_INTERVAL: Duration = Duration::from_secs(2);
+/// How often the others try for it.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+const CALL_TIMEOUT: Duration = Duration::from_secs(4);
 
-pub struct Lease {
-    api: Api<LeaseObject>,
-    identity: String,
-    /// The last version seen and when, so that expiry needs no agreement between clocks.
-    seen: (Option<String>, Instant),
+/// This replica's part in the election.
+pub struct LeaderElection<'e> {
+    replica: &'e Replica,
+    api: Api<Lease>,
+    identity: &'e str,
+    /// The Lease's resource version when it was last read. None if there was no Lease.
+    seen_version: Option<String>,
+    /// When that version was first seen, so that expiry needs no agreement between clocks.
+    seen_since: Instant,
 }
 
-impl Lease {
-    pub fn new(client: Client, namespace: &str, identity: &str) -> Self {
+impl<'e> LeaderElection<'e> {
+    pub fn new(replica: &'e Replica, client: &Client, namespace: &str, identity: &'e str) -> Self {
         Self {
-            api: Api::namespaced(client, namespace),
-            identity: identity.to_owned(),
-            seen: (None, Instant::now()),
+            replica,
+            api: Api::namespaced(client.clone(), namespace),
+            identity,
+            seen_version: None,
+            seen_since: Instant::now(),
         }
     }
 
-    pub async fn run(&mut self, replica: &Replica) {
+    /// Takes the Lease whenever it is free, and keeps it. Never returns.
+    pub async fn run(&mut self) {
         loop {
-            let leads = replica
-                .faults
-                .note(Job::Lease, self.claim(Some(self.identity.clone())).await)
-                .unwrap_or(false);
-            if replica.is_leader.swap(leads, Ordering::Relaxed) != leads {
-                info!(
-                    identity = self.identity,
-                    "{}",
-                    if leads {
-                        "now storing the ledger"
-                    } else {
-                        "no longer storing the ledger"
-                    }
-                );
+            let outcome = self.set_holder(Some(self.identity)).await;
+            let leads = self.replica.faults.note(Job::Lease, outcome) == Some(true);
+            let led = self.replica.is_leader.swap(leads, Ordering::Relaxed);
+            if leads && !led {
+                info!(identity = self.identity, "now storing the ledger");
+            } else if led && !leads {
+                info!(identity = self.identity, "no longer storing the ledger");
             }
-            tokio::time::sleep(if leads { INTERVAL } else { INTERVAL / 2 }).await;
+            sleep(if leads {
+                RENEW_INTERVAL
+            } else {
+                RETRY_INTERVAL
+            })
+            .await;
         }
     }
 
-    pub async fn release(&mut self, replica: &Replica) {
-        if replica.is_leader.swap(false, Ordering::Relaxed) {
-            let _ = self.claim(None).await;
+    /// Frees the Lease, so that another replica need not wait for it to run out.
+    pub async fn step_down(&mut self) {
+        let led = self.replica.is_leader.swap(false, Ordering::Relaxed);
+        if led {
+            let _ = self.set_holder(None).await;
         }
     }
 
-    /// Gives the Lease to `holder`, if it is free or ours.
-    async fn claim(&mut self, holder: Option<String>) -> Result<bool, CallError> {
-        let current = call_within(CALL_TIME, self.api.get_opt(NAME)).await?;
-        let version = current
+    /// Gives the Lease to `holder`, if it is free or ours. Returns whether it did.
+    async fn set_holder(&mut self, holder: Option<&str>) -> Result<bool, CallError> {
+        let current = call_within(CALL_TIMEOUT, self.api.get_opt(NAME)).await?;
+        let version = current.as_ref().and_then(Lease::resource_version);
+        if version != self.seen_version {
+            self.seen_version = version;
+            self.seen_since = Instant::now();
+        }
+        let has_expired = self.seen_since.elapsed() >= LEASE_DURATION;
+        let is_anothers = current
             .as_ref()
-            .and_then(|lease| lease.metadata.resource_version.clone());
-        if version != self.seen.0 {
-            self.seen = (version.clone(), Instant::now());
-        }
-        let held_by = current
-            .and_then(|lease| lease.spec?.holder_identity)
-            .filter(|holder| !holder.is_empty());
-        if held_by.is_some_and(|holder| holder != self.identity) && self.seen.1.elapsed() < TERM {
+            .and_then(holder_of)
+            .is_some_and(|current_holder| current_holder != self.identity);
+        if is_anothers && !has_expired {
             return Ok(false);
         }
-        let spec = LeaseSpec {
-            holder_identity: holder,
-            lease_duration_seconds: Some(TERM.as_secs() as i32),
-            renew_time: Some(MicroTime(Timestamp::now())),
-            ..Default::default()
-        };
-        let metadata = ObjectMeta {
-            name: Some(NAME.to_owned()),
-            resource_version: version.clone(),
-            ..Default::default()
-        };
-        let lease = LeaseObject {
-            metadata,
-            spec: Some(spec),
-        };
-        let written = match version {
-            Some(_) => call_within(CALL_TIME, self.api.replace(NAME, &post_params(), &lease)).await,
-            None => call_within(CALL_TIME, self.api.create(&post_params(), &lease)).await,
-        };
-        match written {
+        match self.write(holder).await {
+            Ok(_) => Ok(true),
             Err(error) if error.is_conflict() => Ok(false),
-            outcome => outcome.map(|_| true),
+            Err(error) => Err(error),
         }
     }
+
+    /// Fails with a conflict if the Lease has changed since it was last read.
+    async fn write(&self, holder: Option<&str>) -> Result<Lease, CallError> {
+        let lease = Lease {
+            metadata: ObjectMeta {
+                name: Some(NAME.to_owned()),
+                resource_version: self.seen_version.clone(),
+                ..Default::default()
+            },
+            spec: Some(LeaseSpec {
+                holder_identity: holder.map(str::to_owned),
+                lease_duration_seconds: Some(LEASE_DURATION.as_secs() as i32),
+                renew_time: Some(MicroTime(Timestamp::now())),
+                ..Default::default()
+            }),
+        };
+        let params = post_params();
+        match self.seen_version {
+            Some(_) => call_within(CALL_TIMEOUT, self.api.replace(NAME, &params, &lease)).await,
+            None => call_within(CALL_TIMEOUT, self.api.create(&params, &lease)).await,
+        }
+    }
+}
+
+fn holder_of(lease: &Lease) -> Option<&str> {
+    let holder = lease.spec.as_ref()?.holder_identity.as_deref();
+    holder.filter(|holder| !holder.is_empty())
 }

@@ -107,7 +107,7 @@ pub async fn run(replica: &Replica) {
         // The first list ends the wait early, so that a replica that is ready has its gauges right.
         tokio::select! {
             () = tokio::time::sleep(INTERVAL) => {}
-            () = replica.listed.cancelled(), if !replica.listed.is_cancelled() => {}
+            () = replica.lifecycle.listed.wait(), if !replica.lifecycle.listed.is_reached() => {}
         }
     }
 }
@@ -150,7 +150,7 @@ fn publish(replica: &Replica, summaries: &[&Summary], policy: &Policy, now: Time
         it.unlocked_until.is_some_and(|until| now < until).into()
     }));
     gauges.leader.set(replica.is_leader().into());
-    let is_stale = !replica.listed.is_cancelled() || replica.faults.affect_the_ledger();
+    let is_stale = !replica.lifecycle.listed.is_reached() || replica.faults.affect_the_ledger();
     gauges.stale.set(is_stale.into());
     if !is_stale {
         gauges.synced_at.set(now.as_second());

@@ -63,7 +63,7 @@ impl<'s> LedgerSync<'s> {
         let outcome = loaded.map(|stored| replica.memory.restore(stored.ledger));
         // Without the permission, waiting is no use, so the watches start anyway.
         if outcome.as_ref().err().is_none_or(CallError::is_forbidden) {
-            replica.loaded.cancel();
+            replica.lifecycle.loaded.reach();
         }
         self.has_loaded = replica.faults.note(Job::Ledger, outcome).is_some();
         self.has_loaded

@@ -37,7 +37,7 @@ const GONE: u16 = 410;
 
 /// Watches all that the policy covers, and starts over whenever that changes. Never returns.
 pub async fn run(replica: &Replica, client: &Client) {
-    replica.loaded.cancelled().await;
+    replica.lifecycle.loaded.wait().await;
     loop {
         let policy = replica.policy.load_full();
         let namespaces = policy.watched_namespaces();
@@ -124,7 +124,7 @@ impl Watches<'_> {
     /// Readiness waits for the first lists, so at the start a watch gets the benefit of the doubt,
     /// unless it keeps failing.
     fn settle_time(&self, backoff: Duration) -> Duration {
-        let is_starting = !self.replica.listed.is_cancelled();
+        let is_starting = !self.replica.lifecycle.listed.is_reached();
         let keeps_failing = backoff >= LONGEST_RETRY;
         if is_starting && !keeps_failing {
             Duration::ZERO
@@ -231,7 +231,7 @@ impl Watches<'_> {
         let mut unreported = self.unreported.borrow_mut();
         unreported.retain(|other| other != scope);
         if unreported.is_empty() {
-            self.replica.listed.cancel();
+            self.replica.lifecycle.listed.reach();
         }
     }
 }

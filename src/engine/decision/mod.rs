@@ -11,7 +11,7 @@ use jiff::Timestamp;
 pub use notices::{Notice, NoticeKind};
 pub use response::respond;
 pub use scales::{Action, Judged, Scales};
-pub use wording::{CANARY_ANSWER, denial, warnings};
+pub use wording::{denial, warnings};
 
 use crate::engine::rules::unlock::{Releases, Unlock};
 use crate::engine::rules::{self, Write};

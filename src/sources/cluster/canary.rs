@@ -1,46 +1,39 @@
-//! A dry-run write through the API server that proves the guard is reached. A webhook that fails open gives no
-//! other sign when it is not.
+//! Sending the [canary](crate::model::canary) through the API server.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use kube::Client;
 use kube::api::PostParams;
+use kube::core::Request;
 use serde_json::json;
 
-use crate::engine::decision::{CANARY, CANARY_ANSWER};
+use crate::model::canary::{Answer, NAME, RoundTrip};
 use crate::sources::cluster::client::{CallError, call, post_params, warnings};
 
-pub struct Flight {
-    /// The guard's own words, such as `mode=warn version=1.0.0`. None if no guard answered.
-    pub answer: Option<String>,
-    pub took: Duration,
-}
-
-pub async fn fly(client: &Client, namespace: &str) -> Result<Flight, CallError> {
-    let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": CANARY}});
-    let request = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/configmaps"))
-        .create(
-            &PostParams {
-                dry_run: true,
-                ..post_params()
-            },
-            body.to_string().into_bytes(),
-        )
+/// Fails if the API server cannot be reached, or refuses the write with no word from a guard.
+pub async fn send(client: &Client, namespace: &str) -> Result<RoundTrip, CallError> {
+    let config_map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": NAME}});
+    let dry_run = PostParams {
+        dry_run: true,
+        ..post_params()
+    };
+    let request = Request::new(format!("/api/v1/namespaces/{namespace}/configmaps"))
+        .create(&dry_run, config_map.to_string().into_bytes())
         .map_err(|error| CallError::Failed(error.to_string()))?;
+
     let started = Instant::now();
     let response = call(client.send(request.map(Into::into))).await?;
     let answer = warnings(&response)
         .iter()
-        .find_map(|warning| Some(warning.strip_prefix(CANARY_ANSWER)?.trim().to_owned()));
-    if answer.is_none() && !response.status().is_success() {
-        let status = serde_json::from_slice(&call(response.into_body().collect_bytes()).await?);
-        return Err(status.map_or_else(
-            |error| CallError::Failed(error.to_string()),
-            CallError::Refused,
-        ));
+        .find_map(|warning| Answer::parse(warning));
+    // An answer is proof even if something else then refused the write.
+    if answer.is_some() || response.status().is_success() {
+        let took = started.elapsed();
+        return Ok(RoundTrip { answer, took });
     }
-    Ok(Flight {
-        answer,
-        took: started.elapsed(),
+    let body = call(response.into_body().collect_bytes()).await?;
+    Err(match serde_json::from_slice(&body) {
+        Ok(status) => CallError::Refused(status),
+        Err(error) => CallError::Failed(error.to_string()),
     })
 }

@@ -62,7 +62,7 @@ pub async fn examine(
         namespace.or(service.map(|service| service.namespace.as_str())),
     )
     .await;
-    let flight = canary::fly(client, &namespace).await;
+    let flight = canary::send(client, &namespace).await;
     let answer = flight
         .as_ref()
         .ok()
@@ -124,7 +124,7 @@ pub async fn examine(
     };
     checks.push(check("reachability", reachability));
     if let Some(answer) = answer {
-        let status = if answer.contains("mode=disabled") {
+        let status = if answer.mode == "disabled" {
             Status::Warning
         } else {
             Status::Ok
@@ -133,9 +133,10 @@ pub async fn examine(
             "mode",
             (
                 status,
-                answer
-                    .replace("mode=", "")
-                    .replace(" version=", ", version "),
+                match answer.version {
+                    Some(version) => format!("{}, version {version}", answer.mode),
+                    None => answer.mode,
+                },
             ),
         ));
     }

@@ -1,0 +1,132 @@
+//! The background jobs of a replica, from the start of their thread to the handover of the Lease.
+
+use std::sync::{Arc, mpsc};
+
+use kube::Client;
+
+use super::lease::LeaderElection;
+use super::{Replica, Settings, canary};
+use crate::daemon::reporting::{events, gauges};
+use crate::daemon::storing::ledger::LedgerSync;
+use crate::daemon::storing::tallier;
+use crate::daemon::tls::certificate::ServingCertificate;
+use crate::daemon::tls::renewal::Renewer;
+use crate::daemon::watching::watch;
+use crate::sources::cluster::client;
+use crate::sources::cluster::store::Store;
+
+/// Starts the jobs on a thread of their own, so that reading a large object never delays a review.
+/// Returns once they have a client, which takes no call to the API server.
+pub fn spawn(
+    replica: Arc<Replica>,
+    settings: Settings,
+    serving: Arc<ServingCertificate>,
+) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let (report_start, start) = mpsc::channel();
+    std::thread::spawn(move || {
+        let _crashed = replica.lifecycle.crashed.reach_on_drop();
+        // A client belongs to the runtime that it is made in.
+        match runtime.block_on(client::for_serving(settings.kubeconfig.as_deref())) {
+            Ok(client) => {
+                let _ = report_start.send(Ok(()));
+                runtime.block_on(Jobs::new(&replica, client, &settings, &serving).run());
+            }
+            Err(error) => {
+                let _ = report_start.send(Err(error));
+            }
+        }
+    });
+    start.recv()?
+}
+
+/// What the jobs are made from.
+struct Jobs<'j> {
+    replica: &'j Replica,
+    client: Client,
+    /// The guard's own.
+    namespace: String,
+    settings: &'j Settings,
+    serving: &'j ServingCertificate,
+}
+
+impl<'j> Jobs<'j> {
+    fn new(
+        replica: &'j Replica,
+        client: Client,
+        settings: &'j Settings,
+        serving: &'j ServingCertificate,
+    ) -> Self {
+        let namespace = settings.namespace.as_deref();
+        let namespace = namespace.unwrap_or(client.default_namespace()).to_owned();
+        Self {
+            replica,
+            client,
+            namespace,
+            settings,
+            serving,
+        }
+    }
+
+    /// Never returns: Events go on being sent until the process exits.
+    async fn run(&self) {
+        tokio::join!(
+            self.work_and_leave(),
+            events::send(self.replica, &self.client, &self.settings.identity),
+        );
+    }
+
+    async fn work_and_leave(&self) {
+        let replica = self.replica;
+        let identity = &self.settings.identity;
+        let store = Store::new(self.client.clone(), &self.namespace);
+        let mut election = LeaderElection::new(replica, &self.client, &self.namespace, identity);
+        let mut ledger = LedgerSync::new(replica, &store);
+        let mut tallier = tallier::Tallier::new(replica, &store, identity);
+
+        let work = async {
+            tokio::join!(
+                election.run(),
+                ledger.run(),
+                tallier.run(),
+                watch::run(replica, &self.client),
+                gauges::run(replica),
+                self.send_canaries(),
+                self.renew_certificates(),
+            )
+        };
+        replica.lifecycle.leaving.interrupt(work).await;
+
+        // The Lease goes last, since only its holder stores the ledger.
+        tokio::join!(ledger.save(), tallier.flush());
+        election.step_down().await;
+        replica.lifecycle.left.reach();
+    }
+
+    /// Returns at once if no registration sends reviews here.
+    async fn send_canaries(&self) {
+        if self.settings.registration.is_some() {
+            let interval = self.settings.canary_interval;
+            canary::run(self.replica, &self.client, &self.namespace, interval).await;
+        }
+    }
+
+    /// Returns at once unless the built-in CA is in use.
+    async fn renew_certificates(&self) {
+        if let Some(authority) = &self.settings.authority
+            && let Some(registration) = &self.settings.registration
+        {
+            let mut renewer = Renewer::new(
+                self.replica,
+                &self.client,
+                &self.namespace,
+                authority,
+                registration,
+                self.serving,
+            );
+            renewer.run().await;
+        }
+    }
+}
