@@ -1,11 +1,13 @@
-//! `doctor`.
+//! `doctor`, which checks that the installed guard is reached.
 
 use super::Exit;
 use super::io::{self, TextOrJson};
 use super::sources::Connection;
-use crate::model::printable::printable;
-use crate::sources::cluster::doctor::{Status, examine};
+use crate::engine::doctor::{Status, diagnose};
+use crate::render;
+use crate::sources::cluster::doctor::observe;
 
+/// The arguments of `doctor`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -21,33 +23,20 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (client, _) = args.connection.open().await?;
-    let checks = examine(
-        &client,
-        args.registration.as_deref(),
-        args.namespace.as_deref(),
-    )
-    .await?;
-    let paint = io::paint();
+    let (client, _context) = args.connection.open().await?;
+    let registration = args.registration.as_deref();
+    let observations = observe(&client, registration, args.namespace.as_deref()).await?;
+    let diagnoses = diagnose(&observations);
     match args.output {
-        TextOrJson::Json => io::print_json(&serde_json::json!({"checks": checks}))?,
-        TextOrJson::Text => {
-            for check in &checks {
-                let status = match check.status {
-                    Status::Ok => paint.green("ok  "),
-                    Status::Warning => paint.yellow("warn"),
-                    Status::Failed => paint.red("FAIL"),
-                };
-                io::print(&format!(
-                    "{status}  {:<13} {}\n",
-                    check.check,
-                    printable(&check.detail)
-                ))?;
-            }
-        }
+        TextOrJson::Text => io::print(&render::doctor::text(&diagnoses, io::paint()))?,
+        TextOrJson::Json => io::print_json(&render::doctor::json(&diagnoses))?,
     }
-    Ok(Exit::of(
-        checks.iter().any(|check| check.status == Status::Failed),
-        false,
-    ))
+    let has_failed = diagnoses
+        .iter()
+        .any(|diagnosis| diagnosis.status() == Status::Failed);
+    Ok(if has_failed {
+        Exit::Violations
+    } else {
+        Exit::Clean
+    })
 }

@@ -2,6 +2,7 @@
 
 pub mod access_entries;
 pub mod aws_auth_text;
+pub mod doctor;
 pub mod explain;
 pub mod fix;
 pub mod prose;

@@ -1,0 +1,285 @@
+//! What `doctor` prints: a sentence for each diagnosis, as text or as JSON.
+
+use serde_json::{Value, json};
+
+use super::Paint;
+use super::prose::count;
+use crate::engine::doctor::{
+    CertificateDiagnosis, Diagnosis, ModeDiagnosis, ReachabilityDiagnosis, RegistrationDiagnosis,
+    ServiceDiagnosis, Status,
+};
+use crate::model::printable::printable;
+
+const CHECK_COLUMN_WIDTH: usize = 13;
+
+/// A line for each check.
+pub fn text(diagnoses: &[Diagnosis], paint: Paint) -> String {
+    let line = |diagnosis: &Diagnosis| {
+        let status = match diagnosis.status() {
+            Status::Ok => paint.green("ok  "),
+            Status::Warning => paint.yellow("warn"),
+            Status::Failed => paint.red("FAIL"),
+        };
+        let check = diagnosis.check();
+        let detail = detail(diagnosis);
+        format!(
+            "{status}  {check:<CHECK_COLUMN_WIDTH$} {}\n",
+            printable(&detail)
+        )
+    };
+    diagnoses.iter().map(line).collect()
+}
+
+pub fn json(diagnoses: &[Diagnosis]) -> Value {
+    let entry = |diagnosis: &Diagnosis| {
+        json!({
+            "check": diagnosis.check().to_string(),
+            "status": diagnosis.status().to_string(),
+            "detail": detail(diagnosis),
+        })
+    };
+    let checks: Vec<Value> = diagnoses.iter().map(entry).collect();
+    json!({"checks": checks})
+}
+
+fn detail(diagnosis: &Diagnosis) -> String {
+    match diagnosis {
+        Diagnosis::Registration(diagnosis) => registration(diagnosis),
+        Diagnosis::Certificate(diagnosis) => certificate(diagnosis),
+        Diagnosis::Service(diagnosis) => service(diagnosis),
+        Diagnosis::Reachability(diagnosis) => reachability(diagnosis),
+        Diagnosis::Mode(diagnosis) => mode(diagnosis),
+    }
+}
+
+fn registration(diagnosis: &RegistrationDiagnosis) -> String {
+    use RegistrationDiagnosis::*;
+    match diagnosis {
+        FailsOpen {
+            name,
+            timeout_seconds,
+        } => format!("{name} fails open after {timeout_seconds} s"),
+        LongTimeout {
+            name,
+            timeout_seconds,
+        } => {
+            format!("{name} lets a hung guard delay each guarded write by {timeout_seconds} s")
+        }
+        FailsClosed { name } => {
+            format!("{name} does not have failurePolicy Ignore, so a dead guard would block writes")
+        }
+        NotTheCharts => "not the chart's, so it was not examined".to_owned(),
+        Missing => "no ValidatingWebhookConfiguration for fieldguard, so nothing is guarded; \
+                    install or upgrade the chart"
+            .to_owned(),
+    }
+}
+
+fn certificate(diagnosis: &CertificateDiagnosis) -> String {
+    use CertificateDiagnosis::*;
+    match diagnosis {
+        Valid { expiry } => format!("caBundle is valid until {expiry}"),
+        SecretUnreadable {
+            expiry,
+            secret,
+            error,
+        } => format!(
+            "caBundle is valid until {expiry}, but Secret {secret} was not compared with it: \
+             {error}"
+        ),
+        EmptyBundle => "caBundle is empty: no guard has started yet, or cert-manager has not \
+                        injected its CA"
+            .to_owned(),
+        Expired { expiry } => format!("every CA in caBundle has expired, the last at {expiry}"),
+        SecretUnverified { secret, error } => {
+            format!("the API server would not trust Secret {secret}: {error}")
+        }
+        SecretHoldsOtherCa { secret } => {
+            format!("the API server would not trust Secret {secret}: it holds another CA")
+        }
+    }
+}
+
+fn service(diagnosis: &ServiceDiagnosis) -> String {
+    use ServiceDiagnosis::*;
+    match diagnosis {
+        Ready { service, pods } => format!("{service} has {}", count(*pods, "ready pod")),
+        Answers { service } => format!("{service} answers"),
+        Unreadable { error } => format!("not examined: {error}"),
+        PodsUnreadable { error } => format!("its pods were not examined: {error}"),
+        NoReadyPod { service } => format!(
+            "no pod of {service} is ready; see `kubectl -n {} get pods` and their logs",
+            service.namespace
+        ),
+        Missing { service } => {
+            format!("Service {service} is gone; reinstall the chart or delete the registration")
+        }
+    }
+}
+
+fn reachability(diagnosis: &ReachabilityDiagnosis) -> String {
+    use ReachabilityDiagnosis::*;
+    match diagnosis {
+        Reached { took } => format!("a dry run reached the guard in {} ms", took.as_millis()),
+        TimedOut { took, port } => {
+            let seconds = took.as_secs_f32();
+            let port = match port {
+                Some(port) => format!("port {port}"),
+                None => "the webhook's port".to_owned(),
+            };
+            format!(
+                "the call timed out after {seconds:.1} s, so writes pass unchecked and late. \
+                 The guard is hung, or packets are dropped: let the cluster's security group \
+                 reach {port} on the nodes, and check NetworkPolicies. With an overlay CNI the \
+                 control plane cannot reach pod addresses; set hostNetwork=true"
+            )
+        }
+        FailedAtOnce => "the call failed at once, so writes pass unchecked. No guard is \
+                         listening, or its certificate is not trusted. With an overlay CNI the \
+                         API server refuses pod addresses; set hostNetwork=true. The control \
+                         plane's log has the error under \"Failed calling webhook\""
+            .to_owned(),
+        NotTried { namespace, error } => {
+            format!("cannot try a dry-run create of a ConfigMap in {namespace}: {error}")
+        }
+    }
+}
+
+fn mode(diagnosis: &ModeDiagnosis) -> String {
+    let (ModeDiagnosis::Active(answer) | ModeDiagnosis::Disabled(answer)) = diagnosis;
+    match &answer.version {
+        Some(version) => format!("{}, version {version}", answer.mode),
+        None => answer.mode.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use insta::assert_snapshot;
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::engine::doctor::ServiceName;
+    use crate::model::canary::Answer;
+
+    /// Outside text, with a line break that must not break a line of the output.
+    fn error() -> String {
+        "it is \"forbidden\"\nfor alice".to_owned()
+    }
+
+    fn registrations() -> Vec<RegistrationDiagnosis> {
+        use RegistrationDiagnosis::*;
+        let name = || "fieldguard".to_owned();
+        vec![
+            FailsOpen {
+                name: name(),
+                timeout_seconds: 3,
+            },
+            LongTimeout {
+                name: name(),
+                timeout_seconds: 10,
+            },
+            FailsClosed { name: name() },
+            NotTheCharts,
+            Missing,
+        ]
+    }
+
+    fn certificates() -> Vec<CertificateDiagnosis> {
+        use CertificateDiagnosis::*;
+        let expiry = Timestamp::constant(1_800_000_000, 0);
+        let secret = || "guard-tls".to_owned();
+        vec![
+            Valid { expiry },
+            SecretUnreadable {
+                expiry,
+                secret: secret(),
+                error: error(),
+            },
+            EmptyBundle,
+            Expired { expiry },
+            SecretUnverified {
+                secret: secret(),
+                error: "invalid peer certificate: UnknownIssuer".to_owned(),
+            },
+            SecretHoldsOtherCa { secret: secret() },
+        ]
+    }
+
+    fn services() -> Vec<ServiceDiagnosis> {
+        use ServiceDiagnosis::*;
+        let service = || ServiceName {
+            namespace: "ops".to_owned(),
+            name: "guard".to_owned(),
+        };
+        vec![
+            Ready {
+                service: service(),
+                pods: 1,
+            },
+            Ready {
+                service: service(),
+                pods: 2,
+            },
+            Answers { service: service() },
+            Unreadable { error: error() },
+            PodsUnreadable { error: error() },
+            NoReadyPod { service: service() },
+            Missing { service: service() },
+        ]
+    }
+
+    fn reachabilities() -> Vec<ReachabilityDiagnosis> {
+        use ReachabilityDiagnosis::*;
+        let took = Duration::from_millis(3012);
+        vec![
+            Reached {
+                took: Duration::from_millis(12),
+            },
+            TimedOut {
+                took,
+                port: Some(9443),
+            },
+            TimedOut { took, port: None },
+            FailedAtOnce,
+            NotTried {
+                namespace: "ops".to_owned(),
+                error: error(),
+            },
+        ]
+    }
+
+    fn modes() -> Vec<ModeDiagnosis> {
+        let answer = |mode: &str, version: Option<&str>| Answer {
+            mode: mode.to_owned(),
+            version: version.map(str::to_owned),
+        };
+        vec![
+            ModeDiagnosis::Active(answer("warn", Some("1.0"))),
+            ModeDiagnosis::Active(answer("shadow", None)),
+            ModeDiagnosis::Disabled(answer("disabled", Some("1.0"))),
+        ]
+    }
+
+    fn every_diagnosis() -> Vec<Diagnosis> {
+        let mut all = Vec::new();
+        all.extend(registrations().into_iter().map(Diagnosis::Registration));
+        all.extend(certificates().into_iter().map(Diagnosis::Certificate));
+        all.extend(services().into_iter().map(Diagnosis::Service));
+        all.extend(reachabilities().into_iter().map(Diagnosis::Reachability));
+        all.extend(modes().into_iter().map(Diagnosis::Mode));
+        all
+    }
+
+    #[test]
+    fn every_sentence_as_text() {
+        assert_snapshot!(text(&every_diagnosis(), Paint(false)));
+    }
+
+    #[test]
+    fn every_sentence_as_json() {
+        assert_snapshot!(format!("{:#}", json(&every_diagnosis())));
+    }
+}
