@@ -1,6 +1,7 @@
 //! Output formats, one to a file. Each keeps text from a cluster as text in its own syntax.
 
 pub mod access_entries;
+pub mod annotate;
 pub mod aws_auth_text;
 pub mod doctor;
 pub mod explain;

@@ -1,7 +1,9 @@
-//! All that talks to an API server.
+//! The API server: clients, lists, the stored ledger, and what the commands read and write there.
 
+pub mod annotate;
 pub mod canary;
 pub mod client;
+mod discovery;
 pub mod doctor;
 pub mod inventory;
 pub mod scope;

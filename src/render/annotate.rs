@@ -1,0 +1,35 @@
+//! What `unlock`, `lock` and `release` print.
+
+use jiff::Timestamp;
+
+use super::prose::some_of;
+use crate::model::printable::printable;
+
+const MANAGERS_SHOWN: usize = 10;
+/// How the guard's warnings start.
+const GUARD_PREFIX: &str = "fieldguard: ";
+
+pub fn unlocked(kind: &str, name: &str, until: Timestamp) -> String {
+    format!("{kind} {} is unlocked until {until}\n", printable(name))
+}
+
+pub fn locked(kind: &str, name: &str) -> String {
+    format!("{kind} {} is locked\n", printable(name))
+}
+
+pub fn released(kind: &str, name: &str, manager: &str) -> String {
+    let name = printable(name);
+    let manager = printable(manager);
+    format!("{kind} {name} is released by {manager} until it writes again\n")
+}
+
+/// For the release of a manager that the object does not list, which may be a misspelling.
+pub fn unlisted_manager(manager: &str, listed: &[String]) -> String {
+    let listed = some_of(listed, MANAGERS_SHOWN);
+    format!("only the ledger can hold a claim of {manager}; managedFields list {listed}")
+}
+
+/// A warning from the API server, less the name that the command puts before it anyway.
+pub fn warning(text: &str) -> &str {
+    text.trim_start_matches(GUARD_PREFIX)
+}

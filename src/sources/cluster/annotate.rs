@@ -1,0 +1,129 @@
+//! Setting the unlock and release annotations, which are all that a command ever writes.
+
+use anyhow::bail;
+use axum::http::Response;
+use jiff::Timestamp;
+use kube::api::{DynamicObject, Patch};
+use kube::client::Body;
+use kube::core::Request;
+use kube::{Api, Client, ResourceExt};
+use serde_json::{Value, json};
+
+use crate::engine::finding::Rule;
+use crate::engine::rules::unlock::{REASON, RELEASE, Releases, UNTIL};
+use crate::sources::cluster::client::{call, patch_params, server_time, warnings};
+use crate::sources::cluster::discovery;
+
+/// One object in a cluster. It need not exist.
+pub struct ObjectHandle {
+    client: Client,
+    api: Api<DynamicObject>,
+    /// As the API server spells it, such as `DaemonSet`.
+    pub kind: String,
+    pub name: String,
+}
+
+/// Who has a claim on an object, as far as the object itself tells.
+pub struct Ownership {
+    /// One for each entry of `managedFields`.
+    pub managers: Vec<String>,
+    pub releases: Releases,
+}
+
+/// The API server's answer to a patch.
+pub struct PatchAnswer {
+    /// A refusal can come with warnings too.
+    pub warnings: Vec<String>,
+    pub outcome: anyhow::Result<()>,
+}
+
+impl PatchAnswer {
+    /// Whether the guard warned that the annotation will have no effect.
+    pub fn is_ineffective(&self) -> bool {
+        let tag = format!("[{}]", Rule::UnlockInvalid);
+        self.warnings.iter().any(|warning| warning.contains(&tag))
+    }
+}
+
+impl ObjectHandle {
+    /// Takes `kind` as kubectl does. A cluster-scoped kind ignores `namespace`.
+    pub async fn resolve(
+        client: Client,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> anyhow::Result<Self> {
+        let kind = discovery::resolve(&client, kind).await?;
+        let api = if kind.is_namespaced {
+            Api::namespaced_with(client.clone(), namespace, &kind.resource)
+        } else {
+            Api::all_with(client.clone(), &kind.resource)
+        };
+        Ok(Self {
+            client,
+            api,
+            kind: kind.resource.kind,
+            name: name.to_owned(),
+        })
+    }
+
+    /// The time by the API server's clock, in whole seconds as `managedFields` have it.
+    pub async fn server_second(&self) -> anyhow::Result<i64> {
+        Ok(server_time(&self.client).await?.as_second())
+    }
+
+    pub async fn ownership(&self) -> anyhow::Result<Ownership> {
+        let object = call(self.api.get_metadata(&self.name)).await?;
+        let entries = object.managed_fields().iter();
+        let annotation = object.annotations().get(RELEASE);
+        Ok(Ownership {
+            managers: entries.filter_map(|entry| entry.manager.clone()).collect(),
+            releases: Releases::read(annotation.map_or("", String::as_str)),
+        })
+    }
+
+    pub async fn unlock(&self, until: Timestamp, reason: &str) -> anyhow::Result<PatchAnswer> {
+        self.annotate(json!({UNTIL: until, REASON: reason})).await
+    }
+
+    pub async fn lock(&self) -> anyhow::Result<PatchAnswer> {
+        self.annotate(json!({UNTIL: null, REASON: null})).await
+    }
+
+    /// Adds a release by `manager`, dated now, to the object's `releases`, in place of any earlier
+    /// one of its own.
+    pub async fn release(
+        &self,
+        manager: &str,
+        mut releases: Releases,
+    ) -> anyhow::Result<PatchAnswer> {
+        let now = Timestamp::from_second(self.server_second().await?)?;
+        releases.0.retain(|(released, _)| released != manager);
+        releases.0.push((manager.to_owned(), now));
+        self.annotate(json!({RELEASE: releases.annotation()})).await
+    }
+
+    /// The request is sent by hand, since kube's own `patch` drops the warnings.
+    async fn annotate(&self, annotations: Value) -> anyhow::Result<PatchAnswer> {
+        let patch = Patch::Merge(json!({"metadata": {"annotations": annotations}}));
+        let request =
+            Request::new(self.api.resource_url()).patch(&self.name, &patch_params(), &patch)?;
+        let response = call(self.client.send(request.map(Into::into))).await?;
+        Ok(PatchAnswer {
+            warnings: warnings(&response),
+            outcome: outcome_of(response).await,
+        })
+    }
+}
+
+async fn outcome_of(response: Response<Body>) -> anyhow::Result<()> {
+    if response.status().is_success() {
+        return Ok(());
+    }
+    let body = call(response.into_body().collect_bytes()).await?;
+    let status: Value = serde_json::from_slice(&body).unwrap_or_default();
+    match status["message"].as_str() {
+        Some(message) => bail!("{message}"),
+        None => bail!("the API server refused the patch"),
+    }
+}
