@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use super::key::{element_of, path_of, simple_key};
 use super::lookup::{Children, name_of};
-use super::set::{element_of, simple_key};
 use super::{NotationError, Path, Set, Slot};
 use crate::model::json::{Json, plain_text};
 
@@ -90,7 +90,7 @@ impl<'a> Diff<'a> {
                 diff.walk(child, keys, found)?;
             } else if !diff.old.equals(&diff.new) {
                 found.push(Change {
-                    path: super::set::path_of(keys)?,
+                    path: path_of(keys)?,
                     old: diff.old.clone(),
                     new: diff.new.clone(),
                 });

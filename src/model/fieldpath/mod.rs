@@ -3,17 +3,25 @@
 //! The notation is that of <https://github.com/kubernetes-sigs/structured-merge-diff>. No schema is needed.
 
 mod changes;
+mod compare;
+mod cursor;
+mod element;
+mod key;
 mod lookup;
 mod path;
+mod printed;
 mod set;
+mod slot;
 #[cfg(test)]
 mod tests;
 
 use crate::model::printable::brief;
 pub use changes::{Change, Diff};
-pub use lookup::{Cursor, Slot};
-pub use path::{Element, Path};
-pub use set::{Member, Set, SetCursor};
+pub use cursor::{Cursor, SetCursor};
+pub use element::Element;
+pub use path::Path;
+pub use set::{Member, Set};
+pub use slot::Slot;
 
 #[derive(Debug, thiserror::Error)]
 #[error("unreadable FieldsV1 at {0}")]

@@ -1,96 +1,15 @@
-//! YAML as a tree with positions, for reading it as Go does and for pointing at lines.
-//!
-//! Repeated keys and merge keys are kept as written, since what they mean depends on the reader.
+//! From text to a tree.
 
+use super::{Error, Node, Position, Scalar, Value, stray_character_near};
 use crate::model::printable::brief;
 use std::collections::HashMap;
 use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
+use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
 
 pub const MAX_DEPTH: usize = 64;
-
-/// Counted from 1.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Position {
-    pub line: usize,
-    pub column: usize,
-}
-
-impl From<Mark> for Position {
-    fn from(mark: Mark) -> Self {
-        Self {
-            line: mark.line as usize + 1,
-            column: mark.column as usize + 1,
-        }
-    }
-}
-
-#[derive(Debug)]
-pub struct Node {
-    pub at: Position,
-    pub value: Value,
-}
-
-#[derive(Debug)]
-pub enum Value {
-    Scalar(Scalar),
-    List(Vec<Rc<Node>>),
-    Map(Vec<(Rc<Node>, Rc<Node>)>),
-}
-
-#[derive(Debug)]
-pub struct Scalar {
-    pub text: Box<str>,
-    pub tag: Option<Box<str>>,
-    pub style: ScalarStyle,
-    pub spans_lines: bool,
-}
-
-impl Node {
-    pub fn scalar(&self) -> Option<&Scalar> {
-        match &self.value {
-            Value::Scalar(scalar) => Some(scalar),
-            _ => None,
-        }
-    }
-
-    pub fn text(&self) -> Option<&str> {
-        self.scalar().map(|scalar| &*scalar.text)
-    }
-
-    pub fn items(&self) -> &[Rc<Node>] {
-        if let Value::List(items) = &self.value {
-            items
-        } else {
-            &[]
-        }
-    }
-
-    pub fn entries(&self) -> &[(Rc<Node>, Rc<Node>)] {
-        if let Value::Map(entries) = &self.value {
-            entries
-        } else {
-            &[]
-        }
-    }
-
-    pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries()
-            .iter()
-            .rfind(|(name, _)| name.text() == Some(key))
-            .map(|(_, value)| &**value)
-    }
-}
-
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("line {}: {problem}", at.line)]
-pub struct Error {
-    pub at: Position,
-    pub problem: String,
-}
 
 /// The size of a tree with its aliases expanded.
 #[derive(Debug, Clone, Copy, Default)]
@@ -359,64 +278,4 @@ fn disguise(source: &str) -> String {
         other => other,
     };
     source.char_indices().map(disguised).collect()
-}
-
-/// A parser often notices such a character only on the next line.
-pub fn stray_character_near(source: &str, line: usize) -> Option<(usize, &'static str)> {
-    [line, line.saturating_sub(1)]
-        .into_iter()
-        .find_map(|line| Some((line, stray_character(source, line)?)))
-}
-
-/// Names a character on this line that looks like a space, or like nothing, and is neither.
-pub fn stray_character(source: &str, line: usize) -> Option<&'static str> {
-    let text = source.lines().nth(line.checked_sub(1)?)?;
-    if line > 1 && text.starts_with('\u{feff}') {
-        return Some("starts with a byte-order mark, as joining two files leaves");
-    }
-    if text.contains(":\u{a0}") {
-        return Some("a no-break space follows the colon, as pasting from a web page leaves");
-    }
-    let indent = text
-        .chars()
-        .take_while(|it| it.is_whitespace() || *it == '-');
-    indent
-        .filter(|it| !matches!(it, ' ' | '-'))
-        .map(|it| if it == '\t' { TAB } else { ODD_SPACE })
-        .next()
-}
-
-const TAB: &str = "indented with a tab, where YAML allows only spaces";
-const ODD_SPACE: &str = "indented with a no-break space, as pasting from a web page leaves";
-
-/// The line of the deepest part of `place`, a list of keys and positions, that the first document has.
-pub fn line_of(source: &str, place: &[String]) -> Option<usize> {
-    let root = Reader::new(
-        source,
-        Size {
-            nodes: 1 << 20,
-            bytes: 1 << 26,
-        },
-    )
-    .next_document()
-    .ok()??;
-    let (mut node, mut line) = (&root, None);
-    for step in place {
-        let item = || {
-            step.parse()
-                .ok()
-                .and_then(|position: usize| node.items().get(position))
-                .map(|item| (item, item))
-        };
-        let entry = node
-            .entries()
-            .iter()
-            .find(|(key, _)| key.text() == Some(step))
-            .map(|(key, value)| (key, value));
-        let Some((marker, child)) = entry.or_else(item) else {
-            break;
-        };
-        (node, line) = (child, Some(marker.at.line));
-    }
-    line
 }
