@@ -5,7 +5,7 @@ use super::stake::Stake;
 use super::{Sink, Write};
 use crate::engine::finding::{Rule, Severity};
 use crate::ledger::Record;
-use crate::model::fieldpath::{Cursor, Member, Path, Set, SetCursor};
+use crate::model::fieldpath::{Cursor, Member, Path, Set, SetCursor, SetDifference};
 use crate::model::object::{ANCIENT_CHANGES, Claim, Holders, Object, Unreadable};
 use crate::model::printable::brief;
 use crate::render::quote::shell_word;
@@ -94,7 +94,10 @@ pub fn judge_update(
         if after.is_some_and(|after| after.json.raw() == before.json.raw()) {
             continue;
         }
-        let [mut lost, gained] = before
+        let SetDifference {
+            only_here: mut lost,
+            only_there: gained,
+        } = before
             .fields
             .compare(after.map_or(Set::EMPTY, |after| after.fields))?;
         lost.retain(|member| {

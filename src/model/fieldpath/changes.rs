@@ -1,13 +1,17 @@
 //! Which members of a set differ between two objects.
+//!
+//! The set is walked from its root, and only into children whose bytes differ between the objects.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::key::{element_of, path_of, simple_key};
-use super::lookup::{Children, name_of};
-use super::{NotationError, Path, Set, Slot};
-use crate::model::json::{Json, plain_text};
+use super::differing::Differing;
+use super::key::{SetKey, path_of};
+use super::lookup::Children;
+use super::set::Entry;
+use super::{Element, NotationError, Path, Set, Slot};
+use crate::model::json::Json;
 
+/// A member of a set whose value is not the same in the two objects.
 #[derive(Debug, Clone)]
 pub struct Change<'a> {
     pub path: Path,
@@ -15,79 +19,95 @@ pub struct Change<'a> {
     pub new: Slot<'a>,
 }
 
-/// Two values, and those of their children whose bytes differ. Children are found on first use and then kept, so a
-/// second set costs little.
+/// What two objects hold at one path, and those of its children whose bytes differ.
+///
+/// Children are found on first use and then kept, so asking about a second set costs little.
 #[derive(Default)]
 pub struct Diff<'a> {
     old: Slot<'a>,
     new: Slot<'a>,
     fields: OnceCell<Differing<'a>>,
-    /// With the field that names the items.
-    items: OnceCell<(String, Differing<'a>)>,
+    items: OnceCell<DifferingItems<'a>>,
 }
 
-/// Sorted by name.
-type Differing<'a> = Vec<(Cow<'a, str>, Diff<'a>)>;
+/// The items of a list that differ, named by the first key field that any set used for the list.
+struct DifferingItems<'a> {
+    key_field: String,
+    by_name: Differing<'a>,
+}
+
+/// What the children that a [`Diff`] keeps say about one key of a set.
+enum Kept<'d, 'a> {
+    Same,
+    Differs(&'d Diff<'a>),
+    /// The key is of a rarer kind, which needs a [`GeneralLookup`].
+    Unknown,
+}
 
 impl<'a> Diff<'a> {
+    /// Reads nothing until [`Diff::changes`] is called.
     pub fn between(old: Json<'a>, new: Json<'a>) -> Self {
+        Self::new(Slot::One(old), Slot::One(new))
+    }
+
+    /// None if both sides have the same bytes, since nothing below them can then differ.
+    pub(super) fn unless_same(old: Slot<'a>, new: Slot<'a>) -> Option<Self> {
+        if old.same_bytes(&new) {
+            return None;
+        }
+        Some(Self::new(old, new))
+    }
+
+    fn new(old: Slot<'a>, new: Slot<'a>) -> Self {
         Self {
-            old: Slot::One(old),
-            new: Slot::One(new),
-            ..Self::default()
+            old,
+            new,
+            fields: OnceCell::new(),
+            items: OnceCell::new(),
         }
     }
 
-    /// The leaves of `set` whose values differ. An item that was removed or repeated stands for all its fields.
+    /// The leaves of `set` whose values differ, in the set's order. An item that was removed or
+    /// repeated stands for all its fields.
     pub fn changes(&self, set: Set) -> Result<Vec<Change<'a>>, NotationError> {
         let mut found = Vec::new();
         self.walk(set, &mut Vec::new(), &mut found)?;
         Ok(found)
     }
 
+    /// Adds the changes below this path. `keys` lead to it, and `set` is the set's node at it.
     fn walk<'s>(
         &self,
         set: Set<'s>,
-        keys: &mut Vec<Json<'s>>,
+        keys: &mut Vec<SetKey<'s>>,
         found: &mut Vec<Change<'a>>,
     ) -> Result<(), NotationError> {
-        let (mut general, mut matched) = (None, 0);
-        let is_object = self.sides().iter().all(|side| side.is_object());
-        for (key, child) in set.children() {
-            if is_object
-                && self
-                    .fields
-                    .get()
-                    .is_some_and(|differing| differing.len() == matched)
-            {
+        let are_objects = self.old.as_parent().is_object() && self.new.as_parent().is_object();
+        let mut general_lookup = None;
+        let mut visited = 0;
+
+        for child in set.children() {
+            // A set has each key once, so the rest of its keys lead to fields that are the same.
+            if are_objects && self.known_differing_fields() == Some(visited) {
                 break;
             }
+
             let looked_up;
-            let diff =
-                if let Some(name) = plain_text(key.raw()).and_then(|key| key.strip_prefix("f:")) {
-                    find(self.fields(), name)
-                } else if let Some((items, name)) =
-                    simple_key(key).and_then(|(field, name)| Some((self.items_by(field)?, name)))
-                {
-                    find(items, name)
-                } else {
-                    let (olds, news) = general
-                        .get_or_insert_with(|| (Children::of(&self.old), Children::of(&self.new)));
-                    let element = element_of(key)?;
-                    looked_up = Self {
-                        old: olds.get(&element),
-                        new: news.get(&element),
-                        ..Self::default()
-                    };
-                    Some(&looked_up).filter(|diff| !diff.old.same_bytes(&diff.new))
-                };
-            let Some(diff) = diff else { continue };
-            matched += 1;
-            keys.push(key);
-            let item_gone =
-                diff.new.is_absent() && !key.raw().starts_with("\"f:") && child.is_member();
-            if !(child.is_leaf() || item_gone || diff.new.is_repeated()) {
-                diff.walk(child, keys, found)?;
+            let diff = match self.kept_child(child.key) {
+                Kept::Same => continue,
+                Kept::Differs(diff) => diff,
+                Kept::Unknown => {
+                    let lookup = general_lookup.get_or_insert_with(|| GeneralLookup::below(self));
+                    looked_up = lookup.differing_child(&child.key.to_element()?);
+                    let Some(diff) = &looked_up else { continue };
+                    diff
+                }
+            };
+            visited += 1;
+
+            keys.push(child.key);
+            if !diff.is_compared_whole(child) {
+                diff.walk(child.node, keys, found)?;
             } else if !diff.old.equals(&diff.new) {
                 found.push(Change {
                     path: path_of(keys)?,
@@ -100,102 +120,65 @@ impl<'a> Diff<'a> {
         Ok(())
     }
 
-    fn sides(&self) -> [Json<'a>; 2] {
-        [&self.old, &self.new].map(|side| side.value().unwrap_or(Json::EMPTY_OBJECT))
+    /// Whether a difference here is one change, rather than one for each member below it. `entry`
+    /// is what the set has at this path.
+    fn is_compared_whole(&self, entry: Entry) -> bool {
+        let is_removed_item =
+            self.new.is_absent() && !entry.key.is_field() && entry.node.is_member();
+        entry.node.is_leaf() || is_removed_item || self.new.is_repeated()
     }
 
-    fn fields(&self) -> &Differing<'a> {
-        self.fields.get_or_init(|| {
-            let [mut olds, mut news] = self.sides().map(Json::entries);
-            let mut rows = Vec::new();
-            // Both objects come from one encoder, so their fields are nearly always in step.
-            loop {
-                match [olds.next(), news.next()] {
-                    [None, None] => return group(rows),
-                    [Some(old), Some(new)]
-                        if old.1.raw() == new.1.raw() && old.0.raw() == new.0.raw() => {}
-                    pair => {
-                        let row = |(side, entry): (usize, Option<(Json<'a>, Json<'a>)>)| {
-                            Some((entry?.0.as_str()?, side, entry?.1))
-                        };
-                        rows.extend(pair.into_iter().enumerate().filter_map(row));
-                    }
-                }
-            }
-        })
+    /// How many fields differ, if they have been compared yet.
+    fn known_differing_fields(&self) -> Option<usize> {
+        self.fields.get().map(Differing::len)
     }
 
-    /// None if the items were already named by another field.
-    fn items_by(&self, field: &str) -> Option<&Differing<'a>> {
-        let (named_by, items) = self.items.get_or_init(|| {
-            let [old, new] = self.sides().map(|list| list.items().collect::<Vec<_>>());
-            let is_same = |(a, b): &(&Json, &Json)| a.raw() == b.raw();
-            let start = old.iter().zip(&new).take_while(is_same).count();
-            let end = old[start..]
-                .iter()
-                .rev()
-                .zip(new[start..].iter().rev())
-                .take_while(is_same)
-                .count();
-            let named = |item: &Json<'a>| Some((name_of(*item, field)?, *item));
-            let [old_middle, new_middle] = [&old, &new].map(|all| {
-                all[start..all.len() - end]
-                    .iter()
-                    .filter_map(named)
-                    .collect::<Vec<_>>()
-            });
-            // An unchanged item matters only if a changed one has its name.
-            let mut touched: Vec<&str> = old_middle
-                .iter()
-                .chain(&new_middle)
-                .map(|(name, _)| name.as_ref())
-                .collect();
-            touched.sort_unstable();
-            let [head, tail] = [&old[..start], &old[old.len() - end..]].map(|same| {
-                same.iter()
-                    .filter_map(named)
-                    .filter(|(name, _)| touched.binary_search(&name.as_ref()).is_ok())
-                    .collect::<Vec<_>>()
-            });
-            let mut rows = Vec::new();
-            for (side, middle) in [old_middle, new_middle].iter().enumerate() {
-                rows.extend(
-                    head.iter()
-                        .chain(middle)
-                        .chain(&tail)
-                        .map(|(name, item)| (name.clone(), side, *item)),
-                );
-            }
-            (field.to_owned(), group(rows))
+    /// The quick way to a child, for the two kinds of key that make up nearly all of a real set.
+    #[inline]
+    fn kept_child(&self, key: SetKey) -> Kept<'_, 'a> {
+        let child = if let Some(name) = key.plain_field() {
+            self.differing_fields().get(name)
+        } else if let Some(item) = key.plain_item()
+            && let Some(items) = self.differing_items(item.field)
+        {
+            items.get(item.name)
+        } else {
+            return Kept::Unknown;
+        };
+        child.map_or(Kept::Same, Kept::Differs)
+    }
+
+    fn differing_fields(&self) -> &Differing<'a> {
+        self.fields
+            .get_or_init(|| Differing::fields(self.old.as_parent(), self.new.as_parent()))
+    }
+
+    /// None if the items were already named by another key field.
+    fn differing_items(&self, key_field: &str) -> Option<&Differing<'a>> {
+        let items = self.items.get_or_init(|| DifferingItems {
+            key_field: key_field.to_owned(),
+            by_name: Differing::items(self.old.as_parent(), self.new.as_parent(), key_field),
         });
-        (named_by == field).then_some(items)
+        (items.key_field == key_field).then_some(&items.by_name)
     }
 }
 
-/// Takes each value's name, and its side: 0 for old and 1 for new.
-fn group<'a>(mut rows: Vec<(Cow<'a, str>, usize, Json<'a>)>) -> Differing<'a> {
-    rows.sort_by(|a, b| a.0.cmp(&b.0));
-    let pair = |rows: &[(Cow<'a, str>, usize, Json<'a>)]| {
-        let mut diff = Diff::default();
-        for (_, side, value) in rows.iter().filter(|(.., value)| !value.is_null()) {
-            if *side == 0 {
-                &mut diff.old
-            } else {
-                &mut diff.new
-            }
-            .push(*value);
-        }
-        (!diff.old.same_bytes(&diff.new)).then(|| (rows[0].0.clone(), diff))
-    };
-    rows.chunk_by(|a, b| a.0 == b.0).filter_map(pair).collect()
+/// The slower way to a child, which takes any element: a port by number and protocol, a value in a
+/// set, a position, a name with escapes. It lasts for one walk over one node.
+struct GeneralLookup<'a> {
+    old: Children<'a>,
+    new: Children<'a>,
 }
 
-fn find<'d, 'a>(differing: &'d Differing<'a>, name: &str) -> Option<&'d Diff<'a>> {
-    match differing.as_slice() {
-        [(only, diff)] => (only == name).then_some(diff),
-        all => all
-            .binary_search_by(|(key, _)| key.as_ref().cmp(name))
-            .ok()
-            .map(|position| &all[position].1),
+impl<'a> GeneralLookup<'a> {
+    fn below(parent: &Diff<'a>) -> Self {
+        Self {
+            old: Children::of(&parent.old),
+            new: Children::of(&parent.new),
+        }
+    }
+
+    fn differing_child(&mut self, element: &Element) -> Option<Diff<'a>> {
+        Diff::unless_same(self.old.get(element), self.new.get(element))
     }
 }

@@ -1,17 +1,22 @@
-//! One step of a path.
+//! One step of a path, and its notation in `FieldsV1`.
 
 use serde::{Deserialize, Serialize};
 
 use super::NotationError;
-use crate::model::json::{Document, Json, quote};
+use crate::model::json::{Document, quote};
 
-/// One step. Values are canonical JSON.
+/// The length of `f:`, `k:`, `v:` and `i:`.
+const PREFIX_LENGTH: usize = 2;
+
+/// One step of a path: structured-merge-diff's `PathElement`. It is stored as its notation.
+///
+/// Values are canonical JSON, so two elements that name the same child are equal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Element {
     /// `f:` a field of a struct or map.
     Field(String),
-    /// `k:` the list item with these key fields, sorted by name.
+    /// `k:` the list item with these key fields, each a name and a value, sorted by name.
     Key(Vec<(String, String)>),
     /// `v:` the item of a set with this value.
     Value(String),
@@ -20,34 +25,39 @@ pub enum Element {
 }
 
 impl Element {
+    /// Reads a key of a set, such as `f:spec` or `k:{"name":"aws-node"}`.
     pub fn parse(notation: &str) -> Result<Self, NotationError> {
-        let unreadable = || NotationError::at(notation);
-        match notation.split_at_checked(2).ok_or_else(unreadable)? {
-            ("f:", name) => Ok(Self::Field(name.to_owned())),
-            ("i:", position) => position.parse().map(Self::Index).map_err(|_| unreadable()),
-            ("v:", json) => Ok(Self::Value(
-                Document::parse(json)
-                    .map_err(|_| unreadable())?
-                    .root()
-                    .canonical(),
-            )),
-            ("k:", json) => {
-                let document = Document::parse(json)
-                    .ok()
-                    .filter(|key| key.root().is_object())
-                    .ok_or_else(unreadable)?;
-                let field = |(name, value): (Json, Json)| {
-                    (name.as_str().unwrap_or_default().into(), value.canonical())
-                };
-                let mut fields: Vec<(String, String)> =
-                    document.root().entries().map(field).collect();
-                fields.sort();
-                Ok(Self::Key(fields))
-            }
-            _ => Err(unreadable()),
-        }
+        let element = match notation.split_at_checked(PREFIX_LENGTH) {
+            Some(("f:", name)) => Some(Self::Field(name.to_owned())),
+            Some(("k:", json)) => Self::parse_key(json),
+            Some(("v:", json)) => Self::parse_value(json),
+            Some(("i:", position)) => position.parse().ok().map(Self::Index),
+            _ => None,
+        };
+        element.ok_or_else(|| NotationError::at(notation))
     }
 
+    fn parse_key(json: &str) -> Option<Self> {
+        let document = Document::parse(json).ok()?;
+        let key = document.root();
+        if !key.is_object() {
+            return None;
+        }
+        let mut fields = Vec::new();
+        for (name, value) in key.entries() {
+            let name = name.as_str().unwrap_or_default();
+            fields.push((name.into_owned(), value.canonical()));
+        }
+        fields.sort();
+        Some(Self::Key(fields))
+    }
+
+    fn parse_value(json: &str) -> Option<Self> {
+        let document = Document::parse(json).ok()?;
+        Some(Self::Value(document.root().canonical()))
+    }
+
+    /// This element as a key of a set. [`Element::parse`] reads it back.
     pub fn notation(&self) -> String {
         match self {
             Self::Field(name) => format!("f:{name}"),
@@ -63,6 +73,7 @@ impl Element {
         }
     }
 
+    /// The name of a field; None for an item of a list.
     pub fn field(&self) -> Option<&str> {
         match self {
             Self::Field(name) => Some(name),
@@ -73,7 +84,8 @@ impl Element {
     /// The `name` of an item keyed by it, such as a container or a variable.
     pub fn item_name(&self) -> Option<String> {
         let Self::Key(fields) = self else { return None };
-        serde_json::from_str(&fields.iter().find(|(name, _)| name == "name")?.1).ok()
+        let (_, value) = fields.iter().find(|(field, _)| field == "name")?;
+        serde_json::from_str(value).ok()
     }
 }
 

@@ -1,4 +1,11 @@
-//! Paths as the API server spells them in a conflict.
+//! Printing paths as the API server spells them in a conflict, and reading that form back.
+//!
+//! | element | printed |
+//! | --- | --- |
+//! | field | `.spec` |
+//! | key | `[port=53,protocol="TCP"]` |
+//! | value | `[="example.com/keep"]` |
+//! | index | `[3]` |
 
 use std::fmt::{self, Display, Formatter, Write};
 
@@ -6,27 +13,40 @@ use super::{Element, Path};
 use crate::model::json::{Document, Json};
 use crate::model::printable::is_unprintable;
 
+/// Maps whose keys may have dots in them, and whose values have no fields of their own.
+const MAPS_OF_TEXT: [&str; 6] = [
+    "labels",
+    "annotations",
+    "data",
+    "binaryData",
+    "matchLabels",
+    "nodeSelector",
+];
+
+impl Display for Path {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|element| element.fmt(out))
+    }
+}
+
 impl Display for Element {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let value = |out: &mut Formatter<'_>, json: &str| match json
-            .bytes()
-            .all(|byte| byte.is_ascii_graphic() && !b"\\[{".contains(&byte))
-        {
-            true => out.write_str(json),
-            false => write_as_go(out, Document::parse(json).map_err(|_| fmt::Error)?.root()),
-        };
         match self {
             Self::Field(name) => write!(out, ".{name}"),
             Self::Index(position) => write!(out, "[{position}]"),
-            Self::Value(json) => out
-                .write_str("[=")
-                .and_then(|()| value(out, json))
-                .and_then(|()| out.write_char(']')),
+            Self::Value(json) => {
+                out.write_str("[=")?;
+                write_value(out, json)?;
+                out.write_char(']')
+            }
             Self::Key(fields) => {
                 out.write_char('[')?;
                 for (position, (name, json)) in fields.iter().enumerate() {
-                    write!(out, "{}{name}=", if position == 0 { "" } else { "," })?;
-                    value(out, json)?;
+                    if position > 0 {
+                        out.write_char(',')?;
+                    }
+                    write!(out, "{name}=")?;
+                    write_value(out, json)?;
                 }
                 out.write_char(']')
             }
@@ -34,107 +54,184 @@ impl Display for Element {
     }
 }
 
-/// structured-merge-diff's `value.ToString`, which quotes strings with Go's `%q`.
+/// Writes the canonical JSON that an element holds.
+fn write_value(out: &mut Formatter<'_>, json: &str) -> fmt::Result {
+    // Go spells a scalar of visible ASCII with no escapes just as JSON does.
+    let is_spelled_alike = |byte: u8| byte.is_ascii_graphic() && !b"\\[{".contains(&byte);
+    if json.bytes().all(is_spelled_alike) {
+        return out.write_str(json);
+    }
+    let document = Document::parse(json).map_err(|_| fmt::Error)?;
+    write_as_go(out, document.root())
+}
+
+/// structured-merge-diff's `value.ToString`, which puts nothing around or between a map's fields.
 fn write_as_go(out: &mut Formatter<'_>, value: Json) -> fmt::Result {
-    if let Some(string) = value.as_str() {
-        out.write_char('"')?;
-        for character in string.chars() {
-            match "\x07\x08\x0c\n\r\t\x0b\"\\".find(character) {
-                Some(position) => write!(out, "\\{}", &"abfnrtv\"\\"[position..=position])?,
-                None if character.is_ascii_control() => {
-                    write!(out, "\\x{:02x}", u32::from(character))?
-                }
-                None if is_unprintable(character) => {
-                    write!(out, "\\u{:04x}", u32::from(character))?
-                }
-                None => out.write_char(character)?,
-            }
-        }
-        out.write_char('"')
+    if let Some(text) = value.as_str() {
+        write_quoted_as_go(out, &text)
     } else if value.is_array() {
         out.write_char('[')?;
         for (position, item) in value.items().enumerate() {
-            out.write_str(if position == 0 { "" } else { "," })?;
+            if position > 0 {
+                out.write_char(',')?;
+            }
             write_as_go(out, item)?;
         }
         out.write_char(']')
     } else if value.is_object() {
-        value.entries().try_for_each(|(key, field)| {
+        for (key, field) in value.entries() {
             write!(out, "{}=", key.as_str().unwrap_or_default())?;
-            write_as_go(out, field)
-        })
+            write_as_go(out, field)?;
+        }
+        Ok(())
     } else {
         out.write_str(value.raw())
     }
 }
 
+/// Go's `%q`.
+fn write_quoted_as_go(out: &mut Formatter<'_>, text: &str) -> fmt::Result {
+    out.write_char('"')?;
+    for character in text.chars() {
+        let code = u32::from(character);
+        match character {
+            '\x07' => out.write_str(r"\a")?,
+            '\x08' => out.write_str(r"\b")?,
+            '\x0c' => out.write_str(r"\f")?,
+            '\n' => out.write_str(r"\n")?,
+            '\r' => out.write_str(r"\r")?,
+            '\t' => out.write_str(r"\t")?,
+            '\x0b' => out.write_str(r"\v")?,
+            '"' | '\\' => write!(out, "\\{character}")?,
+            _ if character.is_ascii_control() => write!(out, "\\x{code:02x}")?,
+            _ if is_unprintable(character) => write!(out, "\\u{code:04x}")?,
+            _ => out.write_char(character)?,
+        }
+    }
+    out.write_char('"')
+}
+
 impl Path {
-    /// Reads the printed form. That form does not escape dots, so all that follows a map of labels, annotations
-    /// or data is taken as one key.
+    /// Reads the printed form. That form does not escape dots, so all that follows a map of labels,
+    /// annotations or data is taken as one key.
     pub fn parse(printed: &str) -> Option<Self> {
-        const MAPS: [&str; 6] = [
-            "labels",
-            "annotations",
-            "data",
-            "binaryData",
-            "matchLabels",
-            "nodeSelector",
-        ];
-        let mut elements: Vec<Element> = Vec::new();
-        let mut rest = printed;
-        while !rest.is_empty() {
-            if let Some(after) = rest.strip_prefix('.') {
-                let in_map = elements
-                    .last()
-                    .and_then(Element::field)
-                    .is_some_and(|name| MAPS.contains(&name));
-                let end = if in_map {
-                    after.len()
-                } else {
-                    after.find(['.', '[']).unwrap_or(after.len())
-                };
-                elements.push(Element::Field(
-                    after.get(..end).filter(|name| !name.is_empty())?.to_owned(),
-                ));
-                rest = &after[end..];
-            } else {
-                let (element, after) = parse_brackets(rest.strip_prefix('[')?)?;
-                elements.push(element);
-                rest = after;
-            }
+        let mut parser = Parser { rest: printed };
+        let mut elements = Vec::new();
+        while !parser.rest.is_empty() {
+            let element = parser.element(elements.last())?;
+            elements.push(element);
         }
-        (!elements.is_empty()).then_some(Self(elements))
+        if elements.is_empty() {
+            return None;
+        }
+        Some(Self(elements))
     }
 }
 
-fn parse_brackets(inside: &str) -> Option<(Element, &str)> {
-    if let Some((position, rest)) = inside.split_once(']')
-        && let Ok(position) = position.parse()
-    {
-        return Some((Element::Index(position), rest));
+/// Reads a printed path from left to right. Once a method gives None, the path is unreadable.
+struct Parser<'a> {
+    /// The text not yet read.
+    rest: &'a str,
+}
+
+impl Parser<'_> {
+    fn element(&mut self, parent: Option<&Element>) -> Option<Element> {
+        if self.skip('.') {
+            self.field(parent)
+        } else if self.skip('[') {
+            self.item()
+        } else {
+            None
+        }
     }
-    let mut fields = Vec::new();
-    let mut rest = inside;
-    loop {
-        let (name, after) = rest.split_once('=')?;
-        let mut values = serde_json::Deserializer::from_str(after).into_iter::<serde_json::Value>();
-        fields.push((name.to_owned(), values.next()?.ok()?.to_string()));
-        match after.get(values.byte_offset()..)?.split_at_checked(1)? {
-            (",", more) => rest = more,
-            ("]", after) if name.is_empty() => {
-                return Some((Element::Value(fields.pop()?.1), after));
+
+    /// Reads what follows a `.`.
+    fn field(&mut self, parent: Option<&Element>) -> Option<Element> {
+        let parent_name = parent.and_then(Element::field);
+        let is_map_key = parent_name.is_some_and(|name| MAPS_OF_TEXT.contains(&name));
+        let end = if is_map_key {
+            self.rest.len()
+        } else {
+            self.rest.find(['.', '[']).unwrap_or(self.rest.len())
+        };
+        let (name, rest) = self.rest.split_at(end);
+        if name.is_empty() {
+            return None;
+        }
+        self.rest = rest;
+        Some(Element::Field(name.to_owned()))
+    }
+
+    /// Reads what follows a `[`, up to and including the `]`.
+    fn item(&mut self) -> Option<Element> {
+        if let Some((inside, rest)) = self.rest.split_once(']')
+            && let Ok(position) = inside.parse()
+        {
+            self.rest = rest;
+            return Some(Element::Index(position));
+        }
+
+        let mut fields = Vec::new();
+        loop {
+            let (name, rest) = self.rest.split_once('=')?;
+            self.rest = rest;
+            let value = self.json_value()?;
+            if name.is_empty() && self.skip(']') {
+                return Some(Element::Value(value));
             }
-            ("]", after) => {
+            fields.push((name.to_owned(), value));
+            if self.skip(']') {
                 fields.sort();
-                return Some((Element::Key(fields), after));
+                return Some(Element::Key(fields));
             }
-            _ => return None,
+            if !self.skip(',') {
+                return None;
+            }
         }
+    }
+
+    /// Reads one JSON value, which may have `,` or `]` inside it, and gives it in compact form.
+    fn json_value(&mut self) -> Option<String> {
+        let mut values = serde_json::Deserializer::from_str(self.rest).into_iter();
+        let value: serde_json::Value = values.next()?.ok()?;
+        self.rest = self.rest.get(values.byte_offset()..)?;
+        Some(value.to_string())
+    }
+
+    /// Steps over `wanted` if it comes next, and says whether it did.
+    fn skip(&mut self, wanted: char) -> bool {
+        let Some(rest) = self.rest.strip_prefix(wanted) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 }
 
-impl Display for Path {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|element| element.fmt(out))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_element_prints_as_the_api_server_prints_it() {
+        for (notation, printed) in [
+            ("f:spec", ".spec"),
+            (
+                r#"k:{"protocol":"TCP","port":53}"#,
+                r#"[port=53,protocol="TCP"]"#,
+            ),
+            (r#"k:{"name":"a\"b\u003c\n"}"#, r#"[name="a\"b<\n"]"#),
+            (r#"v:"example.com/keep""#, r#"[="example.com/keep"]"#),
+            ("v:7", "[=7]"),
+            ("i:3", "[3]"),
+        ] {
+            let element = Element::parse(notation).unwrap();
+            assert_eq!(element.to_string(), printed);
+            assert_eq!(Element::parse(&element.notation()).unwrap(), element);
+            assert_eq!(Path::parse(printed), Some(Path(vec![element])));
+        }
+        for notation in ["", "spec", "x:1", "k:[]", "k:{", "i:-1", "v:"] {
+            assert!(Element::parse(notation).is_err(), "{notation}");
+        }
     }
 }

@@ -2,25 +2,41 @@
 
 use serde_json::{Map, Value};
 
-use super::compare::compare;
-use super::{NotationError, Path};
+use super::key::SetKey;
+use super::{NotationError, Path, SetDifference, compare};
 use crate::model::json::Json;
 
-/// A node of a set. It is a member if it has no children, or the child `.`.
+/// The fields that one manager holds, or the part of them below one path.
+///
+/// A set is a tree of JSON objects, and each key is one step of a path. A node is a *member*, that
+/// is, the manager holds it, if it has no children or has the key `.`. In the set below, `labels`
+/// and `app` are members and `metadata` is not.
+///
+/// ```json
+/// {"f:metadata": {"f:labels": {".": {}, "f:app": {}}}}
+/// ```
 #[derive(Debug, Clone, Copy)]
-pub struct Set<'a>(pub(super) Json<'a>);
+pub struct Set<'a>(Json<'a>);
 
+/// A path that a set holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Member {
     pub path: Path,
+    /// Whether the set holds nothing below this path.
     pub is_leaf: bool,
 }
 
-pub(super) const DOT: &str = "\".\"";
+/// One key of a node, and the node below that key.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub key: SetKey<'a>,
+    pub node: Set<'a>,
+}
 
 impl<'a> Set<'a> {
     pub const EMPTY: Set<'static> = Set(Json::EMPTY_OBJECT);
 
+    /// Checks only that `json` is an object. [`Set::check`] looks further.
     pub fn new(json: Json<'a>) -> Result<Self, NotationError> {
         if json.is_object() {
             Ok(Self(json))
@@ -29,34 +45,47 @@ impl<'a> Set<'a> {
         }
     }
 
+    /// The set as it was written.
     pub fn json(self) -> Json<'a> {
         self.0
     }
 
+    /// Whether this node has no children. The key `.` is not a child.
     pub fn is_leaf(self) -> bool {
         self.children().next().is_none()
     }
 
+    /// Whether the manager holds this node itself, and not only fields below it.
     pub fn is_member(self) -> bool {
-        self.is_leaf() || self.0.entries().any(|(key, _)| key.raw() == DOT)
+        self.is_leaf() || self.entries().any(|entry| entry.key.is_dot())
     }
 
-    /// Keys are left as written, so that a caller pays only for those it needs.
-    pub(super) fn children(self) -> impl Iterator<Item = (Json<'a>, Set<'a>)> {
-        self.0
-            .entries()
-            .filter(|(key, _)| key.raw() != DOT)
-            .map(|(key, child)| (key, Set(child)))
+    /// Every key of this node in the order written, `.` included.
+    pub(super) fn entries(self) -> impl Iterator<Item = Entry<'a>> {
+        self.0.entries().map(|(key, node)| Entry {
+            key: SetKey(key),
+            node: Set(node),
+        })
     }
 
-    /// Checks the shape of the keys down to `depth`. Deeper ones are checked when a change leads to them.
+    /// The entries that lead a step down.
+    pub(super) fn children(self) -> impl Iterator<Item = Entry<'a>> {
+        self.entries().filter(|entry| !entry.key.is_dot())
+    }
+
+    /// Checks the prefix of this node's keys, and of those `depth` levels further down. Deeper
+    /// keys are checked when a change leads to them.
     pub fn check(self, depth: usize) -> Result<(), NotationError> {
-        self.children()
-            .try_for_each(|(key, child)| match key.raw().as_bytes() {
-                [_, b'f' | b'v' | b'i' | b'k', b':', ..] if depth == 0 => Ok(()),
-                [_, b'f' | b'v' | b'i' | b'k', b':', ..] => Set::new(child.0)?.check(depth - 1),
-                _ => Err(NotationError::at(key.raw())),
-            })
+        for child in self.children() {
+            if !child.key.has_known_prefix() {
+                return Err(NotationError::at(child.key.raw()));
+            }
+            if depth > 0 {
+                let below = Set::new(child.node.json())?;
+                below.check(depth - 1)?;
+            }
+        }
+        Ok(())
     }
 
     /// Every member, parents first, in the order written.
@@ -66,26 +95,27 @@ impl<'a> Set<'a> {
 
     /// The members that `other` lacks.
     pub fn without(self, other: Set) -> Result<Vec<Member>, NotationError> {
-        self.compare(other).map(|[own, _]| own)
+        let difference = self.compare(other)?;
+        Ok(difference.only_here)
     }
 
-    /// The members that only this set has, and those that only `other` has. Subtrees with equal bytes are not read.
-    pub fn compare(self, other: Set) -> Result<[Vec<Member>; 2], NotationError> {
-        let mut found = [Vec::new(), Vec::new()];
-        compare([Some(self), Some(other)], &mut Vec::new(), &mut found)?;
-        Ok(found)
+    /// The members that only this set has, and those that only `other` has. Subtrees with equal
+    /// bytes are not read.
+    pub fn compare(self, other: Set) -> Result<SetDifference, NotationError> {
+        compare::difference(self, other)
     }
 
     /// The `FieldsV1` text of the set with exactly these leaves.
     pub fn write<'p>(leaves: impl IntoIterator<Item = &'p Path>) -> String {
         let mut root = Value::Object(Map::new());
         for path in leaves {
-            let leaf = path
-                .0
-                .iter()
-                .fold(&mut root, |node, element| &mut node[element.notation()]);
-            if leaf.is_null() {
-                *leaf = Value::Object(Map::new());
+            let mut node = &mut root;
+            for element in &path.0 {
+                // Indexing adds a missing key as null, and turns a null parent into an object.
+                node = &mut node[element.notation()];
+            }
+            if node.is_null() {
+                *node = Value::Object(Map::new());
             }
         }
         root.to_string()
