@@ -1,15 +1,19 @@
-//! One value of a document.
+//! One value of a document, and the ways to read it.
 
 use std::borrow::Cow;
 
 use super::index::Span;
-use super::token;
+use super::token::{EMPTY_CONTAINER, literal_end, plain_text, skip_space, string_end};
 
+/// One value of a [`Document`](super::Document): a slice of its text, decoded only on demand.
+///
+/// Asking a value for what it is not, such as the fields of a number, gives nothing and no error.
 #[derive(Debug, Clone, Copy)]
 pub struct Json<'a> {
-    pub(super) text: &'a str,
-    /// Starts with this value's own span, if it has one.
-    pub(super) spans: &'a [Span],
+    /// Exactly one valid value, with no white space around it.
+    text: &'a str,
+    /// This value's own span and then its descendants'. Empty if it has no span.
+    spans: &'a [Span],
 }
 
 impl<'a> Json<'a> {
@@ -18,6 +22,12 @@ impl<'a> Json<'a> {
         spans: &[],
     };
 
+    /// `spans` must be what the indexer recorded for `text`.
+    pub(super) fn new(text: &'a str, spans: &'a [Span]) -> Self {
+        Self { text, spans }
+    }
+
+    /// The value as it was written. A string has its quotes and escapes.
     pub fn raw(self) -> &'a str {
         self.text
     }
@@ -34,66 +44,94 @@ impl<'a> Json<'a> {
         self.text == "null"
     }
 
+    /// A number written with no fraction and no exponent.
     pub fn as_i64(self) -> Option<i64> {
         self.text.parse().ok()
     }
 
+    /// The text of a string. It is copied only if it has escapes.
     #[inline]
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         if let Some(plain) = plain_text(self.text) {
             return Some(Cow::Borrowed(plain));
         }
-        let inner = self.text.strip_prefix('"')?.strip_suffix('"')?;
-        // Only a lone surrogate fails to decode; its escaped form still identifies it.
-        Some(serde_json::from_str(self.text).map_or(Cow::Borrowed(inner), Cow::Owned))
+        let escaped = self.text.strip_prefix('"')?.strip_suffix('"')?;
+        match serde_json::from_str(self.text) {
+            Ok(decoded) => Some(Cow::Owned(decoded)),
+            // Only a lone surrogate fails to decode; its escaped form still identifies it.
+            Err(_) => Some(Cow::Borrowed(escaped)),
+        }
     }
 
-    /// The keys and values of an object; nothing for any other value.
+    /// The keys and values of an object, in the order written; nothing for any other value.
     pub fn entries(self) -> impl Iterator<Item = (Json<'a>, Json<'a>)> {
-        let mut values = Values::inside(self, self.is_object());
-        std::iter::from_fn(move || Some((values.next()?, values.next()?)))
+        let mut contents = if self.is_object() {
+            Contents::of(self)
+        } else {
+            Contents::NOTHING
+        };
+        std::iter::from_fn(move || {
+            let key = contents.next()?;
+            let value = contents.next()?;
+            Some((key, value))
+        })
     }
 
     /// The items of an array; nothing for any other value.
     pub fn items(self) -> impl Iterator<Item = Json<'a>> {
-        Values::inside(self, self.is_array())
+        if self.is_array() {
+            Contents::of(self)
+        } else {
+            Contents::NOTHING
+        }
     }
 
-    /// A field of an object. Null counts as absent, as it does in Kubernetes.
+    /// A field of an object, found by a pass over its keys. Null counts as absent, as it does in
+    /// Kubernetes.
     pub fn get(self, name: &str) -> Option<Json<'a>> {
         let [value] = self.pick([name]);
         value
     }
 
-    /// Several fields in one pass.
+    /// Several fields in one pass, in the order of `names`. The pass ends once all are found.
     pub fn pick<const N: usize>(self, names: [&str; N]) -> [Option<Json<'a>>; N] {
         let mut found = [None; N];
         let mut missing = N;
         for (key, value) in self.entries() {
             let key = key.as_str().unwrap_or_default();
-            if let Some(slot) = names.iter().position(|name| *name == key)
-                && !value.is_null()
-                && found[slot].replace(value).is_none()
-            {
+            let Some(position) = names.iter().position(|name| *name == key) else {
+                continue;
+            };
+            if value.is_null() {
+                continue;
+            }
+            if found[position].is_none() {
                 missing -= 1;
-                if missing == 0 {
-                    break;
-                }
+            }
+            found[position] = Some(value);
+            if missing == 0 {
+                break;
             }
         }
         found
     }
 
+    /// The text of a field that is a string.
     pub fn text_at(self, name: &str) -> Option<Cow<'a, str>> {
         self.get(name)?.as_str()
     }
 
-    /// Whether both hold the same data, whatever their spacing, escapes and key order.
+    /// Whether both hold the same data, whatever their spacing, escapes and key order. Numbers are
+    /// compared as written, so `1` is not `1.0`.
     pub fn equals(self, other: Json<'_>) -> bool {
-        let is_spelled_once = |value: Json| plain_text(value.text).is_some();
-        self.text == other.text
-            || (!(is_spelled_once(self) && is_spelled_once(other))
-                && self.canonical() == other.canonical())
+        if self.text == other.text {
+            return true;
+        }
+        // Strings with no escapes are already canonical, and these two differ.
+        if plain_text(self.text).is_some() && plain_text(other.text).is_some() {
+            return false;
+        }
+        self.canonical() == other.canonical()
     }
 
     /// The one spelling of this value: no spaces, sorted keys, minimal escapes.
@@ -105,39 +143,42 @@ impl<'a> Json<'a> {
 
     fn write_canonical(self, out: &mut String) {
         if self.is_object() {
-            let mut entries: Vec<_> = self.entries().collect();
-            entries.sort_by_cached_key(|(key, _)| key.as_str());
-            out.push('{');
-            for (position, (key, value)) in entries.into_iter().enumerate() {
-                out.push_str(if position == 0 { "" } else { "," });
-                key.write_canonical(out);
-                out.push(':');
-                value.write_canonical(out);
-            }
-            out.push('}');
+            self.write_canonical_object(out);
         } else if self.is_array() {
-            out.push('[');
-            for (position, item) in self.items().enumerate() {
-                out.push_str(if position == 0 { "" } else { "," });
-                item.write_canonical(out);
-            }
-            out.push(']');
+            self.write_canonical_array(out);
         } else if let Some(Cow::Owned(decoded)) = self.as_str() {
+            // The string had escapes, and they may not be the minimal ones.
             out.push_str(&quote(&decoded));
         } else {
             out.push_str(self.text);
         }
     }
-}
 
-/// The text of a string literal that has no escapes.
-#[inline(always)]
-pub fn plain_text(literal: &str) -> Option<&str> {
-    let is_plain =
-        literal.starts_with('"') && token::next_special(literal.as_bytes(), 1) + 1 == literal.len();
-    is_plain
-        .then(|| literal.get(1..literal.len() - 1))
-        .flatten()
+    fn write_canonical_object(self, out: &mut String) {
+        let mut entries: Vec<_> = self.entries().collect();
+        entries.sort_by_cached_key(|(key, _)| key.as_str());
+        out.push('{');
+        for (position, (key, value)) in entries.into_iter().enumerate() {
+            if position > 0 {
+                out.push(',');
+            }
+            key.write_canonical(out);
+            out.push(':');
+            value.write_canonical(out);
+        }
+        out.push('}');
+    }
+
+    fn write_canonical_array(self, out: &mut String) {
+        out.push('[');
+        for (position, item) in self.items().enumerate() {
+            if position > 0 {
+                out.push(',');
+            }
+            item.write_canonical(out);
+        }
+        out.push(']');
+    }
 }
 
 /// A string as a JSON literal.
@@ -146,45 +187,58 @@ pub fn quote(text: &str) -> String {
 }
 
 /// The values between a container's brackets, an object's keys included.
-struct Values<'a> {
+///
+/// The text is known to be valid, so the punctuation between values is stepped over unread.
+struct Contents<'a> {
+    /// The whole container.
     text: &'a str,
+    /// The offset just past the last bracket, comma or colon.
     at: usize,
+    /// The spans of the containers from `at` on.
     spans: &'a [Span],
 }
 
-impl<'a> Values<'a> {
-    fn inside(container: Json<'a>, wanted: bool) -> Self {
-        let text = if wanted { container.text } else { "" };
+impl<'a> Contents<'a> {
+    const NOTHING: Self = Self {
+        text: "",
+        at: 1,
+        spans: &[],
+    };
+
+    /// Starts after the container's opening bracket, and after its own span.
+    fn of(container: Json<'a>) -> Self {
         Self {
-            text,
+            text: container.text,
             at: 1,
             spans: container.spans.get(1..).unwrap_or_default(),
         }
     }
 }
 
-impl<'a> Iterator for Values<'a> {
+impl<'a> Iterator for Contents<'a> {
     type Item = Json<'a>;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Json<'a>> {
         let bytes = self.text.as_bytes();
-        let start = token::skip_space(bytes, self.at);
+        let start = skip_space(bytes, self.at);
         let mut spans: &[Span] = &[];
         let end = match bytes.get(start..)? {
-            [b'"', ..] => token::string_end(bytes, start)?,
-            [b'{', b'}', ..] | [b'[', b']', ..] => start + 2,
+            [b'"', ..] => string_end(bytes, start)?,
+            [b'{', b'}', ..] | [b'[', b']', ..] => start + EMPTY_CONTAINER,
             [b'{' | b'[', ..] => {
                 let own = self.spans.first()?;
-                (spans, self.spans) = self.spans.split_at_checked(own.descendants as usize + 1)?;
+                let span_count = 1 + own.descendants as usize;
+                let (subtree, later) = self.spans.split_at_checked(span_count)?;
+                spans = subtree;
+                self.spans = later;
                 start + own.bytes as usize
             }
-            _ => token::literal_end(bytes, start)?,
+            // At the closing bracket, or past it, there is no literal, and the contents end.
+            _ => literal_end(bytes, start)?,
         };
-        self.at = token::skip_space(bytes, end) + 1;
-        Some(Json {
-            text: self.text.get(start..end)?,
-            spans,
-        })
+        let punctuation = skip_space(bytes, end);
+        self.at = punctuation + 1;
+        Some(Json::new(self.text.get(start..end)?, spans))
     }
 }
