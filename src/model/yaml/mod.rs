@@ -1,10 +1,15 @@
 //! YAML as a tree with positions, for reading it as Go does and for pointing at lines.
 //!
-//! Repeated keys and merge keys are kept as written, since what they mean depends on the reader.
+//! The parser is a port of libyaml, as Go's is, so both accept and refuse the same text. A
+//! [`Reader`] gives a tree of [`Node`]s for each document. Scalars are left as text, and repeated
+//! keys and merge keys are kept as written, since what they mean depends on who reads them.
 
+mod events;
 mod hints;
 mod place;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub use hints::{stray_character, stray_character_near};
@@ -12,9 +17,22 @@ pub use place::line_of;
 pub use reader::{Reader, Size};
 pub use tree::{Node, Position, Scalar, Value};
 
-#[derive(Debug, Clone, thiserror::Error)]
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// Why a text cannot be read, and where.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {}: {problem}", at.line)]
 pub struct Error {
     pub at: Position,
+    /// A phrase for the user, in lower case and with no position in it.
     pub problem: String,
+}
+
+impl Error {
+    pub fn new(at: Position, problem: impl Into<String>) -> Self {
+        Self {
+            at,
+            problem: problem.into(),
+        }
+    }
 }

@@ -1,35 +1,52 @@
-//! The line of a value.
+//! The line of a value, for a message about a file that another parser has read.
 
-use super::{Reader, Size};
+use super::{Node, Reader, Size};
 
-/// The line of the deepest part of `place`, a list of keys and positions, that the first document has.
+/// Far above any file that a person writes.
+const LIMIT: Size = Size {
+    nodes: 1 << 20,
+    bytes: 64 << 20,
+};
+
+/// The line of the deepest part of `place` that the first document has. `place` is the way down
+/// from the root: keys, and positions in lists.
 pub fn line_of(source: &str, place: &[String]) -> Option<usize> {
-    let root = Reader::new(
-        source,
-        Size {
-            nodes: 1 << 20,
-            bytes: 1 << 26,
-        },
-    )
-    .next_document()
-    .ok()??;
-    let (mut node, mut line) = (&root, None);
+    let Ok(Some(root)) = Reader::new(source, LIMIT).next_document() else {
+        return None;
+    };
+    let mut node: &Node = &root;
+    let mut line = None;
     for step in place {
-        let item = || {
-            step.parse()
-                .ok()
-                .and_then(|position: usize| node.items().get(position))
-                .map(|item| (item, item))
-        };
-        let entry = node
-            .entries()
-            .iter()
-            .find(|(key, _)| key.text() == Some(step))
-            .map(|(key, value)| (key, value));
-        let Some((marker, child)) = entry.or_else(item) else {
+        let Some(child) = child_of(node, step) else {
             break;
         };
-        (node, line) = (child, Some(marker.at.line));
+        node = child.node;
+        line = Some(child.line);
     }
     line
+}
+
+/// A value in a map or a list.
+struct Child<'n> {
+    node: &'n Node,
+    /// In a map this is the key's line, since the value may start on a later one.
+    line: usize,
+}
+
+/// If a key repeats, this gives the first.
+fn child_of<'n>(parent: &'n Node, step: &str) -> Option<Child<'n>> {
+    for (key, value) in parent.entries() {
+        if key.text() == Some(step) {
+            return Some(Child {
+                node: value,
+                line: key.at.line,
+            });
+        }
+    }
+    let position: usize = step.parse().ok()?;
+    let item = parent.items().get(position)?;
+    Some(Child {
+        node: item,
+        line: item.at.line,
+    })
 }

@@ -1,72 +1,112 @@
-//! From text to a tree.
+//! From the parser's events to a tree, within limits.
+//!
+//! An alias shares its anchor's node, so a few bytes of text can stand for a huge tree. The limits
+//! count each alias as if it were expanded, which makes any tree that is read safe to walk.
 
-use super::{Error, Node, Position, Scalar, Value, stray_character_near};
-use crate::model::printable::brief;
 use std::collections::HashMap;
-use std::io::Cursor;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
+use libyaml_safer::{Event, EventData};
 
-pub const MAX_DEPTH: usize = 64;
+use super::events::Events;
+use super::{Error, Node, Position, Scalar, Value};
+use crate::model::printable::brief;
+
+/// Far above any real document, and low enough to recurse over safely. The root is at depth 0.
+pub(super) const MAX_DEPTH: usize = 64;
+
+/// How much of an alias's name an error quotes.
+const MAX_QUOTED_NAME: usize = 40;
+
+const MIB: usize = 1 << 20;
 
 /// The size of a tree with its aliases expanded.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Size {
+    /// Scalars, lists and maps. Keys count too.
     pub nodes: usize,
+    /// The text of all the scalars.
     pub bytes: usize,
 }
 
+impl Size {
+    const ONE_NODE: Self = Self { nodes: 1, bytes: 0 };
+
+    fn of_text(text: &str) -> Self {
+        Self {
+            nodes: 0,
+            bytes: text.len(),
+        }
+    }
+
+    /// How much this has grown since it was `earlier`.
+    fn since(self, earlier: Self) -> Self {
+        Self {
+            nodes: self.nodes - earlier.nodes,
+            bytes: self.bytes - earlier.bytes,
+        }
+    }
+}
+
+/// Is handed each item of a list as it is read. It returns the item to leave it in the tree, None
+/// to leave it out, or an error to end the reading.
 type Keep<'k> = &'k mut dyn FnMut(Rc<Node>) -> Result<Option<Rc<Node>>, Error>;
 
-pub struct Reader<'a> {
-    source: &'a str,
-    parser: Parser<Cursor<String>>,
-    /// Where the text ended, if a line break had to be added to it.
-    padded_from: Option<u64>,
-    limit: Size,
+fn keep_all(item: Rc<Node>) -> Result<Option<Rc<Node>>, Error> {
+    Ok(Some(item))
+}
+
+/// A node that an anchor names, and what each alias to it adds to the tree.
+#[derive(Clone)]
+struct Anchored {
+    node: Rc<Node>,
     size: Size,
-    /// How many of the nodes came through aliases.
-    aliased: usize,
-    /// The deepest level reached inside the node being read.
+    /// How many levels lie below the node.
+    height: usize,
+}
+
+/// Reads the documents of one text, one after another.
+pub struct Reader<'a> {
+    events: Events<'a>,
+    /// The most that `size` may be.
+    limit: Size,
+    /// All that was read so far, in every document.
+    size: Size,
+    /// How many of the nodes in `size` came through aliases.
+    aliased_nodes: usize,
+    /// The greatest depth reached inside the node being read.
     deepest: usize,
-    anchors: HashMap<String, (Rc<Node>, Size, usize)>,
+    /// The anchors of this document whose nodes are complete, so no alias can make a cycle.
+    anchors: HashMap<String, Anchored>,
 }
 
 impl<'a> Reader<'a> {
+    /// `limit` is for all the documents together.
     pub fn new(source: &'a str, limit: Size) -> Self {
-        let mut parser = Parser::new();
-        let mut input = disguise(source.strip_prefix('\u{feff}').unwrap_or(source));
-        // The parser cannot take a block scalar or an escape that ends with the input.
-        let padded_from = (!input.ends_with(['\n', '\r'])).then_some(input.len() as u64);
-        input.extend(padded_from.map(|_| '\n'));
-        parser.set_input(Cursor::new(input));
         Self {
-            source,
-            parser,
-            padded_from,
+            events: Events::new(source),
             limit,
             size: Size::default(),
-            aliased: 0,
+            aliased_nodes: 0,
             deepest: 0,
             anchors: HashMap::new(),
         }
     }
 
-    /// Not to be called again after an error. After the last document it gives None.
+    /// The root of the next document, or None after the last. Not to be called after an error.
     pub fn next_document(&mut self) -> Result<Option<Rc<Node>>, Error> {
-        self.next_document_with(&mut |item| Ok(Some(item)))
+        self.next_document_with(&mut keep_all)
     }
 
-    /// If the document is a list, passes each item through `keep` as it is read, so that a long one is never held whole.
+    /// As [`Reader::next_document`]. If the document is a list, each item passes through `keep` as
+    /// it is read, so that a long list need never be held whole.
     pub fn next_document_with(&mut self, keep: Keep) -> Result<Option<Rc<Node>>, Error> {
         let mut root = None;
         loop {
-            let event = self.event()?;
+            let event = self.events.next_event()?;
             match event.data {
                 EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {
-                    self.anchors.clear()
+                    self.anchors.clear();
                 }
                 EventData::StreamEnd | EventData::DocumentEnd { .. } => return Ok(root),
                 _ => root = Some(self.node(event, 0, keep)?),
@@ -76,206 +116,129 @@ impl<'a> Reader<'a> {
 
     /// Go's own test for a document that is nearly all aliases.
     pub fn is_mostly_aliases(&self) -> bool {
-        self.size.nodes > 1000 && self.aliased * 100 > self.size.nodes * 99
+        const ALWAYS_ALLOWED_NODES: usize = 1000;
+        const ALLOWED_PERCENT: usize = 99;
+
+        self.size.nodes > ALWAYS_ALLOWED_NODES
+            && self.aliased_nodes * 100 > self.size.nodes * ALLOWED_PERCENT
     }
 
-    fn event(&mut self) -> Result<Event, Error> {
-        // The parser panics on a tag that a comma follows, which Go refuses too.
-        let parsed = catch_unwind(AssertUnwindSafe(|| self.parser.parse()));
-        let error = match parsed {
-            Ok(Ok(event)) => return Ok(event),
-            Ok(Err(error)) => error,
-            Err(_) => {
-                return Err(Error {
-                    at: self.first(|it| it == '!'),
-                    problem: "malformed tag".to_owned(),
-                });
-            }
-        };
-        let at = error.problem_mark().map_or_else(
-            || self.first(|it| it.is_control() && !it.is_whitespace()),
-            Position::from,
-        );
-        Err(match stray_character_near(self.source, at.line) {
-            Some((line, hint)) => Error {
-                at: Position { line, column: 1 },
-                problem: hint.to_owned(),
-            },
-            None => Error {
-                at,
-                problem: error.problem().to_owned(),
-            },
-        })
-    }
-
-    fn first(&self, wanted: impl Fn(char) -> bool) -> Position {
-        let mut lines = self.source.lines().zip(1..);
-        let found = lines.find_map(|(text, line)| {
-            Some(Position {
-                line,
-                column: text.chars().position(&wanted)? + 1,
-            })
-        });
-        found.unwrap_or(Position { line: 1, column: 1 })
-    }
-
-    fn grow(&mut self, by: Size, depth: usize, at: Position) -> Result<(), Error> {
-        self.size = Size {
-            nodes: self.size.nodes + by.nodes,
-            bytes: self.size.bytes + by.bytes,
-        };
-        self.deepest = self.deepest.max(depth);
-        let problem = if depth > MAX_DEPTH {
-            format!("nested deeper than the limit of {MAX_DEPTH} levels")
-        } else if self.size.nodes > self.limit.nodes {
-            format!(
-                "more than the limit of {} values once aliases are expanded",
-                self.limit.nodes
-            )
-        } else if self.size.bytes > self.limit.bytes {
-            format!(
-                "more than the limit of {} MiB once aliases are expanded",
-                self.limit.bytes >> 20
-            )
-        } else {
-            return Ok(());
-        };
-        Err(Error { at, problem })
-    }
-
-    fn node(&mut self, event: Event, depth: usize, keep: Keep) -> Result<Rc<Node>, Error> {
+    /// Reads the node that `event` starts, and remembers it if it has an anchor.
+    fn node(&mut self, mut event: Event, depth: usize, keep: Keep) -> Result<Rc<Node>, Error> {
         let at = Position::from(event.start_mark);
         if let EventData::Alias { anchor } = &event.data {
-            let unknown = || Error {
-                at,
-                problem: format!("alias *{} has no anchor before it", brief(anchor, 40)),
-            };
-            let (node, size, height) = self.anchors.get(anchor).cloned().ok_or_else(unknown)?;
-            self.aliased += size.nodes;
-            return self.grow(size, depth + height, at).map(|()| node);
+            return self.alias(anchor, depth, at);
         }
-        let (before, deepest_before) = (self.size, std::mem::take(&mut self.deepest));
-        self.grow(Size { nodes: 1, bytes: 0 }, depth, at)?;
-        // An anchor takes its name where it starts, so one of the same name inside it wins.
-        if let EventData::Scalar {
-            anchor: Some(name), ..
-        }
-        | EventData::SequenceStart {
-            anchor: Some(name), ..
-        }
-        | EventData::MappingStart {
-            anchor: Some(name), ..
-        } = &event.data
-        {
+
+        let size_before = self.size;
+        let deepest_before = std::mem::take(&mut self.deepest);
+        self.grow(Size::ONE_NODE, depth, at)?;
+
+        // An anchor takes its name where it starts, so an earlier one of that name is gone, and
+        // one inside this node wins.
+        let anchor = take_anchor(&mut event.data);
+        if let Some(name) = &anchor {
             self.anchors.remove(name);
         }
-        let (anchor, value) = match event.data {
-            EventData::Scalar {
-                anchor,
-                tag,
-                mut value,
-                style,
-                ..
-            } => {
-                let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
-                if is_block
-                    && self
-                        .padded_from
-                        .is_some_and(|end| event.end_mark.index > end)
-                    && value.ends_with('\n')
-                {
-                    value.pop();
-                }
-                if value.contains([PLAIN_COLON, PLAIN_MARK]) {
-                    value = value
-                        .replace(PLAIN_COLON, ":")
-                        .replace(PLAIN_MARK, "\u{feff}");
-                }
-                self.grow(
-                    Size {
-                        nodes: 0,
-                        bytes: value.len(),
-                    },
-                    depth,
-                    at,
-                )?;
-                let spans_lines = event.end_mark.line > event.start_mark.line;
-                (
-                    anchor,
-                    Value::Scalar(Scalar {
-                        text: value.into(),
-                        tag: tag.map(Into::into),
-                        style,
-                        spans_lines,
-                    }),
-                )
-            }
-            EventData::SequenceStart { anchor, .. } => {
-                (anchor, Value::List(self.children(depth, keep)?))
-            }
-            EventData::MappingStart { anchor, .. } => {
-                let mut children = self
-                    .children(depth, &mut |child| Ok(Some(child)))?
-                    .into_iter();
-                (
-                    anchor,
-                    Value::Map(
-                        std::iter::from_fn(|| children.next().zip(children.next())).collect(),
-                    ),
-                )
-            }
-            _ => {
-                return Err(Error {
-                    at,
-                    problem: "unexpected end of the document".to_owned(),
-                });
-            }
-        };
+
+        let value = self.value(event, depth, keep)?;
         let node = Rc::new(Node { at, value });
-        if let Some(anchor) = anchor {
-            let size = Size {
-                nodes: self.size.nodes - before.nodes,
-                bytes: self.size.bytes - before.bytes,
-            };
-            self.anchors
-                .entry(anchor)
-                .or_insert((node.clone(), size, self.deepest - depth));
+
+        if let Some(name) = anchor {
+            self.anchors.entry(name).or_insert(Anchored {
+                node: Rc::clone(&node),
+                size: self.size.since(size_before),
+                height: self.deepest - depth,
+            });
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(node)
     }
 
+    /// The node that an alias stands for, counted as if it were written out again.
+    fn alias(&mut self, name: &str, depth: usize, at: Position) -> Result<Rc<Node>, Error> {
+        let Some(anchored) = self.anchors.get(name).cloned() else {
+            let name = brief(name, MAX_QUOTED_NAME);
+            let problem = format!("alias *{name} has no anchor before it");
+            return Err(Error::new(at, problem));
+        };
+        self.aliased_nodes += anchored.size.nodes;
+        self.grow(anchored.size, depth + anchored.height, at)?;
+        Ok(anchored.node)
+    }
+
+    /// Reads the scalar, list or map that `event` starts.
+    fn value(&mut self, event: Event, depth: usize, keep: Keep) -> Result<Value, Error> {
+        let at = Position::from(event.start_mark);
+        match event.data {
+            EventData::Scalar {
+                value, tag, style, ..
+            } => {
+                self.grow(Size::of_text(&value), depth, at)?;
+                Ok(Value::Scalar(Scalar {
+                    text: value.into(),
+                    tag: tag.map(Into::into),
+                    style,
+                    spans_lines: event.end_mark.line > event.start_mark.line,
+                }))
+            }
+            EventData::SequenceStart { .. } => Ok(Value::List(self.children(depth, keep)?)),
+            EventData::MappingStart { .. } => {
+                let mut keys_and_values = self.children(depth, &mut keep_all)?.into_iter();
+                let mut entries = Vec::new();
+                while let Some(key) = keys_and_values.next()
+                    && let Some(value) = keys_and_values.next()
+                {
+                    entries.push((key, value));
+                }
+                Ok(Value::Map(entries))
+            }
+            _ => Err(Error::new(at, "unexpected end of the document")),
+        }
+    }
+
+    /// Reads up to the end of the list or map that is open at `depth`.
     fn children(&mut self, depth: usize, keep: Keep) -> Result<Vec<Rc<Node>>, Error> {
         let mut children = Vec::new();
         loop {
-            let event = self.event()?;
+            let event = self.events.next_event()?;
             if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
                 return Ok(children);
             }
-            children.extend(keep(
-                self.node(event, depth + 1, &mut |child| Ok(Some(child)))?,
-            )?);
+            let child = self.node(event, depth + 1, &mut keep_all)?;
+            if let Some(kept) = keep(child)? {
+                children.push(kept);
+            }
         }
+    }
+
+    /// Counts more of the tree, which reaches down to `depth`, and fails if that passes a limit.
+    fn grow(&mut self, by: Size, depth: usize, at: Position) -> Result<(), Error> {
+        self.size.nodes += by.nodes;
+        self.size.bytes += by.bytes;
+        self.deepest = self.deepest.max(depth);
+
+        let problem = if depth > MAX_DEPTH {
+            format!("nested deeper than the limit of {MAX_DEPTH} levels")
+        } else if self.size.nodes > self.limit.nodes {
+            let limit = self.limit.nodes;
+            format!("more than the limit of {limit} values once aliases are expanded")
+        } else if self.size.bytes > self.limit.bytes {
+            let limit = self.limit.bytes / MIB;
+            format!("more than the limit of {limit} MiB once aliases are expanded")
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(at, problem))
     }
 }
 
-/// Unicode sets these aside for a program's own use.
-const PLAIN_COLON: char = '\u{fdd0}';
-const PLAIN_MARK: char = '\u{fdd1}';
-
-/// Hides from the parser what it takes for syntax and Go takes for text: a colon that ends a word in a flow list, and a
-/// byte-order mark inside a document, as joining two files leaves.
-fn disguise(source: &str) -> String {
-    let disguised = |(at, character): (usize, char)| match character {
-        ':' if source[at + 1..].starts_with([',', ']', '}'])
-            && source[..at].ends_with(char::is_alphanumeric) =>
-        {
-            PLAIN_COLON
-        }
-        '\u{feff}' if !source[..at].ends_with("---\n") && !source[..at].ends_with("---\r\n") => {
-            PLAIN_MARK
-        }
-        other => other,
-    };
-    source.char_indices().map(disguised).collect()
+/// Takes the name of the anchor, if any, out of the event that starts a node.
+fn take_anchor(event: &mut EventData) -> Option<String> {
+    match event {
+        EventData::Scalar { anchor, .. }
+        | EventData::SequenceStart { anchor, .. }
+        | EventData::MappingStart { anchor, .. } => anchor.take(),
+        _ => None,
+    }
 }

@@ -1,10 +1,10 @@
-//! The tree.
+//! A YAML document as a tree.
 
 use std::rc::Rc;
 
 use libyaml_safer::{Mark, ScalarStyle};
 
-/// Counted from 1.
+/// A place in a text. Lines and columns are counted from 1, so the default is no place.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Position {
     pub line: usize,
@@ -12,6 +12,7 @@ pub struct Position {
 }
 
 impl From<Mark> for Position {
+    /// The parser counts from 0.
     fn from(mark: Mark) -> Self {
         Self {
             line: mark.line as usize + 1,
@@ -20,24 +21,31 @@ impl From<Mark> for Position {
     }
 }
 
+/// A value, and where it starts. An alias shares its anchor's node, and so has that position.
 #[derive(Debug)]
 pub struct Node {
     pub at: Position,
     pub value: Value,
 }
 
+/// What a node holds.
 #[derive(Debug)]
 pub enum Value {
     Scalar(Scalar),
     List(Vec<Rc<Node>>),
+    /// Keys and their values, in the order written. A key may repeat, and may be any node.
     Map(Vec<(Rc<Node>, Rc<Node>)>),
 }
 
+/// A scalar before it is given a type: `no`, `"no"` and `!!str no` all have the text `no`.
 #[derive(Debug)]
 pub struct Scalar {
+    /// With its quotes, escapes and folding undone.
     pub text: Box<str>,
+    /// In full, such as `tag:yaml.org,2002:str` for `!!str`.
     pub tag: Option<Box<str>>,
     pub style: ScalarStyle,
+    /// Whether it ends on a later line than it starts on.
     pub spans_lines: bool,
 }
 
@@ -49,30 +57,31 @@ impl Node {
         }
     }
 
+    /// The text of a scalar, whatever type it would be given.
     pub fn text(&self) -> Option<&str> {
         self.scalar().map(|scalar| &*scalar.text)
     }
 
+    /// The items of a list; nothing for any other node.
     pub fn items(&self) -> &[Rc<Node>] {
-        if let Value::List(items) = &self.value {
-            items
-        } else {
-            &[]
+        match &self.value {
+            Value::List(items) => items,
+            _ => &[],
         }
     }
 
+    /// The keys and values of a map; nothing for any other node.
     pub fn entries(&self) -> &[(Rc<Node>, Rc<Node>)] {
-        if let Value::Map(entries) = &self.value {
-            entries
-        } else {
-            &[]
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
         }
     }
 
+    /// The value of a map's key. If the key repeats, the last wins. Merge keys are not followed.
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries()
-            .iter()
-            .rfind(|(name, _)| name.text() == Some(key))
-            .map(|(_, value)| &**value)
+        let mut entries = self.entries().iter();
+        let (_, value) = entries.rfind(|(name, _)| name.text() == Some(key))?;
+        Some(value)
     }
 }
