@@ -1,18 +1,25 @@
-//! What a YAML node means to Go's yaml.v2, which follows YAML 1.1, and to the conversion to JSON after it.
+//! What a YAML node means to the authenticator.
+//!
+//! It reads aws-auth in three steps, and each has quirks that are kept here: Go's yaml.v2 gives
+//! the types of YAML 1.1, sigs.k8s.io/yaml converts the result to JSON, and encoding/json decodes
+//! that into structs.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use libyaml_safer::ScalarStyle;
 
 use crate::model::yaml::{Error, Node, Scalar, Value};
 
+/// The type that Go gives a node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub enum Kind {
     Null,
     Boolean,
     Number,
+    /// `.inf` or `.nan`: a number in YAML, but not in JSON.
     NotFinite,
     Text,
     List,
@@ -20,6 +27,7 @@ pub(super) enum Kind {
 }
 
 impl Kind {
+    /// Words that complete "this is ...".
     pub fn name(self) -> &'static str {
         match self {
             Self::Null => "nothing",
@@ -32,85 +40,103 @@ impl Kind {
     }
 }
 
-fn core_tag(scalar: &Scalar) -> Option<&str> {
-    scalar.tag.as_deref()?.strip_prefix("tag:yaml.org,2002:")
-}
-
+/// A scalar is text unless it is bare, or has a tag such as `!!int`. Then its spelling decides.
 pub(super) fn kind_of(node: &Node) -> Kind {
     match &node.value {
         Value::List(_) => Kind::List,
         Value::Map(_) => Kind::Map,
-        Value::Scalar(scalar) => {
-            let untagged_plain = scalar.tag.is_none() && scalar.style == ScalarStyle::Plain;
-            let resolved = untagged_plain
-                || matches!(core_tag(scalar), Some("null" | "bool" | "int" | "float"));
-            if resolved {
-                resolve(&scalar.text)
-            } else {
-                Kind::Text
-            }
+        Value::Scalar(scalar) if is_bare(scalar) || tagged_kind(scalar).is_some() => {
+            resolve(&scalar.text)
         }
+        Value::Scalar(_) => Kind::Text,
     }
 }
 
-fn resolve(plain: &str) -> Kind {
-    let unsigned = plain.strip_prefix(['+', '-']).unwrap_or(plain);
-    match plain {
+/// Whether a scalar has no tag, no quotes and no `|` or `>`.
+fn is_bare(scalar: &Scalar) -> bool {
+    scalar.tag.is_none() && scalar.style == ScalarStyle::Plain
+}
+
+/// The name of one of YAML's own tags: `int` for `!!int`.
+fn core_tag(scalar: &Scalar) -> Option<&str> {
+    scalar.tag.as_deref()?.strip_prefix("tag:yaml.org,2002:")
+}
+
+/// The kind that a scalar's tag asks for, if that is not text.
+fn tagged_kind(scalar: &Scalar) -> Option<Kind> {
+    match core_tag(scalar)? {
+        "null" => Some(Kind::Null),
+        "bool" => Some(Kind::Boolean),
+        "int" | "float" => Some(Kind::Number),
+        _ => None,
+    }
+}
+
+/// yaml.v2's `resolve`: the kind that a spelling implies.
+fn resolve(text: &str) -> Kind {
+    match text {
         "" | "~" | "null" | "Null" | "NULL" => Kind::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
-            Kind::Boolean
-        }
-        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
-            Kind::Boolean
-        }
+        "y" | "Y" | "yes" | "Yes" | "YES" | "n" | "N" | "no" | "No" | "NO" => Kind::Boolean,
+        "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => Kind::Boolean,
+        "on" | "On" | "ON" | "off" | "Off" | "OFF" => Kind::Boolean,
         ".nan" | ".NaN" | ".NAN" => Kind::NotFinite,
-        _ if matches!(unsigned, ".inf" | ".Inf" | ".INF") => Kind::NotFinite,
-        _ if plain.starts_with('.') && is_number(plain) => Kind::Number,
-        _ if plain.starts_with(|it: char| it.is_ascii_digit() || "+-".contains(it))
-            && is_number(&plain.replace('_', "")) =>
-        {
-            Kind::Number
-        }
+        _ if matches!(without_sign(text), ".inf" | ".Inf" | ".INF") => Kind::NotFinite,
+        _ if resolves_to_number(text) => Kind::Number,
         _ => Kind::Text,
     }
 }
 
-fn is_number(text: &str) -> bool {
-    let unsigned = text
-        .strip_prefix(['+', '-'])
-        .unwrap_or(text)
-        .to_ascii_lowercase();
-    let in_radix = |(prefix, radix): (&str, u32)| {
-        unsigned.strip_prefix(prefix).is_some_and(|digits| {
-            !digits.starts_with('+') && u64::from_str_radix(digits, radix).is_ok()
-        })
-    };
-    [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().any(in_radix)
-        || text.parse::<f64>().is_ok_and(f64::is_finite)
+/// The first character decides. Underscores are dropped only if it is a digit or a sign.
+fn resolves_to_number(text: &str) -> bool {
+    match text.chars().next() {
+        Some('.') => is_number(text),
+        Some('0'..='9' | '+' | '-') => is_number(&text.replace('_', "")),
+        _ => false,
+    }
 }
 
-/// A scalar as it arrives in a Go string.
+fn is_number(text: &str) -> bool {
+    is_prefixed_integer(text) || text.parse::<f64>().is_ok_and(f64::is_finite)
+}
+
+/// Whether this is an integer of up to 64 bits in hexadecimal, octal or binary.
+fn is_prefixed_integer(text: &str) -> bool {
+    let unsigned = without_sign(text).to_ascii_lowercase();
+    let (radix, digits) = match unsigned.split_at_checked("0x".len()) {
+        Some(("0x", digits)) => (16, digits),
+        Some(("0o", digits)) => (8, digits),
+        Some(("0b", digits)) => (2, digits),
+        _ => return false,
+    };
+    // Rust would take a plus sign after the prefix.
+    !digits.starts_with('+') && u64::from_str_radix(digits, radix).is_ok()
+}
+
+fn without_sign(text: &str) -> &str {
+    text.strip_prefix(['+', '-']).unwrap_or(text)
+}
+
+/// A scalar as it arrives in a Go string. None for a list, a map, or `!!binary` that is not base64.
 pub(super) fn text_of(node: &Node) -> Option<Cow<'_, str>> {
     let scalar = node.scalar()?;
     if core_tag(scalar) != Some("binary") {
         return Some(Cow::Borrowed(&scalar.text));
     }
-    let bytes = base64::engine::general_purpose::STANDARD
-        .decode(scalar.text.replace(['\n', '\r'], ""))
-        .ok()?;
+    let encoded = scalar.text.replace(['\n', '\r'], "");
+    let bytes = BASE64.decode(encoded).ok()?;
     Some(Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()))
 }
 
-fn is_merge(key: &Node) -> bool {
-    key.scalar().is_some_and(|key| {
-        &*key.text == "<<"
-            && ((key.tag.is_none() && key.style == ScalarStyle::Plain)
-                || core_tag(key) == Some("merge"))
-    })
+/// Whether a key is an unquoted `<<`, which brings in the fields of other maps.
+fn is_merge_key(key: &Node) -> bool {
+    let Some(key) = key.scalar() else {
+        return false;
+    };
+    &*key.text == "<<" && (is_bare(key) || core_tag(key) == Some("merge"))
 }
 
 /// The maps that a merge key brings in, in the order in which they are applied.
-fn merged(value: &Node) -> Vec<&Node> {
+fn merged_maps(value: &Node) -> Vec<&Node> {
     match &value.value {
         Value::List(maps) => maps.iter().rev().map(|map| &**map).collect(),
         _ => vec![value],
@@ -119,118 +145,142 @@ fn merged(value: &Node) -> Vec<&Node> {
 
 /// Fails on what makes Go give up the whole document although it is valid YAML.
 pub(super) fn check(node: &Node) -> Result<(), Error> {
-    let fail = |node: &Node, problem: &str| {
-        Err(Error {
-            at: node.at,
-            problem: problem.to_owned(),
-        })
-    };
-    if let Some(scalar) = node.scalar() {
-        return match (core_tag(scalar), kind_of(node)) {
-            (_, Kind::NotFinite) => fail(
-                node,
-                "this reads as a number that JSON cannot hold, and needs quotes",
-            ),
-            (Some("null"), Kind::Null)
-            | (Some("bool"), Kind::Boolean)
-            | (Some("int" | "float"), Kind::Number) => Ok(()),
-            (Some("null" | "bool" | "int" | "float"), _) => {
-                fail(node, "the value does not fit its tag")
-            }
-            _ if text_of(node).is_none() => fail(node, "the value is not base64"),
-            _ => Ok(()),
-        };
+    match &node.value {
+        Value::Scalar(scalar) => check_scalar(node, scalar),
+        Value::List(items) => items.iter().try_for_each(|item| check(item)),
+        Value::Map(entries) => entries
+            .iter()
+            .try_for_each(|(key, value)| check_entry(node, key, value)),
     }
-    for (key, value) in node.entries() {
-        if is_merge(key) && merged(value).iter().any(|map| kind_of(map) != Kind::Map) {
-            return fail(key, "`<<` must be given a map or a list of maps");
-        }
-        match kind_of(key) {
-            Kind::Map => {
-                return fail(
-                    node,
-                    "a value that starts with `{{` reads as a map, and needs quotes",
-                );
-            }
-            Kind::List | Kind::Null => return fail(key, "a key must be text"),
-            Kind::NotFinite => check(value)?,
-            _ => check(key).and_then(|()| check(value))?,
-        }
-    }
-    node.items().iter().try_for_each(|item| check(item))
 }
 
-/// A map's fields in the order in which the JSON decoder meets them.
+/// `scalar` is the value of `node`.
+fn check_scalar(node: &Node, scalar: &Scalar) -> Result<(), Error> {
+    let kind = kind_of(node);
+    let problem = if kind == Kind::NotFinite {
+        "this reads as a number that JSON cannot hold, and needs quotes"
+    } else if tagged_kind(scalar).is_some_and(|tagged| tagged != kind) {
+        "the value does not fit its tag"
+    } else if text_of(node).is_none() {
+        "the value is not base64"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(node.at, problem))
+}
+
+fn check_entry(map: &Node, key: &Node, value: &Node) -> Result<(), Error> {
+    let is_map = |node: &Node| kind_of(node) == Kind::Map;
+    if is_merge_key(key) && !merged_maps(value).into_iter().all(is_map) {
+        let problem = "`<<` must be given a map or a list of maps";
+        return Err(Error::new(key.at, problem));
+    }
+    match kind_of(key) {
+        // An unquoted template such as `{{SessionName}}` is a map whose key is a map.
+        Kind::Map => {
+            let problem = "a value that starts with `{{` reads as a map, and needs quotes";
+            return Err(Error::new(map.at, problem));
+        }
+        Kind::List | Kind::Null => return Err(Error::new(key.at, "a key must be text")),
+        // Keys become text in JSON, so a key may be a number that JSON cannot hold.
+        Kind::NotFinite => {}
+        Kind::Boolean | Kind::Number | Kind::Text => check(key)?,
+    }
+    check(value)
+}
+
+/// A map's fields, once merges are applied and repeated keys are settled.
 #[derive(Default)]
 pub(super) struct Fields<'n> {
+    /// The field in effect for each name, in the order in which the JSON decoder meets them.
     pub winners: BTreeMap<Cow<'n, str>, Field<'n>>,
     /// Fields written in this very map, each with the later one that replaced it.
     pub replaced: Vec<(Field<'n>, Field<'n>)>,
 }
 
+/// One key of a map, and its value.
 #[derive(Clone, Copy)]
 pub(super) struct Field<'n> {
     pub key: &'n Node,
     pub value: &'n Node,
+    /// Whether it came from another map, through `<<`.
     pub is_merged: bool,
 }
 
+/// How the fields of a map come to be among the [`Fields`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Written,
+    Merged,
+}
+
 impl<'n> Fields<'n> {
+    /// Any node but a map has no fields.
     pub fn of(map: &'n Node) -> Self {
         let mut fields = Self::default();
-        fields.add(map, false);
+        fields.add_map(map, Origin::Written);
         fields
     }
 
-    /// Whatever comes later wins, a merge included, though YAML says that a merge never does.
-    fn add(&mut self, map: &'n Node, is_merged: bool) {
+    fn add_map(&mut self, map: &'n Node, origin: Origin) {
         for (key, value) in map.entries() {
-            if is_merge(key) {
-                merged(value)
-                    .into_iter()
-                    .for_each(|map| self.add(map, true));
-                continue;
+            if is_merge_key(key) {
+                for merged in merged_maps(value) {
+                    self.add_map(merged, Origin::Merged);
+                }
+            } else {
+                self.add_field(Field {
+                    key,
+                    value,
+                    is_merged: origin == Origin::Merged,
+                });
             }
-            let field = Field {
-                key,
-                value,
-                is_merged,
-            };
-            let earlier = self.winners.insert(text_of(key).unwrap_or_default(), field);
-            self.replaced.extend(
-                earlier
-                    .filter(|earlier| !earlier.is_merged)
-                    .map(|earlier| (earlier, field)),
-            );
+        }
+    }
+
+    /// Whatever comes later wins, a merge included, though YAML says that a merge never does.
+    fn add_field(&mut self, field: Field<'n>) {
+        let name = text_of(field.key).unwrap_or_default();
+        if let Some(earlier) = self.winners.insert(name, field)
+            && !earlier.is_merged
+        {
+            self.replaced.push((earlier, field));
         }
     }
 }
 
-/// encoding/json matches field names under Unicode folding, which has two letters that fold to ASCII.
+/// A field's name as encoding/json matches it: under Unicode folding, in which two letters outside
+/// ASCII fold into it.
 pub(super) fn fold(name: &str) -> String {
+    const LONG_S: char = '\u{17f}';
+    const KELVIN_SIGN: char = '\u{212a}';
+
     name.to_ascii_lowercase()
-        .replace('\u{17f}', "s")
-        .replace('\u{212a}', "k")
+        .replace(LONG_S, "s")
+        .replace(KELVIN_SIGN, "k")
 }
 
-/// The node's content, whatever its style and key order.
+/// The node's content as text, whatever its style and the order of its keys and items.
 pub(super) fn fingerprint(node: &Node) -> String {
     match &node.value {
         Value::Scalar(_) if kind_of(node) == Kind::Null => String::new(),
         Value::Scalar(scalar) => format!("{:?}", scalar.text),
         Value::List(items) => {
-            let mut items: Vec<String> = items.iter().map(|item| fingerprint(item)).collect();
-            items.sort();
-            format!("[{}]", items.join(","))
+            let items = items.iter().map(|item| fingerprint(item));
+            format!("[{}]", join_sorted(items))
         }
         Value::Map(_) => {
-            let fields = Fields::of(node).winners;
-            let mut fields: Vec<String> = fields
+            let winners = Fields::of(node).winners;
+            let fields = winners
                 .iter()
-                .map(|(name, it)| format!("{}:{}", fold(name), fingerprint(it.value)))
-                .collect();
-            fields.sort();
-            format!("{{{}}}", fields.join(","))
+                .map(|(name, field)| format!("{}:{}", fold(name), fingerprint(field.value)));
+            format!("{{{}}}", join_sorted(fields))
         }
     }
+}
+
+fn join_sorted(parts: impl Iterator<Item = String>) -> String {
+    let mut parts: Vec<String> = parts.collect();
+    parts.sort();
+    parts.join(",")
 }
