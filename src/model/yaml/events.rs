@@ -117,12 +117,15 @@ fn disguise(source: &str) -> String {
 }
 
 fn undisguise(text: &str) -> String {
-    let restored = |character| match character {
-        DISGUISED_COLON => ':',
-        DISGUISED_BYTE_ORDER_MARK => BYTE_ORDER_MARK,
-        other => other,
-    };
-    text.chars().map(restored).collect()
+    let mut restored = String::with_capacity(text.len());
+    for character in text.chars() {
+        restored.push(match character {
+            DISGUISED_COLON => ':',
+            DISGUISED_BYTE_ORDER_MARK => BYTE_ORDER_MARK,
+            other => other,
+        });
+    }
+    restored
 }
 
 /// Whether the colon at this offset follows a word and comes before a comma or a closing bracket.
