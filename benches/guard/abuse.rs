@@ -12,7 +12,7 @@ use crate::load::{Connection, percentile, request};
 const DURATION: Duration = Duration::from_secs(8);
 
 fn start(folder: &std::path::Path) -> Guard {
-    let mut command = Guard::command_for("/bin/sh".into());
+    let mut command = isolated("/bin/sh");
     command
         .args(["-c", r#"ulimit -d 131072 && exec "$0" "$@""#])
         .arg(binary());
@@ -22,7 +22,7 @@ fn start(folder: &std::path::Path) -> Guard {
 pub fn run() {
     rlimit::increase_nofile_limit(4096).unwrap();
     let folder = tempfile::tempdir().unwrap();
-    let authority = make_certificates(folder.path(), false);
+    let authority = make_certificates(folder.path(), Signer::SeparateCa);
     let sized = |bytes: usize| {
         request(
             "/validate",

@@ -27,6 +27,7 @@ pub fn run() {
         object
     });
     let (_guard, (_opa, opa_port)) = (lab.connected_guard("mode: enforce"), start_opa(&lab));
+    lab.stop_counting_reviews();
     let selector = |gate: &str| json!({"matchLabels": {"gate": gate}});
     let template = lab
         .get(&format!(

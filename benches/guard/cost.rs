@@ -84,7 +84,7 @@ pub fn run() {
     let reviews = record(&lab, [SET_POD_ENI, "rollout restart ds/aws-node"]);
     let guard = lab.connected_guard("mode: enforce");
     let floor = Guard::start_as(
-        Guard::command_for(std::env::current_exe().unwrap()),
+        isolated(std::env::current_exe().unwrap()),
         lab.folder(),
         free_port(),
         &[],

@@ -51,7 +51,7 @@ fn mappings(count: usize) -> Value {
 
 pub fn run() {
     let folder = tempfile::tempdir().unwrap();
-    let authority = make_certificates(folder.path(), false);
+    let authority = make_certificates(folder.path(), Signer::SeparateCa);
     println!(
         "| input | median time | ratio | peak memory | ratio |\n| --- | --- | --- | --- | --- |"
     );

@@ -146,10 +146,9 @@ fn is_within(path: &str, above: &str) -> bool {
 #[test]
 fn the_guard_objects_exactly_when_the_next_apply_would_conflict_or_undo() {
     let lab = Lab::start();
-    let _guard = lab.guard(
-        "mode: enforce\nrules: {shared-field: disabled, unmanaged-setting: disabled}",
-        &[],
-    );
+    let _guard =
+        lab.guard("mode: enforce\nrules: {shared-field: disabled, unmanaged-setting: disabled}");
+    lab.stop_counting_reviews();
     let seed = std::env::var("FIELDGUARD_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut rng = Rng::with_seed(seed);
     let mut seen = BTreeMap::from([("conflict", 0), ("undone", 0), ("harmless", 0)]);

@@ -1,191 +1,193 @@
-//! Stands in for the kubelet and kube-proxy: runs the binary as an installed Deployment says, behind its Service.
+//! Stands in for the kubelet and kube-proxy: runs the binary as an installed Deployment says,
+//! behind its Service.
 
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use base64::prelude::*;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::lab::*;
 
 const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/fieldguard/deployments/fieldguard";
+const NAMESPACE: &str = "/api/v1/namespaces/fieldguard";
 
-fn each(list: &Value) -> impl Iterator<Item = &Value> {
+/// The items of a list that may be absent.
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+fn named<'a>(list: &'a Value, name: &Value) -> &'a Value {
+    items(list).find(|item| item["name"] == *name).unwrap()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
 }
 
 pub fn pod_template(lab: &Lab) -> Value {
     lab.get(DEPLOYMENT).succeeded().json()["spec"]["template"].take()
 }
 
-/// Writes the pod's volumes under the lab's folder, at their mount paths.
+/// Writes the pod's volumes under `root` in the lab's folder, at their mount paths.
 pub fn sync_volumes(lab: &Lab, pod: &Value) {
-    for mount in each(&pod["containers"][0]["volumeMounts"]) {
-        let volume = each(&pod["volumes"])
-            .find(|volume| volume["name"] == mount["name"])
-            .unwrap();
-        let secret = volume["secret"]["secretName"].as_str();
-        let Some(name) = secret.or(volume["configMap"]["name"].as_str()) else {
-            continue;
-        };
-        let source = lab.get(&format!(
-            "/api/v1/namespaces/fieldguard/{}/{name}",
-            if secret.is_some() {
-                "secrets"
-            } else {
-                "configmaps"
-            }
-        ));
-        for (key, value) in source.succeeded().json()["data"].as_object().unwrap() {
-            let text = value.as_str().unwrap();
-            let content = secret.map_or(text.to_owned(), |_| {
-                String::from_utf8(BASE64_STANDARD.decode(text).unwrap()).unwrap()
-            });
-            lab.file(
-                &format!("root{}/{key}", mount["mountPath"].as_str().unwrap()),
-                &content,
-            );
+    for mount in items(&pod["containers"][0]["volumeMounts"]) {
+        let volume = named(&pod["volumes"], &mount["name"]);
+        for (name, content) in files_of(lab, volume) {
+            let path = format!("root{}/{name}", text(&mount["mountPath"]));
+            lab.file(&path, &content);
         }
     }
 }
 
-/// The container's command. Its service account's token comes in a kubeconfig, since its usual path is fixed.
+/// The name and content of each file of a Secret or a ConfigMap. Other volumes have none.
+fn files_of(lab: &Lab, volume: &Value) -> Vec<(String, String)> {
+    let read = |path: String, decode: fn(&str) -> String| {
+        let source = lab.get(&path).succeeded().json();
+        let data = source["data"].as_object().unwrap().iter();
+        data.map(|(name, value)| (name.clone(), decode(text(value))))
+            .collect()
+    };
+    if let Some(name) = volume["secret"]["secretName"].as_str() {
+        read(format!("{NAMESPACE}/secrets/{name}"), from_base64)
+    } else if let Some(name) = volume["configMap"]["name"].as_str() {
+        read(format!("{NAMESPACE}/configmaps/{name}"), str::to_owned)
+    } else {
+        Vec::new()
+    }
+}
+
+fn from_base64(encoded: &str) -> String {
+    String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
+}
+
+/// The command of the pod's container, with `address` in place of all addresses.
 pub fn container(lab: &Lab, pod: &Value, address: &str) -> Command {
     sync_volumes(lab, pod);
-    let (spec, mut command) = (&pod["containers"][0], Guard::command());
-    let root = format!("={}/root/", lab.folder().display());
-    command.args(each(&spec["args"]).map(|argument| {
-        argument
-            .as_str()
-            .unwrap()
-            .replace("=/", &root)
-            .replace("0.0.0.0", address)
-    }));
-    command.envs(each(&spec["env"]).map(|variable| {
-        (
-            variable["name"].as_str().unwrap(),
-            variable["value"].as_str().unwrap(),
-        )
-    }));
-    let token = lab.token_of("fieldguard", pod["serviceAccountName"].as_str().unwrap());
-    command
-        .arg("--kubeconfig")
-        .arg(lab.write_kubeconfig(&format!("kubeconfig-{address}"), &token));
+    let spec = &pod["containers"][0];
+    let under_root = format!("={}/root/", lab.folder().display());
+    let mut command = isolated(binary());
+    for argument in items(&spec["args"]) {
+        let argument = text(argument).replace("=/", &under_root);
+        command.arg(argument.replace("0.0.0.0", address));
+    }
+    for variable in items(&spec["env"]) {
+        command.env(text(&variable["name"]), text(&variable["value"]));
+    }
+    // A pod finds its token at a fixed path, so here it comes in a kubeconfig.
+    let token = lab.token_of("fieldguard", text(&pod["serviceAccountName"]));
+    let kubeconfig = lab.write_kubeconfig(&format!("kubeconfig-{address}"), &token);
+    command.args(["--kubeconfig", &kubeconfig]);
     command
 }
 
+/// The Deployment's replicas, each on a loopback address of its own. Dropping it kills them.
 pub struct Pods {
     pub guards: Vec<Guard>,
-    service: String,
-    stopped: Arc<AtomicBool>,
+    _proxy: ServiceProxy,
 }
 
 impl Pods {
-    /// Starts all the replicas at once.
+    /// Starts all the replicas at once, and waits until the API server reaches one.
     pub fn start(lab: &Lab) -> Self {
-        let (pod, replicas) = (
-            pod_template(lab)["spec"].take(),
-            lab.get(DEPLOYMENT).json()["spec"]["replicas"]
-                .as_u64()
-                .unwrap(),
-        );
-        let port = |name: &Value| {
-            each(&pod["containers"][0]["ports"])
-                .find(|port| port["name"] == *name)
-                .unwrap()["containerPort"]
-                .clone()
-        };
-        let service = lab
-            .get("/api/v1/namespaces/fieldguard/services/fieldguard")
-            .json()["spec"]
-            .take();
-        let (hook, ops) = (
-            port(&service["ports"][0]["targetPort"]),
-            port(&pod["containers"][0]["readinessProbe"]["httpGet"]["port"]),
-        );
-        let addresses: Vec<String> = (1..=replicas)
+        let deployment = lab.get(DEPLOYMENT).succeeded().json()["spec"].take();
+        let service = lab.get(&format!("{NAMESPACE}/services/fieldguard")).json()["spec"].take();
+        let pod = &deployment["template"]["spec"];
+        let spec = &pod["containers"][0];
+        let port_named = |name| &named(&spec["ports"], name)["containerPort"];
+        let hook_port = port_named(&service["ports"][0]["targetPort"]);
+        let ops_port = port_named(&spec["readinessProbe"]["httpGet"]["port"]);
+
+        let addresses: Vec<String> = (1..=deployment["replicas"].as_u64().unwrap())
             .map(|replica| format!("{}.1.{replica}", lab.network))
             .collect();
-        let mut commands: Vec<Command> = addresses
+        // Every command is made before any starts, so that the replicas race as real ones do.
+        let commands: Vec<Command> = addresses
             .iter()
-            .map(|address| container(lab, &pod, address))
+            .map(|address| container(lab, pod, address))
             .collect();
-        let start = |(command, address): (&mut Command, &String)| {
-            let process = Process::start(command, lab.folder().join(format!("pod-{address}.log")));
-            Guard::around(
-                process,
-                format!("{address}:{hook}"),
-                format!("{address}:{ops}"),
-            )
-        };
-        let started: Vec<Guard> = commands.iter_mut().zip(&addresses).map(start).collect();
-        let guards: Vec<Guard> = started.into_iter().map(Guard::ready).collect();
-        let service = format!(
-            "{}:{}",
-            service["clusterIP"].as_str().unwrap(),
-            service["ports"][0]["port"]
-        );
-        let stopped = Arc::new(AtomicBool::new(false));
-        forward(
-            &service,
-            guards.iter().map(|guard| guard.address.clone()).collect(),
-            stopped.clone(),
-        );
-        wait_for("the API server to reach a pod", || {
-            !lab.canary().warnings.is_empty()
-        });
+        let mut starting = Vec::new();
+        for (mut command, address) in commands.into_iter().zip(addresses) {
+            let log = lab.folder().join(format!("pod-{address}.log"));
+            starting.push(Guard::around(
+                Process::start(&mut command, log),
+                format!("{address}:{hook_port}"),
+                format!("{address}:{ops_port}"),
+            ));
+        }
+        let guards: Vec<Guard> = starting.into_iter().map(Guard::ready).collect();
+
+        let proxy = ServiceProxy::start(&service, &guards);
+        wait_for("the API server to reach a pod", || lab.reaches_a_guard());
+        lab.count_reviews_of(&guards);
         Self {
             guards,
-            service,
-            stopped,
+            _proxy: proxy,
         }
     }
 
+    /// The sum of [`Guard::metric`] over the replicas.
     pub fn metric(&self, query: &str) -> f64 {
         self.guards.iter().map(|guard| guard.metric(query)).sum()
     }
+
+    pub fn logs(&self) -> String {
+        let logs = self.guards.iter().map(|guard| guard.process.log());
+        logs.collect()
+    }
 }
 
-impl Drop for Pods {
+/// Listens on a Service's address, and passes connections to its pods in turn.
+struct ServiceProxy {
+    address: String,
+    is_stopped: Arc<AtomicBool>,
+}
+
+impl ServiceProxy {
+    fn start(service: &Value, guards: &[Guard]) -> Self {
+        let port = &service["ports"][0]["port"];
+        let address = format!("{}:{port}", text(&service["clusterIP"]));
+        assert!(address.starts_with("127."), "{address} is not on loopback");
+        let listener = TcpListener::bind(&address).unwrap();
+        let mut pods: Vec<String> = guards.iter().map(|guard| guard.address.clone()).collect();
+        let is_stopped = Arc::new(AtomicBool::new(false));
+        let should_stop = is_stopped.clone();
+        std::thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                if should_stop.load(Ordering::Relaxed) {
+                    break;
+                }
+                if let Some(pod) = pods.iter().find_map(|pod| TcpStream::connect(pod).ok()) {
+                    pipe(client.try_clone().unwrap(), pod.try_clone().unwrap());
+                    pipe(pod, client);
+                }
+                pods.rotate_left(1);
+            }
+        });
+        Self {
+            address,
+            is_stopped,
+        }
+    }
+}
+
+impl Drop for ServiceProxy {
     fn drop(&mut self) {
-        self.stopped.store(true, Ordering::Relaxed);
+        self.is_stopped.store(true, Ordering::Relaxed);
+        // A connection also wakes the listener, so that it sees the flag.
         wait_for("the Service's address to be free", || {
-            TcpStream::connect(&self.service).is_err()
+            TcpStream::connect(&self.address).is_err()
         });
     }
 }
 
-fn forward(service: &str, pods: Vec<String>, stopped: Arc<AtomicBool>) {
-    assert!(service.starts_with("127."));
-    let listener = TcpListener::bind(service).unwrap();
-    let pipe = |mut from: TcpStream, mut to: TcpStream| {
-        let _ = to.set_nodelay(true);
-        std::thread::spawn(move || {
-            (
-                std::io::copy(&mut from, &mut to).is_ok(),
-                to.shutdown(Shutdown::Both).is_ok(),
-            )
-        });
-    };
+/// Copies in the background until either end goes, which is no fault of the proxy's.
+fn pipe(mut from: TcpStream, mut to: TcpStream) {
+    let _ = to.set_nodelay(true);
     std::thread::spawn(move || {
-        for (turn, client) in listener
-            .incoming()
-            .flatten()
-            .enumerate()
-            .take_while(|_| !stopped.load(Ordering::Relaxed))
-        {
-            if let Some(pod) = pods
-                .iter()
-                .cycle()
-                .skip(turn)
-                .take(pods.len())
-                .find_map(|pod| TcpStream::connect(pod).ok())
-            {
-                pipe(client.try_clone().unwrap(), pod.try_clone().unwrap());
-                pipe(pod, client);
-            }
-        }
+        let _ = std::io::copy(&mut from, &mut to);
+        let _ = to.shutdown(Shutdown::Both);
     });
 }

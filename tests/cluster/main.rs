@@ -3,17 +3,21 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
+mod assertions;
 mod chart;
 mod differential;
+mod edits;
 mod faults;
 mod image;
 mod kubelet;
 mod ledger;
 mod monitoring;
+mod policy;
 mod printed;
 mod report;
 mod rules;
 mod scan;
 mod scenarios;
+mod story;
 mod terraform;
 mod tools;

@@ -48,7 +48,7 @@ fn every_dashboard_query_gets_data_from_a_real_prometheus() {
     lab.kubectl("alice", SET_POD_ENI)
         .warned("owned-field", POD_ENI);
     lab.kubectl("alice", "delete ds aws-node --dry-run=server")
-        .warned("owned-object", "aws-node");
+        .warned("owned-object", AWS_NODE);
     lab.apply(
         &aws_auth(json!({"mapRoles": [node("nodes"), {"username": "lost"}]})),
         "Terraform",

@@ -91,7 +91,7 @@ fn the_report_names_whom_enforce_would_block_and_keeps_their_text_as_text() {
         "Terraform",
         "ci",
     )
-    .warned("aws-auth-lockout", "role/nodes");
+    .warned("aws-auth-lockout", &arn("role/nodes"));
     let cluster = || lab.sh("fieldguard report -o json").json()["clusters"][0].take();
     wait_for("the tally and history", || {
         cluster()["blocked"].as_array().unwrap().len() == 3

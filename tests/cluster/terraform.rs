@@ -2,92 +2,151 @@
 
 use serde_json::{Value, json};
 
+use crate::edits::eks_writes_roles;
 use crate::lab::*;
-
-fn tofu(lab: &Lab, state: &str, resources: Value, arguments: &str) -> Outcome {
-    let configuration = json!({"terraform": {"required_providers": {"kubernetes": {"source": "hashicorp/kubernetes"}}},
-        "provider": {"kubernetes": {"config_path": lab.kubeconfig()}}, "resource": resources});
-    lab.file(&format!("{state}/main.tf.json"), &configuration.to_string());
-    let providers = tool("providers").display().to_string();
-    let settings = lab.file(
-        "tofu.rc",
-        &format!("provider_installation {{\n dev_overrides {{\n \"hashicorp/kubernetes\" = {providers:?}\n }}\n}}\n"),
-    );
-    run(
-        lab.shell(&format!("cd {state} && tofu {arguments} -no-color"))
-            .env("TF_CLI_CONFIG_FILE", settings),
-        "",
-    )
-}
-
-fn data_resource(manager: &str, data: Value) -> Value {
-    json!({"kubernetes_config_map_v1_data": {"this": {"field_manager": manager, "force": true,
-        "metadata": {"name": "aws-auth", "namespace": "kube-system"}, "data": aws_auth(data)["data"]}}})
-}
+use crate::story::{play_on, stories};
 
 #[test]
-fn two_configurations_share_aws_auth_until_one_would_lock_nodes_out() {
-    let lab = Lab::start();
-    let guard = lab.connected_guard("mode: enforce");
-    let apply = |state: &str, resources: Value| tofu(&lab, state, resources, "apply -auto-approve");
-    let (nodes, admin, dev) = (
-        node("nodes"),
-        role("admin", "system:masters"),
-        role("dev", "developers"),
-    );
-    let roles = |list: Value| data_resource("cluster", json!({"mapRoles": list}));
-    lab.update(
-        &aws_auth(json!({"mapRoles": [nodes]})),
-        "vpcLambda",
-        "eks:node-manager",
-    )
-    .silent();
+fn configurations_share_aws_auth_until_one_would_lock_nodes_out() {
+    let stories = stories![
+        a_create_over_the_one_from_eks_fails_as_it_would_with_no_guard,
+        each_configuration_keeps_its_own_key_and_an_intruder_is_refused,
+        an_apply_must_keep_the_node_role_that_eks_added,
+        a_destroy_is_refused_until_the_resource_leaves_the_state,
+    ];
+    play_on(&Lab::start(), stories);
+}
 
-    let second = json!({"kubernetes_config_map": {"this": {"metadata": {"name": "aws-auth", "namespace": "kube-system"},
-        "data": aws_auth(json!({"mapRoles": [nodes]}))["data"]}}});
-    apply("second", second).prints(1, &["already exists"]);
-    apply("cluster", roles(json!([nodes, admin]))).succeeded();
-    apply(
-        "people",
-        data_resource("people", json!({"mapUsers": [person("ann")]})),
-    )
-    .succeeded();
-    apply(
-        "people",
-        data_resource("people", json!({"mapUsers": [person("bob")]})),
-    )
-    .succeeded();
+/// A Terraform configuration with a state of its own, which goes when it is dropped.
+struct Configuration<'a> {
+    lab: &'a Lab,
+    folder: tempfile::TempDir,
+}
+
+impl<'a> Configuration<'a> {
+    fn new(lab: &'a Lab) -> Self {
+        let folder = tempfile::tempdir_in(lab.folder()).unwrap();
+        Self { lab, folder }
+    }
+
+    fn apply(&self, resources: Value) -> Outcome {
+        let source = json!({
+            "terraform": {"required_providers": {"kubernetes": {"source": "hashicorp/kubernetes"}}},
+            "provider": {"kubernetes": {"config_path": self.lab.kubeconfig()}},
+            "resource": resources,
+        });
+        std::fs::write(self.folder.path().join("main.tf.json"), source.to_string()).unwrap();
+        self.tofu("apply -auto-approve -no-color")
+    }
+
+    fn destroy(&self) -> Outcome {
+        self.tofu("destroy -auto-approve -no-color")
+    }
+
+    fn tofu(&self, arguments: &str) -> Outcome {
+        let providers = tool("providers");
+        let overrides = format!("dev_overrides {{\n\"hashicorp/kubernetes\" = {providers:?}\n}}");
+        let settings = format!("provider_installation {{\n{overrides}\n}}\n");
+        let settings_file = self.lab.file("tofu.rc", &settings);
+        let folder = self.folder.path().display();
+        self.lab.sh(&format!(
+            "cd {folder} && TF_CLI_CONFIG_FILE={settings_file} tofu {arguments}"
+        ))
+    }
+}
+
+/// A `kubernetes_config_map_v1_data` that forces the keys of `aws_auth`.
+fn data_resource(manager: &str, aws_auth: Value) -> Value {
+    json!({"kubernetes_config_map_v1_data": {"this": {
+        "field_manager": manager,
+        "force": true,
+        "metadata": aws_auth["metadata"],
+        "data": aws_auth["data"],
+    }}})
+}
+
+fn roles(entries: &[Value]) -> Value {
+    data_resource("cluster", map_roles(entries))
+}
+
+fn users(manager: &str, name: &str) -> Value {
+    data_resource(manager, map_users(&[person(name)]))
+}
+
+/// An enforcing guard, and the aws-auth that EKS creates for a node group.
+fn guarded_cluster(lab: &Lab) -> Guard {
+    let guard = lab.connected_guard("mode: enforce");
+    eks_writes_roles(lab, &[node("nodes")]).silent();
+    guard
+}
+
+fn a_create_over_the_one_from_eks_fails_as_it_would_with_no_guard(lab: &Lab) {
+    let guard = guarded_cluster(lab);
+    let whole = map_roles(&[node("nodes")]);
+    let resource = json!({"metadata": whole["metadata"], "data": whole["data"]});
+    Configuration::new(lab)
+        .apply(json!({"kubernetes_config_map": {"this": resource}}))
+        .prints(1, &["already exists"]);
+    assert_eq!(guard.metric("findings_total"), 0.0);
+}
+
+fn each_configuration_keeps_its_own_key_and_an_intruder_is_refused(lab: &Lab) {
+    let guard = guarded_cluster(lab);
+    let cluster = Configuration::new(lab);
+    let people = Configuration::new(lab);
+    cluster
+        .apply(roles(&[node("nodes"), admin_role()]))
+        .silent();
+    people.apply(users("people", "ann")).silent();
+    people.apply(users("people", "bob")).silent();
     assert_eq!(guard.metric("findings_total"), 0.0);
 
-    apply(
-        "intruder",
-        data_resource("Terraform", json!({"mapUsers": [person("eve")]})),
-    )
-    .denied("aws-auth-key", ".data.mapUsers");
-    lab.update(
-        &aws_auth(json!({"mapRoles": [nodes, admin, node("batch")]})),
-        "vpcLambda",
-        "eks:node-manager",
-    )
-    .silent();
-    apply("cluster", roles(json!([nodes, admin, dev]))).denied(
-        "aws-auth-entry",
-        "nodes using role/batch could no longer join",
-    );
-    let whole = roles(json!([nodes, admin, dev, node("batch")]));
-    apply("cluster", whole.clone()).succeeded();
-
-    tofu(&lab, "cluster", whole.clone(), "destroy -auto-approve")
-        .denied("aws-auth-lockout", "terraform state rm");
-    tofu(
-        &lab,
-        "cluster",
-        whole.clone(),
-        "state rm kubernetes_config_map_v1_data.this #",
-    )
-    .succeeded();
-    tofu(&lab, "cluster", whole, "destroy -auto-approve").succeeded();
-    lab.sh("fieldguard aws-auth show")
-        .prints(0, &["role/batch", "EKS (vpcLambda)", "people"]);
+    Configuration::new(lab)
+        .apply(users("Terraform", "eve"))
+        .denied("aws-auth-key", ".data.mapUsers");
     assert_eq!(guard.metric(r#"violations_total writer="terraform""#), 1.0);
+    lab.sh("fieldguard aws-auth show").prints(0, &["people"]);
+}
+
+fn an_apply_must_keep_the_node_role_that_eks_added(lab: &Lab) {
+    let guard = guarded_cluster(lab);
+    let cluster = Configuration::new(lab);
+    cluster
+        .apply(roles(&[node("nodes"), admin_role()]))
+        .silent();
+    eks_writes_roles(lab, &[node("nodes"), admin_role(), node("batch")]).silent();
+
+    cluster
+        .apply(roles(&[node("nodes"), admin_role(), dev_role()]))
+        .denied("aws-auth-entry", &arn("role/batch"))
+        .prints(1, &["nodes using role/batch could no longer join"]);
+    // A writer is known by its field manager, and this one has a name of its own.
+    assert_eq!(guard.metric(r#"violations_total writer="terraform""#), 0.0);
+    let with_batch = [node("nodes"), admin_role(), dev_role(), node("batch")];
+    cluster.apply(roles(&with_batch)).silent();
+    lab.sh("fieldguard aws-auth show")
+        .prints(0, &["role/batch", "EKS (vpcLambda)"]);
+}
+
+fn a_destroy_is_refused_until_the_resource_leaves_the_state(lab: &Lab) {
+    let _guard = guarded_cluster(lab);
+    let cluster = Configuration::new(lab);
+    cluster
+        .apply(roles(&[node("nodes"), admin_role()]))
+        .silent();
+
+    cluster
+        .destroy()
+        .denied_with(&[
+            finding("aws-auth-lockout", &arn("role/nodes")),
+            finding("aws-auth-entry", &arn("role/nodes")),
+            warning_only("aws-auth-lockout", &arn("role/admin")),
+        ])
+        .prints(1, &["terraform state rm"]);
+    cluster
+        .tofu("state rm kubernetes_config_map_v1_data.this")
+        .succeeded();
+    cluster.destroy().never_reviewed();
+    lab.sh("fieldguard aws-auth show")
+        .prints(0, &["role/nodes", "role/admin"]);
 }

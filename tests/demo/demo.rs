@@ -66,7 +66,7 @@ fn main() {
         "A risky one gets advice.",
         "kubectl set env ds/aws-node -c aws-node WARM_IP_TARGET=5",
     )
-    .warned("unmanaged-setting", "WARM_IP_TARGET");
+    .warned("unmanaged-setting", &env_value("WARM_IP_TARGET"));
     let forced =
         "kubectl apply --server-side --force-conflicts --field-manager=Terraform -f terraform.json";
     show(
@@ -74,7 +74,7 @@ fn main() {
         "Terraform's forced apply would drop the node role that EKS added.",
         forced,
     )
-    .denied("aws-auth-entry", "role/batch");
+    .denied("aws-auth-entry", &arn("role/batch"));
     show(
         &lab,
         "There is always a way through.",

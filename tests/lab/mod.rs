@@ -5,14 +5,30 @@
     reason = "each program that includes this uses a part of it"
 )]
 
+mod certificates;
+mod client;
 mod control_plane;
+mod findings;
 mod fixtures;
 mod guard;
 mod http;
+mod outcome;
 mod process;
+mod registration;
+mod reviews;
+mod scene;
 
-pub use control_plane::{EKS, Lab, SCENERY};
+pub use certificates::{Signer, make_certificates};
+pub use client::{ADMIN, APPLY_PATCH, EKS, MERGE_PATCH, SCENERY};
+pub use control_plane::Lab;
+pub use findings::{Finding, finding, more_findings, warning_only};
 pub use fixtures::*;
 pub use guard::{Guard, fieldguard};
-pub use http::{Outcome, agent, provider, send, tls_config, tls_stream};
-pub use process::{Process, binary, free_port, repository, run, tool, wait_for, wait_within};
+pub use http::{agent, fetch, provider, send, tls_config, tls_stream};
+pub use outcome::Outcome;
+pub use process::{
+    Process, binary, free_address, free_port, isolated, repository, run, tool, wait_for,
+    wait_within,
+};
+pub use registration::REGISTRATIONS;
+pub use reviews::Reviews;

@@ -1,5 +1,9 @@
+//! Finding programs, running them, and waiting for them.
+
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Write;
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU16, Ordering};
@@ -11,44 +15,57 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-/// Cargo names the binary for tests and benchmarks. An example lies one folder below it.
+/// The `fieldguard` that Cargo built.
 pub fn binary() -> PathBuf {
-    option_env!("CARGO_BIN_EXE_fieldguard").map_or_else(
-        || {
-            std::env::current_exe()
-                .unwrap()
-                .ancestors()
-                .nth(2)
-                .unwrap()
-                .join("fieldguard")
-        },
-        PathBuf::from,
-    )
+    if let Some(path) = option_env!("CARGO_BIN_EXE_fieldguard") {
+        return path.into();
+    }
+    // Cargo names it only to tests and benchmarks. An example lies one folder below it.
+    let example = std::env::current_exe().unwrap();
+    example.ancestors().nth(2).unwrap().join("fieldguard")
 }
 
+/// A program that `tests/install-tools` provides.
 pub fn tool(name: &str) -> PathBuf {
-    let path = std::env::var_os("FIELDGUARD_TOOLS")
-        .map_or_else(|| repository().join("target/tools"), PathBuf::from)
-        .join(name);
+    let folder = match std::env::var_os("FIELDGUARD_TOOLS") {
+        Some(folder) => PathBuf::from(folder),
+        None => repository().join("target/tools"),
+    };
+    let path = folder.join(name);
     assert!(
         path.exists(),
-        "{} is missing; `make test` provides it",
-        path.display()
+        "{path:?} is missing; `make test` provides it"
     );
     path
 }
 
-/// Below the range that the kernel gives to outgoing connections, so that none takes a port before its server does.
+/// A command that is kept from the developer's own cluster and settings.
+pub fn isolated(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command
+        .env_clear()
+        .env("KUBECONFIG", "/nonexistent")
+        .env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    command
+}
+
+/// A port below those of outgoing connections, so that none takes it before its server does.
 pub fn free_port() -> u16 {
-    static NEXT: AtomicU16 = AtomicU16::new(0);
-    let candidate = || {
-        10_000
-            + ((std::process::id() % 40) as u16 * 500 + NEXT.fetch_add(1, Ordering::Relaxed))
-                % 22_000
-    };
-    std::iter::repeat_with(candidate)
-        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
-        .unwrap()
+    const LOWEST: u16 = 10_000;
+    const SPAN: u16 = 22_000;
+    static TRIED: AtomicU16 = AtomicU16::new(0);
+    // Test programs that run side by side start from different ports.
+    let start = (std::process::id() % 40) as u16 * 500;
+    loop {
+        let port = LOWEST + (start + TRIED.fetch_add(1, Ordering::Relaxed)) % SPAN;
+        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
+    }
+}
+
+pub fn free_address() -> String {
+    format!("127.0.0.1:{}", free_port())
 }
 
 #[track_caller]
@@ -65,18 +82,17 @@ pub fn wait_for(what: &str, holds: impl FnMut() -> bool) {
     wait_within(60.0, what, holds);
 }
 
+/// Runs a command to its end, with `input` on its standard input.
 pub fn run(command: &mut Command, input: &str) -> Outcome {
-    let spawned = command
+    command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn();
-    let mut child = spawned.unwrap_or_else(|error| {
-        panic!(
-            "cannot run {:?}: {error}; `make test` installs it",
-            command.get_program()
-        )
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap_or_else(|error| {
+        let program = command.get_program();
+        panic!("cannot run {program:?}: {error}; `make test` installs it")
     });
+    // A program may exit without reading its input.
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     let output = child.wait_with_output().unwrap();
     let message = String::from_utf8_lossy(&output.stderr).into_owned();
@@ -85,13 +101,13 @@ pub fn run(command: &mut Command, input: &str) -> Outcome {
         .filter_map(|line| line.strip_prefix("Warning: "))
         .map(str::to_owned)
         .collect();
-    let (ok, code) = (output.status.success(), output.status.code().unwrap_or(-1));
     Outcome {
-        ok,
-        code,
+        ok: output.status.success(),
+        code: output.status.code().unwrap_or(-1),
         body: String::from_utf8_lossy(&output.stdout).into_owned(),
         message,
         warnings,
+        reviews: None,
     }
 }
 
@@ -102,44 +118,37 @@ pub struct Process {
 }
 
 impl Process {
+    /// Starts the command, with all that it prints going to the file `log`.
     pub fn start(command: &mut Command, log: PathBuf) -> Self {
         let file = File::create(&log).unwrap();
-        Self {
-            child: command
-                .stdin(Stdio::null())
-                .stdout(file.try_clone().unwrap())
-                .stderr(file)
-                .spawn()
-                .unwrap(),
-            log,
-        }
+        command
+            .stdin(Stdio::null())
+            .stdout(file.try_clone().unwrap())
+            .stderr(file);
+        let child = command.spawn().unwrap();
+        Self { child, log }
     }
 
+    /// Takes over a child whose output goes elsewhere.
     pub fn adopt(child: Child) -> Self {
-        Self {
-            child,
-            log: "/dev/null".into(),
-        }
+        let log = "/dev/null".into();
+        Self { child, log }
     }
 
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(&self.log).unwrap()).into_owned()
     }
 
+    #[track_caller]
     pub fn assert_alive(&mut self) {
-        assert!(
-            self.child.try_wait().unwrap().is_none(),
-            "it exited:\n{}",
-            self.log()
-        );
+        let exit = self.child.try_wait().unwrap();
+        assert!(exit.is_none(), "it exited:\n{}", self.log());
     }
 
+    /// Sends a signal by its short name, such as `STOP`.
     pub fn signal(&self, name: &str) {
-        run(
-            Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]),
-            "",
-        )
-        .succeeded();
+        let script = format!("kill -{name} {}", self.child.id());
+        run(Command::new("sh").args(["-c", &script]), "").succeeded();
     }
 
     pub fn terminate(&mut self) -> ExitStatus {
@@ -147,23 +156,18 @@ impl Process {
         self.child.wait().unwrap()
     }
 
+    /// Does nothing to a child that has already ended.
     pub fn kill(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 
     /// A line of /proc/PID/status, such as VmHWM, in MiB.
     pub fn memory(&self, field: &str) -> f64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        status
-            .lines()
-            .find(|line| line.starts_with(field))
-            .unwrap()
-            .split_whitespace()
-            .nth(1)
-            .unwrap()
-            .parse::<f64>()
-            .unwrap()
-            / 1024.0
+        let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+        let kibibytes: f64 = line.split_whitespace().nth(1).unwrap().parse().unwrap();
+        kibibytes / 1024.0
     }
 }
 

@@ -8,7 +8,7 @@ use crate::lab::*;
 
 fn start(arguments: &[&str]) -> (tempfile::TempDir, String, Guard) {
     let folder = tempfile::tempdir().unwrap();
-    let authority = make_certificates(folder.path(), false);
+    let authority = make_certificates(folder.path(), Signer::SeparateCa);
     let guard = Guard::start(folder.path(), free_port(), arguments);
     (folder, authority, guard)
 }
@@ -171,7 +171,7 @@ fn a_mounted_policy_is_followed_and_a_bad_one_keeps_the_last_good() {
 fn a_changed_certificate_is_served_and_a_bad_pair_is_not() {
     let (folder, first, guard) = start(&[]);
     let trusts = |authority: &str| tls_stream(&guard.address, authority).is_ok();
-    let second = make_certificates(folder.path(), false);
+    let second = make_certificates(folder.path(), Signer::SeparateCa);
     wait_within(5.0, "the new certificate", || trusts(&second));
     assert!(!trusts(&first));
     std::fs::write(
@@ -216,7 +216,7 @@ fn with_no_certificate_and_a_blocked_log_pipe_it_still_answers() {
         format!("127.0.0.1:{}", free_port()),
         format!("127.0.0.1:{}", free_port()),
     );
-    let mut command = Guard::command();
+    let mut command = isolated(binary());
     command
         .arg("serve")
         .env("FIELDGUARD_LISTEN", &address)

@@ -1,0 +1,170 @@
+//! A release from install to uninstall, and its outages.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::{assert_enforces, ca_bundle, install_enforcing, probe, uninstall_and_wipe};
+use crate::edits::apply_roles;
+use crate::kubelet::{self, Pods};
+use crate::lab::*;
+use crate::story::{play, stories};
+
+const WITH_OPTIONS: &str = "--set protectAwsAuth.enabled=true,networkPolicy.enabled=true";
+
+#[test]
+fn install_upgrade_outage_and_uninstall() {
+    let stories = stories![
+        the_pod_meets_the_restricted_standard,
+        a_new_release_warns_and_passes_helm_test,
+        an_upgrade_keeps_the_ca_and_brings_the_new_policy,
+        the_pods_may_do_all_their_jobs,
+        a_hung_guard_fails_open_in_time_and_doctor_says_why,
+        a_dead_guard_fails_open_and_fails_helm_test,
+        aws_auth_is_kept_with_the_guard_down,
+        uninstall_leaves_nothing_behind,
+    ];
+    let lab = Lab::start();
+    let restrict = "label namespace fieldguard pod-security.kubernetes.io/enforce=restricted";
+    lab.kubectl(ADMIN, restrict).succeeded();
+    play(stories, |story| {
+        uninstall_and_wipe(&lab);
+        story(&lab);
+    });
+}
+
+fn install_warning(lab: &Lab) {
+    install_enforcing(lab, &format!("{WITH_OPTIONS} --set policy.mode=warn"));
+}
+
+/// Runs `helm test`, and its pod, whose outcome it returns.
+fn helm_test(lab: &Lab) -> Outcome {
+    let mut command = lab.shell("exec helm test fieldguard -n fieldguard");
+    let mut helm = Process::start(&mut command, lab.folder().join("helm-test.log"));
+    let url = "/api/v1/namespaces/fieldguard/pods/fieldguard-doctor";
+    wait_for("the test pod", || lab.get(url).ok);
+
+    let pod = lab.get(url).json();
+    let outcome = run(&mut kubelet::container(lab, &pod["spec"], "test"), "");
+    let phase = if outcome.ok { "Succeeded" } else { "Failed" };
+    let status = json!({"status": {"phase": phase}});
+    let status_url = format!("{url}/status");
+    lab.call("PATCH", &status_url, ADMIN, &[MERGE_PATCH], &status)
+        .succeeded();
+
+    let helm_passed = helm.child.wait().unwrap().success();
+    lab.remove(url);
+    assert_eq!(helm_passed, outcome.ok, "{}", helm.log());
+    outcome
+}
+
+fn the_pod_meets_the_restricted_standard(lab: &Lab) {
+    install_warning(lab);
+    let mut pod = kubelet::pod_template(lab);
+    pod["metadata"]["name"] = json!("restricted");
+    let url = "/api/v1/namespaces/fieldguard/pods?dryRun=All";
+    lab.call("POST", url, ADMIN, &[], &pod).succeeded();
+}
+
+fn a_new_release_warns_and_passes_helm_test(lab: &Lab) {
+    install_warning(lab);
+    let _pods = Pods::start(lab);
+    probe(lab).warned("owned-field", ".data.Corefile");
+    helm_test(lab)
+        .prints(0, &["registration", "caBundle is valid"])
+        .prints(0, &["reached the guard", "warn, version"]);
+}
+
+fn an_upgrade_keeps_the_ca_and_brings_the_new_policy(lab: &Lab) {
+    install_warning(lab);
+    let pods = Pods::start(lab);
+    let bundle = ca_bundle(lab);
+
+    install_enforcing(lab, "");
+    assert_eq!(ca_bundle(lab), bundle);
+    kubelet::sync_volumes(lab, &kubelet::pod_template(lab)["spec"]);
+    wait_within(5.0, "enforce on both replicas", || {
+        pods.metric("mode enforce") == 2.0
+    });
+    assert_enforces(lab);
+}
+
+fn the_pods_may_do_all_their_jobs(lab: &Lab) {
+    install_enforcing(lab, "");
+    let pods = Pods::start(lab);
+    lab.kubectl("alice", SET_POD_ENI)
+        .denied("owned-field", POD_ENI);
+    wait_for("the canaries", || pods.metric("canary_reached") == 2.0);
+    wait_for("the ledger", || pods.metric("ledger_stale") == 0.0);
+    wait_for("an Event", || pods.metric("events_total sent") > 0.0);
+    assert_eq!(
+        pods.metric("errors_total forbidden"),
+        0.0,
+        "{}",
+        pods.logs()
+    );
+}
+
+fn a_hung_guard_fails_open_in_time_and_doctor_says_why(lab: &Lab) {
+    install_enforcing(lab, "");
+    let pods = Pods::start(lab);
+    assert_enforces(lab);
+    lab.stop_counting_reviews();
+    for guard in &pods.guards {
+        guard.process.signal("STOP");
+    }
+
+    lab.fails_open(|| {
+        let started = Instant::now();
+        let outcome = probe(lab);
+        let held = started.elapsed();
+        assert!(held < Duration::from_millis(4500), "it waited {held:?}");
+        outcome
+    });
+    lab.sh("fieldguard doctor")
+        .prints(1, &["timed out", "security group", "hostNetwork"]);
+}
+
+fn kill(lab: &Lab, pods: Pods) {
+    lab.stop_counting_reviews();
+    drop(pods);
+}
+
+fn a_dead_guard_fails_open_and_fails_helm_test(lab: &Lab) {
+    install_enforcing(lab, "");
+    let pods = Pods::start(lab);
+    assert_enforces(lab);
+    kill(lab, pods);
+
+    lab.fails_open(|| probe(lab));
+    let reasons = ["no pod of fieldguard/fieldguard is ready", "failed at once"];
+    helm_test(lab).prints(1, &reasons);
+}
+
+fn aws_auth_is_kept_with_the_guard_down(lab: &Lab) {
+    install_enforcing(lab, WITH_OPTIONS);
+    let pods = Pods::start(lab);
+    apply_roles(lab, "cluster", &[node("nodes")]).silent();
+    kill(lab, pods);
+
+    // The API server takes up to a second to load a new ValidatingAdmissionPolicy.
+    let delete = |flags| lab.kubectl("alice", &format!("delete cm aws-auth {flags}"));
+    wait_for("the admission policy", || !delete("--dry-run=server").ok);
+    delete("").prints(1, &["deleting aws-auth would cut off"]);
+}
+
+fn uninstall_leaves_nothing_behind(lab: &Lab) {
+    install_enforcing(lab, WITH_OPTIONS);
+    // The pods make the CA, which Helm must remove too.
+    kill(lab, Pods::start(lab));
+    lab.sh("helm uninstall fieldguard -n fieldguard")
+        .succeeded();
+
+    let kinds = "validatingwebhookconfigurations,validatingadmissionpolicies,\
+                 clusterroles,roles,secrets";
+    let left = lab.sh(&format!("kubectl get {kinds} -A -o name"));
+    let names = left.succeeded().body;
+    assert!(!names.contains("fieldguard"), "{names}");
+    lab.sh("fieldguard doctor")
+        .prints(1, &["no ValidatingWebhookConfiguration"]);
+}

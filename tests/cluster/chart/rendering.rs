@@ -1,0 +1,95 @@
+//! `helm template`, in both major versions, with no cluster.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::chart_path;
+use crate::lab::*;
+
+const HELMS: [&str; 2] = ["helm", "helm3"];
+
+const ALL_OPTIONS: &str = "--set tls.source=certManager,hostNetwork=true,listenAddress=:: \
+    --set maxMode=warn,monitoring.dashboard.enabled=true \
+    --set monitoring.serviceMonitor.enabled=true,monitoring.prometheusRule.enabled=true";
+
+fn render(helm: &str, flags: &str) -> Outcome {
+    let mut command = Command::new(tool(helm));
+    command
+        .args(["template", "fieldguard", &chart_path()])
+        .args(["--kube-version", "1.30.0", "-n", "fieldguard"])
+        .args(flags.split_whitespace());
+    run(&mut command, "")
+}
+
+/// One object of the chart with [`ALL_OPTIONS`].
+fn rendered_object(helm: &str, kind: &str, name: &str) -> Value {
+    let manifests = render(helm, ALL_OPTIONS).succeeded().body;
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&manifests).unwrap();
+    let is_wanted = |object: &Value| object["kind"] == kind && object["metadata"]["name"] == name;
+    objects.into_iter().find(is_wanted).unwrap()
+}
+
+#[test]
+fn renders_are_repeatable_and_leave_the_ca_to_the_pods() {
+    for helm in HELMS {
+        let first = render(helm, "").succeeded().body;
+        assert_eq!(render(helm, "").body, first);
+        assert!(!first.contains("caBundle"));
+    }
+}
+
+#[test]
+fn options_reach_the_deployment() {
+    let wanted = ["--listen=[::]:9443", "--max-mode=warn", "maxSurge: 0"];
+    for helm in HELMS {
+        render(helm, ALL_OPTIONS).prints(0, &wanted);
+    }
+}
+
+#[test]
+fn cert_manager_issues_for_the_service_and_injects_the_ca() {
+    let wanted = ["inject-ca-from: fieldguard/fieldguard", "--tls-cert"];
+    for helm in HELMS {
+        render(helm, ALL_OPTIONS).prints(0, &wanted);
+        let certificate = rendered_object(helm, "Certificate", "fieldguard");
+        let names = &certificate["spec"]["dnsNames"];
+        assert_eq!(names, &json!(["fieldguard.fieldguard.svc"]));
+    }
+}
+
+#[test]
+fn the_alerts_the_scrape_and_the_dashboard_are_rendered_whole() {
+    for helm in HELMS {
+        let rule = rendered_object(helm, "PrometheusRule", "fieldguard");
+        let alerts = rule["spec"]["groups"][0]["rules"].as_array().unwrap();
+        assert_eq!(alerts.len(), 7);
+
+        let monitor = rendered_object(helm, "ServiceMonitor", "fieldguard");
+        assert_eq!(monitor["spec"]["endpoints"][0]["port"], "ops");
+
+        let holder = rendered_object(helm, "ConfigMap", "fieldguard-dashboard");
+        assert_eq!(holder["metadata"]["labels"]["grafana_dashboard"], "1");
+        let text = holder["data"]["fieldguard.json"].as_str().unwrap();
+        let dashboard: Value = serde_json::from_str(text).unwrap();
+        assert_eq!(dashboard["uid"], "fieldguard");
+    }
+}
+
+#[test]
+fn bad_values_are_refused_by_name() {
+    let guard_pods =
+        "--set webhook.extraRules[0].apiGroups={a},webhook.extraRules[0].resources={pods}";
+    for helm in HELMS {
+        for (flags, complaint) in [
+            ("-n kube-system", "a namespace of its own"),
+            ("--set mode=enforce", "mode"),
+            ("--set policy.rules.owned-feild=warn", "owned-feild"),
+            ("--set webhook.timeoutSeconds=10", "timeoutSeconds"),
+            (guard_pods, "extraRules"),
+            ("--kube-version 1.29.0", "kubeVersion"),
+        ] {
+            render(helm, flags).prints(1, &[complaint]);
+        }
+    }
+}

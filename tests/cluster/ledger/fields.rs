@@ -1,0 +1,121 @@
+//! Fields that `managedFields` no longer shows to be owned.
+
+use serde_json::{Value, json};
+
+use super::wait_for_event;
+use crate::edits::*;
+use crate::lab::*;
+use crate::story::{play_on, stories};
+
+#[test]
+fn the_ledger_remembers_what_managed_fields_forget() {
+    let stories = stories![
+        a_taken_field_stays_guarded_and_may_be_repaired,
+        a_removed_variable_may_come_back_only_as_it_was,
+        a_field_that_the_owner_gave_up_is_free,
+        an_overwritten_edit_is_reported_with_its_lost_value,
+        a_stripped_object_stays_guarded,
+        a_scale_is_judged_by_its_parent,
+        a_deleted_object_is_forgotten,
+        an_owner_that_patches_one_field_has_not_given_up_another,
+        an_addition_is_told_from_a_theft,
+    ];
+    play_on(&Lab::start(), stories);
+}
+
+fn a_taken_field_stays_guarded_and_may_be_repaired(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: enforce");
+    set_mtu(lab, SCENERY, "1500").succeeded();
+    set_mtu(lab, "alice", "1400")
+        .denied("owned-field", MTU)
+        .prints(1, &[r#"the owner set "9001""#]);
+    set_mtu(lab, "alice", "9001").silent();
+    set_mtu(lab, "alice", "1400").denied("owned-field", MTU);
+}
+
+fn a_removed_variable_may_come_back_only_as_it_was(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: enforce");
+    set_env(lab, SCENERY, "WARM_ENI_TARGET-").succeeded();
+    set_env(lab, "alice", "WARM_ENI_TARGET=4").denied("owned-field", &env_value("WARM_ENI_TARGET"));
+    set_env(lab, "alice", "WARM_ENI_TARGET=1").silent();
+}
+
+/// EKS applies an aws-node with no grace period, over an edit of the MTU.
+fn upgrade_over_an_edit(lab: &Lab) -> Value {
+    set_mtu(lab, SCENERY, "1234").succeeded();
+    next_second();
+    let mut upgraded = addon("DaemonSet");
+    let pod = upgraded["spec"]["template"]["spec"].as_object_mut();
+    pod.unwrap().remove("terminationGracePeriodSeconds");
+    lab.apply(&upgraded, "eks", EKS).succeeded().json()
+}
+
+fn a_field_that_the_owner_gave_up_is_free(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: enforce");
+    upgrade_over_an_edit(lab);
+    let grace_period = json!({"terminationGracePeriodSeconds": 5});
+    patch_pod(lab, "alice", "ds aws-node", grace_period).silent();
+}
+
+fn an_overwritten_edit_is_reported_with_its_lost_value(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: enforce");
+    let upgraded = upgrade_over_an_edit(lab);
+    let event = wait_for_event(lab, "EditOverwritten", r#"The lost value: "1234""#);
+    assert_eq!(event["involvedObject"]["uid"], upgraded["metadata"]["uid"]);
+}
+
+fn a_stripped_object_stays_guarded(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: enforce");
+    strip_managed_fields(lab, SCENERY, "cm coredns").succeeded();
+    set_corefile(lab, "alice", "x").denied("owned-field", ".data.Corefile");
+    lab.kubectl("alice", "delete cm coredns")
+        .denied("owned-object", "ConfigMap kube-system/coredns");
+}
+
+fn a_scale_is_judged_by_its_parent(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: enforce");
+    let scale = |user, count: u32| {
+        let arguments = format!("scale deploy/coredns --replicas {count}");
+        lab.kubectl(user, &arguments)
+    };
+    scale("alice", 5)
+        .warned("replicas", ".spec.replicas")
+        .prints(0, &[".spec.replicas: 2 -> 5"]);
+    scale("system:serviceaccount:kube-system:autoscaler", 6).silent();
+    scale("alice", 0)
+        .denied("replicas", ".spec.replicas")
+        .prints(1, &[".spec.replicas: 6 -> 0"]);
+    scale("alice", 2).silent();
+}
+
+fn a_deleted_object_is_forgotten(lab: &Lab) {
+    let guard = lab.connected_guard("mode: enforce");
+    let installed = addons().len() as f64;
+    guard.wait_for_metric("ledger_objects", installed);
+    lab.kubectl(EKS, "delete ds aws-node").succeeded();
+    guard.wait_for_metric("ledger_objects", installed - 1.0);
+}
+
+fn an_owner_that_patches_one_field_has_not_given_up_another(lab: &Lab) {
+    let policy = "{mode: enforce, owners: [{name: helm, managers: [helm], users: [ci]}]}";
+    let _guard = lab.connected_guard(policy);
+    let write =
+        |data, manager, user| lab.update(&config_map("kube-system", "app", data), manager, user);
+    write(json!({"a": "1", "b": "1"}), "helm", "ci").silent();
+    write(json!({"a": "2"}), "k9s", SCENERY).succeeded();
+    next_second();
+    write(json!({"b": "2"}), "helm", "ci").silent();
+    settle();
+    write(json!({"a": "3"}), "k9s", "bob").denied("owned-field", ".data.a");
+}
+
+/// The guard saw the object before anyone else wrote to it.
+fn an_addition_is_told_from_a_theft(lab: &Lab) {
+    let guard = lab.connected_guard("mode: enforce");
+    let add_limit = "set resources ds/aws-node -c aws-node --limits memory=1Gi";
+    let limit = r#".spec.template.spec.containers[name="aws-node"].resources.limits.memory"#;
+    lab.kubectl("alice", add_limit)
+        .warned("unmanaged-setting", limit);
+    guard.wait_for_metric("drift_fields vpc-cni advice", 1.0);
+    assert_eq!(guard.metric("drift_fields vpc-cni violation"), 0.0);
+}

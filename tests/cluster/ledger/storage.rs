@@ -1,0 +1,87 @@
+//! The ledger as it is stored in ConfigMaps.
+
+use serde_json::{Value, json};
+
+use crate::edits::wait_until_printed;
+use crate::lab::*;
+use crate::story::{play_on, stories};
+
+#[test]
+fn the_stored_ledger_is_read_back_whole() {
+    let stories = stories![
+        objects_of_any_size_are_stored_within_the_config_map_limit,
+        the_commands_read_the_first_format,
+        a_guard_goes_on_from_the_first_format,
+    ];
+    play_on(&Lab::start(), stories);
+}
+
+/// Text that nearly fills a ConfigMap, and that compresses badly.
+fn noise(rng: &mut fastrand::Rng) -> String {
+    (0..900_000).map(|_| rng.alphanumeric()).collect()
+}
+
+fn objects_of_any_size_are_stored_within_the_config_map_limit(lab: &Lab) {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let owners_blob = noise(&mut rng);
+    let revisions: Vec<String> = (0..3).map(|_| noise(&mut rng)).collect();
+    let big = |blob: &str| config_map("kube-system", "big", json!({"blob": blob, "keep": "1"}));
+
+    let mut first_guard = lab.connected_guard("mode: enforce");
+    lab.reinstall(&big(&owners_blob));
+    for notes in &revisions {
+        let revision = aws_auth(json!({"mapRoles": [node("nodes")], "notes": notes}));
+        lab.apply(&revision, "Terraform", "ci").silent();
+    }
+    wait_for("three revisions", || {
+        lab.sh("fieldguard aws-auth restore 3").ok
+    });
+    assert!(first_guard.process.terminate().success());
+    lab.unregister();
+    lab.update(&big("edited"), "k9s", "alice").succeeded();
+
+    let _second_guard = lab.connected_guard("mode: enforce");
+    lab.update(&big("again"), "k9s", "alice")
+        .denied("owned-field", ".data.blob");
+    lab.update(&big(&owners_blob), "k9s", "alice").silent();
+    let first_revision = lab.sh("fieldguard aws-auth restore 1").body;
+    assert!(first_revision.contains(&revisions[0]));
+
+    let url = "/api/v1/namespaces/fieldguard/configmaps?labelSelector=fieldguard.dev/ledger=part";
+    let parts = lab.get(url).json()["items"].as_array().unwrap().len();
+    assert_eq!(parts, 2, "parts of earlier versions are deleted");
+}
+
+fn store_the_first_format(lab: &Lab) {
+    let fixture = repository().join("tests/fixtures/ledger-v1.json");
+    lab.sh(&format!("kubectl create -f {}", fixture.display()))
+        .succeeded();
+}
+
+fn the_commands_read_the_first_format(lab: &Lab) {
+    store_the_first_format(lab);
+    let gained = format!("+ {}", arn("role/batch"));
+    lab.sh("fieldguard aws-auth history")
+        .prints(0, &["Terraform", "vpcLambda", &gained]);
+
+    // The report's exit status and standings depend on the fixture's age. Its rows do not.
+    let report = lab.sh("fieldguard report -o json").json()["clusters"][0].take();
+    let rows = report["blocked"].as_array().unwrap().iter();
+    let blocked: Value = rows
+        .map(|row| json!([row["user"], row["rule"], row["count"]]))
+        .collect();
+    let expected = json!([["admin", "aws-auth-entry", 1], ["admin", "owned-field", 1]]);
+    assert_eq!(blocked, expected);
+    assert_eq!(report["failures"], json!([]));
+}
+
+fn a_guard_goes_on_from_the_first_format(lab: &Lab) {
+    store_the_first_format(lab);
+    let guard = lab.connected_guard("mode: enforce");
+    guard.wait_for_metric("ledger_leader", 1.0);
+    // This cluster has no aws-auth, which the guard takes for a delete.
+    wait_until_printed(lab, "fieldguard aws-auth history", "deleted");
+    lab.sh("fieldguard aws-auth restore 2")
+        .prints(0, &["role/batch"]);
+    assert_eq!(guard.metric("errors_total ledger_damaged"), 0.0);
+}

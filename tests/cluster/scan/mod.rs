@@ -1,0 +1,27 @@
+//! `scan` and `fix` on a live cluster.
+
+mod incident;
+mod sources;
+
+use serde_json::Value;
+
+use crate::lab::*;
+
+/// The path of the variable that goes with [`POD_ENI`], in the init container.
+const DEMUX: &str = concat!(
+    r#".spec.template.spec.initContainers[name="aws-vpc-cni-init"]"#,
+    r#".env[name="DISABLE_TCP_EARLY_DEMUX"].value"#
+);
+
+/// Turns on security groups for pods by hand, which changes [`POD_ENI`] and [`DEMUX`].
+fn edit_by_hand(lab: &Lab) {
+    let set_demux = "set env ds/aws-node -c aws-vpc-cni-init DISABLE_TCP_EARLY_DEMUX=true";
+    lab.kubectl(ADMIN, SET_POD_ENI).succeeded();
+    lab.kubectl(ADMIN, set_demux).succeeded();
+}
+
+/// The findings of `fieldguard scan` with these flags.
+fn scanned(lab: &Lab, flags: &str) -> Vec<Value> {
+    let scan = lab.sh(&format!("fieldguard scan -o json {flags}")).json();
+    scan["clusters"][0]["findings"].as_array().unwrap().clone()
+}

@@ -1,0 +1,175 @@
+//! Writes to aws-auth.
+
+use serde_json::json;
+
+use super::assert_unguarded;
+use crate::edits::*;
+use crate::lab::*;
+use crate::story::{Story, stories};
+
+pub const STORIES: &[Story] = stories![
+    a_hand_edit_of_an_owned_key_is_refused,
+    removing_another_owners_key_is_refused,
+    swapping_one_key_for_another_is_refused,
+    an_owner_may_empty_its_own_key,
+    dropping_the_last_node_mapping_is_refused,
+    weakening_the_last_node_mapping_is_refused,
+    deleting_aws_auth_is_refused,
+    dropping_ones_own_mapping_is_refused,
+    a_tab_that_would_lose_the_whole_key_is_refused,
+    a_username_that_could_be_exempt_is_refused,
+    a_role_with_a_path_gets_advice,
+    a_look_alike_gets_advice,
+    a_second_create_gets_the_api_servers_own_answer,
+    a_mapping_that_eks_added_must_be_kept,
+    anyone_may_let_locked_out_nodes_back_in,
+    two_configurations_under_one_name_are_stopped,
+];
+
+/// The manager `cluster` owns mapRoles, with nodes and an administrator. `people` owns mapUsers.
+fn two_owners(lab: &Lab) {
+    apply_roles(lab, "cluster", &[node("nodes"), admin_role()]).silent();
+    lab.apply(&map_users(&[person("ann")]), "people", "ci")
+        .silent();
+    settle();
+}
+
+fn a_hand_edit_of_an_owned_key_is_refused(lab: &Lab) {
+    two_owners(lab);
+    edit_roles(lab, "alice", &[node("nodes"), admin_role(), dev_role()])
+        .denied("aws-auth-key", ".data.mapRoles")
+        .prints(403, &[r#""cluster""#, "role/dev"]);
+}
+
+fn removing_another_owners_key_is_refused(lab: &Lab) {
+    two_owners(lab);
+    lab.update(&aws_auth(json!({"mapUsers": null})), "HashiCorp", "ci")
+        .denied("aws-auth-key", ".data.mapUsers")
+        .prints(403, &[".data.mapUsers is removed"]);
+}
+
+fn swapping_one_key_for_another_is_refused(lab: &Lab) {
+    two_owners(lab);
+    let accounts = aws_auth(json!({"mapAccounts": "- '111122223333'"}));
+    lab.apply(&accounts, "people", "ci")
+        .denied("aws-auth-key", ".data.mapUsers")
+        .prints(403, &["field_manager"]);
+}
+
+fn an_owner_may_empty_its_own_key(lab: &Lab) {
+    two_owners(lab);
+    lab.apply(&map_users(&[]), "people", "ci").silent();
+}
+
+fn dropping_the_last_node_mapping_is_refused(lab: &Lab) {
+    two_owners(lab);
+    apply_roles(lab, "cluster", &[admin_role()])
+        .denied("aws-auth-lockout", &arn("role/nodes"))
+        .prints(403, &["nodes using role/nodes could no longer join"]);
+}
+
+fn weakening_the_last_node_mapping_is_refused(lab: &Lab) {
+    two_owners(lab);
+    let mut renamed = node("nodes");
+    renamed["username"] = json!("nodes");
+    apply_roles(lab, "cluster", &[renamed, admin_role()])
+        .denied_with(&[
+            finding("aws-auth-lockout", &arn("role/nodes")),
+            warning_only("aws-auth-suspect", &arn("role/nodes")),
+        ])
+        .prints(403, &[&format!("weakens {}", arn("role/nodes"))]);
+}
+
+fn deleting_aws_auth_is_refused(lab: &Lab) {
+    two_owners(lab);
+    lab.kubectl("alice", "delete cm aws-auth")
+        .denied("aws-auth-lockout", &arn("role/nodes"))
+        .prints(1, &["terraform state rm"]);
+}
+
+fn dropping_ones_own_mapping_is_refused(lab: &Lab) {
+    two_owners(lab);
+    // Header names lose their case, so the A of canonicalArn is escaped.
+    let caller = ("Impersonate-Extra-canonical%41rn", &*arn("role/Admin"));
+    let only_nodes = map_roles(&[node("nodes")]);
+    let url = format!("{}?fieldManager=cluster", url_of(&only_nodes));
+    lab.call("PATCH", &url, "admin", &[APPLY_PATCH, caller], &only_nodes)
+        .denied_with(&[
+            finding("aws-auth-lockout", &arn("role/admin")),
+            warning_only("aws-auth-lockout", &arn("role/admin")),
+        ])
+        .prints(403, &["role/admin, your own mapping"])
+        .prints(403, &["leaving nobody in system:masters (warning only)"]);
+}
+
+fn a_tab_that_would_lose_the_whole_key_is_refused(lab: &Lab) {
+    two_owners(lab);
+    let tabbed = format!(
+        "- {}\n- rolearn: {}\n\tusername: x\n",
+        node("nodes"),
+        arn("role/x")
+    );
+    lab.apply(&aws_auth(json!({"mapRoles": tabbed})), "cluster", "ci")
+        .denied_with(&[
+            finding("aws-auth-invalid", "mapRoles line 3"),
+            finding("aws-auth-lockout", &arn("role/nodes")),
+            warning_only("aws-auth-lockout", &arn("role/admin")),
+        ])
+        .prints(403, &["mapRoles line 3: indented with a tab"]);
+}
+
+fn a_username_that_could_be_exempt_is_refused(lab: &Lab) {
+    two_owners(lab);
+    let reserved = json!({"rolearn": arn("role/x"), "username": "eks:{{SessionName}}"});
+    apply_roles(lab, "cluster", &[node("nodes"), admin_role(), reserved])
+        .denied("aws-auth-reserved", &arn("role/x"));
+}
+
+fn a_role_with_a_path_gets_advice(lab: &Lab) {
+    two_owners(lab);
+    let with_path = role("ci/runner", "ci");
+    apply_roles(lab, "cluster", &[node("nodes"), admin_role(), with_path])
+        .warned("aws-auth-suspect", &arn("role/ci/runner"))
+        .prints(200, &["role/runner"]);
+}
+
+fn a_look_alike_gets_advice(lab: &Lab) {
+    let misplaced = config_map("default", "aws-auth", json!({"mapRoles": [node("nodes")]}));
+    let url = format!("{}?dryRun=All", collection_of(&misplaced));
+    lab.call("POST", &url, "ci", &[], &misplaced)
+        .warned("aws-auth-suspect", "ConfigMap default/aws-auth");
+}
+
+fn a_second_create_gets_the_api_servers_own_answer(lab: &Lab) {
+    two_owners(lab);
+    let second = map_roles(&[dev_role()]);
+    lab.call("POST", &collection_of(&second), "ci", &[], &second)
+        .prints(409, &["AlreadyExists"]);
+}
+
+fn a_mapping_that_eks_added_must_be_kept(lab: &Lab) {
+    two_owners(lab);
+    let with_batch = [node("nodes"), admin_role(), node("batch")];
+    assert_unguarded(lab, eks_writes_roles(lab, &with_batch));
+    apply_roles(lab, "cluster", &[node("nodes"), admin_role()])
+        .denied("aws-auth-entry", &arn("role/batch"));
+    let reordered = [node("batch"), admin_role(), node("nodes")];
+    apply_roles(lab, "cluster", &reordered).silent();
+}
+
+fn anyone_may_let_locked_out_nodes_back_in(lab: &Lab) {
+    two_owners(lab);
+    lab.apply(&map_roles(&[admin_role()]), "cluster", SCENERY)
+        .succeeded();
+    edit_roles(lab, "alice", &[admin_role(), node("nodes")])
+        .warned("aws-auth-key", ".data.mapRoles");
+}
+
+fn two_configurations_under_one_name_are_stopped(lab: &Lab) {
+    assert_unguarded(lab, eks_writes_roles(lab, &[node("nodes")]));
+    lab.apply(&map_users(&[person("ann")]), "Terraform", "ci")
+        .silent();
+    apply_roles(lab, "Terraform", &[node("nodes"), admin_role()])
+        .denied("aws-auth-key", ".data.mapUsers")
+        .prints(403, &[".data.mapUsers is removed"]);
+}
