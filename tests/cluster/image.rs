@@ -1,73 +1,69 @@
-//! The Dockerfile's final stage, around the static debug binary that `make test` builds. It needs no
-//! base image. `make bench ONLY=size` checks the size of the real one.
+//! The Dockerfile's final stage, around the static debug binary that `make test` builds. It needs
+//! no base image. `make bench ONLY=size` checks the size of the real one.
 
+use crate::chart;
 use crate::lab::*;
+
+const DOCKERFILE: &str = include_str!("../../Dockerfile");
+
+/// The buildah command, with its storage in the lab's folder.
+fn buildah(lab: &Lab) -> String {
+    let folder = lab.folder().display();
+    format!("buildah --storage-driver vfs --root {folder}/storage --runroot {folder}/run")
+}
+
+/// Builds the image `guard`.
+fn build_image(lab: &Lab) {
+    let final_stage = &DOCKERFILE[DOCKERFILE.rfind("FROM scratch").unwrap()..];
+    let from_local_binary = final_stage.replace("--from=build /fieldguard", "fieldguard");
+    lab.file("image/Dockerfile", &from_local_binary);
+    let binary = lab.folder().join("image/fieldguard");
+    std::fs::copy(tool("fieldguard-static"), binary).unwrap();
+    let build = format!("{} bud --isolation chroot -t guard image", buildah(lab));
+    lab.sh(&build).succeeded();
+}
+
+/// Runs the image with the chart's service account, mounted where a pod finds it.
+fn start_as_a_pod(lab: &Lab) -> Guard {
+    lab.file("account/token", &lab.token_of("fieldguard", "fieldguard"));
+    lab.file("account/ca.crt", &lab.authority);
+    lab.file("account/namespace", "fieldguard");
+    lab.sh("chmod -R a+rX account").succeeded();
+
+    let buildah = buildah(lab);
+    lab.sh(&format!("{buildah} from --pull-never --name pod guard"))
+        .succeeded();
+    let address = free_address();
+    let ops = free_address();
+    let mut command = lab.shell(&format!(
+        "exec {buildah} run --isolation chroot \
+         -v $PWD/account:/var/run/secrets/kubernetes.io/serviceaccount:ro \
+         --env KUBERNETES_SERVICE_HOST=127.0.0.1 --env KUBERNETES_SERVICE_PORT={} \
+         pod -- /fieldguard serve --listen {address} --ops-listen {ops}",
+        lab.port
+    ));
+    let process = Process::start(&mut command, lab.folder().join("pod.log"));
+    Guard::around(process, address, ops).ready()
+}
 
 #[test]
 fn the_image_is_not_root_and_joins_a_cluster_as_a_pod() {
+    assert!(DOCKERFILE.contains("-C target-feature=+crt-static"));
     let lab = Lab::start();
-    let dockerfile = include_str!("../../Dockerfile");
-    assert!(dockerfile.contains("-C target-feature=+crt-static"));
-    lab.file(
-        "image/Dockerfile",
-        &dockerfile[dockerfile.rfind("FROM scratch").unwrap()..]
-            .replace("--from=build /fieldguard", "fieldguard"),
-    );
-    std::fs::copy(
-        tool("fieldguard-static"),
-        lab.folder().join("image/fieldguard"),
-    )
-    .unwrap();
-    let buildah = format!(
-        "buildah --storage-driver vfs --root {0}/storage --runroot {0}/run",
-        lab.folder().display()
-    );
-    lab.sh(&format!("{buildah} bud --isolation chroot -t guard image && {buildah} from --pull-never --name pod guard"))
-        .succeeded();
-    let config = lab
-        .sh(&format!("{buildah} inspect --type image guard"))
-        .json()["OCIv1"]["config"]
-        .take();
-    assert_eq!(
-        (config["User"].as_str(), config["Entrypoint"][0].as_str()),
-        (Some("65532:65532"), Some("/fieldguard"))
-    );
+    build_image(&lab);
+    let inspect = format!("{} inspect --type image guard", buildah(&lab));
+    let config = lab.sh(&inspect).json()["OCIv1"]["config"].take();
+    assert_eq!(config["User"], "65532:65532");
+    assert_eq!(config["Entrypoint"][0], "/fieldguard");
 
-    lab.sh(&format!(
-        "helm install fieldguard {}/charts/fieldguard -n fieldguard",
-        repository().display()
-    ))
-    .succeeded();
-    for (name, content) in [
-        ("token", lab.token_of("fieldguard", "fieldguard")),
-        ("ca.crt", lab.authority.clone()),
-        ("namespace", "fieldguard".into()),
-    ] {
-        lab.file(&format!("account/{name}"), &content);
-    }
-    let (address, ops) = (
-        format!("127.0.0.1:{}", free_port()),
-        format!("127.0.0.1:{}", free_port()),
-    );
-    let serve = format!(
-        "chmod -R a+rX account && exec {buildah} run --isolation chroot -v $PWD/account:/var/run/secrets/kubernetes.io/serviceaccount:ro \
-         --env KUBERNETES_SERVICE_HOST=127.0.0.1 --env KUBERNETES_SERVICE_PORT={} pod -- /fieldguard serve --listen {address} --ops-listen {ops}",
-        lab.port
-    );
-    let mut guard = Guard::around(
-        Process::start(&mut lab.shell(&serve), lab.folder().join("pod.log")),
-        address,
-        ops,
-    )
-    .ready();
+    chart::install(&lab, "helm", "");
+    let mut guard = start_as_a_pod(&lab);
     guard.wait_for_metric("ledger_leader", 1.0);
     assert_eq!(guard.metric("ledger_objects"), addons().len() as f64);
-    assert!(
-        guard.answer(&review("alice", "a", "b"))["warnings"][0]
-            .as_str()
-            .unwrap()
-            .contains("[owned-field] .data.Corefile")
-    );
+    let answer = guard.answer(&review("alice", "a", "b"));
+    let warning = answer["warnings"][0].as_str().unwrap();
+    assert!(warning.contains("[owned-field] .data.Corefile"), "{answer}");
+
     guard.process.terminate();
     wait_for("the container to stop", || guard.get("/healthz").code == 0);
 }

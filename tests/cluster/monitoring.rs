@@ -1,127 +1,145 @@
+//! The dashboard and the alerts, on a real Prometheus.
+
 use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::edits::apply_roles;
 use crate::lab::*;
+
+const DASHBOARD: &str = include_str!("../../charts/fieldguard/monitoring/dashboard.json");
+const ALERTS: &str = include_str!("../../charts/fieldguard/monitoring/alerts.yaml");
+
+/// A Prometheus that scrapes one guard every second.
+struct Prometheus {
+    _process: Process,
+    address: String,
+    agent: ureq::Agent,
+}
+
+impl Prometheus {
+    fn scraping(lab: &Lab, guard: &Guard) -> Self {
+        let job = json!({
+            "job_name": "fieldguard",
+            "scrape_interval": "1s",
+            "static_configs": [{"targets": [guard.ops], "labels": {"cluster": "lab"}}],
+        });
+        let configuration = json!({"scrape_configs": [job]});
+        lab.file("prometheus.yml", &configuration.to_string());
+        let address = free_address();
+        let mut command = lab.shell(&format!(
+            "exec prometheus --config.file prometheus.yml --storage.tsdb.path tsdb \
+             --web.listen-address {address}"
+        ));
+        Self {
+            _process: Process::start(&mut command, lab.folder().join("prometheus.log")),
+            address,
+            agent: agent(),
+        }
+    }
+
+    /// The series of a query, with Grafana's variables filled in. Empty if it fails.
+    fn query(&self, expression: &str) -> Vec<Value> {
+        let encoded: String = expression
+            .replace("$cluster", "lab")
+            .replace("$__range", "1h")
+            .replace("$__rate_interval", "1m")
+            .replace("$__interval", "1m")
+            .bytes()
+            .map(|byte| format!("%{byte:02x}"))
+            .collect();
+        let url = format!("http://{}/api/v1/query?query={encoded}", self.address);
+        let answer = fetch(&self.agent, &url);
+        if !answer.ok {
+            return Vec::new();
+        }
+        answer.json()["data"]["result"].as_array().unwrap().clone()
+    }
+
+    #[track_caller]
+    fn wait_for(&self, expression: &str) {
+        wait_for(expression, || !self.query(expression).is_empty());
+    }
+}
+
+/// Two violations, a dry run of a third, and an unlock.
+fn give_the_dashboard_something_to_show(lab: &Lab) {
+    lab.kubectl("alice", SET_POD_ENI)
+        .warned("owned-field", POD_ENI);
+    lab.kubectl("alice", "delete ds aws-node --dry-run=server")
+        .warned("owned-object", AWS_NODE);
+    let no_arn = json!({"username": "lost"});
+    apply_roles(lab, "Terraform", &[node("nodes"), no_arn]).warned("aws-auth-invalid", "mapRoles");
+    lab.sh("fieldguard unlock ds/aws-node --for 1h --reason test")
+        .succeeded();
+}
+
+/// Runs each panel's queries, which must all give numbers. Returns `PANEL LABELS` for each series
+/// that is not zero.
+fn series_above_zero(prometheus: &Prometheus) -> Vec<String> {
+    let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();
+    let mut above_zero = Vec::new();
+    for panel in dashboard["panels"].as_array().unwrap() {
+        for target in panel["targets"].as_array().into_iter().flatten() {
+            let expression = target["expr"].as_str().unwrap();
+            let answer = prometheus.query(expression);
+            assert!(!answer.is_empty(), "no data for {expression}");
+            for series in answer {
+                let value = &series["value"][1];
+                assert_ne!(value, "NaN", "{expression}: {series}");
+                if value != "0" {
+                    above_zero.push(format!("{} {}", panel["id"], series["metric"]));
+                }
+            }
+        }
+    }
+    above_zero
+}
 
 #[test]
 fn every_dashboard_query_gets_data_from_a_real_prometheus() {
     let lab = Lab::start();
     let guard = lab.connected_guard("mode: warn");
-    let address = format!("127.0.0.1:{}", free_port());
-    let job = json!({"job_name": "fieldguard", "scrape_interval": "1s", "static_configs": [{"targets": [guard.ops], "labels": {"cluster": "lab"}}]});
-    lab.file(
-        "prometheus.yml",
-        &json!({"scrape_configs": [job]}).to_string(),
-    );
-    let start = format!(
-        "exec prometheus --config.file prometheus.yml --storage.tsdb.path tsdb --web.listen-address {address}"
-    );
-    let _prometheus = Process::start(&mut lab.shell(&start), lab.folder().join("prometheus.log"));
-    let query = |expression: &str| -> Vec<Value> {
-        let expression = expression
-            .replace("$cluster", "lab")
-            .replace("$__range", "1h")
-            .replace("$__rate_interval", "1m")
-            .replace("$__interval", "1m");
-        let encoded: String = expression
-            .bytes()
-            .map(|byte| format!("%{byte:02x}"))
-            .collect();
-        let answer = send(
-            &lab.agent,
-            "GET",
-            &format!("http://{address}/api/v1/query?query={encoded}"),
-            &[],
-            "",
-        );
-        if answer.ok {
-            answer.json()["data"]["result"].as_array().unwrap().clone()
-        } else {
-            Vec::new()
-        }
-    };
-    wait_for("a scrape before any finding", || {
-        !query("fieldguard_canary_reached == 1").is_empty()
-    });
+    let prometheus = Prometheus::scraping(&lab, &guard);
+    // `increase()` needs a scrape from before the findings.
+    prometheus.wait_for("fieldguard_canary_reached == 1");
+    give_the_dashboard_something_to_show(&lab);
+    prometheus.wait_for("fieldguard_unlocked_objects == 1");
 
-    lab.kubectl("alice", SET_POD_ENI)
-        .warned("owned-field", POD_ENI);
-    lab.kubectl("alice", "delete ds aws-node --dry-run=server")
-        .warned("owned-object", AWS_NODE);
-    lab.apply(
-        &aws_auth(json!({"mapRoles": [node("nodes"), {"username": "lost"}]})),
-        "Terraform",
-        "ci",
-    )
-    .warned("aws-auth-invalid", "mapRoles");
-    lab.sh("fieldguard unlock ds/aws-node --for 1h --reason test")
-        .succeeded();
-    wait_for("a scrape after them", || {
-        !query("fieldguard_unlocked_objects == 1").is_empty()
-    });
-
-    let dashboard: Value = serde_json::from_str(include_str!(
-        "../../charts/fieldguard/monitoring/dashboard.json"
-    ))
-    .unwrap();
-    let mut above_zero = Vec::new();
-    for panel in dashboard["panels"].as_array().unwrap() {
-        for target in panel["targets"].as_array().into_iter().flatten() {
-            let series = query(target["expr"].as_str().unwrap());
-            assert!(
-                !series.is_empty() && series.iter().all(|it| it["value"][1] != "NaN"),
-                "{}: {series:?}",
-                target["expr"]
-            );
-            above_zero.extend(
-                series
-                    .iter()
-                    .filter(|it| it["value"][1] != "0")
-                    .map(|it| format!("{} {}", panel["id"], it["metric"])),
-            );
-        }
-    }
-    for answer in [
+    let shown = series_above_zero(&prometheus);
+    for expected in [
         r#"1 {"cluster":"lab"}"#,
         r#"2 {"rule":"owned-field","writer":"kubectl"}"#,
         r#"3 {"addon":"vpc-cni"}"#,
         r#"5 {"rule":"owned-field"}"#,
     ] {
-        assert!(
-            above_zero.iter().any(|it| it == answer),
-            "{answer} is not in {above_zero:#?}"
-        );
+        let is_shown = shown.iter().any(|series| series == expected);
+        assert!(is_shown, "{expected} is not in {shown:#?}");
     }
-    assert!(
-        !above_zero.iter().any(|it| it.contains("owned-object")),
-        "a dry run was counted"
-    );
-    run(
-        Command::new(tool("promtool")).args(["check", "metrics"]),
-        &guard.get("/metrics").body,
-    )
-    .succeeded();
+    let shows_the_dry_run = shown.iter().any(|series| series.contains("owned-object"));
+    assert!(!shows_the_dry_run, "a dry run was counted");
+
+    let metrics = guard.get("/metrics").succeeded().body;
+    promtool(&["check", "metrics"], &metrics).succeeded();
+}
+
+fn promtool(arguments: &[&str], input: &str) -> Outcome {
+    run(Command::new(tool("promtool")).args(arguments), input)
 }
 
 #[test]
 fn every_alert_fires_and_stays_quiet_when_it_should() {
-    let tests = repository().join("tests/fixtures/alerts-test.yaml");
-    run(
-        Command::new(tool("promtool"))
-            .args(["test", "rules"])
-            .arg(&tests),
-        "",
-    )
-    .prints(0, &["SUCCESS"]);
-    let tested = std::fs::read_to_string(tests).unwrap();
-    let alerts = include_str!("../../charts/fieldguard/monitoring/alerts.yaml")
+    let cases_file = repository().join("tests/fixtures/alerts-test.yaml");
+    promtool(&["test", "rules", cases_file.to_str().unwrap()], "").prints(0, &["SUCCESS"]);
+
+    let cases = std::fs::read_to_string(cases_file).unwrap();
+    let alerts: Vec<&str> = ALERTS
         .lines()
-        .filter_map(|line| line.trim().strip_prefix("- alert: "));
-    alerts.for_each(|alert| {
-        assert!(
-            tested.matches(alert).count() >= 2,
-            "{alert} needs a quiet case and a firing one"
-        )
-    });
+        .filter_map(|line| line.trim().strip_prefix("- alert: "))
+        .collect();
+    assert!(!alerts.is_empty());
+    for alert in alerts {
+        let mentions = cases.matches(alert).count();
+        assert!(mentions >= 2, "{alert} needs a quiet case and a firing one");
+    }
 }

@@ -2,146 +2,131 @@
 
 use std::process::Command;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use crate::edits::apply_roles;
 use crate::lab::*;
+use crate::story::{play_on, stories};
 
+/// Used as a username, a group and a value. If it is not escaped, the page shows that it ran.
 const MARKUP: &str = r#"<img src=x onerror="document.title='ran'"></script><b id=injected>"#;
 
-/// Runs `script` in the page, and returns what it returns.
-fn in_browser(lab: &Lab, page: &str, width: u32, script: &str) -> Value {
-    let probe = format!(
-        "<script>document.body.textContent = 'RESULT' + btoa(JSON.stringify((() => {{ {script} }})()))</script></body>"
-    );
-    // Chromium's window has a least width, so the page itself is narrowed.
-    let file = lab.file(
-        "page.html",
-        &page
-            .replace("<body>", &format!("<body style='width:{width}px'>"))
-            .replace("</body>", &probe),
-    );
-    let exists = |name: &&str| Command::new(name).arg("--version").output().is_ok();
-    let mut browser = Command::new(
-        ["chromium", "chromium-browser", "google-chrome"]
-            .into_iter()
-            .find(exists)
-            .expect("Chromium is missing; install it"),
-    );
-    browser.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync".split(' '));
+#[test]
+fn the_report_says_whether_enforce_is_safe() {
+    let stories = stories![
+        with_nothing_recorded_it_points_to_doctor,
+        it_names_whom_enforce_would_block,
+        the_page_filters_at_any_width_and_keeps_text_as_text,
+    ];
+    play_on(&Lab::start(), stories);
+}
+
+fn chromium(lab: &Lab) -> Command {
+    let is_installed = |name: &&str| Command::new(name).arg("--version").output().is_ok();
+    let mut names = ["chromium", "chromium-browser", "google-chrome"].into_iter();
+    let name = names.find(is_installed);
+    let mut browser = Command::new(name.expect("Chromium is missing; install it"));
+    browser.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--window-size=1300,900",
+        &format!("--user-data-dir={}/chromium", lab.folder().display()),
+    ]);
+    // Chromium's sandbox does not start as root.
     if lab.sh("id -u").body.trim() == "0" {
         browser.arg("--no-sandbox");
     }
     browser
-        .arg(format!(
-            "--user-data-dir={}/chromium",
-            lab.folder().display()
-        ))
-        .args([
-            "--window-size=1300,900",
-            "--dump-dom",
-            &format!("file://{file}"),
-        ]);
-    let dom = run(&mut browser, "").succeeded().body;
-    let encoded = dom
-        .split_once(">RESULT")
-        .unwrap_or_else(|| panic!("{dom}"))
-        .1
-        .split(['<', '\n'])
-        .next()
-        .unwrap();
-    serde_json::from_slice(
-        &base64::Engine::decode(&base64::prelude::BASE64_STANDARD, encoded).unwrap(),
-    )
-    .unwrap()
 }
 
-#[test]
-fn the_report_names_whom_enforce_would_block_and_keeps_their_text_as_text() {
-    let lab = Lab::start();
+/// Runs `script` in the page as a function's body, and returns what it returns.
+fn in_browser(lab: &Lab, page: &str, width: u32, script: &str) -> Value {
+    let result = format!("btoa(JSON.stringify((() => {{ {script} }})()))");
+    let probe = format!("<script>document.body.textContent = 'RESULT' + {result}</script>");
+    // Chromium's window has a least width, so the page itself is narrowed.
+    let probed_page = page
+        .replace("<body>", &format!("<body style='width:{width}px'>"))
+        .replace("</body>", &format!("{probe}</body>"));
+    let url = format!("file://{}", lab.file("page.html", &probed_page));
+
+    let dumped = run(chromium(lab).args(["--dump-dom", &url]), "");
+    let dom = dumped.succeeded().body;
+    let Some((_, rest)) = dom.split_once(">RESULT") else {
+        panic!("the script did not finish: {dom}");
+    };
+    let encoded = rest.split(['<', '\n']).next().unwrap();
+    serde_json::from_slice(&BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
+}
+
+fn with_nothing_recorded_it_points_to_doctor(lab: &Lab) {
     lab.sh("fieldguard report")
         .prints(0, &["No guard has recorded anything"]);
-    let empty = lab.sh("fieldguard report -o html").body;
-    assert_eq!(
-        in_browser(
-            &lab,
-            &empty,
-            1200,
-            "return document.querySelector('.empty').innerText.includes('fieldguard doctor')"
-        ),
-        true
-    );
+    let page = lab.sh("fieldguard report -o html").body;
+    let script = "return document.querySelector('.empty').innerText.includes('fieldguard doctor')";
+    assert_eq!(in_browser(lab, &page, 1200, script), true);
+}
 
-    let _guard = lab.connected_guard("mode: warn");
-    lab.update(
-        &config_map("kube-system", "coredns", json!({"Corefile": MARKUP})),
-        "k9s",
-        MARKUP,
-    )
-    .warned("owned-field", ".data.Corefile");
+fn cluster_report(lab: &Lab) -> Value {
+    lab.sh("fieldguard report -o json").json()["clusters"][0].take()
+}
+
+/// A guard in warn mode that has recorded one violation each by three users.
+fn guard_with_three_violations(lab: &Lab) -> Guard {
+    let guard = lab.connected_guard("mode: warn");
+    let corefile = config_map("kube-system", "coredns", json!({"Corefile": MARKUP}));
+    lab.update(&corefile, "k9s", MARKUP)
+        .warned("owned-field", ".data.Corefile");
     lab.kubectl("alice", SET_POD_ENI)
         .warned("owned-field", POD_ENI);
-    lab.apply(
-        &aws_auth(json!({"mapRoles": [node("nodes"), role("dev", MARKUP)]})),
-        "Terraform",
-        "ci",
-    )
-    .silent();
-    lab.apply(
-        &aws_auth(json!({"mapRoles": [role("dev", MARKUP)]})),
-        "Terraform",
-        "ci",
-    )
-    .warned("aws-auth-lockout", &arn("role/nodes"));
-    let cluster = || lab.sh("fieldguard report -o json").json()["clusters"][0].take();
-    wait_for("the tally and history", || {
-        cluster()["blocked"].as_array().unwrap().len() == 3
-            && cluster()["awsAuth"]["history"][1].is_object()
+    apply_roles(lab, "Terraform", &[node("nodes"), role("dev", MARKUP)]).silent();
+    apply_roles(lab, "Terraform", &[role("dev", MARKUP)])
+        .warned("aws-auth-lockout", &arn("role/nodes"));
+    wait_for("the tally and the history", || {
+        let report = cluster_report(lab);
+        let has_every_row = report["blocked"].as_array().unwrap().len() == 3;
+        has_every_row && report["awsAuth"]["history"][1].is_object()
     });
-    let report = cluster();
-    assert_eq!(
-        (
-            &report["rules"][0]["standing"],
-            &report["rules"][1]["standing"]
-        ),
-        (&json!("would-block"), &json!("too-early"))
-    );
-    assert_eq!(report["awsAuth"]["mappings"][0]["addedBy"], "Terraform");
-    lab.sh("fieldguard report").prints(
-        1,
-        &[
-            "alice: 1 time",
-            "- \"false\"",
-            "+ \"true\"",
-            r#"{users: ["alice"], rules: [owned-field]"#,
-        ],
-    );
+    guard
+}
 
+fn it_names_whom_enforce_would_block(lab: &Lab) {
+    let _guard = guard_with_three_violations(lab);
+    let report = cluster_report(lab);
+    assert_eq!(report["rules"][0]["standing"], "would-block");
+    assert_eq!(report["rules"][1]["standing"], "too-early");
+    assert_eq!(report["awsAuth"]["mappings"][0]["addedBy"], "Terraform");
+    lab.sh("fieldguard report")
+        .prints(1, &["alice: 1 time", r#"- "false""#, r#"+ "true""#])
+        .prints(1, &[r#"{users: ["alice"], rules: [owned-field]"#]);
+}
+
+fn the_page_filters_at_any_width_and_keeps_text_as_text(lab: &Lab) {
+    let _guard = guard_with_three_violations(lab);
     let page = lab
         .sh("fieldguard report -o html --all-contexts")
         .prints(2, &["Not read"])
         .body;
-    let script = "
-        const shown = (selector) => [...document.querySelectorAll(selector)].filter((it) => it.checkVisibility());
-        const choose = (id, value) => Object.assign(document.getElementById(id), {value}).dispatchEvent(new Event('input', {bubbles: true}));
-        const seen = {title: document.title, injected: shown('img, #injected').length, users: shown('.user').map((it) => it.textContent).sort(),
-            inDiff: shown('.drift .added').some((it) => it.textContent.includes('<img')), loaded: performance.getEntriesByType('resource').length,
-            bars: shown('rect.blocking').filter((it) => it.height.baseVal.value > 0).length > 0,
-            overflows: document.body.scrollWidth > document.body.clientWidth};
-        choose('rule', 'aws-auth-lockout');
-        seen.byRule = [shown('.user').map((it) => it.textContent), shown('figure').map((it) => it.dataset.chart)];
-        choose('rule', ''); choose('search', 'ALICE');
-        seen.bySearch = shown('.user').map((it) => it.textContent);
-        choose('cluster', '2');
-        seen.byCluster = shown('h2').map((it) => it.textContent);
-        const background = () => getComputedStyle(document.body).backgroundColor, before = background();
-        document.getElementById('theme').click();
-        return {...seen, themed: background() !== before};";
+    let expected = json!({
+        "title": "fieldguard report",
+        "injected": 0,
+        "users": [MARKUP, "alice", "ci"],
+        "inDiff": true,
+        "loaded": 0,
+        "bars": true,
+        "overflows": false,
+        "byRule": [["ci"], ["aws-auth-lockout"]],
+        "bySearch": ["alice"],
+        "byCluster": ["unreachable"],
+        "themed": true,
+    });
     for width in [1200, 375] {
-        assert_eq!(
-            in_browser(&lab, &page, width, script),
-            json!({
-            "title": "fieldguard report", "injected": 0, "users": [MARKUP, "alice", "ci"], "inDiff": true, "loaded": 0, "bars": true, "overflows": false,
-            "byRule": [["ci"], ["aws-auth-lockout"]], "bySearch": ["alice"], "byCluster": ["unreachable"], "themed": true})
-        );
+        let seen = in_browser(lab, &page, width, include_str!("report.js"));
+        assert_eq!(seen, expected, "at {width} px");
     }
 }
