@@ -3,113 +3,102 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, stdin, stdout};
 
 use lab::*;
-use serde_json::json;
-
-fn show(lab: &Lab, why: &str, command: &str) -> Outcome {
-    let bold = |text: String| {
-        if std::io::stdout().is_terminal() {
-            format!("\x1b[1m{text}\x1b[0m")
-        } else {
-            text
-        }
-    };
-    println!("\n{}\n$ {command}", bold(format!("# {why}")));
-    let outcome = lab.sh(command);
-    print!("{}{}", outcome.message, outcome.body);
-    outcome
-}
 
 fn main() {
     println!(
         "Starting etcd and kube-apiserver on loopback, with EKS-like add-ons and an aws-auth..."
     );
     let lab = Lab::start();
-    lab.sh("kubectl config set-context lab --namespace kube-system && kubectl config delete-context unreachable")
-        .succeeded();
-    let (nodes, admin) = (node("nodes"), role("admin", "system:masters"));
-    lab.apply(
-        &aws_auth(json!({"mapRoles": [nodes, admin]})),
-        "Terraform",
-        "ci",
-    )
-    .succeeded();
-    let guard = lab.connected_guard("mode: enforce\n");
-    lab.update(
-        &aws_auth(json!({"mapRoles": [nodes, admin, node("batch")]})),
-        "vpcLambda",
-        "eks:node-manager",
-    )
-    .succeeded();
-    lab.file(
-        "terraform.json",
-        &aws_auth(json!({"mapRoles": [nodes, admin]})).to_string(),
-    );
-
-    let set_env = format!("kubectl {SET_POD_ENI}");
-    show(
-        &lab,
-        "A hand edit of a field that EKS owns is refused.",
-        &set_env,
-    )
-    .denied("owned-field", POD_ENI);
-    show(
-        &lab,
-        "A fair write passes.",
-        "kubectl rollout restart ds/aws-node",
-    )
-    .silent();
-    show(
-        &lab,
-        "A risky one gets advice.",
-        "kubectl set env ds/aws-node -c aws-node WARM_IP_TARGET=5",
-    )
-    .warned("unmanaged-setting", &env_value("WARM_IP_TARGET"));
-    let forced =
-        "kubectl apply --server-side --force-conflicts --field-manager=Terraform -f terraform.json";
-    show(
-        &lab,
-        "Terraform's forced apply would drop the node role that EKS added.",
-        forced,
-    )
-    .denied("aws-auth-entry", &arn("role/batch"));
-    show(
-        &lab,
-        "There is always a way through.",
-        "fieldguard unlock ds/aws-node --for 10m --reason 'trying the demo'",
-    )
-    .succeeded();
-    show(&lab, "The same edit, unlocked.", &set_env).warned("owned-field", POD_ENI);
-    lab.sh("fieldguard lock ds/aws-node").succeeded();
-    wait_for("the ledger to be stored", || {
-        lab.sh("fieldguard scan")
-            .body
-            .contains("\"false\" -> \"true\"")
-    });
-    show(
-        &lab,
-        "What the next add-on update would hit.",
-        "fieldguard scan",
-    )
-    .prints(1, &[POD_ENI]);
-
-    if std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
-        let folders = [tool("kubectl"), binary()]
-            .map(|program| program.parent().unwrap().display().to_string())
-            .join(":");
-        println!(
-            "\nThe cluster stays up. In another terminal:\n\n  export KUBECONFIG={} PATH={folders}:$PATH\n",
-            lab.kubeconfig()
-        );
-        println!(
-            "Policy, reloaded live: {}/policy.yaml\nMetrics: http://{}/metrics\nPress Enter to stop.",
-            lab.folder().display(),
-            guard.ops
-        );
+    let guard = set_the_scene(&lab);
+    show_three_edits(&lab);
+    show_terraform(&lab);
+    show_an_unlock(&lab);
+    show_a_scan(&lab);
+    if stdin().is_terminal() && stdout().is_terminal() {
+        invite_to_play(&lab, &guard);
         wait_for_enter_or_interrupt();
     }
+}
+
+/// An enforcing guard, and an aws-auth from Terraform to which EKS has added a node role.
+fn set_the_scene(lab: &Lab) -> Guard {
+    lab.sh("kubectl config set-context lab --namespace kube-system")
+        .succeeded();
+    lab.sh("kubectl config delete-context unreachable")
+        .succeeded();
+    let from_terraform = map_roles(&[node("nodes"), admin_role()]);
+    lab.file("terraform.json", &from_terraform.to_string());
+    lab.apply(&from_terraform, "Terraform", "ci").succeeded();
+
+    let guard = lab.connected_guard("mode: enforce\n");
+    let with_batch = map_roles(&[node("nodes"), admin_role(), node("batch")]);
+    lab.update(&with_batch, "vpcLambda", "eks:node-manager")
+        .succeeded();
+    guard
+}
+
+/// Prints a caption and a command, runs the command, and prints what came of it.
+fn show(lab: &Lab, caption: &str, command: &str) -> Outcome {
+    if stdout().is_terminal() {
+        println!("\n\x1b[1m# {caption}\x1b[0m");
+    } else {
+        println!("\n# {caption}");
+    }
+    println!("$ {command}");
+    let outcome = lab.sh(command);
+    print!("{}{}", outcome.message, outcome.body);
+    outcome
+}
+
+fn show_three_edits(lab: &Lab) {
+    let caption = "A hand edit of a field that EKS owns is refused.";
+    show(lab, caption, &format!("kubectl {SET_POD_ENI}")).denied("owned-field", POD_ENI);
+
+    let restart = "kubectl rollout restart ds/aws-node";
+    show(lab, "A fair write passes.", restart).silent();
+
+    let risky = "kubectl set env ds/aws-node -c aws-node WARM_IP_TARGET=5";
+    show(lab, "A risky one gets advice.", risky)
+        .warned("unmanaged-setting", &env_value("WARM_IP_TARGET"));
+}
+
+fn show_terraform(lab: &Lab) {
+    let caption = "Terraform's forced apply would drop the node role that EKS added.";
+    let apply =
+        "kubectl apply --server-side --force-conflicts --field-manager=Terraform -f terraform.json";
+    show(lab, caption, apply).denied("aws-auth-entry", &arn("role/batch"));
+}
+
+fn show_an_unlock(lab: &Lab) {
+    let unlock = "fieldguard unlock ds/aws-node --for 10m --reason 'trying the demo'";
+    show(lab, "There is always a way through.", unlock).succeeded();
+    let edit = format!("kubectl {SET_POD_ENI}");
+    show(lab, "The same edit, unlocked.", &edit).warned("owned-field", POD_ENI);
+    lab.sh("fieldguard lock ds/aws-node").succeeded();
+}
+
+fn show_a_scan(lab: &Lab) {
+    let scan = "fieldguard scan";
+    wait_for("the ledger to be stored", || {
+        lab.sh(scan).body.contains(r#""false" -> "true""#)
+    });
+    show(lab, "What the next add-on update would hit.", scan).prints(1, &[POD_ENI]);
+}
+
+fn invite_to_play(lab: &Lab, guard: &Guard) {
+    let programs = [tool("kubectl"), binary()];
+    let folders = programs.map(|program| program.parent().unwrap().display().to_string());
+    let path = folders.join(":");
+    let kubeconfig = lab.kubeconfig();
+    let policy = lab.folder().join("policy.yaml");
+    println!("\nThe cluster stays up. In another terminal:\n");
+    println!("  export KUBECONFIG={kubeconfig} PATH={path}:$PATH\n");
+    println!("Policy, reloaded live: {}", policy.display());
+    println!("Metrics: http://{}/metrics", guard.ops);
+    println!("Press Enter to stop.");
 }
 
 /// Either way `main` returns, so that the servers are stopped and their folder is removed.
@@ -121,8 +110,9 @@ fn wait_for_enter_or_interrupt() {
     runtime.block_on(async {
         tokio::select! {
             _ = tokio::signal::ctrl_c() => {}
-            _ = tokio::task::spawn_blocking(|| std::io::stdin().read_line(&mut String::new())) => {}
+            _ = tokio::task::spawn_blocking(|| stdin().read_line(&mut String::new())) => {}
         }
     });
+    // After an interrupt, the thread that reads the line is still blocked.
     runtime.shutdown_background();
 }

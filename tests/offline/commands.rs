@@ -1,4 +1,7 @@
-use serde_json::json;
+//! The commands that work from files alone.
+
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use crate::lab::*;
 
@@ -20,153 +23,185 @@ data:
       username: dev
 ";
 
+fn file_holding(content: &str) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, content).unwrap();
+    file
+}
+
 fn lint(source: &str) -> Outcome {
     fieldguard(&["aws-auth", "lint"], source)
 }
 
 #[test]
-fn lint_points_at_the_files_own_line_and_column() {
+fn lint_passes_a_sound_manifest() {
     lint(MANIFEST).prints(0, &["2 mappings in effect, 0 violations"]);
+}
+
+#[test]
+fn lint_points_at_the_files_own_line_and_column() {
     let broken = MANIFEST.replace("username: dev", "username: no");
-    for saved in [
-        broken.clone(),
-        format!("\u{feff}{}", broken.replace('\n', "\r\n")),
-    ] {
-        lint(&saved).prints(
-            1,
-            &["<stdin>:15:17: error: [aws-auth-invalid] mapRoles line 5: username reads as a boolean", "role/dev"],
-        );
+    let saved_on_windows = format!("\u{feff}{}", broken.replace('\n', "\r\n"));
+    let error =
+        "<stdin>:15:17: error: [aws-auth-invalid] mapRoles line 5: username reads as a boolean";
+    for source in [broken, saved_on_windows] {
+        lint(&source).prints(1, &[error, "role/dev"]);
     }
-    lint(&MANIFEST.replace("mapRoles: |", "mapRoles:"))
-        .prints(1, &["<stdin>:10:3: error", "put `|`"]);
-    lint(&MANIFEST.replace("      username: dev", "\tusername: dev"))
-        .prints(2, &["<stdin>:15:1", "tab"]);
-    lint(&MANIFEST.replace("name: aws-auth", "name:\u{a0}aws-auth"))
-        .prints(2, &["<stdin>:7:", "no-break space"]);
-    for nothing in ["kind: Pod", ""] {
-        lint(nothing).prints(2, &["no ConfigMap named aws-auth"]);
+}
+
+#[test]
+fn lint_names_a_forgotten_block_marker() {
+    let source = MANIFEST.replace("mapRoles: |", "mapRoles:");
+    lint(&source).prints(1, &["<stdin>:10:3: error", "put `|`"]);
+}
+
+#[test]
+fn lint_names_white_space_that_breaks_the_manifest() {
+    let with_tab = MANIFEST.replace("      username: dev", "\tusername: dev");
+    lint(&with_tab).prints(2, &["<stdin>:15:1", "tab"]);
+    let with_no_break_space = MANIFEST.replace("name: aws-auth", "name:\u{a0}aws-auth");
+    lint(&with_no_break_space).prints(2, &["<stdin>:7:", "no-break space"]);
+}
+
+#[test]
+fn lint_refuses_input_with_no_aws_auth() {
+    for source in ["kind: Pod", ""] {
+        lint(source).prints(2, &["no ConfigMap named aws-auth"]);
     }
-    let dump =
-        json!({"kind": "List", "items": [aws_auth(json!({"mapRoles": [role("team/dev", "a")]}))]});
+}
+
+#[test]
+fn lint_finds_aws_auth_in_a_json_list() {
+    let dump = json!({"kind": "List", "items": [map_roles(&[role("team/dev", "a")])]});
     lint(&format!("{dump:#}")).prints(0, &["warning: [aws-auth-suspect]", "role/dev"]);
+}
+
+fn lint_against_the_manifest(source: &str) -> Outcome {
+    let earlier = file_holding(MANIFEST);
+    let against = format!("--against={}", earlier.path().display());
+    fieldguard(&["aws-auth", "lint", "-f", "-", &against], source)
 }
 
 #[test]
 fn lint_against_an_earlier_file_shows_who_gains_and_loses() {
-    let earlier = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&earlier, MANIFEST).unwrap();
-    let against = |source: &str| {
-        fieldguard(
-            &[
-                "aws-auth",
-                "lint",
-                "-f",
-                "-",
-                "--against",
-                earlier.path().to_str().unwrap(),
-            ],
-            source,
-        )
-    };
-    against(MANIFEST).prints(0, &["Nobody gains or loses access"]);
-    against(&MANIFEST.replace("role/dev", "role/ops"))
+    lint_against_the_manifest(MANIFEST).prints(0, &["Nobody gains or loses access"]);
+    lint_against_the_manifest(&MANIFEST.replace("role/dev", "role/ops"))
         .prints(0, &["role/ops gains access", "role/dev loses access"]);
-    against(&MANIFEST.replace("[system:nodes]", "[]")).prints(
-        1,
-        &[
-            "[aws-auth-lockout]",
-            "nodes using role/nodes could no longer join",
-        ],
-    );
 }
 
 #[test]
-fn show_and_access_entries_work_from_a_file() {
-    fieldguard(&["aws-auth", "show", "-f", "-"], MANIFEST).prints(
-        0,
-        &["mapRoles  arn:aws:iam::111122223333:role/dev", "OWNER"],
-    );
-    fieldguard(&["aws-auth", "access-entries", "-f", "-"], MANIFEST).prints(
-        0,
-        &[
-            "--type EC2_LINUX",
-            "#     - \"arn:aws:iam::111122223333:role/dev\"",
-        ],
-    );
+fn lint_against_an_earlier_file_finds_a_lockout() {
+    lint_against_the_manifest(&MANIFEST.replace("[system:nodes]", "[]"))
+        .prints(1, &["[aws-auth-lockout]"])
+        .prints(1, &["nodes using role/nodes could no longer join"]);
+}
+
+#[test]
+fn show_works_from_a_file() {
+    let row = format!("mapRoles  {}", arn("role/dev"));
+    fieldguard(&["aws-auth", "show", "-f", "-"], MANIFEST).prints(0, &[&row, "OWNER"]);
+}
+
+#[test]
+fn access_entries_works_from_a_file() {
+    let policy_line = format!("#     - \"{}\"", arn("role/dev"));
+    fieldguard(&["aws-auth", "access-entries", "-f", "-"], MANIFEST)
+        .prints(0, &["--type EC2_LINUX", &policy_line]);
+}
+
+/// aws-node after kubectl took the value of ENABLE_POD_ENI from EKS.
+fn edited_aws_node() -> Value {
+    let in_the_variable = |fields: Value| {
+        let env = json!({r#"k:{"name":"ENABLE_POD_ENI"}"#: fields});
+        let containers = json!({r#"k:{"name":"aws-node"}"#: {"f:env": env}});
+        json!({"f:spec": {"f:template": {"f:spec": {"f:containers": containers}}}})
+    };
+    let kept = in_the_variable(json!({".": {}, "f:name": {}}));
+    let taken = in_the_variable(json!({"f:value": {}}));
+    let mut object = aws_node_with(&[("ENABLE_POD_ENI", "true")]);
+    object["metadata"]["managedFields"] = json!([
+        {"manager": "eks", "operation": "Apply", "fieldsV1": kept},
+        {"manager": "kubectl-set", "operation": "Update", "fieldsV1": taken},
+    ]);
+    object
+}
+
+fn fix_with_current_values(saved: &str) -> Outcome {
+    let file = file_holding(saved);
+    let current = format!("--current={}", file.path().display());
+    let arguments = ["fix", "vpc-cni", "-f", "-", &current];
+    fieldguard(&arguments, &edited_aws_node().to_string())
 }
 
 #[test]
 fn fix_merges_with_current_values_however_they_were_saved() {
-    let mut object = aws_node_with(&[("ENABLE_POD_ENI", "true")]);
-    let variable = |fields| json!({"f:spec": {"f:template": {"f:spec": {"f:containers": {r#"k:{"name":"aws-node"}"#: {"f:env": {r#"k:{"name":"ENABLE_POD_ENI"}"#: fields}}}}}}});
-    object["metadata"]["managedFields"] = json!([
-        {"manager": "eks", "operation": "Apply", "fieldsV1": variable(json!({".": {}, "f:name": {}}))},
-        {"manager": "kubectl-set", "operation": "Update", "fieldsV1": variable(json!({"f:value": {}}))}]);
-    let current = tempfile::NamedTempFile::new().unwrap();
-    let fix = |content: &str| {
-        std::fs::write(&current, content).unwrap();
-        fieldguard(
-            &[
-                "fix",
-                "vpc-cni",
-                "-f",
-                "-",
-                "--current",
-                current.path().to_str().unwrap(),
-            ],
-            &object.to_string(),
-        )
-    };
-    let values = r#"{"env":{"WARM_IP_TARGET":"5"}}"#;
-    let described = json!({"addon": {"addonName": "vpc-cni", "configurationValues": values}});
-    for content in [
-        values,
-        "\u{feff}env:\r\n  WARM_IP_TARGET: '5'\r\n",
+    let as_json = r#"{"env":{"WARM_IP_TARGET":"5"}}"#;
+    let as_windows_yaml = "\u{feff}env:\r\n  WARM_IP_TARGET: '5'\r\n";
+    let described = json!({"addon": {"addonName": "vpc-cni", "configurationValues": as_json}});
+    let quoted = json!(as_json);
+    let merged = json!({"env": {"ENABLE_POD_ENI": "true", "WARM_IP_TARGET": "5"}});
+    for saved in [
+        as_json,
+        as_windows_yaml,
         &described.to_string(),
-        &json!(values).to_string(),
+        &quoted.to_string(),
     ] {
-        assert_eq!(
-            fix(content).succeeded().json(),
-            json!({"env": {"ENABLE_POD_ENI": "true", "WARM_IP_TARGET": "5"}}),
-            "{content}"
-        );
+        let values = fix_with_current_values(saved).succeeded().json();
+        assert_eq!(values, merged, "{saved}");
     }
-    for nothing in [
-        "{}",
-        "None\n",
-        "null",
-        r#"{"addon": {"addonName": "vpc-cni"}}"#,
-    ] {
-        assert_eq!(
-            fix(nothing).succeeded().json(),
-            json!({"env": {"ENABLE_POD_ENI": "true"}}),
-            "{nothing}"
-        );
+}
+
+#[test]
+fn fix_knows_each_way_of_saying_that_there_are_no_values() {
+    let described = r#"{"addon": {"addonName": "vpc-cni"}}"#;
+    let only_the_edit = json!({"env": {"ENABLE_POD_ENI": "true"}});
+    for saved in ["{}", "None\n", "null", described] {
+        let values = fix_with_current_values(saved).succeeded().json();
+        assert_eq!(values, only_the_edit, "{saved}");
     }
-    fix(r#"{"addon": {"addonName": "coredns"}}"#).prints(2, &["describes the add-on coredns"]);
-    fix("").prints(2, &["it is empty"]);
-    fix("[1]").prints(2, &["must be a map"]);
+}
+
+#[test]
+fn fix_refuses_current_values_that_cannot_be_this_addons() {
+    let another_addon = r#"{"addon": {"addonName": "coredns"}}"#;
+    fix_with_current_values(another_addon).prints(2, &["describes the add-on coredns"]);
+    fix_with_current_values("").prints(2, &["it is empty"]);
+    fix_with_current_values("[1]").prints(2, &["must be a map"]);
+}
+
+#[test]
+fn fix_suggests_the_addon_that_was_meant() {
     fieldguard(&["fix", "vpc_cni"], "").prints(2, &["did you mean vpc-cni"]);
 }
 
 #[test]
-fn explain_schema_and_completions_need_no_cluster() {
+fn explain_gives_each_conflict_its_key_or_the_way_to_preserve_it() {
     let message = format!(
-        "Conflicts: DaemonSet.apps aws-node - {POD_ENI} DaemonSet.apps aws-node - .spec.template.spec.hostNetwork"
+        "Conflicts: DaemonSet.apps aws-node - {POD_ENI} \
+         DaemonSet.apps aws-node - .spec.template.spec.hostNetwork"
     );
-    fieldguard(&["scan", "--explain", "-"], &message).prints(
-        1,
-        &[
-            "Configuration key: env.ENABLE_POD_ENI",
-            "No configuration key",
-            "use PRESERVE",
-        ],
-    );
+    fieldguard(&["scan", "--explain", "-"], &message)
+        .prints(1, &["Configuration key: env.ENABLE_POD_ENI"])
+        .prints(1, &["No configuration key", "use PRESERVE"]);
+}
+
+#[test]
+fn explain_refuses_a_message_with_no_conflict() {
     fieldguard(&["scan", "--explain", "-"], "AccessDenied").prints(2, &["names no conflict"]);
-    assert_eq!(
-        fieldguard(&["schema"], "").json()["additionalProperties"],
-        false
-    );
+}
+
+#[test]
+fn the_schema_admits_no_unknown_key() {
+    let schema = fieldguard(&["schema"], "").json();
+    assert_eq!(schema["additionalProperties"], false);
+}
+
+#[test]
+fn completions_reach_the_subcommands() {
     fieldguard(&["completions", "bash"], "").prints(0, &["access-entries"]);
+}
+
+#[test]
+fn scan_with_no_cluster_names_the_flag_for_one() {
     fieldguard(&["scan"], "").prints(2, &["--kubeconfig"]);
 }

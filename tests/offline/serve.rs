@@ -1,271 +1,319 @@
-use std::io::{Read, Write};
+//! `fieldguard serve` with no cluster: bad input, reloads, shutdown and slow clients.
+
+use std::io::{ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::os::unix::fs::symlink;
 use std::process::Stdio;
 use std::time::Duration;
 
-use serde_json::json;
+use hyper_util::client::legacy::Client;
+use hyper_util::rt::TokioExecutor;
+use serde_json::{Value, json};
 
 use crate::lab::*;
 
-fn start(arguments: &[&str]) -> (tempfile::TempDir, String, Guard) {
-    let folder = tempfile::tempdir().unwrap();
-    let authority = make_certificates(folder.path(), Signer::SeparateCa);
-    let guard = Guard::start(folder.path(), free_port(), arguments);
-    (folder, authority, guard)
+const MIB: usize = 1 << 20;
+
+/// A guard, and the certificate that it started with.
+struct Server {
+    guard: Guard,
+    authority: String,
+    folder: tempfile::TempDir,
+}
+
+impl Server {
+    fn start(arguments: &[&str]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let authority = make_certificates(folder.path(), Signer::SeparateCa);
+        Self {
+            guard: Guard::start(folder.path(), free_port(), arguments),
+            authority,
+            folder,
+        }
+    }
+
+    fn enforcing() -> Self {
+        Self::start(&["--mode", "enforce"])
+    }
+
+    /// Opens a connection, and sends this much on it.
+    fn send_only(&self, text: &str) -> impl Read + Write + use<> {
+        let mut stream = tls_stream(&self.guard.address, &self.authority).unwrap();
+        stream.write_all(text.as_bytes()).unwrap();
+        stream
+    }
+}
+
+/// A review that enforce refuses.
+fn violation() -> Value {
+    review("alice", "1", "2")
+}
+
+fn request_head(content_length: usize) -> String {
+    format!("POST /validate HTTP/1.1\r\nHost: x\r\nContent-Length: {content_length}\r\n\r\n")
 }
 
 #[test]
-fn bad_input_is_refused_with_its_reason_or_allowed_with_a_warning() {
-    let (_folder, _, guard) = start(&["--mode", "enforce"]);
-    guard
-        .post("{\"kind\":")
-        .prints(400, &["invalid JSON at byte"]);
-    guard
-        .post("{}")
-        .prints(400, &["kind must be AdmissionReview"]);
-    guard
-        .post(&review("a", "1", "2").to_string().replace("review-1", ""))
-        .prints(400, &["request.uid"]);
-    guard
-        .post(&"[".repeat(100_000))
-        .prints(400, &["nested deeper than 512"]);
-    guard
-        .post(&format!("[{}0]", "[0],".repeat(1 << 20)))
-        .prints(400, &["objects and lists"]);
-    guard
-        .post(&" ".repeat((8 << 20) + 1))
-        .prints(413, &["8 MiB"]);
-    assert_eq!(
-        guard.answer(&review("a", &"1".repeat(3 << 20), &"2".repeat(3 << 20)))["allowed"],
-        false
-    );
-    let large = guard.answer(&review("a", "1", &"2".repeat(9000)));
-    assert!(
-        large["status"]["message"]
-            .as_str()
-            .unwrap()
-            .contains("`fieldguard fix coredns`"),
-        "{large}"
-    );
+fn a_body_that_is_no_review_is_refused_with_its_reason() {
+    let server = Server::enforcing();
+    let no_uid = violation().to_string().replace("review-1", "");
+    let too_deep = "[".repeat(100_000);
+    let too_many_lists = format!("[{}0]", "[0],".repeat(MIB));
+    for (body, reason) in [
+        (r#"{"kind":"#, "invalid JSON at byte"),
+        ("{}", "kind must be AdmissionReview"),
+        (&no_uid, "request.uid"),
+        (&too_deep, "nested deeper than 512"),
+        (&too_many_lists, "objects and lists"),
+    ] {
+        server.guard.post(body).prints(400, &[reason]);
+    }
+    assert_eq!(server.guard.metric("errors_total bad_request"), 5.0);
+}
 
+#[test]
+fn the_largest_review_is_judged_and_a_larger_body_is_refused() {
+    let server = Server::enforcing();
+    let too_large = " ".repeat(8 * MIB + 1);
+    server.guard.post(&too_large).prints(413, &["8 MiB"]);
+    let largest = review("alice", &"1".repeat(3 * MIB), &"2".repeat(3 * MIB));
+    assert!(!server.guard.allows(&largest));
+    assert_eq!(server.guard.metric("errors_total too_large"), 1.0);
+    assert_eq!(server.guard.metric("errors_total"), 1.0);
+}
+
+#[test]
+fn a_value_too_long_to_show_is_left_to_fix() {
+    let server = Server::enforcing();
+    let answer = server
+        .guard
+        .answer(&review("alice", "1", &"2".repeat(9000)));
+    let denial = answer["status"]["message"].as_str().unwrap();
+    assert!(denial.contains("`fieldguard fix coredns`"), "{denial}");
+}
+
+#[test]
+fn unreadable_managed_fields_are_allowed_with_a_warning() {
+    let server = Server::enforcing();
     for fields in [
         json!("text"),
         json!({"x:1": {}}),
         json!({"f:data": 1}),
         json!({"f:data": {"k:{nonsense}": {}}}),
     ] {
-        let mut broken = review("a", "1", "2");
+        let mut broken = violation();
         broken["request"]["oldObject"]["metadata"]["managedFields"][0]["fieldsV1"] = fields;
-        let answer = guard.answer(&broken);
-        assert!(
-            answer["allowed"] == true
-                && answer["warnings"][0]
-                    .as_str()
-                    .unwrap()
-                    .contains("allowed unchecked"),
-            "{answer}"
-        );
+        let answer = server.guard.answer(&broken);
+        assert_eq!(answer["allowed"], true, "{answer}");
+        let warning = answer["warnings"][0].as_str().unwrap();
+        assert!(warning.contains("allowed unchecked"), "{answer}");
     }
+    assert_eq!(server.guard.metric("errors_total unjudged"), 4.0);
+    assert_eq!(server.guard.metric("errors_total"), 4.0);
+}
+
+/// A violation with line breaks and terminal escapes in its username and its value.
+fn hostile_review() -> String {
+    review("mallory\n\u{1b}[31m\"", "1", "2\r\n\u{1b}[0m").to_string()
+}
+
+#[test]
+fn a_denial_has_the_reviews_uid_a_code_and_an_audit_annotation() {
+    let server = Server::enforcing();
+    let response = server.guard.post(&hostile_review()).json()["response"].take();
+    assert_eq!(response["uid"], "review-1");
+    assert_eq!(response["status"]["code"], 403);
     assert_eq!(
-        ["bad_request", "too_large", "unjudged"]
-            .map(|kind| guard.metric(&format!("errors_total {kind}"))),
-        [5.0, 1.0, 4.0]
+        response["auditAnnotations"],
+        json!({"rules": "owned-field"})
     );
 }
 
 #[test]
-fn check_prints_the_webhooks_exact_answer_and_each_finding_is_logged() {
-    let (_folder, _, guard) = start(&["--mode", "enforce"]);
-    let body = review("mallory\n\u{1b}[31m\"", "1", "2\r\n\u{1b}[0m").to_string();
-    let answer = guard.post(&body);
-    assert_eq!(
-        fieldguard(&["check", "-", "--mode", "enforce", "-o", "json"], &body)
-            .prints(1, &[])
-            .body
-            .trim(),
-        answer.body
-    );
-    let response = &answer.json()["response"];
-    assert_eq!(
-        (
-            &response["uid"],
-            &response["status"]["code"],
-            &response["auditAnnotations"]
-        ),
-        (
-            &json!("review-1"),
-            &json!(403),
-            &json!({"rules": "owned-field"})
-        )
-    );
+fn check_prints_the_webhooks_exact_answer() {
+    let server = Server::enforcing();
+    let answer = server.guard.post(&hostile_review()).succeeded().body;
+    let arguments = ["check", "-", "--mode", "enforce", "-o", "json"];
+    let checked = fieldguard(&arguments, &hostile_review()).prints(1, &[]);
+    assert_eq!(checked.body.trim(), answer);
+}
+
+#[test]
+fn check_keeps_to_max_mode() {
+    let arguments = ["check", "-", "--mode", "enforce", "--max-mode", "warn"];
+    fieldguard(&arguments, &hostile_review())
+        .prints(1, &["allowed\nWarning: fieldguard: [owned-field]"]);
+}
+
+#[test]
+fn a_finding_is_logged_with_its_user_escaped_and_no_metric_names_the_user() {
+    let server = Server::enforcing();
+    let guard = &server.guard;
+    guard.post(&hostile_review()).succeeded();
     wait_for("the log", || guard.log_lines("finding").len() == 1);
     let line = &guard.log_lines("finding")[0];
-    assert_eq!(
-        (&line["user"], &line["path"], &line["action"]),
-        (
-            &json!(r#"mallory\n\u001b[31m""#),
-            &json!(".data.Corefile"),
-            &json!("denied")
-        )
-    );
-    assert!(!guard.get("/metrics").body.contains("mallory"));
-    fieldguard(
-        &["check", "-", "--mode", "enforce", "--max-mode", "warn"],
-        &body,
-    )
-    .prints(1, &["allowed\nWarning: fieldguard: [owned-field]"]);
+    assert_eq!(line["user"], r#"mallory\n\u001b[31m""#);
+    assert_eq!(line["path"], ".data.Corefile");
+    assert_eq!(line["action"], "denied");
+    assert!(!guard.get("/metrics").succeeded().body.contains("mallory"));
 }
 
 #[tokio::test]
 async fn http2_is_served() {
-    let (_folder, authority, guard) = start(&[]);
-    let https = hyper_rustls::HttpsConnectorBuilder::new()
-        .with_tls_config(tls_config(&authority))
+    let server = Server::start(&[]);
+    let connector = hyper_rustls::HttpsConnectorBuilder::new()
+        .with_tls_config(tls_config(&server.authority))
         .https_only()
         .enable_http2()
         .build();
-    let client = hyper_util::client::legacy::Client::builder(hyper_util::rt::TokioExecutor::new())
-        .build(https);
-    let request = hyper::Request::post(format!("https://{}/validate", guard.address))
-        .body(review("a", "1", &"2".repeat(1 << 20)).to_string());
-    let response = client.request(request.unwrap()).await.unwrap();
-    assert_eq!(
-        (response.version(), response.status().as_u16()),
-        (hyper::Version::HTTP_2, 200)
-    );
+    let client = Client::builder(TokioExecutor::new()).build(connector);
+    let url = format!("https://{}/validate", server.guard.address);
+    let body = review("alice", "1", &"2".repeat(MIB)).to_string();
+    let request = hyper::Request::post(url).body(body).unwrap();
+    let response = client.request(request).await.unwrap();
+    assert_eq!(response.version(), hyper::Version::HTTP_2);
+    assert_eq!(response.status(), 200);
+}
+
+/// A ConfigMap volume, which the kubelet updates by swapping the link `..data`.
+struct PolicyVolume(tempfile::TempDir);
+
+impl PolicyVolume {
+    fn holding(policy: &str) -> Self {
+        let volume = Self(tempfile::tempdir().unwrap());
+        volume.swap_in(policy);
+        symlink("..data/policy.yaml", volume.file()).unwrap();
+        volume
+    }
+
+    fn file(&self) -> String {
+        self.0.path().join("policy.yaml").display().to_string()
+    }
+
+    fn swap_in(&self, policy: &str) {
+        let root = self.0.path();
+        let version = tempfile::tempdir_in(root).unwrap().keep();
+        std::fs::write(version.join("policy.yaml"), policy).unwrap();
+        symlink(version.file_name().unwrap(), root.join("..data_tmp")).unwrap();
+        std::fs::rename(root.join("..data_tmp"), root.join("..data")).unwrap();
+    }
 }
 
 #[test]
 fn a_mounted_policy_is_followed_and_a_bad_one_keeps_the_last_good() {
-    let volume = tempfile::tempdir().unwrap();
-    let link = |target: &str, name: &str| {
-        std::os::unix::fs::symlink(target, volume.path().join(name)).unwrap()
-    };
-    let swap = |version: &str, policy: &str| {
-        std::fs::create_dir(volume.path().join(version)).unwrap();
-        std::fs::write(volume.path().join(version).join("policy.yaml"), policy).unwrap();
-        link(version, "..data_tmp");
-        std::fs::rename(
-            volume.path().join("..data_tmp"),
-            volume.path().join("..data"),
-        )
-        .unwrap();
-    };
-    swap("1", "mode: warn");
-    link("..data/policy.yaml", "policy.yaml");
-    let file = volume.path().join("policy.yaml").display().to_string();
-    let (_folder, _, guard) = start(&["--policy", &file]);
-    let is_allowed = || guard.answer(&review("a", "1", "2"))["allowed"] == true;
-    swap("2", "\u{feff}mode: enforce\r\n");
-    wait_within(5.0, "enforce", || !is_allowed());
-    swap("3", "mode: enforse");
+    let volume = PolicyVolume::holding("mode: warn");
+    let server = Server::start(&["--policy", &volume.file()]);
+    let guard = &server.guard;
+    assert!(guard.allows(&violation()));
+
+    volume.swap_in("\u{feff}mode: enforce\r\n");
+    wait_within(5.0, "enforce", || !guard.allows(&violation()));
+
+    volume.swap_in("mode: enforse");
     guard.wait_for_metric("policy_reloads_total failure", 1.0);
-    assert!(!is_allowed() && guard.metric("policy_valid") == 0.0);
-    fieldguard(&["serve", "--policy", &file], "").prints(2, &["line 1", "did you mean `enforce`"]);
-    swap("4", "mode: audit");
+    assert!(!guard.allows(&violation()));
+    assert_eq!(guard.metric("policy_valid"), 0.0);
+
+    volume.swap_in("mode: audit");
     wait_within(5.0, "audit", || {
-        is_allowed() && guard.metric("policy_valid") == 1.0
+        guard.allows(&violation()) && guard.metric("policy_valid") == 1.0
     });
+}
+
+#[test]
+fn a_bad_policy_stops_the_start() {
+    let volume = PolicyVolume::holding("mode: enforse");
+    fieldguard(&["serve", "--policy", &volume.file()], "")
+        .prints(2, &["line 1", "did you mean `enforce`"]);
 }
 
 #[test]
 fn a_changed_certificate_is_served_and_a_bad_pair_is_not() {
-    let (folder, first, guard) = start(&[]);
-    let trusts = |authority: &str| tls_stream(&guard.address, authority).is_ok();
-    let second = make_certificates(folder.path(), Signer::SeparateCa);
-    wait_within(5.0, "the new certificate", || trusts(&second));
-    assert!(!trusts(&first));
-    std::fs::write(
-        folder.path().join("tls.key"),
-        rcgen::KeyPair::generate().unwrap().serialize_pem(),
-    )
-    .unwrap();
-    guard.wait_for_metric("certificate_reloads_total failure", 1.0);
-    assert!(trusts(&second));
+    let server = Server::start(&[]);
+    let is_signed_by = |authority: &str| tls_stream(&server.guard.address, authority).is_ok();
+    let second_authority = make_certificates(server.folder.path(), Signer::SeparateCa);
+    wait_within(5.0, "the new certificate", || {
+        is_signed_by(&second_authority)
+    });
+    assert!(!is_signed_by(&server.authority));
+
+    let unrelated_key = rcgen::KeyPair::generate().unwrap().serialize_pem();
+    std::fs::write(server.folder.path().join("tls.key"), unrelated_key).unwrap();
+    let failed_reloads = "certificate_reloads_total failure";
+    server.guard.wait_for_metric(failed_reloads, 1.0);
+    assert!(is_signed_by(&second_authority));
 }
 
 #[test]
 fn sigterm_finishes_the_review_under_way() {
-    let (_folder, authority, mut guard) = start(&["--shutdown-delay", "1s"]);
-    let body = review("a", "1", "2").to_string();
-    let mut stream = tls_stream(&guard.address, &authority).unwrap();
-    write!(
-        stream,
-        "POST /validate HTTP/1.1\r\nHost: x\r\nContent-Length: {}\r\n\r\n{}",
-        body.len(),
-        &body[..10]
-    )
-    .unwrap();
+    let mut server = Server::start(&["--shutdown-delay", "1s"]);
+    let body = violation().to_string();
+    let (start, rest) = body.split_at(10);
+    let mut stream = server.send_only(&(request_head(body.len()) + start));
+
+    let guard = &mut server.guard;
     guard.process.signal("TERM");
     wait_for("readiness to fail", || guard.get("/readyz").code == 503);
     wait_for("the port to close", || {
-        std::net::TcpStream::connect(&guard.address).is_err()
+        TcpStream::connect(&guard.address).is_err()
     });
-    stream.write_all(&body.as_bytes()[10..]).unwrap();
+
+    stream.write_all(rest.as_bytes()).unwrap();
     let mut answer = String::new();
+    // The guard may exit without TLS's closing message, which reads as an error.
     let _ = stream.read_to_string(&mut answer);
-    assert!(
-        answer.starts_with("HTTP/1.1 200") && answer.contains("[owned-field]"),
-        "{answer}"
-    );
+    assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
+    assert!(answer.contains("[owned-field]"), "{answer}");
     assert!(guard.process.child.wait().unwrap().success());
 }
 
 #[test]
 fn with_no_certificate_and_a_blocked_log_pipe_it_still_answers() {
-    let (address, ops) = (
-        format!("127.0.0.1:{}", free_port()),
-        format!("127.0.0.1:{}", free_port()),
-    );
-    let mut command = isolated(binary());
-    command
+    let address = free_address();
+    let ops = free_address();
+    let child = isolated(binary())
         .arg("serve")
         .env("FIELDGUARD_LISTEN", &address)
         .env("FIELDGUARD_OPS_LISTEN", &ops)
-        .stdout(Stdio::piped());
-    let mut guard = Guard::around(Process::adopt(command.spawn().unwrap()), address, ops).ready();
-    let noisy = review(&"u".repeat(250), "1", "2");
+        .stdout(Stdio::piped())
+        .spawn();
+    let mut guard = Guard::around(Process::adopt(child.unwrap()), address, ops).ready();
+    let long_log_line = review(&"u".repeat(250), "1", "2");
     wait_for("the log's buffer to fill", || {
-        (0..300).for_each(|_| assert_eq!(guard.answer(&noisy)["allowed"], true));
+        for _ in 0..300 {
+            assert!(guard.allows(&long_log_line));
+        }
         guard.metric("errors_total log_dropped") > 0.0
     });
     assert!(guard.process.terminate().success());
 }
 
+/// Waits until the server ends a connection, and returns the status line's start, if it sent one.
+fn last_words(mut stream: impl Read) -> String {
+    let mut status = [0; "HTTP/1.1 000".len()];
+    match stream.read(&mut status) {
+        Ok(length) => String::from_utf8_lossy(&status[..length]).into_owned(),
+        Err(error) if error.kind() == ErrorKind::WouldBlock => panic!("it is still open"),
+        Err(_) => String::new(),
+    }
+}
+
 #[test]
 fn silent_and_trickling_clients_are_cut_off_and_crowd_nobody_out() {
-    let (_folder, authority, guard) = start(&[]);
-    let hold = |sent: String| {
-        let mut stream = tls_stream(&guard.address, &authority).unwrap();
-        stream.write_all(sent.as_bytes()).unwrap();
-        stream
-    };
-    let large = format!(
-        "POST /validate HTTP/1.1\r\nHost: x\r\nContent-Length: 8000000\r\n\r\n{}",
-        " ".repeat(200_000)
-    );
-    let mut held = [
-        String::new(),
-        "POST /validate HT".to_owned(),
-        large.clone(),
-        large,
-    ]
-    .map(hold);
+    let server = Server::start(&[]);
+    let silent = server.send_only("");
+    let half_a_head = server.send_only("POST /validate HT");
+    let unfinished = request_head(8_000_000) + &" ".repeat(200_000);
+    let half_bodies = [server.send_only(&unfinished), server.send_only(&unfinished)];
     std::thread::sleep(Duration::from_millis(500));
-    guard.post(&" ".repeat(6 << 20)).prints(503, &["in flight"]);
-    assert_eq!(guard.answer(&review("a", "1", "2"))["allowed"], true);
-    let answers = held.each_mut().map(|stream| {
-        let mut answer = [0; 12];
-        let outcome = stream.read(&mut answer);
-        assert!(
-            !outcome
-                .as_ref()
-                .is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock),
-            "still open"
-        );
-        String::from_utf8_lossy(&answer[..outcome.unwrap_or(0)]).into_owned()
-    });
-    assert_eq!(answers, ["", "", "HTTP/1.1 408", "HTTP/1.1 408"]);
-    guard
-        .post(&" ".repeat(6 << 20))
-        .prints(400, &["invalid JSON"]);
+
+    // The two half bodies take all the room for large ones, and none from an ordinary review.
+    let large = " ".repeat(6 * MIB);
+    server.guard.post(&large).prints(503, &["in flight"]);
+    assert!(server.guard.allows(&violation()));
+
+    assert_eq!(last_words(silent), "");
+    assert_eq!(last_words(half_a_head), "");
+    assert_eq!(half_bodies.map(last_words), ["HTTP/1.1 408"; 2]);
+    server.guard.post(&large).prints(400, &["invalid JSON"]);
 }
