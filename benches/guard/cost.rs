@@ -1,156 +1,205 @@
 //! The cost of one review: fieldguard, the floor and OPA, side by side.
 
-use std::io::{BufReader, Write};
-use std::net::TcpListener;
-use std::process::Command;
-use std::sync::mpsc;
-
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use serde_json::{Value, json};
+use std::time::Duration;
 
 use crate::lab::*;
-use crate::load::{CONNECTIONS, cpu_of, drive, percentile, read_message, request};
+use crate::load::{CONNECTIONS, Load, Times, Verdict, request};
+use crate::opa::Opa;
+use crate::recorder::Recorder;
+use crate::table::{print_head, print_row};
 
-pub const OPA_PATH: &str = "/v0/data/guard/review";
-const ROUNDS: usize = 3;
-const SECONDS: f64 = 2.0;
+const ROUNDS: u32 = 3;
+const ROUND: Duration = Duration::from_secs(2);
 
-pub fn start_opa(lab: &Lab) -> (Process, u16) {
-    let (port, mut command) = (free_port(), Command::new(tool("opa")));
-    let flags = format!(
-        "run --server --skip-version-check --log-level error --addr 127.0.0.1:{port} --tls-cert-file tls.crt --tls-private-key-file tls.key"
-    );
-    command
-        .current_dir(lab.folder())
-        .args(flags.split(' '))
-        .arg(repository().join("benches/guard/owned.rego"));
-    let process = Process::start(&mut command, lab.folder().join("opa.log"));
-    wait_for("OPA", || {
-        send(
-            &lab.agent,
-            "GET",
-            &format!("https://127.0.0.1:{port}/health"),
-            &[],
-            "",
-        )
-        .ok
-    });
-    (process, port)
+/// A server to measure.
+struct Server<'a> {
+    name: &'static str,
+    process: &'a Process,
+    address: &'a str,
+    path: &'static str,
+    /// The floor reads no review, and so allows all.
+    reads_reviews: bool,
 }
 
-/// What the API server sends for each kubectl command. The writes are refused, so the object stays as it is.
-fn record<const N: usize>(lab: &Lab, commands: [&str; N]) -> [String; N] {
-    let certificate = CertificateDer::from_pem_file(lab.folder().join("tls.crt")).unwrap();
-    let key = PrivateKeyDer::from_pem_file(lab.folder().join("tls.key")).unwrap();
-    let config = std::sync::Arc::new(
-        rustls::ServerConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![certificate], key)
-            .unwrap(),
-    );
-    let (listener, (sender, bodies)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
-    lab.register(listener.local_addr().unwrap().port(), "/record");
-    std::thread::spawn(move || {
-        for socket in listener.incoming().flatten() {
-            let mut stream = BufReader::new(rustls::StreamOwned::new(
-                rustls::ServerConnection::new(config.clone()).unwrap(),
-                socket,
-            ));
-            let Ok((_, body)) = read_message(&mut stream) else {
-                continue;
-            };
-            let uid = serde_json::from_str::<Value>(&body).unwrap()["request"]["uid"].take();
-            let answer = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": {"uid": uid, "allowed": false}}).to_string();
-            let _ = sender.send(body);
-            let _ = write!(
-                stream.get_mut(),
-                "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{answer}",
-                answer.len()
-            );
-        }
-    });
-    wait_for("the recorder", || !lab.canary().ok);
-    commands.map(|command| {
-        lab.kubectl("alice", command);
-        bodies.try_iter().last().unwrap()
-    })
+/// A recorded review, and the right answer to it.
+struct Sample {
+    label: &'static str,
+    review: String,
+    verdict: Verdict,
+}
+
+/// What one server spent on one sample.
+#[derive(Default)]
+struct Cost {
+    cpu_seconds: f64,
+    times: Times,
+    peak_mib: f64,
+}
+
+impl Cost {
+    fn cpu_per_review(&self) -> f64 {
+        self.cpu_seconds / self.times.count() as f64
+    }
+}
+
+/// How the guard did on one sample, beside the other two.
+struct Comparison<'a> {
+    sample: &'a Sample,
+    times_less_than_opa: f64,
+    times_the_floor: f64,
 }
 
 pub fn run() {
     let lab = Lab::start();
-    let reviews = record(&lab, [SET_POD_ENI, "rollout restart ds/aws-node"]);
+    let samples = record_samples(&lab);
     let guard = lab.connected_guard("mode: enforce");
-    let floor = Guard::start_as(
-        isolated(std::env::current_exe().unwrap()),
-        lab.folder(),
-        free_port(),
-        &[],
-    );
-    let (opa, opa_port) = start_opa(&lab);
+    let this_program = isolated(std::env::current_exe().unwrap());
+    let floor = Guard::start_as(this_program, lab.folder(), free_port(), &[]);
+    let opa = Opa::start(&lab);
     let servers = [
-        (
-            "fieldguard",
-            &guard.process,
-            guard.address.clone(),
-            "/validate",
-        ),
-        ("floor", &floor.process, floor.address.clone(), "/validate"),
-        ("OPA", &opa, format!("127.0.0.1:{opa_port}"), OPA_PATH),
+        Server {
+            name: "fieldguard",
+            process: &guard.process,
+            address: &guard.address,
+            path: "/validate",
+            reads_reviews: true,
+        },
+        Server {
+            name: "floor",
+            process: &floor.process,
+            address: &floor.address,
+            path: "/validate",
+            reads_reviews: false,
+        },
+        Server {
+            name: "OPA",
+            process: &opa.process,
+            address: &opa.address,
+            path: Opa::PATH,
+            reads_reviews: true,
+        },
     ];
-    println!(
-        "| review | server | CPU per review | reviews/s | p50 | p99 | peak memory |\n| --- | --- | --- | --- | --- | --- | --- |"
-    );
-    let mut ratios = Vec::new();
-    for (review, label) in reviews.iter().zip(["denied", "allowed"]) {
-        let mut totals = [(); 3].map(|()| (0.0, Vec::new()));
-        // The servers take turns, so that a slow moment of the machine falls on all. The first round only warms up.
-        for round in 0..=ROUNDS {
-            for ((name, process, address, path), (cpu, times)) in servers.iter().zip(&mut totals) {
-                let before = cpu_of(process);
-                let measured = drive(
-                    address,
-                    &lab.authority,
-                    &request(path, review),
-                    label == "allowed" || *name == "floor",
-                    CONNECTIONS,
-                    SECONDS,
-                );
-                if round > 0 {
-                    *cpu += cpu_of(process) - before;
-                    times.extend(measured);
-                }
-            }
+
+    print_head(&[
+        "review",
+        "server",
+        "CPU per review",
+        "reviews/s",
+        "p50",
+        "p99",
+        "peak memory",
+    ]);
+    let mut comparisons = Vec::new();
+    for sample in &samples {
+        let costs = measure(&servers, sample, &lab.authority);
+        for (server, cost) in servers.iter().zip(&costs) {
+            print_cost(sample, server, cost);
         }
-        let [own, floor, opa] = totals
-            .each_ref()
-            .map(|(cpu, times)| cpu / times.len() as f64);
-        for (((name, process, ..), (_, times)), cpu) in
-            servers.iter().zip(&mut totals).zip([own, floor, opa])
-        {
-            let (rate, p50, p99) = (
-                times.len() as f64 / SECONDS / ROUNDS as f64,
-                percentile(times, 0.5) * 1e3,
-                percentile(times, 0.99) * 1e3,
-            );
-            println!(
-                "| {label} | {name} | {:.0} µs | {rate:.0} | {p50:.1} ms | {p99:.1} ms | {:.1} MiB |",
-                cpu * 1e6,
-                process.memory("VmHWM")
-            );
-        }
-        ratios.push(format!(
-            "{label}, {} bytes: {:.1} times less than OPA, {:.1} times the floor",
-            review.len(),
-            opa / own,
-            own / floor
-        ));
+        comparisons.push(Comparison::of(sample, &costs));
     }
-    println!(
-        "\n{}\nLog lines dropped: {}",
-        ratios.join("\n"),
-        guard.metric("errors_total log_dropped")
-    );
+    println!();
+    for comparison in &comparisons {
+        comparison.print();
+    }
+    let dropped = guard.metric("errors_total log_dropped");
+    println!("Log lines dropped: {dropped}");
+}
+
+fn record_samples(lab: &Lab) -> [Sample; 2] {
+    let recorder = Recorder::start(lab);
+    [
+        Sample {
+            label: "denied",
+            review: recorder.review_of(SET_POD_ENI),
+            verdict: Verdict::Denied,
+        },
+        Sample {
+            label: "allowed",
+            review: recorder.review_of("rollout restart ds/aws-node"),
+            verdict: Verdict::Allowed,
+        },
+    ]
+}
+
+/// The servers take turns, so that a slow moment of the machine falls on all.
+fn measure(servers: &[Server; 3], sample: &Sample, authority: &str) -> [Cost; 3] {
+    for server in servers {
+        // This round only warms the server up.
+        server.load_for_a_round(sample, authority);
+    }
+    let mut costs: [Cost; 3] = Default::default();
+    for _ in 0..ROUNDS {
+        for (server, cost) in servers.iter().zip(&mut costs) {
+            let cpu_before = cpu_seconds(server.process);
+            let times = server.load_for_a_round(sample, authority);
+            cost.cpu_seconds += cpu_seconds(server.process) - cpu_before;
+            cost.times.add(times);
+        }
+    }
+    for (server, cost) in servers.iter().zip(&mut costs) {
+        cost.peak_mib = server.process.memory("VmHWM");
+    }
+    costs
+}
+
+impl Server<'_> {
+    fn load_for_a_round(&self, sample: &Sample, authority: &str) -> Times {
+        let expected = if self.reads_reviews {
+            sample.verdict
+        } else {
+            Verdict::Allowed
+        };
+        let load = Load {
+            address: self.address,
+            authority,
+            request: &request(self.path, &sample.review),
+            expected,
+            connections: CONNECTIONS,
+            duration: ROUND,
+        };
+        load.run()
+    }
+}
+
+/// User and system time, which the kernel counts in hundredths of a second.
+fn cpu_seconds(process: &Process) -> f64 {
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.child.id())).unwrap();
+    // The program's name may hold spaces, so fields are counted from its end.
+    let (_, after_name) = stat.rsplit_once(") ").unwrap();
+    let user_and_system = after_name.split(' ').skip(11).take(2);
+    let ticks = user_and_system.map(|ticks| ticks.parse::<f64>().unwrap());
+    ticks.sum::<f64>() / 100.0
+}
+
+fn print_cost(sample: &Sample, server: &Server, cost: &Cost) {
+    let per_second = cost.times.count() as f64 / (ROUND * ROUNDS).as_secs_f64();
+    print_row(&[
+        sample.label.to_owned(),
+        server.name.to_owned(),
+        format!("{:.0} µs", cost.cpu_per_review() * 1e6),
+        format!("{per_second:.0}"),
+        format!("{:.1} ms", cost.times.p50_ms()),
+        format!("{:.1} ms", cost.times.p99_ms()),
+        format!("{:.1} MiB", cost.peak_mib),
+    ]);
+}
+
+impl<'a> Comparison<'a> {
+    fn of(sample: &'a Sample, [guard, floor, opa]: &[Cost; 3]) -> Self {
+        Self {
+            sample,
+            times_less_than_opa: opa.cpu_per_review() / guard.cpu_per_review(),
+            times_the_floor: guard.cpu_per_review() / floor.cpu_per_review(),
+        }
+    }
+
+    fn print(&self) {
+        println!(
+            "{}, {} bytes: {:.1} times less than OPA, {:.1} times the floor",
+            self.sample.label,
+            self.sample.review.len(),
+            self.times_less_than_opa,
+            self.times_the_floor
+        );
+    }
 }

@@ -5,52 +5,40 @@ use serde_json::json;
 use crate::lab::*;
 
 const UNRELATED: usize = 5000;
+const WRITERS: usize = 4;
 
 pub fn run() {
     let lab = Lab::start();
-    let create = |n: usize| {
-        let object = config_map(
-            "kube-system",
-            &format!("unrelated-{n}"),
-            json!({"blob": "x".repeat(10_240)}),
-        );
-        lab.call(
-            "POST",
-            "/api/v1/namespaces/kube-system/configmaps",
-            "",
-            &[],
-            &object,
-        )
-        .succeeded();
-    };
-    let start = || {
-        Guard::start(
-            lab.folder(),
-            free_port(),
-            &[
-                "--kubeconfig",
-                &lab.kubeconfig(),
-                "--namespace",
-                "fieldguard",
-            ],
-        )
-    };
-    let watching = start();
+    let watching = start_guard(&lab);
     std::thread::scope(|scope| {
-        (0..4).for_each(|first| {
-            drop(scope.spawn(move || (first..UNRELATED).step_by(4).for_each(create)))
-        })
+        for writer in 0..WRITERS {
+            let lab = &lab;
+            scope.spawn(move || create_share_of(lab, writer));
+        }
     });
-    let listing = start();
-    for (guard, how) in [
-        (watching, "watched them arrive"),
-        (listing, "listed them at start"),
-    ] {
-        guard.wait_for_metric("ledger_stale", 0.0);
-        guard.wait_for_metric("ledger_objects", addons().len() as f64);
-        println!(
-            "{UNRELATED} ConfigMaps of 10 KB, a guard that {how}: peak {:.1} MiB",
-            guard.process.memory("VmHWM")
-        );
+    let listing = start_guard(&lab);
+    print_peak(watching, "watched them arrive");
+    print_peak(listing, "listed them at start");
+}
+
+fn start_guard(lab: &Lab) -> Guard {
+    let kubeconfig = lab.kubeconfig();
+    let arguments = ["--kubeconfig", &kubeconfig, "--namespace", "fieldguard"];
+    Guard::start(lab.folder(), free_port(), &arguments)
+}
+
+fn create_share_of(lab: &Lab, writer: usize) {
+    for number in (writer..UNRELATED).step_by(WRITERS) {
+        let name = format!("unrelated-{number}");
+        let object = config_map("kube-system", &name, json!({"blob": "x".repeat(10_240)}));
+        lab.call("POST", &collection_of(&object), ADMIN, &[], &object)
+            .succeeded();
     }
+}
+
+fn print_peak(guard: Guard, how: &str) {
+    guard.wait_for_metric("ledger_stale", 0.0);
+    guard.wait_for_metric("ledger_objects", addons().len() as f64);
+    let peak = guard.process.memory("VmHWM");
+    println!("{UNRELATED} ConfigMaps of 10 KB, a guard that {how}: peak {peak:.1} MiB");
 }

@@ -1,109 +1,161 @@
 //! A small HTTP/1.1 client that costs less than the servers it measures.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use crate::lab::*;
+use rustls::{ClientConnection, StreamOwned};
 
+use crate::lab::tls_stream;
+
+/// How many connections make a full load.
 pub const CONNECTIONS: usize = 8;
 
-pub struct Connection(BufReader<rustls::StreamOwned<rustls::ClientConnection, TcpStream>>);
+pub type TlsStream = StreamOwned<ClientConnection, TcpStream>;
 
-/// The first line and the body of a request or a response.
-pub fn read_message(stream: &mut impl BufRead) -> std::io::Result<(String, String)> {
-    let head: Vec<String> = stream
-        .lines()
-        .take_while(|line| line.as_ref().is_ok_and(|it| !it.is_empty()))
-        .collect::<Result<_, _>>()?;
-    let length = head.iter().find_map(|line| {
-        line.to_lowercase()
-            .strip_prefix("content-length: ")?
-            .parse()
-            .ok()
-    });
-    let mut body = String::new();
-    stream
-        .take(length.ok_or(std::io::ErrorKind::UnexpectedEof)?)
-        .read_to_string(&mut body)?;
-    Ok((head[0].clone(), body))
+/// A request or a response.
+pub struct Message {
+    pub first_line: String,
+    pub body: String,
 }
 
+impl Message {
+    /// A stream that ends or fails before a Content-Length counts as closed.
+    pub fn read(stream: &mut impl BufRead) -> io::Result<Self> {
+        let head: Vec<String> = stream
+            .lines()
+            .map_while(Result::ok)
+            .take_while(|line| !line.is_empty())
+            .collect();
+        let length = head.iter().find_map(|line| content_length(line));
+        let length = length.ok_or(ErrorKind::UnexpectedEof)?;
+        let mut body = String::new();
+        stream.take(length).read_to_string(&mut body)?;
+        let first_line = head[0].clone();
+        Ok(Self { first_line, body })
+    }
+
+    /// A response's three digits.
+    pub fn status(&self) -> &str {
+        &self.first_line["HTTP/1.1 ".len()..][..3]
+    }
+}
+
+fn content_length(header: &str) -> Option<u64> {
+    let header = header.to_lowercase();
+    header.strip_prefix("content-length: ")?.parse().ok()
+}
+
+/// The whole text of a POST.
 pub fn request(path: &str, body: &str) -> String {
+    let length = body.len();
     format!(
-        "POST {path} HTTP/1.1\r\nHost: guard\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
+        "POST {path} HTTP/1.1\r\nHost: guard\r\nContent-Type: application/json\r\n\
+         Content-Length: {length}\r\n\r\n{body}"
     )
 }
+
+/// A connection that is kept open between requests.
+pub struct Connection(BufReader<TlsStream>);
 
 impl Connection {
     pub fn open(address: &str, authority: &str) -> Self {
         Self(BufReader::new(tls_stream(address, authority).unwrap()))
     }
 
-    pub fn exchange(&mut self, request: &str) -> std::io::Result<(String, String)> {
+    pub fn exchange(&mut self, request: &str) -> io::Result<Message> {
         self.0.get_mut().write_all(request.as_bytes())?;
         self.0.get_mut().flush()?;
-        read_message(&mut self.0)
+        Message::read(&mut self.0)
     }
 
-    pub fn is_allowed(&mut self, request: &str) -> bool {
-        let (status, body) = self.exchange(request).unwrap();
-        assert!(
-            status.contains("200") && body.contains("\"allowed\":"),
-            "{status} {body}"
-        );
-        body.contains("\"allowed\":true")
+    /// Sends a review, and asserts that it is answered.
+    pub fn verdict(&mut self, request: &str) -> Verdict {
+        let answer = self.exchange(request).unwrap();
+        let is_answered = answer.status() == "200" && answer.body.contains(r#""allowed":"#);
+        assert!(is_answered, "{} {}", answer.first_line, answer.body);
+        if answer.body.contains(r#""allowed":true"#) {
+            Verdict::Allowed
+        } else {
+            Verdict::Denied
+        }
     }
 }
 
-/// User and system time, in seconds. The kernel counts it in hundredths.
-pub fn cpu_of(process: &Process) -> f64 {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.child.id())).unwrap();
-    stat.rsplit(") ")
-        .next()
-        .unwrap()
-        .split(' ')
-        .skip(11)
-        .take(2)
-        .map(|ticks| ticks.parse::<f64>().unwrap())
-        .sum::<f64>()
-        / 100.0
+/// A webhook's answer to a review.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Allowed,
+    Denied,
 }
 
-pub fn percentile(times: &mut [Duration], share: f64) -> f64 {
-    times.sort();
-    times[((times.len() - 1) as f64 * share) as usize].as_secs_f64()
+/// How long each of some requests took.
+#[derive(Default)]
+pub struct Times(Vec<Duration>);
+
+impl Times {
+    /// Runs `action`, and notes how long it takes.
+    pub fn measure(&mut self, action: impl FnOnce()) {
+        let started = Instant::now();
+        action();
+        self.0.push(started.elapsed());
+    }
+
+    pub fn add(&mut self, more: Times) {
+        self.0.extend(more.0);
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn p50_ms(&self) -> f64 {
+        self.percentile_ms(0.5)
+    }
+
+    pub fn p99_ms(&self) -> f64 {
+        self.percentile_ms(0.99)
+    }
+
+    fn percentile_ms(&self, share: f64) -> f64 {
+        let mut sorted = self.0.clone();
+        sorted.sort();
+        let position = ((sorted.len() - 1) as f64 * share) as usize;
+        sorted[position].as_secs_f64() * 1e3
+    }
 }
 
-/// Sends `request` on each connection for `seconds`, and returns each one's time.
-pub fn drive(
-    address: &str,
-    authority: &str,
-    request: &str,
-    allowed: bool,
-    connections: usize,
-    seconds: f64,
-) -> Vec<Duration> {
-    let client = || {
-        let (mut connection, started, mut times) = (
-            Connection::open(address, authority),
-            Instant::now(),
-            Vec::new(),
-        );
-        while started.elapsed().as_secs_f64() < seconds {
-            let sent = Instant::now();
-            assert_eq!(connection.is_allowed(request), allowed);
-            times.push(sent.elapsed());
+/// One review, sent over and over on some connections, each of which waits for its answer.
+pub struct Load<'a> {
+    pub address: &'a str,
+    pub authority: &'a str,
+    pub request: &'a str,
+    pub expected: Verdict,
+    pub connections: usize,
+    pub duration: Duration,
+}
+
+impl Load<'_> {
+    pub fn run(&self) -> Times {
+        std::thread::scope(|scope| {
+            let clients: Vec<_> = (0..self.connections)
+                .map(|_| scope.spawn(|| self.run_one_connection()))
+                .collect();
+            let mut times = Times::default();
+            for client in clients {
+                times.add(client.join().unwrap());
+            }
+            times
+        })
+    }
+
+    fn run_one_connection(&self) -> Times {
+        let mut connection = Connection::open(self.address, self.authority);
+        let mut times = Times::default();
+        let started = Instant::now();
+        while started.elapsed() < self.duration {
+            times.measure(|| assert_eq!(connection.verdict(self.request), self.expected));
         }
         times
-    };
-    std::thread::scope(|scope| {
-        (0..connections)
-            .map(|_| scope.spawn(client))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .flat_map(|it| it.join().unwrap())
-            .collect()
-    })
+    }
 }

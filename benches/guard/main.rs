@@ -8,11 +8,24 @@ mod api;
 mod cost;
 mod ledger;
 mod load;
+mod opa;
+mod recorder;
 mod scaling;
 mod size;
 mod soak;
+mod table;
 
 use std::process::ExitCode;
+
+const PARTS: [(&str, fn()); 7] = [
+    ("size", size::run),
+    ("cost", cost::run),
+    ("api", api::run),
+    ("scaling", scaling::run),
+    ("ledger", ledger::run),
+    ("abuse", abuse::run),
+    ("soak", soak::run),
+];
 
 fn main() -> ExitCode {
     let wanted: Vec<String> = std::env::args()
@@ -23,21 +36,11 @@ fn main() -> ExitCode {
     if wanted.first().is_some_and(|first| first == "serve") {
         return fieldguard::run_as_floor();
     }
-    let parts: [(&str, fn()); 7] = [
-        ("size", size::run),
-        ("cost", cost::run),
-        ("api", api::run),
-        ("scaling", scaling::run),
-        ("ledger", ledger::run),
-        ("abuse", abuse::run),
-        ("soak", soak::run),
-    ];
-    for (name, run) in parts
-        .into_iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
-    {
-        println!("\n## {name}\n");
-        run();
+    for (name, run) in PARTS {
+        if wanted.is_empty() || wanted.iter().any(|part| part == name) {
+            println!("\n## {name}\n");
+            run();
+        }
     }
     ExitCode::SUCCESS
 }

@@ -1,7 +1,11 @@
-# Refuses a write that takes a field from manager eks. It compares no values, so it does less than owned-field.
+# Refuses a write that takes a field from manager eks.
+# It compares no values, so it does less than owned-field.
 package guard
 
-sets(object) := [entry.fieldsV1 | some entry in object.metadata.managedFields; entry.manager == "eks"]
+sets(object) := [entry.fieldsV1 |
+	some entry in object.metadata.managedFields
+	entry.manager == "eks"
+]
 
 members(object) := {path | walk(sets(object), [path, {}])}
 

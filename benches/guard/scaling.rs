@@ -1,84 +1,132 @@
 //! Ten times the input, in each direction in which it can grow.
 
+use std::path::Path;
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::lab::*;
-use crate::load::{drive, percentile, request};
+use crate::load::{Load, Verdict, request};
+use crate::table::{print_head, print_row};
 
+/// One way for a review to grow.
+struct Direction {
+    name: &'static str,
+    /// The smaller of the two sizes.
+    count: usize,
+    /// Makes a review of a given size, which the guard denies.
+    review_with: fn(usize) -> Value,
+}
+
+const DIRECTIONS: [Direction; 3] = [
+    Direction {
+        name: "env items",
+        count: 100,
+        review_with: variables,
+    },
+    Direction {
+        name: "managers",
+        count: 100,
+        review_with: managers,
+    },
+    Direction {
+        name: "aws-auth mappings",
+        count: 500,
+        review_with: mappings,
+    },
+];
+
+/// EKS owns this many variables, and the write changes the last.
 fn variables(count: usize) -> Value {
     let mut review = review("alice", "", "");
+    let fields = json!({".": {}, "f:name": {}, "f:value": {}});
     let owned: Value = (0..count)
-        .map(|n| {
-            (
-                format!(r#"k:{{"name":"V{n}"}}"#),
-                json!({".": {}, "f:name": {}, "f:value": {}}),
-            )
-        })
+        .map(|number| (format!(r#"k:{{"name":"V{number}"}}"#), fields.clone()))
         .collect();
-    for (side, last) in [("oldObject", "1"), ("object", "2")] {
+    for side in ["oldObject", "object"] {
         let object = &mut review["request"][side];
         object["env"] = (0..count)
-            .map(|n| json!({"name": format!("V{n}"), "value": if n + 1 == count { last } else { "1" }}))
+            .map(|number| json!({"name": format!("V{number}"), "value": "1"}))
             .collect();
         object["metadata"]["managedFields"][0]["fieldsV1"] = json!({"f:env": owned});
     }
+    review["request"]["object"]["env"][count - 1]["value"] = json!("2");
     review
 }
 
+/// This many managers besides EKS hold a key each.
 fn managers(count: usize) -> Value {
     let mut review = review("alice", "1", "2");
-    let entry = |n| json!({"manager": format!("m{n}"), "operation": "Apply", "fieldsV1": {"f:data": {format!("f:k{n}"): {}}}});
+    let entry = |number| {
+        json!({
+            "manager": format!("m{number}"),
+            "operation": "Apply",
+            "fieldsV1": {"f:data": {format!("f:k{number}"): {}}},
+        })
+    };
     for side in ["oldObject", "object"] {
-        review["request"][side]["metadata"]["managedFields"]
-            .as_array_mut()
-            .unwrap()
-            .extend((0..count).map(entry));
+        let entries = review["request"][side]["metadata"]["managedFields"].as_array_mut();
+        entries.unwrap().extend((0..count).map(entry));
     }
     review
 }
 
+/// aws-auth maps this many people, and the write drops its one node mapping.
 fn mappings(count: usize) -> Value {
     let mut review = review("alice", "", "");
-    let people: Vec<Value> = (0..count)
-        .map(|n| role(&format!("r{n}"), "developers"))
+    let mut entries: Vec<Value> = (0..count)
+        .map(|number| role(&format!("r{number}"), "developers"))
         .collect();
     review["request"]["name"] = json!("aws-auth");
-    review["request"]["oldObject"] =
-        aws_auth(json!({"mapRoles": ([&people[..], &[node("nodes")]].concat())}));
-    review["request"]["object"] = aws_auth(json!({"mapRoles": people}));
+    review["request"]["object"] = map_roles(&entries);
+    entries.push(node("nodes"));
+    review["request"]["oldObject"] = map_roles(&entries);
     review
+}
+
+/// What a fresh guard needs for one review, sent over and over.
+struct Need {
+    median_ms: f64,
+    peak_mib: f64,
+}
+
+impl Need {
+    fn measure(review: &Value, folder: &Path, authority: &str) -> Self {
+        let guard = Guard::start(folder, free_port(), &["--mode", "enforce"]);
+        let load = Load {
+            address: &guard.address,
+            authority,
+            request: &request("/validate", &review.to_string()),
+            expected: Verdict::Denied,
+            connections: 1,
+            duration: Duration::from_secs(2),
+        };
+        let times = load.run();
+        Self {
+            median_ms: times.p50_ms(),
+            peak_mib: guard.process.memory("VmHWM"),
+        }
+    }
 }
 
 pub fn run() {
     let folder = tempfile::tempdir().unwrap();
     let authority = make_certificates(folder.path(), Signer::SeparateCa);
-    println!(
-        "| input | median time | ratio | peak memory | ratio |\n| --- | --- | --- | --- | --- |"
-    );
-    for (name, count, make) in [
-        ("env items", 100, variables as fn(usize) -> Value),
-        ("managers", 100, managers),
-        ("aws-auth mappings", 500, mappings),
-    ] {
-        let [(small, small_peak), (large, large_peak)] = [count, count * 10].map(|count| {
-            let guard = Guard::start(folder.path(), free_port(), &["--mode", "enforce"]);
-            let mut times = drive(
-                &guard.address,
-                &authority,
-                &request("/validate", &make(count).to_string()),
-                false,
-                1,
-                2.0,
-            );
-            (
-                percentile(&mut times, 0.5) * 1e3,
-                guard.process.memory("VmHWM"),
-            )
-        });
-        let (time_ratio, memory_ratio) = (large / small, large_peak / small_peak);
-        println!(
-            "| {count} to {} {name} | {small:.2} to {large:.2} ms | {time_ratio:.1} | {small_peak:.1} to {large_peak:.1} MiB | {memory_ratio:.1} |",
-            count * 10
-        );
+    print_head(&["input", "median time", "ratio", "peak memory", "ratio"]);
+    for direction in DIRECTIONS {
+        let need_at = |count| {
+            let review = (direction.review_with)(count);
+            Need::measure(&review, folder.path(), &authority)
+        };
+        let count = direction.count;
+        let small = need_at(count);
+        let large = need_at(count * 10);
+        print_row(&[
+            format!("{count} to {} {}", count * 10, direction.name),
+            format!("{:.2} to {:.2} ms", small.median_ms, large.median_ms),
+            format!("{:.1}", large.median_ms / small.median_ms),
+            format!("{:.1} to {:.1} MiB", small.peak_mib, large.peak_mib),
+            format!("{:.1}", large.peak_mib / small.peak_mib),
+        ]);
     }
 }

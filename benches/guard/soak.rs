@@ -1,102 +1,111 @@
-//! A million mixed reviews, each from a user and a manager never seen before, with every answer checked.
+//! A million mixed reviews, each from a new user and a new manager, with every answer checked.
 
 use serde_json::{Value, json};
 
 use crate::lab::*;
-use crate::load::{CONNECTIONS, Connection, request};
+use crate::load::{CONNECTIONS, Connection, Verdict, request};
+use crate::table::{print_head, print_row};
 
 const REVIEWS: usize = 1_000_000;
 const STAGES: usize = 5;
+const REVIEWS_PER_STAGE: usize = REVIEWS / STAGES;
 
-/// Each review, with NAME to replace, and what its answer must hold.
-fn mix() -> Vec<(String, &'static str)> {
-    let with = |change: &dyn Fn(&mut Value)| {
+/// The end of an answer that has nothing to say.
+const PLAIN_PASS: &str = r#""allowed":true}"#;
+
+/// One kind of review, and its right answer.
+struct Case {
+    /// A review in which each NAME is to be replaced.
+    template: String,
+    verdict: Verdict,
+    answer_holds: &'static str,
+}
+
+impl Case {
+    /// `change` starts from the request of a violation.
+    fn new(verdict: Verdict, answer_holds: &'static str, change: fn(&mut Value)) -> Self {
         let mut review = review("user-NAME", "1", "2");
         review["request"]["options"] = json!({"fieldManager": "manager-NAME"});
         change(&mut review["request"]);
-        review.to_string()
-    };
-    let auth = |request: &mut Value, after: Value| {
-        (request["name"], request["oldObject"]) = (
-            json!("aws-auth"),
-            aws_auth(json!({"mapRoles": [node("nodes")]})),
-        );
-        request["object"] = aws_auth(json!({"mapRoles": after}));
-    };
-    vec![
-        (with(&|_| {}), "[owned-field] .data.Corefile"),
-        (
-            with(&|it| it["object"] = it["oldObject"].clone()),
-            r#""allowed":true}"#,
-        ),
-        (
-            with(&|it| it["userInfo"]["username"] = json!("eks:NAME")),
-            r#""allowed":true}"#,
-        ),
-        (
-            with(&|it| {
-                (it["name"], it["oldObject"]["metadata"]["labels"]) =
-                    (json!("cm-NAME"), json!({"k8s-app": "addon-NAME"}))
-            }),
-            "EKS add-on addon-",
-        ),
-        (
-            with(&|it| (it["operation"], it["dryRun"]) = (json!("DELETE"), json!(true))),
-            "[owned-object]",
-        ),
-        (
-            with(&|it| it["oldObject"]["metadata"]["managedFields"] = json!("NAME")),
-            "allowed unchecked",
-        ),
-        (
-            with(&|it| auth(it, json!([role("NAME", "a")]))),
-            "[aws-auth-lockout]",
-        ),
-        (
-            with(&|it| auth(it, json!([node("nodes"), role("NAME", "a")]))),
-            r#""allowed":true}"#,
-        ),
+        Self {
+            template: review.to_string(),
+            verdict,
+            answer_holds,
+        }
+    }
+
+    fn send(&self, connection: &mut Connection, number: usize) {
+        let review = self.template.replace("NAME", &format!("n{number}"));
+        let response = connection.exchange(&request("/validate", &review));
+        let answer = response.unwrap().body;
+        assert!(answer.contains(self.answer_holds), "{answer}");
+        let is_denied = answer.contains(r#""allowed":false"#);
+        assert_eq!(is_denied, self.verdict == Verdict::Denied, "{answer}");
+    }
+}
+
+fn cases() -> [Case; 8] {
+    use Verdict::{Allowed, Denied};
+    [
+        Case::new(Denied, "[owned-field] .data.Corefile", |_| {}),
+        Case::new(Allowed, PLAIN_PASS, |request| {
+            request["object"] = request["oldObject"].clone();
+        }),
+        Case::new(Allowed, PLAIN_PASS, |request| {
+            request["userInfo"]["username"] = json!("eks:NAME");
+        }),
+        Case::new(Denied, "EKS add-on addon-", |request| {
+            request["name"] = json!("cm-NAME");
+            request["oldObject"]["metadata"]["labels"] = json!({"k8s-app": "addon-NAME"});
+        }),
+        Case::new(Denied, "[owned-object]", |request| {
+            request["operation"] = json!("DELETE");
+            request["dryRun"] = json!(true);
+        }),
+        Case::new(Allowed, "allowed unchecked", |request| {
+            request["oldObject"]["metadata"]["managedFields"] = json!("NAME");
+        }),
+        Case::new(Denied, "[aws-auth-lockout]", |request| {
+            write_roles(request, &[role("NAME", "a")]);
+        }),
+        Case::new(Allowed, PLAIN_PASS, |request| {
+            write_roles(request, &[node("nodes"), role("NAME", "a")]);
+        }),
     ]
+}
+
+/// Makes the request one that writes these entries over a lone node mapping.
+fn write_roles(request: &mut Value, entries: &[Value]) {
+    request["name"] = json!("aws-auth");
+    request["oldObject"] = map_roles(&[node("nodes")]);
+    request["object"] = map_roles(entries);
 }
 
 pub fn run() {
     let lab = Lab::start();
-    let (guard, mix) = (lab.connected_guard("mode: enforce"), mix());
-    println!("| reviews | resident memory | metric series |\n| --- | --- | --- |");
+    let guard = lab.connected_guard("mode: enforce");
+    let cases = cases();
+    let send_share = |stage: usize, client: usize| {
+        let mut connection = Connection::open(&guard.address, &lab.authority);
+        let numbers = stage * REVIEWS_PER_STAGE..(stage + 1) * REVIEWS_PER_STAGE;
+        for number in numbers.skip(client).step_by(CONNECTIONS) {
+            // Each client goes through all the cases in turn.
+            cases[number / CONNECTIONS % cases.len()].send(&mut connection, number);
+        }
+    };
+    print_head(&["reviews", "resident memory", "metric series"]);
     for stage in 0..STAGES {
-        let client = |first: usize| {
-            let mut connection = Connection::open(&guard.address, &lab.authority);
-            for number in (stage * REVIEWS / STAGES..(stage + 1) * REVIEWS / STAGES)
-                .skip(first)
-                .step_by(CONNECTIONS)
-            {
-                let (template, expected) = &mix[number / CONNECTIONS % mix.len()];
-                let (_, answer) = connection
-                    .exchange(&request(
-                        "/validate",
-                        &template.replace("NAME", &format!("n{number}")),
-                    ))
-                    .unwrap();
-                assert!(
-                    answer.contains(expected)
-                        && answer.contains(r#""allowed":false"#) != expected.contains("allowed"),
-                    "{answer}"
-                );
-            }
-        };
         std::thread::scope(|scope| {
-            (0..CONNECTIONS).for_each(|first| drop(scope.spawn(move || client(first))))
+            for client in 0..CONNECTIONS {
+                scope.spawn(move || send_share(stage, client));
+            }
         });
-        let series = guard
-            .get("/metrics")
-            .body
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .count();
-        println!(
-            "| {} | {:.1} MiB | {series} |",
-            (stage + 1) * REVIEWS / STAGES,
-            guard.process.memory("VmRSS")
-        );
+        let metrics = guard.get("/metrics").body;
+        let series = metrics.lines().filter(|line| !line.starts_with('#'));
+        print_row(&[
+            format!("{}", (stage + 1) * REVIEWS_PER_STAGE),
+            format!("{:.1} MiB", guard.process.memory("VmRSS")),
+            format!("{}", series.count()),
+        ]);
     }
 }
