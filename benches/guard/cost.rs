@@ -1,4 +1,5 @@
-//! The cost of one review: fieldguard, the floor and OPA, side by side.
+//! The cost of one review: fieldguard, the floor and OPA, side by side. It fails if the guard's
+//! is over its limits.
 
 use std::time::Duration;
 
@@ -10,6 +11,12 @@ use crate::table::{print_head, print_row};
 
 const ROUNDS: u32 = 3;
 const ROUND: Duration = Duration::from_secs(2);
+
+/// The guard must use this many times less CPU than OPA, or better.
+const LEAST_TIMES_LESS_THAN_OPA: f64 = 20.0;
+/// The guard may use this many times the floor's CPU.
+const MOST_TIMES_THE_FLOOR: f64 = 4.0;
+const MOST_PEAK_MIB: f64 = 20.0;
 
 /// A server to measure.
 struct Server<'a> {
@@ -47,6 +54,7 @@ struct Comparison<'a> {
     sample: &'a Sample,
     times_less_than_opa: f64,
     times_the_floor: f64,
+    peak_mib: f64,
 }
 
 pub fn run() {
@@ -103,6 +111,13 @@ pub fn run() {
     }
     let dropped = guard.metric("errors_total log_dropped");
     println!("Log lines dropped: {dropped}");
+
+    let misses: Vec<String> = comparisons.iter().flat_map(Comparison::misses).collect();
+    assert!(
+        misses.is_empty(),
+        "the guard costs too much:\n{}",
+        misses.join("\n")
+    );
 }
 
 fn record_samples(lab: &Lab) -> [Sample; 2] {
@@ -190,6 +205,7 @@ impl<'a> Comparison<'a> {
             sample,
             times_less_than_opa: opa.cpu_per_review() / guard.cpu_per_review(),
             times_the_floor: guard.cpu_per_review() / floor.cpu_per_review(),
+            peak_mib: guard.peak_mib,
         }
     }
 
@@ -201,5 +217,29 @@ impl<'a> Comparison<'a> {
             self.times_less_than_opa,
             self.times_the_floor
         );
+    }
+
+    /// A line for each limit that the guard did not keep to. A ratio that is NaN keeps to none.
+    fn misses(&self) -> Vec<String> {
+        let label = self.sample.label;
+        let mut misses = Vec::new();
+        let mut require = |holds: bool, miss: String| {
+            if !holds {
+                misses.push(format!("{label}: {miss}"));
+            }
+        };
+        require(
+            self.times_less_than_opa >= LEAST_TIMES_LESS_THAN_OPA,
+            format!("not {LEAST_TIMES_LESS_THAN_OPA} times less CPU than OPA"),
+        );
+        require(
+            self.times_the_floor <= MOST_TIMES_THE_FLOOR,
+            format!("over {MOST_TIMES_THE_FLOOR} times the floor's CPU"),
+        );
+        require(
+            self.peak_mib <= MOST_PEAK_MIB,
+            format!("over {MOST_PEAK_MIB} MiB at peak"),
+        );
+        misses
     }
 }
