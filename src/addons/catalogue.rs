@@ -1,205 +1,99 @@
-//! The catalogue file, expanded into one setting for each field.
+//! Which add-on an object belongs to.
 
-use std::collections::BTreeMap;
+use super::file;
+use super::settings::Settings;
+use crate::model::object::{Object, ObjectRef};
+use crate::model::printable::brief;
 
-use anyhow::Context;
-use serde::Deserialize;
+/// The name under which findings on aws-auth are grouped, as if it were an add-on.
+pub const AWS_AUTH: &str = "aws-auth";
+/// The name of an add-on that neither the catalogue nor its labels name.
+pub const UNKNOWN: &str = "other";
 
-use crate::model::fieldpath::{Element, Path, Set};
-use crate::model::json::Document;
+/// The labels that may name an object's add-on, the most telling first.
+const NAMING_LABELS: [&str; 3] = [
+    "eks.amazonaws.com/component",
+    "app.kubernetes.io/name",
+    "k8s-app",
+];
+const LONGEST_LABEL_VALUE: usize = 63;
 
+/// The add-ons whose objects and keys are known.
+#[derive(Debug)]
+pub struct Catalogue {
+    pub addons: Vec<Addon>,
+}
+
+/// One EKS add-on.
 #[derive(Debug)]
 pub struct Addon {
+    /// As EKS names it, such as `vpc-cni`.
     pub name: String,
+    /// The names of its objects, in kube-system or cluster-scoped.
     pub objects: Vec<String>,
+    /// The values by which labels name it.
     pub labels: Vec<String>,
+    /// One for each of its objects that has configuration keys.
     pub settings: Vec<Settings>,
 }
 
-/// The settings of one object.
-#[derive(Debug)]
-pub struct Settings {
-    pub kind: String,
-    pub name: String,
-    by_path: BTreeMap<Vec<Element>, Vec<Setting>>,
-    /// The paths of the settings that stand for themselves, as a field set.
-    pub own_keys: Document<'static>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Setting {
-    pub path: Path,
-    pub key: Vec<String>,
-    pub(super) kind: Type,
-    /// A flag of an argument list, or a dotted key of a YAML text, and its usual value.
-    pub(super) part: Option<(String, String)>,
-    pub(super) built_in: Vec<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(untagged)]
-pub(super) enum Type {
-    Named(Named),
-    OneOf(Vec<String>),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Named {
-    String,
-    BooleanString,
-    IntegerString,
-    Boolean,
-    Integer,
-    IntegerOrPercent,
-    List,
-    Map,
-    Resources,
-    EachKey,
-    AddedVariables,
-    ComputeType,
-}
-
-impl Setting {
-    /// Labels, annotations and lists that only append are open to anything, so setting one by hand is no fault.
-    pub fn has_own_key(&self) -> bool {
-        !matches!(
-            self.kind,
-            Type::Named(Named::EachKey | Named::AddedVariables | Named::ComputeType)
-        )
-    }
-
-    /// Whether the key sets this whole field and nothing else.
-    pub fn stands_alone(&self) -> bool {
-        self.has_own_key() && self.part.is_none()
-    }
-}
-
-impl Settings {
-    /// The innermost settings at or above `path`: several if each is a part of one field.
-    pub fn covering(&self, path: &Path) -> impl Iterator<Item = &Setting> {
-        let places = (1..=path.0.len())
-            .rev()
-            .find_map(|length| self.by_path.get(&path.0[..length]));
-        places.into_iter().flatten()
-    }
-
-    /// The settings inside `path`, such as the value of a variable.
-    pub fn inside(&self, path: &Path) -> impl Iterator<Item = &Setting> {
-        self.by_path
-            .values()
-            .flatten()
-            .filter(|setting| setting.path.starts_with(path))
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AddonEntry {
-    name: String,
-    objects: Vec<String>,
-    labels: Vec<String>,
-    settings: BTreeMap<String, BTreeMap<String, Vec<SettingEntry>>>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-struct SettingEntry {
-    at: String,
-    key: String,
-    #[serde(rename = "type")]
-    kind: Option<Type>,
-    part: Option<String>,
-    default: Option<String>,
-    #[serde(default)]
-    variables: BTreeMap<String, Type>,
-    #[serde(default)]
-    built_in: Vec<String>,
-}
-
-pub(super) fn read(source: &str) -> anyhow::Result<Vec<Addon>> {
-    let expand = |entry: AddonEntry| {
-        let settings = entry
-            .settings
-            .iter()
-            .map(|(object, places)| read_settings(object, places))
-            .collect::<Result<_, _>>()?;
-        Ok(Addon {
-            name: entry.name,
-            objects: entry.objects,
-            labels: entry.labels,
-            settings,
-        })
-    };
-    serde_saphyr::from_str::<Vec<AddonEntry>>(source)?
-        .into_iter()
-        .map(expand)
-        .collect()
-}
-
-fn read_settings(
-    object: &str,
-    places: &BTreeMap<String, Vec<SettingEntry>>,
-) -> anyhow::Result<Settings> {
-    let (kind, name) = object
-        .split_once('/')
-        .with_context(|| format!("{object} is not KIND/NAME"))?;
-    let mut all = Vec::new();
-    for (under, entry) in places
-        .iter()
-        .flat_map(|(under, entries)| entries.iter().map(move |entry| (under, entry)))
-    {
-        let leaves: Vec<(String, String, Type)> = match &entry.kind {
-            None => {
-                let variable = |(name, kind): (&String, &Type)| {
-                    (
-                        format!("[name={name:?}].value"),
-                        format!(".{name}"),
-                        kind.clone(),
-                    )
-                };
-                entry.variables.iter().map(variable).collect()
-            }
-            Some(Type::Named(Named::Resources)) => [
-                ".requests.cpu",
-                ".requests.memory",
-                ".limits.cpu",
-                ".limits.memory",
-            ]
-            .map(|leaf| (leaf.to_owned(), leaf.to_owned(), Type::Named(Named::String)))
-            .into(),
-            Some(kind) => vec![(String::new(), String::new(), kind.clone())],
-        };
-        for (path_end, key_end, kind) in leaves {
-            let path = format!("{under}{}{path_end}", entry.at);
-            all.push(Setting {
-                path: Path::parse(&path).with_context(|| format!("{path} is not a path"))?,
-                key: format!("{}{key_end}", entry.key)
-                    .split('.')
-                    .map(str::to_owned)
-                    .collect(),
-                kind,
-                part: entry.part.clone().zip(entry.default.clone()),
-                built_in: entry.built_in.clone(),
-            });
+impl Catalogue {
+    pub fn built_in() -> Self {
+        let addons = file::read(include_str!("catalogue.yaml"));
+        Self {
+            addons: addons.expect("the built-in catalogue is tested"),
         }
     }
-    let own_keys = Set::write(
-        all.iter()
-            .filter(|setting| setting.has_own_key())
-            .map(|setting| &setting.path),
-    );
-    let mut by_path: BTreeMap<_, Vec<Setting>> = BTreeMap::new();
-    all.into_iter().for_each(|setting| {
-        by_path
-            .entry(setting.path.0.clone())
-            .or_default()
-            .push(setting)
-    });
-    Ok(Settings {
-        kind: kind.to_owned(),
-        name: name.to_owned(),
-        by_path,
-        own_keys: Document::parse(&own_keys)?.into_owned(),
-    })
+
+    pub fn addon_names(&self) -> impl Iterator<Item = &str> {
+        self.addons.iter().map(|addon| addon.name.as_str())
+    }
+
+    pub fn knows(&self, name: &str) -> bool {
+        self.addon_names().any(|known| known == name)
+    }
+
+    /// Every name that findings are grouped under with no help from labels or the policy.
+    pub fn group_names(&self) -> impl Iterator<Item = &str> {
+        self.addon_names().chain([AWS_AUTH, UNKNOWN])
+    }
+
+    /// The add-on that has an object of this name, whoever manages that object now.
+    pub fn addon_with(&self, target: &ObjectRef) -> Option<&Addon> {
+        if !matches!(target.namespace.as_str(), "" | "kube-system") {
+            return None;
+        }
+        self.addons
+            .iter()
+            .find(|addon| addon.objects.contains(&target.name))
+    }
+
+    /// The add-on that an object of EKS's belongs to. Labels name one that the catalogue lacks.
+    pub fn addon_name_of(&self, target: &ObjectRef, object: &Object) -> String {
+        if let Some(addon) = self.addon_with(target) {
+            return addon.name.clone();
+        }
+        let labels: Vec<String> = NAMING_LABELS
+            .iter()
+            .filter_map(|key| object.label(key))
+            .filter(|label| !label.is_empty())
+            .map(|label| brief(&label, LONGEST_LABEL_VALUE))
+            .collect();
+        let is_named = |addon: &&Addon| labels.iter().any(|label| addon.labels.contains(label));
+        match self.addons.iter().find(is_named) {
+            Some(addon) => addon.name.clone(),
+            None => labels
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| UNKNOWN.to_owned()),
+        }
+    }
+
+    pub fn settings_of(&self, target: &ObjectRef) -> Option<&Settings> {
+        let addon = self.addon_with(target)?;
+        addon
+            .settings
+            .iter()
+            .find(|settings| settings.are_of(target))
+    }
 }

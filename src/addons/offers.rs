@@ -2,205 +2,192 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::catalogue::{Named, Setting, Settings, Type};
-use crate::engine::finding::Offer;
-use crate::model::fieldpath::{Cursor, Path};
+use super::settings::{NamedType, Setting, Settings, ValueType};
+use super::values::Offer;
+use crate::model::fieldpath::{Cursor, Element, Path};
 use crate::model::json::Json;
 
-#[derive(Debug, Default)]
+/// Nothing larger is offered, or parsed for its parts.
+const LARGEST_VALUE: usize = 1024 * 1024;
+const LARGEST_YAML_TEXT: usize = 64 * 1024;
+
+/// A field that someone has set, or removed.
+#[derive(Clone, Copy)]
+pub struct EditedField<'a> {
+    pub path: &'a Path,
+    /// What it was, if that is known.
+    pub before: Option<Json<'a>>,
+    /// None if it was removed.
+    pub after: Option<Json<'a>>,
+}
+
+/// The values for one edit.
+#[derive(Debug, Clone, Default)]
 pub struct Offers {
     pub offers: Vec<Offer>,
     /// False if some of the edit has no key, or if that cannot be told.
-    pub complete: bool,
+    pub keep_whole_edit: bool,
 }
 
+/// The flags of an argument list, or the leaves of a YAML text, each with its value.
+type Parts = BTreeMap<String, String>;
+
 impl Settings {
-    /// The values that make EKS itself set `path` to `now`, as in `object`. `before` is what it was, if known.
-    pub fn offers(
-        &self,
-        path: &Path,
-        now: Option<Json>,
-        before: Option<Json>,
-        object: &mut Cursor,
-    ) -> Offers {
-        let settings: Vec<&Setting> = self.covering(path).collect();
-        match settings.as_slice() {
+    /// The values that make EKS itself set the field as it is in the edited `object`.
+    pub fn offers_for(&self, field: EditedField, object: &mut Cursor) -> Offers {
+        match self.covering(field.path) {
             [] => Offers::default(),
             [setting] if setting.part.is_none() => {
-                let offers: Vec<Offer> = offer(setting, path, now, object).into_iter().collect();
+                let offer = offer_whole(setting, field, object);
                 Offers {
-                    complete: !offers.is_empty(),
-                    offers,
+                    keep_whole_edit: offer.is_some(),
+                    offers: Vec::from_iter(offer),
                 }
             }
-            _ => offer_parts(&settings, now, before),
+            settings => offer_parts(settings, field),
         }
     }
 }
 
-fn offer(setting: &Setting, path: &Path, now: Option<Json>, object: &mut Cursor) -> Option<Offer> {
+fn offer_whole(setting: &Setting, field: EditedField, object: &mut Cursor) -> Option<Offer> {
+    let mut value_at = |path: &Path| to_value(object.at(path).value()?);
     let mut key = setting.key.clone();
-    let child = || Some(Path(path.0.get(..=setting.path.0.len())?.to_vec()));
-    let value = match setting.kind {
-        Type::Named(Named::EachKey) => {
-            key.push(child()?.0.last()?.field()?.to_owned());
-            to_value(object.at(&child()?).value()?)?
+    let value = match setting.value_type {
+        ValueType::Named(NamedType::EachKey) => {
+            let (label, path) = child_towards(&setting.path, field.path)?;
+            key.0.push(label.field()?.to_owned());
+            value_at(&path)?
         }
-        Type::Named(Named::AddedVariables) => {
-            // The list only appends, so naming a built-in variable would give the container two of it.
-            child()?
-                .0
-                .last()?
-                .item_name()
-                .filter(|name| !setting.built_in.contains(name))?;
-            json!([to_value(object.at(&child()?).value()?)?])
+        ValueType::Named(NamedType::AddedVariables) => {
+            let (variable, path) = child_towards(&setting.path, field.path)?;
+            // The list only appends, so naming a built-in variable would give the container two.
+            if setting.built_in_variables.contains(&variable.item_name()?) {
+                return None;
+            }
+            json!([value_at(&path)?])
         }
-        Type::Named(Named::ComputeType) => match now.and_then(Json::as_str) {
-            Some(compute) if !compute.eq_ignore_ascii_case("fargate") => return None,
+        ValueType::Named(NamedType::ComputeType) => match field.after.and_then(Json::as_str) {
+            Some(compute_type) if !compute_type.eq_ignore_ascii_case("fargate") => return None,
             _ => json!("Fargate"),
         },
-        _ if setting.path.0.len() == path.0.len() => convert(&setting.kind, to_value(now?)?)?,
-        _ => convert(&setting.kind, to_value(object.at(&setting.path).value()?)?)?,
+        _ if setting.path == *field.path => convert(&setting.value_type, to_value(field.after?)?)?,
+        // The edit is somewhere inside the field, and the key takes all of it.
+        _ => convert(&setting.value_type, value_at(&setting.path)?)?,
     };
     Some(Offer { key, value })
 }
 
-fn offer_parts(settings: &[&Setting], now: Option<Json>, before: Option<Json>) -> Offers {
-    let Some(now) = now.and_then(parts_of) else {
+/// The step from `parent` towards `descendant`, and the path that it leads to.
+fn child_towards<'p>(parent: &Path, descendant: &'p Path) -> Option<(&'p Element, Path)> {
+    let steps = descendant.0.get(..=parent.0.len())?;
+    Some((steps.last()?, Path(steps.to_vec())))
+}
+
+fn offer_parts(settings: &[Setting], field: EditedField) -> Offers {
+    let Some(after) = field.after.and_then(parts_of) else {
         return Offers::default();
     };
-    let before = before.and_then(parts_of);
-    let mut unexplained: BTreeSet<&String> = match &before {
-        Some(before) => now
-            .keys()
-            .chain(before.keys())
-            .filter(|part| now.get(*part) != before.get(*part))
-            .collect(),
-        None => BTreeSet::new(),
-    };
+    let before = field.before.and_then(parts_of);
     let mut offers = Vec::new();
+    let mut offered_parts = BTreeSet::new();
     for setting in settings {
-        let Some((part, usual)) = &setting.part else {
-            continue;
-        };
-        let earlier = before
-            .as_ref()
-            .and_then(|before| before.get(part))
-            .unwrap_or(usual);
-        let changed = now.get(part).filter(|value| *value != earlier);
-        if let Some(value) = changed.and_then(|value| convert(&setting.kind, json!(value))) {
-            unexplained.remove(part);
+        let Some(part) = &setting.part else { continue };
+        let known_earlier = before.as_ref().and_then(|before| before.get(&part.name));
+        let earlier = known_earlier.unwrap_or(&part.usual_value);
+        if let Some(text) = after.get(&part.name)
+            && text != earlier
+            && let Some(value) = convert(&setting.value_type, json!(text))
+        {
+            offered_parts.insert(&part.name);
             offers.push(Offer {
                 key: setting.key.clone(),
                 value,
             });
         }
     }
+    let covers_every_change = before.is_some_and(|before| {
+        let mut all_parts = before.keys().chain(after.keys());
+        all_parts.all(|part| before.get(part) == after.get(part) || offered_parts.contains(part))
+    });
     Offers {
-        complete: before.is_some() && unexplained.is_empty() && !offers.is_empty(),
+        keep_whole_edit: covers_every_change && !offers.is_empty(),
         offers,
     }
 }
 
-/// The flags of an argument list, or the leaves of a YAML text.
-fn parts_of(value: Json) -> Option<BTreeMap<String, String>> {
+fn parts_of(value: Json) -> Option<Parts> {
     if value.is_array() {
-        let flag = |argument: Json| {
-            let argument = argument.as_str()?;
-            let (name, value) = argument.split_once('=').unwrap_or((&argument, "true"));
-            Some((name.to_owned(), value.to_owned()))
-        };
-        return value.items().map(flag).collect();
+        return value.items().map(flag_and_value).collect();
     }
-    fn flatten(prefix: &str, value: &Value, parts: &mut BTreeMap<String, String>) {
-        match value {
-            Value::Object(fields) => fields
-                .iter()
-                .for_each(|(name, field)| flatten(&format!("{prefix}.{name}"), field, parts)),
-            Value::String(text) => {
-                drop(parts.insert(prefix.trim_start_matches('.').to_owned(), text.clone()))
-            }
-            other => {
-                drop(parts.insert(prefix.trim_start_matches('.').to_owned(), other.to_string()))
-            }
-        }
-    }
-    const LARGEST_CONFIG: usize = 64 * 1024;
     let source = value
         .as_str()
-        .filter(|source| source.len() <= LARGEST_CONFIG)?;
-    let mut parts = BTreeMap::new();
-    flatten("", &serde_saphyr::from_str(&source).ok()?, &mut parts);
+        .filter(|source| source.len() <= LARGEST_YAML_TEXT)?;
+    let mut parts = Parts::new();
+    add_leaves("", &serde_saphyr::from_str(&source).ok()?, &mut parts);
     Some(parts)
 }
 
-fn to_value(json: Json) -> Option<Value> {
-    const LARGEST_VALUE: usize = 1024 * 1024;
-    serde_json::from_str(Some(json.raw()).filter(|raw| raw.len() <= LARGEST_VALUE)?).ok()
+/// A flag with no value is a switch that is on.
+fn flag_and_value(argument: Json) -> Option<(String, String)> {
+    let argument = argument.as_str()?;
+    let (flag, value) = argument.split_once('=').unwrap_or((&argument, "true"));
+    Some((flag.to_owned(), value.to_owned()))
 }
 
-/// The value in the key's own type; none if EKS would refuse it.
-fn convert(kind: &Type, value: Value) -> Option<Value> {
+fn add_leaves(dotted_key: &str, value: &Value, parts: &mut Parts) {
+    let text = match value {
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                add_leaves(&format!("{dotted_key}.{name}"), field, parts);
+            }
+            return;
+        }
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    parts.insert(dotted_key.trim_start_matches('.').to_owned(), text);
+}
+
+fn to_value(json: Json) -> Option<Value> {
+    if json.raw().len() > LARGEST_VALUE {
+        return None;
+    }
+    serde_json::from_str(json.raw()).ok()
+}
+
+/// The value in the key's own type. None if EKS would refuse it.
+fn convert(value_type: &ValueType, value: Value) -> Option<Value> {
     let text = value.as_str();
-    let fits = match kind {
-        Type::OneOf(words) => text.is_some_and(|text| words.iter().any(|word| word == text)),
-        Type::Named(Named::Integer) => {
+    let named = match value_type {
+        ValueType::Named(named) => named,
+        ValueType::OneOf(words) => {
+            let is_listed = words.iter().any(|word| Some(word.as_str()) == text);
+            return is_listed.then_some(value);
+        }
+    };
+    let fits = match named {
+        NamedType::Integer => {
             return value
                 .as_i64()
                 .or_else(|| text?.parse().ok())
                 .map(Value::from);
         }
-        Type::Named(Named::Boolean) => {
+        NamedType::Boolean => {
             return value
                 .as_bool()
                 .or_else(|| text?.parse().ok())
                 .map(Value::from);
         }
-        Type::Named(Named::BooleanString) => matches!(text, Some("true" | "false")),
-        Type::Named(Named::IntegerString) => text.is_some_and(|text| text.parse::<i64>().is_ok()),
-        Type::Named(Named::IntegerOrPercent) => {
+        NamedType::BooleanString => matches!(text, Some("true" | "false")),
+        NamedType::IntegerString => text.is_some_and(|text| text.parse::<i64>().is_ok()),
+        NamedType::IntegerOrPercent => {
             value.is_i64() || text.is_some_and(|text| text.ends_with('%'))
         }
-        Type::Named(Named::List) => value.is_array(),
-        Type::Named(Named::Map) => value.is_object(),
-        Type::Named(_) => value.is_string(),
+        NamedType::List => value.is_array(),
+        NamedType::Map => value.is_object(),
+        _ => value.is_string(),
     };
     fits.then_some(value)
-}
-
-pub fn configuration_values<'a>(offers: impl IntoIterator<Item = &'a Offer>) -> Value {
-    let mut values = Value::Object(Map::new());
-    offers
-        .into_iter()
-        .for_each(|offer| merge(&mut values, offer));
-    values
-}
-
-/// Sets one key and keeps all others. An offered value is the field's whole value, so it replaces what was there;
-/// only lists of added variables are joined, by name.
-pub fn merge(values: &mut Value, offer: &Offer) {
-    let slot = offer.key.iter().fold(values, |node, step| {
-        if !node.is_object() {
-            *node = Value::Object(Map::new());
-        }
-        &mut node[step]
-    });
-    match (slot, &offer.value) {
-        (Value::Array(current), Value::Array(added))
-            if offer.key.last().is_some_and(|key| key == "env") =>
-        {
-            for variable in added {
-                match current
-                    .iter_mut()
-                    .find(|existing| existing.get("name") == variable.get("name"))
-                {
-                    Some(existing) => *existing = variable.clone(),
-                    None => current.push(variable.clone()),
-                }
-            }
-        }
-        (slot, value) => *slot = value.clone(),
-    }
 }

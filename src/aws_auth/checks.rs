@@ -1,14 +1,15 @@
 //! Entries that decode cleanly and still do not do what was meant.
 
 use std::collections::HashSet;
+use strum::VariantNames;
 
 use super::arn::{self, Fault};
 use super::{Access, AuthKey, Mapping, Problem, Reading, reader};
-use crate::engine::finding::Rule;
 use crate::model::glob::glob;
 use crate::model::printable::brief;
 use crate::model::printable::is_unprintable;
-use crate::model::spelling::nearest;
+use crate::model::rule::Rule;
+use crate::model::spelling::nearest_within;
 use crate::policy::{EXEMPT_PREFIX, EXEMPT_USERS};
 
 const TEMPLATES: [&str; 5] = [
@@ -20,8 +21,7 @@ const TEMPLATES: [&str; 5] = [
 ];
 
 pub(super) fn misspelt_key(name: &str, source: &str) -> Option<Problem> {
-    let (meant, _) =
-        nearest(name, AuthKey::ALL.map(AuthKey::name)).filter(|(_, distance)| *distance <= 2)?;
+    let meant = nearest_within(2, name, AuthKey::VARIANTS.iter().copied())?;
     let what = format!("the authenticator reads only `{meant}`, spelled exactly so");
     let words = [
         &*what,

@@ -7,9 +7,9 @@ use libyaml_safer::ScalarStyle;
 
 use super::go_yaml::{self, Field, Fields, Kind, fingerprint, fold, kind_of};
 use super::{AuthKey, Mapping, Problem, arn};
-use crate::engine::finding::Rule;
 use crate::model::printable::brief;
-use crate::model::spelling::nearest;
+use crate::model::rule::Rule;
+use crate::model::spelling::nearest_within;
 use crate::model::yaml::Node;
 
 pub(super) fn arn_field(key: AuthKey) -> &'static str {
@@ -251,8 +251,8 @@ impl Decoder {
 
     fn extra_field(&mut self, name: &str, key: &Node) {
         let known = [arn_field(self.mapping.key), "username", "groups"];
-        let fix = match nearest(name, known).filter(|(_, distance)| *distance <= 2) {
-            Some((nearest, _)) => format!("did you mean `{nearest}`?"),
+        let fix = match nearest_within(2, name, known) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
             None => format!("remove it; an entry has {}", known.join(", ")),
         };
         let what = format!("unknown field {:?}", brief(name, 40));

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use strum::IntoEnumIterator;
 
 use libyaml_safer::ScalarStyle;
 
 use super::go_yaml::{self, Fields, Kind};
 use super::{AuthKey, Problem, Reading, is_look_alike};
-use crate::engine::finding::Rule;
 use crate::model::object::ObjectRef;
+use crate::model::rule::Rule;
 use crate::model::yaml::{self, Node, Position, Size};
 
 /// Room for a dump of a whole namespace.
@@ -115,7 +116,7 @@ impl Manifest {
         for (key, _) in node
             .entries()
             .iter()
-            .filter(|(key, _)| AuthKey::ALL.iter().any(|it| key.text() == Some(it.name())))
+            .filter(|(key, _)| AuthKey::iter().any(|it| key.text() == Some(it.name())))
         {
             let name = key.text().unwrap_or_default();
             places.entry(name.to_owned()).or_insert(Place {

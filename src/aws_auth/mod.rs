@@ -15,13 +15,16 @@ mod tests;
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
+use strum::IntoEnumIterator;
 
 use crate::addons;
-use crate::engine::finding::{Finding, Rule, Severity};
+use crate::engine::finding::Finding;
 use crate::model::json::Json;
 use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
-use crate::model::spelling::nearest;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
+use crate::model::spelling::nearest_within;
 use crate::model::yaml::Position;
 pub use crate::policy::AuthKey;
 use crate::render::prose::some_of;
@@ -193,7 +196,7 @@ impl Reading {
     pub fn of_data<'a>(data: impl IntoIterator<Item = (Cow<'a, str>, Cow<'a, str>)>) -> Self {
         let mut reading = Self::default();
         for (name, source) in data {
-            match AuthKey::ALL.into_iter().find(|key| key.name() == name) {
+            match AuthKey::iter().find(|key| key.name() == name) {
                 Some(key) => reader::read_key(key, &source, &mut reading),
                 None => reading
                     .problems
@@ -213,8 +216,7 @@ impl Reading {
         let mut reading = Self::of_data(data_of(config_map));
         let binary = config_map.get("binaryData").unwrap_or(Json::EMPTY_OBJECT);
         reading.problems.extend(
-            AuthKey::ALL
-                .into_iter()
+            AuthKey::iter()
                 .filter(|key| binary.get(key.name()).is_some())
                 .map(checks::in_binary_data),
         );
@@ -223,8 +225,7 @@ impl Reading {
 
     /// Who gets in, and as whom. The last entry of a key wins, and `mapRoles` is searched before `mapUsers`.
     pub fn access(&self) -> Access<'_> {
-        AuthKey::ALL
-            .into_iter()
+        AuthKey::iter()
             .rev()
             .flat_map(|key| self.matching(key))
             .collect()
@@ -287,7 +288,7 @@ pub fn is_look_alike(target: &ObjectRef) -> bool {
     target.is_config_map()
         && !target.is_aws_auth()
         && (letters().contains("awsauth")
-            || nearest(&target.name, ["aws-auth"]).is_some_and(|(_, far)| far <= 2))
+            || nearest_within(2, &target.name, ["aws-auth"]).is_some())
 }
 
 #[derive(Debug, Default)]

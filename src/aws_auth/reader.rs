@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::go_yaml::{self, Kind};
 use super::{AuthKey, Mapping, Problem, Reading, entry};
-use crate::engine::finding::Rule;
+use crate::model::rule::Rule;
 use crate::model::yaml::{self, Node, Position, Size};
 
 /// Twice what a ConfigMap can hold.

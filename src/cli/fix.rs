@@ -39,8 +39,13 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let addon = args.addon.as_str();
-    let known = || addons::all().iter().map(|addon| addon.name.as_str());
-    if let Some((closest, _)) = nearest(addon, known()).filter(|(closest, _)| *closest != addon) {
+    let known = || {
+        addons::catalogue()
+            .addons
+            .iter()
+            .map(|addon| addon.name.as_str())
+    };
+    if let Some(closest) = nearest(addon, known()).filter(|closest| *closest != addon) {
         bail!(
             "no configuration keys are known for {addon}; did you mean {closest}? Known: {}",
             known().collect::<Vec<_>>().join(", ")
@@ -77,7 +82,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         .collect();
     offers
         .iter()
-        .for_each(|offer| addons::merge(&mut values, offer));
+        .for_each(|offer| offer.merge_into(&mut values));
     let unkept: Vec<&Drift> = drift
         .iter()
         .filter(|it| {
@@ -177,7 +182,7 @@ fn tell_stale_claims(
                 "another manager still shares fields of {}, which would fail a later update. This drops its claim and changes no value:\n\
                  kubectl patch {}{context} --type json -p {}",
                 stored.target,
-                stored.target.as_arguments(),
+                crate::render::names::as_arguments(&stored.target),
                 shell_word(&Value::from(patch).to_string())
             ));
         }

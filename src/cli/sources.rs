@@ -8,7 +8,7 @@ use kube::Client;
 
 use super::io;
 use crate::daemon::PolicySource;
-use crate::engine::scan::{Inventory, Stored, is_of_interest};
+use crate::engine::scan::{Inventory, StoredObject, is_of_interest};
 use crate::policy::Policy;
 use crate::sources::cluster::client;
 use crate::sources::cluster::inventory;
@@ -172,7 +172,7 @@ impl Fleet {
     }
 }
 
-pub fn objects_in(file: &Path) -> anyhow::Result<Vec<Stored>> {
+pub fn objects_in(file: &Path) -> anyhow::Result<Vec<StoredObject>> {
     dump::objects(&io::read(file)?).with_context(|| format!("cannot read {}", io::name_of(file)))
 }
 
@@ -182,9 +182,9 @@ pub fn read_dump(file: &Path, policy: Option<Policy>) -> anyhow::Result<Inventor
         policy.unwrap_or_default(),
         objects_in(file)?,
     );
-    let has_claims = |stored: &Stored| {
+    let has_claims = |stored: &StoredObject| {
         stored
-            .with_object(|object| Ok(object.metadata.get("managedFields").is_some()))
+            .with_object(|object| Ok(object.has_managed_fields()))
             .unwrap_or(true)
     };
     ensure!(

@@ -1,10 +1,11 @@
 //! The chart and the docs repeat some of what is built in. These tests keep them equal.
 
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use crate::daemon::metrics::Metrics;
-use crate::engine::finding::Rule;
 use crate::model::kinds::Kind;
+use crate::model::rule::Rule;
 use crate::policy::{EXEMPT_PREFIX, EXEMPT_USERS, Policy};
 
 #[test]
@@ -18,7 +19,8 @@ fn the_chart_registers_the_kinds_users_and_objects_that_are_built_in() {
     assert_eq!(
         chart["addonObjects"],
         json!(
-            crate::addons::all()
+            crate::addons::catalogue()
+                .addons
                 .iter()
                 .flat_map(|it| &it.objects)
                 .collect::<Vec<_>>()
@@ -75,7 +77,13 @@ fn the_documented_policy_fits_the_reader_and_the_schema() {
         .split("```")
         .next()
         .unwrap();
-    assert_eq!(Policy::parse(example.as_bytes()).unwrap().owners.len(), 1);
+    assert_eq!(
+        Policy::parse(example.as_bytes(), crate::addons::catalogue())
+            .unwrap()
+            .owners
+            .len(),
+        1
+    );
     let schema = jsonschema::validator_for(&Policy::schema()).unwrap();
     schema
         .validate(&serde_saphyr::from_str(example).unwrap())
@@ -85,7 +93,7 @@ fn the_documented_policy_fits_the_reader_and_the_schema() {
 
 #[test]
 fn every_rule_metric_and_alert_is_documented() {
-    for rule in Rule::ALL {
+    for rule in Rule::iter() {
         assert_eq!(json!(rule), rule.id());
         assert!(
             include_str!("../../docs/rules.md").contains(&format!("| `{rule}` |")),

@@ -42,7 +42,7 @@ impl PolicySource {
     }
 
     fn parse(&self, bytes: &[u8]) -> anyhow::Result<Policy> {
-        let policy = Policy::parse(bytes).with_context(|| {
+        let policy = Policy::parse(bytes, crate::addons::catalogue()).with_context(|| {
             format!(
                 "bad policy {}",
                 self.file.clone().unwrap_or_default().display()

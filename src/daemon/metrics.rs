@@ -5,11 +5,13 @@ use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
     TextEncoder,
 };
+use strum::IntoEnumIterator;
 
 use crate::addons;
 use crate::daemon::writers;
 use crate::engine::decision::{Action, NoticeKind};
-use crate::engine::finding::{Rule, Severity};
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::policy::{Mode, Policy};
 
 #[derive(Debug, Clone, Copy)]
@@ -192,7 +194,7 @@ impl Metrics {
                 .iter()
                 .for_each(|dry_run| drop(metrics.reviews.with_label_values(&[result, dry_run])));
         }
-        for rule in Rule::ALL.iter().filter(|rule| !rule.only_advises()) {
+        for rule in Rule::iter().filter(|rule| !rule.only_advises()) {
             writers::labels().for_each(|writer| {
                 drop(metrics.violations.with_label_values(&[rule.id(), writer]))
             });
@@ -289,14 +291,13 @@ impl Metrics {
 
     /// Shows the policy's mode, and starts at zero every series of findings that it allows.
     pub fn follow(&self, policy: &Policy) {
-        Mode::ALL.iter().for_each(|mode| {
+        Mode::iter().for_each(|mode| {
             self.mode
                 .with_label_values(&[mode.name()])
-                .set((*mode == policy.global_mode()).into())
+                .set((mode == policy.global_mode()).into())
         });
-        for (rule, addon) in Rule::ALL
-            .iter()
-            .flat_map(|rule| addon_labels(policy).map(move |addon| (rule, addon)))
+        for (rule, addon) in
+            Rule::iter().flat_map(|rule| addon_labels(policy).map(move |addon| (rule, addon)))
         {
             let possible = |action: &&Action| !(rule.only_advises() && **action == Action::Denied);
             for action in Action::ALL
@@ -331,7 +332,8 @@ pub fn addon_labels(policy: &Policy) -> impl Iterator<Item = &str> {
         .iter()
         .map(|owner| &owner.name)
         .chain(policy.addons.keys());
-    addons::names()
+    addons::catalogue()
+        .group_names()
         .map(|name| name as &str)
         .chain(from_policy.map(String::as_str))
 }

@@ -1,118 +1,9 @@
-//! The rules' names, and what a rule reports.
+//! What a rule reports.
 
-use std::fmt::{self, Display, Formatter};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
+use crate::addons::Offer;
 use crate::model::fieldpath::Path;
-use crate::model::json::Document;
-use crate::render::values;
-
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
-pub enum Rule {
-    OwnedField,
-    OwnedObject,
-    OwnershipTamper,
-    SharedField,
-    UnmanagedSetting,
-    Replicas,
-    AwsAuthInvalid,
-    AwsAuthLockout,
-    AwsAuthEntry,
-    AwsAuthKey,
-    AwsAuthReserved,
-    AwsAuthSuspect,
-    UnlockInvalid,
-}
-
-impl Rule {
-    pub const ALL: [Rule; 13] = [
-        Self::OwnedField,
-        Self::OwnedObject,
-        Self::OwnershipTamper,
-        Self::SharedField,
-        Self::UnmanagedSetting,
-        Self::Replicas,
-        Self::AwsAuthInvalid,
-        Self::AwsAuthLockout,
-        Self::AwsAuthEntry,
-        Self::AwsAuthKey,
-        Self::AwsAuthReserved,
-        Self::AwsAuthSuspect,
-        Self::UnlockInvalid,
-    ];
-
-    pub fn id(self) -> &'static str {
-        match self {
-            Self::OwnedField => "owned-field",
-            Self::OwnedObject => "owned-object",
-            Self::OwnershipTamper => "ownership-tamper",
-            Self::SharedField => "shared-field",
-            Self::UnmanagedSetting => "unmanaged-setting",
-            Self::Replicas => "replicas",
-            Self::AwsAuthInvalid => "aws-auth-invalid",
-            Self::AwsAuthLockout => "aws-auth-lockout",
-            Self::AwsAuthEntry => "aws-auth-entry",
-            Self::AwsAuthKey => "aws-auth-key",
-            Self::AwsAuthReserved => "aws-auth-reserved",
-            Self::AwsAuthSuspect => "aws-auth-suspect",
-            Self::UnlockInvalid => "unlock-invalid",
-        }
-    }
-
-    pub fn is_about_aws_auth(self) -> bool {
-        self.id().starts_with("aws-auth-")
-    }
-
-    pub fn only_advises(self) -> bool {
-        matches!(
-            self,
-            Self::SharedField | Self::UnmanagedSetting | Self::AwsAuthSuspect
-        )
-    }
-}
-
-impl Display for Rule {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        out.write_str(self.id())
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Violation,
-    Advice,
-}
-
-impl Severity {
-    pub fn violation_if(condition: bool) -> Self {
-        if condition {
-            Self::Violation
-        } else {
-            Self::Advice
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Violation => "violation",
-            Self::Advice => "advice",
-        }
-    }
-}
-
-/// A key of an add-on's `configurationValues`, and the value that would keep an edit.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Offer {
-    pub key: Vec<String>,
-    pub value: Value,
-}
+use crate::model::rule::{Rule, Severity};
+use crate::model::secret::is_secret_path;
 
 #[derive(Debug, Clone)]
 pub struct Finding {
@@ -182,13 +73,10 @@ impl Finding {
 
     /// The offers that may be shown: those with nothing secret-looking in them.
     pub fn public_offers(&self) -> impl Iterator<Item = &Offer> {
-        let hides = |offer: &Offer| {
-            Document::parse(&offer.value.to_string())
-                .is_ok_and(|it| values::redact(it.root()).contains(values::HIDDEN))
-        };
-        self.offers.iter().filter(move |offer| {
-            !self.path.as_ref().is_some_and(values::is_secret) && !hides(offer)
-        })
+        let is_secret = self.path.as_ref().is_some_and(is_secret_path);
+        self.offers
+            .iter()
+            .filter(move |offer| !is_secret && !offer.holds_secret())
     }
 
     pub fn is_violation(&self) -> bool {

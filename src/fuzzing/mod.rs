@@ -6,6 +6,7 @@ mod tests;
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
+use strum::IntoEnumIterator;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -123,7 +124,7 @@ pub fn aws_auth(bytes: &[u8]) {
         return;
     };
     let reading = Reading::of_data(
-        AuthKey::ALL.map(|key| (Cow::Borrowed(key.name()), Cow::Borrowed(source))),
+        AuthKey::iter().map(|key| (Cow::Borrowed(key.name()), Cow::Borrowed(source))),
     );
     assert!(reading.problems_since(&reading).is_empty());
     assert!(
@@ -172,7 +173,7 @@ pub fn patterns(bytes: &[u8]) {
 }
 
 pub fn policy(bytes: &[u8]) {
-    if let Err(error) = Policy::parse(bytes) {
+    if let Err(error) = Policy::parse(bytes, crate::addons::catalogue()) {
         assert!(!error.to_string().contains(char::is_control));
     }
 }

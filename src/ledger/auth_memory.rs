@@ -43,9 +43,9 @@ impl AuthMemory {
         reading: &Reading,
         policy: &AwsAuthPolicy,
     ) -> Self {
-        let uid = object.meta("uid").into_owned();
+        let uid = object.uid().into_owned();
         let previous = previous.filter(|previous| previous.uid == uid);
-        let created = object.meta("creationTimestamp").parse().ok();
+        let created = object.created_at();
         let mut memory = Self {
             uid,
             ..Self::default()

@@ -266,9 +266,11 @@ impl Record {
                 baselines.push(gone.orphaned()?);
             }
             let mut held = Holders::new(claims);
-            baselines[first..]
-                .iter_mut()
-                .for_each(|baseline| baseline.taken.retain(|it| held.first(&it.path).is_none()));
+            baselines[first..].iter_mut().for_each(|baseline| {
+                baseline
+                    .taken
+                    .retain(|it| held.holder_of(&it.path).is_none())
+            });
         }
         Ok((!baselines.is_empty()).then(|| Self {
             object: target.clone(),

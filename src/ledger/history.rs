@@ -74,7 +74,7 @@ impl History {
             time: writer.and_then(|writer| writer.time).unwrap_or(now),
             manager: writer.map(|writer| writer.manager.to_string()),
             resource_version: object
-                .map(|object| object.meta("resourceVersion").into_owned())
+                .map(|object| object.resource_version().into_owned())
                 .unwrap_or_default(),
             data,
             gained: Vec::new(),

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::finding::Rule;
 use crate::model::object::ObjectRef;
+use crate::model::rule::Rule;
 use crate::policy::Mode;
 
 pub const MAX_ROWS: usize = 1000;

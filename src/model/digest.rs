@@ -1,14 +1,12 @@
 //! Digests, as the ledger stores them.
 
-use std::fmt::Write;
+use aws_lc_rs::digest::{SHA256, digest};
 
+/// In lower-case hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
-    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes);
-    digest
-        .as_ref()
+    let hash = digest(&SHA256, bytes);
+    hash.as_ref()
         .iter()
-        .fold(String::with_capacity(64), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        })
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

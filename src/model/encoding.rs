@@ -1,21 +1,23 @@
 //! A file's bytes as text.
 
-/// A file's bytes as text: UTF-8, or UTF-16 with a byte-order mark as PowerShell writes it.
-pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed || text.contains('\0') {
-        let good = text.find(['\u{fffd}', '\0']).unwrap_or_default();
-        return Err(NotText {
-            line: text[..good].matches('\n').count() + 1,
-        });
-    }
-    Ok(text.into_owned())
-}
-
+/// A file in an encoding that cannot be told from its first bytes, or no text at all.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
 pub struct NotText {
     line: usize,
+}
+
+/// Reads UTF-8, or UTF-16 with a byte-order mark as PowerShell writes it.
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        let first_fault = text
+            .find([char::REPLACEMENT_CHARACTER, '\0'])
+            .unwrap_or_default();
+        let line = text[..first_fault].matches('\n').count() + 1;
+        return Err(NotText { line });
+    }
+    Ok(text.into_owned())
 }
 
 #[cfg(test)]

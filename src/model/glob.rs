@@ -1,21 +1,25 @@
 //! Patterns whose only wildcard is `*`.
 
-/// Matches a pattern whose only wildcard is `*`.
+/// Whether the pattern matches all of the text.
 pub fn glob(pattern: &str, text: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else {
+    let Some((prefix, rest)) = pattern.split_once('*') else {
         return pattern == text;
     };
-    let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let Some(between) = text
-        .strip_prefix(head)
-        .and_then(|rest| rest.strip_suffix(last))
-    else {
+    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between_ends = text
+        .strip_prefix(prefix)
+        .and_then(|rest| rest.strip_suffix(suffix));
+    let Some(mut unmatched) = between_ends else {
         return false;
     };
-    middle
-        .split('*')
-        .try_fold(between, |rest, part| Some(rest.split_once(part)?.1))
-        .is_some()
+    // Taking each part at its first place leaves the most room for those after it.
+    for part in middle.split('*') {
+        match unmatched.split_once(part) {
+            Some((_, after)) => unmatched = after,
+            None => return false,
+        }
+    }
+    true
 }
 
 pub fn any_glob(patterns: &[String], text: &str) -> bool {

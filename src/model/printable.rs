@@ -1,34 +1,50 @@
 //! Keeping other people's text harmless wherever it is printed.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+
+const ELLIPSIS: &str = "...";
 
 /// Characters that would break a line, drive a terminal, reorder text or hide in it.
 pub fn is_unprintable(character: char) -> bool {
-    character.is_control()
-        || (character.is_whitespace() && character != ' ')
-        || matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
+    let is_odd_space = character.is_whitespace() && character != ' ';
+    let is_invisible = matches!(
+        character,
+        '\u{ad}' // a soft hyphen
+        | '\u{200b}'..='\u{200f}' // zero-width spaces, joiners and direction marks
+        | '\u{202a}'..='\u{202e}' // direction overrides
+        | '\u{2060}'..='\u{206f}' // invisible operators and isolates
+        | '\u{feff}' // a byte-order mark
+    );
+    character.is_control() || is_odd_space || is_invisible
 }
 
-/// The text on one line, with unprintable characters spelled out.
+/// The text on one line, with unprintable characters spelled out as JSON spells them.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    // With no early exit this compiles to a few wide instructions.
-    if text.bytes().fold(true, |is_plain, byte| {
-        is_plain & (b' '..=b'~').contains(&byte)
-    }) {
+    if is_plain_ascii(text) {
         return Cow::Borrowed(text);
     }
-    let mut out = String::with_capacity(text.len() + 8);
+    let mut escaped = String::with_capacity(text.len() + 8);
     for character in text.chars() {
         match character {
-            '\n' => out.push_str("\\n"),
-            '\r' => out.push_str("\\r"),
-            '\t' => out.push_str("\\t"),
-            _ if is_unprintable(character) => _ = write!(out, "\\u{:04x}", u32::from(character)),
-            _ => out.push(character),
+            '\n' => escaped.push_str("\\n"),
+            '\r' => escaped.push_str("\\r"),
+            '\t' => escaped.push_str("\\t"),
+            _ if is_unprintable(character) => escaped.push_str(&unicode_escape(character)),
+            _ => escaped.push(character),
         }
     }
-    Cow::Owned(out)
+    Cow::Owned(escaped)
+}
+
+/// With no early exit, this compiles to a few wide instructions.
+fn is_plain_ascii(text: &str) -> bool {
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte);
+    text.bytes()
+        .fold(true, |so_far, byte| so_far & is_plain(byte))
+}
+
+pub fn unicode_escape(character: char) -> String {
+    format!("\\u{:04x}", u32::from(character))
 }
 
 /// At most `limit` bytes, ending in `...` if anything was cut.
@@ -36,15 +52,15 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(format!(
-        "{}...",
-        &text[..text.floor_char_boundary(limit.saturating_sub(3))]
-    ))
+    let end = text.floor_char_boundary(limit.saturating_sub(ELLIPSIS.len()));
+    Cow::Owned(format!("{}{ELLIPSIS}", &text[..end]))
 }
 
 /// Printable and short: the form in which outside text enters a message.
 pub fn brief(text: &str, limit: usize) -> String {
-    shorten(&printable(&shorten(text, limit + 1)), limit).into_owned()
+    // The first cut only saves escaping what the second would drop.
+    let head = shorten(text, limit + 1);
+    shorten(&printable(&head), limit).into_owned()
 }
 
 #[cfg(test)]

@@ -1,78 +1,109 @@
 //! Entries that parse but cannot be what their author meant.
 
-use super::{EKS, Policy};
-use crate::addons;
-use crate::model::spelling::nearest;
+use super::Policy;
+use crate::addons::Catalogue;
+use crate::model::spelling::nearest_within;
 
-/// Where a fault is, as keys and positions from the top of the file, and what it is.
-pub(super) type Fault = (Vec<String>, String);
+/// What is wrong with one entry of the policy.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Mistake {
+    #[error("this entry would ignore everything; give a kind, name, paths or keys")]
+    IgnoresEverything,
+    #[error("this exemption names nobody; give users or groups")]
+    ExemptsNobody,
+    #[error("an owner needs a name of its own; eks is built in")]
+    UnnamedOwner,
+    #[error("two owners have this name")]
+    RepeatedOwner,
+    #[error("an owner needs managers, and the users who may write for it")]
+    IncompleteOwner,
+    #[error("a pin needs managers, users or both")]
+    EmptyPin,
+    #[error("unknown add-on `{given}`; did you mean `{meant}`?")]
+    MisspeltAddon { given: String, meant: String },
+}
 
-pub(super) fn first_fault(policy: &Policy) -> Option<Fault> {
-    let fault = |place: &[&dyn ToString], problem: &str| {
-        Some((
-            place.iter().map(|step| step.to_string()).collect(),
-            problem.to_owned(),
-        ))
-    };
+/// A mistake, and where it is.
+pub(super) struct Fault {
+    /// Keys and list positions, from the top of the file.
+    pub place: Vec<String>,
+    pub mistake: Mistake,
+}
+
+impl Mistake {
+    fn at(self, place: &[&str]) -> Result<(), Fault> {
+        Err(Fault {
+            place: place.iter().map(|step| (*step).to_owned()).collect(),
+            mistake: self,
+        })
+    }
+}
+
+/// Stops at the first fault.
+pub(super) fn check(policy: &Policy, catalogue: &Catalogue) -> Result<(), Fault> {
+    check_exceptions(policy)?;
+    check_owners(policy)?;
+    check_pins(policy)?;
+    check_addon_names(policy, catalogue)
+}
+
+fn check_exceptions(policy: &Policy) -> Result<(), Fault> {
     for (position, ignore) in policy.ignore.iter().enumerate() {
-        if ignore.kind.is_none()
-            && ignore.namespace.is_none()
-            && ignore.name.is_none()
-            && !ignore.names_fields()
-        {
-            return fault(
-                &[&"ignore", &position],
-                "this entry would ignore everything; give a kind, name, paths or keys",
-            );
+        if !ignore.names_objects() && !ignore.names_fields() {
+            return Mistake::IgnoresEverything.at(&["ignore", &position.to_string()]);
         }
     }
-    if let Some(position) = policy
-        .exemptions
-        .iter()
-        .position(|it| it.users.is_empty() && it.groups.is_empty())
-    {
-        return fault(
-            &[&"exemptions", &position],
-            "this exemption names nobody; give users or groups",
-        );
+    for (position, exemption) in policy.exemptions.iter().enumerate() {
+        if exemption.users.is_empty() && exemption.groups.is_empty() {
+            return Mistake::ExemptsNobody.at(&["exemptions", &position.to_string()]);
+        }
     }
+    Ok(())
+}
+
+fn check_owners(policy: &Policy) -> Result<(), Fault> {
     for (position, owner) in policy.owners.iter().enumerate() {
-        let problem = if owner.name.is_empty() || owner.name == EKS.name {
-            "an owner needs a name of its own; eks is built in"
-        } else if policy.owners[..position]
+        let earlier_owners = &policy.owners[..position];
+        let mistake = if owner.name.is_empty() || owner.is_eks() {
+            Mistake::UnnamedOwner
+        } else if earlier_owners
             .iter()
             .any(|earlier| earlier.name == owner.name)
         {
-            "two owners have this name"
+            Mistake::RepeatedOwner
         } else if owner.managers.is_empty() || owner.users.is_empty() {
-            "an owner needs managers, and the users who may write for it"
+            Mistake::IncompleteOwner
         } else {
             continue;
         };
-        return fault(&[&"owners", &position], problem);
+        return mistake.at(&["owners", &position.to_string()]);
     }
-    if let Some((key, _)) = policy
-        .aws_auth
-        .keys
-        .iter()
-        .find(|(_, pin)| pin.managers.is_empty() && pin.users.is_empty())
-    {
-        return fault(
-            &[&"awsAuth", &"keys", &key.name()],
-            "a pin needs managers, users or both",
-        );
+    Ok(())
+}
+
+fn check_pins(policy: &Policy) -> Result<(), Fault> {
+    for (key, pin) in &policy.aws_auth.keys {
+        if pin.managers.is_empty() && pin.users.is_empty() {
+            return Mistake::EmptyPin.at(&["awsAuth", "keys", key.name()]);
+        }
     }
-    // Any add-on may be named, so only a near miss of a known one is an error.
-    policy
-        .addons
-        .keys()
-        .filter(|name| !policy.owners.iter().any(|owner| owner.name == **name))
-        .find_map(|name| {
-            let (known, _) = nearest(name, addons::names())
-                .filter(|(known, distance)| *distance <= 1 && known != name)?;
-            fault(
-                &[&"addons", name],
-                &format!("unknown add-on `{name}`; did you mean `{known}`?"),
-            )
-        })
+    Ok(())
+}
+
+/// Any add-on may be named, so only a near miss of a known one is a mistake.
+fn check_addon_names(policy: &Policy, catalogue: &Catalogue) -> Result<(), Fault> {
+    for name in policy.addons.keys() {
+        let is_owner = policy.owners.iter().any(|owner| owner.name == *name);
+        if let Some(meant) = nearest_within(1, name, catalogue.group_names())
+            && meant != name
+            && !is_owner
+        {
+            let mistake = Mistake::MisspeltAddon {
+                given: name.clone(),
+                meant: meant.to_owned(),
+            };
+            return mistake.at(&["addons", name]);
+        }
+    }
+    Ok(())
 }

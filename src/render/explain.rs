@@ -3,19 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Lines, Paint};
+use crate::addons::Offer;
 use crate::addons::{self, configuration_values};
-use crate::engine::finding::Offer;
-use crate::engine::scan::Stored;
+use crate::engine::scan::StoredObject;
 use crate::engine::scan::explain::Conflict;
 use crate::model::fieldpath::Cursor;
 use crate::render::quote::shell_word;
-use crate::render::values;
 
-pub fn render(conflicts: &[Conflict], objects: &[Stored], paint: Paint) -> String {
+pub fn render(conflicts: &[Conflict], objects: &[StoredObject], paint: Paint) -> String {
     let mut by_addon: BTreeMap<&str, Vec<&Conflict>> = BTreeMap::new();
     for conflict in conflicts {
         by_addon
-            .entry(addons::by_object_name(&conflict.object).map_or("ADDON", |addon| &addon.name))
+            .entry(
+                addons::catalogue()
+                    .addon_with(&conflict.object)
+                    .map_or("ADDON", |addon| &addon.name),
+            )
             .or_default()
             .push(conflict);
     }
@@ -29,12 +32,15 @@ pub fn render(conflicts: &[Conflict], objects: &[Stored], paint: Paint) -> Strin
         let mut offers: Vec<Offer> = Vec::new();
         let mut has_keyless = false;
         for Conflict { object, path } in &conflicts {
-            out.add_painted(paint.red(&format!("{} - {path}", object.as_eks_prints())));
-            let settings = addons::settings_of(object);
+            out.add_painted(paint.red(&format!(
+                "{} - {path}",
+                crate::render::names::as_eks_prints(&object)
+            )));
+            let settings = addons::catalogue().settings_of(object);
             let keys: BTreeSet<String> = settings
                 .iter()
                 .flat_map(|it| it.covering(path))
-                .map(|it| it.key.join("."))
+                .map(|it| it.key.to_string())
                 .collect();
             has_keyless |= keys.is_empty();
             out.add(match keys.is_empty() {
@@ -44,14 +50,21 @@ pub fn render(conflicts: &[Conflict], objects: &[Stored], paint: Paint) -> Strin
             });
             if let Some((settings, stored)) = settings
                 .zip(objects.iter().find(|it| it.target == *object))
-                .filter(|_| !values::is_secret(path))
+                .filter(|_| !crate::model::secret::is_secret_path(path))
             {
                 offers.extend(
                     stored
                         .with_object(|it| {
                             let mut cursor = Cursor::new(it.json);
                             Ok(settings
-                                .offers(path, cursor.at(path).value(), None, &mut cursor)
+                                .offers_for(
+                                    addons::EditedField {
+                                        path,
+                                        before: None,
+                                        after: cursor.at(path).value(),
+                                    },
+                                    &mut cursor,
+                                )
                                 .offers)
                         })
                         .unwrap_or_default(),

@@ -6,6 +6,7 @@ pub mod aws_auth_text;
 pub mod doctor;
 pub mod explain;
 pub mod fix;
+pub mod names;
 pub mod prose;
 pub mod quote;
 pub mod report;

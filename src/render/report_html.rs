@@ -1,15 +1,16 @@
 //! The report as one page that loads nothing. The template escapes all that it prints.
 
 use std::collections::BTreeSet;
+use strum::IntoEnumIterator;
 
 use jiff::Timestamp;
 use minijinja::{Environment, Value, context};
 use serde::Serialize;
 
 use super::report_text::{NOTHING_RECORDED, minute, verdict};
-use crate::engine::finding::Rule;
 use crate::ledger::tally::hour_of;
 use crate::model::printable::printable;
+use crate::model::rule::Rule;
 use crate::render::report::{ClusterReport, Report, Standing};
 
 const FEWEST_BARS: i64 = 24;
@@ -104,7 +105,7 @@ pub fn render(report: &Report) -> anyhow::Result<String> {
         report,
         charts => report.clusters.iter().map(charts_of).collect::<Vec<_>>(),
         verdicts => standings.iter().map(|standing| (Value::from_serialize(standing), verdict(*standing))).collect::<Value>(),
-        rules => Rule::ALL,
+        rules => Vec::from_iter(Rule::iter()),
         nothing_recorded => NOTHING_RECORDED,
         style => Value::from_safe_string(include_str!("report.css").to_owned()),
         script => Value::from_safe_string(include_str!("report.js").to_owned()),

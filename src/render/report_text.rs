@@ -136,7 +136,7 @@ fn add_drift(out: &mut Lines, cluster: &ClusterReport, paint: Paint) {
         for drift in &addon.drift {
             out.add(format!(
                 "    {} - {} ([{}] {}, {})",
-                drift.object.as_eks_prints(),
+                crate::render::names::as_eks_prints(&drift.object),
                 drift.path,
                 drift.rule,
                 drift.certainty,

@@ -29,7 +29,7 @@ fn run(scan: &Scan, is_file: bool) -> Value {
         json!({
             "ruleId": finding.rule,
             "level": if finding.is_violation() { "error" } else { "warning" },
-            "message": {"text": format!("{} - {}{detail}. Fix: {}", object.as_eks_prints(), finding.what, finding.fix)},
+            "message": {"text": format!("{} - {}{detail}. Fix: {}", crate::render::names::as_eks_prints(&object), finding.what, finding.fix)},
             "locations": [{
                 "physicalLocation": {"artifactLocation": {"uri": uri(&file)}},
                 "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],

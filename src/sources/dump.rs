@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 use serde_json::Value;
 
-use crate::engine::scan::Stored;
+use crate::engine::scan::StoredObject;
 use crate::model::object::ObjectRef;
 
 /// Every document of a JSON or YAML text.
@@ -39,7 +39,7 @@ pub fn documents(source: &str) -> anyhow::Result<Vec<Value>> {
     })
 }
 
-pub fn objects(source: &str) -> anyhow::Result<Vec<Stored>> {
+pub fn objects(source: &str) -> anyhow::Result<Vec<StoredObject>> {
     let mut found = Vec::new();
     documents(source)?
         .iter()
@@ -49,7 +49,7 @@ pub fn objects(source: &str) -> anyhow::Result<Vec<Stored>> {
 }
 
 /// The items of a typed list, such as a DaemonSetList, take their kind from it.
-fn collect(value: &Value, list: &Value, found: &mut Vec<Stored>) {
+fn collect(value: &Value, list: &Value, found: &mut Vec<StoredObject>) {
     if let Some(items) = value.as_array().or(value["items"].as_array()) {
         return items.iter().for_each(|item| collect(item, value, found));
     }
@@ -77,7 +77,7 @@ fn collect(value: &Value, list: &Value, found: &mut Vec<Stored>) {
             namespace: namespace.into(),
             name: name.into(),
         };
-        found.push(Stored {
+        found.push(StoredObject {
             target,
             json: value.to_string().into(),
         });

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::model::json::{Json, SyntaxError};
 use crate::model::object::ObjectRef;
+use crate::model::write::User;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NotAReview {
@@ -22,20 +23,6 @@ pub enum Operation {
     Delete,
     Connect,
     Unknown,
-}
-
-#[derive(Debug, Default)]
-pub struct User<'a> {
-    pub name: Cow<'a, str>,
-    pub groups: Vec<Cow<'a, str>>,
-    /// The IAM principal, as the authenticator matched it.
-    pub arn: Option<Cow<'a, str>>,
-}
-
-impl User<'_> {
-    pub fn is_service_account(&self) -> bool {
-        self.name.starts_with("system:serviceaccount:")
-    }
 }
 
 #[derive(Debug)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::aws_auth::Reading;
 use crate::engine::decision::{self, Action};
-use crate::engine::scan::{Inventory, Scan, Stored};
+use crate::engine::scan::{Inventory, Scan, StoredObject};
 use crate::ledger::tally::Tally;
 use crate::ledger::{AuthMemory, Known, Ledger, Record};
 use crate::model::json::Document;
@@ -33,7 +33,7 @@ pub struct Answer {
     pub said: String,
 }
 
-fn stored(object: &Value) -> Stored {
+fn stored(object: &Value) -> StoredObject {
     crate::sources::dump::objects(&object.to_string())
         .unwrap()
         .remove(0)
@@ -42,7 +42,7 @@ fn stored(object: &Value) -> Stored {
 impl Product {
     pub fn new(policy: &str) -> Self {
         Self {
-            policy: Policy::parse(policy.as_bytes()).unwrap(),
+            policy: Policy::parse(policy.as_bytes(), crate::addons::catalogue()).unwrap(),
             ledger: None,
         }
     }
@@ -62,7 +62,7 @@ impl Product {
         let (stored, policy) = (stored(object), &self.policy);
         stored
             .with_object(|object| {
-                let uid = object.meta("uid").into_owned();
+                let uid = object.uid().into_owned();
                 let previous = ledger.records.remove(&uid);
                 let record = Record::after(previous.as_deref(), &stored.target, object, policy)?;
                 ledger

@@ -281,7 +281,7 @@ fn help_and_schema() {
 #[test]
 fn log_line_and_metrics() {
     let folder = tempfile::tempdir().unwrap();
-    lab::make_certificates(folder.path(), false);
+    lab::make_certificates(folder.path(), lab::Signer::SeparateCa);
     let guard = lab::Guard::start(folder.path(), lab::free_port(), &["--mode", "enforce"]);
     guard.answer(&lab::review("alice", "old", "new"));
     lab::wait_for("the log", || guard.log_lines("finding").len() == 1);

@@ -11,7 +11,7 @@ use super::Exit;
 use super::io::{self, TextOrJson};
 use super::sources::{Connection, Installation, objects_in};
 use crate::aws_auth::{Reading, access_entries};
-use crate::engine::scan::Stored;
+use crate::engine::scan::StoredObject;
 use crate::render::report::AuthReport;
 use crate::render::{access_entries as entries_output, aws_auth_text};
 use crate::sources::cluster::inventory;
@@ -94,7 +94,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::Clean)
 }
 
-async fn load(args: &Args, file: Option<&Path>) -> anyhow::Result<Stored> {
+async fn load(args: &Args, file: Option<&Path>) -> anyhow::Result<StoredObject> {
     let Some(file) = file else {
         let (client, name) = args.connection.open().await?;
         return inventory::aws_auth(&client)

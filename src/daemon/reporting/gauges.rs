@@ -10,11 +10,11 @@ use crate::addons;
 use crate::aws_auth::Reading;
 use crate::daemon::metrics::{SEVERITIES, addon_label, addon_labels};
 use crate::daemon::replica::Replica;
-use crate::engine::finding::Severity;
 use crate::engine::rules::unlock::Unlock;
-use crate::engine::scan::{Stored, drift_in, lint};
+use crate::engine::scan::{StoredObject, drift_in, lint};
 use crate::ledger::Record;
 use crate::model::object::Unreadable;
+use crate::model::rule::Severity;
 use crate::policy::Policy;
 
 const INTERVAL: Duration = Duration::from_millis(500);
@@ -31,7 +31,7 @@ struct Summary {
 }
 
 fn summarise(
-    stored: &Stored,
+    stored: &StoredObject,
     record: Option<&Record>,
     policy: &Policy,
     now: Timestamp,

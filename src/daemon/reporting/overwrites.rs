@@ -25,7 +25,7 @@ fn announce(
 ) {
     warn!(object = %target, reason, what = message, "seen on the watch");
     if replica.is_leader() {
-        let uid = object.map(|object| object.meta("uid").into_owned());
+        let uid = object.map(|object| object.uid().into_owned());
         replica.events.push(
             replica,
             Note {
@@ -94,7 +94,7 @@ pub fn report_edits(
                     && !path.is_key_field();
                 if !was_edit
                     || is_server_kept(path)
-                    || held.first(path).is_none()
+                    || held.holder_of(path).is_none()
                     || edit.equals(&news.at(path))
                 {
                     continue;

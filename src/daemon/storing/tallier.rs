@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+use strum::IntoEnumIterator;
 
 use jiff::Timestamp;
 
@@ -12,10 +13,10 @@ use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::daemon::storing::ledger;
 use crate::engine::decision::Verdict;
-use crate::engine::finding::Rule;
 use crate::ledger::tally::{Key, MAX_ROWS, Row, Tally, hour_of};
 use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
 use crate::policy::Mode;
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::store::{Content, Store, TALLY};
@@ -177,7 +178,7 @@ impl<'t> Tallier<'t> {
             };
             let state = (
                 hour_of(now),
-                Rule::ALL.map(|rule| (rule, mode_of(rule))).into(),
+                Rule::iter().map(|rule| (rule, mode_of(rule))).collect(),
             );
             if self.reported.as_ref() != Some(&state) {
                 batch.note_reached(self.reported.insert(state).1.clone(), now);

@@ -8,7 +8,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use jiff::Timestamp;
 
 use crate::aws_auth::{Mapping, Reading};
-use crate::engine::scan::{Stored, is_of_interest};
+use crate::engine::scan::{StoredObject, is_of_interest};
 use crate::ledger::{AuthLedger, AuthMemory, Known, Ledger, Record};
 use crate::model::object::{Object, ObjectRef, Unreadable};
 use crate::policy::Policy;
@@ -17,7 +17,7 @@ use crate::sources::review::Request;
 #[derive(Clone)]
 pub struct Cached {
     pub uid: String,
-    pub stored: Stored,
+    pub stored: StoredObject,
 }
 
 #[derive(Default)]
@@ -35,7 +35,7 @@ pub struct Memory(RwLock<State>);
 /// What one watch event replaced.
 #[derive(Default)]
 pub struct Replaced {
-    pub earlier: Option<(Stored, Arc<Record>)>,
+    pub earlier: Option<(StoredObject, Arc<Record>)>,
     pub record: Option<Arc<Record>>,
     pub lost_nodes: Vec<Mapping>,
 }
@@ -156,12 +156,12 @@ impl Memory {
 
     pub fn observe(
         &self,
-        stored: &Stored,
+        stored: &StoredObject,
         object: &Object,
         policy: &Policy,
         now: Timestamp,
     ) -> Result<Replaced, Unreadable> {
-        let (target, uid) = (&stored.target, object.meta("uid").into_owned());
+        let (target, uid) = (&stored.target, object.uid().into_owned());
         let previous = self.read().ledger.records.get(&uid).cloned();
         let record = Record::after(previous.as_deref(), target, object, policy)?.map(Arc::new);
         let lost_nodes = if target.is_aws_auth() {

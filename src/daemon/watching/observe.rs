@@ -5,11 +5,11 @@ use tracing::warn;
 
 use crate::daemon::replica::Replica;
 use crate::daemon::reporting::overwrites;
-use crate::engine::scan::Stored;
+use crate::engine::scan::StoredObject;
 use crate::model::object::ObjectRef;
 
 /// Remembers the object if it matters, and tells of what its last write overwrote.
-pub fn observe(replica: &Replica, stored: &Stored) {
+pub fn observe(replica: &Replica, stored: &StoredObject) {
     let policy = replica.policy.load();
     let outcome = stored.with_object(|object| {
         let replaced = replica

@@ -1,13 +1,16 @@
 //! Weighs each finding against the policy: whether it counts, and what is done about it.
 
 use jiff::Timestamp;
+use strum::IntoEnumIterator;
 
-use crate::engine::finding::{Finding, Rule, Severity};
+use crate::engine::finding::Finding;
 use crate::engine::rules::Sink;
 use crate::model::fieldpath::Path;
 use crate::model::object::ObjectRef;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
+use crate::model::write::User;
 use crate::policy::{AuthKey, AuthenticationMode, Mode, Policy};
-use crate::sources::review::User;
 
 /// Past this many findings in one write, more of a kind are only counted.
 const MAX_FINDINGS: usize = 500;
@@ -122,10 +125,7 @@ impl<'s> Scales<'s> {
     }
 
     fn is_auth_key(&self, path: &Path) -> bool {
-        self.target.is_aws_auth()
-            && AuthKey::ALL
-                .iter()
-                .any(|key| path.is(&["data", key.name()]))
+        self.target.is_aws_auth() && AuthKey::iter().any(|key| path.is(&["data", key.name()]))
     }
 
     pub fn finish(mut self) -> Vec<Judged> {

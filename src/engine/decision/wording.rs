@@ -3,10 +3,12 @@
 use std::fmt::Write;
 
 use super::{Action, Judged, Verdict};
+use crate::addons::Offer;
 use crate::addons::configuration_values;
-use crate::engine::finding::{Finding, Offer, Rule};
+use crate::engine::finding::Finding;
 use crate::model::printable::brief;
 use crate::model::printable::printable;
+use crate::model::rule::Rule;
 use crate::policy::Policy;
 use crate::render::prose::count;
 use crate::sources::review::{Operation, Request};
@@ -123,7 +125,7 @@ pub fn denial(request: &Request, verdict: &Verdict, policy: &Policy) -> String {
     let _ = write!(
         out,
         "{lead}: fieldguard unlock {} --for {duration} --reason \"why\"",
-        brief(&request.target.as_arguments(), 400)
+        brief(&crate::render::names::as_arguments(&request.target), 400)
     );
     if request.operation == Operation::Create {
         out.push_str(" (an object that does not exist yet takes the fieldguard.dev/unlock-until and unlock-reason annotations in its manifest)");

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use super::stake::{REPLICAS, Stake};
 use super::{Sink, Write, replicas};
-use crate::engine::finding::{Rule, Severity};
 use crate::ledger::Remembered;
 use crate::model::fieldpath::{Change, Cursor, Diff, Element, Path, Slot};
 use crate::model::object::{Holders, Object, Unreadable};
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 
 /// The API server and its controllers keep these up, whoever is listed as their manager.
 pub fn is_server_kept(path: &Path) -> bool {
@@ -103,8 +104,8 @@ pub fn judge_update(
 struct Judge<'j> {
     write: &'j Write<'j>,
     stake: &'j Stake<'j>,
-    everyone: Holders<'j, 'j>,
-    owner_after: Holders<'j, 'j>,
+    everyone: Holders<'j>,
+    owner_after: Holders<'j>,
     new: Cursor<'j>,
     finishing_delete: bool,
 }
@@ -118,7 +119,7 @@ impl Judge<'_> {
         // After a strip nobody holds anything, and only the owner's value tells an empty struct from an atomic one.
         let fills_empty_struct = owners_value.is_some_and(|value| value.spell() == "{}")
             && !change.new.is_absent()
-            && self.everyone.first(path).is_none();
+            && self.everyone.holder_of(path).is_none();
         if fills_empty_struct || self.is_harmless(change) {
             return;
         }
@@ -161,12 +162,12 @@ impl Judge<'_> {
                     .last()
                     .and_then(Element::field)
                     .is_some_and(|name| ["labels", "annotations", "data"].contains(&name))
-                    && self.everyone.reach_below(&change.path)
+                    && self.everyone.hold_inside(&change.path)
             }
             new if !is_container(new) => false,
             _ => {
-                self.everyone.reach_below(&change.path)
-                    || (self.owner_after.first(&change.path).is_some()
+                self.everyone.hold_inside(&change.path)
+                    || (self.owner_after.holder_of(&change.path).is_some()
                         && (is_empty(&change.old) || is_empty(&change.new)))
             }
         }

@@ -2,10 +2,12 @@
 
 use super::stake::{REPLICAS, Stake};
 use super::{Sink, Write};
-use crate::engine::finding::{Finding, Rule, Severity};
+use crate::engine::finding::Finding;
 use crate::model::fieldpath::{Change, Cursor, Path, Slot};
 use crate::model::json::{Document, Json};
 use crate::model::object::Object;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 
 pub fn report(
     write: &Write,
@@ -58,7 +60,7 @@ pub fn judge_scale(write: &Write, parent: &Object, stake: &Stake, sink: &mut dyn
     };
     let is_owners_value = match stake.taken.iter().find(|field| field.path == change.path) {
         Some(field) => field.value.matches(&change.new),
-        None if stake.holders().first(&change.path).is_some() => {
+        None if stake.holders().holder_of(&change.path).is_some() => {
             let cached: Slot = Cursor::new(parent.json).at(&change.path);
             cached.equals(&change.new)
         }

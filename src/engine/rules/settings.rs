@@ -3,9 +3,11 @@
 use super::owned::Changed;
 use super::stake::{REPLICAS, Stake};
 use super::{Sink, Write, replicas};
-use crate::engine::finding::{Finding, Rule, Severity};
-use crate::model::fieldpath::{Cursor, Diff, Element, Path, Set};
+use crate::engine::finding::Finding;
+use crate::model::fieldpath::{Cursor, Diff, Element, Path};
 use crate::model::object::{Object, Unreadable};
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 
 const EFFECT: &str =
     "EKS does not know of it, and an add-on update that starts to set it will conflict";
@@ -29,7 +31,7 @@ pub fn judge(
             .is_some_and(|next| next.starts_with(&path.0))
     };
     let mut cursor = Cursor::new(new.json);
-    for change in diff.changes(Set::new(settings.own_keys.root())?)? {
+    for change in diff.changes(settings.fields_with_keys()?)? {
         let is_replicas = change.path.is(&REPLICAS);
         if change.new.is_absent()
             || is_owned(&change.path)
@@ -54,6 +56,7 @@ pub fn judge(
         if !finding.offers.is_empty()
             || settings
                 .covering(&change.path)
+                .iter()
                 .any(|setting| setting.stands_alone())
         {
             sink.report(finding);

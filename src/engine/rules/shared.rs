@@ -2,10 +2,11 @@
 
 use super::stake::Stake;
 use super::{Sink, Write};
-use crate::engine::finding::{Rule, Severity};
 use crate::model::fieldpath::{Cursor, Member, Set, Slot};
 use crate::model::object::{Object, Unreadable};
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::render::prose::count;
 
 /// Whether an upgrade could ever change this member. Keys, the items they name and empty structs never change.
@@ -49,7 +50,7 @@ pub fn judge(
         let mut shared = claim.fields.without(before)?;
         shared.retain(|member| {
             let value = news.at(&member.path);
-            owner.first(&member.path).is_some()
+            owner.holder_of(&member.path).is_some()
                 && can_conflict(member, &value)
                 && value.equals(&olds.at(&member.path))
                 && !sink.ignores(&member.path)

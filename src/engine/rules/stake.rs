@@ -4,12 +4,14 @@ use std::cell::OnceCell;
 
 use super::unlock::Releases;
 use crate::addons::{self, Offers, Settings};
-use crate::engine::finding::{Finding, Rule, Severity};
+use crate::engine::finding::Finding;
 use crate::ledger::{Record, Taken};
-use crate::model::fieldpath::{Change, Cursor, Element, Path, Slot};
+use crate::model::fieldpath::{Change, Cursor, Path, Slot};
 use crate::model::json::Json;
 use crate::model::object::{Claim, Holders, Object, ObjectRef, Unreadable};
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::policy::Owner;
 use crate::render::values;
 
@@ -77,20 +79,22 @@ impl<'s> Stake<'s> {
         self.claims.is_empty() && self.taken.is_empty()
     }
 
-    pub fn holders(&self) -> Holders<'s, 's> {
+    pub fn holders(&self) -> Holders<'s> {
         Holders::new(self.claims.iter().copied())
     }
 
     pub fn addon(&self) -> &str {
         self.addon.get_or_init(|| match self.owner.is_eks() {
             _ if self.target.is_aws_auth() => addons::AWS_AUTH.to_owned(),
-            true => addons::name_of(self.target, self.object),
+            true => addons::catalogue().addon_name_of(self.target, self.object),
             false => self.owner.name.clone(),
         })
     }
 
     pub fn settings(&self) -> Option<&'static Settings> {
-        addons::settings_of(self.target).filter(|_| self.owner.is_eks())
+        addons::catalogue()
+            .settings_of(self.target)
+            .filter(|_| self.owner.is_eks())
     }
 
     pub fn title(&self) -> String {
@@ -143,7 +147,16 @@ impl<'s> Stake<'s> {
         };
         let offers = self
             .settings()
-            .map(|settings| settings.offers(path, new.value(), before, object))
+            .map(|settings| {
+                settings.offers_for(
+                    addons::EditedField {
+                        path,
+                        before,
+                        after: new.value(),
+                    },
+                    object,
+                )
+            })
             .unwrap_or_default();
         let fix = self.way_to_set(path, new, &offers);
         let finding = self
@@ -152,7 +165,7 @@ impl<'s> Stake<'s> {
             .explained(effect, fix);
         let finding = Finding {
             values: Some((old, spelled)),
-            is_kept_by_offers: offers.complete,
+            is_kept_by_offers: offers.keep_whole_edit,
             offers: offers.offers,
             ..finding
         };
@@ -200,39 +213,35 @@ impl<'s> Stake<'s> {
             "merge these values into {addon}'s current configuration values and update the add-on; EKS replaces them whole"
         );
         if !offers.offers.is_empty() {
-            return if offers.complete {
+            return if offers.keep_whole_edit {
                 merge
             } else {
                 format!("{merge}. Any other change inside this field has no key: {NO_KEY_CHOICES}")
             };
         }
         let setting = self.settings().and_then(|settings| {
-            let value_of_variable = || {
-                settings.inside(path).find(|it| {
-                    path.is_item()
-                        && it.path.0.len() == path.0.len() + 1
-                        && it.path.0.last().and_then(Element::field) == Some("value")
-                })
-            };
             settings
-                .covering(path)
-                .find(|it| it.stands_alone())
-                .or_else(value_of_variable)
+                .for_whole_field(path)
+                .or_else(|| settings.for_variable(path))
         });
         match setting {
             Some(setting) if new.is_absent() || path.is_item() => {
                 format!(
                     "EKS sets this field; change its value with the key `{}` in {addon}'s configuration values",
-                    setting.key.join(".")
+                    setting.key.to_string()
                 )
             }
             Some(setting) => {
                 format!(
                     "{addon}'s key `{}` does not take this value; pick one that it does",
-                    setting.key.join(".")
+                    setting.key.to_string()
                 )
             }
-            None if addons::all().iter().any(|known| known.name == addon) => {
+            None if addons::catalogue()
+                .addons
+                .iter()
+                .any(|known| known.name == addon) =>
+            {
                 format!("{addon} has no configuration key for this; {NO_KEY_CHOICES}")
             }
             None => {

@@ -3,11 +3,12 @@
 use super::owned::Changed;
 use super::stake::Stake;
 use super::{Sink, Write};
-use crate::engine::finding::{Rule, Severity};
 use crate::ledger::Record;
 use crate::model::fieldpath::{Cursor, Member, Path, Set, SetCursor, SetDifference};
 use crate::model::object::{ANCIENT_CHANGES, Claim, Holders, Object, Unreadable};
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::render::quote::shell_word;
 
 fn report(stake: &Stake, what: String, effect: &str, fix: &str, sink: &mut dyn Sink) {
@@ -39,7 +40,7 @@ fn report_edit(stake: &Stake, verb: &str, claim: &Claim, sink: &mut dyn Sink) {
     let effect = "the API server loses track of whose fields these are, and the owner's next apply conflicts";
     let fix = format!(
         "leave managedFields out of the write; to end this ownership on purpose, run `fieldguard release {} --owner {}`",
-        stake.target.as_arguments(),
+        crate::render::names::as_arguments(&stake.target),
         shell_word(&manager)
     );
     report(stake, what, effect, &fix, sink);
@@ -91,7 +92,7 @@ pub fn judge_update(
     }
     for before in &stake.claims {
         let after = new.counterpart(before);
-        if after.is_some_and(|after| after.json.raw() == before.json.raw()) {
+        if after.is_some_and(|after| after.is_identical_to(before)) {
             continue;
         }
         let SetDifference {
@@ -130,7 +131,7 @@ pub fn judge_update(
 fn merged_into_ancient_changes(old: &Object, new: &Object) -> bool {
     let is_fresh = |claim: &Claim| {
         old.counterpart(claim)
-            .is_none_or(|earlier| earlier.json.raw() != claim.json.raw())
+            .is_none_or(|earlier| !earlier.is_identical_to(claim))
     };
     new.claims
         .iter()
@@ -161,7 +162,7 @@ fn any_is_untouched(
         let value = olds.at(path);
         !value.is_absent()
             && value.equals(&news.at(path))
-            && applier.first(path).is_none()
+            && applier.holder_of(path).is_none()
             && !path
                 .lineage()
                 .any(|above| kept.at(above).is_some_and(Set::is_leaf))

@@ -4,10 +4,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::stake::Stake;
 use super::{Sink, Write};
-use crate::engine::finding::{Rule, Severity};
 use crate::model::fieldpath::Path;
 use crate::model::object::Object;
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::policy::{EKS, Policy};
 
 pub const UNTIL: &str = "fieldguard.dev/unlock-until";
@@ -95,7 +96,7 @@ pub(super) fn judge(write: &Write, sink: &mut dyn Sink) {
         new.annotation(key)
             .filter(|value| write.old.and_then(|old| old.annotation(key)).as_ref() != Some(value))
     };
-    let target = write.request.target.as_arguments();
+    let target = crate::render::names::as_arguments(&write.request.target);
     let mut report = |key: &str, value: &str, severity: Severity, problem: &str, fix: String| {
         let owns = |owner: &&crate::policy::Owner| {
             new.claims

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::addons;
 use crate::engine::decision::Scales;
-use crate::engine::finding::{Finding, Rule, Severity};
+use crate::engine::finding::Finding;
 use crate::engine::rules::stake::{Edit, REPLICAS, Stake};
 use crate::engine::rules::unlock::Releases;
 use crate::engine::rules::{can_conflict, is_server_kept};
@@ -16,6 +16,8 @@ use crate::model::fieldpath::{Cursor, Element, Member, Path, Set, SetCursor, Slo
 use crate::model::json::Json;
 use crate::model::object::{Claim, Holders, Object, ObjectRef, Unreadable};
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::policy::Policy;
 use crate::render::values;
 
@@ -82,7 +84,7 @@ impl Drift {
     pub fn line(&self) -> String {
         format!(
             "{} - {}",
-            self.object.as_eks_prints(),
+            crate::render::names::as_eks_prints(&self.object),
             self.finding.printed_path()
         )
     }
@@ -142,7 +144,7 @@ pub fn find(
             found: Vec::new(),
         };
         let is_known = owner.is_eks()
-            && addons::by_object_name(target).is_some()
+            && addons::catalogue().addon_with(target).is_some()
             && !releases.void("eks", None);
         if object.was_stripped() && stake.claims.is_empty() && (is_known || !stake.taken.is_empty())
         {
@@ -292,7 +294,7 @@ impl Search<'_> {
             if is_server_kept(path) || path.lineage().any(|above| whole_items.contains(above)) {
                 continue;
             }
-            let holder = holders.first(path);
+            let holder = holders.holder_of(path);
             let is_leaf = field.value != Remembered::Parent;
             let kind = match now {
                 _ if field.value.matches(&now) => {
@@ -315,7 +317,7 @@ impl Search<'_> {
                         }
                     }),
                 Slot::Absent => Some(Kind::Removed),
-                _ => Some(Kind::Conflict).filter(|_| !holders.reach_below(path)),
+                _ => Some(Kind::Conflict).filter(|_| !holders.hold_inside(path)),
             };
             if let Some(kind) = kind {
                 self.add(kind, true, path, holder, Some(&field.value));
@@ -358,14 +360,13 @@ impl Search<'_> {
                         .find_map(|set| set.at(item))
                         .filter(|set| set.is_member())
                 });
-                let has_key = self
-                    .stake
-                    .settings()
-                    .is_some_and(|settings| settings.covering(path).any(|it| it.has_own_key()));
+                let has_key = self.stake.settings().is_some_and(|settings| {
+                    settings.covering(path).iter().any(|it| it.has_own_key())
+                });
                 let verdict = match item.zip(owners_part) {
                     _ if value.is_repeated() && !saw_everything => Some((Kind::Conflict, false)),
                     _ if !can_conflict(member, &value) => None,
-                    _ if owner.first(path).is_some() => Some((Kind::Shared, true)),
+                    _ if owner.holder_of(path).is_some() => Some((Kind::Shared, true)),
                     Some((item, part))
                         if is_hollow(item, part)?
                             || path.0[item.len()..] == [Element::Field("image".into())] =>

@@ -105,7 +105,13 @@ mod tests {
         ] {
             let lines: Vec<String> = conflicts(&message)
                 .iter()
-                .map(|it| format!("{} - {}", it.object.as_eks_prints(), it.path))
+                .map(|it| {
+                    format!(
+                        "{} - {}",
+                        crate::render::names::as_eks_prints(&it.object),
+                        it.path
+                    )
+                })
                 .collect();
             assert_eq!(
                 lines,

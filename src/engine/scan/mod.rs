@@ -4,8 +4,8 @@ pub mod claims;
 mod drift;
 pub mod explain;
 
+pub use crate::model::object::StoredObject;
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 pub use drift::{Drift, Kind, find as drift_in};
@@ -18,36 +18,15 @@ use crate::engine::finding::Finding;
 use crate::engine::rules::look_alike_finding;
 use crate::engine::rules::stake::Stake;
 use crate::ledger::Ledger;
-use crate::model::json::Document;
-use crate::model::object::{Object, ObjectRef, Unreadable};
+use crate::model::object::{Object, ObjectRef};
 use crate::policy::{Expiry, Policy};
 use crate::render::prose::some_of;
-
-/// An object as JSON text.
-#[derive(Debug, Clone)]
-pub struct Stored {
-    pub target: ObjectRef,
-    pub json: Arc<str>,
-}
-
-impl Stored {
-    pub fn with_object<T>(
-        &self,
-        read: impl FnOnce(&Object) -> Result<T, Unreadable>,
-    ) -> Result<T, Unreadable> {
-        // One object must not end a watch, or a scan of many clusters.
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            read(&Object::read(Document::parse(&self.json)?.root())?)
-        }));
-        outcome.unwrap_or(Err(Unreadable::Shape("internal error")))
-    }
-}
 
 /// Whether an object could matter to the guard, going by itself alone.
 pub fn is_of_interest(target: &ObjectRef, object: &Object, policy: &Policy) -> bool {
     target.is_aws_auth()
         || is_look_alike(target)
-        || addons::by_object_name(target).is_some()
+        || addons::catalogue().addon_with(target).is_some()
         || policy.owners_of(target).any(|owner| {
             object
                 .claims
@@ -60,7 +39,7 @@ pub fn is_of_interest(target: &ObjectRef, object: &Object, policy: &Policy) -> b
 #[derive(Debug, Default)]
 pub struct Inventory {
     pub source: String,
-    pub objects: Vec<Stored>,
+    pub objects: Vec<StoredObject>,
     pub ledger: Option<Ledger>,
     pub policy: Policy,
     /// What could not be read. A scan with any is never clean.
@@ -104,7 +83,7 @@ impl Scan {
             let outcome = stored.with_object(|object| {
                 let record = ledger
                     .as_ref()
-                    .and_then(|ledger| ledger.records.get(object.meta("uid").as_ref()));
+                    .and_then(|ledger| ledger.records.get(object.uid().as_ref()));
                 let owners = policy.owners_of(target).filter(|owner| {
                     object
                         .claims
@@ -117,9 +96,9 @@ impl Scan {
                 if names.is_empty()
                     && record.is_none()
                     && !object.was_stripped()
-                    && addons::settings_of(target).is_some()
+                    && addons::catalogue().settings_of(target).is_some()
                 {
-                    not_owned.insert(target.as_eks_prints());
+                    not_owned.insert(crate::render::names::as_eks_prints(&target));
                 }
                 for name in names {
                     scan.addons.entry(name).or_default();
@@ -239,7 +218,7 @@ fn expired(policy: &Policy, now: Timestamp) -> impl Iterator<Item = String> {
         .map(|it| ("exemption", it.expires, &it.reason));
     ignores
         .chain(exemptions)
-        .filter(move |(_, expiry, _)| !Expiry::holds(*expiry, now))
+        .filter(move |(_, expiry, _)| expiry.is_some_and(|expiry: Expiry| expiry.has_passed(now)))
         .filter_map(|(what, expiry, reason)| {
             let reason = reason
                 .as_ref()

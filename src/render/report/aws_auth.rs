@@ -7,11 +7,12 @@ use serde::Serialize;
 
 use crate::aws_auth::managers::{Author, Sort};
 use crate::aws_auth::{AuthKey, Mapping, Reading};
-use crate::engine::finding::{Rule, Severity};
 use crate::engine::rules::unlock::Releases;
-use crate::engine::scan::{Stored, lint};
+use crate::engine::scan::{StoredObject, lint};
 use crate::ledger::{AuthMemory, Ledger, Revision};
 use crate::model::object::Unreadable;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::policy::Policy;
 
 #[derive(Debug, Default, Serialize)]
@@ -79,7 +80,7 @@ impl From<&Revision> for Version {
 
 impl AuthReport {
     pub fn of(
-        stored: Option<&Stored>,
+        stored: Option<&StoredObject>,
         ledger: Option<&Ledger>,
         policy: &Policy,
         now: Timestamp,

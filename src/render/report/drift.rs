@@ -4,10 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use crate::engine::finding::{Rule, Severity};
 use crate::engine::scan::{Drift, Kind, values_of};
 use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 
 const CONTEXT_LINES: usize = 2;
 const LONGEST_DIFF: usize = 60;

@@ -9,9 +9,9 @@ pub use readiness::{Blocked, RuleReport, Standing};
 use serde::Serialize;
 
 pub use self::aws_auth::{AuthReport, Version};
-use crate::engine::finding::Rule;
 use crate::engine::scan::{Inventory, Scan};
 use crate::ledger::tally::Tally;
+use crate::model::rule::Rule;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

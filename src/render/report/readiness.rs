@@ -2,15 +2,16 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
+use strum::IntoEnumIterator;
 
 use super::start_of;
-use crate::engine::finding::Rule;
 use crate::ledger::tally::{Row, Tally, hour_of};
 use crate::model::fieldpath::Path;
 use crate::model::json::quote;
 use crate::model::object::ObjectRef;
+use crate::model::rule::Rule;
+use crate::model::write::User;
 use crate::policy::{Mode, Policy};
-use crate::sources::review::User;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -153,7 +154,7 @@ pub(super) fn rules(
     if tally.is_empty() {
         Vec::new()
     } else {
-        Rule::ALL.map(judge).into()
+        Rule::iter().map(judge).collect()
     }
 }
 
@@ -186,11 +187,15 @@ mod tests {
         }
         let blocked = blocked(
             &tally,
-            &Policy::parse(policy.as_bytes()).unwrap(),
+            &Policy::parse(policy.as_bytes(), crate::addons::catalogue()).unwrap(),
             start_of(1000),
         );
         for row in &blocked {
-            Policy::parse(format!("exemptions:\n{}", row.exemption).as_bytes()).unwrap();
+            Policy::parse(
+                format!("exemptions:\n{}", row.exemption).as_bytes(),
+                crate::addons::catalogue(),
+            )
+            .unwrap();
         }
         rules(&tally, &blocked, 168, start_of(1000))[0].standing
     }

@@ -9,8 +9,8 @@ use kube::core::Request;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
-use crate::engine::finding::Rule;
 use crate::engine::rules::unlock::{REASON, RELEASE, Releases, UNTIL};
+use crate::model::rule::Rule;
 use crate::sources::cluster::client::{call, patch_params, server_time, warnings};
 use crate::sources::cluster::discovery;
 

@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 
-use crate::engine::scan::{Inventory, Stored, is_of_interest};
+use crate::engine::scan::{Inventory, StoredObject, is_of_interest};
 use crate::ledger::Ledger;
 use crate::model::kinds::Kind;
 use crate::policy::Policy;
@@ -94,7 +94,11 @@ pub async fn installed_policy(client: &Client, namespace: &str) -> Option<(Strin
         .find_map(|config_map| {
             Some((
                 config_map.name_any(),
-                Policy::parse(config_map.data.as_ref()?.get(POLICY_KEY)?.as_bytes()).ok()?,
+                Policy::parse(
+                    config_map.data.as_ref()?.get(POLICY_KEY)?.as_bytes(),
+                    crate::addons::catalogue(),
+                )
+                .ok()?,
             ))
         })
 }
@@ -143,7 +147,7 @@ async fn list(
     client: &Client,
     scope: &Scope,
     inventory: &Inventory,
-) -> Result<Vec<Stored>, CallError> {
+) -> Result<Vec<StoredObject>, CallError> {
     let (api, patterns) = (scope.api(client), inventory.policy.watched_namespaces());
     let mut page = ListParams::default().limit(scope.page_size() * 5);
     let mut found = Vec::new();
@@ -182,7 +186,7 @@ pub async fn check_reachable(client: &Client) -> anyhow::Result<()> {
         .context("cannot use this cluster")
 }
 
-pub async fn aws_auth(client: &Client) -> anyhow::Result<Option<Stored>> {
+pub async fn aws_auth(client: &Client) -> anyhow::Result<Option<StoredObject>> {
     let scope = Scope {
         kind: Kind::config_map(),
         namespace: Some("kube-system".to_owned()),

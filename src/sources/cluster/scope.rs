@@ -5,7 +5,7 @@ use kube::core::GroupVersionKind;
 use kube::{Api, Client, ResourceExt};
 
 use super::unparsed::UnparsedObject;
-use crate::engine::scan::Stored;
+use crate::engine::scan::StoredObject;
 use crate::model::glob::any_glob;
 use crate::model::kinds::Kind;
 use crate::model::object::ObjectRef;
@@ -93,8 +93,8 @@ impl Scope {
     }
 
     /// An object of this scope with its full identity. The items of a list may not name their kind.
-    pub fn stored(&self, object: &UnparsedObject) -> Stored {
-        Stored {
+    pub fn stored(&self, object: &UnparsedObject) -> StoredObject {
+        StoredObject {
             target: ObjectRef {
                 group: self.kind.group.clone(),
                 kind: self.kind.name.clone(),

@@ -6,9 +6,11 @@ use super::AuthWrite;
 use crate::addons;
 use crate::aws_auth::managers::Sort;
 use crate::aws_auth::{Access, Difference, Mapping, Reading};
-use crate::engine::finding::{Finding, Rule, Severity};
+use crate::engine::finding::Finding;
 use crate::engine::rules::Sink;
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::policy::AwsAuthPolicy;
 use crate::render::prose::some_of;
 

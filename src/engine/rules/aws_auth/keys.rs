@@ -4,20 +4,23 @@ use super::AuthWrite;
 use crate::addons;
 use crate::aws_auth::managers::{Author, CLIENT_SIDE_APPLY, Sort};
 use crate::aws_auth::{AuthKey, Difference};
-use crate::engine::finding::{Finding, Rule, Severity};
+use crate::engine::finding::Finding;
 use crate::engine::rules::Sink;
 use crate::ledger::digest_of;
 use crate::model::glob::any_glob;
 use crate::model::object::Object;
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::policy::Pin;
 use crate::render::prose::some_of;
 use crate::render::quote::shell_word;
+use strum::IntoEnumIterator;
 
 pub(super) fn judge(auth: &AuthWrite, sink: &mut dyn Sink) {
     if auth.write.new.is_none() {
         return;
     }
-    for key in AuthKey::ALL {
+    for key in AuthKey::iter() {
         let access = auth.after.access_in(key);
         let difference = Difference::between(&auth.before.access_in(key), &access);
         let is_owners_again = || {

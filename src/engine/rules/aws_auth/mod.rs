@@ -4,6 +4,8 @@ mod access;
 mod keys;
 
 use std::collections::HashSet;
+use strum::IntoEnumIterator;
+use strum::VariantNames;
 
 pub use access::access_findings;
 
@@ -11,9 +13,11 @@ use super::{Sink, Write};
 use crate::addons;
 use crate::aws_auth::managers::Author;
 use crate::aws_auth::{AuthKey, Difference, Problem, Reading, is_look_alike};
-use crate::engine::finding::{Finding, Rule, Severity};
+use crate::engine::finding::Finding;
 use crate::ledger::AuthMemory;
 use crate::model::object::{Claim, Object, ObjectRef};
+use crate::model::rule::Rule;
+use crate::model::rule::Severity;
 use crate::model::spelling::nearest;
 
 /// One write to aws-auth, read once for all the rules.
@@ -149,9 +153,7 @@ fn writer_of(write: &Write) -> Option<Author> {
     let text = |object: Option<&Object>, key: AuthKey| {
         Some(object?.json.get("data")?.text_at(key.name())?.into_owned())
     };
-    let written = AuthKey::ALL
-        .into_iter()
-        .filter(|key| text(write.old, *key) != text(Some(new), *key));
+    let written = AuthKey::iter().filter(|key| text(write.old, *key) != text(Some(new), *key));
     let holder = written
         .flat_map(|key| new.claims_on_key(key.name()))
         .find(could_be_writer);
@@ -188,9 +190,8 @@ impl AuthWrite<'_> {
     /// Whether the write mends a fault in `key`, or a misspelling of it, and brings no new one.
     fn repairs(&self, key: AuthKey) -> bool {
         let concerns = |problem: &&Problem| {
-            let meant = nearest(&problem.key, AuthKey::ALL.map(AuthKey::name));
-            problem.rule == Rule::AwsAuthInvalid
-                && meant.is_some_and(|(name, _)| name == key.name())
+            let meant = nearest(&problem.key, AuthKey::VARIANTS.iter().copied());
+            problem.rule == Rule::AwsAuthInvalid && meant.is_some_and(|name| name == key.name())
         };
         self.mended.iter().any(concerns)
             && (self.before.unreadable.contains(&key) || !self.introduced.iter().any(concerns))

@@ -3,9 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 use std::str::FromStr;
 
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, civil, tz::TimeZone};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, civil};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{EnumIter, IntoStaticStr};
 
 /// From the mildest to the strictest.
 #[derive(
@@ -20,8 +22,11 @@ use serde::{Deserialize, Serialize};
     Deserialize,
     JsonSchema,
     clap::ValueEnum,
+    EnumIter,
+    IntoStaticStr,
 )]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Mode {
     Disabled,
     Audit,
@@ -30,15 +35,8 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Mode; 4] = [Self::Disabled, Self::Audit, Self::Warn, Self::Enforce];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Disabled => "disabled",
-            Self::Audit => "audit",
-            Self::Warn => "warn",
-            Self::Enforce => "enforce",
-        }
+        self.into()
     }
 }
 
@@ -48,8 +46,8 @@ impl Mode {
 pub struct Expiry(#[schemars(with = "String")] pub Timestamp);
 
 impl Expiry {
-    pub fn holds(expiry: Option<Self>, now: Timestamp) -> bool {
-        expiry.is_none_or(|expiry| now < expiry.0)
+    pub fn has_passed(self, now: Timestamp) -> bool {
+        self.0 <= now
     }
 }
 
@@ -57,23 +55,21 @@ impl TryFrom<String> for Expiry {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let date = || {
-            Some(
-                text.parse::<civil::Date>()
-                    .ok()?
-                    .to_zoned(TimeZone::UTC)
-                    .ok()?
-                    .timestamp(),
-            )
-        };
-        let time = if text.len() == "2027-01-31".len() {
-            date()
+        // A time with no zone would also parse as a date, and silently lose its hours.
+        let is_date_alone = text.len() == "2027-01-31".len();
+        let time = if is_date_alone {
+            start_of_day(&text)
         } else {
-            text.parse().ok()
+            text.parse()
         };
         time.map(Self)
-            .ok_or_else(|| format!("{text:?} is not a time; write it as 2027-01-31T00:00:00Z"))
+            .map_err(|_| format!("{text:?} is not a time; write it as 2027-01-31T00:00:00Z"))
     }
+}
+
+fn start_of_day(date: &str) -> Result<Timestamp, jiff::Error> {
+    let date: civil::Date = date.parse()?;
+    Ok(date.to_zoned(TimeZone::UTC)?.timestamp())
 }
 
 /// A length of time, such as `90m`, `24h` or `7d`.
@@ -82,6 +78,9 @@ impl TryFrom<String> for Expiry {
 pub struct Duration(#[schemars(with = "String")] pub SignedDuration);
 
 impl Duration {
+    /// A century, which no sum with a time of today can overflow.
+    const LONGEST: SignedDuration = SignedDuration::from_hours(100 * 365 * 24);
+
     pub fn to_std(self) -> std::time::Duration {
         self.0.unsigned_abs()
     }
@@ -91,15 +90,13 @@ impl FromStr for Duration {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        const CENTURY: SignedDuration = SignedDuration::from_hours(100 * 365 * 24);
-        let duration = text
-            .parse::<Span>()
-            .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-        let sane = duration
-            .ok()
-            .filter(|duration| (SignedDuration::ZERO..=CENTURY).contains(duration));
-        sane.map(Self)
-            .ok_or_else(|| format!("{text:?} is not a duration; write it as 90m, 24h or 7d"))
+        let span = text.parse::<Span>();
+        match span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())) {
+            Ok(length) if !length.is_negative() && length <= Self::LONGEST => Ok(Self(length)),
+            _ => Err(format!(
+                "{text:?} is not a duration; write it as 90m, 24h or 7d"
+            )),
+        }
     }
 }
 
@@ -127,21 +124,17 @@ impl TryFrom<String> for PathPattern {
 
     /// Refuses the usual slips, since a pattern that matches nothing gives no other sign.
     fn try_from(pattern: String) -> Result<Self, String> {
-        let unquoted_name = pattern
-            .split("[name=")
-            .skip(1)
-            .any(|rest| !rest.starts_with(['"', '*']));
+        const EXAMPLE: &str = r#".spec.template.spec.containers[name="aws-node"].image"#;
+        let mut names = pattern.split("[name=").skip(1);
         let fault = if !pattern.starts_with(['.', '*']) {
             "must start with a dot"
         } else if pattern.matches('[').count() != pattern.matches(']').count() {
             "has an unclosed bracket"
-        } else if unquoted_name {
+        } else if names.any(|name| !name.starts_with(['"', '*'])) {
             "must have double quotes around each name"
         } else {
             return Ok(Self(pattern));
         };
-        Err(format!(
-            "the path `{pattern}` {fault}, as in .spec.template.spec.containers[name=\"aws-node\"].image"
-        ))
+        Err(format!("the path `{pattern}` {fault}, as in {EXAMPLE}"))
     }
 }

@@ -1,0 +1,113 @@
+//! Reading `catalogue.yaml`, and expanding its short forms into one setting for each field.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use serde::Deserialize;
+
+use super::catalogue::Addon;
+use super::settings::{ConfigurationKey, NamedType, Part, Setting, Settings, ValueType};
+use crate::model::fieldpath::Path;
+
+/// What [`NamedType::Resources`] is short for, as the end of both the path and the key.
+const RESOURCES: [&str; 4] = [
+    ".requests.cpu",
+    ".requests.memory",
+    ".limits.cpu",
+    ".limits.memory",
+];
+
+/// One add-on as the file has it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AddonEntry {
+    name: String,
+    objects: Vec<String>,
+    labels: Vec<String>,
+    /// By `KIND/NAME`.
+    settings: BTreeMap<String, EntriesByPath>,
+}
+
+/// Entries, by the path that each one's `at` goes on from.
+type EntriesByPath = BTreeMap<String, Vec<SettingEntry>>;
+
+/// One line of the file. It has either a `type` or `variables`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct SettingEntry {
+    at: String,
+    key: String,
+    #[serde(rename = "type")]
+    value_type: Option<ValueType>,
+    part: Option<String>,
+    default: Option<String>,
+    #[serde(default)]
+    variables: BTreeMap<String, ValueType>,
+    #[serde(default)]
+    built_in: Vec<String>,
+}
+
+pub(super) fn read(source: &str) -> anyhow::Result<Vec<Addon>> {
+    let entries: Vec<AddonEntry> = serde_saphyr::from_str(source)?;
+    entries.into_iter().map(read_addon).collect()
+}
+
+fn read_addon(entry: AddonEntry) -> anyhow::Result<Addon> {
+    let mut settings = Vec::new();
+    for (object, entries) in &entry.settings {
+        settings.push(read_settings(object, entries)?);
+    }
+    Ok(Addon {
+        name: entry.name,
+        objects: entry.objects,
+        labels: entry.labels,
+        settings,
+    })
+}
+
+fn read_settings(object: &str, entries_by_path: &EntriesByPath) -> anyhow::Result<Settings> {
+    let (kind, name) = object
+        .split_once('/')
+        .with_context(|| format!("{object} is not KIND/NAME"))?;
+    let mut all = Vec::new();
+    for (base_path, entries) in entries_by_path {
+        for entry in entries {
+            all.extend(entry.expand(base_path)?);
+        }
+    }
+    Ok(Settings::new(kind, name, all)?)
+}
+
+impl SettingEntry {
+    fn expand(&self, base_path: &str) -> anyhow::Result<Vec<Setting>> {
+        let path = format!("{base_path}{}", self.at);
+        let key = &self.key;
+        match &self.value_type {
+            None => {
+                let for_variable = |(name, value_type): (&String, &ValueType)| {
+                    let path = format!("{path}[name={name:?}].value");
+                    self.setting(&path, &format!("{key}.{name}"), value_type)
+                };
+                self.variables.iter().map(for_variable).collect()
+            }
+            Some(ValueType::Named(NamedType::Resources)) => {
+                let quantity = ValueType::Named(NamedType::String);
+                let for_resource =
+                    |end| self.setting(&format!("{path}{end}"), &format!("{key}{end}"), &quantity);
+                RESOURCES.into_iter().map(for_resource).collect()
+            }
+            Some(value_type) => Ok(vec![self.setting(&path, key, value_type)?]),
+        }
+    }
+
+    fn setting(&self, path: &str, key: &str, value_type: &ValueType) -> anyhow::Result<Setting> {
+        let part = self.part.clone().zip(self.default.clone());
+        Ok(Setting {
+            path: Path::parse(path).with_context(|| format!("{path} is not a path"))?,
+            key: ConfigurationKey(key.split('.').map(str::to_owned).collect()),
+            value_type: value_type.clone(),
+            part: part.map(|(name, usual_value)| Part { name, usual_value }),
+            built_in_variables: self.built_in.clone(),
+        })
+    }
+}

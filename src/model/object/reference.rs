@@ -1,0 +1,56 @@
+//! Naming an object.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Deserialize, Serialize};
+
+/// Which object is meant, whatever its API version.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ObjectRef {
+    /// Empty for the core group.
+    pub group: String,
+    pub kind: String,
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectRef {
+    pub fn config_map(namespace: &str, name: &str) -> Self {
+        Self {
+            group: String::new(),
+            kind: "ConfigMap".to_owned(),
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+        }
+    }
+
+    pub fn aws_auth() -> Self {
+        Self::config_map("kube-system", "aws-auth")
+    }
+
+    pub fn is_config_map(&self) -> bool {
+        self.group.is_empty() && self.kind == "ConfigMap"
+    }
+
+    pub fn is_aws_auth(&self) -> bool {
+        self.is_config_map() && self.namespace == "kube-system" && self.name == "aws-auth"
+    }
+
+    /// Such as `apps/v1`.
+    pub fn api_version(&self, version: &str) -> String {
+        if self.group.is_empty() {
+            version.to_owned()
+        } else {
+            format!("{}/{version}", self.group)
+        }
+    }
+}
+
+/// `DaemonSet kube-system/aws-node`.
+impl Display for ObjectRef {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(out, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+    }
+}

@@ -1,0 +1,116 @@
+//! The policy's `awsAuth` section.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantNames};
+
+use super::or_empty;
+use crate::model::fieldpath::Path;
+use crate::model::glob::glob;
+
+/// kubectl's subcommands, eksctl, k9s, and any dashboard in a browser.
+const DEFAULT_EDITORS: [&str; 8] = [
+    "kubectl",
+    "kubectl-edit",
+    "kubectl-patch",
+    "kubectl-replace",
+    "kubectl-create",
+    "eksctl",
+    "k9s",
+    "Mozilla",
+];
+
+// What the guard cannot see of aws-auth for itself.
+#[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct AwsAuthPolicy {
+    /// The cluster's authentication mode. With `API`, every finding on aws-auth is advice.
+    pub authentication_mode: AuthenticationMode,
+    /// Managers that read, change and write back, and so own no key.
+    pub editors: Vec<String>,
+    /// ARNs that have access entries, whose mappings may be removed.
+    #[serde(deserialize_with = "or_empty")]
+    pub access_entries: Vec<String>,
+    /// The pinned owner of each key.
+    #[serde(deserialize_with = "or_empty")]
+    pub keys: BTreeMap<AuthKey, Pin>,
+}
+
+impl Default for AwsAuthPolicy {
+    fn default() -> Self {
+        Self {
+            authentication_mode: AuthenticationMode::ApiAndConfigMap,
+            editors: DEFAULT_EDITORS.map(str::to_owned).into(),
+            access_entries: Vec::new(),
+            keys: BTreeMap::new(),
+        }
+    }
+}
+
+impl AwsAuthPolicy {
+    /// ARNs match in any case.
+    pub fn has_access_entry(&self, arn: &str) -> bool {
+        let matches = |pattern: &String| glob(&pattern.to_lowercase(), &arn.to_lowercase());
+        self.access_entries.iter().any(matches)
+    }
+}
+
+// Where the cluster looks up an IAM principal: in aws-auth, in access entries, or in both.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum AuthenticationMode {
+    ConfigMap,
+    ApiAndConfigMap,
+    Api,
+}
+
+/// One of the three keys of aws-auth.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
+)]
+pub enum AuthKey {
+    #[serde(rename = "mapRoles")]
+    #[strum(serialize = "mapRoles")]
+    Roles,
+    #[serde(rename = "mapUsers")]
+    #[strum(serialize = "mapUsers")]
+    Users,
+    #[serde(rename = "mapAccounts")]
+    #[strum(serialize = "mapAccounts")]
+    Accounts,
+}
+
+impl AuthKey {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn path(self) -> Path {
+        Path::of_fields(&["data", self.name()])
+    }
+}
+
+/// When both are given, both must match.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pin {
+    pub managers: Vec<String>,
+    pub users: Vec<String>,
+}

@@ -1,0 +1,114 @@
+//! What the rules leave alone: ignored objects and fields, and exempt users.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::values::{Expiry, PathPattern};
+use crate::model::fieldpath::Path;
+use crate::model::glob::{any_glob, glob};
+use crate::model::object::ObjectRef;
+use crate::model::rule::Rule;
+use crate::model::write::User;
+
+/// Every username that AWS is known to use starts with this.
+pub const EXEMPT_PREFIX: &str = "eks:";
+
+/// The control plane's own writers. The chart's `matchConditions` list the same users.
+pub const EXEMPT_USERS: [&str; 7] = [
+    "system:apiserver",
+    "system:kube-controller-manager",
+    "system:serviceaccount:kube-system:generic-garbage-collector",
+    "system:serviceaccount:kube-system:namespace-controller",
+    "system:serviceaccount:kube-system:deployment-controller",
+    "system:serviceaccount:kube-system:daemon-set-controller",
+    "system:serviceaccount:kube-system:clusterrole-aggregation-controller",
+];
+
+/// Groups never count: customers give `eks:kube-proxy-windows` to their own nodes.
+pub fn is_exempt_by_default(username: &str) -> bool {
+    username.starts_with(EXEMPT_PREFIX) || EXEMPT_USERS.contains(&username)
+}
+
+/// With none of `paths`, `keys` and `keyPrefixes`, the whole object is ignored.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Ignore {
+    pub kind: Option<String>,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    /// Paths as findings print them. A path covers everything under it.
+    pub paths: Vec<PathPattern>,
+    /// Keys of labels and annotations.
+    pub keys: Vec<String>,
+    /// Prefixes of the keys of labels and annotations.
+    pub key_prefixes: Vec<String>,
+    pub reason: Option<String>,
+    pub expires: Option<Expiry>,
+}
+
+impl Ignore {
+    pub(super) fn covers(&self, object: &ObjectRef, path: Option<&Path>, now: Timestamp) -> bool {
+        if has_expired(self.expires, now) || !self.covers_object(object) {
+            return false;
+        }
+        !self.names_fields() || path.is_some_and(|path| self.covers_path(path))
+    }
+
+    pub(super) fn names_objects(&self) -> bool {
+        self.kind.is_some() || self.namespace.is_some() || self.name.is_some()
+    }
+
+    pub(super) fn names_fields(&self) -> bool {
+        !self.paths.is_empty() || !self.keys.is_empty() || !self.key_prefixes.is_empty()
+    }
+
+    fn covers_object(&self, object: &ObjectRef) -> bool {
+        let matches_if_given =
+            |pattern: Option<&str>, text: &str| pattern.is_none_or(|pattern| glob(pattern, text));
+        let kind = self.kind.as_deref().map(str::to_lowercase);
+        matches_if_given(kind.as_deref(), &object.kind.to_lowercase())
+            && matches_if_given(self.namespace.as_deref(), &object.namespace)
+            && matches_if_given(self.name.as_deref(), &object.name)
+    }
+
+    fn covers_path(&self, path: &Path) -> bool {
+        self.paths
+            .iter()
+            .any(|pattern| path.is_covered_by(&pattern.0))
+            || path.metadata_key().is_some_and(|key| self.covers_key(key))
+    }
+
+    fn covers_key(&self, key: &str) -> bool {
+        let is_prefix = |prefix: &String| glob(&format!("{prefix}*"), key);
+        any_glob(&self.keys, key) || self.key_prefixes.iter().any(is_prefix)
+    }
+}
+
+// Lets some users past some rules.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Exemption {
+    pub users: Vec<String>,
+    pub groups: Vec<String>,
+    /// All rules if empty.
+    pub rules: Vec<Rule>,
+    pub reason: Option<String>,
+    pub expires: Option<Expiry>,
+}
+
+impl Exemption {
+    pub(super) fn covers(&self, user: &User, rule: Rule, now: Timestamp) -> bool {
+        let covers_rule = self.rules.is_empty() || self.rules.contains(&rule);
+        let covers_user = any_glob(&self.users, &user.name)
+            || user
+                .groups
+                .iter()
+                .any(|group| any_glob(&self.groups, group));
+        covers_rule && covers_user && !has_expired(self.expires, now)
+    }
+}
+
+fn has_expired(expiry: Option<Expiry>, now: Timestamp) -> bool {
+    expiry.is_some_and(|expiry| expiry.has_passed(now))
+}

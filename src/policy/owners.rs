@@ -1,0 +1,65 @@
+//! Those whose fields are guarded: EKS, and any that the policy adds.
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::model::glob::any_glob;
+use crate::model::object::{Claim, Object, ObjectRef};
+
+// A tool that applies objects from a source of its own, and so would undo or trip over an edit.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Owner {
+    pub name: String,
+    /// Its field manager names in `managedFields`.
+    pub managers: Vec<String>,
+    /// The users who may write for it.
+    pub users: Vec<String>,
+    /// Where its objects are guarded and watched. If empty, they are guarded everywhere.
+    #[serde(default)]
+    pub namespaces: Vec<String>,
+}
+
+/// The owner that is built in. It lists no users, since those of EKS are exempt from every rule.
+pub static EKS: LazyLock<Owner> = LazyLock::new(|| Owner {
+    name: "eks".to_owned(),
+    managers: vec!["eks".to_owned()],
+    ..Owner::default()
+});
+
+impl Owner {
+    pub fn is_eks(&self) -> bool {
+        self.name == EKS.name
+    }
+
+    pub fn has_manager(&self, manager: &str) -> bool {
+        any_glob(&self.managers, manager)
+    }
+
+    pub fn has_user(&self, username: &str) -> bool {
+        any_glob(&self.users, username)
+    }
+
+    pub(super) fn reaches(&self, namespace: &str) -> bool {
+        self.namespaces.is_empty() || any_glob(&self.namespaces, namespace)
+    }
+
+    /// In aws-auth, EKS owns mappings and never fields.
+    pub fn can_hold_fields_of(&self, target: &ObjectRef) -> bool {
+        !(self.is_eks() && target.is_aws_auth())
+    }
+
+    /// This owner's entries of `managedFields`.
+    pub fn claims_in<'o>(&self, object: &'o Object<'o>) -> impl Iterator<Item = &'o Claim<'o>> {
+        object
+            .claims
+            .iter()
+            .filter(|claim| self.has_manager(&claim.manager))
+    }
+
+    pub fn has_claim_in(&self, object: &Object) -> bool {
+        self.claims_in(object).next().is_some()
+    }
+}
