@@ -1,6 +1,7 @@
 //! A validating admission webhook for Amazon EKS that guards add-on fields and aws-auth.
 //!
-//! The interface is the command line, which [`run`] starts. docs/architecture.md maps the modules.
+//! The interface is the command line, which [`run`] starts. docs/architecture.md maps the
+//! modules.
 
 mod addons;
 mod aws_auth;
@@ -23,13 +24,15 @@ mod stories;
 
 use std::process::ExitCode;
 
-/// Runs the command line on this process's arguments: 0 if clean, 1 on violations, 2 if it could not run.
+/// Runs the command line on this process's arguments: 0 if clean, 1 on violations, 2 if it could
+/// not run.
 pub fn run() -> ExitCode {
-    cli::run(false)
+    cli::run(daemon::Guard::answer)
 }
 
-/// The benchmark's floor: the same, but `serve` answers without reading the review. Not a stable interface.
+/// The benchmark's floor: the same, but `serve` answers without reading the review. Not a stable
+/// interface.
 #[doc(hidden)]
 pub fn run_as_floor() -> ExitCode {
-    cli::run(true)
+    cli::run(daemon::floor::answer)
 }

@@ -13,8 +13,3 @@ pub use self::catalogue::{AWS_AUTH, Catalogue, UNKNOWN};
 pub use self::offers::{EditedField, Offers};
 pub use self::settings::{ConfigurationKey, Settings};
 pub use self::values::{Offer, configuration_values};
-
-pub fn catalogue() -> &'static Catalogue {
-    static BUILT_IN: std::sync::LazyLock<Catalogue> = std::sync::LazyLock::new(Catalogue::built_in);
-    &BUILT_IN
-}

@@ -1,6 +1,7 @@
 //! Which ARNs a caller's canonical ARN can ever equal.
 
-use super::{AuthKey, Mapping};
+use super::mapping::Mapping;
+use crate::policy::AuthKey;
 
 pub(super) const PARTITIONS: [&str; 8] = [
     "aws",
@@ -13,66 +14,104 @@ pub(super) const PARTITIONS: [&str; 8] = [
     "aws-eusc",
 ];
 
-#[derive(Debug, PartialEq)]
-pub(super) enum Fault {
-    /// Each with the ARN that would match.
-    RoleWithPath(String),
-    Session(String),
+/// Why a mapping matches no caller.
+#[derive(Debug, Clone, PartialEq)]
+pub enum ArnFault {
+    /// The canonical ARN of a role has no path.
+    RoleWithPath {
+        without_path: String,
+    },
+    /// It names one session of this role.
+    Session {
+        role: String,
+    },
     InstanceProfile,
     Group,
     Wildcard,
     Malformed,
+    /// An entry of `mapAccounts` that is not 12 digits.
     NotAnAccount,
+}
+
+/// The parts of `arn:PARTITION:SERVICE::ACCOUNT:RESOURCE`. IAM and STS have no region.
+pub(super) struct Arn<'a> {
+    pub partition: &'a str,
+    service: &'a str,
+    account: &'a str,
+    pub resource: &'a str,
+}
+
+impl<'a> Arn<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let parts: Vec<&str> = text.splitn(6, ':').collect();
+        let &[prefix, partition, service, "", account, resource] = parts.as_slice() else {
+            return None;
+        };
+        let is_known_partition = PARTITIONS
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(partition));
+        let is_valid =
+            prefix.eq_ignore_ascii_case("arn") && is_known_partition && is_account(account);
+        is_valid.then_some(Self {
+            partition,
+            service,
+            account,
+            resource,
+        })
+    }
+
+    /// The ARN of the role with this name in the same account.
+    fn role(&self, name: &str) -> String {
+        format!("arn:{}:iam::{}:role/{name}", self.partition, self.account)
+    }
+
+    fn fault(&self) -> Option<ArnFault> {
+        let service = self.service.to_ascii_lowercase();
+        let mut steps = self.resource.split('/');
+        let resource_type = steps.next().unwrap_or_default().to_ascii_lowercase();
+        let path_and_name: Vec<&str> = steps.collect();
+        match (
+            service.as_str(),
+            resource_type.as_str(),
+            path_and_name.as_slice(),
+        ) {
+            ("iam", "root", []) => None,
+            ("iam", "role", [name]) if is_name(name) => None,
+            ("iam", "user", [.., name]) if is_name(name) => None,
+            ("sts", "federated-user", [name]) if is_name(name) => None,
+            ("iam", "role", [.., name]) if is_name(name) => Some(ArnFault::RoleWithPath {
+                without_path: self.role(name),
+            }),
+            ("sts", "assumed-role" | "role", [name, ..]) => Some(ArnFault::Session {
+                role: self.role(name),
+            }),
+            ("iam", "instance-profile", _) => Some(ArnFault::InstanceProfile),
+            ("iam", "group", _) => Some(ArnFault::Group),
+            _ => Some(ArnFault::Malformed),
+        }
+    }
 }
 
 pub(super) fn is_account(text: &str) -> bool {
     text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// Whether IAM takes this as the name of a role or a user.
 pub(super) fn is_name(text: &str) -> bool {
-    !text.is_empty()
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"_+=,.@-".contains(&byte))
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_+=,.@-".contains(&byte);
+    !text.is_empty() && text.bytes().all(is_allowed)
 }
 
 /// Why this mapping can never match, if so.
-pub(super) fn fault(mapping: &Mapping) -> Option<Fault> {
+pub(super) fn fault_of(mapping: &Mapping) -> Option<ArnFault> {
     if mapping.key == AuthKey::Accounts {
-        return (!is_account(&mapping.arn)).then_some(Fault::NotAnAccount);
+        return (!is_account(&mapping.arn)).then_some(ArnFault::NotAnAccount);
     }
     if mapping.arn.contains('*') {
-        return Some(Fault::Wildcard);
+        return Some(ArnFault::Wildcard);
     }
-    let parts: Vec<&str> = mapping.arn.splitn(6, ':').collect();
-    let &[prefix, partition, service, "", account, resource] = parts.as_slice() else {
-        return Some(Fault::Malformed);
-    };
-    let known_partition = PARTITIONS
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(partition));
-    if !prefix.eq_ignore_ascii_case("arn") || !known_partition || !is_account(account) {
-        return Some(Fault::Malformed);
-    }
-    let steps: Vec<&str> = resource.split('/').collect();
-    let role = |name: &str| format!("arn:{partition}:iam::{account}:role/{name}");
-    match (
-        service.to_ascii_lowercase().as_str(),
-        steps[0].to_ascii_lowercase().as_str(),
-        &steps[1..],
-    ) {
-        ("iam", "root", []) => None,
-        ("iam", "role", [name])
-        | ("iam", "user", [.., name])
-        | ("sts", "federated-user", [name])
-            if is_name(name) =>
-        {
-            None
-        }
-        ("iam", "role", [.., name]) if is_name(name) => Some(Fault::RoleWithPath(role(name))),
-        ("sts", "assumed-role" | "role", [name, ..]) => Some(Fault::Session(role(name))),
-        ("iam", "instance-profile", _) => Some(Fault::InstanceProfile),
-        ("iam", "group", _) => Some(Fault::Group),
-        _ => Some(Fault::Malformed),
+    match Arn::parse(&mapping.arn) {
+        Some(arn) => arn.fault(),
+        None => Some(ArnFault::Malformed),
     }
 }

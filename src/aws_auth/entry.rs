@@ -1,18 +1,21 @@
-//! One entry of `mapRoles` or `mapUsers`, decoded as encoding/json decodes it: a value of the wrong type is left
-//! empty, and the entry stays.
+//! One entry of `mapRoles` or `mapUsers`, decoded as Go's encoding/json decodes it: names match in
+//! any case, a value of the wrong type is left empty, and the entry stays.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use libyaml_safer::ScalarStyle;
 
+use super::arn;
 use super::go_yaml::{self, Field, Fields, Kind, fingerprint, fold, kind_of};
-use super::{AuthKey, Mapping, Problem, arn};
-use crate::model::printable::brief;
-use crate::model::rule::Rule;
+use super::mapping::Mapping;
+use super::problem::{DropCause, EntryPart, Fault, Problem};
 use crate::model::spelling::nearest_within;
 use crate::model::yaml::Node;
+use crate::policy::AuthKey;
 
-pub(super) fn arn_field(key: AuthKey) -> &'static str {
+const LONGEST_PERMISSION_SET_NAME: usize = 32;
+
+pub fn arn_field(key: AuthKey) -> &'static str {
     if key == AuthKey::Roles {
         "rolearn"
     } else {
@@ -20,291 +23,206 @@ pub(super) fn arn_field(key: AuthKey) -> &'static str {
     }
 }
 
-struct Decoder {
-    mapping: Mapping,
-    problems: Vec<Problem>,
+/// The fields that make a mapping, the ARN first.
+pub fn entry_fields(key: AuthKey) -> [&'static str; 3] {
+    [arn_field(key), "username", "groups"]
 }
 
-pub(super) fn read(key: AuthKey, node: &Node, problems: &mut Vec<Problem>) -> Option<Mapping> {
-    let mapping = Mapping {
-        key,
-        arn: String::new(),
-        username: String::new(),
-        groups: BTreeSet::new(),
-        at: node.at,
-    };
-    let mut decoder = Decoder {
-        mapping,
+/// An entry that the authenticator keeps, perhaps not as it was meant.
+pub(super) struct Entry {
+    pub mapping: Mapping,
+    pub problems: Vec<Problem>,
+}
+
+pub(super) fn read(key: AuthKey, node: &Node) -> Result<Entry, DropCause> {
+    let mentioned = || first_arn(node).map(str::to_owned);
+    let found = kind_of(node);
+    if found != Kind::Map {
+        return Err(DropCause::NotAMap {
+            found,
+            mentioned: mentioned(),
+        });
+    }
+    let mut entry = Entry {
+        mapping: Mapping::new(key, String::new(), node.at),
         problems: Vec::new(),
     };
-    let fields = Fields::of(node);
-    let mut replaced = fields.replaced;
-    let mut seen: Vec<(String, Field)> = Vec::new();
-    let mut sso = None;
-    for (name, field) in fields.winners {
-        let folded = fold(&name);
-        match folded.as_str() {
-            "username" => {
-                decoder.mapping.username = decoder
-                    .string("username", field.value)
-                    .unwrap_or(decoder.mapping.username)
-            }
-            "groups" => decoder.groups(field.value),
-            "userid" => continue,
-            "sso" if key == AuthKey::Roles => {
-                sso = Some(field.value).filter(|sso| kind_of(sso) != Kind::Null)
-            }
-            other if other == arn_field(key) => {
-                decoder.mapping.arn = decoder
-                    .string(other, field.value)
-                    .unwrap_or(decoder.mapping.arn)
-            }
-            _ => {
-                decoder.extra_field(&name, field.key);
-                continue;
-            }
-        }
-        replaced.extend(
-            seen.iter()
-                .rfind(|(earlier, _)| *earlier == folded)
-                .map(|(_, earlier)| (*earlier, field)),
-        );
-        seen.push((folded, field));
-    }
-    decoder.repeats(&replaced);
-
-    let Decoder {
-        mapping,
-        problems: found,
-    } = decoder;
-    if let Some((rule, words)) = why_left_out(node, &mapping, sso) {
-        problems.push(
-            Problem::new(
-                rule,
-                key.name(),
-                fingerprint(node),
-                words.each_ref().map(String::as_str),
-            )
-            .at(node.at),
-        );
-        return None;
-    }
-    let name = mapping.full_name();
-    problems.extend(found.into_iter().map(|it| {
-        Problem {
-            what: format!("{} (entry for {name})", it.what),
-            ..it
-        }
-        .of(&mapping)
-    }));
-    Some(mapping)
-}
-
-fn why_left_out(node: &Node, mapping: &Mapping, sso: Option<&Node>) -> Option<(Rule, [String; 3])> {
-    let field = arn_field(mapping.key);
-    let dropped = |what: String, fix: &str| {
-        Some((
-            Rule::AwsAuthInvalid,
-            [
-                what,
-                "the authenticator would drop the entry".to_owned(),
-                fix.to_owned(),
-            ],
-        ))
-    };
-    let mentioned = || {
-        first_arn(node)
-            .map(|arn| format!(" for {}", brief(arn, 160)))
-            .unwrap_or_default()
-    };
-    match (kind_of(node), sso) {
-        (Kind::Map, None) if !mapping.arn.is_empty() => None,
-        (Kind::Map, None) => dropped(
-            format!("the entry{} has no {field}", mentioned()),
-            "give it one: mapRoles takes `rolearn`, and mapUsers takes `userarn`",
-        ),
-        (Kind::Map, Some(_)) if !mapping.arn.is_empty() => dropped(
-            format!("the entry{} has both rolearn and sso", mentioned()),
-            "remove `sso`",
-        ),
-        (Kind::Map, Some(sso)) => {
-            let fix = "map the permission set's role by its ARN, without the path: role/AWSReservedSSO_NAME_ID";
-            if !is_valid_sso(sso) {
-                return dropped(
-                    "`sso` needs a permissionSetName and a quoted 12-digit accountID".to_owned(),
-                    fix,
-                );
-            }
-            let words = [
-                "an `sso` entry matches only behind an alpha feature gate",
-                "it would give nobody access",
-                fix,
-            ];
-            Some((Rule::AwsAuthSuspect, words.map(str::to_owned)))
-        }
-        (Kind::List, _) => dropped(
-            format!("the entry{} is a list inside the list", mentioned()),
-            "remove the extra dash; in Terraform, join the lists with concat() or flatten()",
-        ),
-        (other, _) => dropped(
-            format!("the entry{} is {}, not a map", mentioned(), other.name()),
-            &format!("write it as `- {field}: ARN`, with username and groups below"),
-        ),
+    let sso = entry.decode_fields(node);
+    let has_arn = !entry.mapping.arn.is_empty();
+    match sso {
+        None if has_arn => Ok(entry.with_arn_in_problems()),
+        None => Err(DropCause::NoArn {
+            mentioned: mentioned(),
+        }),
+        Some(_) if has_arn => Err(DropCause::ArnAndSso {
+            mentioned: mentioned(),
+        }),
+        Some(sso) if is_complete_sso(sso) => Err(DropCause::Sso),
+        Some(_) => Err(DropCause::IncompleteSso),
     }
 }
 
 fn first_arn(node: &Node) -> Option<&str> {
-    let mut children = node
-        .items()
+    if let Some(text) = node.text() {
+        return text.starts_with("arn:").then_some(text);
+    }
+    let values = node.entries().iter().map(|(_, value)| value);
+    node.items()
         .iter()
-        .chain(node.entries().iter().map(|(_, value)| value));
-    node.text()
-        .filter(|text| text.starts_with("arn:"))
-        .or_else(|| children.find_map(|child| first_arn(child)))
+        .chain(values)
+        .find_map(|child| first_arn(child))
 }
 
-fn is_valid_sso(sso: &Node) -> bool {
+fn is_complete_sso(sso: &Node) -> bool {
     let fields = Fields::of(sso).winners;
-    let get = |wanted: &str| {
-        let is_it = |(name, field): &(&std::borrow::Cow<str>, &Field)| {
-            fold(name) == wanted && kind_of(field.value) == Kind::Text
-        };
-        fields
+    let text_at = |wanted: &str| {
+        let last = fields
             .iter()
-            .rfind(is_it)
-            .and_then(|(_, field)| field.value.text())
+            .rfind(|(name, field)| fold(name) == wanted && kind_of(field.value) == Kind::Text);
+        last.and_then(|(_, field)| field.value.text())
             .unwrap_or_default()
     };
-    let (name, partition) = (get("permissionsetname"), get("partition"));
-    arn::is_account(get("accountid"))
+    let name = text_at("permissionsetname");
+    let partition = text_at("partition");
+    arn::is_account(text_at("accountid"))
         && arn::is_name(name)
-        && name.len() <= 32
+        && name.len() <= LONGEST_PERMISSION_SET_NAME
         && (partition.is_empty() || arn::PARTITIONS.contains(&partition))
 }
 
-impl Decoder {
-    fn report(&mut self, rule: Rule, node: &Node, identity: String, words: [&str; 3]) {
-        self.problems
-            .push(Problem::new(rule, self.mapping.key.name(), identity, words).at(node.at));
-    }
-
-    fn misread(&mut self, field: &str, node: &Node, fix: &str) {
-        let what = format!("{field} reads as {}", kind_of(node).name());
-        let effect = format!("the authenticator would keep the mapping with {field} empty");
-        self.report(
-            Rule::AwsAuthInvalid,
-            node,
-            format!("{field} {}", fingerprint(node)),
-            [&what, &effect, fix],
-        );
-    }
-
-    fn string(&mut self, field: &str, node: &Node) -> Option<String> {
-        match kind_of(node) {
-            Kind::Text => return go_yaml::text_of(node).map(Into::into),
-            Kind::Null => {}
-            Kind::Map => self.misread(
-                field,
-                node,
-                "remove the space after the colon, or put the value in quotes",
-            ),
-            Kind::List => self.misread(field, node, "give one value, not a list"),
-            _ => self.misread(field, node, "put the value in quotes"),
+impl Entry {
+    /// Fills the mapping in. Returns the value of `sso`, if it is a role's entry and has one.
+    fn decode_fields<'n>(&mut self, map: &'n Node) -> Option<&'n Node> {
+        let key = self.mapping.key;
+        let fields = Fields::of(map);
+        let mut replaced = fields.replaced;
+        let mut decoded: HashMap<String, Field> = HashMap::new();
+        let mut sso = None;
+        for (name, field) in fields.winners {
+            let folded_name = fold(&name);
+            match folded_name.as_str() {
+                "username" => self.decode_username(field.value),
+                "groups" => self.decode_groups(field.value),
+                "sso" if key == AuthKey::Roles => sso = Some(field.value),
+                "userid" => continue,
+                other if other == arn_field(key) => self.decode_arn(field.value),
+                _ => {
+                    self.report_unknown_field(&name, field.key);
+                    continue;
+                }
+            }
+            // Two spellings are two fields to YAML, and one to the JSON decoder.
+            if let Some(earlier) = decoded.insert(folded_name, field) {
+                replaced.push((earlier, field));
+            }
         }
-        None
+        self.report_replaced_field(&replaced);
+        sso.filter(|sso| kind_of(sso) != Kind::Null)
     }
 
-    fn groups(&mut self, node: &Node) {
+    fn decode_arn(&mut self, node: &Node) {
+        if let Some(arn) = self.decode_text(EntryPart::Arn, node) {
+            self.mapping.arn = arn;
+        }
+    }
+
+    fn decode_username(&mut self, node: &Node) {
+        if let Some(username) = self.decode_text(EntryPart::Username, node) {
+            self.mapping.username = username;
+        }
+    }
+
+    fn decode_groups(&mut self, node: &Node) {
         if !matches!(kind_of(node), Kind::List | Kind::Null) {
-            return self.misread(
-                "groups",
-                node,
-                "write groups as a list, each on a line that starts with `- `",
-            );
+            return self.report_wrong_type(EntryPart::Groups, node);
         }
         self.mapping.groups.clear();
         for item in node.items() {
-            let Some(group) = self
-                .string("a group", item)
-                .filter(|group| !group.is_empty())
-            else {
+            let group = self
+                .decode_text(EntryPart::OneGroup, item)
+                .unwrap_or_default();
+            if is_several_groups(&group, item) {
+                self.report(Fault::FoldedGroups(group.clone()), item, group.clone());
+            }
+            if !group.is_empty() {
+                self.mapping.groups.insert(group);
+            }
+        }
+    }
+
+    fn decode_text(&mut self, part: EntryPart, node: &Node) -> Option<String> {
+        match kind_of(node) {
+            Kind::Text => go_yaml::text_of(node).map(String::from),
+            Kind::Null => None,
+            _ => {
+                self.report_wrong_type(part, node);
+                None
+            }
+        }
+    }
+
+    fn report(&mut self, fault: Fault, node: &Node, content: String) {
+        let problem = Problem::new(self.mapping.key.name(), fault);
+        self.problems
+            .push(problem.at(node.at).with_content(content));
+    }
+
+    fn report_wrong_type(&mut self, part: EntryPart, node: &Node) {
+        let found = kind_of(node);
+        let content = format!("{part:?} {}", fingerprint(node));
+        self.report(Fault::WrongType { part, found }, node, content);
+    }
+
+    fn report_unknown_field(&mut self, name: &str, key: &Node) {
+        let fault = Fault::UnknownField {
+            name: name.to_owned(),
+            meant: nearest_within(2, name, entry_fields(self.mapping.key)),
+        };
+        self.report(fault, key, fold(name));
+    }
+
+    /// Reports only one, the ARN if it is among them, since a forgotten dash repeats every field.
+    fn report_replaced_field(&mut self, replaced: &[(Field, Field)]) {
+        for field in entry_fields(self.mapping.key) {
+            let lost_a_value = |(earlier, later): &&(Field, Field)| {
+                fold(earlier.key.text().unwrap_or_default()) == field
+                    && fingerprint(earlier.value) != fingerprint(later.value)
+            };
+            let Some((earlier, later)) = replaced.iter().find(lost_a_value) else {
                 continue;
             };
-            let folded = item
-                .scalar()
-                .is_some_and(|it| it.spans_lines && it.style == ScalarStyle::Plain);
-            if group.contains(" - system:") || (folded && group.contains(" - ")) {
-                let what = format!(
-                    "a dash indented too far makes one group of {:?}",
-                    brief(&group, 80)
-                );
-                let words = [
-                    &*what,
-                    "the mapping would get none of those groups",
-                    "indent every group's dash alike",
-                ];
-                self.report(Rule::AwsAuthInvalid, item, format!("folded {group}"), words);
-            }
-            self.mapping.groups.insert(group);
-        }
-    }
-
-    fn extra_field(&mut self, name: &str, key: &Node) {
-        let known = [arn_field(self.mapping.key), "username", "groups"];
-        let fix = match nearest_within(2, name, known) {
-            Some(nearest) => format!("did you mean `{nearest}`?"),
-            None => format!("remove it; an entry has {}", known.join(", ")),
-        };
-        let what = format!("unknown field {:?}", brief(name, 40));
-        self.report(
-            Rule::AwsAuthSuspect,
-            key,
-            format!("field {}", fold(name)),
-            [&what, "the authenticator ignores it", &fix],
-        );
-    }
-
-    /// Reports one repeat, the ARN's if there is one, since a forgotten dash repeats every field.
-    fn repeats(&mut self, replaced: &[(Field, Field)]) {
-        let name_of = |field: &Field| fold(field.key.text().unwrap_or_default());
-        let wanted = [arn_field(self.mapping.key), "username", "groups"];
-        let differing = wanted.iter().find_map(|wanted| {
-            let differs = |(earlier, later): &&(Field, Field)| {
-                fingerprint(earlier.value) != fingerprint(later.value)
+            let fault = Fault::FieldReplaced {
+                field,
+                lost: earlier.value.text().map(str::to_owned),
+                by_merge: later.is_merged,
             };
-            Some((
-                *wanted,
-                replaced
-                    .iter()
-                    .filter(|(earlier, _)| name_of(earlier) == *wanted)
-                    .find(differs)?,
-            ))
-        });
-        let Some((name, (earlier, later))) = differing else {
-            return;
-        };
-        let lost = earlier
-            .value
-            .text()
-            .map_or_else(|| format!("the first {name}"), |text| brief(text, 160));
-        let effect = format!("{lost} would silently vanish");
-        let identity = format!("repeated {name} {}", fingerprint(earlier.value));
-        if later.is_merged {
-            let what = format!("`<<` comes after {name} and replaces {lost}");
-            self.report(
-                Rule::AwsAuthInvalid,
-                earlier.key,
-                identity,
-                [&what, &effect, "move `<<` to the top of the entry"],
-            );
-        } else {
-            let what = format!("{name} is given a second time, replacing {lost}");
-            self.report(
-                Rule::AwsAuthInvalid,
-                later.key,
-                identity,
-                [&what, &effect, "start each mapping with its own `- `"],
+            // A merged field stands in some other entry.
+            let culprit = if later.is_merged {
+                earlier.key
+            } else {
+                later.key
+            };
+            return self.report(
+                fault,
+                culprit,
+                format!("{field} {}", fingerprint(earlier.value)),
             );
         }
     }
+
+    /// The ARN is known only once every field is decoded.
+    fn with_arn_in_problems(self) -> Self {
+        let Self { mapping, problems } = self;
+        let with_arn = |problem: Problem| problem.in_mapping_of(&mapping.arn);
+        let problems = problems.into_iter().map(with_arn).collect();
+        Self { mapping, problems }
+    }
+}
+
+/// A dash that is indented too far continues the group above it, as plain text.
+fn is_several_groups(group: &str, node: &Node) -> bool {
+    let was_folded = node
+        .scalar()
+        .is_some_and(|scalar| scalar.spans_lines && scalar.style == ScalarStyle::Plain);
+    group.contains(" - system:") || (was_folded && group.contains(" - "))
 }

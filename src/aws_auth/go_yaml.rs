@@ -26,20 +26,6 @@ pub enum Kind {
     Map,
 }
 
-impl Kind {
-    /// Words that complete "this is ...".
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Null => "nothing",
-            Self::Boolean => "a boolean",
-            Self::Number | Self::NotFinite => "a number",
-            Self::Text => "text",
-            Self::List => "a list",
-            Self::Map => "a map",
-        }
-    }
-}
-
 /// A scalar is text unless it is bare, or has a tag such as `!!int`. Then its spelling decides.
 pub(super) fn kind_of(node: &Node) -> Kind {
     match &node.value {

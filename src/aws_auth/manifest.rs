@@ -1,16 +1,16 @@
 //! Finding aws-auth in a file of manifests, and placing its problems at the file's own lines.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use strum::IntoEnumIterator;
 
 use libyaml_safer::ScalarStyle;
+use serde_json::{Map, Value, json};
 
 use super::go_yaml::{self, Fields, Kind};
-use super::{AuthKey, Problem, Reading, is_look_alike};
-use crate::model::object::ObjectRef;
-use crate::model::rule::Rule;
+use super::is_look_alike;
+use super::problem::{Fault, ManifestFault, Problem};
+use crate::model::object::{ObjectRef, StoredObject};
 use crate::model::yaml::{self, Node, Position, Size};
+use crate::policy::AuthKey;
 
 /// Room for a dump of a whole namespace.
 const MAX_FILE: Size = Size {
@@ -21,148 +21,136 @@ const MAX_FILE: Size = Size {
 /// aws-auth, or a look-alike, as one document of a file has it.
 #[derive(Debug)]
 pub struct Manifest {
-    pub target: ObjectRef,
+    /// The ConfigMap that would reach the cluster.
+    pub object: StoredObject,
+    /// Those of the file itself, which that ConfigMap no longer shows.
+    pub problems: Vec<Problem>,
+    /// Where the document starts.
     pub at: Position,
-    pub reading: Reading,
     places: HashMap<String, Place>,
 }
 
+/// Where one key stands in the file.
 #[derive(Debug)]
 struct Place {
     key: Position,
-    /// The line of the `|`, and the indentation of the text below it.
-    block: Option<(usize, usize)>,
+    /// Set if its value is a `|` block, the one style of string that keeps its lines.
+    block: Option<Block>,
+}
+
+/// Where the text of a `|` block stands in the file.
+#[derive(Debug)]
+struct Block {
+    /// The line of the `|`.
+    header_line: usize,
+    indentation: usize,
 }
 
 pub fn find(source: &str) -> Result<Vec<Manifest>, yaml::Error> {
     let mut reader = yaml::Reader::new(source, MAX_FILE);
     let mut found = Vec::new();
     while let Some(document) = reader.next_document()? {
-        collect(&document, false, source, &mut found);
+        collect(&document, None, source, &mut found);
     }
     Ok(found)
 }
 
-fn collect(node: &Node, in_typed_list: bool, source: &str, found: &mut Vec<Manifest>) {
+/// The items of a ConfigMapList have no kind of their own.
+fn collect(node: &Node, list_kind: Option<&str>, source: &str, found: &mut Vec<Manifest>) {
     let kind = node.get("kind").and_then(Node::text);
     for item in node.get("items").unwrap_or(node).items() {
-        collect(item, kind == Some("ConfigMapList"), source, found);
+        collect(item, kind, source, found);
     }
-    let meta = |field: &str| node.get("metadata")?.get(field)?.text();
-    let (Some(name), true) = (meta("name"), kind == Some("ConfigMap") || in_typed_list) else {
-        return;
-    };
-    // A manifest with no namespace gets one from `kubectl -n` or kustomize.
-    let namespace = meta("namespace").unwrap_or("kube-system").to_owned();
-    let target = ObjectRef {
-        name: name.to_owned(),
-        namespace,
-        ..ObjectRef::aws_auth()
-    };
-    if target.is_aws_auth() || is_look_alike(&target) {
-        found.push(Manifest::read(target, node, source));
+    let is_config_map = kind == Some("ConfigMap") || list_kind == Some("ConfigMapList");
+    let metadata = |field: &str| node.get("metadata")?.get(field)?.text();
+    if is_config_map && let Some(name) = metadata("name") {
+        // A manifest with no namespace gets one from `kubectl -n` or kustomize.
+        let target = ObjectRef::config_map(metadata("namespace").unwrap_or("kube-system"), name);
+        if target.is_aws_auth() || is_look_alike(&target) {
+            found.push(Manifest::read(target, node, source));
+        }
     }
 }
 
 impl Manifest {
     fn read(target: ObjectRef, node: &Node, source: &str) -> Self {
         let fields = node.get("data").map(Fields::of).unwrap_or_default();
-        let (mut places, mut data, mut problems) = (HashMap::new(), Vec::new(), Vec::new());
-        let mut report = |name: &str, words: [&str; 3]| {
-            problems.push(Problem::new(
-                Rule::AwsAuthInvalid,
-                name,
-                "manifest".into(),
-                words,
-            ))
-        };
+        let mut data = Map::new();
+        let mut places = HashMap::new();
+        let mut problems = Vec::new();
+        let mut report =
+            |key: &str, fault| problems.push(Problem::new(key, Fault::InManifest(fault)));
+
         for (name, field) in &fields.winners {
-            places.insert(
-                name.to_string(),
-                Place {
-                    key: field.key.at,
-                    block: block_of(field.value, source),
-                },
-            );
+            let place = Place {
+                key: field.key.at,
+                block: Block::of(field.value, source),
+            };
+            places.insert(name.to_string(), place);
             match go_yaml::kind_of(field.value) {
-                Kind::Text => data.push((
-                    name.clone(),
-                    Cow::Borrowed(field.value.text().unwrap_or_default()),
-                )),
-                Kind::Null => {}
-                other => {
-                    let what = format!(
-                        "the value is {}, but a ConfigMap holds only text",
-                        other.name()
-                    );
-                    report(
-                        name,
-                        [
-                            &what,
-                            "the API server would refuse the manifest",
-                            "put `|` after the key's colon",
-                        ],
-                    );
+                Kind::Text => {
+                    data.insert(name.to_string(), Value::from(field.value.text()));
                 }
+                Kind::Null => {}
+                other => report(name, ManifestFault::NotText(other)),
             }
         }
         for (earlier, _) in &fields.replaced {
-            let what = format!("the key was already given at line {}", earlier.key.at.line);
+            let first_line = earlier.key.at.line;
             report(
                 earlier.key.text().unwrap_or_default(),
-                [&what, "only the last one would count", "join the two lists"],
+                ManifestFault::Repeated { first_line },
             );
         }
-        for (key, _) in node
-            .entries()
-            .iter()
-            .filter(|(key, _)| AuthKey::iter().any(|it| key.text() == Some(it.name())))
-        {
-            let name = key.text().unwrap_or_default();
-            places.entry(name.to_owned()).or_insert(Place {
-                key: key.at,
+        for (key, at) in auth_keys_of(node) {
+            places.entry(key.to_string()).or_insert(Place {
+                key: at,
                 block: None,
             });
-            report(
-                name,
-                [
-                    "the key is not under `data`",
-                    "its mappings would never reach the cluster",
-                    "indent it under `data:`",
-                ],
-            );
+            report(key.name(), ManifestFault::OutsideData);
         }
-        let mut reading = Reading::of_data(data);
-        reading.problems.extend(problems);
+
+        let json = json!({"data": data}).to_string().into();
         Self {
-            target,
+            object: StoredObject { target, json },
+            problems,
             at: node.at,
-            reading,
             places,
         }
     }
 
-    /// Exact inside a `|` block. Any other style of string does not keep its lines, so the key stands for it.
-    pub fn locate(&self, key: &str, inside: Option<Position>) -> Position {
-        let Some(place) = self.places.get(key) else {
+    /// Exact inside a `|` block. For any other style of string, the key stands for all its text.
+    pub fn locate(&self, problem: &Problem) -> Position {
+        let Some(place) = self.places.get(&problem.key) else {
             return self.at;
         };
-        match place.block.zip(inside) {
-            Some(((header, indent), inside)) => Position {
-                line: header + inside.line,
-                column: indent + inside.column,
+        match (&place.block, problem.at) {
+            (Some(block), Some(inside)) => Position {
+                line: block.header_line + inside.line,
+                column: block.indentation + inside.column,
             },
-            None => place.key,
+            _ => place.key,
         }
     }
 }
 
-fn block_of(value: &Node, source: &str) -> Option<(usize, usize)> {
-    let text = &value
-        .scalar()
-        .filter(|scalar| scalar.style == ScalarStyle::Literal)?
-        .text;
-    let mut pairs = source.lines().skip(value.at.line).zip(text.lines());
-    let (in_file, inside) = pairs.find(|(_, inside)| !inside.is_empty())?;
-    Some((value.at.line, in_file.len().saturating_sub(inside.len())))
+/// Those of aws-auth's three keys that stand directly in this map.
+fn auth_keys_of(map: &Node) -> impl Iterator<Item = (AuthKey, Position)> {
+    let entries = map.entries().iter();
+    entries.filter_map(|(name, _)| Some((name.text()?.parse().ok()?, name.at)))
+}
+
+impl Block {
+    fn of(value: &Node, source: &str) -> Option<Self> {
+        let scalar = value
+            .scalar()
+            .filter(|scalar| scalar.style == ScalarStyle::Literal)?;
+        let lines_in_file = source.lines().skip(value.at.line);
+        let mut line_pairs = lines_in_file.zip(scalar.text.lines());
+        let (in_file, in_text) = line_pairs.find(|(_, in_text)| !in_text.is_empty())?;
+        Some(Self {
+            header_line: value.at.line,
+            indentation: in_file.len().saturating_sub(in_text.len()),
+        })
+    }
 }

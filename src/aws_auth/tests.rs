@@ -1,44 +1,36 @@
+//! Each text with the mappings that Go reads from it, and the rule and line of each problem.
+
+use super::access_entries::{EntryType, Plan};
+use super::problem::LossCause;
 use super::*;
+use crate::model::rule::Rule;
 
 const A: &str = "arn:aws:iam::111122223333:role/a";
 const B: &str = "arn:aws:iam::111122223333:role/b";
 
 fn read(key: &str, source: &str) -> Reading {
-    Reading::of_data([(key.into(), source.replace("$A", A).replace("$B", B).into())])
+    Reading::of_data([(key, source.replace("$A", A).replace("$B", B))])
 }
 
 /// `name=username[groups]` for each mapping in effect, and `rule@line` for each problem.
 fn outcome(key: &str, source: &str) -> (String, String) {
+    let describe_mapping = |mapping: &Mapping| {
+        let name = mapping.arn.rsplit(':').next().unwrap().replace("role/", "");
+        let groups = Vec::from_iter(mapping.groups.iter().cloned()).join(",");
+        format!("{name}={}[{groups}]", mapping.username)
+    };
+    let describe_problem = |problem: &Problem| {
+        let rule = problem.rule().id().replace("aws-auth-", "");
+        format!("{rule}@{}", problem.line().unwrap_or(0))
+    };
     let reading = read(key, source);
-    let mapping = |it: &&Mapping| {
-        format!(
-            "{}={}[{}]",
-            it.short_name().replace("role/", ""),
-            it.username,
-            it.group_list()
-        )
-    };
-    let problem = |it: &Problem| {
-        format!(
-            "{}@{}",
-            it.rule.id().replace("aws-auth-", ""),
-            it.at.map_or(0, |at| at.line)
-        )
-    };
-    (
-        reading
-            .effective()
-            .iter()
-            .map(mapping)
-            .collect::<Vec<_>>()
-            .join(" "),
-        reading
-            .problems
-            .iter()
-            .map(problem)
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+    let mappings: Vec<String> = reading
+        .effective()
+        .into_iter()
+        .map(describe_mapping)
+        .collect();
+    let problems: Vec<String> = reading.problems.iter().map(describe_problem).collect();
+    (mappings.join(" "), problems.join(" "))
 }
 
 #[track_caller]
@@ -234,7 +226,7 @@ fn a_username_is_reserved_if_any_session_could_make_it_exempt() {
             reading
                 .problems
                 .iter()
-                .any(|it| it.rule == Rule::AwsAuthReserved),
+                .any(|problem| problem.rule() == Rule::AwsAuthReserved),
             reserved,
             "{username}"
         );
@@ -245,7 +237,7 @@ fn a_username_is_reserved_if_any_session_could_make_it_exempt() {
 fn accounts_keep_their_digits_and_keys_their_case() {
     assert_eq!(
         outcome("mapAccounts", "- 011122223333"),
-        ("account 011122223333=[]".into(), String::new())
+        ("011122223333=[]".into(), String::new())
     );
     assert_eq!(
         outcome("mapAccounts", "- prod: 111122223333\n- 12"),
@@ -263,64 +255,73 @@ fn accounts_keep_their_digits_and_keys_their_case() {
 
 #[test]
 fn limits_give_a_problem_that_names_them() {
-    let level = |n: usize| format!("- &a{n} [{}]\n", vec![format!("*a{}", n - 1); 10].join(","));
-    let laughs = format!("- &a0 [x]\n{}", (1..12).map(level).collect::<String>());
-    let chain = format!(
-        "- &a0 [x]\n{}",
-        (1..100)
-            .map(|n| format!("- &a{n} [*a{}]\n", n - 1))
-            .collect::<String>()
-    );
-    for source in [laughs, chain, "[".repeat(100_000), "- x\n".repeat(600_000)] {
+    // Each level holds this many aliases of the one before.
+    let nested_aliases = |levels: usize, width: usize| {
+        let level = |depth: usize| {
+            let aliases = vec![format!("*a{}", depth - 1); width].join(",");
+            format!("- &a{depth} [{aliases}]\n")
+        };
+        format!("- &a0 [x]\n{}", (1..levels).map(level).collect::<String>())
+    };
+    for source in [
+        nested_aliases(12, 10),
+        nested_aliases(100, 1),
+        "[".repeat(100_000),
+        "- x\n".repeat(600_000),
+    ] {
         let reading = read("mapRoles", &source);
         let [problem] = reading.problems.as_slice() else {
             panic!("{} problems", reading.problems.len())
         };
-        assert!(
-            problem.rule == Rule::AwsAuthInvalid && problem.what.contains("limit"),
-            "{}",
-            problem.what
-        );
+        match &problem.fault {
+            Fault::KeyLost(LossCause::Syntax(message)) => assert!(message.contains("limit")),
+            other => assert!(matches!(other, Fault::KeyLost(LossCause::TooLong { .. }))),
+        }
     }
-    let entry = |n| format!("- rolearn: {A}{n}\n  username: u\n  groups: [a, b]\n");
+}
+
+#[test]
+fn a_full_config_map_is_within_the_limits() {
+    let entry = |number| format!("- rolearn: {A}{number}\n  username: u\n  groups: [a, b]\n");
     let full = read("mapRoles", &(0..13_000).map(entry).collect::<String>());
-    assert_eq!((full.access().len(), full.problems.len()), (13_000, 0));
+    assert_eq!(full.access().len(), 13_000);
+    assert!(full.problems.is_empty());
 }
 
 #[test]
 fn access_entries_cover_each_kind_of_node_and_list_the_gaps() {
-    let node = |name: &str, username: &str, extra: &str| {
-        format!(
-            "- rolearn: {A}{name}\n  username: 'system:node:{{{{{username}}}}}'\n  groups: [system:bootstrappers, system:nodes{extra}]\n"
-        )
-    };
-    let source = [
-        node("1", "EC2PrivateDNSName", ""),
-        node("2", "EC2PrivateDNSName", ", eks:kube-proxy-windows"),
-        node("3", "SessionName", ", system:node-proxier"),
-        node("4", "SessionName", ""),
-        "- {rolearn: 'arn:aws-cn:iam::111122223333:role/admin', groups: [system:masters, ops]}\n"
-            .into(),
-        "- {rolearn: 'arn:aws:iam::111122223333:role/AWSServiceRoleForAmazonEMRContainers'}\n"
-            .into(),
-        "- {rolearn: '$B', groups: [system:monitoring]}\n".into(),
+    let source = "
+- rolearn: $A1
+  username: system:node:{{EC2PrivateDNSName}}
+  groups: [system:bootstrappers, system:nodes]
+- rolearn: $A2
+  username: system:node:{{EC2PrivateDNSName}}
+  groups: [system:bootstrappers, system:nodes, eks:kube-proxy-windows]
+- rolearn: $A3
+  username: system:node:{{SessionName}}
+  groups: [system:bootstrappers, system:nodes, system:node-proxier]
+- rolearn: $A4
+  username: system:node:{{SessionName}}
+  groups: [system:bootstrappers, system:nodes]
+- {rolearn: 'arn:aws-cn:iam::111122223333:role/admin', groups: [system:masters, ops]}
+- {rolearn: 'arn:aws:iam::111122223333:role/AWSServiceRoleForAmazonEMRContainers'}
+- {rolearn: '$B', groups: [system:monitoring]}
+";
+    let plan = Plan::of(&read("mapRoles", source));
+    let types: Vec<EntryType> = plan.entries.iter().map(|entry| entry.entry_type).collect();
+    let wanted = [
+        "EC2_LINUX",
+        "EC2_WINDOWS",
+        "FARGATE_LINUX",
+        "HYBRID_LINUX",
+        "STANDARD",
+        "STANDARD",
     ];
-    let plan = access_entries::plan(&read("mapRoles", &source.concat()));
-    let kinds: Vec<_> = plan.entries.iter().map(|entry| entry.kind).collect();
-    assert_eq!(
-        kinds,
-        [
-            "EC2_LINUX",
-            "EC2_WINDOWS",
-            "FARGATE_LINUX",
-            "HYBRID_LINUX",
-            "STANDARD",
-            "STANDARD"
-        ]
-    );
-    assert_eq!(plan.entries[4].groups, ["ops"]);
+    assert_eq!(serde_json::json!(types), serde_json::json!(wanted));
+    let admin = &plan.entries[4];
+    assert_eq!(admin.groups, ["ops"]);
     assert!(
-        plan.entries[4]
+        admin
             .admin_policy
             .as_ref()
             .unwrap()

@@ -3,9 +3,10 @@
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 
-use super::sources::Connection;
-use super::{Exit, io};
+use super::flags::Connection;
+use super::{Exit, terminal};
 use crate::policy::Duration;
+use crate::render::Output;
 use crate::render::annotate as words;
 use crate::sources::cluster::annotate::{ObjectHandle, PatchAnswer};
 
@@ -28,7 +29,7 @@ impl Target {
             .object
             .split_once('/')
             .context("name the object as KIND/NAME, such as ds/aws-node")?;
-        let (client, _context) = self.connection.open().await?;
+        let client = self.connection.open().await?.client;
         ObjectHandle::resolve(client, kind, &self.namespace, name).await
     }
 }
@@ -80,7 +81,7 @@ pub async fn release(args: ReleaseArgs) -> anyhow::Result<Exit> {
     let object = args.target.resolve().await?;
     let ownership = object.ownership().await?;
     if !ownership.managers.contains(owner) {
-        io::tell(&words::unlisted_manager(owner, &ownership.managers));
+        terminal::tell(&words::unlisted_manager(owner, &ownership.managers));
     }
     let answer = object.release(owner, ownership.releases).await?;
     finish(answer, &words::released(&object.kind, &object.name, owner))
@@ -89,13 +90,13 @@ pub async fn release(args: ReleaseArgs) -> anyhow::Result<Exit> {
 /// Passes on the warnings, and prints `confirmation` only if the annotation is set and will work.
 fn finish(answer: PatchAnswer, confirmation: &str) -> anyhow::Result<Exit> {
     for warning in &answer.warnings {
-        io::tell(words::warning(warning));
+        terminal::tell(words::warning(warning));
     }
     let is_ineffective = answer.is_ineffective();
     answer.outcome?;
     if is_ineffective {
         return Ok(Exit::Violations);
     }
-    io::print(confirmation)?;
+    terminal::print(Output::Verbatim(confirmation.to_owned()))?;
     Ok(Exit::Clean)
 }

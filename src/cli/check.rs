@@ -1,62 +1,56 @@
-//! `check`.
+//! `check`, which judges an AdmissionReview with no cluster and so no ledger.
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::Context as _;
 use jiff::Timestamp;
 
-use super::Exit;
-use super::io::{self, TextOrJson};
-use crate::daemon::PolicySource;
-use crate::engine::decision::{Action, Judged, decide, denial, respond, warnings};
-use crate::ledger::Known;
+use super::flags::PolicyFlags;
+use super::{Exit, terminal};
+use crate::addons::Catalogue;
+use crate::engine::Context;
+use crate::engine::judge::judge;
+use crate::engine::weigh::Weighed;
 use crate::model::json::Document;
-use crate::model::printable::printable;
-use crate::sources::review::Request;
+use crate::render::answer::Answer;
+use crate::render::{Output, TextOrJson};
+use crate::sources::file::TextFile;
+use crate::sources::policy_file::PolicyFile;
+use crate::sources::review::Review;
 
+/// The arguments of `check`.
 #[derive(clap::Args)]
 pub struct Args {
     /// An AdmissionReview in JSON, or - for standard input
     file: PathBuf,
     #[command(flatten)]
-    policy: PolicySource,
+    policy: PolicyFlags,
     /// json prints the webhook's exact answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
 }
 
-pub fn run(args: &Args) -> anyhow::Result<Exit> {
-    let (policy, source) = (args.policy.load()?, io::read(&args.file)?);
-    let context = || format!("cannot read {}", io::name_of(&args.file));
-    let document = Document::parse(&source).with_context(context)?;
-    let request = Request::read(document.root()).with_context(context)?;
-    let verdict = decide(&request, &policy, &Known::default(), Timestamp::now());
-    let lines = match args.output {
-        TextOrJson::Json => vec![respond(&request, &verdict, &policy)],
-        TextOrJson::Text if !verdict.allowed() => {
-            vec!["denied".to_owned(), denial(&request, &verdict, &policy)]
-        }
-        TextOrJson::Text => {
-            let warned = warnings(&verdict)
-                .into_iter()
-                .map(|warning| format!("Warning: {warning}"));
-            let audited = verdict
-                .findings
-                .iter()
-                .filter(|judged| judged.action == Action::Audited);
-            let audited = audited.map(|judged| {
-                format!(
-                    "Audited: [{}] {}",
-                    judged.finding.rule,
-                    printable(&judged.finding.what)
-                )
-            });
-            std::iter::once("allowed".to_owned())
-                .chain(warned)
-                .chain(audited)
-                .collect()
-        }
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    let catalogue = Catalogue::built_in();
+    let policy = PolicyFile::from(args.policy).load(&catalogue)?;
+    let file = TextFile::read(&args.file)?;
+    let cannot_read = || format!("cannot read {}", file.name);
+    let document = Document::parse(&file.text).with_context(cannot_read)?;
+    let review = Review::read(document.root()).with_context(cannot_read)?;
+
+    let context = Context {
+        policy: &policy,
+        catalogue: &catalogue,
+        ledger: None,
+        now: Timestamp::now(),
     };
-    io::print(&(lines.join("\n") + "\n"))?;
-    Ok(Exit::of(verdict.findings.iter().any(Judged::blocks), false))
+    let verdict = judge(&review.write, context);
+    let answer = Answer::new(&review.write, &verdict, &policy);
+    terminal::print(match args.output {
+        TextOrJson::Text => answer.to_text(),
+        TextOrJson::Json => Output::Verbatim(answer.to_review(&review.uid) + "\n"),
+    })?;
+    Ok(Exit::violations_if(
+        verdict.findings().iter().any(Weighed::blocks),
+    ))
 }

@@ -1,10 +1,9 @@
 //! `doctor`, which checks that the installed guard is reached.
 
-use super::Exit;
-use super::io::{self, TextOrJson};
-use super::sources::Connection;
+use super::flags::Connection;
+use super::{Exit, terminal};
 use crate::engine::doctor::{Status, diagnose};
-use crate::render;
+use crate::render::{self, Output, TextOrJson};
 use crate::sources::cluster::doctor::observe;
 
 /// The arguments of `doctor`.
@@ -23,20 +22,16 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (client, _context) = args.connection.open().await?;
+    let client = args.connection.open().await?.client;
     let registration = args.registration.as_deref();
     let observations = observe(&client, registration, args.namespace.as_deref()).await?;
     let diagnoses = diagnose(&observations);
-    match args.output {
-        TextOrJson::Text => io::print(&render::doctor::text(&diagnoses, io::paint()))?,
-        TextOrJson::Json => io::print_json(&render::doctor::json(&diagnoses))?,
-    }
+    terminal::print(match args.output {
+        TextOrJson::Text => render::doctor::text(&diagnoses),
+        TextOrJson::Json => Output::json(&render::doctor::json(&diagnoses))?,
+    })?;
     let has_failed = diagnoses
         .iter()
         .any(|diagnosis| diagnosis.status() == Status::Failed);
-    Ok(if has_failed {
-        Exit::Violations
-    } else {
-        Exit::Clean
-    })
+    Ok(Exit::violations_if(has_failed))
 }

@@ -1,21 +1,28 @@
-//! The command line: one file for each command.
+//! The command line: one file for each command. It parses, prints and picks the exit status.
 
 mod annotate;
 mod aws_auth;
 mod check;
 mod doctor;
 mod fix;
-mod io;
+mod flags;
+mod fleet;
 mod report;
 mod scan;
 mod serve;
-mod sources;
+mod terminal;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::daemon::Answerer;
 use crate::policy::Policy;
+use crate::render::Output;
+
+/// kubectl runs a program of this name for `kubectl fieldguard`.
+const PLUGIN_NAME: &str = "kubectl-fieldguard";
 
 /// Guards EKS add-on fields and aws-auth against the edits that break a cluster weeks later
 #[derive(Parser)]
@@ -30,6 +37,7 @@ struct Cli {
     command: Command,
 }
 
+// Doc comments on commands and their fields are the text of `--help`.
 #[derive(Subcommand)]
 enum Command {
     /// Run the admission webhook
@@ -58,64 +66,90 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// The exit status.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Exit {
-    Clean,
-    Violations,
-    CouldNotRun,
+    Clean = 0,
+    Violations = 1,
+    /// Or could not see everything, which outweighs any violation in what it saw.
+    CouldNotRun = 2,
 }
 
 impl Exit {
-    fn of(has_violations: bool, has_failures: bool) -> Self {
-        match (has_failures, has_violations) {
-            (true, _) => Self::CouldNotRun,
-            (false, true) => Self::Violations,
-            (false, false) => Self::Clean,
+    fn violations_if(has_violations: bool) -> Self {
+        if has_violations {
+            Self::Violations
+        } else {
+            Self::Clean
         }
+    }
+
+    fn unless_incomplete(self, is_complete: bool) -> Self {
+        if is_complete { self } else { Self::CouldNotRun }
     }
 }
 
-pub fn run(is_floor: bool) -> ExitCode {
-    let program = std::env::args_os()
-        .next()
-        .map(std::path::PathBuf::from)
-        .unwrap_or_default();
-    let is_plugin = program
-        .file_name()
-        .is_some_and(|name| name == "kubectl-fieldguard");
-    let matches = Cli::command()
-        .bin_name(if is_plugin {
-            "kubectl fieldguard"
-        } else {
-            "fieldguard"
-        })
-        .get_matches();
-    let outcome = match Cli::from_arg_matches(&matches)
-        .unwrap_or_else(|error| error.exit())
-        .command
-    {
-        Command::Serve(args) => serve::run(args, is_floor),
-        Command::Check(args) => check::run(&args),
-        Command::Scan(args) => io::block_on(scan::run(args)),
-        Command::Fix(args) => io::block_on(fix::run(args)),
-        Command::Report(args) => io::block_on(report::run(args)),
-        Command::AwsAuth(args) => io::block_on(aws_auth::run(args)),
-        Command::Unlock(args) => io::block_on(annotate::unlock(args)),
-        Command::Lock(target) => io::block_on(annotate::lock(target)),
-        Command::Release(args) => io::block_on(annotate::release(args)),
-        Command::Doctor(args) => io::block_on(doctor::run(args)),
-        Command::Schema => io::print_json(&Policy::schema()).map(|()| Exit::Clean),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "fieldguard", &mut script);
-            io::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Clean)
-        }
-    };
-    let exit = outcome.unwrap_or_else(|error| {
-        io::tell(&format!("{error:#}"));
+/// `serve` answers each review with `answerer`.
+pub fn run(answerer: Answerer) -> ExitCode {
+    let matches = Cli::command().bin_name(name_as_called()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let exit = run_command(cli.command, answerer).unwrap_or_else(|error| {
+        terminal::tell(&format!("{error:#}"));
         Exit::CouldNotRun
     });
     ExitCode::from(exit as u8)
+}
+
+fn name_as_called() -> &'static str {
+    let program = std::env::args_os().next().unwrap_or_default();
+    let is_plugin = Path::new(&program)
+        .file_name()
+        .is_some_and(|name| name == PLUGIN_NAME);
+    if is_plugin {
+        "kubectl fieldguard"
+    } else {
+        "fieldguard"
+    }
+}
+
+fn run_command(command: Command, answerer: Answerer) -> anyhow::Result<Exit> {
+    match command {
+        Command::Serve(args) => serve::run(args, answerer),
+        Command::Check(args) => check::run(args),
+        Command::Scan(args) => block_on(scan::run(args)),
+        Command::Fix(args) => block_on(fix::run(args)),
+        Command::Report(args) => block_on(report::run(args)),
+        Command::AwsAuth(args) => block_on(aws_auth::run(args)),
+        Command::Unlock(args) => block_on(annotate::unlock(args)),
+        Command::Lock(target) => block_on(annotate::lock(target)),
+        Command::Release(args) => block_on(annotate::release(args)),
+        Command::Doctor(args) => block_on(doctor::run(args)),
+        Command::Schema => print_schema(),
+        Command::Completions { shell } => print_completions(shell),
+    }
+}
+
+fn block_on(command: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(command);
+    // A credential plugin that hangs must not keep the command from ending.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn print_schema() -> anyhow::Result<Exit> {
+    terminal::print(Output::json(&Policy::schema())?)?;
+    Ok(Exit::Clean)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "fieldguard", &mut script);
+    terminal::print(Output::Verbatim(String::from_utf8(script)?))?;
+    Ok(Exit::Clean)
 }
 
 #[cfg(test)]
@@ -130,13 +164,10 @@ mod tests {
             .unwrap()
             .get_arguments()
         {
-            let expected = format!(
-                "FIELDGUARD_{}",
-                flag.get_long().unwrap().to_uppercase().replace('-', "_")
-            );
+            let name = flag.get_long().unwrap().to_uppercase().replace('-', "_");
             assert_eq!(
-                flag.get_env().and_then(|name| name.to_str()),
-                Some(expected.as_str())
+                flag.get_env().unwrap(),
+                format!("FIELDGUARD_{name}").as_str()
             );
         }
     }

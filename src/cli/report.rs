@@ -1,21 +1,21 @@
-//! `report`.
+//! `report`, which shows whether enforce is safe yet.
 
+use std::sync::Arc;
+
+use anyhow::ensure;
 use jiff::Timestamp;
 
-use super::sources::{Fleet, Visit};
-use super::{Exit, io};
+use super::fleet::{Fleet, Visit};
+use super::{Exit, terminal};
+use crate::addons::Catalogue;
+use crate::engine::scan::Failure;
+use crate::engine::survey::Survey;
+use crate::ledger::tally::{HOURS_KEPT, Tally};
 use crate::policy::Duration;
-use crate::render::report::{ClusterReport, Report, Standing};
-use crate::render::{report_html, report_text};
-use crate::sources::cluster::store::{Content, Store, TALLY};
+use crate::render;
+use crate::render::report::Format;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Html,
-}
-
+/// The arguments of `report`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -28,60 +28,36 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let (now, window_hours) = (Timestamp::now(), args.window.0.as_hours());
-    anyhow::ensure!(
-        (1..=crate::ledger::tally::HOURS_KEPT).contains(&window_hours),
+    let window_hours = args.window.0.as_hours();
+    ensure!(
+        (1..=HOURS_KEPT).contains(&window_hours),
         "--window must be from 1h to 30d"
     );
-    let read = async |Visit {
-                          client,
-                          namespace,
-                          mut inventory,
-                      }: Visit| {
-        let (tally, failure) = match Store::new(client, &namespace)
-            .read(TALLY)
-            .await
-            .map(|stored| stored.content)
-        {
-            Ok(Content::Intact(tally)) => (tally, None),
-            Ok(Content::Missing) => Default::default(),
-            Ok(Content::Damaged(reason)) => (
-                Default::default(),
-                Some(format!("{TALLY} is damaged: {reason}")),
-            ),
-            Ok(Content::UnknownFormat(unknown)) => (Default::default(), Some(unknown.to_string())),
-            Err(error) => (
-                Default::default(),
-                Some(format!("cannot read the tally: {error}")),
-            ),
-        };
-        inventory.failures.extend(failure);
-        ClusterReport::of(&inventory, &tally, window_hours, now)
+    let catalogue = Arc::new(Catalogue::built_in());
+    let now = Timestamp::now();
+
+    let survey_one = async |Visit {
+                                installation,
+                                mut inventory,
+                            }: Visit| {
+        let tally = installation.tally().await.unwrap_or_else(|fault| {
+            inventory.failures.push(Failure::Source(fault.to_string()));
+            Tally::default()
+        });
+        Survey::of(&inventory, tally, window_hours, &catalogue, now)
     };
-    let outcomes = args.fleet.each(read).await?.into_iter();
-    let clusters = outcomes.map(|(name, outcome)| {
-        outcome.unwrap_or_else(|error| ClusterReport::failed(name, format!("{error:#}")))
-    });
-    let report = Report {
-        generated: Timestamp::from_second(now.as_second())?,
+    let surveys = args
+        .fleet
+        .visit_each(&catalogue, survey_one, Survey::failed)
+        .await?;
+
+    let needs_attention = surveys.iter().any(Survey::needs_attention);
+    let is_complete = surveys.iter().all(|survey| survey.scan.is_complete());
+    terminal::print(render::report::render(
+        surveys,
+        args.output,
         window_hours,
-        clusters: clusters.collect(),
-    };
-    match args.output {
-        Format::Text => io::print(&report_text::render(&report, io::paint()))?,
-        Format::Json => io::print_json(&report)?,
-        Format::Html => io::print(&report_html::render(&report)?)?,
-    }
-    let needs_work = report
-        .clusters
-        .iter()
-        .flat_map(|cluster| &cluster.rules)
-        .any(|rule| matches!(rule.standing, Standing::WouldBlock | Standing::NotReached));
-    Ok(Exit::of(
-        needs_work,
-        report
-            .clusters
-            .iter()
-            .any(|cluster| !cluster.failures.is_empty()),
-    ))
+        now,
+    )?)?;
+    Ok(Exit::violations_if(needs_attention).unless_incomplete(is_complete))
 }

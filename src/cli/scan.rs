@@ -1,34 +1,33 @@
-//! `scan`.
+//! `scan`, which shows the drift that is already there, or explains a failed update.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::ensure;
 use jiff::Timestamp;
 
-use super::sources::{Fleet, read_dump};
-use super::{Exit, io};
-use crate::engine::scan::{Scan, explain};
-use crate::render::{self, scan_json, scan_markdown, scan_policy_report, scan_sarif, scan_text};
+use super::fleet::{Fleet, Visit};
+use super::{Exit, terminal};
+use crate::addons::Catalogue;
+use crate::engine::remedy::explain;
+use crate::engine::scan::Scan;
+use crate::render;
+use crate::render::scan::{Format, Origin};
+use crate::sources::conflict_message::conflicts_in;
+use crate::sources::dump;
+use crate::sources::file::TextFile;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Sarif,
-    #[value(alias = "md")]
-    Markdown,
-    #[value(alias = "policyreport")]
-    PolicyReport,
-}
-
+/// The arguments of `scan`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     fleet: Fleet,
-    /// Scan the output of `kubectl get --show-managed-fields -o yaml` (or json) instead; - is standard input
+    /// Scan the output of `kubectl get --show-managed-fields -o yaml` (or json) instead; - is
+    /// standard input
     #[arg(short, long, conflicts_with_all = ["context", "all_contexts"])]
     file: Option<PathBuf>,
-    /// Explain a pasted ConfigurationConflict message; with -f, --context or --kubeconfig, its values too
+    /// Explain a pasted ConfigurationConflict message; with -f, --context or --kubeconfig, its values
+    /// too
     #[arg(long, value_name = "FILE", conflicts_with_all = ["output", "all_contexts"])]
     explain: Option<PathBuf>,
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
@@ -36,59 +35,60 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    if let Some(message) = &args.explain {
-        return run_explain(&args, message).await;
+    let catalogue = Arc::new(Catalogue::built_in());
+    match &args.explain {
+        Some(message) => explain_message(&args, message, &catalogue).await,
+        None => scan(&args, &catalogue).await,
     }
-    let now = Timestamp::now();
-    let scans: Vec<Scan> = match &args.file {
-        Some(file) => vec![Scan::of(
-            &read_dump(file, args.fleet.installation.policy()?)?,
-            now,
-        )],
-        None => {
-            let outcomes = args
-                .fleet
-                .each(async |visit| Scan::of(&visit.inventory, now))
-                .await?
-                .into_iter();
-            outcomes
-                .map(|(name, outcome)| {
-                    outcome.unwrap_or_else(|error| Scan::failed(name, format!("{error:#}")))
-                })
-                .collect()
-        }
-    };
-    match args.output {
-        Format::Text => io::print(&scan_text::render(&scans, io::paint()))?,
-        Format::Json => io::print_json(&scan_json::render(&scans))?,
-        Format::Sarif => io::print_json(&scan_sarif::render(&scans, args.file.is_some()))?,
-        Format::Markdown => io::print(&scan_markdown::render(&scans))?,
-        Format::PolicyReport => io::print(&scan_policy_report::render(&scans, now)?)?,
-    }
-    Ok(Exit::of(
-        scans.iter().any(|scan| scan.violations() > 0),
-        scans.iter().any(|scan| !scan.failures.is_empty()),
-    ))
 }
 
-async fn run_explain(args: &Args, message: &Path) -> anyhow::Result<Exit> {
-    let conflicts = explain::conflicts(&io::read(message)?);
+async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
+    let now = Timestamp::now();
+    let (origin, scans) = match &args.file {
+        Some(path) => {
+            let policy = args
+                .fleet
+                .installation
+                .given_policy(catalogue)?
+                .unwrap_or_default();
+            let inventory = dump::read_inventory(path, policy, catalogue)?;
+            (Origin::File, vec![Scan::of(&inventory, catalogue, now)])
+        }
+        None => {
+            let scan_one = async |visit: Visit| Scan::of(&visit.inventory, catalogue, now);
+            (
+                Origin::Cluster,
+                args.fleet
+                    .visit_each(catalogue, scan_one, Scan::failed)
+                    .await?,
+            )
+        }
+    };
+    terminal::print(render::scan::render(&scans, args.output, origin, now)?)?;
+    let has_violations = scans.iter().any(|scan| scan.violations() > 0);
+    Ok(Exit::violations_if(has_violations).unless_incomplete(scans.iter().all(Scan::is_complete)))
+}
+
+async fn explain_message(
+    args: &Args,
+    path: &Path,
+    catalogue: &Arc<Catalogue>,
+) -> anyhow::Result<Exit> {
+    let message = TextFile::read(path)?;
+    let conflicts = conflicts_in(&message.text);
     ensure!(
         !conflicts.is_empty(),
         "{} names no conflict; paste the lines that read like `DaemonSet.apps aws-node - .spec...`",
-        io::name_of(message)
+        message.name
     );
+    // The message may be from any cluster, so the current context is not assumed to be that one.
     let objects = match &args.file {
-        Some(file) => super::sources::objects_in(file)?,
-        None if args.fleet.is_given() => {
-            args.fleet
-                .each(async |visit| visit.inventory.objects)
-                .await?
-                .swap_remove(0)
-                .1?
-        }
+        Some(path) => dump::read_objects(path)?,
+        None if args.fleet.is_given() => args.fleet.visit_first(catalogue).await?.inventory.objects,
         None => Vec::new(),
     };
-    io::print(&render::explain::render(&conflicts, &objects, io::paint()))?;
+    terminal::print(render::explain::render(&explain(
+        conflicts, &objects, catalogue,
+    ))?)?;
     Ok(Exit::Violations)
 }

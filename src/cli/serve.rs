@@ -1,4 +1,4 @@
-//! `serve`.
+//! `serve`, which runs the webhook.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -6,13 +6,15 @@ use std::path::PathBuf;
 use anyhow::ensure;
 
 use super::Exit;
-use crate::daemon as server;
-use crate::daemon::PolicySource;
-use crate::daemon::replica as cluster;
-use crate::daemon::replica::AuthoritySettings;
+use super::flags::PolicyFlags;
+use crate::addons::Catalogue;
+use crate::daemon::replica::{self, AuthoritySettings};
+use crate::daemon::{self, Answerer, CertificateFiles};
+use crate::model::kinds::Kind;
 use crate::policy::Duration;
 use crate::sources::cluster::client;
 
+/// The arguments of `serve`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Where POST /validate is served, over TLS
@@ -48,7 +50,7 @@ pub struct Args {
     )]
     tls_key: Option<PathBuf>,
     #[command(flatten)]
-    policy: PolicySource,
+    policy: PolicyFlags,
     /// Join this cluster, for the ledger and Events [default: the Pod's own cluster, else none]
     #[arg(long, value_name = "FILE", env = "FIELDGUARD_KUBECONFIG")]
     kubeconfig: Option<PathBuf>,
@@ -66,8 +68,10 @@ pub struct Args {
         env = "FIELDGUARD_CANARY_INTERVAL"
     )]
     canary_interval: Duration,
-    /// Keep a CA in this Secret, sign serving certificates with it, and keep the registration's caBundle current
-    #[arg(long, value_name = "NAME", requires_all = ["registration", "service"], conflicts_with = "tls_cert", env = "FIELDGUARD_CA_SECRET")]
+    /// Keep a CA in this Secret, sign serving certificates with it, and keep the
+    /// registration's caBundle current
+    #[arg(long, value_name = "NAME", env = "FIELDGUARD_CA_SECRET")]
+    #[arg(requires_all = ["registration", "service"], conflicts_with = "tls_cert")]
     ca_secret: Option<String>,
     /// The Service that those certificates are for
     #[arg(long, value_name = "NAME", env = "FIELDGUARD_SERVICE")]
@@ -98,47 +102,69 @@ pub struct Args {
     shutdown_delay: Duration,
 }
 
-pub fn run(args: Args, is_floor: bool) -> anyhow::Result<Exit> {
-    let joins = args.kubeconfig.is_some() || client::is_in_pod();
-    ensure!(
-        joins || args.registration.is_none(),
-        "--registration needs a cluster: run in a Pod, or pass --kubeconfig"
-    );
-    ensure!(
-        args.canary_interval.0.as_secs() >= 1,
-        "--canary-interval must be at least 1s"
-    );
-    ensure!(
-        args.cert_lifetime.0.min(args.ca_lifetime.0).as_secs() >= 6,
-        "--cert-lifetime and --ca-lifetime must be at least 6s"
-    );
-    let host = std::env::var("HOSTNAME")
-        .or_else(|_| std::fs::read_to_string("/proc/sys/kernel/hostname"))
-        .unwrap_or_default();
-    let cluster = cluster::Settings {
-        kubeconfig: args.kubeconfig,
-        namespace: args.namespace,
-        identity: format!("{}_{}", host.trim(), args.listen),
-        registration: args.registration,
-        canary_interval: args.canary_interval.to_std(),
-        authority: args
-            .ca_secret
-            .zip(args.service)
-            .map(|(secret, service)| AuthoritySettings {
-                secret,
-                service,
-                certificate_lifetime: args.cert_lifetime.to_std(),
-                authority_lifetime: args.ca_lifetime.to_std(),
-            }),
-    };
-    server::run(server::Settings {
+pub fn run(args: Args, answerer: Answerer) -> anyhow::Result<Exit> {
+    args.check()?;
+    let replica = args.joins_a_cluster().then(|| args.replica_settings());
+    let certificate_files = args.tls_cert.zip(args.tls_key);
+    daemon::run(daemon::Settings {
         listen: args.listen,
         ops_listen: args.ops_listen,
-        tls_files: args.tls_cert.zip(args.tls_key),
-        policy: args.policy,
-        replica: joins.then_some(cluster),
+        certificate_files: certificate_files
+            .map(|(certificate, key)| CertificateFiles { certificate, key }),
+        policy: args.policy.into(),
+        catalogue: Catalogue::built_in(),
+        replica,
         shutdown_delay: args.shutdown_delay.to_std(),
-        is_floor,
+        answerer,
     })?;
     Ok(Exit::Clean)
+}
+
+impl Args {
+    fn joins_a_cluster(&self) -> bool {
+        self.kubeconfig.is_some() || client::is_in_pod()
+    }
+
+    fn check(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.joins_a_cluster() || self.registration.is_none(),
+            "--registration needs a cluster: run in a Pod, or pass --kubeconfig"
+        );
+        ensure!(
+            self.canary_interval.0.as_secs() >= 1,
+            "--canary-interval must be at least 1s"
+        );
+        let shortest_lifetime = self.cert_lifetime.0.min(self.ca_lifetime.0);
+        ensure!(
+            shortest_lifetime.as_secs() >= 6,
+            "--cert-lifetime and --ca-lifetime must be at least 6s"
+        );
+        Ok(())
+    }
+
+    fn replica_settings(&self) -> replica::Settings {
+        let secret_and_service = self.ca_secret.clone().zip(self.service.clone());
+        replica::Settings {
+            kubeconfig: self.kubeconfig.clone(),
+            namespace: self.namespace.clone(),
+            // With `hostNetwork`, or on a laptop, replicas can share a host name.
+            identity: format!("{}_{}", host_name().trim(), self.listen),
+            kinds: Kind::built_in(),
+            registration: self.registration.clone(),
+            canary_interval: self.canary_interval.to_std(),
+            authority: secret_and_service.map(|(secret, service)| AuthoritySettings {
+                secret,
+                service,
+                certificate_lifetime: self.cert_lifetime.to_std(),
+                authority_lifetime: self.ca_lifetime.to_std(),
+            }),
+        }
+    }
+}
+
+fn host_name() -> String {
+    let from_kernel = |_| std::fs::read_to_string("/proc/sys/kernel/hostname");
+    std::env::var("HOSTNAME")
+        .or_else(from_kernel)
+        .unwrap_or_default()
 }

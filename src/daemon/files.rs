@@ -11,140 +11,164 @@ use arc_swap::ArcSwap;
 use prometheus::IntCounterVec;
 use tracing::{error, info};
 
-use crate::daemon::metrics::Metrics;
-use crate::daemon::tls::certificate::{CertificateAndKey, ServingCertificate};
-use crate::policy::{Mode, Policy};
+use super::metrics::Metrics;
+use super::tls::certificate::{CertificateAndKey, ServingCertificate};
+use crate::addons::Catalogue;
+use crate::policy::Policy;
+use crate::sources::policy_file::PolicyFile;
 
-const INTERVAL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-#[derive(Debug, Clone, Default, clap::Args)]
-pub struct PolicySource {
-    /// The policy file, in YAML or JSON
-    #[arg(id = "policy", long, value_name = "FILE", env = "FIELDGUARD_POLICY")]
-    pub file: Option<PathBuf>,
-    /// Replace the policy's global mode
-    #[arg(long, env = "FIELDGUARD_MODE")]
-    pub mode: Option<Mode>,
-    /// Cap every mode in the policy, for a quick retreat
-    #[arg(long, value_name = "MODE", env = "FIELDGUARD_MAX_MODE")]
-    pub max_mode: Option<Mode>,
+/// The paths of a certificate chain and its key, both in PEM.
+pub struct CertificateFiles {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
 }
 
-impl PolicySource {
-    pub fn load(&self) -> anyhow::Result<Policy> {
-        self.parse(&self.read().map_err(anyhow::Error::msg)?)
-    }
+/// Something that is read from files at start, and again whenever they change.
+trait Followed: Send + 'static {
+    /// What the log calls it.
+    const NAME: &str;
+    type Content: Clone + PartialEq + Send;
 
-    fn read(&self) -> Result<Vec<u8>, String> {
-        self.file
-            .as_deref()
-            .map_or(Ok(Vec::new()), |file| read(file, "--policy"))
-    }
-
-    fn parse(&self, bytes: &[u8]) -> anyhow::Result<Policy> {
-        let policy = Policy::parse(bytes, crate::addons::catalogue()).with_context(|| {
-            format!(
-                "bad policy {}",
-                self.file.clone().unwrap_or_default().display()
-            )
-        })?;
-        Ok(Policy {
-            mode: self.mode.unwrap_or(policy.mode),
-            max_mode: self.max_mode,
-            ..policy
-        })
-    }
+    fn read(&self) -> anyhow::Result<Self::Content>;
+    /// A failure must leave the last good content in use.
+    fn apply(&self, content: anyhow::Result<Self::Content>) -> anyhow::Result<()>;
+    fn reloads(&self) -> &IntCounterVec;
 }
 
-fn read(file: &Path, flag: &str) -> Result<Vec<u8>, String> {
-    std::fs::read(file).map_err(|error| format!("cannot read {flag} {}: {error}", file.display()))
-}
-
+/// Returns the policy in force, which is kept current from then on.
 pub fn follow_policy(
-    source: PolicySource,
-    current: Arc<ArcSwap<Policy>>,
+    file: PolicyFile,
+    catalogue: Arc<Catalogue>,
     metrics: Arc<Metrics>,
-) -> anyhow::Result<()> {
-    let (reader, reloads) = (source.clone(), metrics.policy_reloads.clone());
-    follow(
-        "policy",
-        reloads,
-        move || reader.read(),
-        move |content| {
-            let parsed = content.and_then(|bytes| source.parse(&bytes));
-            metrics.policy_valid.set(parsed.is_ok().into());
-            let policy = parsed?;
-            metrics.follow(&policy);
-            current.store(Arc::new(policy));
-            Ok(())
-        },
-    )
+) -> anyhow::Result<Arc<ArcSwap<Policy>>> {
+    let current = Arc::new(ArcSwap::from_pointee(Policy::default()));
+    follow(FollowedPolicy {
+        file,
+        current: current.clone(),
+        catalogue,
+        metrics,
+    })?;
+    Ok(current)
 }
 
 pub fn follow_certificate(
-    files: (PathBuf, PathBuf),
+    files: CertificateFiles,
     serving: Arc<ServingCertificate>,
     metrics: Arc<Metrics>,
 ) -> anyhow::Result<()> {
-    let text = |file: &Path, flag: &str| {
-        read(file, flag).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-    };
-    let read_pair = move || {
-        Ok(CertificateAndKey {
-            certificate: text(&files.0, "--tls-cert")?,
-            key: text(&files.1, "--tls-key")?,
-        })
-    };
-    follow(
-        "certificate",
-        metrics.certificate_reloads.clone(),
-        read_pair,
-        move |pair| {
-            metrics.certificate(
-                "serving",
-                serving
-                    .replace(&pair?)
-                    .context("bad --tls-cert or --tls-key")?,
-            );
-            Ok(())
-        },
-    )
+    follow(FollowedCertificate {
+        files,
+        serving,
+        metrics,
+    })
 }
 
-/// Applies the content now, failing if it is bad, and again whenever it changes.
-fn follow<Content: Clone + PartialEq + Send + 'static>(
-    what: &'static str,
-    reloads: IntCounterVec,
-    read: impl Fn() -> Result<Content, String> + Send + 'static,
-    apply: impl Fn(anyhow::Result<Content>) -> anyhow::Result<()> + Send + 'static,
-) -> anyhow::Result<()> {
-    let mut applied = read();
-    apply(applied.clone().map_err(anyhow::Error::msg))?;
+/// Fails if the first content is bad.
+fn follow<F: Followed>(followed: F) -> anyhow::Result<()> {
+    // A failure is kept as its message, so that the same one twice is no change.
+    let look = |followed: &F| followed.read().map_err(|error| format!("{error:#}"));
+    let mut applied = look(&followed);
+    followed.apply(applied.clone().map_err(anyhow::Error::msg))?;
     let mut last_seen = applied.clone();
     std::thread::spawn(move || {
         loop {
-            std::thread::sleep(INTERVAL);
-            let seen = read();
+            std::thread::sleep(POLL_INTERVAL);
+            let seen = look(&followed);
             // Content counts once it is seen twice, so that a half-written file is never applied.
             if seen == last_seen && seen != applied {
                 applied = seen.clone();
-                let outcome = apply(seen.clone().map_err(anyhow::Error::msg));
-                reloads
-                    .with_label_values(&[if outcome.is_ok() {
-                        "success"
-                    } else {
-                        "failure"
-                    }])
-                    .inc();
-                match outcome {
-                    Ok(()) => info!("{what} reloaded"),
-                    Err(error) => {
-                        error!(error = format!("{error:#}"), "keeping the last good {what}")
-                    }
-                }
+                reload(&followed, applied.clone().map_err(anyhow::Error::msg));
             }
             last_seen = seen;
         }
     });
     Ok(())
+}
+
+fn reload<F: Followed>(followed: &F, content: anyhow::Result<F::Content>) {
+    match followed.apply(content) {
+        Ok(()) => {
+            followed.reloads().with_label_values(&["success"]).inc();
+            info!("{} reloaded", F::NAME);
+        }
+        Err(error) => {
+            followed.reloads().with_label_values(&["failure"]).inc();
+            error!(
+                error = format!("{error:#}"),
+                "keeping the last good {}",
+                F::NAME
+            );
+        }
+    }
+}
+
+/// The policy file, and where its content goes.
+struct FollowedPolicy {
+    file: PolicyFile,
+    current: Arc<ArcSwap<Policy>>,
+    catalogue: Arc<Catalogue>,
+    metrics: Arc<Metrics>,
+}
+
+impl Followed for FollowedPolicy {
+    const NAME: &str = "policy";
+    type Content = Vec<u8>;
+
+    fn read(&self) -> anyhow::Result<Vec<u8>> {
+        self.file.read()
+    }
+
+    fn apply(&self, content: anyhow::Result<Vec<u8>>) -> anyhow::Result<()> {
+        let parsed = content.and_then(|bytes| self.file.parse(&bytes, &self.catalogue));
+        self.metrics.policy_valid.set(parsed.is_ok().into());
+        let policy = parsed?;
+        self.metrics.follow(&policy, &self.catalogue);
+        self.current.store(Arc::new(policy));
+        Ok(())
+    }
+
+    fn reloads(&self) -> &IntCounterVec {
+        &self.metrics.policy_reloads
+    }
+}
+
+/// The certificate's files, and where their content goes.
+struct FollowedCertificate {
+    files: CertificateFiles,
+    serving: Arc<ServingCertificate>,
+    metrics: Arc<Metrics>,
+}
+
+impl Followed for FollowedCertificate {
+    const NAME: &str = "certificate";
+    type Content = CertificateAndKey;
+
+    fn read(&self) -> anyhow::Result<CertificateAndKey> {
+        Ok(CertificateAndKey {
+            certificate: read_pem(&self.files.certificate, "--tls-cert")?,
+            key: read_pem(&self.files.key, "--tls-key")?,
+        })
+    }
+
+    fn apply(&self, content: anyhow::Result<CertificateAndKey>) -> anyhow::Result<()> {
+        let validity = self
+            .serving
+            .replace(&content?)
+            .context("bad --tls-cert or --tls-key")?;
+        self.metrics.certificate("serving", validity);
+        Ok(())
+    }
+
+    fn reloads(&self) -> &IntCounterVec {
+        &self.metrics.certificate_reloads
+    }
+}
+
+/// PEM allows any text around its blocks.
+fn read_pem(path: &Path, flag: &str) -> anyhow::Result<String> {
+    let bytes =
+        std::fs::read(path).with_context(|| format!("cannot read {flag} {}", path.display()))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

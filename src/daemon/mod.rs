@@ -1,6 +1,8 @@
-//! The webhook's process: its two ports, its files and its shutdown.
+//! The running guard: its two ports, its files, its jobs in the cluster, and its shutdown. It holds
+//! no rule.
 
 mod files;
+pub mod floor;
 mod guard;
 mod http;
 mod log;
@@ -8,45 +10,51 @@ pub mod metrics;
 pub mod replica;
 mod reporting;
 mod storing;
-pub mod tls;
-mod watching;
-mod writers;
+mod tls;
+pub mod watching;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use arc_swap::ArcSwap;
-pub use files::PolicySource;
-use guard::Guard;
-use http::{listen, routes};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::info;
 
-use crate::daemon::metrics::Metrics;
-use crate::daemon::replica::Replica;
-use crate::daemon::tls::certificate::{CertificateAndKey, ServingCertificate};
-
-pub struct Settings {
-    pub listen: SocketAddr,
-    pub ops_listen: SocketAddr,
-    /// The certificate's file, then the key's.
-    pub tls_files: Option<(PathBuf, PathBuf)>,
-    pub policy: PolicySource,
-    pub replica: Option<replica::Settings>,
-    pub shutdown_delay: Duration,
-    /// For the benchmark: answer without reading the review.
-    pub is_floor: bool,
-}
+pub use self::files::CertificateFiles;
+pub use self::guard::{Answerer, Guard};
+use self::http::{listen, routes};
+use self::metrics::Metrics;
+use self::replica::Replica;
+use self::tls::certificate::{CertificateAndKey, ServingCertificate};
+use crate::addons::Catalogue;
+use crate::sources::policy_file::PolicyFile;
 
 /// More workers would only cost memory on a large node: one answers thousands of reviews a second.
 const WORKERS: usize = 2;
 const LONGEST_DRAIN: Duration = Duration::from_secs(10);
+const SELF_SIGNED_LIFETIME: Duration = Duration::from_hours(365 * 24);
 
+/// All that the process is started with.
+pub struct Settings {
+    /// For reviews, over TLS.
+    pub listen: SocketAddr,
+    /// For metrics and probes, over plain HTTP.
+    pub ops_listen: SocketAddr,
+    /// None if the built-in CA signs the certificate, or else it signs itself.
+    pub certificate_files: Option<CertificateFiles>,
+    pub policy: PolicyFile,
+    pub catalogue: Catalogue,
+    /// None to judge from each review alone, with no cluster.
+    pub replica: Option<replica::Settings>,
+    /// How long to go on accepting connections after the signal to stop.
+    pub shutdown_delay: Duration,
+    pub answerer: Answerer,
+}
+
+/// Serves until SIGTERM or SIGINT.
 pub fn run(settings: Settings) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::new());
     let _log = log::start(metrics.clone());
@@ -64,92 +72,105 @@ pub fn run(settings: Settings) -> anyhow::Result<()> {
 }
 
 async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
-    let policy = Arc::new(ArcSwap::from_pointee(Default::default()));
+    let stop_signal = stop_signal()?;
     let serving = Arc::new(ServingCertificate::default());
-    files::follow_policy(settings.policy, policy.clone(), metrics.clone())?;
-    match settings.tls_files {
-        Some(paths) => files::follow_certificate(paths, serving.clone(), metrics.clone())?,
-        None if settings
-            .replica
-            .as_ref()
-            .is_some_and(|replica| replica.authority.is_some()) => {}
-        None => {
-            let names = vec![
-                "localhost".to_owned(),
-                "127.0.0.1".to_owned(),
-                "::1".to_owned(),
-                settings.listen.ip().to_string(),
-            ];
-            metrics.certificate(
-                "serving",
-                serving.replace(&CertificateAndKey::new_serving(
-                    names,
-                    Duration::from_hours(365 * 24),
-                    None,
-                )?)?,
-            );
-            info!(
-                "serving a self-signed certificate; an API server needs --tls-cert and --tls-key"
-            );
-        }
-    }
-    let bind = |address: SocketAddr, flag: &'static str| async move {
-        TcpListener::bind(address).await.with_context(|| {
-            format!("cannot listen on {address}; choose another address with {flag}")
-        })
-    };
-    let (webhook, ops) = (
-        bind(settings.listen, "--listen").await?,
-        bind(settings.ops_listen, "--ops-listen").await?,
-    );
-    let mode = policy.load().global_mode().name();
-    info!(listen = %webhook.local_addr()?, ops_listen = %ops.local_addr()?, mode, version = env!("CARGO_PKG_VERSION"), "serving");
-
-    let replica = settings
+    let catalogue = Arc::new(settings.catalogue);
+    let policy = files::follow_policy(settings.policy, catalogue.clone(), metrics.clone())?;
+    let has_built_in_ca = settings
         .replica
-        .map(|it| Replica::join(it, policy.clone(), metrics.clone(), serving.clone()))
-        .transpose()?;
+        .as_ref()
+        .is_some_and(|replica| replica.authority.is_some());
+    if let Some(paths) = settings.certificate_files {
+        files::follow_certificate(paths, serving.clone(), metrics.clone())?;
+    } else if !has_built_in_ca {
+        sign_own_certificate(settings.listen, &serving, &metrics)?;
+    }
+
+    let webhook_port = bind(settings.listen, "--listen").await?;
+    let ops_port = bind(settings.ops_listen, "--ops-listen").await?;
+    info!(
+        listen = %webhook_port.local_addr()?,
+        ops_listen = %ops_port.local_addr()?,
+        mode = policy.load().global_mode().name(),
+        version = env!("CARGO_PKG_VERSION"),
+        "serving"
+    );
+
+    let join = |settings| {
+        Replica::join(
+            settings,
+            policy.clone(),
+            catalogue.clone(),
+            metrics.clone(),
+            serving.clone(),
+        )
+    };
     let guard = Arc::new(Guard {
+        replica: settings.replica.map(join).transpose()?,
         policy,
+        catalogue,
         metrics: metrics.clone(),
-        replica,
         serving: serving.clone(),
-        draining: Default::default(),
+        draining: CancellationToken::new(),
     });
-    let stop = CancellationToken::new();
-    let routes = routes::webhook(guard.clone(), settings.is_floor);
+    let stop_accepting = CancellationToken::new();
     let answering = tokio::spawn(listen::accept(
-        webhook,
+        webhook_port,
         Some(listen::tls(serving)?),
-        routes,
+        routes::webhook(guard.clone(), settings.answerer),
         metrics.clone(),
-        stop.clone(),
+        stop_accepting.clone(),
     ));
+    // Probes are answered until the process ends.
+    let never = CancellationToken::new();
     tokio::spawn(listen::accept(
-        ops,
+        ops_port,
         None,
         routes::ops(guard.clone()),
         metrics,
-        CancellationToken::new(),
+        never,
     ));
 
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
-    // The API server goes on calling until it hears that this pod has left the Service.
+    stop_signal.await;
     info!("draining");
     guard.draining.cancel();
+    // The API server goes on calling until it hears that this pod has left the Service.
     tokio::time::sleep(settings.shutdown_delay).await;
-    stop.cancel();
+    stop_accepting.cancel();
     let _ = tokio::time::timeout(LONGEST_DRAIN, answering).await;
     if let Some(replica) = &guard.replica {
         replica.leave().await;
     }
     info!("stopped");
+    Ok(())
+}
+
+/// Catches the signals from the moment that it is called, not only once it is awaited.
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+    let bound = TcpListener::bind(address).await;
+    bound.with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
+}
+
+/// Enough for trying the guard with curl.
+fn sign_own_certificate(
+    address: SocketAddr,
+    serving: &ServingCertificate,
+    metrics: &Metrics,
+) -> anyhow::Result<()> {
+    let names = ["localhost", "127.0.0.1", "::1", &address.ip().to_string()].map(str::to_owned);
+    let certificate = CertificateAndKey::new_serving(names.into(), SELF_SIGNED_LIFETIME, None)?;
+    metrics.certificate("serving", serving.replace(&certificate)?);
+    info!("serving a self-signed certificate; an API server needs --tls-cert and --tls-key");
     Ok(())
 }

@@ -1,7 +1,21 @@
-//! Judges writes and inspects objects. There is no I/O here.
+//! Judges writes and inspects objects. It serves the webhook and every command, so that they cannot
+//! disagree. There is no I/O here, and no prose: `render` turns what it returns into words.
 
-pub mod decision;
+pub mod auth_overview;
+mod context;
 pub mod doctor;
+mod fields;
 pub mod finding;
-pub mod rules;
+pub mod inspect;
+pub mod judge;
+pub mod lint;
+pub mod overwritten;
+pub mod readiness;
+pub mod remedy;
+mod rules;
 pub mod scan;
+mod stake;
+pub mod survey;
+pub mod weigh;
+
+pub use self::context::Context;

@@ -1,37 +1,56 @@
-//! Every reader of outside input, with the properties that must hold for any bytes.
-//! The fuzzer in tests/fuzz and the seeded tests drive the same functions.
+//! Every reader of outside input, with the properties that must hold for any bytes. The fuzzer in
+//! `tests/fuzz` and the seeded tests drive the same functions.
 
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
-use std::sync::{Arc, LazyLock};
-use strum::IntoEnumIterator;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 use serde_json::Value;
+use strum::VariantNames;
 
-use crate::aws_auth::{AuthKey, Reading, access_entries, manifest};
-use crate::engine::decision::{decide, respond};
-use crate::ledger::{Known, Record};
+use crate::addons::Catalogue;
+use crate::aws_auth::access_entries::Plan;
+use crate::aws_auth::{Reading, manifest};
+use crate::engine::Context;
+use crate::engine::judge::judge;
+use crate::engine::lint::{Lint, ManifestInFile};
+use crate::ledger::{Ledger, Record};
 use crate::model::fieldpath::{Cursor, Diff, Path, Set, SetCursor};
 use crate::model::glob::glob;
 use crate::model::json::Document;
 use crate::model::object::Object;
-use crate::policy::{Mode, Policy};
-use crate::sources::review::Request;
+use crate::model::write::{Operation, Write};
+use crate::policy::{AuthKey, Mode, Policy};
+use crate::render::answer::Answer;
+use crate::render::finding::Words;
+use crate::sources::review::Review;
 
+// Made once, since the fuzzer runs millions of inputs.
+static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::built_in);
 static ENFORCE: LazyLock<Policy> = LazyLock::new(|| Policy {
     mode: Mode::Enforce,
     ..Policy::default()
 });
 
+fn context(ledger: Option<&Ledger>) -> Context<'_> {
+    Context {
+        policy: &ENFORCE,
+        catalogue: &CATALOGUE,
+        ledger,
+        now: Timestamp::UNIX_EPOCH,
+    }
+}
+
+/// The JSON reader agrees with serde_json, and any review gets an answer that the API server takes.
 pub fn review(bytes: &[u8]) {
-    let Ok(source) = std::str::from_utf8(bytes) else {
+    let Ok(text) = std::str::from_utf8(bytes) else {
         return;
     };
-    let parsed = Document::parse(source);
-    if let Ok(reference) = serde_json::from_str::<Value>(source) {
+    let parsed = Document::parse(text);
+    if let Ok(reference) = serde_json::from_str::<Value>(text) {
         let canonical = parsed
             .as_ref()
             .expect("valid JSON was refused")
@@ -44,127 +63,128 @@ pub fn review(bytes: &[u8]) {
     }
     let Ok(document) = parsed else { return };
     assert!(
-        serde_json::from_str::<serde::de::IgnoredAny>(source).is_ok(),
+        serde_json::from_str::<IgnoredAny>(text).is_ok(),
         "invalid JSON was accepted"
     );
-    let Ok(request) = Request::read(document.root()) else {
+
+    let Ok(review) = Review::read(document.root()) else {
         return;
     };
-    // A ledger that saw the new object first makes the old one look like drift.
-    let seen = request.new.and_then(|new| {
-        Record::after(None, &request.target, &Object::read(new).ok()?, &ENFORCE).ok()?
-    });
-    for known in [
-        Known::default(),
-        Known {
-            record: seen.map(Arc::new),
-            ..Known::default()
-        },
-    ] {
-        let verdict = decide(&request, &ENFORCE, &known, Timestamp::UNIX_EPOCH);
-        let answer: Value = serde_json::from_str(&respond(&request, &verdict, &ENFORCE))
-            .expect("the answer is JSON");
-        assert_eq!(answer["response"]["uid"], *request.uid);
-        for warning in answer["response"]["warnings"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-        {
-            assert!(
-                warning.starts_with("fieldguard:")
-                    && warning.len() <= 256
-                    && !warning.contains(char::is_control)
-            );
-        }
-        let message = answer["response"]["status"]["message"]
-            .as_str()
-            .unwrap_or_default();
-        assert!(!message.contains(|it: char| it.is_control() && it != '\n'));
+    for ledger in [None, ledger_that_saw_the_result(&review.write).as_ref()] {
+        let verdict = judge(&review.write, context(ledger));
+        let answer = Answer::new(&review.write, &verdict, &ENFORCE).to_review(&review.uid);
+        check_answer(&answer, &review.uid);
     }
 }
 
-/// Takes `[SET, OLD, NEW]`.
+/// A ledger that saw the new object first makes the old one look like drift.
+fn ledger_that_saw_the_result(write: &Write) -> Option<Ledger> {
+    let Operation::Update { new, .. } = write.operation else {
+        return None;
+    };
+    let record = Record::after(None, &write.target, &Object::read(new).ok()?, &ENFORCE).ok()??;
+    let mut ledger = Ledger::default();
+    ledger.records.insert(
+        write.object_uid().unwrap_or_default().into_owned(),
+        record.into(),
+    );
+    Some(ledger)
+}
+
+fn check_answer(answer: &str, uid: &str) {
+    let answer: Value = serde_json::from_str(answer).expect("the answer is JSON");
+    let response = &answer["response"];
+    assert_eq!(response["uid"], uid);
+    for warning in response["warnings"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+    {
+        assert!(warning.starts_with("fieldguard:"));
+        assert!(warning.len() <= 256);
+        assert!(!warning.contains(char::is_control));
+    }
+    let denial = response["status"]["message"].as_str().unwrap_or_default();
+    assert!(!denial.contains(|character: char| character.is_control() && character != '\n'));
+}
+
+/// Takes `[SET, OLD, NEW]`. Only what differs is a change.
 pub fn fields(bytes: &[u8]) {
-    let Some(document) = std::str::from_utf8(bytes)
-        .ok()
-        .and_then(|source| Document::parse(source).ok())
-    else {
+    let Ok(text) = std::str::from_utf8(bytes) else {
         return;
     };
-    let [set, old, new] = document.root().items().collect::<Vec<_>>()[..] else {
+    let Ok(document) = Document::parse(text) else {
+        return;
+    };
+    let [set, old, new] = Vec::from_iter(document.root().items())[..] else {
         return;
     };
     let Ok(set) = Set::new(set) else { return };
-    let (_, Ok(members)) = (set.check(2), set.members()) else {
-        return;
-    };
-    let (mut values, mut nodes) = (Cursor::new(old), SetCursor::new(set));
+    // These may fail, and must not panic.
+    let _ = set.check(2);
+    let Ok(members) = set.members() else { return };
+    let mut values = Cursor::new(old);
+    let mut nodes = SetCursor::new(set);
     for member in &members {
-        let _ = (
-            member.path.to_string(),
-            values.at(&member.path),
-            nodes.at(&member.path.0),
-        );
+        let _ = member.path.to_string();
+        values.at(&member.path);
+        nodes.at(&member.path.0);
     }
     assert!(
         Diff::between(old, old)
             .changes(set)
-            .is_ok_and(|found| found.is_empty())
+            .expect("the set was read")
+            .is_empty()
     );
-    assert!(
-        Diff::between(old, new)
-            .changes(set)
-            .is_ok_and(|found| found.iter().all(|change| !change.old.equals(&change.new)))
-    );
+    for change in Diff::between(old, new)
+        .changes(set)
+        .expect("the set was read")
+    {
+        assert!(!change.old.equals(&change.new));
+    }
 }
 
+/// Takes the text of a key, and also that of a file of manifests.
 pub fn aws_auth(bytes: &[u8]) {
-    let Ok(source) = std::str::from_utf8(bytes) else {
+    let Ok(text) = std::str::from_utf8(bytes) else {
         return;
     };
-    let reading = Reading::of_data(
-        AuthKey::iter().map(|key| (Cow::Borrowed(key.name()), Cow::Borrowed(source))),
-    );
-    assert!(reading.problems_since(&reading).is_empty());
+    let reading = Reading::of_data(AuthKey::VARIANTS.iter().map(|key| (key, text)));
+    assert!(reading.problems_not_in(&reading).is_empty());
     assert!(
         reading
-            .unreadable
+            .unreadable_keys
             .iter()
             .all(|key| reading.access_in(*key).is_empty())
     );
-    access_entries::plan(&reading);
-    for found in manifest::find(source).unwrap_or_default() {
-        found
-            .reading
-            .problems
-            .iter()
-            .for_each(|problem| assert!(found.locate(&problem.key, problem.at).line > 0));
+    Plan::of(&reading);
+
+    let manifests = manifest::find(text).unwrap_or_default().into_iter();
+    let manifests = Vec::from_iter(manifests.map(|manifest| ManifestInFile {
+        file: String::new(),
+        manifest,
+    }));
+    for located in Lint::of(&manifests, None, context(None))
+        .expect("a manifest is readable")
+        .findings
+    {
+        assert!(located.at.line > 0);
+        assert!(!Words::of(&located.finding).fix.is_empty());
     }
 }
 
 /// Takes a pattern and a path, on two lines.
 pub fn patterns(bytes: &[u8]) {
-    fn reference(pattern: &[u8], text: &[u8]) -> bool {
-        let mut reached: Vec<bool> = (0..=text.len()).map(|length| length == 0).collect();
-        for &wanted in pattern {
-            let step = |length: usize| match wanted {
-                b'*' => reached[..=length].contains(&true),
-                _ => length > 0 && reached[length - 1] && text[length - 1] == wanted,
-            };
-            reached = (0..=text.len()).map(step).collect();
-        }
-        reached[text.len()]
-    }
-    let Some((pattern, printed)) = std::str::from_utf8(bytes)
-        .ok()
-        .and_then(|source| source.split_once('\n'))
-    else {
+    let Ok(text) = std::str::from_utf8(bytes) else {
+        return;
+    };
+    let Some((pattern, printed)) = text.split_once('\n') else {
         return;
     };
     assert_eq!(
         glob(pattern, printed),
-        reference(pattern.as_bytes(), printed.as_bytes())
+        slow_glob(pattern.as_bytes(), printed.as_bytes())
     );
     if let Some(path) = Path::parse(printed) {
         path.is_covered_by(pattern);
@@ -172,8 +192,22 @@ pub fn patterns(bytes: &[u8]) {
     }
 }
 
+/// For each byte of the pattern in turn, works out which starts of the text match so far.
+fn slow_glob(pattern: &[u8], text: &[u8]) -> bool {
+    let mut matches_start: Vec<bool> = (0..=text.len()).map(|length| length == 0).collect();
+    for &wanted in pattern {
+        let goes_on = |length: usize| match wanted {
+            b'*' => matches_start[..=length].contains(&true),
+            _ => length > 0 && matches_start[length - 1] && text[length - 1] == wanted,
+        };
+        matches_start = (0..=text.len()).map(goes_on).collect();
+    }
+    matches_start[text.len()]
+}
+
+/// An error stays on one printable line.
 pub fn policy(bytes: &[u8]) {
-    if let Err(error) = Policy::parse(bytes, crate::addons::catalogue()) {
+    if let Err(error) = Policy::parse(bytes, &CATALOGUE) {
         assert!(!error.to_string().contains(char::is_control));
     }
 }

@@ -4,39 +4,40 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::aws_auth::managers::{Author, Sort};
-use crate::aws_auth::{Access, AuthKey, Reading};
+use crate::aws_auth::{Access, Author, Habit, Mapping, Reading};
 use crate::model::digest::sha256;
 use crate::model::object::Object;
-use crate::policy::AwsAuthPolicy;
+use crate::policy::{AuthKey, AwsAuthPolicy};
 
+const DROPPED_KEPT: usize = 100;
+
+/// What `managedFields` cannot hold of aws-auth, where each key is one string.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AuthMemory {
+    /// A ConfigMap that is deleted and made again starts afresh.
     pub uid: String,
     /// The last owner to hold each key.
     pub key_owners: BTreeMap<AuthKey, Author>,
     /// A digest of each key's mappings as its owner last wrote them.
-    pub owners_mappings: BTreeMap<AuthKey, String>,
+    owners_mappings: BTreeMap<AuthKey, String>,
     /// By mapping id. None for a mapping that was there before the guard.
     pub added_by: BTreeMap<String, Option<Author>>,
-    /// Mappings that EKS added and someone else dropped, so that putting one back is known for a repair.
+    /// Mappings that EKS added and someone else dropped, so that putting one back is known for a
+    /// repair.
     pub dropped: BTreeMap<String, Author>,
 }
 
-const DROPPED_KEPT: usize = 100;
-
-pub fn digest_of(access: &Access) -> String {
-    let mut lines: Vec<String> = access
-        .iter()
-        .map(|(id, it)| format!("{id:?} {:?} {:?}", it.username, it.groups))
-        .collect();
-    lines.sort();
-    sha256(lines.concat().as_bytes())
+/// One version of aws-auth, and the memory of the version before it.
+struct Sighting<'s> {
+    object: &'s Object<'s>,
+    previous: Option<&'s AuthMemory>,
+    policy: &'s AwsAuthPolicy,
 }
 
 impl AuthMemory {
-    /// The memory once `object` has been seen. With no previous one, it is what `managedFields` alone can tell.
+    /// The memory once `object` has been seen. With no previous one, it is what `managedFields`
+    /// alone can tell.
     pub fn after(
         previous: Option<&AuthMemory>,
         object: &Object,
@@ -45,96 +46,178 @@ impl AuthMemory {
     ) -> Self {
         let uid = object.uid().into_owned();
         let previous = previous.filter(|previous| previous.uid == uid);
-        let created = object.created_at();
+        let sighting = Sighting {
+            object,
+            previous,
+            policy,
+        };
         let mut memory = Self {
             uid,
             ..Self::default()
         };
-        for &key in &reading.keys {
-            let mut holders: Vec<Author> =
-                object.claims_on_key(key.name()).map(Author::from).collect();
-            holders.sort_by_key(|holder| holder.time);
-            let owner = holders
-                .iter()
-                .find(|holder| holder.sort(policy) == Sort::Owner);
-            let access = reading.access_in(key);
-            let owners_mappings = owner
-                .map(|_| digest_of(&access))
-                .or_else(|| previous?.owners_mappings.get(&key).cloned());
-            memory
-                .owners_mappings
-                .extend(owners_mappings.map(|digest| (key, digest)));
-            let owner = owner.or_else(|| previous?.key_owners.get(&key));
-            memory
-                .key_owners
-                .extend(owner.map(|owner| (key, owner.clone())));
 
+        for &key in &reading.present_keys {
+            let holders = sighting.holders_oldest_first(key);
+            let access = reading.access_in(key);
+            memory.note_owner(key, &holders, &access, &sighting);
             // A later holder only applied the same text, so the earliest one wrote it.
             let writer = holders.first();
             for (id, mapping) in access {
-                let author = match previous.map(|previous| previous.added_by.get(&id)) {
-                    Some(Some(known)) => known.clone(),
-                    Some(None) => {
-                        let by_editor =
-                            writer.is_some_and(|writer| writer.sort(policy) == Sort::Editor);
-                        previous
-                            .and_then(|it| it.dropped.get(&id))
-                            .filter(|_| by_editor)
-                            .or(writer)
-                            .cloned()
-                    }
-                    None => writer.cloned().filter(|writer| match writer.sort(policy) {
-                        Sort::Owner => true,
-                        Sort::Eks => mapping.is_node(),
-                        Sort::Editor => {
-                            object.claims.len() == 1
-                                && writer.time.is_some()
-                                && writer.time == created
-                        }
-                    }),
-                };
+                let author = sighting.author_of(&id, mapping, writer);
                 memory.added_by.entry(id).or_insert(author);
             }
         }
-        // A typo hides a key's mappings for a moment; whoever mends it has not added them.
-        if let Some(previous) = previous.filter(|_| !reading.unreadable.is_empty()) {
-            for (id, author) in &previous.added_by {
-                memory
-                    .added_by
-                    .entry(id.clone())
-                    .or_insert_with(|| author.clone());
-            }
-        }
+
         if let Some(previous) = previous {
-            let is_eks = |author: &Author| author.sort(policy) == Sort::Eks;
-            let eks_wrote = object
-                .claims_on_key(AuthKey::Roles.name())
-                .any(|claim| is_eks(&claim.into()));
-            let from_eks = previous.added_by.iter().filter_map(|(id, author)| {
-                Some((id, author.as_ref().filter(|it| !eks_wrote && is_eks(it))?))
-            });
-            let gone = from_eks
-                .chain(&previous.dropped)
-                .filter(|(id, _)| !memory.added_by.contains_key(*id));
-            memory.dropped = gone
-                .take(DROPPED_KEPT)
-                .map(|(id, author)| (id.clone(), author.clone()))
-                .collect();
+            // A typo hides a key's mappings for a moment. Whoever mends it has not added them.
+            if !reading.unreadable_keys.is_empty() {
+                memory.keep_authors_of(previous);
+            }
+            memory.note_dropped(previous, &sighting);
         }
         memory
     }
 
-    /// Adds what another replica knows of the same object.
+    /// The memory for a write that creates aws-auth again before the watch has seen it go.
+    pub fn key_owners_alone(&self) -> Self {
+        Self {
+            key_owners: self.key_owners.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// A key that no owner holds now stays with the one that held it last.
+    fn note_owner(
+        &mut self,
+        key: AuthKey,
+        holders: &[Author],
+        access: &Access,
+        sighting: &Sighting,
+    ) {
+        let is_owner = |holder: &&Author| holder.habit(sighting.policy) == Habit::Owner;
+        if let Some(owner) = holders.iter().find(is_owner) {
+            self.key_owners.insert(key, owner.clone());
+            self.owners_mappings.insert(key, digest_of(access));
+            return;
+        }
+        let Some(previous) = sighting.previous else {
+            return;
+        };
+        if let Some(owner) = previous.key_owners.get(&key) {
+            self.key_owners.insert(key, owner.clone());
+        }
+        if let Some(digest) = previous.owners_mappings.get(&key) {
+            self.owners_mappings.insert(key, digest.clone());
+        }
+    }
+
+    fn keep_authors_of(&mut self, previous: &AuthMemory) {
+        for (id, author) in &previous.added_by {
+            self.added_by
+                .entry(id.clone())
+                .or_insert_with(|| author.clone());
+        }
+    }
+
+    fn note_dropped(&mut self, previous: &AuthMemory, sighting: &Sighting) {
+        let is_eks = |author: &Author| author.habit(sighting.policy) == Habit::Eks;
+        let mut candidates: Vec<(&String, &Author)> = Vec::new();
+        // What EKS drops itself is meant to go.
+        if !sighting
+            .holders_oldest_first(AuthKey::Roles)
+            .iter()
+            .any(is_eks)
+        {
+            for (id, author) in &previous.added_by {
+                if let Some(author) = author.as_ref().filter(|author| is_eks(author)) {
+                    candidates.push((id, author));
+                }
+            }
+        }
+        candidates.extend(&previous.dropped);
+        self.dropped = candidates
+            .into_iter()
+            .filter(|(id, _)| !self.added_by.contains_key(*id))
+            .take(DROPPED_KEPT)
+            .map(|(id, author)| (id.clone(), author.clone()))
+            .collect();
+    }
+
+    /// Who added this mapping, if that is known.
+    pub fn author_of(&self, mapping: &Mapping) -> Option<&Author> {
+        self.added_by.get(&mapping.id())?.as_ref()
+    }
+
+    /// Whether these are the mappings that the key's owner last wrote.
+    pub fn is_owners_version(&self, key: AuthKey, access: &Access) -> bool {
+        self.owners_mappings
+            .get(&key)
+            .is_some_and(|digest| *digest == digest_of(access))
+    }
+
+    /// Adds the authors that another replica knows, in the same object.
     pub fn absorb(&mut self, other: &AuthMemory) {
         if self.uid != other.uid {
             return;
         }
-        for (id, author) in self
-            .added_by
-            .iter_mut()
-            .filter(|(_, author)| author.is_none())
-        {
-            *author = other.added_by.get(id).cloned().flatten();
+        for (id, author) in &mut self.added_by {
+            if author.is_none() {
+                *author = other.added_by.get(id).cloned().flatten();
+            }
         }
     }
+}
+
+impl Sighting<'_> {
+    fn holders_oldest_first(&self, key: AuthKey) -> Vec<Author> {
+        let mut holders: Vec<Author> = self
+            .object
+            .claims_on_key(key.name())
+            .map(Author::from)
+            .collect();
+        holders.sort_by_key(|holder| holder.time);
+        holders
+    }
+
+    /// Who added a mapping that is in a key that `writer` wrote last.
+    fn author_of(&self, id: &str, mapping: &Mapping, writer: Option<&Author>) -> Option<Author> {
+        let Some(previous) = self.previous else {
+            return writer
+                .filter(|writer| self.must_have_added(writer, mapping))
+                .cloned();
+        };
+        if let Some(known) = previous.added_by.get(id) {
+            return known.clone();
+        }
+        let writer = writer?;
+        match previous.dropped.get(id) {
+            // An editor that puts back what EKS had added makes it EKS's again.
+            Some(eks) if writer.habit(self.policy) == Habit::Editor => Some(eks.clone()),
+            _ => Some(writer.clone()),
+        }
+    }
+
+    /// Whether, with no earlier version to go by, a mapping counts as its key's last writer's.
+    fn must_have_added(&self, writer: &Author, mapping: &Mapping) -> bool {
+        match writer.habit(self.policy) {
+            Habit::Owner => true,
+            Habit::Eks => mapping.is_node(),
+            // Only if it made the object, and nobody has written since.
+            Habit::Editor => {
+                let wrote_at_creation =
+                    writer.time.is_some() && writer.time == self.object.created_at();
+                wrote_at_creation && self.object.claims.len() == 1
+            }
+        }
+    }
+}
+
+/// The same for the same access, whatever the text. It is stored, so its input must not change.
+fn digest_of(access: &Access) -> String {
+    let mut lines: Vec<String> = access
+        .iter()
+        .map(|(id, mapping)| format!("{id:?} {:?} {:?}", mapping.username, mapping.groups))
+        .collect();
+    lines.sort();
+    sha256(lines.concat().as_bytes())
 }

@@ -1,147 +1,139 @@
 //! The last versions of aws-auth.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::aws_auth::{Difference, Mapping, Reading, data_of};
-use crate::model::object::Object;
+use crate::aws_auth::{Difference, Mapping, Reading};
+use crate::model::object::{Claim, Object};
 
-const KEPT: usize = 20;
+const REVISIONS_KEPT: usize = 20;
 
+/// A ConfigMap's `data`. Revisions share the text of a key that did not change.
+type Data = BTreeMap<String, Arc<str>>;
+
+/// One version of aws-auth's data.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Revision {
+    /// Its number, counted from 1.
     pub revision: u64,
     pub time: Timestamp,
     /// None for a delete or a pure removal, which leave no trace of their writer.
     pub manager: Option<String>,
     pub resource_version: String,
     /// None once deleted.
-    pub data: Option<BTreeMap<String, Arc<str>>>,
+    pub data: Option<Data>,
+    /// The ARNs that it gained, lost and changed against the revision before.
     pub gained: Vec<String>,
     pub lost: Vec<String>,
     pub changed: Vec<String>,
 }
 
-impl Revision {
-    pub fn reading(&self) -> Reading {
-        Reading::of_data(
-            self.data
-                .iter()
-                .flatten()
-                .map(|(key, text)| (Cow::Borrowed(key.as_str()), Cow::Borrowed(&**text))),
-        )
-    }
-}
-
-/// Oldest first.
+/// The revisions that are kept, oldest first.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct History(pub Vec<Revision>);
 
 impl History {
-    /// Notes the object's present state, or its absence. Returns the node mappings that this removed.
-    pub fn note(&mut self, object: Option<&Object>, now: Timestamp) -> Vec<Mapping> {
+    /// Adds a revision if the object's data has changed, or it is gone. Returns what that changed.
+    pub(super) fn note(&mut self, object: Option<&Object>, now: Timestamp) -> Difference {
         let last = self.0.last();
-        let before = last.and_then(|last| last.data.as_ref());
-        let earlier =
-            |key: &str, text: &str| before?.get(key).filter(|earlier| ***earlier == *text);
-        let shared = |(key, text): (Cow<str>, Cow<str>)| {
-            (
-                key.to_string(),
-                earlier(&key, &text).cloned().unwrap_or_else(|| text.into()),
-            )
-        };
-        let data: Option<BTreeMap<String, Arc<str>>> =
-            object.map(|object| data_of(object.json).map(shared).collect());
-        if data.as_ref() == before {
-            return Vec::new();
+        let old_data = last.and_then(|last| last.data.as_ref());
+        let new_data = object.map(|object| data_of(object, old_data));
+        if new_data.as_ref() == old_data {
+            return Difference::default();
         }
-        let written = data
-            .iter()
-            .flatten()
-            .filter(|(key, text)| earlier(key, text).is_none());
-        let writer = object.and_then(|object| {
-            written
-                .flat_map(|(key, _)| object.claims_on_key(key))
-                .max_by_key(|it| it.time)
-        });
-        let mut revision = Revision {
+        let old_reading = reading_of(old_data);
+        let new_reading = reading_of(new_data.as_ref());
+        let difference = Difference::between(&old_reading.access(), &new_reading.access());
+        let writer = object.and_then(|object| writer_of(object, old_data));
+        self.push(Revision {
             revision: last.map_or(1, |last| last.revision.saturating_add(1)),
             time: writer.and_then(|writer| writer.time).unwrap_or(now),
             manager: writer.map(|writer| writer.manager.to_string()),
             resource_version: object
-                .map(|object| object.resource_version().into_owned())
-                .unwrap_or_default(),
-            data,
-            gained: Vec::new(),
-            lost: Vec::new(),
-            changed: Vec::new(),
-        };
-        let (old, new) = (
-            last.map(Revision::reading).unwrap_or_default(),
-            revision.reading(),
-        );
-        let difference = Difference::between(&old.access(), &new.access());
-        revision.gained = difference
-            .gained
-            .iter()
-            .map(|mapping| mapping.arn.clone())
-            .collect();
-        revision.lost = difference
-            .lost
-            .iter()
-            .map(|mapping| mapping.arn.clone())
-            .collect();
-        revision.changed = difference
-            .changed
-            .iter()
-            .map(|(mapping, _)| mapping.arn.clone())
-            .collect();
-        self.push(revision);
-        let demoted = difference
-            .changed
-            .iter()
-            .filter(|(_, after)| !after.is_node())
-            .map(|(before, _)| *before);
+                .map(Object::resource_version)
+                .unwrap_or_default()
+                .into_owned(),
+            data: new_data,
+            gained: arns_of(&difference.gained),
+            lost: arns_of(&difference.lost),
+            changed: arns_of(difference.altered_from()),
+        });
         difference
-            .lost
-            .iter()
-            .copied()
-            .chain(demoted)
-            .filter(|mapping| mapping.is_node())
-            .cloned()
-            .collect()
     }
 
     fn push(&mut self, revision: Revision) {
         self.0.push(revision);
-        self.0.drain(..self.0.len().saturating_sub(KEPT));
+        let excess = self.0.len().saturating_sub(REVISIONS_KEPT);
+        self.0.drain(..excess);
     }
 
-    /// Goes on from the stored history, so that a revision keeps its number when another replica takes over.
+    /// Goes on from the stored history, so that a revision keeps its number when another replica
+    /// takes over.
     pub fn continue_from(&mut self, stored: &History) {
-        let Some(last) = stored.0.last() else { return };
-        let same =
-            |it: &Revision| it.resource_version == last.resource_version && it.data == last.data;
-        let newer = match self.0.iter().rposition(same) {
-            Some(position) => self.0.split_off(position + 1),
+        let Some(last_stored) = stored.0.last() else {
+            return;
+        };
+        let unstored = self.revisions_after(last_stored);
+        *self = stored.clone();
+        for (mut revision, step) in unstored.into_iter().zip(1..) {
+            revision.revision = last_stored.revision.saturating_add(step);
+            self.push(revision);
+        }
+    }
+
+    /// Goes by time if this history lacks that revision.
+    fn revisions_after(&self, other: &Revision) -> Vec<Revision> {
+        let is_same = |own: &Revision| {
+            own.resource_version == other.resource_version && own.data == other.data
+        };
+        match self.0.iter().rposition(is_same) {
+            Some(position) => self.0[position + 1..].to_vec(),
             None => self
                 .0
                 .iter()
-                .filter(|revision| revision.time > last.time)
+                .filter(|own| own.time > other.time)
                 .cloned()
                 .collect(),
-        };
-        *self = stored.clone();
-        for (revision, step) in newer.into_iter().zip(1..) {
-            self.push(Revision {
-                revision: last.revision.saturating_add(step),
-                ..revision
-            });
         }
     }
+}
+
+/// The text of this key in `data`, if it is still `text`.
+fn unchanged<'d>(data: Option<&'d Data>, key: &str, text: &str) -> Option<&'d Arc<str>> {
+    data?.get(key).filter(|earlier| earlier.as_ref() == text)
+}
+
+fn data_of(object: &Object, old_data: Option<&Data>) -> Data {
+    let mut data = Data::new();
+    for (key, text) in object.data() {
+        let shared = unchanged(old_data, &key, &text).cloned();
+        data.insert(key.into_owned(), shared.unwrap_or_else(|| text.into()));
+    }
+    data
+}
+
+fn reading_of(data: Option<&Data>) -> Reading {
+    Reading::of_data(data.into_iter().flatten())
+}
+
+/// The newest claim on any key that was written.
+fn writer_of<'o>(object: &'o Object<'o>, old_data: Option<&Data>) -> Option<&'o Claim<'o>> {
+    let mut claims = Vec::new();
+    for (key, text) in object.data() {
+        if unchanged(old_data, &key, &text).is_none() {
+            claims.extend(object.claims_on_key(&key));
+        }
+    }
+    claims.into_iter().max_by_key(|claim| claim.time)
+}
+
+fn arns_of<'m>(mappings: impl IntoIterator<Item = &'m Mapping>) -> Vec<String> {
+    mappings
+        .into_iter()
+        .map(|mapping| mapping.arn.clone())
+        .collect()
 }

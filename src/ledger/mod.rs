@@ -1,8 +1,11 @@
-//! What `managedFields` forgets, as plain data. docs/ledger.md describes the stored form of these types.
+//! What `managedFields` forgets, as plain data. docs/ledger.md describes the stored form of these
+//! types, which every later release must read.
 
 mod auth_memory;
 mod baseline;
 mod history;
+mod record;
+mod remembered;
 pub mod tally;
 #[cfg(test)]
 mod tests;
@@ -10,14 +13,29 @@ mod tests;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use auth_memory::{AuthMemory, digest_of};
-pub use baseline::{Record, Remembered, Taken};
-pub use history::{History, Revision};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+pub use self::auth_memory::AuthMemory;
+pub use self::history::{History, Revision};
+pub use self::record::Record;
+pub use self::remembered::{Remembered, RememberedField};
+use crate::aws_auth::{Mapping, Reading};
+use crate::model::object::Object;
+use crate::model::write::Write;
+use crate::policy::AwsAuthPolicy;
 
 /// Records by object UID.
 pub type Records = BTreeMap<String, Arc<Record>>;
 
+/// All that the guard remembers of a cluster's objects.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Ledger {
+    pub records: Records,
+    pub aws_auth: AuthLedger,
+}
+
+/// All that it remembers of aws-auth.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AuthLedger {
     /// None while aws-auth does not exist.
@@ -25,17 +43,60 @@ pub struct AuthLedger {
     pub history: History,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Ledger {
-    pub records: Records,
-    pub aws_auth: AuthLedger,
+impl Ledger {
+    /// The part that bears on one write. It is cheap to make, so no lock is held while judging.
+    pub fn excerpt_for(&self, write: &Write) -> Self {
+        let mut excerpt = Self::default();
+        let uid = write.object_uid().unwrap_or_default();
+        if let Some(record) = self.records.get(uid.as_ref()) {
+            excerpt.records.insert(uid.into_owned(), record.clone());
+        }
+        if write.target.is_aws_auth() {
+            excerpt.aws_auth.memory = self.aws_auth.memory.clone();
+        }
+        excerpt
+    }
+
+    /// Adds what another replica knows of the objects that this one knows too.
+    pub fn absorb(&mut self, other: &Ledger) {
+        for (uid, theirs) in &other.records {
+            if let Some(own) = self.records.get_mut(uid).filter(|own| *own != theirs) {
+                Arc::make_mut(own).absorb(theirs);
+            }
+        }
+        if let (Some(own), Some(theirs)) = (&mut self.aws_auth.memory, &other.aws_auth.memory) {
+            Arc::make_mut(own).absorb(theirs);
+        }
+        self.aws_auth.history.continue_from(&other.aws_auth.history);
+    }
 }
 
-/// The part of the ledger that bears on one review. Empty without a cluster connection.
-#[derive(Debug, Clone, Default)]
-pub struct Known {
-    pub record: Option<Arc<Record>>,
-    pub aws_auth: Option<Arc<AuthMemory>>,
-    /// For `/scale`, the parent object as JSON.
-    pub parent: Option<Arc<str>>,
+impl AuthLedger {
+    /// Notes aws-auth as it is now, or that it is gone. Returns the node mappings that it lost.
+    pub fn note(
+        &mut self,
+        object: Option<&Object>,
+        policy: &AwsAuthPolicy,
+        now: Timestamp,
+    ) -> Vec<Mapping> {
+        self.memory = object.map(|object| {
+            let reading = Reading::of_object(object);
+            Arc::new(AuthMemory::after(
+                self.memory.as_deref(),
+                object,
+                &reading,
+                policy,
+            ))
+        });
+        let difference = self.history.note(object, now);
+        let demoted = difference
+            .altered
+            .into_iter()
+            .filter(|altered| !altered.after.is_node());
+        let gone = difference
+            .lost
+            .into_iter()
+            .chain(demoted.map(|altered| altered.before));
+        gone.filter(Mapping::is_node).collect()
+    }
 }

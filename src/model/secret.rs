@@ -27,7 +27,7 @@ fn looks_secret(name: &str) -> bool {
 
 /// Whether the path names a variable, annotation or data key whose value is secret.
 pub fn is_secret_path(path: &Path) -> bool {
-    let ends_in_secret_key = match path.0.last().and_then(Element::field) {
+    let ends_in_secret_key = match path.last_field() {
         None | Some("automountServiceAccountToken") => false,
         Some(key) => key == LAST_APPLIED || looks_secret(key),
     };

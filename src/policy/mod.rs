@@ -22,6 +22,7 @@ pub use self::aws_auth::{AuthKey, AuthenticationMode, AwsAuthPolicy, Pin};
 pub use self::exceptions::{EXEMPT_PREFIX, EXEMPT_USERS, Exemption, Ignore, is_exempt_by_default};
 pub use self::owners::{EKS, Owner};
 pub use self::values::{Duration, Expiry, Mode};
+use crate::addons::Catalogue;
 use crate::model::fieldpath::Path;
 use crate::model::object::ObjectRef;
 use crate::model::rule::Rule;
@@ -154,6 +155,13 @@ impl Policy {
     pub fn owners_of(&self, target: &ObjectRef) -> impl Iterator<Item = &Owner> {
         self.owners_in(&target.namespace)
             .filter(|owner| owner.can_hold_fields_of(target))
+    }
+
+    /// Every name that findings are grouped under and that is known before any object is seen.
+    pub fn group_names<'a>(&'a self, catalogue: &'a Catalogue) -> impl Iterator<Item = &'a str> {
+        let owners = self.owners.iter().map(|owner| &owner.name);
+        let own_names = owners.chain(self.addons.keys()).map(String::as_str);
+        catalogue.group_names().chain(own_names)
     }
 
     /// Patterns, sorted and without repeats.

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Paint;
+use super::Output;
 use super::prose::count;
+use super::style::{green, red, yellow};
 use crate::engine::doctor::{
     CertificateDiagnosis, Diagnosis, ModeDiagnosis, ReachabilityDiagnosis, RegistrationDiagnosis,
     ServiceDiagnosis, Status,
@@ -13,12 +14,12 @@ use crate::model::printable::printable;
 const CHECK_COLUMN_WIDTH: usize = 13;
 
 /// A line for each check.
-pub fn text(diagnoses: &[Diagnosis], paint: Paint) -> String {
+pub fn text(diagnoses: &[Diagnosis]) -> Output {
     let line = |diagnosis: &Diagnosis| {
         let status = match diagnosis.status() {
-            Status::Ok => paint.green("ok  "),
-            Status::Warning => paint.yellow("warn"),
-            Status::Failed => paint.red("FAIL"),
+            Status::Ok => green("ok  "),
+            Status::Warning => yellow("warn"),
+            Status::Failed => red("FAIL"),
         };
         let check = diagnosis.check();
         let detail = detail(diagnosis);
@@ -27,7 +28,7 @@ pub fn text(diagnoses: &[Diagnosis], paint: Paint) -> String {
             printable(&detail)
         )
     };
-    diagnoses.iter().map(line).collect()
+    Output::Styled(diagnoses.iter().map(line).collect())
 }
 
 pub fn json(diagnoses: &[Diagnosis]) -> Value {
@@ -275,7 +276,7 @@ mod tests {
 
     #[test]
     fn every_sentence_as_text() {
-        assert_snapshot!(text(&every_diagnosis(), Paint(false)));
+        assert_snapshot!(text(&every_diagnosis()).into_plain());
     }
 
     #[test]

@@ -1,13 +1,17 @@
-//! An add-on update, for each tool that people manage add-ons with.
+//! What `fix` prints: an add-on update for each tool that people manage add-ons with, and the remarks
+//! that go with it.
 
+use minijinja::context;
 use serde_json::Value;
 
-use super::{hcl_cluster, shell_cluster};
-use crate::model::json::quote;
-use crate::model::printable::printable;
-use crate::render::quote::hcl_string;
-use crate::render::quote::shell_word;
+use super::finding::Words;
+use super::finding::drift::conflict_line;
+use super::quote::{compact_json, hcl_value, pretty_json, shell_word};
+use super::{Output, names, notes, templates};
+use crate::engine::remedy::{StaleClaims, UpdatePlan};
+use crate::engine::scan::Scan;
 
+/// The tool that an update is written for. `json` is the bare values.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
     Json,
@@ -18,99 +22,94 @@ pub enum Format {
     Eksctl,
 }
 
-pub struct Update<'a> {
-    pub addon: &'a str,
-    pub cluster: Option<&'a str>,
-    pub values: &'a Value,
-    /// Whether some edit has no key, so that only PRESERVE keeps it. Otherwise NONE fails rather than lose anything.
-    pub preserve: bool,
+/// With no `cluster`, each format has a placeholder of its own.
+pub fn update(plan: &UpdatePlan, format: Format, cluster: Option<&str>) -> anyhow::Result<Output> {
+    let template = match format {
+        Format::Json => return Ok(Output::Verbatim(compact_json(&plan.values) + "\n")),
+        // Someone would run it.
+        _ if plan.would_only_wipe_values() => return Ok(Output::Verbatim(String::new())),
+        Format::AwsCli => include_str!("templates/fix-aws-cli.sh.j2"),
+        Format::Terraform => include_str!("templates/fix-terraform.tf.j2"),
+        Format::Cloudformation => include_str!("templates/fix-cloudformation.yaml.j2"),
+        Format::Cdk => include_str!("templates/fix-cdk.ts.j2"),
+        Format::Eksctl => include_str!("templates/fix-eksctl.yaml.j2"),
+    };
+    let variables = context! {
+        cluster,
+        addon => plan.addon,
+        logical_id => logical_id(plan.addon),
+        resolve_conflicts => plan.resolve_conflicts,
+        compact_json => compact_json(&plan.values),
+        pretty_json => pretty_json(&plan.values),
+        hcl_value => hcl_value(&plan.values),
+    };
+    Ok(Output::Verbatim(templates::fill(template, variables)?))
 }
 
-impl Update<'_> {
-    pub fn render(&self, format: Format) -> String {
-        let Self {
-            addon,
-            cluster,
-            values,
-            ..
-        } = *self;
-        let resolve = if self.preserve { "PRESERVE" } else { "NONE" };
-        let compact = printable(&values.to_string()).into_owned();
-        let id: String = addon
-            .split('-')
-            .flat_map(|word| [word[..1].to_uppercase(), word[1..].to_owned()])
-            .collect();
-        let quoted_cluster = |placeholder: &str| {
-            cluster.map_or(placeholder.to_owned(), |name| {
-                printable(&quote(name)).into_owned()
-            })
-        };
-        match format {
-            Format::Json => format!("{compact}\n"),
-            Format::AwsCli => format!(
-                "aws eks update-addon --cluster-name {} --addon-name {addon} --resolve-conflicts {resolve} \\\n  --configuration-values {}\n",
-                shell_cluster(cluster),
-                shell_word(&compact)
-            ),
-            Format::Terraform => format!(
-                "resource \"aws_eks_addon\" \"{}\" {{\n  cluster_name                = {}\n  addon_name                  = \"{addon}\"\n  \
-                 resolve_conflicts_on_update = \"{resolve}\"\n\n  configuration_values = jsonencode({})\n}}\n",
-                addon.replace('-', "_"),
-                hcl_cluster(cluster),
-                hcl(values, 1)
-            ),
-            // CloudFormation would expand `{{resolve:...}}`, even inside a string.
-            Format::Cloudformation => format!(
-                "Resources:\n  {id}Addon:\n    Type: AWS::EKS::Addon\n    Properties:\n      ClusterName: {}\n      AddonName: {addon}\n      \
-                 ResolveConflicts: {resolve}\n      ConfigurationValues: |\n        {}\n",
-                quoted_cluster("{Ref: ClusterName}"),
-                pretty(values, 8).replace("{{", "{\\u007b")
-            ),
-            Format::Cdk => format!(
-                "new eks.CfnAddon(this, \"{id}Addon\", {{\n  clusterName: {},\n  addonName: \"{addon}\",\n  resolveConflicts: \"{resolve}\",\n  \
-                 configurationValues: JSON.stringify({}),\n}});\n",
-                quoted_cluster("cluster.clusterName"),
-                pretty(values, 2)
-            ),
-            Format::Eksctl => format!(
-                "addons:\n  - name: {addon}\n    resolveConflicts: {}\n    configurationValues: |\n      {}\n",
-                resolve.to_lowercase(),
-                pretty(values, 6)
-            ),
-        }
+/// `VpcCniAddon`.
+fn logical_id(addon: &str) -> String {
+    let mut id = String::new();
+    for word in addon.split('-') {
+        let mut letters = word.chars();
+        id.extend(letters.next().map(|first| first.to_ascii_uppercase()));
+        id.extend(letters);
     }
+    id + "Addon"
 }
 
-fn pretty(values: &Value, indent: usize) -> String {
-    format!("{values:#}")
-        .lines()
-        .map(printable)
-        .collect::<Vec<_>>()
-        .join(&format!("\n{:indent$}", ""))
-}
-
-fn hcl(value: &Value, depth: usize) -> String {
-    let (outer, inner) = ("  ".repeat(depth), "  ".repeat(depth + 1));
-    match value {
-        Value::String(text) => hcl_string(text),
-        Value::Array(items) if !items.is_empty() => {
-            format!(
-                "[\n{}{outer}]",
-                items
-                    .iter()
-                    .map(|item| format!("{inner}{},\n", hcl(item, depth + 1)))
-                    .collect::<String>()
-            )
-        }
-        Value::Object(fields) if !fields.is_empty() => {
-            let field = |(key, value): (&String, &Value)| {
-                format!("{inner}{} = {}\n", hcl_string(key), hcl(value, depth + 1))
-            };
-            format!(
-                "{{\n{}{outer}}}",
-                fields.iter().map(field).collect::<String>()
-            )
-        }
-        other => other.to_string(),
+/// What to know before running the update, and what to do after it. `context` is the kubeconfig
+/// context that was asked for.
+pub fn remarks(plan: &UpdatePlan, scan: &Scan, context: Option<&str>) -> Vec<String> {
+    let addon = plan.addon;
+    let mut remarks = Vec::new();
+    for finding in &plan.unkept {
+        let fix = Words::of(finding).fix;
+        remarks.push(format!(
+            "not kept by these values: {}: {fix}",
+            conflict_line(finding)
+        ));
     }
+    for finding in &plan.ignored {
+        let line = conflict_line(finding);
+        remarks.push(format!(
+            "ignored by the policy, so only PRESERVE keeps it: {line}"
+        ));
+    }
+    remarks.extend(scan.notes.iter().map(notes::words_of));
+    for failure in &scan.failures {
+        remarks.push(format!("the values may be incomplete: {failure}"));
+    }
+    if !plan.knows_current_values {
+        remarks.push(format!(
+            "warning: these values would replace all of {addon}'s existing configuration values. To \
+             merge them, pass --current with the output of `aws eks describe-addon --cluster-name \
+             CLUSTER --addon-name {addon}`"
+        ));
+    }
+    remarks.extend(
+        plan.stale_claims
+            .iter()
+            .map(|claims| how_to_drop(claims, context)),
+    );
+    remarks.push(if plan.keeps_drift {
+        format!(
+            "after the update, run `fieldguard fix {addon}` again: the editors will still hold \
+             claims to drop"
+        )
+    } else {
+        format!("{addon} has no drift that configuration values can keep")
+    });
+    remarks
+}
+
+fn how_to_drop(StaleClaims { object, patch }: &StaleClaims, context: Option<&str>) -> String {
+    let context_flag = context.map(|name| format!(" --context {}", shell_word(name)));
+    format!(
+        "another manager still shares fields of {object}, which would fail a later update. This \
+         drops its claim and changes no value:\n\
+         kubectl patch {}{} --type json -p {}",
+        names::as_arguments(object),
+        context_flag.unwrap_or_default(),
+        shell_word(&Value::from(patch.clone()).to_string())
+    )
 }

@@ -1,112 +1,53 @@
-//! Output formats, one to a file. Each keeps text from a cluster as text in its own syntax.
+//! Every sentence and every output format. Nothing here decides what a finding means.
+//!
+//! Text from a cluster or a file stays text in each format's own syntax.
 
-pub mod access_entries;
 pub mod annotate;
-pub mod aws_auth_text;
+pub mod answer;
+pub mod aws_auth;
 pub mod doctor;
+pub mod events;
 pub mod explain;
+pub mod finding;
 pub mod fix;
-pub mod names;
-pub mod prose;
-pub mod quote;
+mod lines;
+mod names;
+mod notes;
+mod prose;
+mod quote;
 pub mod report;
-pub mod report_html;
-pub mod report_text;
-pub mod scan_json;
-pub mod scan_markdown;
-pub mod scan_policy_report;
-pub mod scan_sarif;
-pub mod scan_text;
-pub mod values;
+pub mod scan;
+mod style;
+mod templates;
+mod values;
 
-use crate::model::printable::printable;
-/// Colours, if the output is a terminal.
-use crate::render::quote::hcl_string;
-use crate::render::quote::shell_word;
-#[derive(Debug, Clone, Copy)]
-pub struct Paint(pub bool);
+/// The formats of a command that has only the usual two.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
 
-impl Paint {
-    fn with(self, code: u8, text: &str) -> String {
-        if self.0 {
-            format!("\x1b[{code}m{}\x1b[0m", printable(text))
-        } else {
-            printable(text).into_owned()
+/// What a command prints on standard output.
+#[derive(Debug)]
+pub enum Output {
+    /// For a terminal. It may hold colours, and no other control sequence.
+    Styled(String),
+    /// For a file or another program, to be passed on byte for byte.
+    Verbatim(String),
+}
+
+impl Output {
+    pub fn json(value: &impl serde::Serialize) -> anyhow::Result<Self> {
+        Ok(Self::Verbatim(serde_json::to_string_pretty(value)? + "\n"))
+    }
+
+    /// As a pipe receives it.
+    #[cfg(test)]
+    pub fn into_plain(self) -> String {
+        match self {
+            Self::Styled(text) => anstream::adapter::strip_str(&text).to_string(),
+            Self::Verbatim(text) => text,
         }
     }
-
-    pub fn bold(self, text: &str) -> String {
-        self.with(1, text)
-    }
-
-    pub fn red(self, text: &str) -> String {
-        self.with(31, text)
-    }
-
-    pub fn green(self, text: &str) -> String {
-        self.with(32, text)
-    }
-
-    pub fn yellow(self, text: &str) -> String {
-        self.with(33, text)
-    }
-}
-
-/// Text built line by line.
-#[derive(Default)]
-struct Lines(String);
-
-impl Lines {
-    /// Escapes the line.
-    fn add(&mut self, line: impl AsRef<str>) {
-        self.add_painted(printable(line.as_ref()));
-    }
-
-    fn add_painted(&mut self, line: impl AsRef<str>) {
-        self.0.extend([line.as_ref(), "\n"]);
-    }
-
-    fn add_table<const N: usize>(
-        &mut self,
-        indent: &str,
-        heading: [&str; N],
-        rows: impl IntoIterator<Item = [String; N]>,
-    ) {
-        let cell = |text: String| {
-            if text.is_empty() {
-                "-".to_owned()
-            } else {
-                printable(&text).into_owned()
-            }
-        };
-        let rows: Vec<[String; N]> = std::iter::once(heading.map(str::to_owned))
-            .chain(rows)
-            .map(|row| row.map(cell))
-            .collect();
-        let widths: [usize; N] = std::array::from_fn(|column| {
-            rows.iter()
-                .map(|row| row[column].chars().count())
-                .max()
-                .unwrap_or(0)
-                .min(120)
-        });
-        for row in rows {
-            let cells: String = row
-                .iter()
-                .zip(widths)
-                .map(|(cell, width)| format!("{cell:width$}  "))
-                .collect();
-            self.add(format!("{indent}{}", cells.trim_end()));
-        }
-    }
-}
-
-fn shell_cluster(cluster: Option<&str>) -> String {
-    cluster.map_or("\"$CLUSTER_NAME\"".to_owned(), |name| {
-        shell_word(name).into_owned()
-    })
-}
-
-fn hcl_cluster(cluster: Option<&str>) -> String {
-    cluster.map_or("var.cluster_name".to_owned(), hcl_string)
 }

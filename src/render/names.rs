@@ -1,7 +1,10 @@
-//! Objects as other tools name them.
+//! Objects, managers and mappings as messages and other tools name them.
 
 use super::quote::shell_word;
+use crate::aws_auth::Mapping;
 use crate::model::object::ObjectRef;
+use crate::model::printable::brief;
+use crate::policy::AuthKey;
 
 /// `DaemonSet.apps aws-node`, as EKS names an object in a conflict.
 pub fn as_eks_prints(object: &ObjectRef) -> String {
@@ -21,4 +24,38 @@ pub fn as_arguments(object: &ObjectRef) -> String {
         "" => kind_and_name(object),
         namespace => format!("{} -n {}", kind_and_name(object), shell_word(namespace)),
     }
+}
+
+/// A field manager picks its own name, which may be anything.
+pub fn manager(name: &str) -> String {
+    brief(name, 64)
+}
+
+pub fn arn(arn: &str) -> String {
+    brief(arn, 160)
+}
+
+pub fn account(number: &str) -> String {
+    format!("account {}", brief(number, 20))
+}
+
+/// The whole ARN, or `account 111122223333`.
+pub fn principal(mapping: &Mapping) -> String {
+    match mapping.key {
+        AuthKey::Accounts => account(&mapping.arn),
+        AuthKey::Roles | AuthKey::Users => arn(&mapping.arn),
+    }
+}
+
+/// `role/batch`, or `account 111122223333`.
+pub fn short_principal(mapping: &Mapping) -> String {
+    match mapping.key {
+        AuthKey::Accounts => account(&mapping.arn),
+        AuthKey::Roles | AuthKey::Users => resource(&mapping.arn),
+    }
+}
+
+/// The last part of an ARN, such as `role/batch`.
+pub fn resource(arn: &str) -> String {
+    brief(arn.splitn(6, ':').nth(5).unwrap_or(arn), 80)
 }

@@ -1,19 +1,23 @@
-//! Counts and lists as they read in a sentence.
+//! Counts, lists and times as they read in a sentence.
+
+use jiff::Timestamp;
 
 /// The first few, then a count of the rest.
 pub fn some_of<T: AsRef<str>>(items: &[T], shown: usize) -> String {
-    let head = items
-        .iter()
-        .take(shown)
-        .map(AsRef::as_ref)
-        .collect::<Vec<_>>()
-        .join(", ");
+    let head: Vec<&str> = items.iter().take(shown).map(AsRef::as_ref).collect();
+    let head = head.join(", ");
     match items.len().saturating_sub(shown) {
         0 => head,
         more => format!("{head} and {more} more"),
     }
 }
 
+/// `1 field`, or `2 fields`.
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
+}
+
+pub fn to_the_minute(time: Timestamp) -> String {
+    time.strftime("%F %H:%M UTC").to_string()
 }

@@ -1,14 +1,15 @@
-//! Text as a literal of another language.
+//! Text and values as literals of another language.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
-use crate::model::printable::printable;
+use serde_json::Value;
+
+use crate::model::printable::{printable, unicode_escape};
 
 /// One word for a POSIX shell.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./:@=+,".contains(&byte);
-    if !text.is_empty() && text.bytes().all(plain) {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./:@=+,".contains(&byte);
+    if !text.is_empty() && text.bytes().all(is_plain) {
         return Cow::Borrowed(text);
     }
     Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
@@ -16,21 +17,52 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
 
 /// An HCL string in which nothing is interpolated.
 pub fn hcl_string(text: &str) -> String {
-    let mut out = String::from('"');
-    let mut rest = text.chars().peekable();
-    while let Some(character) = rest.next() {
-        let opens_template = matches!(character, '$' | '%') && rest.peek() == Some(&'{');
+    let mut literal = String::from('"');
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let opens_template = matches!(character, '$' | '%') && characters.peek() == Some(&'{');
         match character {
-            '"' | '\\' => out.extend(['\\', character]),
-            // Doubling the sign would misread after another `$` or `%`; an escape never starts a template.
-            _ if opens_template && out.ends_with(['$', '%']) => {
-                _ = write!(out, "\\u{:04x}", u32::from(character))
+            '"' | '\\' => literal.extend(['\\', character]),
+            // A doubled sign would be misread after another. An escape never starts a template.
+            _ if opens_template && literal.ends_with(['$', '%']) => {
+                literal += &unicode_escape(character)
             }
-            _ if opens_template => out.extend([character; 2]),
-            _ => out.push_str(&printable(character.encode_utf8(&mut [0; 4]))),
+            _ if opens_template => literal.extend([character, character]),
+            _ => literal += &printable(&character.to_string()),
         }
     }
-    out + "\""
+    literal + "\""
+}
+
+/// An HCL expression, with one item or field on each line.
+pub fn hcl_value(value: &Value) -> String {
+    let indented = |value: &Value| hcl_value(value).replace('\n', "\n  ");
+    match value {
+        Value::String(text) => hcl_string(text),
+        Value::Array(items) if !items.is_empty() => {
+            let lines = items.iter().map(|item| format!("  {},\n", indented(item)));
+            format!("[\n{}]", lines.collect::<String>())
+        }
+        Value::Object(fields) if !fields.is_empty() => {
+            let lines = fields
+                .iter()
+                .map(|(name, field)| format!("  {} = {}\n", hcl_string(name), indented(field)));
+            format!("{{\n{}}}", lines.collect::<String>())
+        }
+        other => other.to_string(),
+    }
+}
+
+/// JSON leaves some unprintable characters as they are, and their escapes mean the same.
+pub fn compact_json(value: &Value) -> String {
+    printable(&value.to_string()).into_owned()
+}
+
+/// The same over several lines.
+pub fn pretty_json(value: &Value) -> String {
+    let pretty = format!("{value:#}");
+    let lines: Vec<Cow<str>> = pretty.lines().map(printable).collect();
+    lines.join("\n")
 }
 
 #[cfg(test)]

@@ -1,45 +1,75 @@
-//! How field values appear in messages: short, escaped, and never if they look secret.
+//! How field values, and the configuration values that keep them, appear in messages.
 
-use crate::model::fieldpath::{Path, Slot};
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::addons::{Offer, configuration_values};
+use crate::engine::finding::Finding;
 use crate::model::printable::brief;
-pub use crate::model::secret::HIDDEN;
-use crate::model::secret::{is_secret_path, redact};
+use crate::model::secret::HIDDEN;
+use crate::model::value::FieldValue;
 
-pub const UNSET: &str = "(unset)";
 const SHOWN_BYTES: usize = 60;
+/// How much is shown before the first difference.
 const CONTEXT_BYTES: usize = 16;
 
-/// The whole value as JSON, less anything secret in it.
-pub fn spell(path: &Path, slot: &Slot) -> String {
-    match slot {
-        Slot::Absent => UNSET.to_owned(),
-        Slot::Repeated(items) => format!("({} items with this key)", items.len()),
-        Slot::One(_) if is_secret_path(path) => HIDDEN.to_owned(),
-        Slot::One(value) => redact(*value),
+/// The whole value.
+pub fn spell(value: &FieldValue) -> Cow<'_, str> {
+    match value {
+        FieldValue::Json(json) => json.into(),
+        FieldValue::Unset => "(unset)".into(),
+        FieldValue::Hidden => HIDDEN.into(),
+        FieldValue::Item => "(one item)".into(),
+        FieldValue::Repeated(times) => format!("({times} items with this key)").into(),
+        FieldValue::NotStored => "(not stored)".into(),
+        FieldValue::Unknown => "(unknown)".into(),
     }
 }
 
-/// Two spelled values, cut down to the place where they first differ.
-pub fn contrast(old: &str, new: &str) -> (String, String) {
-    let common = old
-        .bytes()
-        .zip(new.bytes())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let skip = if old.len().max(new.len()) > SHOWN_BYTES && common > 2 * CONTEXT_BYTES {
-        common - CONTEXT_BYTES
-    } else {
-        0
-    };
-    let window = |value: &str| {
-        let rest = brief(&value[value.floor_char_boundary(skip)..], SHOWN_BYTES);
-        if skip == 0 {
-            rest
-        } else {
-            format!("...{rest}")
+/// Two values, short and printable. They print as `old -> new`.
+#[derive(Debug, Clone)]
+pub struct Contrast {
+    pub old: String,
+    pub new: String,
+}
+
+impl Contrast {
+    /// Long values are cut down to the place where they first differ.
+    pub(super) fn of(old: &FieldValue, new: &FieldValue) -> Self {
+        let old = spell(old);
+        let new = spell(new);
+        let same_bytes = old
+            .bytes()
+            .zip(new.bytes())
+            .take_while(|(old, new)| old == new)
+            .count();
+        let is_long = old.len().max(new.len()) > SHOWN_BYTES;
+        let shorten = |value: &str| {
+            if is_long && same_bytes > 2 * CONTEXT_BYTES {
+                let start = value.floor_char_boundary(same_bytes - CONTEXT_BYTES);
+                format!("...{}", brief(&value[start..], SHOWN_BYTES))
+            } else {
+                brief(value, SHOWN_BYTES)
+            }
+        };
+        Self {
+            old: shorten(&old),
+            new: shorten(&new),
         }
-    };
-    (window(old), window(new))
+    }
+}
+
+impl std::fmt::Display for Contrast {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} -> {}", self.old, self.new)
+    }
+}
+
+/// The `configurationValues` that keep this drift, less any that look secret.
+pub fn values_that_keep(drift: &[Finding]) -> Option<Value> {
+    let offers: Vec<&Offer> = drift.iter().flat_map(Finding::public_offers).collect();
+    (!offers.is_empty()).then(|| configuration_values(offers))
 }
 
 #[cfg(test)]
@@ -48,13 +78,12 @@ mod tests {
 
     #[test]
     fn long_values_show_where_they_differ() {
-        let (old, new) = contrast(
-            &format!("{} cache 30", "x".repeat(200)),
-            &format!("{} cache 45", "x".repeat(200)),
-        );
+        let corefile =
+            |seconds: u8| FieldValue::Json(format!("{} cache {seconds}", "x".repeat(200)));
+        let contrast = Contrast::of(&corefile(30), &corefile(45));
         assert_eq!(
-            (old.as_str(), new.as_str()),
-            ("...xxxxxxxxx cache 30", "...xxxxxxxxx cache 45")
+            contrast.to_string(),
+            "...xxxxxxxxx cache 30 -> ...xxxxxxxxx cache 45"
         );
     }
 }

@@ -1,85 +1,121 @@
 //! Objects from a file: manifests, or the output of `kubectl get -o yaml` or `-o json`.
 
-use anyhow::anyhow;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
 use serde_json::Value;
 
-use crate::engine::scan::StoredObject;
-use crate::model::object::ObjectRef;
+use super::documents;
+use super::file::{TextFile, name_of};
+use crate::addons::Catalogue;
+use crate::engine::inspect::is_of_interest;
+use crate::engine::scan::{Inventory, Note};
+use crate::model::json::Json;
+use crate::model::object::{ObjectRef, StoredObject};
+use crate::policy::Policy;
 
-/// Every document of a JSON or YAML text.
-pub fn documents(source: &str) -> anyhow::Result<Vec<Value>> {
-    let as_json = serde_json::Deserializer::from_str(source)
-        .into_iter()
-        .collect::<Result<Vec<Value>, _>>();
-    as_json.or_else(|json_error| {
-        let mut options = serde_saphyr::Options::default();
-        // The default budget is sized for a configuration file, not for a cluster's objects.
-        if let Some(budget) = &mut options.budget {
-            (
-                budget.max_nodes,
-                budget.max_events,
-                budget.max_documents,
-                budget.max_depth,
-            ) = (usize::MAX, usize::MAX, usize::MAX, 256);
-        }
-        serde_saphyr::from_multiple_with_options(source, options).map_err(
-            |error: serde_saphyr::Error| {
-                let hint = error.location().and_then(|at| {
-                    crate::model::yaml::stray_character_near(source, at.line() as usize)
-                });
-                match hint {
-                    _ if source.trim_start().starts_with("{\"") || source.starts_with("{\n") => {
-                        anyhow!("{json_error}")
-                    }
-                    Some((line, hint)) => anyhow!("line {line}: {hint}"),
-                    None => anyhow!("{}", error.without_snippet()),
-                }
-            },
-        )
+/// Every object in the file, apart from Secrets.
+pub fn read_objects(path: &Path) -> anyhow::Result<Vec<StoredObject>> {
+    let file = TextFile::read(path)?;
+    objects_in(&file.text).with_context(|| format!("cannot read {}", file.name))
+}
+
+/// The objects that a scan needs. It fails on a dump without `managedFields`, which would look clean.
+pub fn read_inventory(
+    path: &Path,
+    policy: Policy,
+    catalogue: &Catalogue,
+) -> anyhow::Result<Inventory> {
+    let source = name_of(path);
+    let mut objects = read_objects(path)?;
+    // An object that cannot be read is kept, for the scan to name.
+    let has_managed_fields = |stored: &StoredObject| {
+        stored
+            .with_object(|object| Ok(object.has_managed_fields()))
+            .unwrap_or(true)
+    };
+    ensure!(
+        objects.iter().any(has_managed_fields),
+        "{source} has no managedFields; make the dump with `kubectl get --show-managed-fields`"
+    );
+    objects.retain(|stored| {
+        let matters = stored
+            .with_object(|object| Ok(is_of_interest(&stored.target, object, &policy, catalogue)));
+        matters.unwrap_or(true)
+    });
+    Ok(Inventory {
+        source,
+        objects,
+        policy,
+        notes: vec![Note::OnlyDump],
+        ..Inventory::default()
     })
 }
 
-pub fn objects(source: &str) -> anyhow::Result<Vec<StoredObject>> {
-    let mut found = Vec::new();
-    documents(source)?
-        .iter()
-        .for_each(|document| collect(document, &Value::Null, &mut found));
-    anyhow::ensure!(!found.is_empty(), "it holds no Kubernetes object");
+/// The last aws-auth in the file.
+pub fn read_aws_auth(path: &Path) -> anyhow::Result<StoredObject> {
+    let name = name_of(path);
+    let found = read_objects(path)?
+        .into_iter()
+        .rfind(|stored| stored.target.is_aws_auth());
+    let found = found.with_context(|| format!("{name} has no ConfigMap kube-system/aws-auth"))?;
+    let has_nested_value = found.with_object(|object| {
+        let data = object.json.get("data").unwrap_or(Json::EMPTY_OBJECT);
+        Ok(data
+            .entries()
+            .any(|(_, value)| value.is_array() || value.is_object()))
+    })?;
+    ensure!(
+        !has_nested_value,
+        "a value under `data` in {name} is not text; put `|` after its key"
+    );
     Ok(found)
 }
 
-/// The items of a typed list, such as a DaemonSetList, take their kind from it.
+pub fn objects_in(text: &str) -> anyhow::Result<Vec<StoredObject>> {
+    let mut found = Vec::new();
+    for document in documents::read(text)? {
+        collect(&document, &Value::Null, &mut found);
+    }
+    ensure!(!found.is_empty(), "it holds no Kubernetes object");
+    Ok(found)
+}
+
+/// `list` is what `value` is an item of, if anything.
 fn collect(value: &Value, list: &Value, found: &mut Vec<StoredObject>) {
     if let Some(items) = value.as_array().or(value["items"].as_array()) {
-        return items.iter().for_each(|item| collect(item, value, found));
-    }
-    let kind = value["kind"]
-        .as_str()
-        .or_else(|| list["kind"].as_str()?.strip_suffix("List"));
-    let Some((kind, name)) = kind.zip(value["metadata"]["name"].as_str()) else {
-        return;
-    };
-    let api_version = value["apiVersion"]
-        .as_str()
-        .or(list["apiVersion"].as_str())
-        .unwrap_or_default();
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
-    let implied = if (kind, name) == ("ConfigMap", "aws-auth") {
-        "kube-system"
-    } else {
-        ""
-    };
-    let namespace = value["metadata"]["namespace"].as_str().unwrap_or(implied);
-    if kind != "Secret" {
-        let target = ObjectRef {
-            group: group.into(),
-            kind: kind.into(),
-            namespace: namespace.into(),
-            name: name.into(),
-        };
+        for item in items {
+            collect(item, value, found);
+        }
+    } else if let Some(target) = identify(value, list).filter(|target| target.kind != "Secret") {
         found.push(StoredObject {
             target,
             json: value.to_string().into(),
         });
     }
+}
+
+/// The items of a typed list, such as a DaemonSetList, take their kind and version from it.
+fn identify(object: &Value, list: &Value) -> Option<ObjectRef> {
+    let kind_of_items = || list["kind"].as_str()?.strip_suffix("List");
+    let kind = object["kind"].as_str().or_else(kind_of_items)?;
+    let name = object["metadata"]["name"].as_str()?;
+    let api_version = object["apiVersion"]
+        .as_str()
+        .or(list["apiVersion"].as_str());
+    let (group, _version) = api_version
+        .and_then(|text| text.split_once('/'))
+        .unwrap_or_default();
+    // A manifest of aws-auth may leave its namespace to `kubectl -n` or kustomize.
+    let is_aws_auth = kind == "ConfigMap" && name == "aws-auth";
+    let implied_namespace = if is_aws_auth { "kube-system" } else { "" };
+    Some(ObjectRef {
+        group: group.to_owned(),
+        kind: kind.to_owned(),
+        namespace: object["metadata"]["namespace"]
+            .as_str()
+            .unwrap_or(implied_namespace)
+            .to_owned(),
+        name: name.to_owned(),
+    })
 }

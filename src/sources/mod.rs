@@ -1,6 +1,12 @@
 //! Where writes, objects and facts come from. Nothing here judges them.
 
+pub mod addon_values;
 pub mod cluster;
+pub mod conflict_message;
+mod documents;
 pub mod dump;
+pub mod file;
+pub mod manifests;
+pub mod policy_file;
 pub mod review;
 pub mod tls;

@@ -1,11 +1,14 @@
 //! The request half of an AdmissionReview v1.
+//!
+//! See <https://kubernetes.io/docs/reference/access-authn-authz/extensible-admission-controllers/#request>.
 
 use std::borrow::Cow;
 
 use crate::model::json::{Json, SyntaxError};
 use crate::model::object::ObjectRef;
-use crate::model::write::User;
+use crate::model::write::{Operation, Scale, User, Write};
 
+/// Why a body cannot be answered at all. One that can be answered but not judged is allowed.
 #[derive(Debug, thiserror::Error)]
 pub enum NotAReview {
     #[error("the body is not UTF-8")]
@@ -16,143 +19,193 @@ pub enum NotAReview {
     Shape(&'static str),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Operation {
-    Create,
-    Update,
-    Delete,
-    Connect,
-    Unknown,
+/// A write that the API server asks about.
+#[derive(Debug)]
+pub struct Review<'a> {
+    /// The answer must repeat it.
+    pub uid: Cow<'a, str>,
+    /// The API version of the objects in it, without their group.
+    pub version: Cow<'a, str>,
+    pub write: Write<'a>,
 }
 
-#[derive(Debug)]
-pub struct Request<'a> {
-    pub uid: Cow<'a, str>,
-    /// For `/scale`, the parent.
-    pub target: ObjectRef,
-    pub version: Cow<'a, str>,
-    pub subresource: Cow<'a, str>,
-    pub operation: Operation,
-    pub user: User<'a>,
-    /// Absent when the client leaves the name to its User-Agent.
-    pub field_manager: Option<Cow<'a, str>>,
-    pub dry_run: bool,
-    pub old: Option<Json<'a>>,
-    pub new: Option<Json<'a>>,
+/// The fields of an AdmissionRequest, each as it was sent. Null counts as absent.
+#[derive(Default)]
+struct Request<'a> {
+    uid: Option<Json<'a>>,
+    /// The group, version and kind of the objects, which for `/scale` is `Scale`.
+    kind: Option<Json<'a>>,
+    /// The group, version and plural of what the URL names.
+    resource: Option<Json<'a>>,
+    subresource: Option<Json<'a>>,
+    /// Absent in a delete of a collection, and in a create with `generateName`.
+    name: Option<Json<'a>>,
+    namespace: Option<Json<'a>>,
+    operation: Option<Json<'a>>,
+    user_info: Option<Json<'a>>,
+    /// As it would be stored, with `managedFields` already updated.
+    object: Option<Json<'a>>,
+    old_object: Option<Json<'a>>,
+    dry_run: Option<Json<'a>>,
+    /// CreateOptions, UpdateOptions or DeleteOptions. A patch too comes with UpdateOptions.
+    options: Option<Json<'a>>,
+}
+
+impl<'a> Review<'a> {
+    pub fn read(body: Json<'a>) -> Result<Self, NotAReview> {
+        if text_at(Some(body), "kind") != "AdmissionReview" {
+            return Err(NotAReview::Shape("kind must be AdmissionReview"));
+        }
+        if text_at(Some(body), "apiVersion") != "admission.k8s.io/v1" {
+            return Err(NotAReview::Shape("apiVersion must be admission.k8s.io/v1"));
+        }
+        let Some(request) = body.get("request").filter(|request| request.is_object()) else {
+            return Err(NotAReview::Shape("request is missing"));
+        };
+        let request = Request::read(request);
+        let uid = text(request.uid);
+        if uid.is_empty() {
+            return Err(NotAReview::Shape("request.uid is missing"));
+        }
+        let write = Write {
+            target: request.target(),
+            operation: request.operation(),
+            user: request.user(),
+            field_manager: non_empty(text_at(request.options, "fieldManager")),
+            is_dry_run: request.dry_run.is_some_and(|flag| flag.raw() == "true"),
+        };
+        Ok(Self {
+            uid,
+            version: text_at(request.kind, "version"),
+            write,
+        })
+    }
 }
 
 impl<'a> Request<'a> {
-    pub fn read(review: Json<'a>) -> Result<Self, NotAReview> {
-        let text = |value: Option<Json<'a>>| value.and_then(Json::as_str).unwrap_or_default();
-        let object = |value: Option<Json<'a>>| value.unwrap_or(Json::EMPTY_OBJECT);
-        let [api_version, kind, request] = review.pick(["apiVersion", "kind", "request"]);
-        if text(kind) != "AdmissionReview" {
-            return Err(NotAReview::Shape("kind must be AdmissionReview"));
+    fn read(json: Json<'a>) -> Self {
+        let mut request = Self::default();
+        for (name, value) in json.entries().filter(|(_, value)| !value.is_null()) {
+            let field = match name.as_str().unwrap_or_default().as_ref() {
+                "uid" => &mut request.uid,
+                "kind" => &mut request.kind,
+                "resource" => &mut request.resource,
+                "subResource" => &mut request.subresource,
+                "name" => &mut request.name,
+                "namespace" => &mut request.namespace,
+                "operation" => &mut request.operation,
+                "userInfo" => &mut request.user_info,
+                "object" => &mut request.object,
+                "oldObject" => &mut request.old_object,
+                "dryRun" => &mut request.dry_run,
+                "options" => &mut request.options,
+                _ => continue,
+            };
+            *field = Some(value);
         }
-        if text(api_version) != "admission.k8s.io/v1" {
-            return Err(NotAReview::Shape("apiVersion must be admission.k8s.io/v1"));
-        }
-        let request = request
-            .filter(|request| request.is_object())
-            .ok_or(NotAReview::Shape("request is missing"))?;
-        let [
-            uid,
-            kind,
-            resource,
-            subresource,
-            name,
-            namespace,
-            operation,
-            user,
-            new,
-            old,
-            dry_run,
-            options,
-        ] = request.pick([
-            "uid",
-            "kind",
-            "resource",
-            "subResource",
-            "name",
-            "namespace",
-            "operation",
-            "userInfo",
-            "object",
-            "oldObject",
-            "dryRun",
-            "options",
-        ]);
-        let uid = Some(text(uid))
-            .filter(|uid| !uid.is_empty())
-            .ok_or(NotAReview::Shape("request.uid is missing"))?;
-
-        let subresource = text(subresource);
-        let [group, version, kind] = object(kind).pick(["group", "version", "kind"]).map(text);
-        let (group, kind) = match object(resource).pick(["group", "resource"]).map(text) {
-            [group, plural] if subresource == "scale" => {
-                (group, Cow::Owned(scalable_kind(&plural).to_owned()))
-            }
-            _ => (group, kind),
-        };
-        // A delete of a collection names no object in the request.
-        let from_object = |field: &str| old.or(new)?.get("metadata")?.get(field);
-        let named = |given, field| {
-            Some(text(given))
-                .filter(|it| !it.is_empty())
-                .unwrap_or_else(|| text(from_object(field)))
-        };
-        let target = ObjectRef {
-            group: group.into(),
-            kind: kind.into(),
-            namespace: named(namespace, "namespace").into(),
-            name: named(name, "name").into(),
-        };
-
-        let [username, groups, extra] = object(user).pick(["username", "groups", "extra"]);
-        let user = User {
-            name: text(username),
-            groups: object(groups).items().filter_map(Json::as_str).collect(),
-            arn: object(extra).entries().find_map(|(key, values)| {
-                key.as_str()
-                    .filter(|key| key.eq_ignore_ascii_case("canonicalArn"))?;
-                values.items().next()?.as_str()
-            }),
-        };
-        let operation = match text(operation).as_ref() {
-            "CREATE" => Operation::Create,
-            "UPDATE" => Operation::Update,
-            "DELETE" => Operation::Delete,
-            "CONNECT" => Operation::Connect,
-            _ => Operation::Unknown,
-        };
-        let field_manager = object(options)
-            .text_at("fieldManager")
-            .filter(|name| !name.is_empty());
-        let dry_run = dry_run.is_some_and(|flag| flag.raw() == "true");
-        Ok(Self {
-            uid,
-            target,
-            version,
-            subresource,
-            operation,
-            user,
-            field_manager,
-            dry_run,
-            old,
-            new,
-        })
+        request
     }
 
-    /// The UID of the stored object. One that is being created has none yet.
-    pub fn object_uid(&self) -> Option<Cow<'a, str>> {
-        self.old?.get("metadata")?.text_at("uid")
+    fn is_scale(&self) -> bool {
+        text(self.subresource) == "scale"
+    }
+
+    fn target(&self) -> ObjectRef {
+        let (group, kind) = if self.is_scale() {
+            (
+                text_at(self.resource, "group"),
+                scaled_kind(text_at(self.resource, "resource")),
+            )
+        } else {
+            (text_at(self.kind, "group"), text_at(self.kind, "kind"))
+        };
+        let given_or_in_object = |given: Option<Json<'a>>, field: &str| {
+            non_empty(text(given))
+                .unwrap_or_else(|| text_at(metadata_of(self.old_object.or(self.object)), field))
+        };
+        ObjectRef {
+            group: group.into_owned(),
+            kind: kind.into_owned(),
+            namespace: given_or_in_object(self.namespace, "namespace").into_owned(),
+            name: given_or_in_object(self.name, "name").into_owned(),
+        }
+    }
+
+    fn operation(&self) -> Operation<'a> {
+        let verb = text(self.operation);
+        if verb == "CONNECT" {
+            return Operation::Other;
+        }
+        if self.is_scale() {
+            return Operation::Scale(Scale {
+                uid: non_empty(text_at(metadata_of(self.old_object), "uid")),
+                from: replicas_in(self.old_object),
+                to: replicas_in(self.object),
+                parent: None,
+            });
+        }
+        if !text(self.subresource).is_empty() {
+            return Operation::Other;
+        }
+        match (verb.as_ref(), self.old_object, self.object) {
+            ("CREATE", _, Some(new)) => Operation::Create { new },
+            ("UPDATE", Some(old), Some(new)) => Operation::Update { old, new },
+            ("DELETE", Some(old), _) => Operation::Delete { old },
+            ("CREATE" | "UPDATE" | "DELETE", ..) => {
+                Operation::Incomplete("the review lacks object or oldObject")
+            }
+            _ => Operation::Incomplete("the operation is unknown"),
+        }
+    }
+
+    fn user(&self) -> User<'a> {
+        let user_info = self.user_info.unwrap_or(Json::EMPTY_OBJECT);
+        let groups = user_info.get("groups").into_iter().flat_map(Json::items);
+        User {
+            name: text_at(self.user_info, "username"),
+            groups: groups.filter_map(Json::as_str).collect(),
+            arn: user_info.get("extra").and_then(canonical_arn_in),
+        }
     }
 }
 
-fn scalable_kind(plural: &str) -> &str {
-    match plural {
-        "deployments" => "Deployment",
-        "statefulsets" => "StatefulSet",
-        other => other,
+/// The key's case is lost when it comes through an impersonation header.
+fn canonical_arn_in(extra: Json<'_>) -> Option<Cow<'_, str>> {
+    let is_canonical_arn = |key: Json| {
+        key.as_str()
+            .is_some_and(|key| key.eq_ignore_ascii_case("canonicalArn"))
+    };
+    let (_, values) = extra.entries().find(|(key, _)| is_canonical_arn(*key))?;
+    values.items().next()?.as_str()
+}
+
+/// A `Scale` leaves a zero out.
+fn replicas_in(scale: Option<Json>) -> i64 {
+    let replicas = scale.and_then(|scale| scale.get("spec")?.get("replicas"));
+    replicas.and_then(Json::as_i64).unwrap_or(0)
+}
+
+fn scaled_kind(plural: Cow<'_, str>) -> Cow<'_, str> {
+    match plural.as_ref() {
+        "deployments" => "Deployment".into(),
+        "statefulsets" => "StatefulSet".into(),
+        _ => plural,
     }
+}
+
+fn metadata_of(object: Option<Json<'_>>) -> Option<Json<'_>> {
+    object?.get("metadata")
+}
+
+/// Empty for what is absent, or no text.
+fn text(value: Option<Json<'_>>) -> Cow<'_, str> {
+    value.and_then(Json::as_str).unwrap_or_default()
+}
+
+fn text_at<'a>(object: Option<Json<'a>>, field: &str) -> Cow<'a, str> {
+    text(object.and_then(|object| object.get(field)))
+}
+
+fn non_empty(text: Cow<'_, str>) -> Option<Cow<'_, str>> {
+    (!text.is_empty()).then_some(text)
 }

@@ -7,7 +7,7 @@ use super::steps::*;
 use crate::ledger::{AuthLedger, History};
 
 fn ledger_after(steps: &[Step]) -> AuthLedger {
-    Scene::after("", steps).product.ledger.unwrap().aws_auth
+    Scene::after("", steps).product.ledger().unwrap().aws_auth
 }
 
 fn terraform(list: Value) -> Step {

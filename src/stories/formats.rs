@@ -7,6 +7,8 @@ use super::ownership::{ARGO, app, argo_applies};
 use super::scene::Scene;
 use super::steps::*;
 use crate::ledger::tally::Tally;
+use crate::render::report::Format as ReportFormat;
+use crate::render::scan::Format as ScanFormat;
 
 /// A cluster with each kind of drift, another owner, and an aws-auth with a past.
 fn troubled_cluster() -> Scene {
@@ -93,7 +95,7 @@ fn week_of_findings(scene: &Scene) -> Tally {
     serde_json::from_str(&tally.to_string()).unwrap()
 }
 
-fn scan(format: &str) -> String {
+fn scan(format: ScanFormat) -> String {
     let scene = troubled_cluster();
     let output = scene
         .product
@@ -101,11 +103,11 @@ fn scan(format: &str) -> String {
     output.replace(env!("CARGO_PKG_VERSION"), "VERSION")
 }
 
-fn report(format: &str) -> String {
+fn report(format: ReportFormat) -> String {
     let scene = troubled_cluster();
     scene.product.report(
         &scene.objects(),
-        &week_of_findings(&scene),
+        week_of_findings(&scene),
         format,
         scene.now,
     )
@@ -113,54 +115,58 @@ fn report(format: &str) -> String {
 
 #[test]
 fn scan_as_text() {
-    assert_snapshot!(scan("text"));
+    assert_snapshot!(scan(ScanFormat::Text));
 }
 
 #[test]
 fn scan_as_json() {
-    assert_snapshot!(scan("json"));
+    assert_snapshot!(scan(ScanFormat::Json));
 }
 
 #[test]
 fn scan_as_sarif() {
-    assert_snapshot!(scan("sarif"));
+    assert_snapshot!(scan(ScanFormat::Sarif));
 }
 
 #[test]
 fn scan_as_markdown() {
-    assert_snapshot!(scan("markdown"));
+    assert_snapshot!(scan(ScanFormat::Markdown));
 }
 
 #[test]
 fn scan_as_policy_report() {
-    assert_snapshot!(scan("policy-report"));
+    assert_snapshot!(scan(ScanFormat::PolicyReport));
 }
 
 #[test]
 fn scan_of_many_shared_fields() {
     let scene = Scene::after("", &[apply("flux", &coredns())]);
-    assert_snapshot!(scene.product.scan(&scene.objects(), "text", scene.now));
+    assert_snapshot!(
+        scene
+            .product
+            .scan(&scene.objects(), ScanFormat::Text, scene.now)
+    );
 }
 
 #[test]
 fn scan_of_nothing() {
     let scene = Scene::after("", &[]);
-    assert_snapshot!(scene.product.scan(&[], "text", scene.now));
+    assert_snapshot!(scene.product.scan(&[], ScanFormat::Text, scene.now));
 }
 
 #[test]
 fn report_as_text() {
-    assert_snapshot!(report("text"));
+    assert_snapshot!(report(ReportFormat::Text));
 }
 
 #[test]
 fn report_as_json() {
-    assert_snapshot!(report("json"));
+    assert_snapshot!(report(ReportFormat::Json));
 }
 
 #[test]
 fn report_as_html() {
-    let page = report("html");
+    let page = report(ReportFormat::Html);
     let (_, body) = page.split_once("</style>").unwrap();
     let (body, _) = body.split_once("<script>").unwrap();
     assert_snapshot!(body);
@@ -176,11 +182,12 @@ fn report_with_no_tally_and_no_aws_auth() {
         delete(&mapped),
     ];
     let scene = Scene::after("", &steps);
-    assert_snapshot!(
-        scene
-            .product
-            .report(&scene.objects(), &Tally::default(), "text", scene.now)
-    );
+    assert_snapshot!(scene.product.report(
+        &scene.objects(),
+        Tally::default(),
+        ReportFormat::Text,
+        scene.now
+    ));
 }
 
 #[test]

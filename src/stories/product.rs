@@ -1,26 +1,36 @@
 //! The one place where stories call the product.
 
 use std::fmt::Write;
-use std::sync::Arc;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::aws_auth::Reading;
-use crate::engine::decision::{self, Action};
-use crate::engine::scan::{Inventory, Scan, StoredObject};
+use crate::addons::Catalogue;
+use crate::daemon::watching::memory::Memory;
+use crate::engine::Context;
+use crate::engine::judge::{Verdict, judge};
+use crate::engine::scan::{Failure, Inventory, Scan};
+use crate::engine::survey::Survey;
+use crate::engine::weigh::Action;
+use crate::ledger::Ledger;
 use crate::ledger::tally::Tally;
-use crate::ledger::{AuthMemory, Known, Ledger, Record};
 use crate::model::json::Document;
+use crate::model::object::{ObjectRef, StoredObject};
 use crate::policy::{Mode, Policy};
-use crate::render::report::{ClusterReport, Report};
-use crate::render::{self as output, Paint};
-use crate::sources::review::Request;
+use crate::render::answer::{self, Worded};
+use crate::render::finding::printed_path;
+use crate::render::scan::Origin;
+use crate::render::{self, events};
+use crate::sources::review::Review;
 
-/// A policy, and the ledger if a guard is watching.
+/// Made once, since there are hundreds of stories.
+pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::built_in);
+
+/// A policy, and a guard's memory if one is watching.
 pub struct Product {
-    policy: Policy,
-    pub ledger: Option<Ledger>,
+    pub policy: Policy,
+    pub memory: Option<Memory>,
 }
 
 /// What the guard made of one review.
@@ -28,22 +38,35 @@ pub struct Answer {
     /// Each as `action severity rule path`.
     pub findings: Vec<String>,
     pub is_denied: bool,
-    pub error: Option<String>,
     /// The denial or the warnings, and what only logs and Events show.
     pub said: String,
 }
 
 fn stored(object: &Value) -> StoredObject {
-    crate::sources::dump::objects(&object.to_string())
-        .unwrap()
-        .remove(0)
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let api_version = text(&object["apiVersion"]);
+    let (group, _) = api_version.split_once('/').unwrap_or_default();
+    let target = ObjectRef {
+        group: group.to_owned(),
+        kind: text(&object["kind"]),
+        namespace: text(&object["metadata"]["namespace"]),
+        name: text(&object["metadata"]["name"]),
+    };
+    StoredObject {
+        target,
+        json: object.to_string().into(),
+    }
+}
+
+fn unreachable_cluster() -> Failure {
+    Failure::Source("cannot use this cluster".to_owned())
 }
 
 impl Product {
     pub fn new(policy: &str) -> Self {
         Self {
-            policy: Policy::parse(policy.as_bytes(), crate::addons::catalogue()).unwrap(),
-            ledger: None,
+            policy: Policy::parse(policy.as_bytes(), &CATALOGUE).unwrap(),
+            memory: None,
         }
     }
 
@@ -51,102 +74,75 @@ impl Product {
         self.policy.max_mode = Some(Mode::Warn);
     }
 
-    pub fn start_ledger(&mut self) {
-        self.ledger = Some(Ledger::default());
+    pub fn start_watching(&mut self) {
+        self.memory = Some(Memory::default());
     }
 
-    pub fn see(&mut self, object: &Value, now: Timestamp) {
-        let Some(ledger) = &mut self.ledger else {
-            return;
-        };
-        let (stored, policy) = (stored(object), &self.policy);
-        stored
-            .with_object(|object| {
-                let uid = object.uid().into_owned();
-                let previous = ledger.records.remove(&uid);
-                let record = Record::after(previous.as_deref(), &stored.target, object, policy)?;
-                ledger
-                    .records
-                    .extend(record.map(|record| (uid, Arc::new(record))));
-                if stored.target.is_aws_auth() {
-                    let auth = &mut ledger.aws_auth;
-                    let reading = Reading::of_object(object.json);
-                    let memory = AuthMemory::after(
-                        auth.memory.as_deref(),
-                        object,
-                        &reading,
-                        &policy.aws_auth,
-                    );
-                    auth.memory = Some(Arc::new(memory));
-                    auth.history.note(Some(object), now);
-                }
-                Ok(())
-            })
-            .unwrap();
+    pub fn ledger(&self) -> Option<Ledger> {
+        self.memory.as_ref().map(Memory::ledger)
     }
 
-    pub fn see_deleted(&mut self, object: &Value, now: Timestamp) {
-        let Some(ledger) = &mut self.ledger else {
-            return;
-        };
-        ledger
-            .records
-            .remove(object["metadata"]["uid"].as_str().unwrap());
-        if stored(object).target.is_aws_auth() {
-            ledger.aws_auth.memory = None;
-            ledger.aws_auth.history.note(None, now);
+    fn context<'c>(&'c self, ledger: Option<&'c Ledger>, now: Timestamp) -> Context<'c> {
+        Context {
+            policy: &self.policy,
+            catalogue: &CATALOGUE,
+            ledger,
+            now,
         }
     }
 
-    /// `current` is the stored object, which a guard that watches has in its cache.
-    pub fn answer(&self, review: &Value, current: Option<&Value>, now: Timestamp) -> Answer {
+    /// A watch brings this version of an object.
+    pub fn see(&self, object: &Value, now: Timestamp) {
+        let Some(memory) = &self.memory else { return };
+        let stored = stored(object);
+        let outcome = stored.with_object(|object| {
+            memory.observe(&stored, object, &self.policy, &CATALOGUE)?;
+            if stored.target.is_aws_auth() {
+                memory.observe_aws_auth(Some(object), &self.policy, now);
+            }
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+
+    pub fn see_deleted(&self, object: &Value, now: Timestamp) {
+        let Some(memory) = &self.memory else { return };
+        memory.forget(|_, uid| object["metadata"]["uid"] == uid);
+        if stored(object).target.is_aws_auth() {
+            memory.observe_aws_auth(None, &self.policy, now);
+        }
+    }
+
+    pub fn answer(&self, review: &Value, now: Timestamp) -> Answer {
         let text = review.to_string();
         let document = Document::parse(&text).unwrap();
-        let request = Request::read(document.root()).unwrap();
-        let known = self.ledger.as_ref().map(|ledger| Known {
-            record: ledger
-                .records
-                .get(request.object_uid().unwrap_or_default().as_ref())
-                .cloned(),
-            aws_auth: ledger.aws_auth.memory.clone(),
-            parent: current.map(|object| object.to_string().into()),
-        });
-        let verdict = decision::decide(&request, &self.policy, &known.unwrap_or_default(), now);
-        let mut said = said_in(&decision::respond(&request, &verdict, &self.policy));
-        let mut findings = Vec::new();
-        for judged in &verdict.findings {
-            let finding = &judged.finding;
-            findings.push(format!(
-                "{} {} {} {}",
-                judged.action.name(),
-                finding.severity.name(),
-                finding.rule,
-                finding.printed_path()
-            ));
-            if judged.action != Action::Denied {
-                writeln!(said, "Recorded for {}: {}", finding.addon, finding.what).unwrap();
-                writeln!(
-                    said,
-                    "  owner: {:?}, values: {:?}",
-                    finding.owner, finding.values
-                )
-                .unwrap();
-                writeln!(
-                    said,
-                    "  impact: {}\n  fix: {}",
-                    finding.effect,
-                    judged.standalone_fix()
-                )
-                .unwrap();
-            }
+        let mut review = Review::read(document.root()).unwrap();
+        if let Some(memory) = &self.memory {
+            memory.supply_scaled_object(&mut review.write);
         }
-        for notice in &verdict.notices {
-            writeln!(said, "Event {}: {}", notice.kind.names()[2], notice.text).unwrap();
+        let ledger = self
+            .memory
+            .as_ref()
+            .map(|memory| memory.excerpt_for(&review.write));
+        let verdict = judge(&review.write, self.context(ledger.as_ref(), now));
+        assert!(matches!(verdict, Verdict::Judged(_)), "{verdict:?}");
+
+        let answer = answer::Answer::new(&review.write, &verdict, &self.policy);
+        let mut said = said_in(&answer.to_review(&review.uid));
+        for worded in answer
+            .findings
+            .iter()
+            .filter(|worded| worded.weighed.action != Action::Denied)
+        {
+            said += &recorded_of(worded);
+        }
+        for notice in verdict.notices() {
+            let reason = events::of_notice("", notice).reason;
+            writeln!(said, "Event {reason}: {}", events::what_was_done(notice)).unwrap();
         }
         Answer {
-            findings,
-            is_denied: !verdict.allowed(),
-            error: verdict.error.clone(),
+            findings: answer.findings.iter().map(summary_of).collect(),
+            is_denied: verdict.is_denied(),
             said,
         }
     }
@@ -155,7 +151,7 @@ impl Product {
         Inventory {
             source: "prod".to_owned(),
             objects: objects.iter().map(stored).collect(),
-            ledger: self.ledger.clone(),
+            ledger: self.ledger(),
             policy: self.policy.clone(),
             ..Inventory::default()
         }
@@ -163,9 +159,9 @@ impl Product {
 
     /// What a scan finds, each as `severity rule kind certainty path`, and its words.
     pub fn inspect(&self, objects: &[Value], now: Timestamp) -> (Vec<String>, String) {
-        let scan: Value = serde_json::from_str(&self.scan(objects, "json", now)).unwrap();
-        let scan = &scan["clusters"][0];
-        assert_eq!(scan["failures"], serde_json::json!([]));
+        let json = self.scan(objects, render::scan::Format::Json, now);
+        let scan = &serde_json::from_str::<Value>(&json).unwrap()["clusters"][0];
+        assert_eq!(scan["failures"], json!([]));
         let mut findings = Vec::new();
         let mut said = String::new();
         for finding in scan["findings"].as_array().unwrap() {
@@ -189,64 +185,81 @@ impl Product {
         (findings, said)
     }
 
-    /// The output of `scan -o FORMAT` over this cluster.
-    pub fn scan(&self, objects: &[Value], format: &str, now: Timestamp) -> String {
-        render_scans(&[Scan::of(&self.inventory(objects), now)], format, now)
+    /// The output of `scan` over this cluster.
+    pub fn scan(&self, objects: &[Value], format: render::scan::Format, now: Timestamp) -> String {
+        let scans = [Scan::of(&self.inventory(objects), &CATALOGUE, now)];
+        render::scan::render(&scans, format, Origin::Cluster, now)
+            .unwrap()
+            .into_plain()
     }
 
     /// The same over a fleet: this cluster, and one that cannot be reached.
-    pub fn scan_fleet(&self, objects: &[Value], format: &str, now: Timestamp) -> String {
-        let unreachable = Scan::failed("stage".to_owned(), "cannot use this cluster".to_owned());
-        render_scans(
-            &[Scan::of(&self.inventory(objects), now), unreachable],
-            format,
-            now,
-        )
+    pub fn scan_fleet(
+        &self,
+        objects: &[Value],
+        format: render::scan::Format,
+        now: Timestamp,
+    ) -> String {
+        let scans = [
+            Scan::of(&self.inventory(objects), &CATALOGUE, now),
+            Scan::failed("stage".to_owned(), unreachable_cluster()),
+        ];
+        render::scan::render(&scans, format, Origin::Cluster, now)
+            .unwrap()
+            .into_plain()
     }
 
-    /// The output of `report -o FORMAT` over this cluster, and one that cannot be reached.
-    pub fn report(&self, objects: &[Value], tally: &Tally, format: &str, now: Timestamp) -> String {
-        let clusters = vec![
-            ClusterReport::of(&self.inventory(objects), tally, 168, now),
-            ClusterReport::failed("stage".to_owned(), "cannot use this cluster".to_owned()),
+    /// The output of `report` over this cluster, and one that cannot be reached.
+    pub fn report(
+        &self,
+        objects: &[Value],
+        tally: Tally,
+        format: render::report::Format,
+        now: Timestamp,
+    ) -> String {
+        const WEEK: i64 = 7 * 24;
+        let surveys = vec![
+            Survey::of(&self.inventory(objects), tally, WEEK, &CATALOGUE, now),
+            Survey::failed("stage".to_owned(), unreachable_cluster()),
         ];
-        let report = Report {
-            generated: now,
-            window_hours: 168,
-            clusters,
-        };
-        match format {
-            "text" => output::report_text::render(&report, Paint(false)),
-            "json" => serde_json::to_string_pretty(&report).unwrap(),
-            "html" => output::report_html::render(&report).unwrap(),
-            other => panic!("no format {other}"),
-        }
+        render::report::render(surveys, format, WEEK, now)
+            .unwrap()
+            .into_plain()
     }
 
     /// The output of `aws-auth restore` for the newest revision.
     pub fn restore(&self) -> String {
-        let newest = self
-            .ledger
-            .as_ref()
-            .unwrap()
-            .aws_auth
-            .history
-            .0
-            .last()
-            .unwrap();
-        output::aws_auth_text::manifest(newest.data.as_ref().unwrap())
+        let newest = self.ledger().unwrap().aws_auth.history.0.pop().unwrap();
+        render::aws_auth::manifest::render(newest.data.unwrap()).unwrap()
     }
 }
 
-fn render_scans(scans: &[Scan], format: &str, now: Timestamp) -> String {
-    match format {
-        "text" => output::scan_text::render(scans, Paint(false)),
-        "json" => format!("{:#}", output::scan_json::render(scans)),
-        "sarif" => format!("{:#}", output::scan_sarif::render(scans, false)),
-        "markdown" => output::scan_markdown::render(scans),
-        "policy-report" => output::scan_policy_report::render(scans, now).unwrap(),
-        other => panic!("no format {other}"),
-    }
+fn summary_of(Worded { weighed, .. }: &Worded) -> String {
+    let finding = &weighed.finding;
+    format!(
+        "{} {} {} {}",
+        weighed.action.name(),
+        finding.severity,
+        finding.rule,
+        printed_path(finding)
+    )
+}
+
+/// The whole of what a warning cuts short.
+fn recorded_of(worded: &Worded) -> String {
+    let words = &worded.words;
+    let values = words
+        .values
+        .as_ref()
+        .map(|values| (&values.old, &values.new));
+    format!(
+        "Recorded for {}: {}\n  owner: {:?}, values: {values:?}\n  impact: {}\n  fix: {}\n",
+        worded.weighed.finding.addon,
+        words.what,
+        words.owner,
+        words.impact,
+        worded.standalone_fix()
+    )
 }
 
 /// What the writer sees of the webhook's response.

@@ -30,13 +30,21 @@ fn identity(object: &Value) -> String {
 impl Scene {
     /// The add-ons as EKS applied them, and then `steps`, none of which is judged.
     pub fn after(policy: &str, steps: &[Step]) -> Self {
+        Self::new(policy, &addon_objects(), steps)
+    }
+
+    pub fn without_addons(policy: &str, steps: &[Step]) -> Self {
+        Self::new(policy, &[], steps)
+    }
+
+    fn new(policy: &str, addon_objects: &[Value], steps: &[Step]) -> Self {
         let mut scene = Self {
             product: Product::new(policy),
             now: START.parse().unwrap(),
             objects: BTreeMap::new(),
         };
-        for object in addon_objects() {
-            scene.write(&eks_applies(&object));
+        for object in addon_objects {
+            scene.write(&eks_applies(object));
         }
         for step in steps {
             scene.tick();
@@ -52,7 +60,7 @@ impl Scene {
 
     fn write(&mut self, step: &Step) {
         if matches!(step.action, Action::GuardStarts) {
-            self.product.start_ledger();
+            self.product.start_watching();
             for object in self.objects() {
                 self.product.see(&object, self.now);
             }
@@ -61,7 +69,9 @@ impl Scene {
         let before = self.objects.remove(&identity(&step.object));
         match step.result(before.as_ref(), &self.now.to_string()) {
             Some(after) => {
-                self.product.see(&after.to_json(), self.now);
+                if step.is_seen {
+                    self.product.see(&after.to_json(), self.now);
+                }
                 self.objects.insert(identity(&step.object), after);
             }
             None => self
@@ -106,7 +116,7 @@ impl Scene {
             "kind": "AdmissionReview",
             "request": request,
         });
-        self.product.answer(&review, old.as_ref(), self.now)
+        self.product.answer(&review, self.now)
     }
 }
 

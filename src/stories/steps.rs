@@ -30,6 +30,8 @@ pub struct Step {
     /// False for a client that leaves its manager's name to the User-Agent.
     pub names_manager: bool,
     pub user: Value,
+    /// False for a write that the watch has not brought yet.
+    pub is_seen: bool,
 }
 
 impl Step {
@@ -40,6 +42,7 @@ impl Step {
             manager: "kubectl-edit".to_owned(),
             names_manager: true,
             user: json!({"username": "alice"}),
+            is_seen: true,
         }
     }
 
@@ -50,6 +53,11 @@ impl Step {
 
     pub fn unnamed(mut self) -> Self {
         self.names_manager = false;
+        self
+    }
+
+    pub fn unseen(mut self) -> Self {
+        self.is_seen = false;
         self
     }
 

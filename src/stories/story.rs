@@ -77,11 +77,9 @@ impl Story {
     fn play(&self) -> (Vec<String>, String) {
         let mut scene = Scene::after(&self.policy, &self.given);
         let Some(write) = &self.when else {
-            let objects = scene.objects();
-            return scene.product.inspect(&objects, scene.now);
+            return scene.product.inspect(&scene.objects(), scene.now);
         };
         let answer = scene.attempt(write);
-        assert_eq!(answer.error, None, "{}", self.name);
         let mut said = answer.said;
         if answer.is_denied {
             scene.product.cap_at_warn();

@@ -3,6 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
+use super::scene::Scene;
 use super::steps::*;
 use super::story::*;
 
@@ -103,6 +104,35 @@ fn kinds_that_the_cluster_needs_are_never_judged() {
         of_kind("a custom kind called Node", "example.test/v1", "Node")
             .finds([refused("owned-object", "")]),
     ]);
+}
+
+#[test]
+fn past_the_limit_findings_are_counted_and_warnings_still_fit() {
+    let version = |value: &str| {
+        let keys = (0..700).map(|number| format!("k{number}\n{}", "é".repeat(200)));
+        config_map(
+            "kube-system",
+            "many",
+            keys.map(|key| (key, value)).collect(),
+        )
+    };
+    let said_in = |mode: &str| {
+        let scene = Scene::without_addons(mode, &[eks_applies(&version("1"))]);
+        scene.attempt(&update("k9s", &version("2"))).said
+    };
+    let denial = said_in("mode: enforce");
+    assert_eq!(denial.matches("\n[owned-field] .data.k").count(), 20);
+    assert_eq!(denial.lines().count(), 26);
+    assert!(denial.contains("and 680 more findings"));
+
+    let said = said_in("mode: warn");
+    let warnings = Vec::from_iter(
+        said.lines()
+            .filter_map(|line| line.strip_prefix("Warning: ")),
+    );
+    assert!(warnings.iter().all(|warning| warning.len() <= 256));
+    assert!(warnings.concat().len() < 4096);
+    assert!(warnings.contains(&"fieldguard: [owned-field] and 692 more findings"));
 }
 
 #[test]

@@ -1,48 +1,49 @@
 //! `aws-auth history` and `aws-auth restore`.
 
 use anyhow::{Context, ensure};
-use serde_json::json;
 
-use super::Args;
-use crate::cli::io::{self, TextOrJson};
+use super::SharedFlags;
+use crate::cli::{Exit, terminal};
 use crate::ledger::History;
-use crate::render::aws_auth_text;
-use crate::render::report::Version;
-use crate::sources::cluster::inventory;
+use crate::render::{self, Output, TextOrJson};
 
-async fn load(args: &Args) -> anyhow::Result<History> {
-    let (client, _) = args.connection.open().await?;
-    let namespace =
-        inventory::guard_namespace(&client, args.installation.namespace.as_deref()).await;
-    let (ledger, faults) = inventory::ledger(&client, &namespace).await;
-    let history = ledger.unwrap_or_default().aws_auth.history;
-    faults.iter().for_each(|fault| io::tell(fault));
+pub(super) async fn list(format: TextOrJson, shared: &SharedFlags) -> anyhow::Result<Exit> {
+    let history = read_history(shared).await?;
+    terminal::print(render::aws_auth::history::render(&history, format)?)?;
+    Ok(Exit::Clean)
+}
+
+pub(super) async fn restore(wanted: u64, shared: &SharedFlags) -> anyhow::Result<Exit> {
+    let History(revisions) = read_history(shared).await?;
+    let revision = revisions
+        .iter()
+        .find(|kept| kept.revision == wanted)
+        .with_context(|| {
+            let numbers: Vec<String> = revisions
+                .iter()
+                .map(|kept| kept.revision.to_string())
+                .collect();
+            format!("no revision {wanted}; kept: {}", numbers.join(", "))
+        })?;
+    let data = revision.data.as_ref();
+    let data =
+        data.with_context(|| format!("revision {wanted} is a delete; restore an earlier one"))?;
+    terminal::print(Output::Verbatim(render::aws_auth::manifest::render(data)?))?;
+    Ok(Exit::Clean)
+}
+
+async fn read_history(shared: &SharedFlags) -> anyhow::Result<History> {
+    let cluster = shared.connection.open().await?;
+    let installation = shared.installation.find_in(&cluster).await;
+    let stored = installation.ledger().await;
+    for fault in &stored.faults {
+        terminal::tell(&fault.to_string());
+    }
+    let history = stored.ledger.unwrap_or_default().aws_auth.history;
     ensure!(
         !history.0.is_empty(),
-        "no history of aws-auth in namespace {namespace}; a running guard records it (see --namespace)"
+        "no history of aws-auth in namespace {}; a running guard records it (see --namespace)",
+        installation.namespace
     );
     Ok(history)
-}
-
-pub async fn list(args: &Args, output: TextOrJson) -> anyhow::Result<()> {
-    let versions: Vec<Version> = load(args).await?.0.iter().map(Version::from).collect();
-    match output {
-        TextOrJson::Text => io::print(&aws_auth_text::history(&versions)),
-        TextOrJson::Json => io::print_json(&json!({"history": versions})),
-    }
-}
-
-pub async fn restore(args: &Args, wanted: u64) -> anyhow::Result<()> {
-    let history = load(args).await?;
-    let kept: Vec<String> = history.0.iter().map(|it| it.revision.to_string()).collect();
-    let found = history
-        .0
-        .iter()
-        .find(|it| it.revision == wanted)
-        .with_context(|| format!("no revision {wanted}; kept: {}", kept.join(", ")))?;
-    let data = found
-        .data
-        .as_ref()
-        .with_context(|| format!("revision {wanted} is a delete; restore an earlier one"))?;
-    io::print(&aws_auth_text::manifest(data))
 }

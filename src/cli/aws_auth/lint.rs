@@ -1,26 +1,25 @@
 //! `aws-auth lint`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{anyhow, ensure};
 use jiff::Timestamp;
-use serde_json::json;
 
-use crate::aws_auth::manifest::{self, Manifest};
-use crate::aws_auth::{Difference, Mapping};
-use crate::cli::Exit;
-use crate::cli::io::{self, TextOrJson};
-use crate::engine::decision::Scales;
-use crate::engine::finding::Finding;
-use crate::engine::rules::{access_findings, look_alike_finding};
-use crate::model::printable::printable;
-use crate::model::yaml::Position;
+use super::SharedFlags;
+use crate::addons::Catalogue;
+use crate::cli::{Exit, terminal};
+use crate::engine::Context;
+use crate::engine::lint::{Lint, ManifestInFile};
 use crate::policy::Policy;
-use crate::render::prose::count;
+use crate::render::{self, TextOrJson};
+use crate::sources::cluster::inventory;
+use crate::sources::file::{STANDARD_INPUT, TextFile, is_input_piped};
+use crate::sources::manifests;
 
+/// The arguments of `aws-auth lint`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Manifests or a `kubectl get` dump, in YAML or JSON; - is standard input [default: piped input, else the cluster]
+    /// Manifests or a `kubectl get` dump, in YAML or JSON; - is standard input [default: piped
+    /// input, else the cluster]
     #[arg(short, long)]
     file: Vec<PathBuf>,
     /// More such files
@@ -33,226 +32,76 @@ pub struct Args {
     output: TextOrJson,
 }
 
-struct Located {
-    file: String,
-    at: Position,
-    finding: Finding,
+/// What to lint, and by which policy.
+struct Input {
+    manifests: Vec<ManifestInFile>,
+    policy: Policy,
 }
 
-fn manifests_in(name: &str, source: &str) -> anyhow::Result<Vec<(String, Manifest)>> {
-    let found = manifest::find(source).map_err(|error| {
-        anyhow!(
-            "{name}:{}:{}: not valid YAML or JSON: {}",
-            error.at.line,
-            error.at.column,
-            error.problem
-        )
-    })?;
-    Ok(found
-        .into_iter()
-        .map(|manifest| (name.to_owned(), manifest))
-        .collect())
-}
-
-async fn read_all(args: &Args, parent: &super::Args) -> anyhow::Result<Vec<(String, Manifest)>> {
-    let mut sources = Vec::new();
-    for file in args.file.iter().chain(&args.more) {
-        sources.push((io::name_of(file), io::read(file)?));
+pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit> {
+    let catalogue = Catalogue::built_in();
+    let mut paths = [args.file, args.more].concat();
+    if paths.is_empty() && !shared.connection.is_given() && is_input_piped() {
+        paths.push(STANDARD_INPUT.into());
     }
-    if sources.is_empty() && !parent.connection.is_given() && io::is_piped() {
-        let piped = Path::new("-");
-        sources.push((io::name_of(piped), io::read(piped)?));
-    }
-    if sources.is_empty() {
-        let stored = super::load(parent, None).await?;
-        let data = stored.with_object(|it| {
-            Ok(crate::aws_auth::data_of(it.json)
-                .map(|(key, text)| (key.into(), text.into()))
-                .collect())
-        })?;
-        sources.push((
-            "kube-system/aws-auth".to_owned(),
-            crate::render::aws_auth_text::manifest(&data),
-        ));
-    }
-    let mut manifests = Vec::new();
-    for (name, source) in &sources {
-        manifests.extend(manifests_in(name, source)?);
-    }
-    ensure!(
-        !manifests.is_empty(),
-        "no ConfigMap named aws-auth in {}",
-        sources
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
-    );
-    Ok(manifests)
-}
-
-pub async fn run(args: &Args, parent: &super::Args) -> anyhow::Result<Exit> {
-    let (policy, manifests) = (
-        parent.installation.policy()?.unwrap_or_default(),
-        read_all(args, parent).await?,
-    );
-    let earlier = match &args.against {
-        None => None,
-        Some(file) => {
-            let found = manifests_in(&io::name_of(file), &io::read(file)?)?
-                .into_iter()
-                .rfind(|(_, it)| it.target.is_aws_auth());
-            Some(
-                found
-                    .ok_or_else(|| anyhow!("no ConfigMap named aws-auth in {}", io::name_of(file)))?
-                    .1,
-            )
-        }
-    };
-    let findings: Vec<Located> = manifests
-        .iter()
-        .flat_map(|(file, manifest)| judge(file, manifest, earlier.as_ref(), &policy))
-        .collect();
-    let real = || {
-        manifests
-            .iter()
-            .map(|(_, manifest)| manifest)
-            .filter(|manifest| manifest.target.is_aws_auth())
-    };
-    let difference = earlier
-        .as_ref()
-        .zip(real().next_back())
-        .map(|(old, new)| Difference::between(&old.reading.access(), &new.reading.access()));
-    let violations = findings
-        .iter()
-        .filter(|it| it.finding.is_violation())
-        .count();
-    match args.output {
-        TextOrJson::Json => print_json(&findings, difference.as_ref())?,
-        TextOrJson::Text => {
-            let mappings = count(
-                real().map(|manifest| manifest.reading.access().len()).sum(),
-                "mapping",
-            );
-            let mut lines: Vec<String> = findings.iter().flat_map(describe).collect();
-            lines.extend(difference.iter().flat_map(describe_access));
-            lines.push(format!(
-                "{mappings} in effect, {}, {} advice",
-                count(violations, "violation"),
-                findings.len() - violations
-            ));
-            io::print(
-                &lines
-                    .iter()
-                    .map(|line| format!("{}\n", printable(line)))
-                    .collect::<String>(),
-            )?;
-        }
-    }
-    Ok(Exit::of(violations > 0, false))
-}
-
-fn judge(
-    file: &str,
-    manifest: &Manifest,
-    earlier: Option<&Manifest>,
-    policy: &Policy,
-) -> Vec<Located> {
-    let reading = &manifest.reading;
-    let mut found: Vec<(Position, Finding)> = reading
-        .problems
-        .iter()
-        .map(|it| (manifest.locate(&it.key, it.at), it.to_finding()))
-        .collect();
-    found.dedup_by(|a, b| a.0 == b.0 && a.1.what == b.1.what);
-    if !manifest.target.is_aws_auth() {
-        found.extend(
-            reading
-                .entries
-                .first()
-                .map(|_| (manifest.at, look_alike_finding(&manifest.target))),
-        );
-    } else if let Some(earlier) = earlier {
-        found.extend(
-            access_findings(&earlier.reading, reading, &policy.aws_auth)
-                .into_iter()
-                .map(|finding| (manifest.at, finding)),
-        );
-    }
-    found.sort_by_key(|(at, _)| *at);
-    let scales = Scales::new(policy, &manifest.target, None, false, Timestamp::now());
-    found
-        .into_iter()
-        .filter_map(|(at, finding)| {
-            Some(Located {
-                file: file.to_owned(),
-                at,
-                finding: scales.weigh(finding)?.finding,
-            })
-        })
-        .collect()
-}
-
-fn describe(Located { file, at, finding }: &Located) -> [String; 3] {
-    let level = if finding.is_violation() {
-        "error"
+    let input = if paths.is_empty() {
+        read_cluster(shared, &catalogue).await?
     } else {
-        "warning"
+        read_files(&paths, shared, &catalogue)?
     };
-    [
-        format!(
-            "{file}:{}:{}: {level}: [{}] {}",
-            at.line, at.column, finding.rule, finding.what
-        ),
-        format!("  Impact: {}", finding.effect),
-        format!("  Fix: {}", finding.fix),
-    ]
+    let earlier = match &args.against {
+        Some(path) => Some(manifests::last_aws_auth_in(&TextFile::read(path)?)?),
+        None => None,
+    };
+
+    let context = Context {
+        policy: &input.policy,
+        catalogue: &catalogue,
+        ledger: None,
+        now: Timestamp::now(),
+    };
+    let lint = Lint::of(&input.manifests, earlier.as_ref(), context)?;
+    terminal::print(render::aws_auth::lint::render(&lint, args.output)?)?;
+    Ok(Exit::violations_if(lint.violations() > 0))
 }
 
-fn describe_access(difference: &Difference) -> Vec<String> {
-    let grant = |mapping: &Mapping| format!("{} [{}]", mapping.username, mapping.group_list());
-    let gained = difference
-        .gained
+fn read_files(
+    paths: &[PathBuf],
+    shared: &SharedFlags,
+    catalogue: &Catalogue,
+) -> anyhow::Result<Input> {
+    let policy = shared
+        .installation
+        .given_policy(catalogue)?
+        .unwrap_or_default();
+    let files: Vec<TextFile> = paths
         .iter()
-        .map(|it| format!("+ {} gains access as {}", it.full_name(), grant(it)));
-    let lost = difference
-        .lost
-        .iter()
-        .map(|it| format!("- {} loses access as {}", it.full_name(), grant(it)));
-    let changed = difference.changed.iter().map(|(old, new)| {
-        format!(
-            "~ {} changes from {} to {}",
-            old.full_name(),
-            grant(old),
-            grant(new)
-        )
-    });
-    gained
-        .chain(lost)
-        .chain(changed)
-        .chain(
-            difference
-                .is_empty()
-                .then(|| "Nobody gains or loses access.".to_owned()),
-        )
-        .collect()
+        .map(|path| TextFile::read(path))
+        .collect::<Result<_, _>>()?;
+    Ok(Input {
+        manifests: manifests::all_in(&files)?,
+        policy,
+    })
 }
 
-fn print_json(findings: &[Located], difference: Option<&Difference>) -> anyhow::Result<()> {
-    let finding = |Located { file, at, finding }: &Located| {
-        json!({"file": file, "line": at.line, "column": at.column, "rule": finding.rule, "severity": finding.severity,
-               "message": finding.what, "impact": finding.effect, "fix": finding.fix})
+/// A live object has no file, so its lines are those of the manifest that `restore` would print.
+async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Result<Input> {
+    let cluster = shared.connection.open().await?;
+    let stored = inventory::read_aws_auth(&cluster).await?;
+    let file = TextFile {
+        name: "kube-system/aws-auth".to_owned(),
+        text: stored
+            .with_object(|object| Ok(render::aws_auth::manifest::render(object.data())))??,
     };
-    let arns = |mappings: &[&Mapping]| {
-        mappings
-            .iter()
-            .map(|mapping| mapping.arn.clone())
-            .collect::<Vec<_>>()
-    };
-    let access = difference.map(|it| {
-        json!({"gained": arns(&it.gained), "lost": arns(&it.lost), "changed": it.changed.iter().map(|(old, _)| &old.arn).collect::<Vec<_>>()})
-    });
-    io::print_json(
-        &json!({"findings": findings.iter().map(finding).collect::<Vec<_>>(), "access": access}),
-    )
+    let manifest = manifests::last_aws_auth_in(&file)?;
+    Ok(Input {
+        manifests: vec![ManifestInFile {
+            file: file.name,
+            manifest,
+        }],
+        policy: shared
+            .installation
+            .given_policy(catalogue)?
+            .unwrap_or_default(),
+    })
 }

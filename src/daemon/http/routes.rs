@@ -1,94 +1,100 @@
 //! The HTTP routes of both ports.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{StatusCode, header::CONTENT_TYPE};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 
-use crate::daemon::guard::Guard;
-use crate::daemon::http::body::{InFlight, ORDINARY_BYTES};
+use super::body::{InFlight, ORDINARY_BYTES};
 use crate::daemon::metrics::Fault;
+use crate::daemon::{Answerer, Guard};
 
-const FLOOR_ANSWER: &str = r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":"","allowed":true}}"#;
-
-pub fn webhook(guard: Arc<Guard>, is_floor: bool) -> Router {
-    Router::new()
-        .route("/validate", post(validate))
-        .with_state((guard, InFlight::default(), is_floor))
+/// What `/validate` works with.
+#[derive(Clone)]
+struct Webhook {
+    guard: Arc<Guard>,
+    answerer: Answerer,
+    in_flight: InFlight,
 }
 
-async fn validate(
-    State((guard, in_flight, is_floor)): State<(Arc<Guard>, InFlight, bool)>,
-    body: Body,
-) -> Response {
-    let refuse = |(status, fault): (StatusCode, Fault), reason: String| {
-        guard.metrics.fault(fault);
-        (status, format!("fieldguard: {reason}\n")).into_response()
+pub fn webhook(guard: Arc<Guard>, answerer: Answerer) -> Router {
+    let webhook = Webhook {
+        guard,
+        answerer,
+        in_flight: InFlight::default(),
     };
-    let body = match in_flight.read(body).await {
+    Router::new()
+        .route("/validate", post(validate))
+        .with_state(webhook)
+}
+
+async fn validate(State(webhook): State<Webhook>, body: Body) -> Response {
+    let body = match webhook.in_flight.read(body).await {
         Ok(body) => body,
-        Err(refusal) => return refuse((refusal.status(), refusal.fault()), refusal.to_string()),
+        Err(refusal) => return webhook.refuse(refusal.status(), refusal.fault(), refusal),
     };
     let arrived = Instant::now();
-    let answer = if is_floor {
-        Ok(FLOOR_ANSWER.to_owned())
-    } else if body.bytes.len() <= ORDINARY_BYTES {
-        guard.answer(&body.bytes, arrived)
+    let answerer = webhook.answerer;
+    let answer = if body.bytes.len() <= ORDINARY_BYTES {
+        answerer(&webhook.guard, &body.bytes, arrived)
     } else {
-        let guard = guard.clone();
-        match tokio::task::spawn_blocking(move || guard.answer(&body.bytes, arrived)).await {
+        // A large review would hold up the ordinary ones on its worker.
+        let guard = webhook.guard.clone();
+        match tokio::task::spawn_blocking(move || answerer(&guard, &body.bytes, arrived)).await {
             Ok(answer) => answer,
-            Err(error) => {
-                return refuse(
-                    (StatusCode::INTERNAL_SERVER_ERROR, Fault::Unjudged),
-                    error.to_string(),
-                );
+            Err(panic) => {
+                return webhook.refuse(StatusCode::INTERNAL_SERVER_ERROR, Fault::Unjudged, panic);
             }
         }
     };
     match answer {
         Ok(json) => ([(CONTENT_TYPE, "application/json")], json).into_response(),
-        Err(error) => refuse(
-            (StatusCode::BAD_REQUEST, Fault::BadRequest),
-            error.to_string(),
-        ),
+        Err(error) => webhook.refuse(StatusCode::BAD_REQUEST, Fault::BadRequest, error),
+    }
+}
+
+impl Webhook {
+    /// The API server takes this for a failed call, and lets the write through.
+    fn refuse(&self, status: StatusCode, fault: Fault, reason: impl Display) -> Response {
+        self.guard.metrics.fault(fault);
+        (status, format!("fieldguard: {reason}\n")).into_response()
     }
 }
 
 pub fn ops(guard: Arc<Guard>) -> Router {
-    let alive = |State(guard): State<Arc<Guard>>| async move {
-        match guard
-            .replica
-            .as_ref()
-            .is_some_and(|replica| replica.has_crashed())
-        {
-            true => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "the cluster jobs have stopped\n",
-            ),
-            false => (StatusCode::OK, "ok\n"),
-        }
-    };
-    let ready = |State(guard): State<Arc<Guard>>| async move {
-        match guard.why_not_ready() {
-            None => (StatusCode::OK, "ok\n"),
-            Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason),
-        }
-    };
-    let metrics = |State(guard): State<Arc<Guard>>| async move {
-        (
-            [(CONTENT_TYPE, prometheus::TEXT_FORMAT)],
-            guard.metrics.render(),
-        )
-    };
     Router::new()
-        .route("/healthz", get(alive))
-        .route("/readyz", get(ready))
+        .route("/healthz", get(liveness))
+        .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .with_state(guard)
+}
+
+async fn liveness(State(guard): State<Arc<Guard>>) -> Response {
+    probe_answer(guard.why_not_alive())
+}
+
+async fn readiness(State(guard): State<Arc<Guard>>) -> Response {
+    probe_answer(guard.why_not_ready())
+}
+
+fn probe_answer(why_not: Option<&str>) -> Response {
+    match why_not {
+        None => (StatusCode::OK, "ok\n").into_response(),
+        Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")).into_response(),
+    }
+}
+
+async fn metrics(State(guard): State<Arc<Guard>>) -> Response {
+    (
+        [(CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+        guard.metrics.render(),
+    )
+        .into_response()
 }

@@ -6,9 +6,9 @@ use kube::Client;
 
 use super::lease::LeaderElection;
 use super::{Replica, Settings, canary};
-use crate::daemon::reporting::{events, gauges};
+use crate::daemon::reporting::{event_sender, gauges};
 use crate::daemon::storing::ledger::LedgerSync;
-use crate::daemon::storing::tallier;
+use crate::daemon::storing::tally::TallySync;
 use crate::daemon::tls::certificate::ServingCertificate;
 use crate::daemon::tls::renewal::Renewer;
 use crate::daemon::watching::watch;
@@ -74,7 +74,7 @@ impl<'j> Jobs<'j> {
     async fn run(&self) {
         tokio::join!(
             self.work_and_leave(),
-            events::send(self.replica, &self.client, &self.settings.identity),
+            event_sender::run(self.replica, &self.client, &self.settings.identity),
         );
     }
 
@@ -84,13 +84,13 @@ impl<'j> Jobs<'j> {
         let store = Store::new(self.client.clone(), &self.namespace);
         let mut election = LeaderElection::new(replica, &self.client, &self.namespace, identity);
         let mut ledger = LedgerSync::new(replica, &store);
-        let mut tallier = tallier::Tallier::new(replica, &store, identity);
+        let mut tally = TallySync::new(replica, &store, identity);
 
         let work = async {
             tokio::join!(
                 election.run(),
                 ledger.run(),
-                tallier.run(),
+                tally.run(),
                 watch::run(replica, &self.client),
                 gauges::run(replica),
                 self.send_canaries(),
@@ -100,7 +100,7 @@ impl<'j> Jobs<'j> {
         replica.lifecycle.leaving.interrupt(work).await;
 
         // The Lease goes last, since only its holder stores the ledger.
-        tokio::join!(ledger.save(), tallier.flush());
+        tokio::join!(ledger.save(), tally.flush());
         election.step_down().await;
         replica.lifecycle.left.reach();
     }

@@ -18,17 +18,17 @@ use jiff::Timestamp;
 use lifecycle::Lifecycle;
 use tokio::time::timeout;
 
+use crate::addons::Catalogue;
 use crate::daemon::metrics::{ClusterMetrics, Metrics};
-use crate::daemon::reporting::events;
-use crate::daemon::storing::tallier;
+use crate::daemon::reporting::event_queue::EventQueue;
+use crate::daemon::storing::pending_tally::PendingTally;
 use crate::daemon::tls::certificate::ServingCertificate;
 pub use crate::daemon::tls::renewal::AuthoritySettings;
 use crate::daemon::watching::memory;
-use crate::engine::decision::Verdict;
-use crate::ledger::Known;
 use crate::model::kinds::Kind;
 use crate::policy::Policy;
-use crate::sources::review::Request;
+use crate::render::answer::Answer;
+use crate::sources::review::Review;
 
 /// Readiness waits this long for the ledger, and no longer: the rules work without it.
 const LONGEST_START: Duration = Duration::from_secs(5);
@@ -43,6 +43,8 @@ pub struct Settings {
     pub namespace: Option<String>,
     /// The same after a restart, so that a replica need not wait for its own Lease to run out.
     pub identity: String,
+    /// The kinds to watch.
+    pub kinds: Vec<Kind>,
     /// The ValidatingWebhookConfiguration that sends reviews here. It turns the canary on.
     pub registration: Option<String>,
     pub canary_interval: Duration,
@@ -53,6 +55,7 @@ pub struct Settings {
 /// All that the reviews and the background jobs of one process share.
 pub struct Replica {
     pub policy: Arc<ArcSwap<Policy>>,
+    pub catalogue: Arc<Catalogue>,
     /// The kinds that are watched.
     pub kinds: Vec<Kind>,
     pub metrics: Arc<Metrics>,
@@ -62,9 +65,9 @@ pub struct Replica {
     pub memory: memory::Memory,
     pub faults: Faults,
     /// Events not yet sent.
-    pub events: events::Queue,
+    pub events: EventQueue,
     /// Findings not yet stored.
-    pub tally: tallier::Pending,
+    pub tally: PendingTally,
     pub lifecycle: Lifecycle,
     is_leader: AtomicBool,
 }
@@ -75,17 +78,20 @@ impl Replica {
     pub fn join(
         settings: Settings,
         policy: Arc<ArcSwap<Policy>>,
+        catalogue: Arc<Catalogue>,
         metrics: Arc<Metrics>,
         serving: Arc<ServingCertificate>,
     ) -> anyhow::Result<Arc<Self>> {
+        let gauges = metrics.for_cluster();
         let replica = Arc::new(Self {
             policy,
-            kinds: Kind::built_in(),
-            gauges: metrics.for_cluster(),
+            catalogue,
+            kinds: settings.kinds.clone(),
+            events: EventQueue::new(gauges.events.with_label_values(&["dropped"])),
+            gauges,
             faults: Faults::new(metrics.clone()),
             metrics,
             memory: Default::default(),
-            events: Default::default(),
             tally: Default::default(),
             lifecycle: Lifecycle::start(),
             is_leader: AtomicBool::new(false),
@@ -116,18 +122,12 @@ impl Replica {
         self.is_leader.load(Ordering::Relaxed)
     }
 
-    /// The part of the ledger that bears on a review.
-    pub fn known(&self, request: &Request) -> Known {
-        self.memory.known(request)
-    }
-
     /// Queues what came of a review for the tally and for Events.
-    pub fn record(&self, request: &Request, verdict: &Verdict, now: Timestamp) {
+    pub fn record(&self, review: &Review, answer: &Answer, now: Timestamp) {
         self.tally.note_reached();
-        let has_news = !verdict.findings.is_empty() || !verdict.notices.is_empty();
-        if has_news && !request.dry_run {
-            self.tally.add(request, verdict, now);
-            events::of_review(self, request, verdict);
+        if answer.verdict.has_news() && !review.write.is_dry_run {
+            self.tally.add(answer, now);
+            self.events.push_review(review, answer);
         }
     }
 }

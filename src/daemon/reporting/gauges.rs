@@ -1,156 +1,81 @@
-//! The gauges that describe the cluster as it stands. Drift comes from the same scan as the command's.
+//! The gauges that describe the cluster as it stands, and the ledger's health.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
+use strum::IntoEnumIterator;
 
-use crate::addons;
-use crate::aws_auth::Reading;
-use crate::daemon::metrics::{SEVERITIES, addon_label, addon_labels};
+use super::census::{Census, Totals};
+use crate::addons::Catalogue;
+use crate::daemon::metrics::ClusterMetrics;
 use crate::daemon::replica::Replica;
-use crate::engine::rules::unlock::Unlock;
-use crate::engine::scan::{StoredObject, drift_in, lint};
-use crate::ledger::Record;
-use crate::model::object::Unreadable;
 use crate::model::rule::Severity;
 use crate::policy::Policy;
 
-const INTERVAL: Duration = Duration::from_millis(500);
-/// Ignores expire with no event, so every object is looked at again this often.
-const RESCAN: Duration = Duration::from_secs(300);
+/// A burst of writes is taken in once.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
-#[derive(Default)]
-struct Summary {
-    drift: Vec<(String, Severity)>,
-    unlocked_until: Option<Timestamp>,
-    /// Node mappings, then the others.
-    mappings: [usize; 2],
-    problems: Vec<Severity>,
-}
-
-fn summarise(
-    stored: &StoredObject,
-    record: Option<&Record>,
-    policy: &Policy,
-    now: Timestamp,
-) -> Result<Summary, Unreadable> {
-    stored.with_object(|object| {
-        let drift = drift_in(&stored.target, object, record, policy, now)?;
-        let mut summary = Summary {
-            drift: drift
-                .iter()
-                .map(|it| {
-                    (
-                        addon_label(policy, &it.finding.addon).to_owned(),
-                        it.finding.severity,
-                    )
-                })
-                .collect(),
-            unlocked_until: Unlock::in_force(object, policy, now).map(|unlock| unlock.until),
-            ..Summary::default()
-        };
-        if stored.target.is_aws_auth() {
-            let reading = Reading::of_object(object.json);
-            reading
-                .effective()
-                .iter()
-                .for_each(|mapping| summary.mappings[usize::from(!mapping.is_node())] += 1);
-            summary.problems = lint(&stored.target, &reading, policy, now)
-                .iter()
-                .map(|finding| finding.severity)
-                .collect();
-        }
-        Ok(summary)
-    })
-}
-
+/// Never returns.
 pub async fn run(replica: &Replica) {
-    let mut summaries: HashMap<String, (Arc<str>, Summary)> = HashMap::new();
-    let (mut scanned_with, mut scanned_at) = (replica.policy.load_full(), Instant::now());
+    let mut census = Census::default();
+    let listed = &replica.lifecycle.listed;
     loop {
-        let (policy, now) = (replica.policy.load_full(), Timestamp::now());
-        let mut earlier = std::mem::take(&mut summaries);
-        if !Arc::ptr_eq(&policy, &scanned_with) || scanned_at.elapsed() > RESCAN {
-            earlier.clear();
-            (scanned_with, scanned_at) = (policy.clone(), Instant::now());
+        let policy = replica.policy.load_full();
+        let now = Timestamp::now();
+        if let Some(totals) =
+            census.retake_if_outdated(&replica.memory, &policy, &replica.catalogue, now)
+        {
+            publish_totals(&totals, &replica.gauges, &policy, &replica.catalogue);
         }
-        let objects = replica.memory.objects();
-        for (cached, record) in &objects {
-            let unchanged = earlier
-                .remove(&cached.uid)
-                .filter(|(json, _)| Arc::ptr_eq(json, &cached.stored.json));
-            let fresh = || {
-                (
-                    cached.stored.json.clone(),
-                    summarise(&cached.stored, record.as_deref(), &policy, now).unwrap_or_default(),
-                )
-            };
-            summaries.insert(cached.uid.clone(), unchanged.unwrap_or_else(fresh));
-        }
-        replica.gauges.objects.set(
-            objects
-                .iter()
-                .filter(|(_, record)| record.is_some())
-                .count() as i64,
-        );
-        publish(
-            replica,
-            &summaries
-                .values()
-                .map(|(_, summary)| summary)
-                .collect::<Vec<_>>(),
-            &policy,
-            now,
-        );
+        publish_health(replica, now);
         // The first list ends the wait early, so that a replica that is ready has its gauges right.
         tokio::select! {
-            () = tokio::time::sleep(INTERVAL) => {}
-            () = replica.lifecycle.listed.wait(), if !replica.lifecycle.listed.is_reached() => {}
+            () = tokio::time::sleep(POLL_INTERVAL) => {}
+            () = listed.wait(), if !listed.is_reached() => {}
         }
     }
 }
 
-fn publish(replica: &Replica, summaries: &[&Summary], policy: &Policy, now: Timestamp) {
-    let gauges = &replica.gauges;
-    let sum = |count: &dyn Fn(&Summary) -> usize| {
-        summaries
-            .iter()
-            .map(|summary| count(summary))
-            .sum::<usize>() as i64
-    };
-    for severity in SEVERITIES {
-        for addon in addon_labels(policy).filter(|addon| *addon != addons::AWS_AUTH) {
-            let fields = sum(&|it| {
-                it.drift
-                    .iter()
-                    .filter(|(name, found)| name == addon && *found == severity)
-                    .count()
-            });
+/// Every series is set, so that one whose drift is gone falls to zero.
+fn publish_totals(
+    totals: &Totals,
+    gauges: &ClusterMetrics,
+    policy: &Policy,
+    catalogue: &Catalogue,
+) {
+    for severity in Severity::iter() {
+        for addon in policy
+            .group_names(catalogue)
+            .filter(|name| *name != crate::addons::AWS_AUTH)
+        {
+            let fields = totals.drift_of(addon, severity);
             gauges
                 .drift
                 .with_label_values(&[addon, severity.name()])
                 .set(fields);
         }
+        let problems = totals.auth_problems.get(&severity).copied().unwrap_or(0);
         gauges
             .auth_problems
             .with_label_values(&[severity.name()])
-            .set(sum(&|it| {
-                it.problems.iter().filter(|it| **it == severity).count()
-            }));
+            .set(problems);
     }
-    for (position, kind) in ["node", "other"].into_iter().enumerate() {
-        gauges
-            .mappings
-            .with_label_values(&[kind])
-            .set(sum(&|it| it.mappings[position]));
-    }
-    gauges.unlocked.set(sum(&|it| {
-        it.unlocked_until.is_some_and(|until| now < until).into()
-    }));
-    gauges.leader.set(replica.is_leader().into());
+    gauges
+        .mappings
+        .with_label_values(&["node"])
+        .set(totals.node_mappings);
+    gauges
+        .mappings
+        .with_label_values(&["other"])
+        .set(totals.other_mappings);
+    gauges.unlocked.set(totals.unlocked_objects);
+    gauges.objects.set(totals.remembered_objects);
+}
+
+fn publish_health(replica: &Replica, now: Timestamp) {
+    let gauges = &replica.gauges;
     let is_stale = !replica.lifecycle.listed.is_reached() || replica.faults.affect_the_ledger();
+    gauges.leader.set(replica.is_leader().into());
     gauges.stale.set(is_stale.into());
     if !is_stale {
         gauges.synced_at.set(now.as_second());

@@ -1,5 +1,8 @@
-//! The Events and gauges that tell people what the guard has seen.
+//! The log lines, Events and gauges that tell people what the guard has seen.
 
-pub mod events;
+mod census;
+pub mod event_queue;
+pub mod event_sender;
 pub mod gauges;
-pub mod overwrites;
+pub mod losses;
+pub mod review_log;

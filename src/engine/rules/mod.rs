@@ -1,88 +1,99 @@
-//! The rules. Each looks at one write and reports findings; the policy's modes are applied elsewhere.
+//! The rules on writes, one to a file. Each reports findings, and knows nothing of modes or words.
+//! Only the change is judged: what was wrong before, and stays so, is for `inspect`.
 
 mod aws_auth;
-mod owned;
+mod owned_field;
+mod owned_object;
+mod ownership_tamper;
 mod replicas;
-mod settings;
-mod shared;
-pub mod stake;
-mod tamper;
-pub mod unlock;
+mod shared_field;
+mod unlock_invalid;
+mod unmanaged_setting;
 
-use jiff::Timestamp;
-
-pub use self::aws_auth::{access_findings, look_alike_finding};
-use crate::engine::finding::Finding;
-use crate::ledger::Known;
-use crate::model::fieldpath::{Diff, Path};
-use crate::model::glob::any_glob;
+pub(super) use self::aws_auth::lockouts;
+use super::Context;
+use super::stake::{Ownership, Stake};
+use super::weigh::Findings;
+use crate::model::fieldpath::Diff;
 use crate::model::object::{Object, Unreadable};
-use crate::policy::Policy;
-use crate::sources::review::Request;
-pub use owned::is_server_kept;
-pub use shared::can_conflict;
-use stake::Stake;
-use unlock::Releases;
+use crate::model::overrides::Releases;
+use crate::model::write::{Operation, Write};
+use crate::policy::Owner;
 
-pub struct Write<'w> {
-    pub request: &'w Request<'w>,
-    /// For `/scale`, `old` is the parent and `new` is None.
-    pub old: Option<&'w Object<'w>>,
-    pub new: Option<&'w Object<'w>>,
-    pub policy: &'w Policy,
-    pub known: &'w Known,
-    pub releases: &'w Releases,
-    pub now: Timestamp,
+/// One write with its objects read, as every rule gets it.
+#[derive(Clone, Copy)]
+pub(super) struct Case<'a> {
+    pub write: &'a Write<'a>,
+    /// None for a create. For `/scale`, the object that is scaled.
+    pub old: Option<&'a Object<'a>>,
+    /// None for a delete, and for `/scale`.
+    pub new: Option<&'a Object<'a>>,
+    pub releases: &'a Releases,
+    pub context: Context<'a>,
 }
 
-/// Where findings go.
-pub trait Sink {
-    fn report(&mut self, finding: Finding);
-    /// For a rule that sums up many paths in one finding.
-    fn ignores(&self, path: &Path) -> bool;
+/// An update, compared once for all rules and owners.
+struct Update<'a> {
+    write: &'a Write<'a>,
+    old: &'a Object<'a>,
+    new: &'a Object<'a>,
+    diff: Diff<'a>,
 }
 
-pub fn apply(write: &Write, sink: &mut dyn Sink) -> Result<(), Unreadable> {
-    let (request, policy) = (write.request, write.policy);
-    let target = &request.target;
-    let record = match (write.known.record.as_deref(), write.old) {
-        (Some(record), Some(old)) => record.caught_up(old, policy)?,
-        _ => None,
-    };
+impl Case<'_> {
+    /// The owners that reach the object, less any that the user may write for.
+    fn other_owners(&self) -> impl Iterator<Item = &Owner> {
+        let owners = self.context.policy.owners_in(&self.write.target.namespace);
+        owners.filter(|owner| !owner.has_user(&self.write.user.name))
+    }
+}
+
+pub(super) fn apply(case: &Case, findings: &mut Findings) -> Result<(), Unreadable> {
+    let target = &case.write.target;
     let mut is_guarded = target.is_aws_auth();
-    for owner in policy
-        .owners_in(&target.namespace)
-        .filter(|owner| !any_glob(&owner.users, &request.user.name))
-    {
-        let Some(object) = write.old.or(write.new) else {
-            break;
-        };
-        let mut stake = Stake::new(owner, target, object);
-        if write.old.is_some() && !(owner.is_eks() && target.is_aws_auth()) {
-            stake.gather(object, record.as_deref(), write.releases)?;
-        }
-        is_guarded |= !stake.is_empty();
-        match (write.old, write.new) {
-            (Some(parent), None) if request.subresource == "scale" => {
-                replicas::judge_scale(write, parent, &stake, sink)
-            }
-            (Some(old), None) => owned::judge_delete(old, &stake, sink),
-            (None, Some(new)) => tamper::judge_create(write, new, &stake, sink),
-            (Some(old), Some(new)) => {
-                let diff = Diff::between(old.json, new.json);
-                let changed = owned::judge_update(write, old, new, &diff, &stake, sink)?;
-                tamper::judge_update(write, old, new, &stake, record.as_deref(), &changed, sink)?;
-                if !stake.is_empty() {
-                    shared::judge(write, old, new, &stake, sink)?;
-                    settings::judge(write, new, &diff, &stake, &changed, sink)?;
+    if let Some(old) = case.old {
+        let ownership = Ownership::of(target, old, case.releases, case.context)?;
+        let update = case.new.map(|new| Update {
+            write: case.write,
+            old,
+            new,
+            diff: Diff::between(old.json, new.json),
+        });
+        for owner in case.other_owners() {
+            let stake = ownership.stake_of(owner)?;
+            is_guarded |= !stake.is_empty();
+            match (&update, &case.write.operation) {
+                (Some(update), _) => judge_update(update, &stake, &ownership, findings)?,
+                (None, Operation::Scale(scale)) => {
+                    replicas::judge_scale(&case.write.user, scale, &stake, findings)?;
                 }
+                (None, _) => owned_object::judge_delete(&stake, findings),
             }
-            (None, None) => {}
+        }
+    } else if let Some(new) = case.new {
+        for owner in case.other_owners() {
+            let stake = Stake::empty(owner, target, new, case.context.catalogue);
+            ownership_tamper::judge_create(case.write, &stake, findings);
         }
     }
-    aws_auth::judge(write, sink);
+    aws_auth::judge(case, findings);
     if is_guarded {
-        unlock::judge(write, sink);
+        unlock_invalid::judge(case, findings);
+    }
+    Ok(())
+}
+
+fn judge_update(
+    update: &Update,
+    stake: &Stake,
+    ownership: &Ownership,
+    findings: &mut Findings,
+) -> Result<(), Unreadable> {
+    let changed = owned_field::judge(update, stake, findings)?;
+    ownership_tamper::judge_update(update, stake, ownership, &changed, findings)?;
+    if !stake.is_empty() {
+        shared_field::judge(update, stake, findings)?;
+        unmanaged_setting::judge(update, stake, &changed, findings)?;
     }
     Ok(())
 }

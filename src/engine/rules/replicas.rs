@@ -1,72 +1,78 @@
 //! `replicas`: scaling is routine, so only scaling to zero is refused.
 
-use super::stake::{REPLICAS, Stake};
-use super::{Sink, Write};
-use crate::engine::finding::Finding;
-use crate::model::fieldpath::{Change, Cursor, Path, Slot};
-use crate::model::json::{Document, Json};
-use crate::model::object::Object;
-use crate::model::rule::Rule;
-use crate::model::rule::Severity;
+use crate::engine::fields::{is_zero, replicas_path};
+use crate::engine::finding::Fact;
+use crate::engine::remedy;
+use crate::engine::stake::Stake;
+use crate::engine::weigh::Findings;
+use crate::model::fieldpath::{Change, Cursor, Slot};
+use crate::model::json::Document;
+use crate::model::object::Unreadable;
+use crate::model::rule::{Rule, Severity};
+use crate::model::write::{Scale, User};
 
-pub fn report(
-    write: &Write,
-    stake: &Stake,
+/// Judges a change of an owned `.spec.replicas`. A service account that scales is an autoscaler.
+pub(super) fn judge_change(
+    user: &User,
     change: &Change,
-    new: &mut Cursor,
-    sink: &mut dyn Sink,
+    stake: &Stake,
+    new_values: &mut Cursor,
+    findings: &mut Findings,
 ) {
-    let to_zero = is_zero(change);
-    if !to_zero && write.request.user.is_service_account() {
+    let finding = if is_zero(&change.new) {
+        stake.finding(
+            Rule::Replicas,
+            Severity::Violation,
+            Fact::ScaledToZero(change.into()),
+        )
+    } else if user.is_service_account() {
         return;
-    }
-    let mut finding =
-        stake.change_finding(Rule::Replicas, Severity::violation_if(to_zero), change, new);
-    if to_zero {
-        explain_zero(&mut finding, stake);
-    }
-    sink.report(finding);
-}
-
-pub fn is_zero(change: &Change) -> bool {
-    change.new.value().and_then(Json::as_i64) == Some(0)
-}
-
-pub fn explain_zero(finding: &mut Finding, stake: &Stake) {
-    finding.withdraw_offers();
-    finding.effect = format!("every pod of {} would stop", stake.target.name);
-    finding.fix =
-        "to restart the pods, use kubectl rollout restart; to remove them for good, remove them through their owner"
-            .to_owned();
-}
-
-/// A `Scale` has no `managedFields`, so ownership comes from the cached parent.
-pub fn judge_scale(write: &Write, parent: &Object, stake: &Stake, sink: &mut dyn Sink) {
-    let path = Path::of_fields(&REPLICAS);
-    // A Scale leaves a zero out.
-    let replicas = |scale: Option<Json>| {
-        let count = scale.and_then(|scale| scale.get("spec")?.get("replicas")?.as_i64());
-        format!(r#"{{"spec":{{"replicas":{}}}}}"#, count.unwrap_or(0))
+    } else {
+        let fact = Fact::FieldEdited {
+            change: change.into(),
+            owners_value: None,
+            remedy: remedy::for_change(stake, change, new_values),
+        };
+        stake.finding(Rule::Replicas, Severity::Advice, fact)
     };
-    let (old, new) = (replicas(write.request.old), replicas(write.request.new));
-    let (Ok(old), Ok(new)) = (Document::parse(&old), Document::parse(&new)) else {
-        return;
-    };
-    let mut after = Cursor::new(new.root());
+    findings.report(finding.at(change.path.clone()));
+}
+
+/// Judges a write to `/scale` as the same change to the object itself.
+pub(super) fn judge_scale(
+    user: &User,
+    scale: &Scale,
+    stake: &Stake,
+    findings: &mut Findings,
+) -> Result<(), Unreadable> {
+    if scale.from == scale.to {
+        return Ok(());
+    }
+    let old = object_with_replicas(scale.from)?;
+    let new = object_with_replicas(scale.to)?;
+    let mut new_values = Cursor::new(new.root());
+    let path = replicas_path();
     let change = Change {
         old: Cursor::new(old.root()).at(&path),
-        new: after.at(&path),
+        new: new_values.at(&path),
         path,
     };
-    let is_owners_value = match stake.taken.iter().find(|field| field.path == change.path) {
-        Some(field) => field.value.matches(&change.new),
-        None if stake.holders().holder_of(&change.path).is_some() => {
-            let cached: Slot = Cursor::new(parent.json).at(&change.path);
-            cached.equals(&change.new)
-        }
-        None => return,
-    };
-    if !is_owners_value && !change.old.equals(&change.new) {
-        report(write, stake, &change, &mut after, sink);
+    if departs_from_owners_count(stake, &change.new) {
+        judge_change(user, &change, stake, &mut new_values, findings);
     }
+    Ok(())
+}
+
+fn object_with_replicas(count: i64) -> Result<Document<'static>, Unreadable> {
+    let text = format!(r#"{{"spec":{{"replicas":{count}}}}}"#);
+    Ok(Document::parse(&text)?.into_owned())
+}
+
+/// False too if the owner leaves the count open.
+fn departs_from_owners_count(stake: &Stake, count: &Slot) -> bool {
+    let path = replicas_path();
+    if let Some(taken) = stake.taken.iter().find(|field| field.path == path) {
+        return !taken.value.matches(count);
+    }
+    stake.holders().hold(&path) && !Cursor::new(stake.object.json).at(&path).equals(count)
 }

@@ -1,104 +1,152 @@
-//! The report's content, from a cluster's tally, ledger and scan. These types are its JSON form.
+//! What `report` prints. The types here are its JSON form, from which the text and the page are made.
 
-mod aws_auth;
+mod blocked;
 mod drift;
-mod readiness;
+mod html;
+mod text;
 
 use jiff::Timestamp;
-pub use readiness::{Blocked, RuleReport, Standing};
 use serde::Serialize;
 
-pub use self::aws_auth::{AuthReport, Version};
-use crate::engine::scan::{Inventory, Scan};
-use crate::ledger::tally::Tally;
+use self::blocked::Blocked;
+use self::drift::AddonReport;
+use super::aws_auth::history::versions_of;
+use super::aws_auth::overview::AuthReport;
+use super::{Output, notes};
+use crate::engine::readiness::{RuleReadiness, Standing};
+use crate::engine::survey::Survey;
+use crate::ledger::tally::{Counts, Tally, start_of_hour};
 use crate::model::rule::Rule;
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Report {
-    pub generated: Timestamp,
-    pub window_hours: i64,
-    pub clusters: Vec<ClusterReport>,
+const NOTHING_RECORDED: &str = "No guard has recorded anything here, so nothing can be said about \
+    enforce yet. Install the chart in audit or warn mode, check it with `fieldguard doctor`, and \
+    come back after a week of normal work.";
+
+/// A format of `report -o`.
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Html,
 }
 
-#[derive(Debug, Default, Serialize)]
+/// The whole report.
+#[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ClusterReport {
-    pub name: String,
+struct Report {
+    generated: Timestamp,
+    window_hours: i64,
+    clusters: Vec<ClusterReport>,
+}
+
+/// One cluster's part of it.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ClusterReport {
+    name: String,
     /// Empty if no guard has recorded anything.
-    pub rules: Vec<RuleReport>,
-    pub blocked: Vec<Blocked>,
-    pub timeline: Vec<Hour>,
-    pub addons: Vec<drift::AddonReport>,
-    pub aws_auth: Option<AuthReport>,
-    pub failures: Vec<String>,
-    pub notes: Vec<String>,
+    rules: Vec<RuleReadiness>,
+    blocked: Vec<Blocked>,
+    /// Only the hours that had findings, oldest first.
+    timeline: Vec<Hour>,
+    addons: Vec<AddonReport>,
+    /// None if aws-auth does not exist, and no guard has seen it exist.
+    aws_auth: Option<AuthReport>,
+    failures: Vec<String>,
+    notes: Vec<String>,
 }
 
 /// One rule's findings in one hour.
 #[derive(Debug, Serialize)]
-pub struct Hour {
-    pub start: Timestamp,
-    pub rule: Rule,
-    pub blocking: u64,
-    pub other: u64,
+struct Hour {
+    start: Timestamp,
+    rule: Rule,
+    #[serde(flatten)]
+    counts: Counts,
 }
 
-fn start_of(hour: i64) -> Timestamp {
-    Timestamp::from_second(hour.saturating_mul(3600)).unwrap_or_default()
+pub fn render(
+    surveys: Vec<Survey>,
+    format: Format,
+    window_hours: i64,
+    now: Timestamp,
+) -> anyhow::Result<Output> {
+    let report = Report {
+        generated: Timestamp::from_second(now.as_second())?,
+        window_hours,
+        clusters: surveys
+            .into_iter()
+            .map(|survey| ClusterReport::of(survey, now))
+            .collect(),
+    };
+    match format {
+        Format::Text => Ok(Output::Styled(text::render(&report))),
+        Format::Json => Output::json(&report),
+        Format::Html => Ok(Output::Verbatim(html::render(&report)?)),
+    }
 }
 
 impl ClusterReport {
-    pub fn of(inventory: &Inventory, tally: &Tally, window_hours: i64, now: Timestamp) -> Self {
-        let scan = Scan::of(inventory, now);
-        let blocked = readiness::blocked(tally, &inventory.policy, now);
-        let counts = tally
-            .hours
-            .iter()
-            .flat_map(|(hour, rules)| rules.iter().map(move |(rule, counts)| (hour, rule, counts)));
-        let timeline = counts.map(|(hour, rule, it)| Hour {
-            start: start_of(*hour),
-            rule: *rule,
-            blocking: it.blocking,
-            other: it.other,
-        });
-        let stored = inventory
-            .objects
-            .iter()
-            .find(|stored| stored.target.is_aws_auth());
-        let aws_auth =
-            AuthReport::of(stored, inventory.ledger.as_ref(), &inventory.policy, now).ok();
-        let evicted = format!(
-            "{} older findings are counted by rule, but no longer listed by user.",
-            tally.evicted
-        );
+    fn of(survey: Survey, now: Timestamp) -> Self {
+        let Survey {
+            scan,
+            readiness,
+            tally,
+            aws_auth,
+            history,
+        } = survey;
+        let mut aws_auth = aws_auth.map(AuthReport::from).unwrap_or_default();
+        aws_auth.history = versions_of(&history);
+        let mut notes: Vec<String> = scan.notes.iter().map(notes::words_of).collect();
+        if tally.evicted > 0 {
+            notes.push(format!(
+                "{} older findings are counted by rule, but no longer listed by user.",
+                tally.evicted
+            ));
+        }
         Self {
-            name: inventory.source.clone(),
-            rules: readiness::rules(tally, &blocked, window_hours, now),
-            blocked,
-            timeline: timeline
-                .filter(|hour| hour.blocking > 0 || hour.other > 0)
+            name: scan.source,
+            rules: readiness.rules,
+            blocked: readiness
+                .blocked
+                .into_iter()
+                .map(|writes| Blocked::of(writes, now))
                 .collect(),
+            timeline: timeline_of(&tally),
             addons: scan
                 .addons
                 .iter()
-                .map(|(name, drift)| drift::AddonReport::of(name, drift))
+                .map(|(name, drift)| AddonReport::of(name, drift))
                 .collect(),
-            aws_auth: aws_auth.filter(|report| report.exists || !report.history.is_empty()),
-            failures: scan.failures,
-            notes: scan
-                .notes
-                .into_iter()
-                .chain((tally.evicted > 0).then_some(evicted))
-                .collect(),
+            aws_auth: (aws_auth.exists || !aws_auth.history.is_empty()).then_some(aws_auth),
+            failures: scan.failures.iter().map(ToString::to_string).collect(),
+            notes,
         }
     }
+}
 
-    pub fn failed(name: String, failure: String) -> Self {
-        Self {
-            name,
-            failures: vec![failure],
-            ..Self::default()
+fn timeline_of(tally: &Tally) -> Vec<Hour> {
+    let mut timeline = Vec::new();
+    for (hour, rules) in &tally.hours {
+        for (rule, counts) in rules.iter().filter(|(_, counts)| counts.total() > 0) {
+            timeline.push(Hour {
+                start: start_of_hour(*hour),
+                rule: *rule,
+                counts: *counts,
+            });
         }
+    }
+    timeline
+}
+
+fn words_of(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Ready => "ready to enforce",
+        Standing::WouldBlock => "not ready: would block",
+        Standing::TooEarly => "too early to tell",
+        Standing::NotReached => "guard not reached lately",
+        Standing::Enforced => "enforced",
+        Standing::AdviceOnly => "never blocks",
+        Standing::Disabled => "disabled",
     }
 }

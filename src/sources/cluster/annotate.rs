@@ -9,7 +9,7 @@ use kube::core::Request;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
-use crate::engine::rules::unlock::{REASON, RELEASE, Releases, UNTIL};
+use crate::model::overrides::{RELEASE, Release, Releases, UNLOCK_REASON, UNLOCK_UNTIL};
 use crate::model::rule::Rule;
 use crate::sources::cluster::client::{call, patch_params, server_time, warnings};
 use crate::sources::cluster::discovery;
@@ -78,16 +78,18 @@ impl ObjectHandle {
         let annotation = object.annotations().get(RELEASE);
         Ok(Ownership {
             managers: entries.filter_map(|entry| entry.manager.clone()).collect(),
-            releases: Releases::read(annotation.map_or("", String::as_str)),
+            releases: Releases::parse(annotation.map_or("", String::as_str)),
         })
     }
 
     pub async fn unlock(&self, until: Timestamp, reason: &str) -> anyhow::Result<PatchAnswer> {
-        self.annotate(json!({UNTIL: until, REASON: reason})).await
+        self.annotate(json!({UNLOCK_UNTIL: until, UNLOCK_REASON: reason}))
+            .await
     }
 
     pub async fn lock(&self) -> anyhow::Result<PatchAnswer> {
-        self.annotate(json!({UNTIL: null, REASON: null})).await
+        self.annotate(json!({UNLOCK_UNTIL: null, UNLOCK_REASON: null}))
+            .await
     }
 
     /// Adds a release by `manager`, dated now, to the object's `releases`, in place of any earlier
@@ -98,9 +100,11 @@ impl ObjectHandle {
         mut releases: Releases,
     ) -> anyhow::Result<PatchAnswer> {
         let now = Timestamp::from_second(self.server_second().await?)?;
-        releases.0.retain(|(released, _)| released != manager);
-        releases.0.push((manager.to_owned(), now));
-        self.annotate(json!({RELEASE: releases.annotation()})).await
+        releases.set(Release {
+            manager: manager.to_owned(),
+            time: now,
+        });
+        self.annotate(json!({RELEASE: releases.to_string()})).await
     }
 
     /// The request is sent by hand, since kube's own `patch` drops the warnings.

@@ -11,12 +11,13 @@ use kube::{Api, Client, ResourceExt};
 use rustls::client::danger::ServerCertVerifier;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 
+use super::canary;
+use super::installation::{Installation, registrations};
 use crate::engine::doctor::{
     DEFAULT_TIMEOUT_SECONDS, Observations, Registration, SecretState, Service, ServiceName,
     ServiceState, TlsSecret, needs_secret,
 };
 use crate::sources::cluster::client::{CallError, call};
-use crate::sources::cluster::{canary, inventory};
 use crate::sources::tls::{CA_CERTIFICATES_KEY, Validity, certificates_in, verifier_trusting};
 
 /// On the registration, set by the chart: the Secret that holds the CA or the serving certificate.
@@ -38,7 +39,7 @@ pub async fn observe(
     let webhook = find_webhook(client, registration_name).await?;
     let service = webhook.as_ref().and_then(Webhook::service);
     let namespace = namespace.or(service.map(|service| service.namespace.as_str()));
-    let namespace = inventory::guard_namespace(client, namespace).await;
+    let namespace = Installation::find(client, namespace).await.namespace;
     let canary = canary::send(client, &namespace).await;
 
     let mut seen = Observations {
@@ -82,7 +83,7 @@ impl Webhook {
 async fn find_webhook(client: &Client, name: Option<&str>) -> Result<Option<Webhook>, CallError> {
     let registration = match name {
         Some(name) => call(Api::all(client.clone()).get_opt(name)).await?,
-        None => inventory::registrations(client).await?.into_iter().next(),
+        None => registrations(client).await?.into_iter().next(),
     };
     Ok(registration.and_then(Webhook::first_of))
 }

@@ -5,6 +5,7 @@ pub mod canary;
 pub mod client;
 mod discovery;
 pub mod doctor;
+pub mod installation;
 pub mod inventory;
 pub mod scope;
 pub mod store;

@@ -5,10 +5,10 @@ use kube::core::GroupVersionKind;
 use kube::{Api, Client, ResourceExt};
 
 use super::unparsed::UnparsedObject;
-use crate::engine::scan::StoredObject;
 use crate::model::glob::any_glob;
 use crate::model::kinds::Kind;
 use crate::model::object::ObjectRef;
+use crate::model::object::StoredObject;
 
 /// Every watched kind is served at this version of its group.
 const VERSION: &str = "v1";

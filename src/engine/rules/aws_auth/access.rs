@@ -2,239 +2,161 @@
 
 use std::collections::HashSet;
 
-use super::AuthWrite;
-use crate::addons;
-use crate::aws_auth::managers::Sort;
-use crate::aws_auth::{Access, Difference, Mapping, Reading};
-use crate::engine::finding::Finding;
-use crate::engine::rules::Sink;
-use crate::model::printable::brief;
-use crate::model::rule::Rule;
-use crate::model::rule::Severity;
+use super::AuthCase;
+use crate::aws_auth::{Access, Altered, Difference, Habit, Mapping, Reading};
+use crate::engine::finding::{Fact, Finding, Loss, LossKind, OwnedBy};
+use crate::engine::weigh::Findings;
+use crate::model::rule::{Rule, Severity};
 use crate::policy::AwsAuthPolicy;
-use crate::render::prose::some_of;
 
-const ACCESS_ENTRY: &str =
-    "If it has an access entry, list its ARN under awsAuth.accessEntries in fieldguard's policy";
-const TEAR_DOWN: &str = "to tear down with Terraform, run `terraform state rm` on the aws-auth resource in place of destroying it";
-
-/// A mapping that a write drops, or weakens to `after`.
-struct Loss<'r> {
-    before: &'r Mapping,
-    after: Option<&'r Mapping>,
+/// A mapping that is dropped or weakened, and that no access entry stands in for.
+struct LostMapping {
+    before: Mapping,
+    /// None if it is dropped.
+    after: Option<Mapping>,
 }
 
-impl Loss<'_> {
-    fn finding(&self, rule: Rule, severity: Severity, role: &str) -> Finding {
-        let name = self.before.full_name();
-        let short = self.before.short_name();
-        let (what, outcome) = match self.after {
-            None => (
-                format!("drops {name}{role}"),
-                "could no longer sign in".to_owned(),
-            ),
-            Some(after) => {
-                let gone: Vec<&String> = self.before.groups.difference(&after.groups).collect();
-                let lost = if gone.is_empty() {
-                    format!("the username {}", self.before.username)
-                } else {
-                    some_of(&gone, 3)
-                };
-                (
-                    format!("weakens {name}{role}"),
-                    format!("would lose {}", brief(&lost, 100)),
-                )
+impl LostMapping {
+    fn all_between(old: &Access, new: &Access, policy: &AwsAuthPolicy) -> Vec<Self> {
+        let difference = Difference::between(old, new);
+        let dropped = difference.lost.into_iter().map(|before| Self {
+            before,
+            after: None,
+        });
+        let weakened = difference
+            .altered
+            .into_iter()
+            .filter(|Altered { before, after }| before.is_weakened_by(after))
+            .map(|Altered { before, after }| Self {
+                before,
+                after: Some(after),
+            });
+        let all = dropped.chain(weakened);
+        all.filter(|lost| !policy.has_access_entry(&lost.before.arn))
+            .collect()
+    }
+
+    fn finding(&self, kind: LossKind) -> Finding {
+        let (rule, severity) = match kind {
+            LossKind::LastNodeMapping { .. } | LossKind::OwnMapping => {
+                (Rule::AwsAuthLockout, Severity::Violation)
             }
+            // The cluster's creator, or an access entry, may still be an administrator.
+            LossKind::LastAdministrator => (Rule::AwsAuthLockout, Severity::Advice),
+            LossKind::AddedByEks => (Rule::AwsAuthEntry, Severity::Violation),
+            LossKind::AddedByEditor { .. } => (Rule::AwsAuthEntry, Severity::Advice),
         };
-        let effect = match self.before.is_node() {
-            true => format!(
-                "nodes using {short} could no longer join, and those running would go NotReady"
-            ),
-            false => format!("{short} {outcome}"),
+        let loss = Loss {
+            before: self.before.clone(),
+            after: self.after.clone(),
+            kind,
         };
-        let entry = brief(&self.before.as_entry(), 600);
-        let fix = format!(
-            "keep this entry in your {} list: {entry}. {ACCESS_ENTRY}",
-            self.before.key.name()
-        );
-        let spell = |mapping: Option<&Mapping>| {
-            mapping.map_or(crate::render::values::UNSET.to_owned(), |it| {
-                brief(&it.as_entry(), 240)
-            })
-        };
-        let finding = Finding::new(rule, severity, addons::AWS_AUTH, what)
+        Finding::on_aws_auth(rule, severity, Fact::AccessLost(Box::new(loss)))
             .at(self.before.key.path())
-            .explained(effect, fix);
-        Finding {
-            values: Some((spell(Some(self.before)), spell(self.after))),
-            ..finding
-        }
     }
 }
 
-fn losses<'r>(old: &Access<'r>, new: &Access<'r>, policy: &AwsAuthPolicy) -> Vec<Loss<'r>> {
-    let difference = Difference::between(old, new);
-    let dropped = difference.lost.into_iter().map(|before| Loss {
-        before,
-        after: None,
-    });
-    let weakened = difference
-        .changed
-        .into_iter()
-        .filter(|(before, after)| before.is_weakened_by(after));
-    let all = dropped.chain(weakened.map(|(before, after)| Loss {
-        before,
-        after: Some(after),
-    }));
-    all.filter(|loss| !policy.has_access_entry(&loss.before.arn))
-        .collect()
-}
-
-/// The lockouts that the two texts alone show.
-pub fn access_findings(before: &Reading, after: &Reading, policy: &AwsAuthPolicy) -> Vec<Finding> {
-    let new = after.access();
-    let (no_nodes, no_masters) = (
-        !new.values().any(|it| it.is_node()),
-        !new.values().any(|it| it.is_master()),
-    );
-    let none_can_join = !new.values().any(|it| it.lets_nodes_join());
-    let lockout = |loss: &Loss| {
-        if (no_nodes && loss.before.is_node()) || (none_can_join && loss.before.lets_nodes_join()) {
-            let mut finding = loss.finding(
-                Rule::AwsAuthLockout,
-                Severity::Violation,
-                ", leaving no node mapping",
-            );
-            if new.values().all(|mapping| mapping.key != loss.before.key)
-                && after.unreadable.is_empty()
-            {
-                finding.fix = format!("{}; {TEAR_DOWN}", finding.fix);
-            }
-            return Some(finding);
-        }
-        let last_master = no_masters && loss.before.is_master();
-        last_master.then(|| {
-            loss.finding(
-                Rule::AwsAuthLockout,
-                Severity::Advice,
-                ", leaving nobody in system:masters",
-            )
-        })
-    };
-    losses(&before.access(), &new, policy)
-        .iter()
-        .filter_map(lockout)
-        .collect()
-}
-
-pub(super) fn judge(auth: &AuthWrite, sink: &mut dyn Sink) {
-    let policy = &auth.write.policy.aws_auth;
-    let (old, new) = (auth.before.access(), auth.after.access());
-    let mut losses = losses(&old, &new, policy);
-    if auth.write.new.is_none() {
-        return report_delete(&losses, sink);
+pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
+    let old_access = auth.before.access();
+    let new_access = auth.after.access();
+    let mut losses = LostMapping::all_between(&old_access, &new_access, auth.policy);
+    if auth.case.new.is_none() {
+        return judge_delete(losses, findings);
     }
+    for finding in lockouts_among(&losses, auth.after, &new_access) {
+        findings.report(finding);
+    }
+
     // Mending a misread entry changes it, and that is no loss.
-    let mended: HashSet<&String> = auth
+    let mended: HashSet<String> = auth
         .mended
         .iter()
-        .filter_map(|problem| problem.mapping.as_ref())
+        .filter_map(|problem| problem.mapping_id())
         .collect();
-    losses.retain(|loss| loss.after.is_none() || !mended.contains(&loss.before.id()));
+    losses.retain(|lost| lost.after.is_none() || !mended.contains(&lost.before.id()));
 
-    access_findings(auth.before, auth.after, policy)
-        .into_iter()
-        .for_each(|finding| sink.report(finding));
-    let caller = auth
-        .write
-        .request
-        .user
-        .arn
-        .as_ref()
-        .map(|arn| arn.to_lowercase());
-    // A caller with no mapping of its own got in through its account.
-    let caller = caller.map(|arn| {
-        if old.contains_key(&arn) || new.contains_key(&arn) {
-            arn
-        } else {
-            arn.split(':').nth(4).unwrap_or_default().to_owned()
+    let callers_mapping = callers_mapping_id(auth, &old_access, &new_access);
+    for lost in &losses {
+        if callers_mapping == Some(lost.before.id()) {
+            findings.report(lost.finding(LossKind::OwnMapping));
         }
-    });
-    let has_entry = auth
-        .write
-        .request
-        .user
-        .arn
-        .as_ref()
-        .is_some_and(|arn| policy.has_access_entry(arn));
-    for loss in &losses {
-        let id = loss.before.id();
-        if caller.as_ref() == Some(&id) && !has_entry {
-            sink.report(loss.finding(
-                Rule::AwsAuthLockout,
-                Severity::Violation,
-                ", your own mapping",
-            ));
-        }
-        let Some(author) = auth
-            .memory
-            .added_by
-            .get(&id)
-            .and_then(Option::as_ref)
-            .filter(|it| !auth.is_released(it))
-        else {
-            continue;
-        };
-        let by_owner = auth
-            .writer
-            .as_ref()
-            .is_some_and(|writer| writer.sort(policy) == Sort::Owner);
-        match author.sort(policy) {
-            Sort::Eks => {
-                let mut finding = loss.finding(Rule::AwsAuthEntry, Severity::Violation, "");
-                finding.fix += ". If its node group or Fargate profile is no longer needed, delete that, and EKS removes the mapping";
-                sink.report(finding.owned_by("EKS, which added this mapping"));
-            }
-            Sort::Editor if by_owner => {
-                sink.report(loss.finding(
-                    Rule::AwsAuthEntry,
-                    Severity::Advice,
-                    &format!(", added with {}", author.name()),
-                ));
-            }
-            _ => {}
-        }
+        judge_by_author(lost, auth, findings);
     }
 }
 
-fn report_delete(losses: &[Loss], sink: &mut dyn Sink) {
-    if losses.is_empty() {
-        return;
-    }
-    let names: Vec<String> = losses.iter().map(|loss| loss.before.full_name()).collect();
-    let nodes: Vec<String> = losses
-        .iter()
-        .filter(|loss| loss.before.is_node())
-        .map(|loss| loss.before.short_name())
-        .collect();
-    let effect = match nodes.as_slice() {
-        [] => "everyone mapped here would lose access".to_owned(),
-        nodes => format!(
-            "nodes using {} could no longer join, and everyone mapped here would lose access",
-            some_of(nodes, 5)
-        ),
-    };
-    let what = format!("deletes aws-auth, which maps {}", some_of(&names, 10));
-    let fix = format!(
-        "edit the ConfigMap in place; {TEAR_DOWN}. If all have access entries, list them under awsAuth.accessEntries in fieldguard's policy"
-    );
-    sink.report(
-        Finding::new(
+fn judge_delete(losses: Vec<LostMapping>, findings: &mut Findings) {
+    if !losses.is_empty() {
+        let lost = losses.into_iter().map(|lost| lost.before).collect();
+        let fact = Fact::AuthDeleted { lost };
+        findings.report(Finding::on_aws_auth(
             Rule::AwsAuthLockout,
             Severity::Violation,
-            addons::AWS_AUTH,
-            what,
-        )
-        .explained(effect, fix),
-    );
+            fact,
+        ));
+    }
+}
+
+/// The lockouts that two versions alone show, whoever writes the second.
+pub fn lockouts(before: &Reading, after: &Reading, policy: &AwsAuthPolicy) -> Vec<Finding> {
+    let new_access = after.access();
+    let losses = LostMapping::all_between(&before.access(), &new_access, policy);
+    lockouts_among(&losses, after, &new_access).collect()
+}
+
+fn lockouts_among(
+    losses: &[LostMapping],
+    after: &Reading,
+    remaining: &Access,
+) -> impl Iterator<Item = Finding> {
+    let none_remains =
+        |is_such: fn(&Mapping) -> bool| !remaining.values().any(|mapping| is_such(mapping));
+    let no_node_remains = none_remains(Mapping::is_node);
+    let none_lets_nodes_join = none_remains(Mapping::lets_nodes_join);
+    let no_master_remains = none_remains(Mapping::is_master);
+    losses.iter().filter_map(move |lost| {
+        let mapping = &lost.before;
+        let locks_nodes_out = (no_node_remains && mapping.is_node())
+            || (none_lets_nodes_join && mapping.lets_nodes_join());
+        if locks_nodes_out {
+            let key_has_others = remaining.values().any(|other| other.key == mapping.key);
+            let empties_key = !key_has_others && after.unreadable_keys.is_empty();
+            Some(lost.finding(LossKind::LastNodeMapping { empties_key }))
+        } else if no_master_remains && mapping.is_master() {
+            Some(lost.finding(LossKind::LastAdministrator))
+        } else {
+            None
+        }
+    })
+}
+
+/// The id of the mapping that let the writer in. None if it did not need one.
+fn callers_mapping_id(auth: &AuthCase, old: &Access, new: &Access) -> Option<String> {
+    let arn = auth.case.write.user.arn.as_ref()?.to_lowercase();
+    if auth.policy.has_access_entry(&arn) {
+        return None;
+    }
+    if old.contains_key(&arn) || new.contains_key(&arn) {
+        return Some(arn);
+    }
+    // A caller with no mapping of its own got in through its account.
+    arn.split(':').nth(4).map(str::to_owned)
+}
+
+/// Whoever added a mapping did not put it in the source that the key's owner applies.
+fn judge_by_author(lost: &LostMapping, auth: &AuthCase, findings: &mut Findings) {
+    let author = auth.memory.author_of(&lost.before);
+    let Some(author) = author.filter(|author| !auth.is_released(author)) else {
+        return;
+    };
+    match author.habit(auth.policy) {
+        Habit::Eks => findings.report(
+            lost.finding(LossKind::AddedByEks)
+                .owned_by(OwnedBy::EksAsAuthor),
+        ),
+        Habit::Editor if auth.is_by_an_owner() => {
+            let manager = author.manager.clone();
+            findings.report(lost.finding(LossKind::AddedByEditor { manager }));
+        }
+        Habit::Editor | Habit::Owner => {}
+    }
 }

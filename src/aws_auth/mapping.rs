@@ -1,0 +1,70 @@
+//! One entry of aws-auth, and what it grants.
+
+use std::collections::BTreeSet;
+
+use crate::model::yaml::Position;
+use crate::policy::AuthKey;
+
+pub(super) const NODES: &str = "system:nodes";
+pub(super) const MASTERS: &str = "system:masters";
+
+/// Lets an IAM principal, or a whole account, in as a Kubernetes user.
+#[derive(Debug, Clone)]
+pub struct Mapping {
+    pub key: AuthKey,
+    /// As written. For `mapAccounts`, the account.
+    pub arn: String,
+    pub username: String,
+    pub groups: BTreeSet<String>,
+    /// Within the key's text.
+    pub at: Position,
+}
+
+impl Mapping {
+    /// One that grants nothing yet.
+    pub(super) fn new(key: AuthKey, arn: String, at: Position) -> Self {
+        Self {
+            key,
+            arn,
+            username: String::new(),
+            groups: BTreeSet::new(),
+            at,
+        }
+    }
+
+    /// The same for all spellings of the ARN, which matches in any case.
+    pub fn id(&self) -> String {
+        self.arn.to_lowercase()
+    }
+
+    pub fn is_node(&self) -> bool {
+        self.groups.contains(NODES)
+    }
+
+    /// The Node authorizer wants the username as well as the group.
+    pub fn lets_nodes_join(&self) -> bool {
+        self.is_node() && self.username.starts_with("system:node:")
+    }
+
+    pub fn is_master(&self) -> bool {
+        self.groups.contains(MASTERS)
+    }
+
+    pub fn grants_same(&self, other: &Mapping) -> bool {
+        self.username == other.username && self.groups == other.groups
+    }
+
+    /// Whether `later` takes away something that this gives.
+    pub fn is_weakened_by(&self, later: &Mapping) -> bool {
+        let loses_group = !later.groups.is_superset(&self.groups);
+        // Bindings may name the user.
+        let loses_username = !self.username.is_empty() && self.username != later.username;
+        let may_do_anything = later.is_master() && !self.is_node();
+        (loses_group || loses_username) && !may_do_anything
+    }
+}
+
+/// Sorts mappings as they stand in the text.
+pub(super) fn sort_as_written(mappings: &mut [&Mapping]) {
+    mappings.sort_by_key(|mapping| (mapping.key, mapping.at, &mapping.arn));
+}

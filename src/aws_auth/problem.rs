@@ -1,0 +1,219 @@
+//! The ways in which the text of aws-auth is not what its author meant.
+
+use std::mem::{Discriminant, discriminant};
+
+use super::arn::ArnFault;
+use super::go_yaml::Kind;
+use crate::model::rule::Rule;
+use crate::model::yaml::Position;
+use crate::policy::AuthKey;
+
+/// One fault, and where it is.
+#[derive(Debug, Clone)]
+pub struct Problem {
+    /// The data key, which may be a misspelt one.
+    pub key: String,
+    /// Within that key's text. None for a fault of the key itself.
+    pub at: Option<Position>,
+    /// The ARN of the mapping that is affected, as written.
+    pub arn: Option<String>,
+    pub fault: Fault,
+    /// The text at fault, in a form that quoting, order and layout do not change.
+    content: String,
+}
+
+/// What is wrong.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Fault {
+    /// The authenticator does not read the key at all.
+    MisspeltKey {
+        meant: AuthKey,
+    },
+    InBinaryData,
+    /// It gives up on the key's text, and so has none of its mappings.
+    KeyLost(LossCause),
+    /// It stops at the end of the first list, with no error.
+    RestIgnored,
+    /// It leaves one entry out.
+    EntryDropped(DropCause),
+    /// It keeps the mapping, with this part empty.
+    WrongType {
+        part: EntryPart,
+        found: Kind,
+    },
+    /// Several groups read as this one.
+    FoldedGroups(String),
+    UnknownField {
+        name: String,
+        meant: Option<&'static str>,
+    },
+    /// A field is given twice, or once and then by a merge key. `lost` is its first value, if text.
+    FieldReplaced {
+        field: &'static str,
+        lost: Option<String>,
+        by_merge: bool,
+    },
+    NeverMatches(ArnFault),
+    /// Another entry for the ARN, on this line of this key, takes this one's place.
+    Shadowed {
+        key: AuthKey,
+        line: usize,
+        winner: Winner,
+    },
+    ReservedUsername(String),
+    OddName {
+        name: String,
+        oddity: Oddity,
+    },
+    /// One that only a file can have, since the API server would refuse or drop it.
+    InManifest(ManifestFault),
+}
+
+/// Why all of a key is lost.
+#[derive(Debug, Clone, PartialEq)]
+pub enum LossCause {
+    /// With the YAML reader's own message.
+    Syntax(String),
+    TooLong {
+        limit_bytes: usize,
+    },
+    MostlyAliases,
+    /// With the YAML reader's hint, if a stray character may be the cause.
+    NotAList {
+        found: Kind,
+        hint: Option<&'static str>,
+    },
+}
+
+/// Why an entry is left out. `mentioned` is the first thing in it that looks like an ARN.
+#[derive(Debug, Clone, PartialEq)]
+pub enum DropCause {
+    NoArn {
+        mentioned: Option<String>,
+    },
+    ArnAndSso {
+        mentioned: Option<String>,
+    },
+    NotAMap {
+        found: Kind,
+        mentioned: Option<String>,
+    },
+    IncompleteSso,
+    /// It is well formed, but matches only behind an alpha feature gate.
+    Sso,
+    NotAnAccount {
+        found: Kind,
+    },
+}
+
+/// A part of an entry that must have a certain type.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum EntryPart {
+    Arn,
+    Username,
+    Groups,
+    OneGroup,
+}
+
+/// Which of two entries for one ARN counts.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Winner {
+    /// The other, which has these groups. A long list is cut.
+    Other { groups: Vec<String> },
+    /// They are users that differ only in case, and Go's map order decides.
+    Random,
+}
+
+/// What is odd about a username or a group.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Oddity {
+    UnknownTemplate,
+    /// A stray space, a curly quote or an invisible character.
+    Pasted,
+    /// The mapping is in `system:nodes`, but this username is no node's.
+    NotANode,
+}
+
+/// What is wrong with a key in a manifest.
+#[derive(Debug, Clone, PartialEq)]
+pub enum ManifestFault {
+    NotText(Kind),
+    Repeated { first_line: usize },
+    OutsideData,
+}
+
+/// The same for the same problem in two versions, wherever it stands and however it is quoted.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Identity<'p> {
+    key: &'p str,
+    mapping_id: Option<String>,
+    fault: Discriminant<Fault>,
+    content: &'p str,
+}
+
+impl Problem {
+    pub(super) fn new(key: &str, fault: Fault) -> Self {
+        Self {
+            key: key.to_owned(),
+            at: None,
+            arn: None,
+            fault,
+            content: String::new(),
+        }
+    }
+
+    pub(super) fn at(mut self, at: Position) -> Self {
+        self.at = Some(at);
+        self
+    }
+
+    pub(super) fn with_content(mut self, content: String) -> Self {
+        self.content = content;
+        self
+    }
+
+    pub(super) fn in_mapping_of(mut self, arn: &str) -> Self {
+        self.arn = Some(arn.to_owned());
+        self
+    }
+
+    pub fn rule(&self) -> Rule {
+        match self.fault {
+            Fault::ReservedUsername(_) => Rule::AwsAuthReserved,
+            Fault::EntryDropped(DropCause::Sso)
+            | Fault::UnknownField { .. }
+            | Fault::NeverMatches(_)
+            | Fault::OddName { .. } => Rule::AwsAuthSuspect,
+            _ => Rule::AwsAuthInvalid,
+        }
+    }
+
+    pub fn mapping_id(&self) -> Option<String> {
+        self.arn.as_deref().map(str::to_lowercase)
+    }
+
+    pub fn identity(&self) -> Identity<'_> {
+        Identity {
+            key: &self.key,
+            mapping_id: self.mapping_id(),
+            fault: discriminant(&self.fault),
+            content: &self.content,
+        }
+    }
+
+    pub(super) fn place(&self) -> (&str, Option<Position>) {
+        (&self.key, self.at)
+    }
+
+    pub fn line(&self) -> Option<usize> {
+        self.at.map(|at| at.line)
+    }
+
+    /// Whether a report of one would say all that there is to say of the other.
+    pub fn repeats(&self, other: &Problem) -> bool {
+        self.key == other.key
+            && self.line() == other.line()
+            && self.arn == other.arn
+            && self.fault == other.fault
+    }
+}

@@ -1,0 +1,99 @@
+//! The flags that several commands share.
+//!
+//! The types have plain comments, since clap would take a doc comment for the command's own.
+
+use std::path::PathBuf;
+
+use crate::addons::Catalogue;
+use crate::policy::{Mode, Policy};
+use crate::sources::cluster::client::{self, ContextClient};
+use crate::sources::cluster::installation::Installation;
+use crate::sources::cluster::inventory;
+use crate::sources::policy_file::PolicyFile;
+
+// Which cluster to use.
+#[derive(Debug, clap::Args)]
+pub struct Connection {
+    /// The kubeconfig file [default: as kubectl finds it]
+    #[arg(long, value_name = "FILE", global = true)]
+    pub kubeconfig: Option<PathBuf>,
+    /// The context [default: the current one]
+    #[arg(long, global = true)]
+    pub context: Option<String>,
+}
+
+impl Connection {
+    pub fn is_given(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
+    /// This may run a credential plugin, so a command calls it once.
+    pub async fn open(&self) -> anyhow::Result<ContextClient> {
+        let cluster =
+            client::for_command(self.kubeconfig.as_deref(), self.context.as_deref()).await?;
+        inventory::check_reachable(&cluster.client).await?;
+        Ok(cluster)
+    }
+}
+
+// Where a command finds the guard's ledger and policy.
+#[derive(Debug, clap::Args)]
+pub struct InstallationFlags {
+    /// The namespace that fieldguard runs in, for its ledger [default: found in the cluster]
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+    /// The policy file [default: the installed policy, if there is one]
+    #[arg(long, value_name = "FILE", global = true)]
+    pub policy: Option<PathBuf>,
+}
+
+impl InstallationFlags {
+    pub async fn find_in(&self, cluster: &ContextClient) -> Installation {
+        Installation::find(&cluster.client, self.namespace.as_deref()).await
+    }
+
+    /// That of `--policy`.
+    pub fn given_policy(&self, catalogue: &Catalogue) -> anyhow::Result<Option<Policy>> {
+        let file = self.policy.as_deref().map(PolicyFile::at);
+        file.map(|file| file.load(catalogue)).transpose()
+    }
+
+    /// That of `--policy`, else the installed one, else the default.
+    pub async fn policy_in(
+        &self,
+        installation: &Installation,
+        catalogue: &Catalogue,
+    ) -> anyhow::Result<Policy> {
+        if let Some(policy) = self.given_policy(catalogue)? {
+            return Ok(policy);
+        }
+        let installed = installation.policy(catalogue).await;
+        Ok(installed
+            .map(|installed| installed.policy)
+            .unwrap_or_default())
+    }
+}
+
+// The policy by which `serve` and `check` judge.
+#[derive(Debug, clap::Args)]
+pub struct PolicyFlags {
+    /// The policy file, in YAML or JSON
+    #[arg(long, value_name = "FILE", env = "FIELDGUARD_POLICY")]
+    policy: Option<PathBuf>,
+    /// Replace the policy's global mode
+    #[arg(long, env = "FIELDGUARD_MODE")]
+    mode: Option<Mode>,
+    /// Cap every mode in the policy, for a quick retreat
+    #[arg(long, value_name = "MODE", env = "FIELDGUARD_MAX_MODE")]
+    max_mode: Option<Mode>,
+}
+
+impl From<PolicyFlags> for PolicyFile {
+    fn from(flags: PolicyFlags) -> Self {
+        Self {
+            path: flags.policy,
+            mode: flags.mode,
+            max_mode: flags.max_mode,
+        }
+    }
+}

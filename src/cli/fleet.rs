@@ -1,0 +1,153 @@
+//! Reading one cluster, or several side by side.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures::{StreamExt, stream};
+
+use super::flags::{Connection, InstallationFlags};
+use super::terminal;
+use crate::addons::Catalogue;
+use crate::engine::scan::{Failure, Inventory};
+use crate::model::kinds::Kind;
+use crate::policy::Policy;
+use crate::sources::cluster::installation::Installation;
+use crate::sources::cluster::{client, inventory};
+
+const CLUSTERS_AT_ONCE: usize = 16;
+
+// Which clusters to read.
+#[derive(Debug, clap::Args)]
+pub struct Fleet {
+    /// The kubeconfig file [default: as kubectl finds it]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// A context; repeat it for several [default: the current one]
+    #[arg(long)]
+    context: Vec<String>,
+    /// Every context in the kubeconfig
+    #[arg(long, conflicts_with = "context")]
+    all_contexts: bool,
+    #[command(flatten)]
+    pub installation: InstallationFlags,
+}
+
+/// A cluster whose objects have been read, and that is still open.
+pub struct Visit {
+    pub installation: Installation,
+    pub inventory: Inventory,
+}
+
+impl Visit {
+    /// With no `policy`, it goes by the installed one.
+    pub async fn to(
+        connection: &Connection,
+        namespace: Option<&str>,
+        policy: Option<Policy>,
+        catalogue: &Catalogue,
+    ) -> anyhow::Result<Self> {
+        let cluster = connection.open().await?;
+        let installation = Installation::find(&cluster.client, namespace).await;
+        let inventory = inventory::read(
+            &cluster,
+            &installation,
+            policy,
+            &Kind::built_in(),
+            catalogue,
+        )
+        .await;
+        Ok(Self {
+            installation,
+            inventory,
+        })
+    }
+}
+
+impl Fleet {
+    pub fn is_given(&self) -> bool {
+        self.kubeconfig.is_some() || !self.context.is_empty() || self.all_contexts
+    }
+
+    /// The first context that was named, or the current one.
+    pub async fn visit_first(&self, catalogue: &Arc<Catalogue>) -> anyhow::Result<Visit> {
+        let policy = self.installation.given_policy(catalogue)?;
+        self.visit(self.context.first().cloned(), policy, catalogue)
+            .await
+    }
+
+    /// Gives what `work` makes of each cluster, in the order asked for. If one of several cannot be
+    /// opened, `failed` makes its result from its name. If the only one cannot, the command fails.
+    pub async fn visit_each<T>(
+        &self,
+        catalogue: &Arc<Catalogue>,
+        work: impl AsyncFn(Visit) -> T,
+        failed: impl Fn(String, Failure) -> T,
+    ) -> anyhow::Result<Vec<T>> {
+        let policy = self.installation.given_policy(catalogue)?;
+        let contexts = self.contexts()?;
+        if contexts.len() <= 1 {
+            let visit = self
+                .visit(contexts.first().cloned(), policy, catalogue)
+                .await?;
+            return Ok(vec![work(visit).await]);
+        }
+
+        let work_on = async |position: usize| {
+            let context = contexts[position].clone();
+            match self.visit(Some(context), policy.clone(), catalogue).await {
+                Ok(visit) => (position, Ok(work(visit).await)),
+                Err(error) => (position, Err(Failure::Source(format!("{error:#}")))),
+            }
+        };
+        let mut outcomes = stream::iter(0..contexts.len())
+            .map(&work_on)
+            .buffer_unordered(CLUSTERS_AT_ONCE);
+        let mut results = Vec::new();
+        while let Some((position, outcome)) = outcomes.next().await {
+            let context = &contexts[position];
+            let state = if outcome.is_ok() { "read" } else { "failed" };
+            terminal::tell(&format!(
+                "[{}/{}] {context}: {state}",
+                results.len() + 1,
+                contexts.len()
+            ));
+            results.push((
+                position,
+                outcome.unwrap_or_else(|failure| failed(context.clone(), failure)),
+            ));
+        }
+        results.sort_by_key(|(position, _)| *position);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// Empty for the current one.
+    fn contexts(&self) -> anyhow::Result<Vec<String>> {
+        if !self.all_contexts {
+            return Ok(self.context.clone());
+        }
+        let kubeconfig = client::read_kubeconfig(self.kubeconfig.as_deref())?;
+        Ok(kubeconfig
+            .contexts
+            .into_iter()
+            .map(|context| context.name)
+            .collect())
+    }
+
+    /// In a task of its own, since a credential plugin blocks while it runs.
+    async fn visit(
+        &self,
+        context: Option<String>,
+        policy: Option<Policy>,
+        catalogue: &Arc<Catalogue>,
+    ) -> anyhow::Result<Visit> {
+        let connection = Connection {
+            kubeconfig: self.kubeconfig.clone(),
+            context,
+        };
+        let namespace = self.installation.namespace.clone();
+        let catalogue = catalogue.clone();
+        let visit =
+            async move { Visit::to(&connection, namespace.as_deref(), policy, &catalogue).await };
+        tokio::spawn(visit).await?
+    }
+}

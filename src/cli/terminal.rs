@@ -1,0 +1,29 @@
+//! Standard output and standard error.
+
+use std::borrow::Cow;
+use std::io::{ErrorKind, Write};
+
+use anyhow::Context;
+
+use crate::model::printable::printable;
+use crate::render::Output;
+
+/// Colours reach only a terminal, and not if `NO_COLOR` is set.
+pub fn print(output: Output) -> anyhow::Result<()> {
+    let outcome = match output {
+        Output::Styled(text) => anstream::stdout().write_all(text.as_bytes()),
+        Output::Verbatim(text) => std::io::stdout().write_all(text.as_bytes()),
+    };
+    match outcome {
+        // A reader that has gone, as `head` does, is no error.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write the output"),
+    }
+}
+
+/// A message on standard error.
+pub fn tell(message: &str) {
+    let lines: Vec<Cow<str>> = message.lines().map(printable).collect();
+    // There is nowhere left to report that this failed.
+    let _ = writeln!(std::io::stderr(), "fieldguard: {}", lines.join("\n"));
+}

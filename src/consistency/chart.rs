@@ -1,0 +1,58 @@
+//! The chart against the binary.
+
+use serde_json::{Value, json};
+
+use crate::addons::Catalogue;
+use crate::model::kinds::Kind;
+use crate::policy::{EXEMPT_PREFIX, EXEMPT_USERS, Policy};
+
+fn guarded() -> Value {
+    serde_saphyr::from_str(include_str!("../../charts/fieldguard/guarded.yaml")).unwrap()
+}
+
+#[test]
+fn the_chart_exempts_the_same_users() {
+    assert_eq!(guarded()["exemptPrefix"], EXEMPT_PREFIX);
+    assert_eq!(guarded()["exemptUsers"], json!(EXEMPT_USERS));
+}
+
+#[test]
+fn the_chart_names_the_catalogues_objects() {
+    let catalogue = Catalogue::built_in();
+    let objects = catalogue
+        .addons
+        .iter()
+        .flat_map(|addon| addon.objects.clone());
+    assert_eq!(guarded()["addonObjects"], Value::from_iter(objects));
+}
+
+#[test]
+fn the_chart_registers_the_kinds_that_are_watched() {
+    for (section, is_namespaced) in [("namespaced", true), ("clusterScoped", false)] {
+        let mut registered = Vec::new();
+        for rule in guarded()[section].as_array().unwrap() {
+            let plurals = rule["resources"].as_array().unwrap().iter();
+            registered.extend(plurals.map(|plural| json!([rule["apiGroups"][0], plural])));
+        }
+        let kinds = Kind::built_in()
+            .into_iter()
+            .filter(|kind| kind.is_namespaced == is_namespaced);
+        assert_eq!(
+            registered,
+            Vec::from_iter(kinds.map(|kind| json!([kind.group, kind.plural])))
+        );
+    }
+}
+
+#[test]
+fn the_values_schema_holds_the_policy_schema() {
+    const CURE: &str = "copy it from `fieldguard schema`";
+    let values = include_str!("../../charts/fieldguard/values.schema.json");
+    let values: Value = serde_json::from_str(values).unwrap();
+    let policy = Policy::schema();
+    assert_eq!(values["definitions"], policy["definitions"], "{CURE}");
+    assert_eq!(
+        values["properties"]["policy"]["properties"], policy["properties"],
+        "{CURE}"
+    );
+}

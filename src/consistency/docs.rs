@@ -1,0 +1,59 @@
+//! The docs against the binary.
+
+use serde_json::json;
+use strum::IntoEnumIterator;
+
+use crate::addons::Catalogue;
+use crate::daemon::metrics::Metrics;
+use crate::model::rule::Rule;
+use crate::policy::Policy;
+
+const MONITORING: &str = include_str!("../../docs/monitoring.md");
+
+#[test]
+fn the_documented_policy_fits_the_reader_and_the_schema() {
+    let (_, from_example) = include_str!("../../docs/policy.md")
+        .split_once("```yaml\n")
+        .unwrap();
+    let (example, _) = from_example.split_once("```").unwrap();
+    let policy = Policy::parse(example.as_bytes(), &Catalogue::built_in()).unwrap();
+    assert_eq!(policy.owners.len(), 1);
+    let schema = jsonschema::validator_for(&Policy::schema()).unwrap();
+    schema
+        .validate(&serde_saphyr::from_str(example).unwrap())
+        .unwrap();
+    assert!(!schema.is_valid(&json!({"rules": {"owned-feild": "warn"}})));
+}
+
+#[test]
+fn every_rule_is_documented_under_its_one_name() {
+    for rule in Rule::iter() {
+        assert_eq!(json!(rule), rule.id());
+        assert!(
+            include_str!("../../docs/rules.md").contains(&format!("| `{rule}` |")),
+            "{rule}"
+        );
+    }
+}
+
+#[test]
+fn every_metric_is_documented() {
+    let metrics = Metrics::new();
+    metrics.for_cluster();
+    metrics.for_canary();
+    metrics.follow(&Policy::default(), &Catalogue::built_in());
+    for line in metrics.render().lines() {
+        if let Some(name_and_type) = line.strip_prefix("# TYPE fieldguard_") {
+            let (name, _) = name_and_type.split_once(' ').unwrap();
+            assert!(MONITORING.contains(&format!("`{name}`")), "{name}");
+        }
+    }
+}
+
+#[test]
+fn every_alert_has_a_runbook() {
+    let lines = include_str!("../../charts/fieldguard/monitoring/alerts.yaml").lines();
+    for alert in lines.filter_map(|line| line.trim().strip_prefix("- alert: ")) {
+        assert!(MONITORING.contains(&format!("### {alert}\n")), "{alert}");
+    }
+}

@@ -1,0 +1,174 @@
+//! Counts over all watched objects, worked out again only for what has changed.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::addons::Catalogue;
+use crate::daemon::metrics::addon_label;
+use crate::daemon::watching::memory::{Memory, Watched};
+use crate::engine::Context;
+use crate::engine::inspect::{Inspection, inspect};
+use crate::model::object::ObjectRef;
+use crate::model::rule::Severity;
+use crate::policy::Policy;
+
+/// What the gauges count, in one object or in all.
+#[derive(Debug, Default, PartialEq)]
+pub struct Totals {
+    /// By the add-on's label.
+    drift: BTreeMap<(String, Severity), i64>,
+    pub auth_problems: BTreeMap<Severity, i64>,
+    pub node_mappings: i64,
+    pub other_mappings: i64,
+    pub unlocked_objects: i64,
+    pub remembered_objects: i64,
+}
+
+/// Each object's counts, and what they were worked out from.
+#[derive(Default)]
+pub struct Census {
+    policy: Option<Arc<Policy>>,
+    /// The memory's count of changes when it was last taken.
+    memory_changes: u64,
+    /// The first moment at which the clock alone could change some object's counts.
+    holds_until: Option<Timestamp>,
+    by_uid: HashMap<String, Counted>,
+}
+
+/// One version of one object, with its counts.
+struct Counted {
+    watched: Watched,
+    totals: Totals,
+    holds_until: Option<Timestamp>,
+}
+
+fn has_passed(moment: Option<Timestamp>, now: Timestamp) -> bool {
+    moment.is_some_and(|moment| moment <= now)
+}
+
+impl Census {
+    /// None, at next to no cost, unless an object, the ledger or the policy has changed, or
+    /// something has expired.
+    pub fn retake_if_outdated(
+        &mut self,
+        memory: &Memory,
+        policy: &Arc<Policy>,
+        catalogue: &Catalogue,
+        now: Timestamp,
+    ) -> Option<Totals> {
+        let is_same_policy = self
+            .policy
+            .as_ref()
+            .is_some_and(|earlier| Arc::ptr_eq(earlier, policy));
+        let memory_changes = memory.changes();
+        if is_same_policy
+            && self.memory_changes == memory_changes
+            && !has_passed(self.holds_until, now)
+        {
+            return None;
+        }
+        if !is_same_policy {
+            self.by_uid.clear();
+        }
+        self.policy = Some(policy.clone());
+        self.memory_changes = memory_changes;
+
+        let mut earlier = std::mem::take(&mut self.by_uid);
+        let mut totals = Totals::default();
+        for watched in memory.watched_objects() {
+            let uid = watched.uid.clone();
+            let counted = match earlier.remove(&uid) {
+                Some(counted) if counted.holds_for(&watched, now) => counted,
+                _ => Counted::of(watched, policy, catalogue, now),
+            };
+            totals.add(&counted.totals);
+            self.by_uid.insert(uid, counted);
+        }
+        self.holds_until = self
+            .by_uid
+            .values()
+            .filter_map(|counted| counted.holds_until)
+            .min();
+        Some(totals)
+    }
+}
+
+impl Counted {
+    /// An object that cannot be read counts as clean. The watch has logged it.
+    fn of(watched: Watched, policy: &Policy, catalogue: &Catalogue, now: Timestamp) -> Self {
+        let ledger = watched.ledger();
+        let context = Context {
+            policy,
+            catalogue,
+            ledger: Some(&ledger),
+            now,
+        };
+        let target = &watched.stored.target;
+        let inspection = watched
+            .stored
+            .with_object(|object| inspect(target, object, context))
+            .unwrap_or_default();
+        let mut totals = Totals::of(target, &inspection, context);
+        totals.remembered_objects = watched.record.is_some().into();
+        Self {
+            watched,
+            totals,
+            holds_until: inspection.holds_until,
+        }
+    }
+
+    fn holds_for(&self, watched: &Watched, now: Timestamp) -> bool {
+        self.watched.is_same_version(watched) && !has_passed(self.holds_until, now)
+    }
+}
+
+impl Totals {
+    fn of(target: &ObjectRef, inspection: &Inspection, context: Context) -> Self {
+        let mut totals = Self {
+            unlocked_objects: inspection.is_unlocked.into(),
+            ..Self::default()
+        };
+        for finding in &inspection.drift {
+            let addon = addon_label(&finding.addon, context).to_owned();
+            *totals.drift.entry((addon, finding.severity)).or_default() += 1;
+        }
+        let Some(aws_auth) = &inspection.aws_auth else {
+            return totals;
+        };
+        for finding in aws_auth.findings.iter().filter(|_| target.is_aws_auth()) {
+            *totals.auth_problems.entry(finding.severity).or_default() += 1;
+        }
+        // A look-alike's mappings let nobody in.
+        if target.is_aws_auth() {
+            let mappings = aws_auth.reading.access();
+            totals.node_mappings = mappings
+                .values()
+                .filter(|mapping| mapping.is_node())
+                .count() as i64;
+            totals.other_mappings = mappings.len() as i64 - totals.node_mappings;
+        }
+        totals
+    }
+
+    fn add(&mut self, other: &Totals) {
+        for (series, fields) in &other.drift {
+            *self.drift.entry(series.clone()).or_default() += fields;
+        }
+        for (severity, problems) in &other.auth_problems {
+            *self.auth_problems.entry(*severity).or_default() += problems;
+        }
+        self.node_mappings += other.node_mappings;
+        self.other_mappings += other.other_mappings;
+        self.unlocked_objects += other.unlocked_objects;
+        self.remembered_objects += other.remembered_objects;
+    }
+
+    pub fn drift_of(&self, addon: &str, severity: Severity) -> i64 {
+        self.drift
+            .get(&(addon.to_owned(), severity))
+            .copied()
+            .unwrap_or(0)
+    }
+}

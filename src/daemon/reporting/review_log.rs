@@ -1,0 +1,70 @@
+//! The log lines of one review. One with nothing to tell has none.
+
+use tracing::{error, info, warn};
+
+use crate::engine::judge::Verdict;
+use crate::model::printable::brief;
+use crate::render::answer::{Answer, Worded};
+use crate::render::events::what_was_done;
+use crate::render::finding::printed_path;
+use crate::sources::review::Review;
+
+const LONGEST_SENTENCE: usize = 600;
+
+pub fn log(review: &Review, answer: &Answer) {
+    let verdict = answer.verdict;
+    let is_unjudged = matches!(verdict, Verdict::Unjudged(_));
+    if !is_unjudged && !verdict.has_news() {
+        return;
+    }
+    let write = &review.write;
+    let uid = brief(&review.uid, 64);
+    let user = brief(&write.user.name, 256);
+    let object = brief(&write.target.to_string(), 400);
+    let dry_run = write.is_dry_run;
+
+    if let Verdict::Unjudged(reason) = verdict {
+        error!(
+            uid,
+            user,
+            object,
+            dry_run,
+            reason = reason.to_string(),
+            "allowed unchecked"
+        );
+    }
+    for Worded { weighed, words } in &answer.findings {
+        let finding = &weighed.finding;
+        warn!(
+            rule = finding.rule.id(),
+            severity = finding.severity.name(),
+            action = weighed.action.name(),
+            addon = finding.addon,
+            uid,
+            user,
+            object,
+            path = brief(&printed_path(finding), LONGEST_SENTENCE),
+            owner = words.owner,
+            old = words.values.as_ref().map(|values| &values.old),
+            new = words.values.as_ref().map(|values| &values.new),
+            what = brief(&words.what, LONGEST_SENTENCE),
+            fix = brief(&words.fix, LONGEST_SENTENCE),
+            dry_run,
+            "finding"
+        );
+    }
+    for notice in verdict.notices() {
+        let kind = notice.kind();
+        let what = what_was_done(notice);
+        info!(
+            uid,
+            user,
+            object,
+            dry_run,
+            what,
+            "{} {}",
+            kind.subject(),
+            kind.verb()
+        );
+    }
+}

@@ -1,0 +1,108 @@
+//! The findings of this replica that are not stored yet.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+
+use crate::ledger::tally::{MAX_ROWS, Row, RowKey, Tally};
+use crate::model::object::ObjectRef;
+use crate::model::printable::brief;
+use crate::render::answer::{Answer, Worded};
+use crate::render::finding::printed_path;
+
+// A row's texts come from a request, and a thousand rows must fit into a ConfigMap.
+const LONGEST_NAME: usize = 253;
+const LONGEST_USERNAME: usize = 256;
+const LONGEST_PATH: usize = 300;
+const LONGEST_WHAT: usize = 300;
+const LONGEST_FIX: usize = 600;
+
+/// Reviews add to it, and the job that stores the tally empties it.
+#[derive(Default)]
+pub struct PendingTally {
+    findings: Mutex<Findings>,
+    was_reached: AtomicBool,
+}
+
+/// Bounded like the tally itself.
+#[derive(Default)]
+struct Findings {
+    rows: HashMap<RowKey, Row>,
+    /// The counts of those that found no room for a row.
+    overflow: Tally,
+}
+
+impl PendingTally {
+    fn lock(&self) -> MutexGuard<'_, Findings> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn note_reached(&self) {
+        self.was_reached.store(true, Ordering::Relaxed);
+    }
+
+    pub fn add(&self, answer: &Answer, now: Timestamp) {
+        let target = &answer.write.target;
+        for worded in &answer.findings {
+            let finding = &worded.weighed.finding;
+            let key = RowKey {
+                user: brief(&answer.write.user.name, LONGEST_USERNAME),
+                object: ObjectRef {
+                    group: brief(&target.group, LONGEST_NAME),
+                    kind: brief(&target.kind, LONGEST_NAME),
+                    namespace: brief(&target.namespace, LONGEST_NAME),
+                    name: brief(&target.name, LONGEST_NAME),
+                },
+                rule: finding.rule,
+                path: brief(&printed_path(finding), LONGEST_PATH),
+                blocks: worded.weighed.blocks(),
+            };
+            self.lock().add(key, worded, now);
+        }
+    }
+
+    /// Whether any review, even the canary, has come since the last call.
+    pub(super) fn take_was_reached(&self) -> bool {
+        self.was_reached.swap(false, Ordering::Relaxed)
+    }
+
+    pub(super) fn take_findings(&self) -> Tally {
+        let Findings {
+            rows,
+            overflow: mut tally,
+        } = std::mem::take(&mut *self.lock());
+        tally.count(rows.into_values().collect());
+        tally
+    }
+}
+
+impl Findings {
+    fn add(&mut self, key: RowKey, worded: &Worded, now: Timestamp) {
+        let count = worded.weighed.count as u64;
+        let what = || brief(&worded.words.what, LONGEST_WHAT);
+        let fix = || brief(&worded.standalone_fix(), LONGEST_FIX);
+        if let Some(row) = self.rows.get_mut(&key) {
+            row.count += count;
+            row.last = now;
+            // A controller that retries says the same thousands of times.
+            if row.what != worded.words.what {
+                row.what = what();
+                row.fix = fix();
+            }
+        } else if self.rows.len() < MAX_ROWS {
+            let row = Row {
+                key: key.clone(),
+                count,
+                first: now,
+                last: now,
+                what: what(),
+                fix: fix(),
+            };
+            self.rows.insert(key, row);
+        } else {
+            self.overflow.count_without_row(&key, count, now);
+        }
+    }
+}

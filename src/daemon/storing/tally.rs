@@ -1,0 +1,122 @@
+//! Adding this replica's findings to the stored tally. Every replica does, each write conditional on
+//! the last read.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::ledger::report_damage;
+use crate::daemon::replica::Replica;
+use crate::daemon::replica::faults::Job;
+use crate::engine::readiness::mildest_modes;
+use crate::ledger::tally::{Tally, hour_of};
+use crate::model::rule::Rule;
+use crate::policy::Mode;
+use crate::sources::cluster::client::CallError;
+use crate::sources::cluster::store::{Content, Store, TALLY};
+
+const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
+/// Enough for an old batch, the new one, and two replicas that wrote first.
+const ATTEMPTS_PER_FLUSH: usize = 4;
+
+/// Stores what is pending, one numbered batch at a time.
+pub struct TallySync<'s> {
+    replica: &'s Replica,
+    store: &'s Store,
+    /// This process, among all that have ever written.
+    writer: String,
+    batches_made: u64,
+    /// The latest batch, until it is known to be stored. It is retried under the same number.
+    unconfirmed: Option<Tally>,
+    /// That the guard is reached is stored only when this changes.
+    last_reported: Option<Reached>,
+}
+
+/// An hour in which the guard was reached, and its rules' modes then.
+#[derive(PartialEq)]
+struct Reached {
+    hour: i64,
+    modes: BTreeMap<Rule, Mode>,
+}
+
+impl<'s> TallySync<'s> {
+    pub fn new(replica: &'s Replica, store: &'s Store, identity: &str) -> Self {
+        Self {
+            replica,
+            store,
+            writer: format!("{identity}/{}", Timestamp::now().as_millisecond()),
+            batches_made: 0,
+            unconfirmed: None,
+            last_reported: None,
+        }
+    }
+
+    /// Never returns.
+    pub async fn run(&mut self) {
+        loop {
+            tokio::time::sleep(FLUSH_INTERVAL).await;
+            self.flush().await;
+        }
+    }
+
+    /// Stores any batch that is left over from a failure, and then a new one.
+    pub async fn flush(&mut self) {
+        let mut has_made_batch = false;
+        for _ in 0..ATTEMPTS_PER_FLUSH {
+            if self.unconfirmed.is_none() && !has_made_batch {
+                self.unconfirmed = self.next_batch();
+                has_made_batch = true;
+            }
+            let Some(batch) = &self.unconfirmed else {
+                return;
+            };
+            let outcome = self.add_to_stored(batch).await;
+            if outcome.as_ref().is_err_and(CallError::is_conflict) {
+                continue;
+            }
+            if self.replica.faults.note(Job::Tally, outcome).is_none() {
+                return;
+            }
+            self.unconfirmed = None;
+        }
+    }
+
+    /// None if there is nothing new.
+    fn next_batch(&mut self) -> Option<Tally> {
+        let mut batch = self.replica.tally.take_findings();
+        if self.replica.tally.take_was_reached() {
+            let now = Timestamp::now();
+            let reached = Reached {
+                hour: hour_of(now),
+                modes: mildest_modes(&self.replica.policy.load(), &self.replica.catalogue),
+            };
+            if self.last_reported.as_ref() != Some(&reached) {
+                batch.note_reached(reached.modes.clone(), now);
+                self.last_reported = Some(reached);
+            }
+        }
+        if batch.is_empty() {
+            return None;
+        }
+        self.batches_made += 1;
+        Some(batch)
+    }
+
+    async fn add_to_stored(&self, batch: &Tally) -> Result<(), CallError> {
+        let stored = self.store.read::<Tally>(TALLY).await?;
+        let mut tally = match stored.content {
+            Content::Intact(tally) => tally,
+            Content::Missing => Tally::default(),
+            Content::UnknownFormat(unknown) => return Err(CallError::Failed(unknown.to_string())),
+            Content::Damaged(reason) => {
+                self.store.set_aside(TALLY).await?;
+                report_damage(self.replica, TALLY, &reason);
+                Tally::default()
+            }
+        };
+        tally.add_batch(&self.writer, self.batches_made, batch);
+        self.store.write(TALLY, &tally, &stored.version).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+//! What the engine knows besides the write or the object in front of it.
+
+use jiff::Timestamp;
+
+use crate::addons::Catalogue;
+use crate::ledger::{AuthMemory, Ledger, Record};
+use crate::model::object::Object;
+use crate::model::overrides::Unlock;
+use crate::policy::Policy;
+
+/// Everything that a result depends on, other than its subject. The engine reads no global and no
+/// clock, so the same context always gives the same result.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    pub policy: &'a Policy,
+    pub catalogue: &'a Catalogue,
+    /// None if no guard watches the cluster. An excerpt will do, if it covers the subject.
+    pub ledger: Option<&'a Ledger>,
+    pub now: Timestamp,
+}
+
+impl<'a> Context<'a> {
+    /// What the ledger last saw of this object, which may be an older version.
+    pub(super) fn record_of(&self, object: &Object) -> Option<&'a Record> {
+        let record = self.ledger?.records.get(object.uid().as_ref())?;
+        Some(record)
+    }
+
+    pub(super) fn auth_memory(&self) -> Option<&'a AuthMemory> {
+        self.ledger?.aws_auth.memory.as_deref()
+    }
+
+    /// The unlock that is in force on this version of an object.
+    pub(super) fn unlock_on(&self, object: &Object) -> Option<Unlock> {
+        Unlock::in_force(object, self.policy.longest_unlock(), self.now)
+    }
+}

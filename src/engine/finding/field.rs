@@ -1,0 +1,108 @@
+//! The facts of a finding on one field.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use strum::Display;
+
+use crate::addons::{ConfigurationKey, Offer, Offers};
+use crate::model::fieldpath::Change;
+use crate::model::value::FieldValue;
+
+/// A field's value before and after.
+#[derive(Debug, Clone)]
+pub struct ValueChange {
+    pub old: FieldValue,
+    pub new: FieldValue,
+}
+
+impl From<&Change<'_>> for ValueChange {
+    fn from(Change { path, old, new }: &Change) -> Self {
+        let is_one_item = path.is_item() && !old.is_repeated();
+        Self {
+            old: if is_one_item {
+                FieldValue::Item
+            } else {
+                FieldValue::of(path, old)
+            },
+            new: FieldValue::of(path, new),
+        }
+    }
+}
+
+/// The supported way to get what an edit was after, or to be rid of its traces.
+#[derive(Debug, Clone)]
+pub enum Remedy {
+    /// Update the add-on with these configuration values. There is at least one.
+    SetValues(Offers),
+    /// EKS will always set the field, but this key picks its value.
+    UseKey(ConfigurationKey),
+    /// The field has this key, which does not take the value.
+    ValueRefused(ConfigurationKey),
+    /// The catalogue knows the add-on, and no key for the field.
+    NoKey,
+    /// The catalogue does not know the add-on, so there may be a key.
+    LookForKey,
+    /// The owner is not EKS, and applies from a source of its own.
+    ChangeOwnersSource,
+    /// Writing an autoscaler's present count into the configuration would pin it.
+    LeaveToAutoscaler,
+    /// Drop the second holder's claim.
+    DropClaim,
+    /// Have the owner apply once by force.
+    RestoreOwnership,
+}
+
+impl Remedy {
+    pub fn offers(&self) -> &[Offer] {
+        match self {
+            Self::SetValues(offers) => &offers.offers,
+            _ => &[],
+        }
+    }
+}
+
+/// How a stored object differs from what its owner applied.
+#[derive(Debug, Clone)]
+pub struct Drift {
+    pub kind: DriftKind,
+    pub certainty: Certainty,
+    /// Who holds the field now, besides the owner.
+    pub holder: Option<Holder>,
+    /// Known only with the ledger.
+    pub owners_value: Option<FieldValue>,
+    /// None if the drift is not that of one field.
+    pub value: Option<FieldValue>,
+    pub remedy: Remedy,
+}
+
+/// What the owner's next apply would meet, the worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DriftKind {
+    /// Another manager holds the owner's field, with another value.
+    Conflict,
+    /// The record of ownership was wiped.
+    Stripped,
+    /// The owner's field is gone.
+    Removed,
+    /// Another manager holds the owner's field, with the same value.
+    Shared,
+    /// A field was set by hand, though the add-on has a key for it.
+    Unmanaged,
+}
+
+/// How sure it is that the owner sets the field.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Certainty {
+    Certain,
+    Likely,
+}
+
+/// A manager that holds a field, and when it last wrote anything.
+#[derive(Debug, Clone)]
+pub struct Holder {
+    pub manager: String,
+    pub time: Option<Timestamp>,
+}

@@ -1,0 +1,244 @@
+//! What the engine reports. A finding is data: `render::finding` alone turns it into words.
+
+mod aws_auth;
+mod field;
+
+pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, Loss, LossKind, Tool};
+pub use self::field::{Certainty, Drift, DriftKind, Holder, Remedy, ValueChange};
+use crate::addons::{self, Offer};
+use crate::aws_auth::{Mapping, Problem};
+use crate::model::fieldpath::Path;
+use crate::model::object::ObjectRef;
+use crate::model::rule::{Rule, Severity};
+use crate::model::secret::is_secret_path;
+use crate::policy::{Duration, Pin};
+
+/// One thing that a write would do, or that is already so, against a rule.
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub object: ObjectRef,
+    /// None if it concerns the whole object.
+    pub path: Option<Path>,
+    /// The add-on, the policy's owner or `aws-auth`: what `addons` in the policy sets a mode for.
+    pub addon: String,
+    /// None if what it concerns is nobody's.
+    pub owned_by: Option<OwnedBy>,
+    pub fact: Fact,
+    /// Set on aws-auth if the cluster does not read it, so that nothing follows from the fact.
+    pub is_moot: bool,
+}
+
+/// Whose field, object, key or mapping a finding concerns.
+#[derive(Debug, Clone, PartialEq)]
+pub enum OwnedBy {
+    /// The EKS add-on of this name.
+    Addon(String),
+    /// An EKS add-on that nothing names.
+    UnnamedAddon,
+    /// EKS, in aws-auth.
+    Eks,
+    /// One of the policy's `owners`.
+    PolicyOwner(String),
+    /// EKS, since it added the mapping.
+    EksAsAuthor,
+    /// Whoever the policy pins the key to.
+    Pin(Pin),
+    KeyOwner(KeyOwner),
+}
+
+/// What happened, with all that there is to say about it.
+#[derive(Debug, Clone)]
+pub enum Fact {
+    /// A write changes or removes an owned field. If an earlier edit took the field and the ledger
+    /// has the owner's value, that is given as JSON.
+    FieldEdited {
+        change: ValueChange,
+        owners_value: Option<String>,
+        remedy: Remedy,
+    },
+    /// A write sets a field that EKS does not own, although the add-on has a key for it.
+    SetByHand {
+        change: ValueChange,
+        remedy: Remedy,
+    },
+    ScaledToZero(ValueChange),
+    ObjectDeleted,
+    /// An apply makes this manager a second holder of some fields. The path is the first of them.
+    FieldsShared {
+        manager: String,
+        count: usize,
+    },
+    /// A write tampers with the `managedFields` entry of this manager, which is the owner's.
+    Tampered {
+        manager: String,
+        how: Tampering,
+    },
+    /// A write sets this annotation to a value that has no effect.
+    BadOverride {
+        annotation: &'static str,
+        value: String,
+        fault: OverrideFault,
+    },
+    /// The object already differs from what its owner applied.
+    Drifted(Drift),
+    /// The text of aws-auth is not what was meant.
+    AuthProblem(Problem),
+    /// A ConfigMap that is not aws-auth holds mappings.
+    LookAlike,
+    AccessLost(Box<Loss>),
+    /// A write deletes aws-auth, and with it these mappings.
+    AuthDeleted {
+        lost: Vec<Mapping>,
+    },
+    KeyChanged(KeyChange),
+}
+
+/// What is done to an owner's entry.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Tampering {
+    /// Someone else writes under the owner's manager name.
+    NameBorrowed,
+    Edited,
+    Stripped,
+}
+
+/// Why an unlock or a release has no effect.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum OverrideFault {
+    /// With the longest unlock that the policy allows.
+    Unlock {
+        fault: UnlockFault,
+        longest: Duration,
+    },
+    MalformedRelease,
+    FutureRelease,
+}
+
+/// What is wrong with an unlock.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum UnlockFault {
+    NotATime,
+    TooFarAhead,
+    NoReason,
+}
+
+impl Finding {
+    /// On a whole object that is nobody's, until the methods below say more.
+    pub(super) fn new(
+        rule: Rule,
+        severity: Severity,
+        object: &ObjectRef,
+        addon: &str,
+        fact: Fact,
+    ) -> Self {
+        Self {
+            rule,
+            severity,
+            object: object.clone(),
+            path: None,
+            addon: addon.to_owned(),
+            owned_by: None,
+            fact,
+            is_moot: false,
+        }
+    }
+
+    pub(super) fn on_aws_auth(rule: Rule, severity: Severity, fact: Fact) -> Self {
+        Self::new(
+            rule,
+            severity,
+            &ObjectRef::aws_auth(),
+            addons::AWS_AUTH,
+            fact,
+        )
+    }
+
+    pub fn of_problem(problem: &Problem) -> Self {
+        let rule = problem.rule();
+        let severity = Severity::violation_if(!rule.only_advises());
+        Self::on_aws_auth(rule, severity, Fact::AuthProblem(problem.clone()))
+            .at(Path::of_fields(&["data", &problem.key]))
+    }
+
+    pub(super) fn of_look_alike(object: &ObjectRef) -> Self {
+        Self::new(
+            Rule::AwsAuthSuspect,
+            Severity::Advice,
+            object,
+            addons::AWS_AUTH,
+            Fact::LookAlike,
+        )
+    }
+
+    pub(super) fn at(mut self, path: Path) -> Self {
+        self.path = Some(path);
+        self
+    }
+
+    pub(super) fn owned_by(mut self, owner: OwnedBy) -> Self {
+        self.owned_by = Some(owner);
+        self
+    }
+
+    pub(super) fn into_advice(mut self) -> Self {
+        self.severity = Severity::Advice;
+        self
+    }
+
+    pub fn is_violation(&self) -> bool {
+        self.severity == Severity::Violation
+    }
+
+    /// The name of the owner, if it is one of the policy's and not EKS.
+    pub fn policy_owner(&self) -> Option<&str> {
+        match &self.owned_by {
+            Some(OwnedBy::PolicyOwner(name)) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn drift(&self) -> Option<&Drift> {
+        match &self.fact {
+            Fact::Drifted(drift) => Some(drift),
+            _ => None,
+        }
+    }
+
+    pub fn drift_kind(&self) -> Option<DriftKind> {
+        self.drift().map(|drift| drift.kind)
+    }
+
+    /// Only drift is ever less than certain.
+    pub fn certainty(&self) -> Certainty {
+        self.drift()
+            .map_or(Certainty::Certain, |drift| drift.certainty)
+    }
+
+    fn remedy(&self) -> Option<&Remedy> {
+        match &self.fact {
+            Fact::FieldEdited { remedy, .. } | Fact::SetByHand { remedy, .. } => Some(remedy),
+            Fact::Drifted(drift) => Some(&drift.remedy),
+            _ => None,
+        }
+    }
+
+    /// The configuration values that keep the edit, secret ones included.
+    pub fn offers(&self) -> &[Offer] {
+        self.remedy().map_or(&[], Remedy::offers)
+    }
+
+    /// The offers that may be shown: those with nothing secret-looking in them.
+    pub fn public_offers(&self) -> impl Iterator<Item = &Offer> {
+        let is_secret_field = self.path.as_ref().is_some_and(is_secret_path);
+        self.offers()
+            .iter()
+            .filter(move |offer| !is_secret_field && !offer.holds_secret())
+    }
+
+    /// Whether the offers are known to keep all of the edit.
+    pub fn is_kept_by_offers(&self) -> bool {
+        matches!(self.remedy(), Some(Remedy::SetValues(offers)) if offers.keep_whole_edit)
+    }
+}

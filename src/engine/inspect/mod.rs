@@ -1,0 +1,137 @@
+//! What is already wrong with one object. `scan`, `aws-auth lint`, `fix`, the report, the gauges and
+//! the overwrite Events all ask here.
+
+mod drift;
+mod inferred;
+mod remembered;
+
+use jiff::Timestamp;
+
+use super::Context;
+use super::finding::Finding;
+use super::stake::Ownership;
+use super::weigh::{counts, weigh_standing};
+use crate::addons::Catalogue;
+use crate::aws_auth::{Problem, Reading, is_look_alike};
+use crate::model::object::{Object, ObjectRef, Unreadable};
+use crate::model::overrides::{Release, Releases, Unlock};
+use crate::policy::Policy;
+
+/// What one object is like as it stands, weighed by the policy.
+#[derive(Debug, Default)]
+pub struct Inspection {
+    /// The add-ons and policy owners that have an entry in it.
+    pub addons: Vec<String>,
+    /// The worst kind first, then by path.
+    pub drift: Vec<Finding>,
+    /// The drift that the policy ignores or has disabled. The owner's next apply still meets it.
+    pub ignored_drift: Vec<Finding>,
+    /// Set for aws-auth and its look-alikes.
+    pub aws_auth: Option<AuthInspection>,
+    /// Whether it is an object of a known add-on in which no owner holds anything.
+    pub is_unowned_addon_object: bool,
+    pub is_unlocked: bool,
+    /// The next moment at which the clock alone could change any of this.
+    pub holds_until: Option<Timestamp>,
+}
+
+/// What the authenticator makes of aws-auth, or would make of a look-alike.
+#[derive(Debug, Default)]
+pub struct AuthInspection {
+    pub reading: Reading,
+    pub findings: Vec<Finding>,
+}
+
+/// Whether an inspection could find anything, going by the object alone.
+pub fn is_of_interest(
+    target: &ObjectRef,
+    object: &Object,
+    policy: &Policy,
+    catalogue: &Catalogue,
+) -> bool {
+    target.is_aws_auth()
+        || is_look_alike(target)
+        || catalogue.addon_with(target).is_some()
+        || policy
+            .owners_of(target)
+            .any(|owner| owner.has_claim_in(object))
+}
+
+pub fn inspect(
+    target: &ObjectRef,
+    object: &Object,
+    context: Context,
+) -> Result<Inspection, Unreadable> {
+    let releases = Releases::in_force([object], context.now);
+    let ownership = Ownership::of(target, object, &releases, context)?;
+    let mut addons = Vec::new();
+    let mut all_drift = Vec::new();
+    for owner in context.policy.owners_of(target) {
+        let stake = ownership.stake_of(owner)?;
+        if owner.has_claim_in(object) {
+            addons.push(stake.addon().to_owned());
+        }
+        all_drift.extend(drift::find(&stake, &ownership)?);
+    }
+    all_drift.sort_by_cached_key(|finding| (finding.drift_kind(), finding.path.clone()));
+    let (drift, ignored_drift): (Vec<Finding>, Vec<Finding>) = all_drift
+        .into_iter()
+        .partition(|finding| counts(finding, context));
+
+    let has_or_had_owner =
+        !addons.is_empty() || context.record_of(object).is_some() || object.was_stripped();
+    Ok(Inspection {
+        addons,
+        drift: weigh_standing(drift, context),
+        ignored_drift,
+        aws_auth: inspect_mappings(target, object, context),
+        is_unowned_addon_object: !has_or_had_owner
+            && context.catalogue.settings_of(target).is_some(),
+        is_unlocked: context.unlock_on(object).is_some(),
+        holds_until: next_change_by_clock(object, context),
+    })
+}
+
+fn inspect_mappings(
+    target: &ObjectRef,
+    object: &Object,
+    context: Context,
+) -> Option<AuthInspection> {
+    if !target.is_aws_auth() && !is_look_alike(target) {
+        return None;
+    }
+    let reading = Reading::of_object(object);
+    // Nothing reads a look-alike, so its faults do no harm. That it has mappings is all there is.
+    let findings = if target.is_aws_auth() {
+        findings_of(&reading.problems)
+    } else if reading.entries.is_empty() {
+        Vec::new()
+    } else {
+        vec![Finding::of_look_alike(target)]
+    };
+    Some(AuthInspection {
+        reading,
+        findings: weigh_standing(findings, context),
+    })
+}
+
+/// One finding for each problem that says something new.
+pub(super) fn findings_of(problems: &[Problem]) -> Vec<Finding> {
+    let runs = problems.chunk_by(Problem::repeats);
+    runs.map(|run| Finding::of_problem(&run[0])).collect()
+}
+
+/// Ignores expire, and unlocks and releases start and end, with no write to tell of it.
+fn next_change_by_clock(object: &Object, context: Context) -> Option<Timestamp> {
+    let policy = context.policy;
+    let expiries = policy.ignore.iter().filter_map(|ignore| ignore.expires);
+    let mut moments: Vec<Timestamp> = expiries.map(|expiry| expiry.0).collect();
+    moments.extend(Releases::on(object).0.iter().map(Release::starts));
+    if let Some(unlock) = Unlock::on(object) {
+        moments.extend([unlock.starts(policy.longest_unlock()), unlock.until]);
+    }
+    moments
+        .into_iter()
+        .filter(|moment| *moment > context.now)
+        .min()
+}

@@ -1,0 +1,169 @@
+//! From a write and a context to a verdict.
+
+mod notice;
+
+pub use self::notice::{Notice, NoticeKind};
+use super::Context;
+use super::rules::{self, Case};
+use super::weigh::{Action, Findings, Weighed};
+use crate::model::canary;
+use crate::model::json::Json;
+use crate::model::object::{Object, Unreadable};
+use crate::model::overrides::{Releases, Unlock};
+use crate::model::write::{Operation, Write};
+use crate::policy::{Mode, is_exempt_by_default};
+
+/// By group and kind. The cluster cannot run without these, so they pass even if someone registers
+/// the guard for them.
+const NEVER_JUDGED: [(&str, &str); 6] = [
+    ("", "Pod"),
+    ("", "Node"),
+    ("", "Secret"),
+    ("", "Event"),
+    ("events.k8s.io", "Event"),
+    ("coordination.k8s.io", "Lease"),
+];
+
+/// What the engine makes of one write.
+#[derive(Debug)]
+pub enum Verdict {
+    Judged(Judgement),
+    /// The write could not be judged, and so is allowed.
+    Unjudged(Unreadable),
+    /// The write only asks whether the guard is reached, and in which mode.
+    Canary(Mode),
+}
+
+/// What the rules found in a write. With nothing in it, the write passes in silence.
+#[derive(Debug, Default)]
+pub struct Judgement {
+    /// Denied ones first.
+    pub findings: Vec<Weighed>,
+    /// The unlock that is in force, whether or not the write needed it.
+    pub unlock: Option<Unlock>,
+    /// Empty if the write is denied, since it then sets and uses nothing.
+    pub notices: Vec<Notice>,
+}
+
+impl Verdict {
+    pub fn findings(&self) -> &[Weighed] {
+        match self {
+            Self::Judged(judgement) => &judgement.findings,
+            Self::Unjudged(_) | Self::Canary(_) => &[],
+        }
+    }
+
+    pub fn notices(&self) -> &[Notice] {
+        match self {
+            Self::Judged(judgement) => &judgement.notices,
+            Self::Unjudged(_) | Self::Canary(_) => &[],
+        }
+    }
+
+    /// Whether there is anything to record.
+    pub fn has_news(&self) -> bool {
+        !self.findings().is_empty() || !self.notices().is_empty()
+    }
+
+    pub fn is_denied(&self) -> bool {
+        any_is_denied(self.findings())
+    }
+}
+
+fn any_is_denied(findings: &[Weighed]) -> bool {
+    findings
+        .iter()
+        .any(|weighed| weighed.action == Action::Denied)
+}
+
+pub fn judge(write: &Write, context: Context) -> Verdict {
+    if write.is_dry_run && write.target.is_config_map() && write.target.name == canary::NAME {
+        return Verdict::Canary(context.policy.global_mode());
+    }
+    if passes_unread(write, context) {
+        return Verdict::Judged(Judgement::default());
+    }
+    judge_operation(write, context).map_or_else(Verdict::Unjudged, Verdict::Judged)
+}
+
+fn passes_unread(write: &Write, context: Context) -> bool {
+    context.policy.global_mode() == Mode::Disabled
+        || is_exempt_by_default(&write.user.name)
+        || NEVER_JUDGED.contains(&(&write.target.group, &write.target.kind))
+}
+
+fn judge_operation(write: &Write, context: Context) -> Result<Judgement, Unreadable> {
+    let judge_json = |old: Option<Json>, new: Option<Json>| {
+        let old = old.map(Object::read).transpose()?;
+        let new = new.map(Object::read).transpose()?;
+        judge_versions(write, old.as_ref(), new.as_ref(), context)
+    };
+    match &write.operation {
+        Operation::Create { new } => judge_json(None, Some(*new)),
+        Operation::Update { old, new } => judge_json(Some(*old), Some(*new)),
+        Operation::Delete { old } => judge_json(Some(*old), None),
+        Operation::Scale(scale) => match &scale.parent {
+            Some(parent) => {
+                parent.with_object(|old| judge_versions(write, Some(old), None, context))
+            }
+            None => Ok(Judgement::default()),
+        },
+        Operation::Other => Ok(Judgement::default()),
+        Operation::Incomplete(why) => Err(Unreadable::Shape(why)),
+    }
+}
+
+fn judge_versions(
+    write: &Write,
+    old: Option<&Object>,
+    new: Option<&Object>,
+    context: Context,
+) -> Result<Judgement, Unreadable> {
+    // An unlock or a release counts if it was there already, or if this very write sets it.
+    let unlock = new
+        .into_iter()
+        .chain(old)
+        .find_map(|object| context.unlock_on(object));
+    let releases = Releases::in_force(old.into_iter().chain(new), context.now);
+    let case = Case {
+        write,
+        old,
+        new,
+        releases: &releases,
+        context,
+    };
+    let findings_of = |case: &Case| -> Result<Vec<Weighed>, Unreadable> {
+        let mut findings = Findings::new(write, unlock.is_some(), context);
+        rules::apply(case, &mut findings)?;
+        Ok(findings.into_sorted())
+    };
+
+    let findings = findings_of(&case)?;
+    if any_is_denied(&findings) {
+        return Ok(Judgement {
+            findings,
+            unlock,
+            notices: Vec::new(),
+        });
+    }
+
+    let mut notices = Vec::from_iter(Notice::of_new_unlock(&case));
+    if findings.iter().any(|weighed| weighed.is_unlocked) {
+        notices.extend(unlock.clone().map(Notice::UnlockUsed));
+    }
+    notices.extend(Notice::of_new_releases(&case));
+    if !releases.is_empty() {
+        let unreleased = Case {
+            releases: &Releases::default(),
+            ..case
+        };
+        if findings_of(&unreleased)?.len() > findings.len() {
+            notices.push(Notice::of_used_releases(&releases));
+        }
+    }
+    Ok(Judgement {
+        findings,
+        unlock,
+        notices,
+    })
+}

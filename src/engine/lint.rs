@@ -1,0 +1,106 @@
+//! The inspection of aws-auth in files, with each finding at its file's own line.
+
+use super::Context;
+use super::finding::{Fact, Finding};
+use super::inspect::{AuthInspection, inspect};
+use super::rules::lockouts;
+use super::weigh::weigh_standing;
+use crate::aws_auth::manifest::Manifest;
+use crate::aws_auth::{Difference, Reading};
+use crate::model::object::Unreadable;
+use crate::model::yaml::Position;
+
+/// A manifest, and the name of the file that it is in.
+#[derive(Debug)]
+pub struct ManifestInFile {
+    pub file: String,
+    pub manifest: Manifest,
+}
+
+/// A finding, and where in which file it is.
+#[derive(Debug)]
+pub struct Located {
+    pub file: String,
+    pub at: Position,
+    pub finding: Finding,
+}
+
+/// All that was found in some manifests.
+#[derive(Debug, Default)]
+pub struct Lint {
+    /// For each manifest, in the order of its lines.
+    pub findings: Vec<Located>,
+    /// Those of look-alikes do not count.
+    pub mappings_in_effect: usize,
+    /// From the earlier version, if one was given, to the last aws-auth.
+    pub difference: Option<Difference>,
+}
+
+impl Lint {
+    /// With an `earlier` version, it also finds who would be locked out.
+    pub fn of(
+        manifests: &[ManifestInFile],
+        earlier: Option<&Manifest>,
+        context: Context,
+    ) -> Result<Self, Unreadable> {
+        let earlier = earlier
+            .map(|manifest| inspect_manifest(manifest, context))
+            .transpose()?;
+        let mut lint = Self::default();
+        for ManifestInFile { file, manifest } in manifests {
+            let AuthInspection {
+                reading,
+                findings: of_object,
+            } = inspect_manifest(manifest, context)?;
+            let mut problems = [reading.problems.clone(), manifest.problems.clone()].concat();
+            problems.dedup_by(|a, b| a.repeats(b) && manifest.locate(a) == manifest.locate(b));
+            let mut findings = weigh_standing(problems.iter().map(Finding::of_problem), context);
+            findings.extend(
+                of_object
+                    .into_iter()
+                    .filter(|finding| matches!(finding.fact, Fact::LookAlike)),
+            );
+            if manifest.object.target.is_aws_auth() {
+                lint.mappings_in_effect += reading.access().len();
+                if let Some(earlier) = &earlier {
+                    findings.extend(lint.compare(&earlier.reading, &reading, context));
+                }
+            }
+            lint.findings.extend(locate(findings, file, manifest));
+        }
+        Ok(lint)
+    }
+
+    /// Notes the difference, and returns its lockouts.
+    fn compare(&mut self, before: &Reading, after: &Reading, context: Context) -> Vec<Finding> {
+        self.difference = Some(Difference::between(&before.access(), &after.access()));
+        weigh_standing(lockouts(before, after, &context.policy.aws_auth), context)
+    }
+
+    pub fn violations(&self) -> usize {
+        self.findings
+            .iter()
+            .filter(|located| located.finding.is_violation())
+            .count()
+    }
+}
+
+fn inspect_manifest(manifest: &Manifest, context: Context) -> Result<AuthInspection, Unreadable> {
+    let stored = &manifest.object;
+    let inspection = stored.with_object(|object| inspect(&stored.target, object, context))?;
+    Ok(inspection.aws_auth.unwrap_or_default())
+}
+
+fn locate(findings: Vec<Finding>, file: &str, manifest: &Manifest) -> Vec<Located> {
+    let locate_one = |finding: Finding| Located {
+        file: file.to_owned(),
+        at: match &finding.fact {
+            Fact::AuthProblem(problem) => manifest.locate(problem),
+            _ => manifest.at,
+        },
+        finding,
+    };
+    let mut located: Vec<Located> = findings.into_iter().map(locate_one).collect();
+    located.sort_by_key(|located| located.at);
+    located
+}

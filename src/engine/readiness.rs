@@ -1,0 +1,246 @@
+//! Whether each rule is ready to enforce, and who stands in the way.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use strum::{EnumIter, IntoEnumIterator};
+
+use crate::addons::{self, Catalogue};
+use crate::ledger::tally::{Counts, Row, Tally, hour_of, start_of_hour};
+use crate::model::fieldpath::Path;
+use crate::model::rule::Rule;
+use crate::model::write::User;
+use crate::policy::{Mode, Policy};
+
+/// The share of the window's hours in which the guard must have been reached.
+const LEAST_OBSERVED_PERCENT: i64 = 90;
+
+/// What the tally says about enforcing in one cluster.
+#[derive(Debug, Default)]
+pub struct Readiness {
+    /// Empty if no guard has recorded anything.
+    pub rules: Vec<RuleReadiness>,
+    pub blocked: Vec<BlockedWrites>,
+}
+
+/// What it says about one rule. This is also its JSON form in the report.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RuleReadiness {
+    pub rule: Rule,
+    /// As last reported by a guard.
+    pub mode: Option<Mode>,
+    pub standing: Standing,
+    /// The hours of the window in which the guard was reached with this rule on.
+    pub observed_hours: usize,
+    pub observed_since: Option<Timestamp>,
+    /// Its findings in the window.
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+/// Where a rule stands on the way to enforce.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumIter)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    Ready,
+    WouldBlock,
+    TooEarly,
+    /// The guard has not been reached for over an hour, so its last known mode means nothing.
+    NotReached,
+    Enforced,
+    AdviceOnly,
+    Disabled,
+}
+
+/// One user's writes of one field that enforce refuses.
+#[derive(Debug)]
+pub struct BlockedWrites {
+    pub row: Row,
+    /// Whether the policy has since exempted or ignored them.
+    pub is_allowed_now: bool,
+}
+
+impl Standing {
+    pub fn needs_attention(self) -> bool {
+        matches!(self, Self::WouldBlock | Self::NotReached)
+    }
+}
+
+/// The hours that readiness is judged over.
+struct Window {
+    first_hour: i64,
+    /// The hour under way.
+    last_hour: i64,
+}
+
+impl Readiness {
+    pub fn of(tally: &Tally, policy: &Policy, window_hours: i64, now: Timestamp) -> Self {
+        let blocking_rows = tally.rows.iter().filter(|row| row.key.blocks);
+        let blocked: Vec<BlockedWrites> = blocking_rows
+            .map(|row| BlockedWrites {
+                row: row.clone(),
+                is_allowed_now: is_allowed_now(row, policy, now),
+            })
+            .collect();
+        let window = Window {
+            first_hour: hour_of(now) - window_hours,
+            last_hour: hour_of(now),
+        };
+        let mut rules = Vec::new();
+        if !tally.is_empty() {
+            rules.extend(Rule::iter().map(|rule| window.readiness_of(rule, tally, &blocked)));
+        }
+        Self { rules, blocked }
+    }
+}
+
+/// The tally has no groups, so only an exemption by username shows.
+fn is_allowed_now(Row { key, .. }: &Row, policy: &Policy, now: Timestamp) -> bool {
+    policy.exempts(&User::named(&key.user), key.rule, now)
+        || policy.ignores(&key.object, Path::parse(&key.path).as_ref(), now)
+}
+
+impl Window {
+    fn readiness_of(&self, rule: Rule, tally: &Tally, blocked: &[BlockedWrites]) -> RuleReadiness {
+        let observed: BTreeMap<i64, Counts> = tally
+            .hours
+            .range(self.first_hour..)
+            .filter_map(|(hour, rules)| Some((*hour, *rules.get(&rule)?)))
+            .collect();
+        let counts: Counts = observed.values().copied().sum();
+        let mode = tally.modes.get(&rule).copied();
+        let standing = if !self.was_reached_lately(tally) {
+            Standing::NotReached
+        } else if mode == Some(Mode::Disabled) {
+            Standing::Disabled
+        } else if rule.only_advises() {
+            Standing::AdviceOnly
+        } else if mode == Some(Mode::Enforce) {
+            Standing::Enforced
+        } else if !self.all_are_allowed_now(rule, counts.blocking, blocked) {
+            Standing::WouldBlock
+        } else if !self.is_covered_by(observed.len()) {
+            Standing::TooEarly
+        } else {
+            Standing::Ready
+        };
+        RuleReadiness {
+            rule,
+            mode,
+            standing,
+            observed_hours: observed.len(),
+            observed_since: observed.keys().next().copied().map(start_of_hour),
+            counts,
+        }
+    }
+
+    fn was_reached_lately(&self, tally: &Tally) -> bool {
+        tally
+            .latest_hour()
+            .is_some_and(|latest| latest >= self.last_hour - 1)
+    }
+
+    /// Findings whose rows were evicted cannot be shown to be allowed, so the rows must add up.
+    fn all_are_allowed_now(&self, rule: Rule, blocking: u64, blocked: &[BlockedWrites]) -> bool {
+        let mut accounted_for: u64 = 0;
+        for BlockedWrites {
+            row,
+            is_allowed_now,
+        } in blocked
+        {
+            if row.key.rule != rule || hour_of(row.last) < self.first_hour {
+                continue;
+            }
+            if !is_allowed_now {
+                return false;
+            }
+            accounted_for = accounted_for.saturating_add(row.count);
+        }
+        accounted_for >= blocking
+    }
+
+    /// The hour under way does not count.
+    fn is_covered_by(&self, observed_hours: usize) -> bool {
+        let whole_hours = observed_hours as i64 - 1;
+        whole_hours * 100 >= (self.last_hour - self.first_hour) * LEAST_OBSERVED_PERCENT
+    }
+}
+
+/// Each rule's mildest mode over the add-ons that it is on for, since a rule is not enforced until
+/// it is for all of them.
+pub fn mildest_modes(policy: &Policy, catalogue: &Catalogue) -> BTreeMap<Rule, Mode> {
+    let mildest_of = |rule: Rule| {
+        policy
+            .group_names(catalogue)
+            .filter(|addon| rule.is_about_aws_auth() == (*addon == addons::AWS_AUTH))
+            .map(|addon| policy.mode_for(rule, addon))
+            .filter(|mode| *mode != Mode::Disabled)
+            .min()
+            .unwrap_or(Mode::Disabled)
+    };
+    Rule::iter().map(|rule| (rule, mildest_of(rule))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::RangeInclusive;
+
+    use super::*;
+    use crate::ledger::tally::RowKey;
+    use crate::model::object::ObjectRef;
+
+    const NOW: i64 = 1000;
+    const WEEK: i64 = 168;
+
+    fn parse(policy: &str) -> Policy {
+        Policy::parse(policy.as_bytes(), &Catalogue::built_in()).unwrap()
+    }
+
+    /// The standing of `owned-field`, reached in these hours, which blocked `ci` in one of them.
+    fn standing(reached: RangeInclusive<i64>, blocked_in: Option<i64>, policy: &str) -> Standing {
+        let mut tally = Tally::default();
+        for hour in reached {
+            tally.note_reached([(Rule::OwnedField, Mode::Warn)].into(), start_of_hour(hour));
+        }
+        let row_at = |time: Timestamp| Row {
+            key: RowKey {
+                user: "ci".into(),
+                object: ObjectRef::default(),
+                rule: Rule::OwnedField,
+                path: ".a".into(),
+                blocks: true,
+            },
+            count: 2,
+            first: time,
+            last: time,
+            what: String::new(),
+            fix: String::new(),
+        };
+        tally.count(Vec::from_iter(blocked_in.map(start_of_hour).map(row_at)));
+        Readiness::of(&tally, &parse(policy), WEEK, start_of_hour(NOW)).rules[0].standing
+    }
+
+    #[test]
+    fn a_rule_is_ready_after_a_whole_window_with_nobody_in_its_way() {
+        let exempt = "exemptions: [{users: [ci]}]";
+        assert_eq!(standing(800..=NOW - 2, None, ""), Standing::NotReached);
+        assert_eq!(standing(NOW - 151..=NOW, None, ""), Standing::TooEarly);
+        assert_eq!(standing(NOW - 152..=NOW, None, ""), Standing::Ready);
+        assert_eq!(standing(800..=NOW, Some(990), ""), Standing::WouldBlock);
+        assert_eq!(standing(800..=NOW, Some(810), ""), Standing::Ready);
+        assert_eq!(standing(800..=NOW, Some(990), exempt), Standing::Ready);
+    }
+
+    #[test]
+    fn a_rule_is_enforced_only_once_it_is_for_every_addon_that_it_is_on_for() {
+        let addons = "addons: {coredns: {mode: warn}, aws-auth: {mode: disabled}}";
+        let modes = mildest_modes(
+            &parse(&format!("mode: enforce\n{addons}")),
+            &Catalogue::built_in(),
+        );
+        assert_eq!(modes[&Rule::OwnedField], Mode::Warn);
+        assert_eq!(modes[&Rule::AwsAuthKey], Mode::Disabled);
+    }
+}

@@ -1,0 +1,99 @@
+//! The update of an add-on that keeps its drift.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::stale_claims::StaleClaims;
+use crate::engine::finding::{DriftKind, Finding};
+use crate::engine::scan::Scan;
+use crate::model::object::{StoredObject, Unreadable};
+
+/// What EKS does with a field that someone else holds. OVERWRITE loses edits, so no plan has it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum ResolveConflicts {
+    /// Fail, and so lose nothing.
+    None,
+    /// Keep the edit.
+    Preserve,
+}
+
+/// How to update one add-on, and what that leaves undone.
+#[derive(Debug)]
+pub struct UpdatePlan<'s> {
+    pub addon: &'s str,
+    /// The current values, with those that keep the drift merged in. Secrets are among them.
+    pub values: Value,
+    /// Whether the current values were given. If not, `values` would replace them.
+    pub knows_current_values: bool,
+    /// Whether any drift went into `values`.
+    pub keeps_drift: bool,
+    pub resolve_conflicts: ResolveConflicts,
+    /// The drift that `values` do not keep, or not wholly.
+    pub unkept: Vec<&'s Finding>,
+    /// The conflicts that the policy ignores. They are meant to stay as they are.
+    pub ignored: Vec<&'s Finding>,
+    pub stale_claims: Vec<StaleClaims>,
+}
+
+impl<'s> UpdatePlan<'s> {
+    /// `objects` are those that were scanned. None if the add-on is not among them.
+    pub fn of(
+        addon: &'s str,
+        current_values: Option<Value>,
+        scan: &'s Scan,
+        objects: &[StoredObject],
+    ) -> Result<Option<Self>, Unreadable> {
+        let Some(drift) = scan.addons.get(addon) else {
+            return Ok(None);
+        };
+        let knows_current_values = current_values.is_some();
+        let mut values = current_values.unwrap_or_else(|| Value::Object(Map::new()));
+        for offer in drift.iter().flat_map(Finding::offers) {
+            offer.merge_into(&mut values);
+        }
+
+        let unkept: Vec<&Finding> = drift.iter().filter(|finding| is_unkept(finding)).collect();
+        let ignored: Vec<&Finding> = scan
+            .ignored_drift
+            .iter()
+            .filter(|finding| finding.addon == addon)
+            .filter(|finding| finding.drift_kind() == Some(DriftKind::Conflict))
+            .collect();
+        // A removed field comes back whatever is chosen.
+        let needs_preserving =
+            |finding: &&Finding| finding.drift_kind() != Some(DriftKind::Removed);
+        let resolve_conflicts = if unkept.iter().chain(&ignored).any(needs_preserving) {
+            ResolveConflicts::Preserve
+        } else {
+            ResolveConflicts::None
+        };
+
+        let mut stale_claims = Vec::new();
+        for stored in objects {
+            stale_claims.extend(StaleClaims::in_object(stored, drift)?);
+        }
+        Ok(Some(Self {
+            addon,
+            values,
+            knows_current_values,
+            keeps_drift: drift.iter().any(|finding| !finding.offers().is_empty()),
+            resolve_conflicts,
+            unkept,
+            ignored,
+            stale_claims,
+        }))
+    }
+
+    /// Whether running the update could do nothing but wipe the values that the add-on has.
+    pub fn would_only_wipe_values(&self) -> bool {
+        !self.keeps_drift && !self.knows_current_values
+    }
+}
+
+/// A shared field has EKS's own value, and an unmanaged one is not EKS's to change.
+fn is_unkept(finding: &Finding) -> bool {
+    use DriftKind::{Conflict, Removed, Stripped};
+    let is_at_stake = matches!(finding.drift_kind(), Some(Conflict | Removed | Stripped));
+    is_at_stake && !finding.is_kept_by_offers()
+}

@@ -1,0 +1,208 @@
+//! `aws-auth-key`: a write to a key that another tool will overwrite.
+
+use strum::{IntoEnumIterator, VariantNames};
+
+use super::AuthCase;
+use crate::aws_auth::{Author, CLIENT_SIDE_APPLY, Difference, Habit, Mapping, Problem};
+use crate::engine::finding::{Fact, Finding, KeyChange, KeyObjection, KeyOwner, OwnedBy, Tool};
+use crate::engine::weigh::Findings;
+use crate::model::glob::any_glob;
+use crate::model::object::Object;
+use crate::model::rule::{Rule, Severity};
+use crate::model::spelling::nearest;
+use crate::policy::{AuthKey, Pin};
+
+/// CDK puts a label that starts with this on all that it applies.
+const CDK_LABEL_PREFIX: &str = "aws.cdk.eks/prune-";
+
+/// Who objects to a write of a key, and how firmly.
+struct Objection {
+    cause: KeyObjection,
+    owned_by: OwnedBy,
+    /// False if the writer may be the owner after all, or the owner is used to being written over.
+    is_firm: bool,
+}
+
+pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
+    if auth.case.new.is_none() {
+        return;
+    }
+    for finding in AuthKey::iter().filter_map(|key| judge_key(auth, key)) {
+        findings.report(finding);
+    }
+}
+
+fn judge_key(auth: &AuthCase, key: AuthKey) -> Option<Finding> {
+    let new_access = auth.after.access_in(key);
+    let difference = Difference::between(&auth.before.access_in(key), &new_access);
+    if difference.is_empty() || auth.memory.is_owners_version(key, &new_access) {
+        return None;
+    }
+    let objection = match auth.policy.keys.get(&key) {
+        Some(pin) => objection_of_pin(auth, key, pin),
+        None => objection_of_owner(auth, key),
+    };
+    let objection = objection.or_else(|| objection_to_swap(auth, key, &difference))?;
+
+    // On a create, the API server's own AlreadyExists must get through, since clients rely on it.
+    let is_create = auth.case.old.is_none();
+    let is_refused = objection.is_firm && !is_create && !is_repair(auth, key, &difference);
+    let fact = Fact::KeyChanged(KeyChange {
+        key,
+        removes_key: !auth.after.present_keys.contains(&key),
+        difference,
+        objection: objection.cause,
+    });
+    let finding = Finding::on_aws_auth(Rule::AwsAuthKey, Severity::violation_if(is_refused), fact);
+    Some(finding.at(key.path()).owned_by(objection.owned_by))
+}
+
+/// In an outage the owner's pipeline may be out of reach, and whoever is there must be able to end
+/// it.
+fn is_repair(auth: &AuthCase, key: AuthKey, difference: &Difference) -> bool {
+    difference.lost.is_empty() && (mends_text(auth, key) || lets_nodes_back_in(auth, difference))
+}
+
+/// Whether the write mends a fault in `key`, or a misspelling of it, and brings no new one.
+fn mends_text(auth: &AuthCase, key: AuthKey) -> bool {
+    let breaks_key = |problem: &&Problem| {
+        let meant_key = nearest(&problem.key, AuthKey::VARIANTS.iter().copied());
+        problem.rule() == Rule::AwsAuthInvalid && meant_key == Some(key.name())
+    };
+    // The faults in a key that was unreadable were there before, only hidden.
+    let was_unreadable = auth.before.unreadable_keys.contains(&key);
+    let brings_new_fault = !was_unreadable && auth.introduced.iter().any(breaks_key);
+    auth.mended.iter().any(breaks_key) && !brings_new_fault
+}
+
+fn lets_nodes_back_in(auth: &AuthCase, difference: &Difference) -> bool {
+    if !difference.altered.is_empty() || !difference.gained.iter().any(Mapping::is_node) {
+        return false;
+    }
+    let had_no_nodes = !auth.before.access().into_values().any(Mapping::is_node);
+    let was_dropped = |mapping: &Mapping| auth.memory.dropped.contains_key(&mapping.id());
+    had_no_nodes || difference.gained.iter().all(was_dropped)
+}
+
+fn holders_before(auth: &AuthCase, key: AuthKey) -> Vec<Author> {
+    let claims = auth
+        .case
+        .old
+        .iter()
+        .flat_map(|old| old.claims_on_key(key.name()));
+    claims.map(Author::from).collect()
+}
+
+fn objection_of_pin(auth: &AuthCase, key: AuthKey, pin: &Pin) -> Option<Objection> {
+    let objection = |is_firm: bool| Objection {
+        cause: KeyObjection::Pinned,
+        owned_by: OwnedBy::Pin(pin.clone()),
+        is_firm,
+    };
+    if !pin.users.is_empty() && !any_glob(&pin.users, &auth.case.write.user.name) {
+        return Some(objection(true));
+    }
+    if pin.managers.is_empty() {
+        return None;
+    }
+    let is_pinned = |author: &Author| any_glob(&pin.managers, &author.manager);
+    if let Some(writer) = &auth.writer {
+        return (!is_pinned(writer)).then(|| objection(true));
+    }
+    // An applier always names itself, so an unnamed writer can only be a pinned manager that updates.
+    let holders = holders_before(auth, key);
+    let may_be_pinned = holders
+        .iter()
+        .any(|holder| is_pinned(holder) && !holder.is_apply);
+    Some(objection(!may_be_pinned))
+}
+
+fn objection_of_owner(auth: &AuthCase, key: AuthKey) -> Option<Objection> {
+    let is_writer = |owner: &Author| {
+        auth.writer
+            .as_ref()
+            .is_some_and(|writer| writer.speaks_for(owner, auth.policy))
+    };
+    let objection_of = |owner: Author| {
+        let tool = tool_behind(&owner, auth.case.old);
+        let may_be_unnamed_writer = auth.writer.is_none() && !owner.is_apply;
+        let key_owner = KeyOwner {
+            manager: owner.manager,
+            tool,
+        };
+        Objection {
+            cause: KeyObjection::Owned(key_owner.clone()),
+            owned_by: OwnedBy::KeyOwner(key_owner),
+            // AWS's own guide applies aws-auth with kubectl, and then edits it.
+            is_firm: !may_be_unnamed_writer && tool != Tool::KubectlApply,
+        }
+    };
+    owners_of(auth, key)
+        .into_iter()
+        .filter(|owner| !is_writer(owner))
+        .map(objection_of)
+        .max_by_key(|objection| objection.is_firm)
+}
+
+/// The owners that hold the key, or else the last one that did.
+fn owners_of(auth: &AuthCase, key: AuthKey) -> Vec<Author> {
+    let is_owner =
+        |author: &Author| author.habit(auth.policy) == Habit::Owner && !auth.is_released(author);
+    let mut owners = holders_before(auth, key);
+    owners.retain(is_owner);
+    if owners.is_empty() {
+        owners.extend(auth.memory.key_owners.get(&key).cloned().filter(is_owner));
+    }
+    owners
+}
+
+fn tool_behind(owner: &Author, object: Option<&Object>) -> Tool {
+    let has_cdk_label = |object: &Object| {
+        object
+            .label_keys()
+            .any(|key| key.starts_with(CDK_LABEL_PREFIX))
+    };
+    match owner.manager.as_str() {
+        "Terraform" | "HashiCorp" => Tool::Terraform,
+        CLIENT_SIDE_APPLY if object.is_some_and(has_cdk_label) => Tool::Cdk,
+        CLIENT_SIDE_APPLY => Tool::KubectlApply,
+        _ => Tool::Unknown,
+    }
+}
+
+/// Two configurations under one name each remove the other's key, and the API server sees no
+/// conflict.
+fn objection_to_swap(auth: &AuthCase, key: AuthKey, difference: &Difference) -> Option<Objection> {
+    let writer = auth.writer.as_ref().filter(|writer| writer.is_apply)?;
+    if auth.after.present_keys.contains(&key) {
+        return None;
+    }
+    let writer_holds = |object: Option<&Object>, key: AuthKey| {
+        let mut claims = object
+            .into_iter()
+            .flat_map(|object| object.claims_on_key(key.name()));
+        claims.any(|claim| claim.manager == writer.manager)
+    };
+    let is_newly_held =
+        |key: &AuthKey| writer_holds(auth.case.new, *key) && !writer_holds(auth.case.old, *key);
+    let added_key = auth
+        .after
+        .present_keys
+        .iter()
+        .copied()
+        .find(is_newly_held)?;
+
+    let remaining = auth.after.access();
+    let loses_access = |mapping: &Mapping| {
+        !auth.policy.has_access_entry(&mapping.arn) && !remaining.contains_key(&mapping.id())
+    };
+    difference.lost.iter().any(loses_access).then(|| Objection {
+        cause: KeyObjection::SwappedFor(added_key),
+        // The name is all that the two configurations have in common.
+        owned_by: OwnedBy::KeyOwner(KeyOwner {
+            manager: writer.manager.clone(),
+            tool: Tool::Unknown,
+        }),
+        is_firm: true,
+    })
+}

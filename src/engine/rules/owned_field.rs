@@ -1,0 +1,199 @@
+//! `owned-field`: a change that the owner's next apply would conflict with, or undo.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
+use super::{Update, replicas};
+use crate::engine::fields::{is_replicas, is_server_kept, severity_of_edit};
+use crate::engine::finding::Fact;
+use crate::engine::remedy;
+use crate::engine::stake::Stake;
+use crate::engine::weigh::Findings;
+use crate::ledger::{Remembered, RememberedField};
+use crate::model::fieldpath::{Change, Cursor, Element, Path, Slot};
+use crate::model::object::{Holders, Unreadable};
+use crate::model::rule::Rule;
+
+/// Go stores none of these maps when it is empty.
+const MAPS_OMITTED_IF_EMPTY: [&str; 3] = ["labels", "annotations", "data"];
+
+/// A set of paths that can be asked about those above and inside a path.
+#[derive(Default)]
+pub(super) struct Paths(BTreeSet<Vec<Element>>);
+
+impl Paths {
+    /// False if it was there already.
+    fn insert(&mut self, path: &Path) -> bool {
+        self.0.insert(path.0.clone())
+    }
+
+    pub fn any_at_or_above(&self, path: &Path) -> bool {
+        path.lineage().rev().any(|above| self.0.contains(above))
+    }
+
+    pub fn any_at_or_inside(&self, path: &Path) -> bool {
+        // A path sorts just before those inside it.
+        let from_path = (Bound::Included(path.0.as_slice()), Bound::Unbounded);
+        let next = self.0.range::<[Element], _>(from_path).next();
+        next.is_some_and(|next| next.starts_with(&path.0))
+    }
+}
+
+/// Returns the owner's fields, held or taken, whose values the write changes. Repairs are among
+/// them.
+pub(super) fn judge(
+    update: &Update,
+    stake: &Stake,
+    findings: &mut Findings,
+) -> Result<Paths, Unreadable> {
+    let mut review = FieldReview {
+        update,
+        stake,
+        everyone: Holders::new(update.old.claims.iter().chain(&update.new.claims)),
+        owner_after: Holders::new(stake.owner.claims_in(update.new)),
+        old_values: Cursor::new(update.old.json),
+        new_values: Cursor::new(update.new.json),
+        changed: Paths::default(),
+        changed_items: Paths::default(),
+    };
+    for claim in &stake.claims {
+        for change in update.diff.changes(claim.fields)? {
+            review.judge_held(&change, findings);
+        }
+    }
+    for field in &stake.taken {
+        review.judge_taken(field, findings);
+    }
+    Ok(review.changed)
+}
+
+/// One pass over one owner's fields.
+struct FieldReview<'r, 'u> {
+    update: &'r Update<'u>,
+    stake: &'r Stake<'r>,
+    /// Every manager, before and after the write.
+    everyone: Holders<'r>,
+    owner_after: Holders<'r>,
+    old_values: Cursor<'r>,
+    new_values: Cursor<'r>,
+    changed: Paths,
+    /// List items that were reported whole, and so stand for all their fields.
+    changed_items: Paths,
+}
+
+impl FieldReview<'_, '_> {
+    fn judge_held(&mut self, change: &Change, findings: &mut Findings) {
+        // Two entries of one owner may hold the same field.
+        if !self.changed.insert(&change.path) {
+            return;
+        }
+        if change.path.is_item() {
+            self.changed_items.insert(&change.path);
+        }
+        self.report(change, None, findings);
+    }
+
+    /// For a field that an earlier edit took, which only the ledger knows to be the owner's.
+    fn judge_taken(&mut self, field: &RememberedField, findings: &mut Findings) {
+        let RememberedField {
+            path,
+            value: owners_value,
+        } = field;
+        let change = Change {
+            path: path.clone(),
+            old: self.old_values.at(path),
+            new: self.new_values.at(path),
+        };
+        if change.old.equals(&change.new) || !self.changed.insert(path) {
+            return;
+        }
+        let is_repair = owners_value.matches(&change.new);
+        if is_repair || self.changed_items.any_at_or_above(path) {
+            return;
+        }
+        if owners_value.is_parent() {
+            // A map's fields are judged one by one.
+            if !path.is_item() {
+                return;
+            }
+            self.changed_items.insert(path);
+        }
+        self.report(&change, Some(owners_value), findings);
+    }
+
+    fn report(
+        &mut self,
+        change: &Change,
+        owners_value: Option<&Remembered>,
+        findings: &mut Findings,
+    ) {
+        let path = &change.path;
+        if is_replicas(path) {
+            let user = &self.update.write.user;
+            return replicas::judge_change(
+                user,
+                change,
+                self.stake,
+                &mut self.new_values,
+                findings,
+            );
+        }
+        if is_server_kept(path)
+            || self.finishes_delete(path)
+            || self.fills_stripped_struct(change, owners_value)
+            || self.is_within_open_struct(change)
+        {
+            return;
+        }
+        let fact = Fact::FieldEdited {
+            change: change.into(),
+            owners_value: owners_value.and_then(Remembered::json).map(str::to_owned),
+            remedy: remedy::for_change(self.stake, change, &mut self.new_values),
+        };
+        let finding = self
+            .stake
+            .finding(Rule::OwnedField, severity_of_edit(path), fact);
+        findings.report(finding.at(path.clone()));
+    }
+
+    fn finishes_delete(&self, path: &Path) -> bool {
+        path.starts_with_fields(&["metadata", "finalizers"]) && self.update.old.is_being_deleted()
+    }
+
+    /// After a strip nobody holds anything, and only the owner's value tells an empty struct from an
+    /// atomic one.
+    fn fills_stripped_struct(
+        &mut self,
+        change: &Change,
+        owners_value: Option<&Remembered>,
+    ) -> bool {
+        owners_value.is_some_and(Remembered::is_empty_map)
+            && !change.new.is_absent()
+            && !self.everyone.hold(&change.path)
+    }
+
+    /// A leaf of the owner's set is an atomic value, or an empty struct that others are free to
+    /// fill. With no schema, the API server's own bookkeeping tells them apart: it tracks fields
+    /// inside the second, and never takes it away from its owner.
+    fn is_within_open_struct(&mut self, Change { path, old, new }: &Change) -> bool {
+        match new {
+            Slot::Repeated(_) => false,
+            // A map that vanishes with its last key is back to what the owner applied.
+            Slot::Absent => {
+                let name = path.last_field().unwrap_or_default();
+                MAPS_OMITTED_IF_EMPTY.contains(&name) && self.everyone.hold_inside(path)
+            }
+            Slot::One(value) if value.is_object() || value.is_array() => {
+                let was_or_is_empty = is_empty_map(old) || is_empty_map(new);
+                self.everyone.hold_inside(path) || (was_or_is_empty && self.owner_after.hold(path))
+            }
+            Slot::One(_) => false,
+        }
+    }
+}
+
+/// An absent map counts as an empty one.
+fn is_empty_map(slot: &Slot) -> bool {
+    slot.value()
+        .is_none_or(|value| value.is_object() && value.entries().next().is_none())
+}

@@ -1,0 +1,88 @@
+//! `unlock-invalid`: setting an unlock or a release that would have no effect.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+
+use super::Case;
+use crate::engine::Context;
+use crate::engine::finding::{Fact, OverrideFault, UnlockFault};
+use crate::engine::stake::Stake;
+use crate::engine::weigh::Findings;
+use crate::model::fieldpath::Path;
+use crate::model::object::Object;
+use crate::model::overrides::{RELEASE, Release, UNLOCK_UNTIL, Unlock, is_too_far_ahead};
+use crate::model::rule::{Rule, Severity};
+use crate::policy::EKS;
+
+pub(super) fn judge(case: &Case, findings: &mut Findings) {
+    let Some(new) = case.new else { return };
+    let mut report = |annotation: &'static str, value: Cow<str>, fault: OverrideFault| {
+        // The reason may come with the next `kubectl annotate`.
+        let lacks_only_reason = matches!(
+            fault,
+            OverrideFault::Unlock {
+                fault: UnlockFault::NoReason,
+                ..
+            }
+        );
+        let severity = Severity::violation_if(!lacks_only_reason);
+        let fact = Fact::BadOverride {
+            annotation,
+            value: value.into_owned(),
+            fault,
+        };
+        let finding =
+            first_owners_stake(case, new).finding_on_unowned(Rule::UnlockInvalid, severity, fact);
+        findings.report(finding.at(Path::of_fields(&["metadata", "annotations", annotation])));
+    };
+    if let Some(until) = newly_set(case, UNLOCK_UNTIL)
+        && let Some(fault) = unlock_fault(&until, new, case.context)
+    {
+        let longest = case.context.policy.unlock.max_duration;
+        report(
+            UNLOCK_UNTIL,
+            until,
+            OverrideFault::Unlock { fault, longest },
+        );
+    }
+    if let Some(releases) = newly_set(case, RELEASE)
+        && let Some(fault) = release_fault(&releases, case.context.now)
+    {
+        report(RELEASE, releases, fault);
+    }
+}
+
+fn newly_set<'a>(case: &Case<'a>, annotation: &str) -> Option<Cow<'a, str>> {
+    let value = case.new?.annotation(annotation)?;
+    let earlier = case.old.and_then(|old| old.annotation(annotation));
+    (earlier.as_ref() != Some(&value)).then_some(value)
+}
+
+/// Decides which add-on's mode applies to the finding.
+fn first_owners_stake<'a>(case: &Case<'a>, new: &'a Object<'a>) -> Stake<'a> {
+    let target = &case.write.target;
+    let owner = case
+        .context
+        .policy
+        .owners_of(target)
+        .find(|owner| owner.has_claim_in(new));
+    Stake::empty(owner.unwrap_or(&EKS), target, new, case.context.catalogue)
+}
+
+fn unlock_fault(until: &str, new: &Object, context: Context) -> Option<UnlockFault> {
+    let Ok(until) = until.trim().parse() else {
+        return Some(UnlockFault::NotATime);
+    };
+    if is_too_far_ahead(until, context.policy.longest_unlock(), context.now) {
+        return Some(UnlockFault::TooFarAhead);
+    }
+    Unlock::on(new).is_none().then_some(UnlockFault::NoReason)
+}
+
+fn release_fault(releases: &str, now: Timestamp) -> Option<OverrideFault> {
+    Release::parse_each(releases).find_map(|release| match release {
+        None => Some(OverrideFault::MalformedRelease),
+        Some(release) => (now < release.starts()).then_some(OverrideFault::FutureRelease),
+    })
+}

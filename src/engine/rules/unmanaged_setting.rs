@@ -1,0 +1,49 @@
+//! `unmanaged-setting`: a field that EKS does not own yet, set by hand although the add-on has a key
+//! for it.
+
+use super::Update;
+use super::owned_field::Paths;
+use crate::engine::fields::{is_replicas, is_zero};
+use crate::engine::finding::Fact;
+use crate::engine::remedy;
+use crate::engine::stake::Stake;
+use crate::engine::weigh::Findings;
+use crate::model::fieldpath::Cursor;
+use crate::model::object::Unreadable;
+use crate::model::rule::{Rule, Severity};
+
+/// `owned_changes` are left to `owned-field`.
+pub(super) fn judge(
+    update: &Update,
+    stake: &Stake,
+    owned_changes: &Paths,
+    findings: &mut Findings,
+) -> Result<(), Unreadable> {
+    let Some(settings) = stake.settings() else {
+        return Ok(());
+    };
+    let mut new_values = Cursor::new(update.new.json);
+    for change in update.diff.changes(settings.fields_with_keys()?)? {
+        let path = &change.path;
+        let is_autoscaling = is_replicas(path) && update.write.user.is_service_account();
+        if change.new.is_absent() || is_autoscaling || owned_changes.any_at_or_inside(path) {
+            continue;
+        }
+        let fact = if is_replicas(path) && is_zero(&change.new) {
+            Fact::ScaledToZero((&change).into())
+        } else {
+            let remedy = remedy::for_change(stake, &change, &mut new_values);
+            // Only some parts of this field have keys, and the write changes none of those.
+            if remedy.offers().is_empty() && settings.for_whole_field(path).is_none() {
+                continue;
+            }
+            Fact::SetByHand {
+                change: (&change).into(),
+                remedy,
+            }
+        };
+        let finding = stake.finding_on_unowned(Rule::UnmanagedSetting, Severity::Advice, fact);
+        findings.report(finding.at(change.path));
+    }
+    Ok(())
+}

@@ -1,0 +1,180 @@
+//! What each owner has in one object, going by `managedFields`, the ledger and any release.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use super::Context;
+use super::finding::{Fact, Finding, OwnedBy};
+use crate::addons::{self, Catalogue, Settings};
+use crate::ledger::{Record, RememberedField};
+use crate::model::object::{Claim, Holders, Object, ObjectRef, Unreadable};
+use crate::model::overrides::Releases;
+use crate::model::rule::{Rule, Severity};
+use crate::policy::Owner;
+
+/// How deep an owner's field set is checked up front. Deeper keys are checked when a change leads
+/// to them.
+const CHECKED_DEPTH: usize = 2;
+
+/// All that bears on who owns what in one version of an object.
+pub struct Ownership<'a> {
+    target: &'a ObjectRef,
+    object: &'a Object<'a>,
+    catalogue: &'a Catalogue,
+    /// Caught up with `object`, which may be ahead of the watch.
+    record: Option<Cow<'a, Record>>,
+    releases: &'a Releases,
+}
+
+/// One owner's stake in one object. Released claims are left out.
+pub struct Stake<'a> {
+    pub owner: &'a Owner,
+    pub target: &'a ObjectRef,
+    pub object: &'a Object<'a>,
+    pub catalogue: &'a Catalogue,
+    /// What it holds now.
+    pub claims: Vec<&'a Claim<'a>>,
+    /// What the ledger says was taken from it, parents first.
+    pub taken: Vec<&'a RememberedField>,
+    /// Worked out on first use, since most writes have no finding.
+    addon: OnceCell<String>,
+}
+
+impl<'a> Ownership<'a> {
+    pub fn of(
+        target: &'a ObjectRef,
+        object: &'a Object<'a>,
+        releases: &'a Releases,
+        context: Context<'a>,
+    ) -> Result<Self, Unreadable> {
+        let record = match context.record_of(object) {
+            Some(record) => record.caught_up(object, context.policy)?,
+            None => None,
+        };
+        Ok(Self {
+            target,
+            object,
+            catalogue: context.catalogue,
+            record,
+            releases,
+        })
+    }
+
+    pub fn stake_of<'s>(&'s self, owner: &'s Owner) -> Result<Stake<'s>, Unreadable> {
+        let mut stake = Stake::empty(owner, self.target, self.object, self.catalogue);
+        if !owner.can_hold_fields_of(self.target) {
+            return Ok(stake);
+        }
+        for claim in owner.claims_in(self.object) {
+            if !self.releases.void(&claim.manager, claim.time) {
+                claim.fields.check(CHECKED_DEPTH)?;
+                stake.claims.push(claim);
+            }
+        }
+        for baseline in self
+            .record
+            .iter()
+            .flat_map(|record| record.baselines_of(owner))
+        {
+            if !self.releases.void(&baseline.manager, baseline.time) {
+                stake.taken.extend(&baseline.taken);
+            }
+        }
+        Ok(stake)
+    }
+
+    /// Whether the ledger has seen every field that was taken from this owner.
+    pub fn is_fully_known_for(&self, owner: &Owner) -> bool {
+        let first_baseline = self
+            .record
+            .as_ref()
+            .and_then(|record| record.baselines_of(owner).next());
+        first_baseline.is_some_and(|baseline| baseline.is_complete)
+    }
+
+    /// Whether writing this entry undoes a strip.
+    pub fn remembers(&self, claim: &Claim) -> bool {
+        self.record
+            .as_ref()
+            .is_some_and(|record| record.remembers(claim))
+    }
+
+    /// Whether any of this owner's managers was ever released.
+    pub fn has_release_of(&self, owner: &Owner) -> bool {
+        self.releases
+            .0
+            .iter()
+            .any(|release| owner.has_manager(&release.manager))
+    }
+}
+
+impl<'a> Stake<'a> {
+    /// For an owner that holds nothing, as in an object that is being created.
+    pub fn empty(
+        owner: &'a Owner,
+        target: &'a ObjectRef,
+        object: &'a Object<'a>,
+        catalogue: &'a Catalogue,
+    ) -> Self {
+        Self {
+            owner,
+            target,
+            object,
+            catalogue,
+            claims: Vec::new(),
+            taken: Vec::new(),
+            addon: OnceCell::new(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.claims.is_empty() && self.taken.is_empty()
+    }
+
+    /// Answers what the owner holds now.
+    pub fn holders(&self) -> Holders<'a> {
+        Holders::new(self.claims.iter().copied())
+    }
+
+    /// The name that findings on this stake are grouped under.
+    pub fn addon(&self) -> &str {
+        self.addon.get_or_init(|| {
+            if self.target.is_aws_auth() {
+                addons::AWS_AUTH.to_owned()
+            } else if self.owner.is_eks() {
+                self.catalogue.addon_name_of(self.target, self.object)
+            } else {
+                self.owner.name.clone()
+            }
+        })
+    }
+
+    /// Only what EKS applies has configuration values.
+    pub fn settings(&self) -> Option<&'a Settings> {
+        self.catalogue
+            .settings_of(self.target)
+            .filter(|_| self.owner.is_eks())
+    }
+
+    pub fn owned_by(&self) -> OwnedBy {
+        if !self.owner.is_eks() {
+            return OwnedBy::PolicyOwner(self.owner.name.clone());
+        }
+        match self.addon() {
+            addons::AWS_AUTH => OwnedBy::Eks,
+            addons::UNKNOWN => OwnedBy::UnnamedAddon,
+            name => OwnedBy::Addon(name.to_owned()),
+        }
+    }
+
+    /// A finding on something that is this owner's.
+    pub fn finding(&self, rule: Rule, severity: Severity, fact: Fact) -> Finding {
+        self.finding_on_unowned(rule, severity, fact)
+            .owned_by(self.owned_by())
+    }
+
+    /// A finding on a part of this owner's object that is nobody's.
+    pub fn finding_on_unowned(&self, rule: Rule, severity: Severity, fact: Fact) -> Finding {
+        Finding::new(rule, severity, self.target, self.addon(), fact)
+    }
+}

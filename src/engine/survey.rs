@@ -1,0 +1,66 @@
+//! All that the report tells of one cluster.
+
+use jiff::Timestamp;
+
+use super::auth_overview::AuthOverview;
+use super::readiness::Readiness;
+use super::scan::{Failure, Inventory, Scan};
+use crate::addons::Catalogue;
+use crate::ledger::History;
+use crate::ledger::tally::Tally;
+
+/// One cluster as it stands, and what its guard has recorded.
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub scan: Scan,
+    pub readiness: Readiness,
+    pub tally: Tally,
+    /// None if aws-auth does not exist, or is among the scan's failures.
+    pub aws_auth: Option<AuthOverview>,
+    pub history: History,
+}
+
+impl Survey {
+    /// Readiness is judged over the last `window_hours`.
+    pub fn of(
+        inventory: &Inventory,
+        tally: Tally,
+        window_hours: i64,
+        catalogue: &Catalogue,
+        now: Timestamp,
+    ) -> Self {
+        let context = inventory.context(catalogue, now);
+        let aws_auth = inventory
+            .objects
+            .iter()
+            .find(|stored| stored.target.is_aws_auth());
+        let overview =
+            aws_auth.map(|stored| stored.with_object(|object| AuthOverview::of(object, context)));
+        let history = inventory
+            .ledger
+            .as_ref()
+            .map(|ledger| &ledger.aws_auth.history);
+        Self {
+            scan: Scan::of(inventory, catalogue, now),
+            readiness: Readiness::of(&tally, &inventory.policy, window_hours, now),
+            tally,
+            aws_auth: overview.and_then(Result::ok),
+            history: history.cloned().unwrap_or_default(),
+        }
+    }
+
+    /// For a cluster of which nothing could be read.
+    pub fn failed(source: String, failure: Failure) -> Self {
+        Self {
+            scan: Scan::failed(source, failure),
+            ..Self::default()
+        }
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        self.readiness
+            .rules
+            .iter()
+            .any(|rule| rule.standing.needs_attention())
+    }
+}

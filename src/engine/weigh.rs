@@ -1,0 +1,169 @@
+//! Weighs findings against the policy: whether each counts, and what is done about it.
+
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+
+use super::Context;
+use super::finding::Finding;
+use crate::model::fieldpath::Path;
+use crate::model::object::ObjectRef;
+use crate::model::rule::{Rule, Severity};
+use crate::model::write::Write;
+use crate::policy::{AuthKey, AuthenticationMode, Mode};
+
+/// Past this many findings in one write, more of a kind are only counted.
+const MAX_FINDINGS: usize = 500;
+
+/// What the guard does about a finding on a write, the strictest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Action {
+    Denied,
+    Warned,
+    Audited,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// A finding on a write, and what the policy makes of it.
+#[derive(Debug, Clone)]
+pub struct Weighed {
+    pub finding: Finding,
+    pub action: Action,
+    /// Whether an unlock let this violation through.
+    pub is_unlocked: bool,
+    /// How many findings this stands for: more than one only past the limit.
+    pub count: usize,
+}
+
+impl Weighed {
+    /// Whether enforce refuses it.
+    pub fn blocks(&self) -> bool {
+        self.finding.is_violation() && !self.is_unlocked
+    }
+
+    /// What findings are sorted by, and past the limit counted by.
+    fn class(&self) -> (Action, Severity, Rule) {
+        (self.action, self.finding.severity, self.finding.rule)
+    }
+}
+
+/// False if the policy disables or ignores the finding, whoever caused it.
+pub(super) fn counts(finding: &Finding, context: Context) -> bool {
+    let Finding {
+        rule,
+        object,
+        path,
+        addon,
+        ..
+    } = finding;
+    let is_left_to_aws_auth_rules =
+        !rule.is_about_aws_auth() && path.as_ref().is_some_and(|path| is_auth_key(object, path));
+    context.policy.mode_for(*rule, addon) != Mode::Disabled
+        && !is_left_to_aws_auth_rules
+        && !context.policy.ignores(object, path.as_ref(), context.now)
+}
+
+/// The keys of aws-auth are compared as mappings, never as text.
+fn is_auth_key(object: &ObjectRef, path: &Path) -> bool {
+    object.is_aws_auth() && AuthKey::iter().any(|key| path.is(&["data", key.name()]))
+}
+
+/// Nothing in aws-auth can do harm if the cluster uses access entries alone.
+fn allow_for_authentication_mode(mut finding: Finding, context: Context) -> Finding {
+    let mode = context.policy.aws_auth.authentication_mode;
+    if finding.object.is_aws_auth() && mode == AuthenticationMode::Api {
+        finding.severity = Severity::Advice;
+        finding.is_moot = true;
+    }
+    finding
+}
+
+/// Weighs findings on an object as it stands. Exemptions cannot apply, since it does not record
+/// which user wrote it.
+pub(super) fn weigh_standing(
+    findings: impl IntoIterator<Item = Finding>,
+    context: Context,
+) -> Vec<Finding> {
+    findings
+        .into_iter()
+        .filter(|finding| counts(finding, context))
+        .map(|finding| allow_for_authentication_mode(finding, context))
+        .collect()
+}
+
+/// Gathers the findings on one write, weighing each as a rule reports it.
+pub(super) struct Findings<'a> {
+    write: &'a Write<'a>,
+    context: Context<'a>,
+    unlock_is_in_force: bool,
+    kept: Vec<Weighed>,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(write: &'a Write<'a>, unlock_is_in_force: bool, context: Context<'a>) -> Self {
+        Self {
+            write,
+            context,
+            unlock_is_in_force,
+            kept: Vec::new(),
+        }
+    }
+
+    pub fn report(&mut self, finding: Finding) {
+        let Some(weighed) = self.weigh(finding) else {
+            return;
+        };
+        if self.kept.len() >= MAX_FINDINGS
+            && let Some(alike) = self
+                .kept
+                .iter_mut()
+                .rfind(|kept| kept.class() == weighed.class())
+        {
+            alike.count += 1;
+        } else {
+            self.kept.push(weighed);
+        }
+    }
+
+    /// For a rule that sums up many paths in one finding, and so must leave some out itself.
+    pub fn is_ignored(&self, path: &Path) -> bool {
+        let target = &self.write.target;
+        is_auth_key(target, path)
+            || self
+                .context
+                .policy
+                .ignores(target, Some(path), self.context.now)
+    }
+
+    /// Denied ones first.
+    pub fn into_sorted(mut self) -> Vec<Weighed> {
+        self.kept.sort_by_key(Weighed::class);
+        self.kept
+    }
+
+    fn weigh(&self, finding: Finding) -> Option<Weighed> {
+        let Context { policy, now, .. } = self.context;
+        if !counts(&finding, self.context) || policy.exempts(&self.write.user, finding.rule, now) {
+            return None;
+        }
+        let finding = allow_for_authentication_mode(finding, self.context);
+        // An unlock must not be a way to set a longer one.
+        let can_be_unlocked = finding.is_violation() && finding.rule != Rule::UnlockInvalid;
+        let is_unlocked = self.unlock_is_in_force && can_be_unlocked;
+        let action = match policy.mode_for(finding.rule, &finding.addon) {
+            Mode::Enforce if finding.is_violation() && !is_unlocked => Action::Denied,
+            Mode::Enforce | Mode::Warn => Action::Warned,
+            Mode::Audit | Mode::Disabled => Action::Audited,
+        };
+        Some(Weighed {
+            finding,
+            action,
+            is_unlocked,
+            count: 1,
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! What the ledger remembers of one object.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::baseline::Baseline;
+use crate::model::object::{Claim, Holders, Object, ObjectRef, Unreadable};
+use crate::policy::{Owner, Policy};
+
+/// One object, with a baseline for each `managedFields` entry that an owner has or had in it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    pub object: ObjectRef,
+    pub baselines: Vec<Baseline>,
+}
+
+impl Record {
+    /// The record once `object` has been seen. None if no owner has a stake in it.
+    pub fn after(
+        previous: Option<&Record>,
+        target: &ObjectRef,
+        object: &Object,
+        policy: &Policy,
+    ) -> Result<Option<Self>, Unreadable> {
+        let earlier = previous.map_or(&[][..], |record| &record.baselines);
+        let mut record = Self {
+            object: target.clone(),
+            baselines: Vec::new(),
+        };
+        for owner in policy.owners_of(target) {
+            record.add_owner(owner, earlier, object)?;
+        }
+        Ok((!record.baselines.is_empty()).then_some(record))
+    }
+
+    fn add_owner(
+        &mut self,
+        owner: &Owner,
+        earlier: &[Baseline],
+        object: &Object,
+    ) -> Result<(), Unreadable> {
+        let first_of_owner = self.baselines.len();
+        let claims: Vec<&Claim> = owner.claims_in(object).collect();
+        for claim in &claims {
+            // Two owners may share a manager, and an updater has an entry for each API version.
+            if !self.baselines.iter().any(|baseline| baseline.is_of(claim)) {
+                let previous = earlier.iter().find(|baseline| baseline.is_of(claim));
+                self.baselines
+                    .push(Baseline::after(previous, claim, object)?);
+            }
+        }
+
+        // An entry that is gone stays in mind until the owner writes again, under any of its names.
+        for baseline in earlier
+            .iter()
+            .filter(|baseline| owner.has_manager(&baseline.manager))
+        {
+            let supersedes = |claim: &&Claim| baseline.is_of(claim) || claim.time > baseline.time;
+            if !claims.iter().any(supersedes) {
+                self.baselines.push(baseline.orphaned()?);
+            }
+        }
+
+        // What one of the owner's entries lost to another of them was not taken.
+        let mut owners_entries = Holders::new(claims);
+        for baseline in &mut self.baselines[first_of_owner..] {
+            baseline
+                .taken
+                .retain(|field| !owners_entries.hold(&field.path));
+        }
+        Ok(())
+    }
+
+    /// This record as of `object`, which may be ahead of the watch.
+    pub fn caught_up(
+        &self,
+        object: &Object,
+        policy: &Policy,
+    ) -> Result<Option<Cow<'_, Self>>, Unreadable> {
+        // Nearly always there is one entry, and the watch has seen it as it is.
+        if let [only] = self.baselines.as_slice()
+            && let Some(claim) = object.claims.iter().find(|claim| only.is_of(claim))
+            && only.is_current_with(claim)
+        {
+            return Ok(Some(Cow::Borrowed(self)));
+        }
+        Ok(Self::after(Some(self), &self.object, object, policy)?.map(Cow::Owned))
+    }
+
+    pub fn baselines_of<'r>(&'r self, owner: &'r Owner) -> impl Iterator<Item = &'r Baseline> {
+        self.baselines
+            .iter()
+            .filter(|baseline| owner.has_manager(&baseline.manager))
+    }
+
+    /// Whether this very entry is remembered, so that writing it back undoes a strip.
+    pub fn remembers(&self, claim: &Claim) -> bool {
+        self.baselines
+            .iter()
+            .any(|baseline| baseline.was_stripped_of(claim))
+    }
+
+    /// Adds what another replica saw taken from the same writes.
+    pub(super) fn absorb(&mut self, other: &Record) {
+        for own in &mut self.baselines {
+            if let Some(theirs) = other
+                .baselines
+                .iter()
+                .find(|theirs| own.is_of_same_write(theirs))
+            {
+                own.absorb(theirs);
+            }
+        }
+    }
+}

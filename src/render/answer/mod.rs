@@ -1,0 +1,93 @@
+//! A verdict in words: the denial or the warnings that a writer gets, and the AdmissionReview that
+//! carries them.
+
+mod denial;
+mod response;
+mod values_line;
+mod warnings;
+
+use self::values_line::ValuesLine;
+use super::Output;
+use super::finding::Words;
+use super::lines::Lines;
+use crate::engine::judge::Verdict;
+use crate::engine::weigh::{Action, Weighed};
+use crate::model::write::Write;
+use crate::policy::Policy;
+
+/// Starts every denial and warning, so that people can tell them from other webhooks'.
+const PREFIX: &str = "fieldguard:";
+const LONGEST_STANDALONE_VALUES: usize = 400;
+
+/// A verdict with its findings put into words, once for the response, the log, Events and the tally.
+pub struct Answer<'a> {
+    pub write: &'a Write<'a>,
+    pub verdict: &'a Verdict,
+    /// In the verdict's order.
+    pub findings: Vec<Worded<'a>>,
+    policy: &'a Policy,
+}
+
+/// A finding on a write, and its words.
+pub struct Worded<'a> {
+    pub weighed: &'a Weighed,
+    pub words: Words,
+}
+
+impl<'a> Answer<'a> {
+    pub fn new(write: &'a Write<'a>, verdict: &'a Verdict, policy: &'a Policy) -> Self {
+        let with_words = |weighed: &'a Weighed| Worded {
+            weighed,
+            words: Words::of(&weighed.finding),
+        };
+        let findings = verdict.findings().iter().map(with_words).collect();
+        Self {
+            write,
+            verdict,
+            findings,
+            policy,
+        }
+    }
+
+    /// The findings that the writer is told of. Audited ones sort last.
+    fn shown(&self) -> &[Worded<'a>] {
+        let first_audited = self
+            .findings
+            .partition_point(|worded| worded.weighed.action != Action::Audited);
+        &self.findings[..first_audited]
+    }
+
+    /// As `check` prints it: what kubectl would show, and what only the log would.
+    pub fn to_text(&self) -> Output {
+        if self.verdict.is_denied() {
+            return Output::Verbatim(format!("denied\n{}\n", self.denial()));
+        }
+        let mut lines = Lines::default();
+        lines.add("allowed");
+        for warning in self.warnings() {
+            lines.add(format!("Warning: {warning}"));
+        }
+        for Worded { weighed, words } in &self.findings[self.shown().len()..] {
+            lines.add(format!(
+                "Audited: [{}] {}",
+                weighed.finding.rule, words.what
+            ));
+        }
+        Output::Verbatim(lines.into_text())
+    }
+}
+
+impl Worded<'_> {
+    /// The fix with its values, for a place that shows one finding alone.
+    pub fn standalone_fix(&self) -> String {
+        match ValuesLine::of(std::slice::from_ref(self), LONGEST_STANDALONE_VALUES) {
+            Some(values) => format!("{}. {}", self.words.fix, values.lines().join(" ")),
+            None => self.words.fix.clone(),
+        }
+    }
+}
+
+/// How many findings these stand for.
+fn total(findings: &[Worded]) -> usize {
+    findings.iter().map(|worded| worded.weighed.count).sum()
+}

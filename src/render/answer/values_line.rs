@@ -1,0 +1,61 @@
+//! The `configurationValues` that an answer offers. They are never cut short, since someone will
+//! paste them.
+
+use super::Worded;
+use crate::addons::{Offer, configuration_values};
+use crate::engine::finding::Finding;
+use crate::render::quote::compact_json;
+
+/// The values that keep a write's edits, or where to get them.
+pub enum ValuesLine<'a> {
+    Whole {
+        json: String,
+    },
+    WithoutSecrets {
+        json: String,
+    },
+    /// They are too long, all secret, or of more findings than were kept.
+    Withheld {
+        addon: &'a str,
+    },
+}
+
+/// The first finding that offers any values.
+pub fn first_with_offers<'a>(findings: &[Worded<'a>]) -> Option<&'a Finding> {
+    let mut all = findings.iter().map(|worded| &worded.weighed.finding);
+    all.find(|finding| !finding.offers().is_empty())
+}
+
+impl<'a> ValuesLine<'a> {
+    /// None if nothing is offered. `room` is for the JSON alone.
+    pub fn of(findings: &[Worded<'a>], room: usize) -> Option<Self> {
+        let addon = &first_with_offers(findings)?.addon;
+        let all = || findings.iter().map(|worded| &worded.weighed.finding);
+        let public: Vec<&Offer> = all().flat_map(Finding::public_offers).collect();
+        let json = compact_json(&configuration_values(public.iter().copied()));
+        let some_were_only_counted = findings.iter().any(|worded| worded.weighed.count > 1);
+        Some(
+            if public.is_empty() || json.len() > room || some_were_only_counted {
+                Self::Withheld { addon }
+            } else if public.len() < all().flat_map(Finding::offers).count() {
+                Self::WithoutSecrets { json }
+            } else {
+                Self::Whole { json }
+            },
+        )
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        match self {
+            Self::Whole { json } => vec![format!("configurationValues: {json}")],
+            Self::WithoutSecrets { json } => vec![
+                format!("configurationValues: {json}"),
+                "(Secret-looking values are left out; add them yourself.)".to_owned(),
+            ],
+            Self::Withheld { addon } => vec![format!(
+                "(The values are too long or too secret to show; `fieldguard fix {addon}` prints \
+                 those of an edit once it is made.)"
+            )],
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! The warnings of an allowed write, within the API server's limits on them.
+
+use super::values_line::{ValuesLine, first_with_offers};
+use super::{Answer, PREFIX, Worded, total};
+use crate::engine::judge::{Judgement, Verdict};
+use crate::model::canary;
+use crate::model::printable::brief;
+use crate::model::rule::Rule;
+use crate::render::events::unlock_reason;
+use crate::render::prose::count;
+
+const LONGEST_WARNING: usize = 256;
+/// The API server starts to drop warnings past 4,096 characters in all, and other webhooks share
+/// that room.
+const MOST_WARNINGS: usize = 12;
+/// That leaves a line each for the count of the rest, the values, another fix and the unlock.
+const LISTED_FINDINGS: usize = MOST_WARNINGS - 4;
+const LONGEST_OWNER: usize = 70;
+/// What the values' line needs besides its start and its JSON.
+const VALUES_LABEL_ROOM: usize = 24;
+
+impl Answer<'_> {
+    /// Empty for a denial, whose message has it all.
+    pub fn warnings(&self) -> Vec<String> {
+        let lines = match self.verdict {
+            Verdict::Canary(mode) => {
+                let version = env!("CARGO_PKG_VERSION");
+                vec![format!(
+                    "{} mode={} version={version}",
+                    canary::ANSWER_PREFIX,
+                    mode.name()
+                )]
+            }
+            Verdict::Unjudged(reason) => {
+                vec![format!(
+                    "{PREFIX} this write was allowed unchecked: {reason}"
+                )]
+            }
+            Verdict::Judged(_) if self.verdict.is_denied() => Vec::new(),
+            Verdict::Judged(judgement) => of_findings(self.shown(), judgement),
+        };
+        lines
+            .iter()
+            .map(|line| brief(line, LONGEST_WARNING))
+            .collect()
+    }
+}
+
+fn rule_of(worded: &Worded) -> Rule {
+    worded.weighed.finding.rule
+}
+
+fn start_of_line(rule: Rule) -> String {
+    format!("{PREFIX} [{rule}]")
+}
+
+fn of_findings(findings: &[Worded], judgement: &Judgement) -> Vec<String> {
+    let Some(last) = findings.last() else {
+        return Vec::new();
+    };
+    let mut lines: Vec<String> = pick_listed(findings).map(finding_line).collect();
+    let unlisted = total(findings) - lines.len();
+    if unlisted > 0 {
+        lines.push(format!(
+            "{} and {}",
+            start_of_line(rule_of(last)),
+            count(unlisted, "more finding")
+        ));
+    }
+
+    lines.extend(values_line(findings));
+    for worded in findings
+        .iter()
+        .filter(|worded| worded.weighed.finding.offers().is_empty())
+    {
+        let line = format!(
+            "{} Fix: {}",
+            start_of_line(rule_of(worded)),
+            worded.words.fix
+        );
+        let leaves_room_for_unlock = lines.len() < MOST_WARNINGS - 1;
+        if leaves_room_for_unlock && !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+
+    if let Some(unlock) = &judgement.unlock
+        && let Some(unlocked) = findings.iter().find(|worded| worded.weighed.is_unlocked)
+    {
+        lines.push(format!(
+            "{} allowed by the unlock that ends at {}: {}",
+            start_of_line(rule_of(unlocked)),
+            unlock.until,
+            unlock_reason(unlock)
+        ));
+    }
+    lines
+}
+
+/// Each rule gets a line before any gets a second, so that a long list hides none.
+fn pick_listed<'w, 'a>(findings: &'w [Worded<'a>]) -> impl Iterator<Item = &'w Worded<'a>> {
+    let continues_a_rule = |position: &usize| {
+        *position > 0 && rule_of(&findings[position - 1]) == rule_of(&findings[*position])
+    };
+    let mut positions: Vec<usize> = (0..findings.len()).collect();
+    positions.sort_by_key(continues_a_rule);
+    positions.truncate(LISTED_FINDINGS);
+    positions.sort_unstable();
+    positions.into_iter().map(|position| &findings[position])
+}
+
+/// The impact comes last, so it is what a long line loses.
+fn finding_line(worded: &Worded) -> String {
+    let words = &worded.words;
+    let start = format!("{} ", start_of_line(rule_of(worded)));
+    let owner = match words.owner.as_str() {
+        "" => String::new(),
+        owner => format!("; owner: {}", brief(owner, LONGEST_OWNER)),
+    };
+    let what = brief(&words.what, LONGEST_WARNING - start.len() - owner.len());
+    format!("{start}{what}{owner}; {}", words.impact)
+}
+
+fn values_line(findings: &[Worded]) -> Option<String> {
+    let first = first_with_offers(findings)?;
+    let addon = &first.addon;
+    let start = format!(
+        "{} Fix: merge into {addon}'s current",
+        start_of_line(first.rule)
+    );
+    let room = LONGEST_WARNING.saturating_sub(start.len() + VALUES_LABEL_ROOM);
+    Some(match ValuesLine::of(findings, room)? {
+        ValuesLine::Whole { json } => format!("{start} configurationValues: {json}"),
+        ValuesLine::WithoutSecrets { .. } | ValuesLine::Withheld { .. } => {
+            format!("{start} configuration values what `fieldguard fix {addon}` prints")
+        }
+    })
+}

@@ -1,0 +1,105 @@
+//! What `aws-auth lint` prints: findings as a compiler prints them, and who gains or loses access.
+
+use serde_json::{Value, json};
+
+use crate::aws_auth::{Altered, Difference, Mapping};
+use crate::engine::lint::{Lint, Located};
+use crate::render::finding::Words;
+use crate::render::lines::Lines;
+use crate::render::prose::count;
+use crate::render::{Output, TextOrJson, names};
+
+pub fn render(lint: &Lint, format: TextOrJson) -> anyhow::Result<Output> {
+    match format {
+        TextOrJson::Text => Ok(Output::Verbatim(text(lint))),
+        TextOrJson::Json => Output::json(&json!({
+            "findings": Value::from_iter(lint.findings.iter().map(finding_as_json)),
+            "access": lint.difference.as_ref().map(difference_as_json),
+        })),
+    }
+}
+
+fn text(lint: &Lint) -> String {
+    let mut lines = Lines::default();
+    for Located { file, at, finding } in &lint.findings {
+        let words = Words::of(finding);
+        let level = if finding.is_violation() {
+            "error"
+        } else {
+            "warning"
+        };
+        lines.add(format!(
+            "{file}:{}:{}: {level}: [{}] {}",
+            at.line, at.column, finding.rule, words.what
+        ));
+        lines.add(format!("  Impact: {}", words.impact));
+        lines.add(format!("  Fix: {}", words.fix));
+    }
+    if let Some(difference) = &lint.difference {
+        add_difference(&mut lines, difference);
+    }
+    lines.add(format!(
+        "{} in effect, {}, {} advice",
+        count(lint.mappings_in_effect, "mapping"),
+        count(lint.violations(), "violation"),
+        lint.findings.len() - lint.violations()
+    ));
+    lines.into_text()
+}
+
+fn add_difference(lines: &mut Lines, difference: &Difference) {
+    for mapping in &difference.gained {
+        lines.add(format!(
+            "+ {} gains access as {}",
+            names::principal(mapping),
+            grant_of(mapping)
+        ));
+    }
+    for mapping in &difference.lost {
+        lines.add(format!(
+            "- {} loses access as {}",
+            names::principal(mapping),
+            grant_of(mapping)
+        ));
+    }
+    for Altered { before, after } in &difference.altered {
+        let principal = names::principal(before);
+        lines.add(format!(
+            "~ {principal} changes from {} to {}",
+            grant_of(before),
+            grant_of(after)
+        ));
+    }
+    if difference.is_empty() {
+        lines.add("Nobody gains or loses access.");
+    }
+}
+
+/// `username [group,group]`.
+fn grant_of(mapping: &Mapping) -> String {
+    let groups: Vec<&str> = mapping.groups.iter().map(String::as_str).collect();
+    format!("{} [{}]", mapping.username, groups.join(","))
+}
+
+fn finding_as_json(Located { file, at, finding }: &Located) -> Value {
+    let words = Words::of(finding);
+    json!({
+        "file": file,
+        "line": at.line,
+        "column": at.column,
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": words.what,
+        "impact": words.impact,
+        "fix": words.fix,
+    })
+}
+
+fn difference_as_json(difference: &Difference) -> Value {
+    let arn_of = |mapping: &Mapping| mapping.arn.clone();
+    json!({
+        "gained": Value::from_iter(difference.gained.iter().map(arn_of)),
+        "lost": Value::from_iter(difference.lost.iter().map(arn_of)),
+        "changed": Value::from_iter(difference.altered_from().map(arn_of)),
+    })
+}

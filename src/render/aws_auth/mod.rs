@@ -1,0 +1,7 @@
+//! What the `aws-auth` commands print.
+
+pub mod access_entries;
+pub mod history;
+pub mod lint;
+pub mod manifest;
+pub mod overview;

@@ -1,0 +1,110 @@
+//! The reasons and messages of Kubernetes Events. The log has the same words.
+
+use super::answer::Worded;
+use super::finding::title_of;
+use super::names;
+use super::values::spell;
+use crate::aws_auth::Mapping;
+use crate::engine::judge::Notice;
+use crate::engine::overwritten::OverwrittenEdit;
+use crate::engine::weigh::Action;
+use crate::model::overrides::Unlock;
+use crate::model::printable::brief;
+
+const LONGEST_USERNAME: usize = 128;
+const LONGEST_MESSAGE: usize = 1024;
+/// The Event may be the only place that still has the lost value.
+const LONGEST_MESSAGE_WITH_VALUE: usize = 8192;
+
+/// What one Event says.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct EventText {
+    pub message: String,
+    pub reason: &'static str,
+}
+
+pub fn of_finding(username: &str, Worded { weighed, words }: &Worded) -> EventText {
+    let (reason, verb) = match weighed.action {
+        Action::Denied => ("WriteDenied", "Denied"),
+        Action::Warned => ("WriteWarned", "Warned"),
+        Action::Audited => ("WriteAudited", "Audited"),
+    };
+    let message = format!(
+        "[{}] {verb} {}: {}. Impact: {}. Fix: {}",
+        weighed.finding.rule,
+        brief(username, LONGEST_USERNAME),
+        words.what,
+        words.impact,
+        words.fix
+    );
+    EventText {
+        reason,
+        message: brief(&message, LONGEST_MESSAGE),
+    }
+}
+
+pub fn of_notice(username: &str, notice: &Notice) -> EventText {
+    EventText {
+        reason: notice.kind().into(),
+        message: format!(
+            "{} {}",
+            brief(username, LONGEST_USERNAME),
+            what_was_done(notice)
+        ),
+    }
+}
+
+/// Completes a sentence whose subject is the writer.
+pub fn what_was_done(notice: &Notice) -> String {
+    let words = match notice {
+        Notice::UnlockSet(unlock) => {
+            format!(
+                "unlocked the object until {}: {}",
+                unlock.until,
+                unlock_reason(unlock)
+            )
+        }
+        Notice::UnlockUsed(unlock) => {
+            format!(
+                "wrote under the unlock that ends at {}: {}",
+                unlock.until,
+                unlock_reason(unlock)
+            )
+        }
+        Notice::ReleaseSet(releases) => format!("released {releases}"),
+        Notice::ReleaseUsed(releases) => format!("wrote over what was released by {releases}"),
+    };
+    brief(&words, 400)
+}
+
+pub(super) fn unlock_reason(unlock: &Unlock) -> String {
+    brief(&unlock.reason, 120)
+}
+
+pub fn of_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
+    let message = format!(
+        "An update by {} overwrote a hand edit of {}. The lost value: {}",
+        title_of(&edit.by),
+        edit.path,
+        spell(&edit.lost_value)
+    );
+    EventText {
+        reason: "EditOverwritten",
+        message: brief(&message, LONGEST_MESSAGE_WITH_VALUE),
+    }
+}
+
+/// `manager` is the one that wrote the key last, if aws-auth still exists.
+pub fn of_removed_node_mapping(mapping: &Mapping, manager: Option<&str>) -> EventText {
+    let by_manager = manager.map(|name| format!(" by field manager \"{}\"", names::manager(name)));
+    EventText {
+        reason: "NodeMappingRemoved",
+        message: format!(
+            "The node mapping for {} was removed{}: nodes using {} can no longer join. See \
+             `fieldguard aws-auth history`.",
+            names::principal(mapping),
+            by_manager.unwrap_or_default(),
+            names::short_principal(mapping)
+        ),
+    }
+}

@@ -1,0 +1,115 @@
+//! Drift: what it is, how it came about, and what each kind of add-on update would do with it.
+
+use serde::Serialize;
+
+use super::{Words, field, is_of_eks, ownership, printed_path};
+use crate::engine::finding::{Drift, DriftKind, Finding, ValueChange};
+use crate::model::printable::brief;
+use crate::model::value::FieldValue;
+use crate::render::names;
+
+/// What an add-on update does with each setting of `resolveConflicts`.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub struct Outcomes {
+    pub none: &'static str,
+    pub overwrite: &'static str,
+    pub preserve: &'static str,
+}
+
+pub(super) fn words(finding: &Finding, drift: &Drift) -> Words {
+    let remedy = &drift.remedy;
+    let change_from = |unremembered: FieldValue| ValueChange {
+        old: drift.owners_value.clone().unwrap_or(unremembered),
+        new: drift.value.clone().unwrap_or(FieldValue::Unknown),
+    };
+    match drift.kind {
+        DriftKind::Conflict | DriftKind::Removed => {
+            field::edited(finding, &change_from(FieldValue::Unknown), None, remedy)
+        }
+        DriftKind::Unmanaged => {
+            field::set_by_hand(finding, &change_from(FieldValue::Unset), remedy)
+        }
+        DriftKind::Shared => {
+            let holder = holder(drift).unwrap_or_default();
+            let what = format!("{} is also held by \"{holder}\"", printed_path(finding));
+            Words::new(
+                what,
+                ownership::impact_of_sharing(finding),
+                field::fix(finding, remedy),
+            )
+        }
+        DriftKind::Stripped => Words::new(
+            "managedFields were stripped",
+            "the owner's next apply conflicts",
+            field::fix(finding, remedy),
+        ),
+    }
+}
+
+/// The line that EKS prints for a conflict on this field.
+pub fn conflict_line(finding: &Finding) -> String {
+    format!(
+        "{} - {}",
+        names::as_eks_prints(&finding.object),
+        printed_path(finding)
+    )
+}
+
+/// The name of the manager that holds the field.
+pub fn holder(drift: &Drift) -> Option<String> {
+    drift
+        .holder
+        .as_ref()
+        .map(|holder| brief(&holder.manager, 128))
+}
+
+/// `taken by kubectl-set at 2030-01-01T00:00:00Z`.
+pub fn history(drift: &Drift) -> String {
+    let mut history = String::from(match drift.kind {
+        DriftKind::Conflict => "taken",
+        DriftKind::Stripped => "stripped",
+        DriftKind::Removed => "removed",
+        DriftKind::Shared => "also held",
+        DriftKind::Unmanaged => "set",
+    });
+    if let Some(manager) = holder(drift) {
+        history += &format!(" by {manager}");
+    }
+    if let Some(time) = drift.holder.as_ref().and_then(|holder| holder.time) {
+        history += &format!(" at {time}");
+    }
+    history
+}
+
+/// None for anything but drift from EKS.
+pub fn outcomes(finding: &Finding) -> Option<Outcomes> {
+    let kind = finding.drift_kind().filter(|_| is_of_eks(finding))?;
+    Some(match kind {
+        DriftKind::Conflict => Outcomes {
+            none: "fails with ConfigurationConflict",
+            overwrite: "loses the edit",
+            preserve: "keeps the edit",
+        },
+        DriftKind::Stripped => Outcomes {
+            none: "fails on every field that it changes",
+            overwrite: "restores ownership, and loses any edits",
+            preserve: "keeps the old values",
+        },
+        DriftKind::Removed => Outcomes {
+            none: "puts the field back",
+            overwrite: "puts the field back",
+            preserve: "puts the field back",
+        },
+        DriftKind::Shared => Outcomes {
+            none: "fails once EKS changes the value",
+            overwrite: "succeeds",
+            preserve: "keeps the old value once EKS changes it",
+        },
+        DriftKind::Unmanaged => Outcomes {
+            none: "fails if EKS starts to set it",
+            overwrite: "loses the edit if EKS starts to set it",
+            preserve: "keeps the edit",
+        },
+    })
+}

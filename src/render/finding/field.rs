@@ -1,0 +1,107 @@
+//! Findings on the value of one field, and the supported way to get that value.
+
+use super::{Contrast, Words, is_of_eks, printed_path, title_of};
+use crate::engine::finding::{Finding, Remedy, ValueChange};
+use crate::model::fieldpath::Path;
+use crate::model::printable::brief;
+use crate::model::value::FieldValue;
+
+const CHOICES_WITHOUT_KEY: &str = "add the path to `ignore` in fieldguard's policy and update the \
+    add-on with resolveConflicts PRESERVE, or self-manage it (aws eks delete-addon --preserve)";
+
+pub fn edited(
+    finding: &Finding,
+    change: &ValueChange,
+    owners_value: Option<&str>,
+    remedy: &Remedy,
+) -> Words {
+    let is_removed = change.new == FieldValue::Unset;
+    let impact = match (is_of_eks(finding), is_removed) {
+        (true, true) => "the next add-on update silently puts it back",
+        (true, false) => {
+            "the next add-on update fails with ConfigurationConflict, or overwrites this edit"
+        }
+        (false, true) => "its next sync puts it back",
+        (false, false) => "its next sync conflicts with this edit, or overwrites it",
+    };
+    let mut words = of_change(finding, change, impact, fix(finding, remedy));
+    if let Some(value) = owners_value {
+        words.what += &format!(" (the owner set {})", brief(value, 60));
+    }
+    words
+}
+
+pub fn set_by_hand(finding: &Finding, change: &ValueChange, remedy: &Remedy) -> Words {
+    let impact =
+        "EKS does not know of it, and an add-on update that starts to set it will conflict";
+    of_change(finding, change, impact, fix(finding, remedy))
+}
+
+pub fn scaled_to_zero(finding: &Finding, change: &ValueChange) -> Words {
+    let impact = format!("every pod of {} would stop", finding.object.name);
+    let fix = "to restart the pods, use kubectl rollout restart; to remove them for good, remove \
+        them through their owner";
+    of_change(finding, change, &impact, fix.to_owned())
+}
+
+fn of_change(finding: &Finding, change: &ValueChange, impact: &str, fix: String) -> Words {
+    let path = printed_path(finding);
+    let is_item = finding.path.as_ref().is_some_and(Path::is_item);
+    let values = Contrast::of(&change.old, &change.new);
+    let what = match change.new {
+        FieldValue::Unset if is_item => format!("{path} is removed"),
+        FieldValue::Repeated(times) => format!("{path} is listed {times} times"),
+        _ => format!("{path}: {values}"),
+    };
+    Words::new(what, impact, fix).with_values(values)
+}
+
+pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
+    let addon = &finding.addon;
+    match remedy {
+        Remedy::SetValues(offers) => {
+            let merge = format!(
+                "merge these values into {addon}'s current configuration values and update the \
+                 add-on; EKS replaces them whole"
+            );
+            if offers.keep_whole_edit {
+                merge
+            } else {
+                format!(
+                    "{merge}. Any other change inside this field has no key: {CHOICES_WITHOUT_KEY}"
+                )
+            }
+        }
+        Remedy::UseKey(key) => format!(
+            "EKS sets this field; change its value with the key `{key}` in {addon}'s configuration \
+             values"
+        ),
+        Remedy::ValueRefused(key) => {
+            format!("{addon}'s key `{key}` does not take this value; pick one that it does")
+        }
+        Remedy::NoKey => {
+            format!("{addon} has no configuration key for this; {CHOICES_WITHOUT_KEY}")
+        }
+        Remedy::LookForKey => format!(
+            "look for a key with `aws eks describe-addon-configuration`; failing that, \
+             {CHOICES_WITHOUT_KEY}"
+        ),
+        Remedy::ChangeOwnersSource => format!(
+            "make the change in the source that {} applies, or add the path to `ignore` in \
+             fieldguard's policy",
+            finding.owned_by.as_ref().map(title_of).unwrap_or_default()
+        ),
+        Remedy::LeaveToAutoscaler => "if an autoscaler sets this, update with resolveConflicts \
+            PRESERVE, or use the add-on's own scaling keys"
+            .to_owned(),
+        Remedy::DropClaim if is_of_eks(finding) => {
+            format!("drop the stale claim with the patch that `fieldguard fix {addon}` prints")
+        }
+        Remedy::DropClaim => "leave the field out of that manager's next apply".to_owned(),
+        Remedy::RestoreOwnership => {
+            "save any hand edits in the add-on's configuration values, then \
+            update it once with resolveConflicts OVERWRITE"
+                .to_owned()
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! The words of a finding. Every answer, log line, Event and output format takes them from here.
+
+mod aws_auth;
+pub(super) mod drift;
+mod field;
+mod ownership;
+mod problem;
+
+use super::names;
+use super::prose::some_of;
+pub use super::values::Contrast;
+use crate::engine::finding::{Fact, Finding, KeyOwner, OwnedBy, Tool};
+use crate::model::printable::brief;
+use crate::policy::Pin;
+
+const PINNED_NAMES_SHOWN: usize = 3;
+
+/// All that is said about one finding. None of the sentences ends in a full stop.
+#[derive(Debug, Clone)]
+pub struct Words {
+    /// What the write does, or what is so.
+    pub what: String,
+    /// Whose it is. Empty if nobody's.
+    pub owner: String,
+    /// What would go wrong later.
+    pub impact: String,
+    /// What to do now.
+    pub fix: String,
+    /// The value before and after, for a finding that has such.
+    pub values: Option<Contrast>,
+}
+
+impl Words {
+    pub fn of(finding: &Finding) -> Self {
+        let words = Self::of_fact(finding);
+        let owner = finding.owned_by.as_ref().map(title_of).unwrap_or_default();
+        if !finding.is_moot {
+            return Self { owner, ..words };
+        }
+        Self {
+            owner,
+            impact: "aws-auth has no effect, since authenticationMode is API".to_owned(),
+            fix: "grant access with access entries; aws-auth has no effect while \
+                authenticationMode is API"
+                .to_owned(),
+            ..words
+        }
+    }
+
+    fn of_fact(finding: &Finding) -> Self {
+        match &finding.fact {
+            Fact::FieldEdited {
+                change,
+                owners_value,
+                remedy,
+            } => field::edited(finding, change, owners_value.as_deref(), remedy),
+            Fact::SetByHand { change, remedy } => field::set_by_hand(finding, change, remedy),
+            Fact::ScaledToZero(change) => field::scaled_to_zero(finding, change),
+            Fact::ObjectDeleted => ownership::object_deleted(finding),
+            Fact::FieldsShared { manager, count } => {
+                ownership::fields_shared(finding, manager, *count)
+            }
+            Fact::Tampered { manager, how } => ownership::tampered(finding, manager, *how),
+            Fact::BadOverride {
+                annotation,
+                value,
+                fault,
+            } => ownership::bad_override(finding, annotation, value, *fault),
+            Fact::Drifted(facts) => drift::words(finding, facts),
+            Fact::AuthProblem(facts) => problem::words(facts),
+            Fact::LookAlike => aws_auth::look_alike(&finding.object),
+            Fact::AccessLost(loss) => aws_auth::access_lost(loss),
+            Fact::AuthDeleted { lost } => aws_auth::deleted(lost),
+            Fact::KeyChanged(change) => aws_auth::key_changed(change),
+        }
+    }
+
+    fn new(what: impl Into<String>, impact: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            what: what.into(),
+            owner: String::new(),
+            impact: impact.into(),
+            fix: fix.into(),
+            values: None,
+        }
+    }
+
+    fn with_values(mut self, values: Contrast) -> Self {
+        self.values = Some(values);
+        self
+    }
+}
+
+/// As the API server prints it. Empty for a finding on a whole object.
+pub fn printed_path(finding: &Finding) -> String {
+    finding
+        .path
+        .as_ref()
+        .map(ToString::to_string)
+        .unwrap_or_default()
+}
+
+pub(super) fn title_of(owned_by: &OwnedBy) -> String {
+    match owned_by {
+        OwnedBy::Addon(name) => format!("EKS add-on {name}"),
+        OwnedBy::UnnamedAddon => "an EKS add-on".to_owned(),
+        OwnedBy::Eks => "EKS".to_owned(),
+        OwnedBy::PolicyOwner(name) => brief(name, 64),
+        OwnedBy::EksAsAuthor => "EKS, which added this mapping".to_owned(),
+        OwnedBy::Pin(pin) => title_of_pin(pin),
+        OwnedBy::KeyOwner(KeyOwner { manager, tool }) => {
+            let manager = format!("field manager \"{}\"", names::manager(manager));
+            match tool {
+                Tool::Terraform => format!("Terraform ({manager})"),
+                Tool::Cdk => "AWS CDK".to_owned(),
+                Tool::KubectlApply => format!("kubectl apply ({manager})"),
+                Tool::Unknown => manager,
+            }
+        }
+    }
+}
+
+/// `manager people as user ci (pinned)`.
+fn title_of_pin(pin: &Pin) -> String {
+    let mut parts = Vec::new();
+    for (noun, names) in [("manager", &pin.managers), ("user", &pin.users)] {
+        if !names.is_empty() {
+            parts.push(format!("{noun} {}", some_of(names, PINNED_NAMES_SHOWN)));
+        }
+    }
+    format!("{} (pinned)", parts.join(" as "))
+}
+
+/// Only EKS has add-ons, updates and configuration values. Any other owner has a source and syncs.
+fn is_of_eks(finding: &Finding) -> bool {
+    finding.policy_owner().is_none()
+}

@@ -1,0 +1,116 @@
+//! Findings on whole objects, on the record of who owns what, and on overrides of it.
+
+use super::{Words, is_of_eks, printed_path};
+use crate::engine::finding::{Finding, OverrideFault, Tampering, UnlockFault};
+use crate::model::overrides::UNLOCK_REASON;
+use crate::model::printable::brief;
+use crate::render::names;
+use crate::render::prose::count;
+use crate::render::quote::shell_word;
+
+pub fn object_deleted(finding: &Finding) -> Words {
+    let what = format!("deletes {}", finding.object);
+    if is_of_eks(finding) {
+        Words::new(
+            what,
+            "the add-on is broken until its next update creates the object again",
+            "remove the add-on through EKS (aws eks delete-addon); to restart its pods, use kubectl \
+             rollout restart",
+        )
+    } else {
+        Words::new(
+            what,
+            "what depends on it is broken until the next sync creates it again",
+            "remove it from the source that its owner applies",
+        )
+    }
+}
+
+pub fn fields_shared(finding: &Finding, manager: &str, fields: usize) -> Words {
+    let mut what = format!(
+        "\"{}\" now co-owns {}",
+        names::manager(manager),
+        printed_path(finding)
+    );
+    if fields > 1 {
+        what += &format!(" and {}", count(fields - 1, "more field"));
+    }
+    let fix =
+        "apply only the fields that are yours; leaving one out of your next apply gives it back";
+    Words::new(what, impact_of_sharing(finding), fix)
+}
+
+pub fn impact_of_sharing(finding: &Finding) -> &'static str {
+    if is_of_eks(finding) {
+        "an add-on upgrade that changes a shared field fails with ConfigurationConflict"
+    } else {
+        "the owner's next change to a shared field conflicts"
+    }
+}
+
+pub fn tampered(finding: &Finding, manager: &str, how: Tampering) -> Words {
+    let manager = names::manager(manager);
+    let verb = match how {
+        Tampering::NameBorrowed => return name_borrowed(finding, &manager),
+        Tampering::Edited => "edits",
+        Tampering::Stripped => "strips",
+    };
+    Words::new(
+        format!("{verb} the entry of \"{manager}\" in .metadata.managedFields"),
+        "the API server loses track of whose fields these are, and the owner's next apply conflicts",
+        format!(
+            "leave managedFields out of the write; to end this ownership on purpose, run \
+             `fieldguard release {} --owner {}`",
+            names::as_arguments(&finding.object),
+            shell_word(&manager)
+        ),
+    )
+}
+
+fn name_borrowed(finding: &Finding, manager: &str) -> Words {
+    let what = format!("writes as field manager \"{manager}\", which is the owner's name");
+    if is_of_eks(finding) {
+        Words::new(
+            what,
+            "EKS takes the write for its own, and the next add-on update silently undoes it",
+            "use a field manager name of your own, and change add-ons through their configuration \
+             values",
+        )
+    } else {
+        Words::new(
+            what,
+            "the owner takes the write for its own, and its next sync silently undoes it",
+            "use a field manager name of your own, or add this user to the owner's `users` in \
+             fieldguard's policy",
+        )
+    }
+}
+
+pub fn bad_override(
+    finding: &Finding,
+    annotation: &str,
+    value: &str,
+    fault: OverrideFault,
+) -> Words {
+    let problem = match fault {
+        OverrideFault::Unlock { fault, longest } => match fault {
+            UnlockFault::NotATime => "is not an RFC 3339 time".to_owned(),
+            UnlockFault::TooFarAhead => format!("is more than {longest} ahead"),
+            UnlockFault::NoReason => format!("needs {UNLOCK_REASON} too"),
+        },
+        OverrideFault::MalformedRelease => "is not MANAGER@TIME".to_owned(),
+        OverrideFault::FutureRelease => "is dated in the future".to_owned(),
+    };
+    let fix = match fault {
+        OverrideFault::Unlock { longest, .. } => format!(
+            "unlock for at most {longest}, with a reason; for longer, add an exemption to \
+             fieldguard's policy"
+        ),
+        OverrideFault::MalformedRelease | OverrideFault::FutureRelease => {
+            let object = names::as_arguments(&finding.object);
+            format!("run `fieldguard release {object} --owner MANAGER`")
+        }
+    };
+    let what = format!("{annotation}=\"{}\" {problem}", brief(value, 80));
+    Words::new(what, "the annotation would have no effect", fix)
+}

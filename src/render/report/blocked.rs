@@ -1,0 +1,86 @@
+//! Whom enforce blocks, and the exemption that would let them through.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::engine::readiness::BlockedWrites;
+use crate::ledger::tally::{RowKey, hour_of, start_of_hour};
+use crate::model::json::quote;
+use crate::model::object::ObjectRef;
+use crate::model::rule::Rule;
+
+const SUGGESTED_EXEMPTION_HOURS: i64 = 30 * 24;
+
+/// One user's blocked writes of one field.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blocked {
+    pub user: String,
+    pub object: ObjectRef,
+    pub rule: Rule,
+    path: String,
+    pub count: u64,
+    first: Timestamp,
+    pub last: Timestamp,
+    pub message: String,
+    pub fix: String,
+    /// An entry for the policy's `exemptions`.
+    pub exemption: String,
+    /// Whether the policy has since exempted or ignored it.
+    pub allowed_now: bool,
+}
+
+impl Blocked {
+    pub fn of(
+        BlockedWrites {
+            row,
+            is_allowed_now,
+        }: BlockedWrites,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            exemption: exemption_for(&row.key, now),
+            user: row.key.user,
+            object: row.key.object,
+            rule: row.key.rule,
+            path: row.key.path,
+            count: row.count,
+            first: row.first,
+            last: row.last,
+            message: row.what,
+            fix: row.fix,
+            allowed_now: is_allowed_now,
+        }
+    }
+}
+
+fn exemption_for(key: &RowKey, now: Timestamp) -> String {
+    let user = quote(&key.user);
+    let rule = key.rule;
+    let expires = start_of_hour(hour_of(now) + SUGGESTED_EXEMPTION_HOURS).strftime("%F");
+    format!(r#"- {{users: [{user}], rules: [{rule}], reason: "why", expires: "{expires}"}}"#)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::addons::Catalogue;
+    use crate::model::write::User;
+    use crate::policy::Policy;
+
+    #[test]
+    fn the_printed_exemption_lets_that_user_past_that_rule() {
+        let key = RowKey {
+            user: "ci: \"main\"".to_owned(),
+            object: ObjectRef::aws_auth(),
+            rule: Rule::AwsAuthKey,
+            path: String::new(),
+            blocks: true,
+        };
+        let now = Timestamp::UNIX_EPOCH;
+        let source = format!("exemptions:\n{}", exemption_for(&key, now));
+        let policy = Policy::parse(source.as_bytes(), &Catalogue::built_in()).unwrap();
+        assert!(policy.exempts(&User::named(&key.user), Rule::AwsAuthKey, now));
+        assert!(!policy.exempts(&User::named(&key.user), Rule::OwnedField, now));
+    }
+}

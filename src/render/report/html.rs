@@ -1,0 +1,116 @@
+//! The report as one page that loads nothing. The template escapes all that it prints.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use minijinja::{Error, Value, context};
+use serde::Serialize;
+use strum::IntoEnumIterator;
+
+use super::{ClusterReport, Hour, NOTHING_RECORDED, Report, words_of};
+use crate::engine::readiness::Standing;
+use crate::ledger::tally::{Counts, hour_of, start_of_hour};
+use crate::model::printable::printable;
+use crate::model::rule::Rule;
+use crate::render::prose::to_the_minute;
+use crate::render::templates;
+
+/// Its ending turns escaping on.
+const TEMPLATE_NAME: &str = "report.html";
+const FEWEST_BARS: i64 = 24;
+const MOST_BARS: i64 = 60;
+/// The narrowest that fits is used, and otherwise a day.
+const HOURS_PER_BAR: [i64; 3] = [1, 3, 6];
+
+/// Findings over time.
+#[derive(Serialize)]
+struct Chart {
+    /// None for all rules together.
+    rule: Option<Rule>,
+    hours_per_bar: i64,
+    tallest: u64,
+    bars: Vec<Bar>,
+}
+
+/// The findings of some hours.
+#[derive(Serialize)]
+struct Bar {
+    start: Timestamp,
+    #[serde(flatten)]
+    counts: Counts,
+}
+
+pub fn render(report: &Report) -> Result<String, Error> {
+    let mut environment = templates::environment();
+    environment.add_filter("minute", |time: String| {
+        time.parse().map_or(time, to_the_minute)
+    });
+    environment.add_filter("printable", |text: String| printable(&text).into_owned());
+    environment.add_filter("pretty", |value: Value| {
+        serde_json::to_string_pretty(&value).unwrap_or_default()
+    });
+
+    let charts = report
+        .clusters
+        .iter()
+        .map(|cluster| charts_of(cluster, report.generated));
+    let verdicts =
+        Standing::iter().map(|standing| (Value::from_serialize(standing), words_of(standing)));
+    let variables = context! {
+        report,
+        charts => Vec::from_iter(charts),
+        verdicts => Value::from_iter(verdicts),
+        rules => Vec::from_iter(Rule::iter()),
+        nothing_recorded => NOTHING_RECORDED,
+        style => Value::from_safe_string(include_str!("../templates/report.css").to_owned()),
+        script => Value::from_safe_string(include_str!("../templates/report.js").to_owned()),
+    };
+    environment.render_named_str(
+        TEMPLATE_NAME,
+        include_str!("../templates/report.html"),
+        variables,
+    )
+}
+
+/// One for all rules, then one for each rule that had a finding. None at all if no rule had.
+fn charts_of(cluster: &ClusterReport, now: Timestamp) -> Vec<Chart> {
+    let timeline = &cluster.timeline;
+    let rules: BTreeSet<Option<Rule>> = timeline
+        .iter()
+        .flat_map(|hour| [None, Some(hour.rule)])
+        .collect();
+    rules
+        .into_iter()
+        .map(|rule| Chart::of(timeline, rule, now))
+        .collect()
+}
+
+impl Chart {
+    fn of(timeline: &[Hour], rule: Option<Rule>, now: Timestamp) -> Self {
+        let first = timeline.first().map_or(now, |hour| hour.start);
+        let hours = (hour_of(now) - hour_of(first) + 1).max(FEWEST_BARS);
+        let fits = |hours_per_bar: &i64| hours / hours_per_bar < MOST_BARS;
+        let hours_per_bar = HOURS_PER_BAR.into_iter().find(fits).unwrap_or(24);
+
+        // Bars are numbered from 1970, as hours are.
+        let last_bar = hour_of(now) / hours_per_bar;
+        let first_bar = last_bar - (hours / hours_per_bar).min(MOST_BARS);
+        let bar = |number: i64| Bar {
+            start: start_of_hour(number * hours_per_bar),
+            counts: timeline
+                .iter()
+                .filter(|hour| hour_of(hour.start) / hours_per_bar == number)
+                .filter(|hour| rule.is_none_or(|rule| rule == hour.rule))
+                .map(|hour| hour.counts)
+                .sum(),
+        };
+        let bars: Vec<Bar> = (first_bar..=last_bar).map(bar).collect();
+        let tallest = bars.iter().map(|bar| bar.counts.total()).fold(1, u64::max);
+        Self {
+            rule,
+            hours_per_bar,
+            tallest,
+            bars,
+        }
+    }
+}

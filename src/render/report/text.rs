@@ -1,0 +1,143 @@
+//! The report for a terminal.
+
+use similar::ChangeTag;
+
+use super::blocked::Blocked;
+use super::drift::{AddonReport, DriftReport};
+use super::{ClusterReport, NOTHING_RECORDED, Report, words_of};
+use crate::engine::readiness::RuleReadiness;
+use crate::policy::Mode;
+use crate::render::aws_auth::history;
+use crate::render::aws_auth::overview::AuthReport;
+use crate::render::lines::Lines;
+use crate::render::names;
+use crate::render::prose::{count, to_the_minute};
+use crate::render::style::{bold, green, plain, red};
+
+pub fn render(report: &Report) -> String {
+    let mut lines = Lines::default();
+    for cluster in &report.clusters {
+        add_cluster(&mut lines, cluster, report.window_hours);
+    }
+    lines.into_text()
+}
+
+fn add_cluster(lines: &mut Lines, cluster: &ClusterReport, window_hours: i64) {
+    lines.add_styled([bold(&format!("== {} ==", cluster.name))]);
+    for failure in &cluster.failures {
+        lines.add_styled([red(&format!("NOT READ: {failure}"))]);
+    }
+    if !cluster.rules.is_empty() {
+        add_readiness(lines, &cluster.rules, window_hours);
+        add_blocked(lines, &cluster.blocked);
+    } else if cluster.failures.is_empty() {
+        lines.add(NOTHING_RECORDED);
+    }
+    if !cluster.addons.is_empty() {
+        lines.add_heading("Drift");
+    }
+    for addon in &cluster.addons {
+        add_addon(lines, addon);
+    }
+    if let Some(aws_auth) = &cluster.aws_auth {
+        add_aws_auth(lines, aws_auth);
+    }
+    lines.add_blank();
+    for note in &cluster.notes {
+        lines.add(format!("Note: {note}"));
+    }
+}
+
+fn add_readiness(lines: &mut Lines, rules: &[RuleReadiness], window_hours: i64) {
+    let row = |rule: &RuleReadiness| {
+        let hours = count(rule.observed_hours, "hour");
+        let observed = rule
+            .observed_since
+            .map(|since| format!("{hours} since {}", to_the_minute(since)));
+        [
+            rule.rule.to_string(),
+            rule.mode.map(Mode::name).unwrap_or_default().to_owned(),
+            words_of(rule.standing).to_owned(),
+            rule.counts.blocking.to_string(),
+            rule.counts.other.to_string(),
+            observed.unwrap_or_default(),
+        ]
+    };
+    lines.add_heading(&format!(
+        "Ready to enforce? (over the last {window_hours} hours)"
+    ));
+    let headings = ["RULE", "MODE", "STANDING", "BLOCKING", "OTHER", "OBSERVED"];
+    lines.add_indented(Lines::table(headings, rules.iter().map(row)));
+}
+
+fn add_blocked(lines: &mut Lines, blocked: &[Blocked]) {
+    lines.add_heading("Whom enforce blocks");
+    if blocked.is_empty() {
+        lines.add("  Nobody so far.");
+    }
+    for row in blocked {
+        let times = count(row.count as usize, "time");
+        let aside = if row.allowed_now {
+            " (the policy allows this now)"
+        } else {
+            ""
+        };
+        let how_often = format!(": {times}, last at {}{aside}", to_the_minute(row.last));
+        lines.add_styled([plain("  "), red(&row.user), plain(&how_often)]);
+        lines.add(format!(
+            "      [{}] {}: {}",
+            row.rule, row.object, row.message
+        ));
+        lines.add(format!("      Fix: {}", row.fix));
+        lines.add(format!("      Or, under `exemptions`: {}", row.exemption));
+    }
+}
+
+fn add_addon(lines: &mut Lines, addon: &AddonReport) {
+    match addon.drift.len() {
+        0 => lines.add(format!("  {}: none found", addon.name)),
+        fields => lines.add(format!("  {}: {}", addon.name, count(fields, "field"))),
+    }
+    for drift in &addon.drift {
+        add_drift(lines, drift);
+    }
+    if let Some(values) = &addon.configuration_values {
+        lines.add(format!("    configurationValues: {values}"));
+    }
+}
+
+fn add_drift(lines: &mut Lines, drift: &DriftReport) {
+    let DriftReport {
+        path,
+        rule,
+        certainty,
+        history,
+        ..
+    } = drift;
+    let object = names::as_eks_prints(&drift.object);
+    lines.add(format!(
+        "    {object} - {path} ([{rule}] {certainty}, {history})"
+    ));
+    for line in &drift.diff {
+        let colour = match line.tag {
+            ChangeTag::Delete => red,
+            ChangeTag::Insert => green,
+            ChangeTag::Equal => plain,
+        };
+        lines.add_styled([colour(&format!("      {line}"))]);
+    }
+    lines.add(format!("      Fix: {}", drift.fix));
+}
+
+fn add_aws_auth(lines: &mut Lines, aws_auth: &AuthReport) {
+    lines.add_heading("aws-auth");
+    if aws_auth.exists {
+        lines.add_indented(aws_auth.tables());
+    } else {
+        lines.add("  It does not exist now.");
+    }
+    if !aws_auth.history.is_empty() {
+        lines.add_blank();
+        lines.add_indented(history::table(&aws_auth.history));
+    }
+}

@@ -1,0 +1,126 @@
+//! A scan as Markdown, for a pull request or a job summary.
+
+use crate::engine::finding::{Drift, Finding};
+use crate::engine::scan::Scan;
+use crate::model::printable::printable;
+use crate::render::finding::Words;
+use crate::render::finding::drift::{Outcomes, conflict_line, history, outcomes};
+use crate::render::lines::Lines;
+use crate::render::notes;
+use crate::render::values::values_that_keep;
+
+/// What Markdown, or GitHub on top of it, could take for markup.
+const MARKUP: &str = "\\`*_[]<>|&~#@!";
+
+pub fn render(scans: &[Scan]) -> String {
+    let mut lines = Lines::default();
+    for scan in scans {
+        add_scan(&mut lines, scan);
+    }
+    lines.into_text()
+}
+
+fn add_scan(lines: &mut Lines, scan: &Scan) {
+    lines.add(format!("## fieldguard scan of {}", escape(&scan.source)));
+    for (addon, drift) in &scan.addons {
+        add_section(lines, &printable(addon));
+        add_addon(lines, drift);
+    }
+    if let Some(findings) = &scan.aws_auth {
+        add_section(lines, "aws-auth");
+        add_problems(lines, findings);
+    }
+    lines.add_blank();
+    for failure in &scan.failures {
+        lines.add(format!(
+            "- **Not scanned:** {}",
+            escape(&failure.to_string())
+        ));
+    }
+    for note in &scan.notes {
+        lines.add(format!("- {}", escape(&notes::words_of(note))));
+    }
+    lines.add_blank();
+}
+
+fn add_section(lines: &mut Lines, title: &str) {
+    lines.add_blank();
+    lines.add(format!("### {}", escape(title)));
+    lines.add_blank();
+}
+
+fn add_addon(lines: &mut Lines, findings: &[Finding]) {
+    if findings.is_empty() {
+        return lines.add("No drift found.");
+    }
+    lines.add("| Field | Finding | Change | NONE | OVERWRITE | PRESERVE | Fix |");
+    lines.add("| --- | --- | --- | --- | --- | --- | --- |");
+    for finding in findings {
+        if let Some(drift) = finding.drift() {
+            lines.add(table_row(finding, drift));
+        }
+    }
+    if let Some(values) = values_that_keep(findings) {
+        lines.add_blank();
+        lines.add("Merge into the current configuration values:");
+        lines.add_blank();
+        for line in format!("{values:#}").lines() {
+            lines.add(format!("    {line}"));
+        }
+    }
+}
+
+fn table_row(finding: &Finding, drift: &Drift) -> String {
+    let words = Words::of(finding);
+    let field = code(&conflict_line(finding));
+    let history = escape(&history(drift));
+    let summary = format!(
+        "{} {} ({}), {history}",
+        finding.rule, finding.severity, drift.certainty
+    );
+    let change = words
+        .values
+        .map(|values| code(&values.to_string()))
+        .unwrap_or_default();
+    let Outcomes {
+        none,
+        overwrite,
+        preserve,
+    } = outcomes(finding).unwrap_or_default();
+    let fix = escape(&words.fix);
+    format!("| {field} | {summary} | {change} | {none} | {overwrite} | {preserve} | {fix} |")
+}
+
+fn add_problems(lines: &mut Lines, findings: &[Finding]) {
+    if findings.is_empty() {
+        lines.add("No problem.");
+    }
+    for finding in findings {
+        let Words { what, fix, .. } = Words::of(finding);
+        lines.add(format!(
+            "- **{}** {}. Fix: {}",
+            finding.rule,
+            escape(&what),
+            escape(&fix)
+        ));
+    }
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if MARKUP.contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+/// A code span whose fence is longer than any run of backticks inside it. A table needs its bars
+/// escaped even there.
+fn code(text: &str) -> String {
+    let runs_of_backticks = text.split(|character| character != '`');
+    let fence = "`".repeat(runs_of_backticks.map(str::len).max().unwrap_or(0) + 1);
+    format!("{fence} {} {fence}", text.replace('|', "\\|"))
+}

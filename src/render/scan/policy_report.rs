@@ -1,0 +1,114 @@
+//! A scan as the Kubernetes Policy working group's PolicyReport, one document for each cluster.
+
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+use strum::{Display, EnumIter, IntoEnumIterator};
+
+use crate::engine::finding::Finding;
+use crate::engine::scan::Scan;
+use crate::render::finding::{Words, printed_path};
+
+/// The outcomes that the format knows. Its summary counts each.
+#[derive(Clone, Copy, PartialEq, Display, EnumIter)]
+#[strum(serialize_all = "lowercase")]
+enum Outcome {
+    Pass,
+    Fail,
+    Warn,
+    Error,
+    Skip,
+}
+
+/// One entry of `results`.
+struct Entry {
+    outcome: Outcome,
+    /// All its fields but the outcome, the source and the time.
+    fields: Value,
+}
+
+pub fn render(scans: &[Scan], now: Timestamp) -> anyhow::Result<String> {
+    let mut documents = Vec::new();
+    for scan in scans {
+        documents.push(serde_saphyr::to_string(&report(scan, now))?);
+    }
+    Ok(documents.join("---\n"))
+}
+
+fn report(scan: &Scan, now: Timestamp) -> Value {
+    let entries = entries_of(scan);
+    let mut summary = Map::new();
+    for outcome in Outcome::iter() {
+        let count = entries
+            .iter()
+            .filter(|entry| entry.outcome == outcome)
+            .count();
+        summary.insert(outcome.to_string(), count.into());
+    }
+    let results = entries.into_iter().map(
+        |Entry {
+             outcome,
+             mut fields,
+         }| {
+            fields["result"] = json!(outcome.to_string());
+            fields["source"] = json!("fieldguard");
+            fields["timestamp"] = json!({"seconds": now.as_second(), "nanos": 0});
+            fields
+        },
+    );
+    json!({
+        "apiVersion": "wgpolicyk8s.io/v1alpha2",
+        "kind": "PolicyReport",
+        "metadata": {
+            "name": "fieldguard",
+            "namespace": "kube-system",
+            "annotations": {"fieldguard.dev/source": scan.source},
+        },
+        "summary": summary,
+        "results": Value::from_iter(results),
+    })
+}
+
+fn entries_of(scan: &Scan) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = scan.findings().map(entry_of).collect();
+    // No add-on passes unless everything was seen.
+    if scan.is_complete() {
+        let clean_addons = scan.addons.iter().filter(|(_, drift)| drift.is_empty());
+        entries.extend(clean_addons.map(|(addon, _)| Entry {
+            outcome: Outcome::Pass,
+            fields: json!({"policy": addon, "message": "no drift found"}),
+        }));
+    }
+    entries.extend(scan.failures.iter().map(|failure| Entry {
+        outcome: Outcome::Error,
+        fields: json!({"policy": "scan", "message": failure.to_string()}),
+    }));
+    entries
+}
+
+fn entry_of(finding: &Finding) -> Entry {
+    let words = Words::of(finding);
+    let object = &finding.object;
+    let fields = json!({
+        "policy": finding.addon,
+        "rule": finding.rule,
+        "severity": if finding.is_violation() { "high" } else { "low" },
+        "message": words.what,
+        "resources": [{
+            "apiVersion": object.api_version("v1"),
+            "kind": object.kind,
+            "namespace": object.namespace,
+            "name": object.name,
+        }],
+        "properties": {
+            "path": printed_path(finding),
+            "fix": words.fix,
+            "certainty": finding.certainty(),
+        },
+    });
+    let outcome = if finding.is_violation() {
+        Outcome::Fail
+    } else {
+        Outcome::Warn
+    };
+    Entry { outcome, fields }
+}

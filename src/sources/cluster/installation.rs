@@ -1,0 +1,158 @@
+//! Finding an installed guard, and reading what it and its chart have stored.
+
+use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::ListParams;
+use kube::{Api, Client, ResourceExt};
+
+use super::client::{CallError, call};
+use super::store::{self, Content, Store, TALLY, UnknownFormat};
+use crate::addons::Catalogue;
+use crate::ledger::Ledger;
+use crate::ledger::tally::Tally;
+use crate::policy::Policy;
+
+const CHART_LABEL: &str = "app.kubernetes.io/name=fieldguard";
+const USUAL_NAMESPACE: &str = "fieldguard";
+const POLICY_KEY: &str = "policy.yaml";
+
+/// The namespace that a guard runs in, or would. There may be nothing in it.
+pub struct Installation {
+    client: Client,
+    pub namespace: String,
+}
+
+/// Why something that a guard stored cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum StorageFault {
+    #[error("The ledger in namespace {namespace} cannot be read: {error}")]
+    UnreadableLedger { namespace: String, error: CallError },
+    #[error("cannot read the tally: {0}")]
+    UnreadableTally(CallError),
+    #[error("{document} is damaged: {reason}")]
+    Damaged { document: String, reason: String },
+    #[error("{0}")]
+    UnknownFormat(UnknownFormat),
+}
+
+/// As much of the stored ledger as can be used.
+pub struct LedgerReading {
+    /// None if there is none, or it cannot be read.
+    pub ledger: Option<Ledger>,
+    pub faults: Vec<StorageFault>,
+}
+
+/// The policy that the chart installed.
+pub struct InstalledPolicy {
+    pub config_map: String,
+    pub policy: Policy,
+}
+
+/// Those that the chart made.
+pub async fn registrations(
+    client: &Client,
+) -> Result<Vec<ValidatingWebhookConfiguration>, CallError> {
+    let of_chart = ListParams::default().labels(CHART_LABEL);
+    Ok(call(Api::all(client.clone()).list(&of_chart)).await?.items)
+}
+
+async fn namespace_of_registration(client: &Client) -> Option<String> {
+    let registrations = registrations(client).await.ok()?;
+    let mut webhooks = registrations
+        .into_iter()
+        .filter_map(|registration| registration.webhooks)
+        .flatten();
+    webhooks.find_map(|webhook| Some(webhook.client_config.service?.namespace))
+}
+
+async fn namespace_of_ledger(client: &Client) -> Option<String> {
+    let config_maps = Api::<ConfigMap>::all(client.clone());
+    let any_document = ListParams::default().labels(store::LABEL).limit(1);
+    let documents = call(config_maps.list_metadata(&any_document)).await.ok()?;
+    documents.items.first()?.namespace()
+}
+
+impl Installation {
+    /// In the namespace given, else in its registration's, else where a ledger is.
+    pub async fn find(client: &Client, given_namespace: Option<&str>) -> Self {
+        let mut namespace = given_namespace.map(str::to_owned);
+        if namespace.is_none() {
+            namespace = namespace_of_registration(client).await;
+        }
+        if namespace.is_none() {
+            namespace = namespace_of_ledger(client).await;
+        }
+        Self {
+            client: client.clone(),
+            namespace: namespace.unwrap_or_else(|| USUAL_NAMESPACE.to_owned()),
+        }
+    }
+
+    fn store(&self) -> Store {
+        Store::new(self.client.clone(), &self.namespace)
+    }
+
+    pub async fn ledger(&self) -> LedgerReading {
+        let stored = match self.store().load().await {
+            Ok(stored) => stored,
+            Err(error) => {
+                let namespace = self.namespace.clone();
+                let faults = vec![StorageFault::UnreadableLedger { namespace, error }];
+                return LedgerReading {
+                    ledger: None,
+                    faults,
+                };
+            }
+        };
+        let exists = stored
+            .versions
+            .values()
+            .any(|version| version.resource_version.is_some());
+        let damage = stored
+            .damaged
+            .into_iter()
+            .map(|damage| StorageFault::Damaged {
+                document: damage.name,
+                reason: damage.reason,
+            });
+        LedgerReading {
+            ledger: exists.then_some(stored.ledger),
+            faults: damage
+                .chain(stored.unknown_format.map(StorageFault::UnknownFormat))
+                .collect(),
+        }
+    }
+
+    /// Empty if no guard has stored one.
+    pub async fn tally(&self) -> Result<Tally, StorageFault> {
+        let stored = self
+            .store()
+            .read(TALLY)
+            .await
+            .map_err(StorageFault::UnreadableTally)?;
+        match stored.content {
+            Content::Intact(tally) => Ok(tally),
+            Content::Missing => Ok(Tally::default()),
+            Content::Damaged(reason) => Err(StorageFault::Damaged {
+                document: TALLY.to_owned(),
+                reason,
+            }),
+            Content::UnknownFormat(unknown) => Err(StorageFault::UnknownFormat(unknown)),
+        }
+    }
+
+    /// None too if it may not be read, or does not parse.
+    pub async fn policy(&self, catalogue: &Catalogue) -> Option<InstalledPolicy> {
+        let config_maps = Api::<ConfigMap>::namespaced(self.client.clone(), &self.namespace);
+        let of_chart = call(config_maps.list(&ListParams::default().labels(CHART_LABEL)))
+            .await
+            .ok()?;
+        of_chart.iter().find_map(|config_map| {
+            let text = config_map.data.as_ref()?.get(POLICY_KEY)?;
+            Some(InstalledPolicy {
+                config_map: config_map.name_any(),
+                policy: Policy::parse(text.as_bytes(), catalogue).ok()?,
+            })
+        })
+    }
+}

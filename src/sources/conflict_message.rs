@@ -1,0 +1,128 @@
+//! Reading the conflicts out of a pasted ConfigurationConflict message.
+
+use crate::engine::remedy::Conflict;
+use crate::model::fieldpath::Path;
+use crate::model::object::ObjectRef;
+
+/// Finds each `Kind.group name - path`, however the message was quoted, wrapped or run together.
+pub fn conflicts_in(message: &str) -> Vec<Conflict> {
+    let plain = without_decoration(message);
+    let words: Vec<&str> = plain.split_whitespace().collect();
+    let mut found = Vec::new();
+    for conflict in words.array_windows().filter_map(conflict_from) {
+        if !found.contains(&conflict) {
+            found.push(conflict);
+        }
+    }
+    found
+}
+
+/// Undoes what consoles, Terraform's boxes and any number of layers of JSON do to the message.
+fn without_decoration(message: &str) -> String {
+    let mut plain = message
+        .replace(['“', '”'], "\"")
+        .replace("&quot;", "\"")
+        .replace(['│', '╷', '╵'], " ")
+        .replace(" – ", " - ");
+    while plain.contains(r"\\") {
+        plain = plain.replace(r"\\", r"\");
+    }
+    plain
+        .replace("\\\"", "\"")
+        .replace(r"\n", " ")
+        .replace(r"\r", " ")
+        .replace(r"\t", " ")
+}
+
+fn conflict_from(words: &[&str; 4]) -> Option<Conflict> {
+    let &[first_word, name, "-", last_word] = words else {
+        return None;
+    };
+    // The first conflict may follow a quote or a colon with no space between.
+    let is_foreign = |character: char| !character.is_ascii_alphanumeric() && character != '.';
+    let qualified_kind = first_word.rsplit(is_foreign).next()?;
+    let (kind, group) = qualified_kind
+        .split_once('.')
+        .unwrap_or((qualified_kind, ""));
+    if !kind.starts_with(char::is_uppercase) {
+        return None;
+    }
+    let object = ObjectRef {
+        group: group.to_owned(),
+        kind: kind.to_owned(),
+        namespace: usual_namespace_of(kind).to_owned(),
+        name: name.to_owned(),
+    };
+    Some(Conflict {
+        object,
+        path: path_at_start(last_word)?,
+    })
+}
+
+/// EKS's message names no namespace.
+fn usual_namespace_of(kind: &str) -> &'static str {
+    let is_cluster_scoped =
+        kind.starts_with("Cluster") || matches!(kind, "CustomResourceDefinition" | "CSIDriver");
+    if is_cluster_scoped { "" } else { "kube-system" }
+}
+
+/// The path, less the quotes and punctuation of the sentence around it.
+fn path_at_start(word: &str) -> Option<Path> {
+    if !word.starts_with('.') {
+        return None;
+    }
+    let mut path = String::new();
+    let mut is_in_brackets = false;
+    for character in word.chars() {
+        match character {
+            '[' => is_in_brackets = true,
+            ']' if is_in_brackets => is_in_brackets = false,
+            _ if is_in_brackets || character.is_ascii_alphanumeric() => {}
+            '.' | '_' | '/' | '-' => {}
+            _ => break,
+        }
+        path.push(character);
+    }
+    Path::parse(path.trim_end_matches('.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_from_each_tool_give_the_same_conflicts() {
+        let env =
+            r#".spec.template.spec.containers[name="aws-node"].env[name="ENABLE_POD_ENI"].value"#;
+        let first = format!("DaemonSet.apps aws-node - {env}");
+        let second = "ConfigMap coredns - .data.Corefile";
+        let escaped = first.replace('"', "\\\"");
+        let wrapped = first.replace(" - ", " -\n│ ");
+        let daemon_set = ObjectRef {
+            group: "apps".to_owned(),
+            kind: "DaemonSet".to_owned(),
+            ..ObjectRef::config_map("kube-system", "aws-node")
+        };
+        let conflict = |object, path| Conflict {
+            object,
+            path: Path::parse(path).unwrap(),
+        };
+        let wanted = [
+            conflict(daemon_set, env),
+            conflict(
+                ObjectRef::config_map("kube-system", "coredns"),
+                ".data.Corefile",
+            ),
+        ];
+        for message in [
+            format!("Conflicts:\r\n{first}\r\n{second}\r\n"),
+            format!(
+                "Resource handler returned message: \"Conflicts: {first} {second}\" (Token: 1)"
+            ),
+            format!("│ Error: ConfigurationConflict: Conflicts:\n│ {wrapped}\n│ {second}."),
+            format!(r#"{{"errorMessage": "Conflicts:\n{escaped}\n{second}"}}]"#),
+        ] {
+            assert_eq!(conflicts_in(&message), wanted, "{message}");
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! A file that a user names, or standard input.
+
+use std::io::Read;
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+
+use anyhow::Context;
+
+use crate::model::encoding::decode;
+
+/// In place of a path, this means standard input.
+pub const STANDARD_INPUT: &str = "-";
+
+/// The text of a file, and what messages call it.
+pub struct TextFile {
+    pub name: String,
+    pub text: String,
+}
+
+pub fn name_of(path: &Path) -> String {
+    if path == Path::new(STANDARD_INPUT) {
+        "<stdin>".to_owned()
+    } else {
+        path.display().to_string()
+    }
+}
+
+impl TextFile {
+    pub fn read(path: &Path) -> anyhow::Result<Self> {
+        let name = name_of(path);
+        let text = read_text(path).with_context(|| format!("cannot read {name}"))?;
+        Ok(Self { name, text })
+    }
+}
+
+fn read_text(path: &Path) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    if path == Path::new(STANDARD_INPUT) {
+        std::io::stdin().read_to_end(&mut bytes)?;
+    } else {
+        bytes = std::fs::read(path)?;
+    }
+    Ok(decode(&bytes)?)
+}
+
+/// Whether standard input is a pipe or a file, not a terminal or /dev/null.
+pub fn is_input_piped() -> bool {
+    std::fs::metadata("/dev/stdin").is_ok_and(|input| !input.file_type().is_char_device())
+}
