@@ -8,7 +8,7 @@ mod http;
 mod log;
 pub mod metrics;
 pub mod replica;
-mod reporting;
+pub mod reporting;
 mod storing;
 mod tls;
 pub mod watching;

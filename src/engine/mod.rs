@@ -9,6 +9,7 @@ pub mod finding;
 pub mod inspect;
 pub mod judge;
 pub mod lint;
+pub mod loss;
 pub mod overwritten;
 pub mod readiness;
 pub mod remedy;

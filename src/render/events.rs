@@ -6,6 +6,7 @@ use super::names;
 use super::values::spell;
 use crate::aws_auth::Mapping;
 use crate::engine::judge::Notice;
+use crate::engine::loss::Loss;
 use crate::engine::overwritten::OverwrittenEdit;
 use crate::engine::weigh::Action;
 use crate::model::overrides::Unlock;
@@ -81,7 +82,16 @@ pub(super) fn unlock_reason(unlock: &Unlock) -> String {
     brief(&unlock.reason, 120)
 }
 
-pub fn of_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
+pub fn of_loss(loss: &Loss) -> EventText {
+    match loss {
+        Loss::Edit(edit) => of_overwritten_edit(edit),
+        Loss::NodeMapping { mapping, manager } => {
+            of_removed_node_mapping(mapping, manager.as_deref())
+        }
+    }
+}
+
+fn of_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
     let message = format!(
         "An update by {} overwrote a hand edit of {}. The lost value: {}",
         title_of(&edit.by),
@@ -94,8 +104,7 @@ pub fn of_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
     }
 }
 
-/// `manager` is the one that wrote the key last, if aws-auth still exists.
-pub fn of_removed_node_mapping(mapping: &Mapping, manager: Option<&str>) -> EventText {
+fn of_removed_node_mapping(mapping: &Mapping, manager: Option<&str>) -> EventText {
     let by_manager = manager.map(|name| format!(" by field manager \"{}\"", names::manager(name)));
     EventText {
         reason: "NodeMappingRemoved",

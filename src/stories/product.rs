@@ -1,15 +1,18 @@
 //! The one place where stories call the product.
 
 use std::fmt::Write;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::addons::Catalogue;
+use crate::daemon::reporting::census::{Census, Totals};
 use crate::daemon::watching::memory::Memory;
+use crate::daemon::watching::observe::{take_in, take_out};
 use crate::engine::Context;
 use crate::engine::judge::{Verdict, judge};
+use crate::engine::loss::Loss;
 use crate::engine::scan::{Failure, Inventory, Scan};
 use crate::engine::survey::Survey;
 use crate::engine::weigh::Action;
@@ -19,6 +22,7 @@ use crate::model::json::Document;
 use crate::model::object::{ObjectRef, StoredObject};
 use crate::policy::{Mode, Policy};
 use crate::render::answer::{self, Worded};
+use crate::render::events::EventText;
 use crate::render::finding::printed_path;
 use crate::render::scan::Origin;
 use crate::render::{self, events};
@@ -29,7 +33,7 @@ pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::built_in);
 
 /// A policy, and a guard's memory if one is watching.
 pub struct Product {
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
     pub memory: Option<Memory>,
 }
 
@@ -40,6 +44,8 @@ pub struct Answer {
     pub is_denied: bool,
     /// The denial or the warnings, and what only logs and Events show.
     pub said: String,
+    /// One for each finding.
+    pub events: Vec<EventText>,
 }
 
 fn stored(object: &Value) -> StoredObject {
@@ -65,13 +71,17 @@ fn unreachable_cluster() -> Failure {
 impl Product {
     pub fn new(policy: &str) -> Self {
         Self {
-            policy: Policy::parse(policy.as_bytes(), &CATALOGUE).unwrap(),
+            policy: Arc::new(Policy::parse(policy.as_bytes(), &CATALOGUE).unwrap()),
             memory: None,
         }
     }
 
+    pub fn reload(&mut self, policy: &str) {
+        self.policy = Self::new(policy).policy;
+    }
+
     pub fn cap_at_warn(&mut self) {
-        self.policy.max_mode = Some(Mode::Warn);
+        Arc::make_mut(&mut self.policy).max_mode = Some(Mode::Warn);
     }
 
     pub fn start_watching(&mut self) {
@@ -91,26 +101,28 @@ impl Product {
         }
     }
 
-    /// A watch brings this version of an object.
-    pub fn see(&self, object: &Value, now: Timestamp) {
-        let Some(memory) = &self.memory else { return };
+    /// A watch brings this version of an object. Returns what its last write lost.
+    pub fn see(&self, object: &Value, now: Timestamp) -> Vec<Loss> {
+        let Some(memory) = &self.memory else {
+            return Vec::new();
+        };
         let stored = stored(object);
-        let outcome = stored.with_object(|object| {
-            memory.observe(&stored, object, &self.policy, &CATALOGUE)?;
-            if stored.target.is_aws_auth() {
-                memory.observe_aws_auth(Some(object), &self.policy, now);
-            }
-            Ok(())
-        });
-        outcome.unwrap();
+        let context = self.context(None, now);
+        let losses = stored.with_object(|object| take_in(memory, &stored, object, context));
+        losses.unwrap()
     }
 
-    pub fn see_deleted(&self, object: &Value, now: Timestamp) {
-        let Some(memory) = &self.memory else { return };
-        memory.forget(|_, uid| object["metadata"]["uid"] == uid);
-        if stored(object).target.is_aws_auth() {
-            memory.observe_aws_auth(None, &self.policy, now);
-        }
+    pub fn see_deleted(&self, object: &Value, now: Timestamp) -> Vec<Loss> {
+        let Some(memory) = &self.memory else {
+            return Vec::new();
+        };
+        let is_gone = |_: &ObjectRef, uid: &str| object["metadata"]["uid"] == uid;
+        take_out(memory, is_gone, &self.policy, now)
+    }
+
+    /// What the gauges show. None if `census` finds that nothing has changed.
+    pub fn count(&self, census: &mut Census, now: Timestamp) -> Option<Totals> {
+        census.retake_if_outdated(self.memory.as_ref()?, &self.policy, &CATALOGUE, now)
     }
 
     pub fn answer(&self, review: &Value, now: Timestamp) -> Answer {
@@ -140,9 +152,11 @@ impl Product {
             let reason = events::of_notice("", notice).reason;
             writeln!(said, "Event {reason}: {}", events::what_was_done(notice)).unwrap();
         }
+        let event_of = |worded| events::of_finding(&review.write.user.name, worded);
         Answer {
             findings: answer.findings.iter().map(summary_of).collect(),
             is_denied: verdict.is_denied(),
+            events: answer.findings.iter().map(event_of).collect(),
             said,
         }
     }
@@ -152,7 +166,7 @@ impl Product {
             source: "prod".to_owned(),
             objects: objects.iter().map(stored).collect(),
             ledger: self.ledger(),
-            policy: self.policy.clone(),
+            policy: Policy::clone(&self.policy),
             ..Inventory::default()
         }
     }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::api_server::Tracked;
 use super::product::{Answer, Product};
 use super::steps::{Action, Step, addon_objects, eks_applies};
+use crate::engine::loss::Loss;
 
 /// The add-ons are applied at this time. Each step after that takes a minute.
 const START: &str = "2030-01-01T00:00:00Z";
@@ -58,25 +59,27 @@ impl Scene {
         self.now += SignedDuration::from_mins(1);
     }
 
-    fn write(&mut self, step: &Step) {
+    /// Makes a write, unjudged. Returns what the guard saw lost.
+    pub fn write(&mut self, step: &Step) -> Vec<Loss> {
         if matches!(step.action, Action::GuardStarts) {
             self.product.start_watching();
             for object in self.objects() {
                 self.product.see(&object, self.now);
             }
-            return;
+            return Vec::new();
         }
         let before = self.objects.remove(&identity(&step.object));
-        match step.result(before.as_ref(), &self.now.to_string()) {
-            Some(after) => {
-                if step.is_seen {
-                    self.product.see(&after.to_json(), self.now);
-                }
-                self.objects.insert(identity(&step.object), after);
-            }
-            None => self
+        let Some(after) = step.result(before.as_ref(), &self.now.to_string()) else {
+            return self
                 .product
-                .see_deleted(&before.unwrap().to_json(), self.now),
+                .see_deleted(&before.unwrap().to_json(), self.now);
+        };
+        let json = after.to_json();
+        self.objects.insert(identity(&step.object), after);
+        if step.is_seen {
+            self.product.see(&json, self.now)
+        } else {
+            Vec::new()
         }
     }
 

@@ -1,6 +1,6 @@
 //! The log lines, Events and gauges that tell people what the guard has seen.
 
-mod census;
+pub mod census;
 pub mod event_queue;
 pub mod event_sender;
 pub mod gauges;

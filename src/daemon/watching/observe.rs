@@ -3,59 +3,89 @@
 use jiff::Timestamp;
 use tracing::warn;
 
+use super::memory::Memory;
 use crate::daemon::replica::Replica;
 use crate::daemon::reporting::losses;
 use crate::engine::Context;
+use crate::engine::loss::Loss;
 use crate::engine::overwritten::overwritten_edits;
 use crate::model::object::{Object, ObjectRef, StoredObject, Unreadable};
+use crate::policy::Policy;
 
 /// Remembers the object if it matters, and tells of what its last write lost.
-pub fn observe(replica: &Replica, stored: &StoredObject) {
-    if let Err(error) = stored.with_object(|object| observe_readable(replica, stored, object)) {
+pub(super) fn observe(replica: &Replica, stored: &StoredObject) {
+    let policy = replica.policy.load();
+    let context = Context {
+        policy: &policy,
+        catalogue: &replica.catalogue,
+        ledger: None,
+        now: Timestamp::now(),
+    };
+    let outcome = stored.with_object(|object| {
+        for loss in take_in(&replica.memory, stored, object, context)? {
+            losses::report(replica, &loss, &stored.target, Some(object));
+        }
+        Ok(())
+    });
+    if let Err(error) = outcome {
         warn!(object = %stored.target, %error, "cannot remember this object");
     }
 }
 
-fn observe_readable(
-    replica: &Replica,
+/// Forgets the objects for which `is_gone` holds, given each one's identity and UID.
+pub(super) fn forget(replica: &Replica, is_gone: impl Fn(&ObjectRef, &str) -> bool) {
+    let policy = replica.policy.load();
+    for loss in take_out(&replica.memory, is_gone, &policy, Timestamp::now()) {
+        losses::report(replica, &loss, &ObjectRef::aws_auth(), None);
+    }
+}
+
+/// Brings the memory up to this version of an object. The context needs no ledger.
+pub fn take_in(
+    memory: &Memory,
     stored: &StoredObject,
     object: &Object,
-) -> Result<(), Unreadable> {
+    context: Context,
+) -> Result<Vec<Loss>, Unreadable> {
     let target = &stored.target;
-    let policy = replica.policy.load();
-    let now = Timestamp::now();
-    let earlier = replica
-        .memory
-        .observe(stored, object, &policy, &replica.catalogue)?;
+    let earlier = memory.observe(stored, object, context.policy, context.catalogue)?;
+    let mut losses = Vec::new();
     if target.is_aws_auth() {
-        let lost = replica.memory.observe_aws_auth(Some(object), &policy, now);
-        losses::report_node_mappings(replica, &lost, Some(object));
+        for mapping in memory.observe_aws_auth(Some(object), context.policy, context.now) {
+            losses.push(Loss::of_node_mapping(mapping, Some(object)));
+        }
     }
     if let Some(earlier) = earlier {
         let ledger = earlier.ledger();
-        let context = Context {
-            policy: &policy,
-            catalogue: &replica.catalogue,
+        let context_then = Context {
             ledger: Some(&ledger),
-            now,
+            ..context
         };
-        let lost = earlier
+        let edits = earlier
             .stored
-            .with_object(|before| overwritten_edits(target, before, object, context))?;
-        losses::report_edits(replica, &lost, target, object);
+            .with_object(|before| overwritten_edits(target, before, object, context_then))?;
+        losses.extend(edits.into_iter().map(Loss::Edit));
     }
-    Ok(())
+    Ok(losses)
 }
 
-/// Forgets the objects for which `is_gone` holds, given each one's identity and UID.
-pub fn forget(replica: &Replica, is_gone: impl Fn(&ObjectRef, &str) -> bool) {
-    let memory = &replica.memory;
+/// Drops what is gone from the memory. Only aws-auth has anything to lose that way.
+pub fn take_out(
+    memory: &Memory,
+    is_gone: impl Fn(&ObjectRef, &str) -> bool,
+    policy: &Policy,
+    now: Timestamp,
+) -> Vec<Loss> {
     memory.forget(&is_gone);
-    if memory
+    let is_aws_auth_gone = memory
         .aws_auth_uid()
-        .is_some_and(|uid| is_gone(&ObjectRef::aws_auth(), &uid))
-    {
-        let lost = memory.observe_aws_auth(None, &replica.policy.load(), Timestamp::now());
-        losses::report_node_mappings(replica, &lost, None);
+        .is_some_and(|uid| is_gone(&ObjectRef::aws_auth(), &uid));
+    if !is_aws_auth_gone {
+        return Vec::new();
     }
+    let mappings = memory.observe_aws_auth(None, policy, now);
+    mappings
+        .into_iter()
+        .map(|mapping| Loss::of_node_mapping(mapping, None))
+        .collect()
 }

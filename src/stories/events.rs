@@ -1,0 +1,100 @@
+//! The Kubernetes Events: one for each finding, and one for each loss that a watch shows.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use super::ownership::{ARGO, app, argo_applies};
+use super::scene::Scene;
+use super::steps::*;
+use crate::engine::loss::Loss;
+use crate::render::events::{self, EventText};
+
+fn lines_of(events: impl IntoIterator<Item = EventText>) -> String {
+    let line = |event: EventText| format!("{}: {}\n", event.reason, event.message);
+    events.into_iter().map(line).collect()
+}
+
+/// What the last step loses.
+fn losses_of(policy: &str, steps: &[Step]) -> Vec<Loss> {
+    let (last, earlier) = steps.split_last().unwrap();
+    Scene::after(policy, earlier).write(last)
+}
+
+/// The paths of the edits that EKS overwrites when it applies aws-node after these steps.
+fn overwritten_after(policy: &str, steps: &[Step]) -> Vec<String> {
+    let losses = Scene::after(policy, steps).write(&eks_applies(&aws_node()));
+    let path_of = |loss| match loss {
+        Loss::Edit(edit) => edit.path.to_string(),
+        other => panic!("{other:?}"),
+    };
+    losses.into_iter().map(path_of).collect()
+}
+
+fn edit_pod_eni() -> Step {
+    set_env("ENABLE_POD_ENI", "true")
+}
+
+#[test]
+fn a_finding_in_each_mode() {
+    let events_under = |policy| Scene::after(policy, &[]).attempt(&edit_pod_eni()).events;
+    let policies = ["mode: enforce", "mode: warn", "mode: audit"];
+    assert_snapshot!(lines_of(policies.into_iter().flat_map(events_under)));
+}
+
+#[test]
+fn each_kind_of_loss() {
+    let after_edit = |edit| losses_of("", &[guard_starts(), edit, eks_applies(&aws_node())]);
+    let synced = || argo_applies(&app("platform", "1"));
+    let both_nodes = || eks_maps(json!([node("a"), node("b")]));
+    let losses = [
+        after_edit(edit_pod_eni()),
+        after_edit(set_env("METRICS_TOKEN", "s3cret-two")),
+        after_edit(patch_pod(&aws_node(), json!({"tolerations": null}))),
+        losses_of(
+            ARGO,
+            &[
+                guard_starts(),
+                synced(),
+                update("kubectl-edit", &app("platform", "2")),
+                synced(),
+            ],
+        ),
+        losses_of(
+            "",
+            &[
+                guard_starts(),
+                both_nodes(),
+                update("eksctl", &roles(json!([node("a")]))),
+            ],
+        ),
+        losses_of(
+            "",
+            &[guard_starts(), both_nodes(), delete(&roles(json!([])))],
+        ),
+    ];
+    assert_snapshot!(lines_of(losses.iter().flatten().map(events::of_loss)));
+}
+
+#[test]
+fn an_edit_that_eks_takes_back_is_overwritten() {
+    let overwritten = overwritten_after("", &[guard_starts(), edit_pod_eni()]);
+    assert_eq!(overwritten, [env_value("ENABLE_POD_ENI")]);
+}
+
+#[test]
+fn an_edit_that_was_undone_or_that_eks_leaves_is_not() {
+    let undone = [
+        guard_starts(),
+        edit_pod_eni(),
+        set_env("ENABLE_POD_ENI", "false"),
+    ];
+    assert_eq!(overwritten_after("", &undone), [""; 0]);
+    let left = [guard_starts(), set_env("WARM_IP_TARGET", "5")];
+    assert_eq!(overwritten_after("", &left), [""; 0]);
+}
+
+#[test]
+fn an_edit_that_eks_adopts_is_not() {
+    let adoption = eks_applies(&aws_node_with("ENABLE_POD_ENI", "true"));
+    assert!(losses_of("", &[guard_starts(), edit_pod_eni(), adoption]).is_empty());
+}
