@@ -5,16 +5,16 @@ use crate::policy::AuthKey;
 
 /// A mapping that a write drops or weakens.
 #[derive(Debug, Clone)]
-pub struct Loss {
+pub struct LostAccess {
     pub before: Mapping,
     /// None if it is dropped.
     pub after: Option<Mapping>,
-    pub kind: LossKind,
+    pub reason: LossReason,
 }
 
 /// Why the loss of a mapping matters.
 #[derive(Debug, Clone)]
-pub enum LossKind {
+pub enum LossReason {
     /// No node could join any more. `empties_key` is how a `terraform destroy` looks.
     LastNodeMapping {
         empties_key: bool,

@@ -3,7 +3,7 @@
 mod aws_auth;
 mod field;
 
-pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, Loss, LossKind, Tool};
+pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, LossReason, LostAccess, Tool};
 pub use self::field::{Certainty, Drift, DriftKind, Holder, Remedy, ValueChange};
 use crate::addons::{self, Offer};
 use crate::aws_auth::{Mapping, Problem};
@@ -87,7 +87,7 @@ pub enum Fact {
     AuthProblem(Problem),
     /// A ConfigMap that is not aws-auth holds mappings.
     LookAlike,
-    AccessLost(Box<Loss>),
+    AccessLost(Box<LostAccess>),
     /// A write deletes aws-auth, and with it these mappings.
     AuthDeleted {
         lost: Vec<Mapping>,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Contrast, Words};
 use crate::aws_auth::{Difference, Mapping, arn_field};
-use crate::engine::finding::{KeyChange, KeyObjection, KeyOwner, Loss, LossKind, Tool};
+use crate::engine::finding::{KeyChange, KeyObjection, KeyOwner, LossReason, LostAccess, Tool};
 use crate::model::json::quote;
 use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
@@ -26,18 +26,20 @@ pub fn look_alike(object: &ObjectRef) -> Words {
     )
 }
 
-pub fn access_lost(loss: &Loss) -> Words {
+pub fn access_lost(loss: &LostAccess) -> Words {
     let verb = if loss.after.is_some() {
         "weakens"
     } else {
         "drops"
     };
-    let significance = match &loss.kind {
-        LossKind::LastNodeMapping { .. } => ", leaving no node mapping".to_owned(),
-        LossKind::LastAdministrator => ", leaving nobody in system:masters".to_owned(),
-        LossKind::OwnMapping => ", your own mapping".to_owned(),
-        LossKind::AddedByEks => String::new(),
-        LossKind::AddedByEditor { manager } => format!(", added with {}", names::manager(manager)),
+    let significance = match &loss.reason {
+        LossReason::LastNodeMapping { .. } => ", leaving no node mapping".to_owned(),
+        LossReason::LastAdministrator => ", leaving nobody in system:masters".to_owned(),
+        LossReason::OwnMapping => ", your own mapping".to_owned(),
+        LossReason::AddedByEks => String::new(),
+        LossReason::AddedByEditor { manager } => {
+            format!(", added with {}", names::manager(manager))
+        }
     };
     let what = format!("{verb} {}{significance}", names::principal(&loss.before));
     let shown = |mapping: &Mapping| brief(&as_entry(mapping), 240);
@@ -51,7 +53,7 @@ pub fn access_lost(loss: &Loss) -> Words {
     Words::new(what, impact_of_loss(loss), fix_of_loss(loss)).with_values(values)
 }
 
-fn impact_of_loss(Loss { before, after, .. }: &Loss) -> String {
+fn impact_of_loss(LostAccess { before, after, .. }: &LostAccess) -> String {
     let principal = names::short_principal(before);
     if before.is_node() {
         return format!(
@@ -70,16 +72,16 @@ fn impact_of_loss(Loss { before, after, .. }: &Loss) -> String {
     format!("{principal} would lose {}", brief(&lost, 100))
 }
 
-fn fix_of_loss(Loss { before, kind, .. }: &Loss) -> String {
+fn fix_of_loss(LostAccess { before, reason, .. }: &LostAccess) -> String {
     let keep = format!(
         "keep this entry in your {} list: {}. If it has an access entry, list its ARN under \
          awsAuth.accessEntries in fieldguard's policy",
         before.key,
         brief(&as_entry(before), 600)
     );
-    match kind {
-        LossKind::LastNodeMapping { empties_key: true } => format!("{keep}; {TEAR_DOWN}"),
-        LossKind::AddedByEks => format!(
+    match reason {
+        LossReason::LastNodeMapping { empties_key: true } => format!("{keep}; {TEAR_DOWN}"),
+        LossReason::AddedByEks => format!(
             "{keep}. If its node group or Fargate profile is no longer needed, delete that, and EKS \
              removes the mapping"
         ),

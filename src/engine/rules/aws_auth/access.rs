@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::AuthCase;
 use crate::aws_auth::{Access, Altered, Difference, Habit, Mapping, Reading};
-use crate::engine::finding::{Fact, Finding, Loss, LossKind, OwnedBy};
+use crate::engine::finding::{Fact, Finding, LossReason, LostAccess, OwnedBy};
 use crate::engine::weigh::Findings;
 use crate::model::rule::{Rule, Severity};
 use crate::policy::AwsAuthPolicy;
@@ -36,20 +36,20 @@ impl LostMapping {
             .collect()
     }
 
-    fn finding(&self, kind: LossKind) -> Finding {
-        let (rule, severity) = match kind {
-            LossKind::LastNodeMapping { .. } | LossKind::OwnMapping => {
+    fn finding(&self, reason: LossReason) -> Finding {
+        let (rule, severity) = match reason {
+            LossReason::LastNodeMapping { .. } | LossReason::OwnMapping => {
                 (Rule::AwsAuthLockout, Severity::Violation)
             }
             // The cluster's creator, or an access entry, may still be an administrator.
-            LossKind::LastAdministrator => (Rule::AwsAuthLockout, Severity::Advice),
-            LossKind::AddedByEks => (Rule::AwsAuthEntry, Severity::Violation),
-            LossKind::AddedByEditor { .. } => (Rule::AwsAuthEntry, Severity::Advice),
+            LossReason::LastAdministrator => (Rule::AwsAuthLockout, Severity::Advice),
+            LossReason::AddedByEks => (Rule::AwsAuthEntry, Severity::Violation),
+            LossReason::AddedByEditor { .. } => (Rule::AwsAuthEntry, Severity::Advice),
         };
-        let loss = Loss {
+        let loss = LostAccess {
             before: self.before.clone(),
             after: self.after.clone(),
-            kind,
+            reason,
         };
         Finding::on_aws_auth(rule, severity, Fact::AccessLost(Box::new(loss)))
             .at(self.before.key.path())
@@ -78,7 +78,7 @@ pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
     let callers_mapping = callers_mapping_id(auth, &old_access, &new_access);
     for lost in &losses {
         if callers_mapping == Some(lost.before.id()) {
-            findings.report(lost.finding(LossKind::OwnMapping));
+            findings.report(lost.finding(LossReason::OwnMapping));
         }
         judge_by_author(lost, auth, findings);
     }
@@ -120,9 +120,9 @@ fn lockouts_among(
         if locks_nodes_out {
             let key_has_others = remaining.values().any(|other| other.key == mapping.key);
             let empties_key = !key_has_others && after.unreadable_keys.is_empty();
-            Some(lost.finding(LossKind::LastNodeMapping { empties_key }))
+            Some(lost.finding(LossReason::LastNodeMapping { empties_key }))
         } else if no_master_remains && mapping.is_master() {
-            Some(lost.finding(LossKind::LastAdministrator))
+            Some(lost.finding(LossReason::LastAdministrator))
         } else {
             None
         }
@@ -150,12 +150,12 @@ fn judge_by_author(lost: &LostMapping, auth: &AuthCase, findings: &mut Findings)
     };
     match author.habit(auth.policy) {
         Habit::Eks => findings.report(
-            lost.finding(LossKind::AddedByEks)
+            lost.finding(LossReason::AddedByEks)
                 .owned_by(OwnedBy::EksAsAuthor),
         ),
         Habit::Editor if auth.is_by_an_owner() => {
             let manager = author.manager.clone();
-            findings.report(lost.finding(LossKind::AddedByEditor { manager }));
+            findings.report(lost.finding(LossReason::AddedByEditor { manager }));
         }
         Habit::Editor | Habit::Owner => {}
     }
