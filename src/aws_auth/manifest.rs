@@ -103,14 +103,18 @@ impl Manifest {
             );
         }
         for (key, at) in auth_keys_of(node) {
-            places.entry(key.to_string()).or_insert(Place {
-                key: at,
-                block: None,
-            });
+            places.entry(key.to_string()).or_insert(Place::of_key(at));
             report(key.name(), ManifestFault::OutsideData);
         }
+        // Nothing reads these values, so their keys are all that counts.
+        let mut binary_data = Map::new();
+        for (key, at) in node.get("binaryData").into_iter().flat_map(auth_keys_of) {
+            places.entry(key.to_string()).or_insert(Place::of_key(at));
+            binary_data.insert(key.to_string(), Value::from(""));
+        }
 
-        let json = json!({"data": data}).to_string().into();
+        let config_map = json!({"data": data, "binaryData": binary_data});
+        let json = config_map.to_string().into();
         Self {
             object: StoredObject { target, json },
             problems,
@@ -138,6 +142,12 @@ impl Manifest {
 fn auth_keys_of(map: &Node) -> impl Iterator<Item = (AuthKey, Position)> {
     let entries = map.entries().iter();
     entries.filter_map(|(name, _)| Some((name.text()?.parse().ok()?, name.at)))
+}
+
+impl Place {
+    fn of_key(key: Position) -> Self {
+        Self { key, block: None }
+    }
 }
 
 impl Block {

@@ -2,7 +2,7 @@
 
 use super::Context;
 use super::finding::{Fact, Finding};
-use super::inspect::{AuthInspection, inspect};
+use super::inspect::{AuthInspection, findings_of, inspect};
 use super::rules::lockouts;
 use super::weigh::weigh_standing;
 use crate::aws_auth::manifest::Manifest;
@@ -50,17 +50,10 @@ impl Lint {
         for ManifestInFile { file, manifest } in manifests {
             let AuthInspection {
                 reading,
-                findings: of_object,
+                mut findings,
             } = inspect_manifest(manifest, context)?;
-            let mut problems = [reading.problems.clone(), manifest.problems.clone()].concat();
-            problems.dedup_by(|a, b| a.repeats(b) && manifest.locate(a) == manifest.locate(b));
-            let mut findings = weigh_standing(problems.iter().map(Finding::of_problem), context);
-            findings.extend(
-                of_object
-                    .into_iter()
-                    .filter(|finding| matches!(finding.fact, Fact::LookAlike)),
-            );
             if manifest.object.target.is_aws_auth() {
+                findings.extend(weigh_standing(findings_of(&manifest.problems), context));
                 lint.mappings_in_effect += reading.access().len();
                 if let Some(earlier) = &earlier {
                     findings.extend(lint.compare(&earlier.reading, &reading, context));

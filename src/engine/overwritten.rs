@@ -2,12 +2,12 @@
 //! need to know what they lost.
 
 use super::Context;
-use super::fields::is_server_kept;
-use super::finding::OwnedBy;
-use super::stake::Stake;
+use super::finding::{DriftKind, Finding, OwnedBy};
+use super::inspect::inspect;
 use crate::model::fieldpath::{Cursor, Path};
 use crate::model::object::{Holders, Object, ObjectRef, Unreadable};
 use crate::model::value::FieldValue;
+use crate::policy::EKS;
 
 /// An edit that is gone.
 #[derive(Debug, PartialEq)]
@@ -17,39 +17,40 @@ pub struct OverwrittenEdit {
     pub lost_value: FieldValue,
 }
 
-/// The fields that the ledger saw taken, and that the owner holds in `after` with another value.
-/// The context's ledger is as of `before`.
+/// The drift of `before` that its owner holds in `after`, with another value. The context's ledger
+/// is as of `before`.
 pub fn overwritten_edits(
     target: &ObjectRef,
     before: &Object,
     after: &Object,
     context: Context,
 ) -> Result<Vec<OverwrittenEdit>, Unreadable> {
-    let Some(record) = context.record_of(before) else {
-        return Ok(Vec::new());
-    };
+    let drift = inspect(target, before, context)?.drift;
     let mut old_values = Cursor::new(before.json);
     let mut new_values = Cursor::new(after.json);
     let mut overwritten = Vec::new();
     for owner in context.policy.owners_of(target) {
         let mut owner_after = Holders::new(owner.claims_in(after));
-        for field in record
-            .baselines_of(owner)
-            .flat_map(|baseline| &baseline.taken)
-        {
-            let path = &field.path;
-            let edit = old_values.at(path);
-            let was_edit =
-                !field.value.is_parent() && !field.value.matches(&edit) && !path.is_key_field();
-            let has_changed = !edit.equals(&new_values.at(path));
-            if was_edit && has_changed && !is_server_kept(path) && owner_after.hold(path) {
-                overwritten.push(OverwrittenEdit {
-                    by: Stake::empty(owner, target, after, context.catalogue).owned_by(),
-                    path: path.clone(),
-                    lost_value: FieldValue::of(path, &edit),
-                });
+        let is_owners =
+            |finding: &&Finding| finding.policy_owner().unwrap_or(&EKS.name) == owner.name;
+        for edit in drift.iter().filter(is_owners).filter_map(as_edit) {
+            let has_changed = !old_values.at(&edit.path).equals(&new_values.at(&edit.path));
+            if has_changed && owner_after.hold(&edit.path) {
+                overwritten.push(edit);
             }
         }
     }
     Ok(overwritten)
+}
+
+/// A shared field has the owner's own value, and a strip has none, so neither is an edit to lose.
+fn as_edit(finding: &Finding) -> Option<OverwrittenEdit> {
+    let drift = finding
+        .drift()
+        .filter(|drift| drift.kind != DriftKind::Shared)?;
+    Some(OverwrittenEdit {
+        by: finding.owned_by.clone()?,
+        path: finding.path.clone()?,
+        lost_value: drift.value.clone()?,
+    })
 }

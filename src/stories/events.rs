@@ -98,3 +98,20 @@ fn an_edit_that_eks_adopts_is_not() {
     let adoption = eks_applies(&aws_node_with("ENABLE_POD_ENI", "true"));
     assert!(losses_of("", &[guard_starts(), edit_pod_eni(), adoption]).is_empty());
 }
+
+#[test]
+fn an_edit_that_is_older_than_the_ledger_is_overwritten() {
+    let overwritten = overwritten_after("", &[edit_pod_eni(), guard_starts()]);
+    assert_eq!(overwritten, [env_value("ENABLE_POD_ENI")]);
+}
+
+#[test]
+fn an_edit_that_scan_does_not_show_is_not() {
+    for policy in [
+        "ignore: [{paths: [.spec]}]",
+        "rules: {owned-field: disabled}",
+    ] {
+        let overwritten = overwritten_after(policy, &[guard_starts(), edit_pod_eni()]);
+        assert_eq!(overwritten, [""; 0], "{policy}");
+    }
+}

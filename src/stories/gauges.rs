@@ -67,3 +67,16 @@ fn mappings_and_problems_of_aws_auth() {
     assert_eq!((totals.node_mappings, totals.other_mappings), (2, 1));
     assert_eq!(totals.auth_problems, [(Severity::Violation, 1)].into());
 }
+
+#[test]
+fn a_look_alike_is_advice_and_lets_nobody_in() {
+    let data = json!({"mapRoles": [node("a"), {"username": "lost"}]});
+    let look_alike = update("ci", &config_map("kube-system", "awsauth", data));
+    let scene = Scene::after("", &[guard_starts(), look_alike]);
+    let totals = scene
+        .product
+        .count(&mut Census::default(), scene.now)
+        .unwrap();
+    assert_eq!(totals.node_mappings, 0);
+    assert_eq!(totals.auth_problems, [(Severity::Advice, 1)].into());
+}

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::scene::Scene;
 use super::steps::Step;
+use crate::daemon::reporting::census::Census;
 
 /// One row of a table. It is played under enforce unless its policy sets another mode.
 pub struct Story {
@@ -77,7 +78,12 @@ impl Story {
     fn play(&self) -> (Vec<String>, String) {
         let mut scene = Scene::after(&self.policy, &self.given);
         let Some(write) = &self.when else {
-            return scene.product.inspect(&scene.objects(), scene.now);
+            let (findings, said) = scene.product.inspect(&scene.objects(), scene.now);
+            if let Some(totals) = scene.product.count(&mut Census::default(), scene.now) {
+                let counted = totals.findings();
+                assert_eq!(counted, findings.len(), "the gauges, when {}", self.name);
+            }
+            return (findings, said);
         };
         let answer = scene.attempt(write);
         let mut said = answer.said;

@@ -76,6 +76,37 @@ fn lint_finds_aws_auth_in_a_json_list() {
     lint(&format!("{dump:#}")).prints(0, &["warning: [aws-auth-suspect]", "role/dev"]);
 }
 
+/// The rules of what `lint` finds in a ConfigMap, which must be those of `scan`.
+#[track_caller]
+fn rules_of_lint_and_scan(mut config_map: Value) -> Vec<Value> {
+    config_map["metadata"]["managedFields"] =
+        json!([{"manager": "ci", "operation": "Update", "fieldsV1": {"f:data": {}}}]);
+    let dump = config_map.to_string();
+    let rules_in = |findings: &Value| -> Vec<Value> {
+        let findings = findings.as_array().unwrap().iter();
+        findings.map(|finding| finding["rule"].clone()).collect()
+    };
+    let linted = fieldguard(&["aws-auth", "lint", "-o", "json"], &dump).json();
+    let scanned = fieldguard(&["scan", "-f", "-", "-o", "json"], &dump).json();
+    let rules = rules_in(&linted["findings"]);
+    assert_eq!(rules, rules_in(&scanned["clusters"][0]["findings"]));
+    rules
+}
+
+#[test]
+fn lint_and_scan_agree_on_a_key_under_binary_data() {
+    let mut object = map_roles(&[node("nodes")]);
+    object["binaryData"] = json!({"mapUsers": "W10="});
+    assert_eq!(rules_of_lint_and_scan(object), ["aws-auth-invalid"]);
+}
+
+#[test]
+fn lint_and_scan_agree_on_a_broken_look_alike() {
+    let data = json!({"mapRoles": [dev_role(), {"username": "lost"}]});
+    let object = config_map("default", "aws-auth", data);
+    assert_eq!(rules_of_lint_and_scan(object), ["aws-auth-suspect"]);
+}
+
 fn lint_against_the_manifest(source: &str) -> Outcome {
     let earlier = file_holding(MANIFEST);
     let against = format!("--against={}", earlier.path().display());

@@ -9,7 +9,6 @@ use crate::addons::Catalogue;
 use crate::aws_auth::access_entries::Plan;
 use crate::cli::{Exit, terminal};
 use crate::engine::Context;
-use crate::engine::finding::Finding;
 use crate::engine::inspect::inspect;
 use crate::policy::Policy;
 use crate::render::aws_auth::access_entries::{Format, render, warning_of};
@@ -43,9 +42,12 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
     };
     let inspection = stored.with_object(|object| inspect(&stored.target, object, context))?;
     let aws_auth = inspection.aws_auth.unwrap_or_default();
-    let findings = aws_auth.reading.problems.iter().map(Finding::of_problem);
-    for finding in findings.filter(Finding::is_violation) {
-        terminal::tell(&warning_of(&finding));
+    for finding in aws_auth
+        .findings
+        .iter()
+        .filter(|finding| finding.is_violation())
+    {
+        terminal::tell(&warning_of(finding));
     }
     let plan = Plan::of(&aws_auth.reading);
     terminal::print(render(&plan, args.format, args.cluster.as_deref())?)?;

@@ -93,7 +93,9 @@ async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Re
         text: stored
             .with_object(|object| Ok(render::aws_auth::manifest::render(object.data())))??,
     };
-    let manifest = manifests::last_aws_auth_in(&file)?;
+    let mut manifest = manifests::last_aws_auth_in(&file)?;
+    manifest.object = stored;
+    let installation = shared.installation.find_in(&cluster).await;
     Ok(Input {
         manifests: vec![ManifestInFile {
             file: file.name,
@@ -101,7 +103,7 @@ async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Re
         }],
         policy: shared
             .installation
-            .given_policy(catalogue)?
-            .unwrap_or_default(),
+            .policy_in(&installation, catalogue)
+            .await?,
     })
 }

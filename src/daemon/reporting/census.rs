@@ -137,7 +137,7 @@ impl Totals {
         let Some(aws_auth) = &inspection.aws_auth else {
             return totals;
         };
-        for finding in aws_auth.findings.iter().filter(|_| target.is_aws_auth()) {
+        for finding in &aws_auth.findings {
             *totals.auth_problems.entry(finding.severity).or_default() += 1;
         }
         // A look-alike's mappings let nobody in.
@@ -163,6 +163,12 @@ impl Totals {
         self.other_mappings += other.other_mappings;
         self.unlocked_objects += other.unlocked_objects;
         self.remembered_objects += other.remembered_objects;
+    }
+
+    #[cfg(test)]
+    pub fn findings(&self) -> usize {
+        let counts = self.drift.values().chain(self.auth_problems.values());
+        counts.sum::<i64>() as usize
     }
 
     pub fn drift_of(&self, addon: &str, severity: Severity) -> i64 {

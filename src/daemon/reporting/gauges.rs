@@ -44,10 +44,7 @@ fn publish_totals(
     catalogue: &Catalogue,
 ) {
     for severity in Severity::iter() {
-        for addon in policy
-            .group_names(catalogue)
-            .filter(|name| *name != crate::addons::AWS_AUTH)
-        {
+        for addon in policy.group_names(catalogue) {
             let fields = totals.drift_of(addon, severity);
             gauges
                 .drift

@@ -155,7 +155,7 @@ impl Finding {
         )
     }
 
-    pub fn of_problem(problem: &Problem) -> Self {
+    pub(super) fn of_problem(problem: &Problem) -> Self {
         let rule = problem.rule();
         let severity = Severity::violation_if(!rule.only_advises());
         Self::on_aws_auth(rule, severity, Fact::AuthProblem(problem.clone()))

@@ -16,6 +16,7 @@ fn dumps_contexts_policies_and_formats() {
         an_unreachable_context_makes_the_scan_incomplete,
         the_policy_hides_findings_until_it_expires,
         fix_preserves_an_edit_that_the_policy_ignores,
+        lint_goes_by_the_installed_policy_as_scan_does,
         sarif_marks_advice_as_a_warning,
         the_policy_report_sums_up,
         markdown_keeps_a_value_inside_its_cell,
@@ -100,6 +101,18 @@ fn fix_preserves_an_edit_that_the_policy_ignores(lab: &Lab) {
         .prints(0, &["--resolve-conflicts NONE", "With no ledger"]);
     lab.sh("fieldguard fix vpc-cni --format aws-cli --policy keep.yaml")
         .prints(0, &["--resolve-conflicts PRESERVE", POD_ENI]);
+}
+
+fn lint_goes_by_the_installed_policy_as_scan_does(lab: &Lab) {
+    let lint = || lab.sh("fieldguard aws-auth lint");
+    lint().prints(1, &["[aws-auth-invalid]"]);
+    let data = json!({"policy.yaml": "ignore: [{name: aws-auth}]"});
+    let mut installed = config_map("fieldguard", "fieldguard", data);
+    installed["metadata"]["labels"] = json!({"app.kubernetes.io/name": "fieldguard"});
+    lab.apply(&installed, "helm", ADMIN).succeeded();
+    let with_policy = lint();
+    lab.remove(&url_of(&installed));
+    with_policy.prints(0, &["0 violations"]);
 }
 
 fn sarif_marks_advice_as_a_warning(lab: &Lab) {
