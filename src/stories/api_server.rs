@@ -1,7 +1,7 @@
 //! A small model of how the API server keeps `managedFields`, so that stories need no cluster.
 //!
-//! It knows no defaults and only the lists that the fixtures use. `tests/cluster/model.rs` holds it
-//! against a real API server.
+//! It knows no defaults and only the lists that the fixtures use, and takes `ports` for one value.
+//! `tests/cluster/model.rs` holds it against a real API server.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -184,7 +184,8 @@ fn merge_key(list: &str) -> Option<&'static str> {
 }
 
 fn is_atomic_map(name: &str) -> bool {
-    matches!(name, "selector" | "nodeSelector" | "fieldRef")
+    const REQUIRED_AFFINITY: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+    ["selector", "nodeSelector", "fieldRef", REQUIRED_AFFINITY].contains(&name)
 }
 
 fn item_key(item: &Value, field: &str) -> String {

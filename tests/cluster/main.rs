@@ -3,6 +3,14 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
+/// The stories' model of the API server.
+#[path = "../../src/stories"]
+#[allow(dead_code, reason = "these tests use a part of it")]
+mod modelled {
+    pub mod api_server;
+    pub mod steps;
+}
+
 mod assertions;
 mod chart;
 mod differential;
@@ -11,6 +19,7 @@ mod faults;
 mod image;
 mod kubelet;
 mod ledger;
+mod model;
 mod monitoring;
 mod policy;
 mod printed;
