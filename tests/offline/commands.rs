@@ -157,6 +157,24 @@ fn edited_aws_node() -> Value {
     object
 }
 
+#[test]
+fn colour_is_only_for_a_terminal_and_changes_no_word() {
+    let scan_with = |variables: &[(&str, &str)]| {
+        let mut command = isolated(binary());
+        command.args(["scan", "-f", "-"]).envs(variables.to_vec());
+        run(&mut command, &edited_aws_node().to_string()).body
+    };
+    let piped = scan_with(&[]);
+    let coloured = scan_with(&[("CLICOLOR_FORCE", "1")]);
+    assert!(piped.contains(POD_ENI) && !piped.contains('\u{1b}'));
+    assert!(coloured.contains('\u{1b}'));
+    assert_eq!(anstream::adapter::strip_str(&coloured).to_string(), piped);
+    assert_eq!(
+        scan_with(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]),
+        piped
+    );
+}
+
 fn fix_with_current_values(saved: &str) -> Outcome {
     let file = file_holding(saved);
     let current = format!("--current={}", file.path().display());

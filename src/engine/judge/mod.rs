@@ -1,6 +1,8 @@
 //! From a write and a context to a verdict.
 
 mod notice;
+#[cfg(test)]
+mod tests;
 
 pub use self::notice::{Notice, NoticeKind};
 use super::Context;

@@ -17,6 +17,7 @@ fn dumps_contexts_policies_and_formats() {
         the_policy_hides_findings_until_it_expires,
         fix_preserves_an_edit_that_the_policy_ignores,
         lint_goes_by_the_installed_policy_as_scan_does,
+        each_command_opens_the_cluster_once,
         sarif_marks_advice_as_a_warning,
         the_policy_report_sums_up,
         markdown_keeps_a_value_inside_its_cell,
@@ -104,7 +105,7 @@ fn fix_preserves_an_edit_that_the_policy_ignores(lab: &Lab) {
 }
 
 fn lint_goes_by_the_installed_policy_as_scan_does(lab: &Lab) {
-    let lint = || lab.sh("fieldguard aws-auth lint");
+    let lint = || lab.sh("fieldguard aws-auth lint --context lab");
     lint().prints(1, &["[aws-auth-invalid]"]);
     let data = json!({"policy.yaml": "ignore: [{name: aws-auth}]"});
     let mut installed = config_map("fieldguard", "fieldguard", data);
@@ -113,6 +114,35 @@ fn lint_goes_by_the_installed_policy_as_scan_does(lab: &Lab) {
     let with_policy = lint();
     lab.remove(&url_of(&installed));
     with_policy.prints(0, &["0 violations"]);
+}
+
+/// On EKS each sign-in runs `aws eks get-token`, which takes a second and may ask for a code.
+fn each_command_opens_the_cluster_once(lab: &Lab) {
+    const VERSION: &str = "client.authentication.k8s.io/v1";
+    let credential =
+        json!({"apiVersion": VERSION, "kind": "ExecCredential", "status": {"token": "admin"}});
+    let plugin = json!({
+        "apiVersion": VERSION,
+        "interactiveMode": "Never",
+        "command": "/bin/sh",
+        "args": ["-c", format!("echo once >> sign-ins; echo '{credential}'")],
+    });
+    let mut config: Value =
+        serde_json::from_str(&std::fs::read_to_string(lab.kubeconfig()).unwrap()).unwrap();
+    config["users"][0]["user"] = json!({"exec": plugin});
+    lab.file("with-plugin", &config.to_string());
+    let sign_ins_of = |command: &str| {
+        let sign_ins = lab.file("sign-ins", "");
+        let outcome = lab.sh(&format!("fieldguard {command} --kubeconfig with-plugin"));
+        assert!(outcome.code < 2, "{command}: {}", outcome.message);
+        std::fs::read_to_string(sign_ins).unwrap().lines().count()
+    };
+    // The client library runs the plugin more than once for one connection.
+    let for_one_connection = sign_ins_of("scan");
+    assert!(for_one_connection > 0);
+    for command in ["aws-auth show", "aws-auth lint", "fix vpc-cni"] {
+        assert_eq!(sign_ins_of(command), for_one_connection, "{command}");
+    }
 }
 
 fn sarif_marks_advice_as_a_warning(lab: &Lab) {
