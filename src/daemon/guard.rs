@@ -59,13 +59,19 @@ impl Guard {
             now: Timestamp::now(),
         };
         // A fault in the guard must not become a fault in the cluster.
-        let verdict = catch_unwind(AssertUnwindSafe(|| judge(write, context)))
-            .unwrap_or(Verdict::Unjudged(Unreadable::Internal));
-        let answer = Answer::new(write, &verdict, &policy);
-        let response = answer.to_review(&review.uid);
+        let unchecked = Verdict::Unjudged(Unreadable::Internal);
+        let verdict = catch_unwind(AssertUnwindSafe(|| judge(write, context)));
+        let verdict = verdict.as_ref().unwrap_or(&unchecked);
+        let put_into_words = |verdict| {
+            let answer = Answer::new(write, verdict, &policy);
+            let response = answer.to_review(&review.uid);
+            (answer, response)
+        };
+        let (answer, response) = catch_unwind(AssertUnwindSafe(|| put_into_words(verdict)))
+            .unwrap_or_else(|_| put_into_words(&unchecked));
 
-        if !matches!(verdict, Verdict::Canary(_)) {
-            self.metrics.count_review(write, &verdict, context);
+        if !matches!(answer.verdict, Verdict::Canary(_)) {
+            self.metrics.count_review(write, answer.verdict, context);
             review_log::log(&review, &answer);
             self.metrics
                 .duration
