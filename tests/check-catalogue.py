@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks every key and type in the add-on catalogue against AWS's schemas. Needs PyYAML.
 
-Usage: check-catalogue.py FOLDER, which holds ADDON.json for each add-on, from:
+Usage: check-catalogue.py FOLDER, which holds ADDON.json for each add-on to check, from:
   aws eks describe-addon-configuration --addon-name ADDON --addon-version VERSION --query configurationSchema --output text
 """
 import json
@@ -57,14 +57,18 @@ def fault_in(key: str, kind: Kind, root: Schema) -> str | None:
 def main(folder: Path) -> int:
     checked = failed = 0
     for addon in yaml.safe_load(CATALOGUE.read_text()):
-        schema = json.loads((folder / f"{addon['name']}.json").read_text())
+        file = folder / f"{addon['name']}.json"
+        if not file.exists():
+            print(f"{addon['name']}: not checked, since there is no {file}")
+            continue
+        schema = json.loads(file.read_text())
         for key, kind in keys_of(addon):
             fault = fault_in(key, kind, schema)
             checked, failed = checked + 1, failed + bool(fault)
             if fault:
                 print(f"{addon['name']} {key}: {fault}")
     print(f"{checked - failed} passed, {failed} failed")
-    return bool(failed)
+    return bool(failed or not checked)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use serde::Deserialize;
 
 use super::catalogue::Addon;
@@ -82,6 +82,14 @@ impl SettingEntry {
     fn expand(&self, base_path: &str) -> anyhow::Result<Vec<Setting>> {
         let path = format!("{base_path}{}", self.at);
         let key = &self.key;
+        ensure!(
+            self.value_type.is_some() == self.variables.is_empty(),
+            "{path} needs either a type or variables"
+        );
+        ensure!(
+            self.part.is_some() == self.default.is_some(),
+            "{path} needs both a part and its default, or neither"
+        );
         match &self.value_type {
             None => {
                 let for_variable = |(name, value_type): (&String, &ValueType)| {
@@ -109,5 +117,23 @@ impl SettingEntry {
             part: part.map(|(name, usual_value)| Part { name, usual_value }),
             built_in_variables: self.built_in.clone(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_that_says_too_little_is_refused() {
+        for (fields, message) in [
+            ("", "either a type or variables"),
+            ("type: string, part: --v", "both a part and its default"),
+        ] {
+            let settings = format!("{{A/b: {{.spec: [{{at: .c, key: c, {fields}}}]}}}}");
+            let source = format!("- {{name: a, objects: [], labels: [], settings: {settings}}}");
+            let error = read(&source).err().unwrap().to_string();
+            assert!(error.contains(message), "{error}");
+        }
     }
 }
