@@ -2,6 +2,7 @@
 
 use crate::engine::remedy::Conflict;
 use crate::model::fieldpath::Path;
+use crate::model::kinds::Kind;
 use crate::model::object::ObjectRef;
 
 /// Finds each `Kind.group name - path`, however the message was quoted, wrapped or run together.
@@ -61,8 +62,10 @@ fn conflict_from(words: &[&str; 4]) -> Option<Conflict> {
 
 /// EKS's message names no namespace.
 fn usual_namespace_of(kind: &str) -> &'static str {
-    let is_cluster_scoped =
-        kind.starts_with("Cluster") || matches!(kind, "CustomResourceDefinition" | "CSIDriver");
+    let is_cluster_scoped = match Kind::built_in().iter().find(|known| known.name == kind) {
+        Some(known) => !known.is_namespaced,
+        None => kind.starts_with("Cluster"),
+    };
     if is_cluster_scoped { "" } else { "kube-system" }
 }
 
@@ -89,6 +92,12 @@ fn path_at_start(word: &str) -> Option<Path> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cluster_scoped_kind_has_no_namespace() {
+        let conflicts = conflicts_in("StorageClass.storage.k8s.io gp3 - .parameters.type");
+        assert_eq!(conflicts[0].object.namespace, "");
+    }
 
     #[test]
     fn messages_from_each_tool_give_the_same_conflicts() {
