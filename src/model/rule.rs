@@ -45,18 +45,12 @@ impl Rule {
         self.into()
     }
 
+    /// Only these rules speak of the keys of aws-auth.
     pub fn is_about_aws_auth(self) -> bool {
-        matches!(
-            self,
-            Self::AwsAuthInvalid
-                | Self::AwsAuthLockout
-                | Self::AwsAuthEntry
-                | Self::AwsAuthKey
-                | Self::AwsAuthReserved
-                | Self::AwsAuthSuspect
-        )
+        self.id().starts_with("aws-auth-")
     }
 
+    /// Every finding of such a rule is advice, whatever severity it is made with.
     pub fn only_advises(self) -> bool {
         matches!(
             self,

@@ -135,7 +135,11 @@ impl Finding {
     ) -> Self {
         Self {
             rule,
-            severity,
+            severity: if rule.only_advises() {
+                Severity::Advice
+            } else {
+                severity
+            },
             object: object.clone(),
             path: None,
             addon: addon.to_owned(),
@@ -156,9 +160,8 @@ impl Finding {
     }
 
     pub(super) fn of_problem(problem: &Problem) -> Self {
-        let rule = problem.rule();
-        let severity = Severity::violation_if(!rule.only_advises());
-        Self::on_aws_auth(rule, severity, Fact::AuthProblem(problem.clone()))
+        let fact = Fact::AuthProblem(problem.clone());
+        Self::on_aws_auth(problem.rule(), Severity::Violation, fact)
             .at(Path::of_fields(&["data", &problem.key]))
     }
 
