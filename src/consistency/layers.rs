@@ -3,8 +3,13 @@
 use std::path::{Path, PathBuf};
 
 /// What the engine and all below it must do without.
-const INPUT_AND_OUTPUT: [&str; 6] = [
+const INPUT_AND_OUTPUT: [&str; 11] = [
     "std::fs",
+    "std::net",
+    "std::process",
+    "println!",
+    "Instant::now",
+    "SystemTime",
     "std::env",
     "tokio::",
     "kube::",
