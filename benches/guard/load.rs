@@ -11,6 +11,7 @@ use crate::lab::tls_stream;
 /// How many connections make a full load.
 pub const CONNECTIONS: usize = 8;
 
+/// One connection to a server under load.
 pub type TlsStream = StreamOwned<ClientConnection, TcpStream>;
 
 /// A request or a response.

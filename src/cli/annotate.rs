@@ -79,11 +79,11 @@ pub async fn release(args: ReleaseArgs) -> anyhow::Result<Exit> {
     let is_one_name = !owner.is_empty() && !owner.contains(',');
     ensure!(is_one_name, "--owner takes one field manager's name");
     let object = args.target.resolve().await?;
-    let ownership = object.ownership().await?;
-    if !ownership.managers.contains(owner) {
-        terminal::tell(&words::unlisted_manager(owner, &ownership.managers));
+    let claimants = object.claimants().await?;
+    if !claimants.managers.contains(owner) {
+        terminal::tell(&words::unlisted_manager(owner, &claimants.managers));
     }
-    let answer = object.release(owner, ownership.releases).await?;
+    let answer = object.release(owner, claimants.releases).await?;
     finish(answer, &words::released(&object.kind, &object.name, owner))
 }
 

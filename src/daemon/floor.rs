@@ -1,4 +1,5 @@
-//! The least that any webhook on this server could cost. The benchmark measures the guard against it.
+//! The least that any webhook on this server could cost. The benchmark measures the guard against
+//! it.
 
 use std::time::Instant;
 

@@ -58,7 +58,7 @@ impl AuthOverview {
                 return Some(Party::Pinned(pin.clone()));
             }
             let owner = memory.key_owners.get(key)?;
-            (!releases.void(&owner.manager, owner.time)).then(|| party_of(owner))
+            (!releases.cover(&owner.manager, owner.time)).then(|| party_of(owner))
         };
         Ok(Self {
             mappings: reading.effective().into_iter().map(attribute).collect(),

@@ -66,7 +66,7 @@ impl<'a> Ownership<'a> {
             return Ok(stake);
         }
         for claim in owner.claims_in(self.object) {
-            if !self.releases.void(&claim.manager, claim.time) {
+            if !self.releases.cover(&claim.manager, claim.time) {
                 claim.fields.check(CHECKED_DEPTH)?;
                 stake.claims.push(claim);
             }
@@ -76,7 +76,7 @@ impl<'a> Ownership<'a> {
             .iter()
             .flat_map(|record| record.baselines_of(owner))
         {
-            if !self.releases.void(&baseline.manager, baseline.time) {
+            if !self.releases.cover(&baseline.manager, baseline.time) {
                 stake.taken.extend(&baseline.taken);
             }
         }

@@ -52,7 +52,7 @@ impl Weighed {
 }
 
 /// False if the policy disables or ignores the finding, whoever caused it.
-pub(super) fn counts(finding: &Finding, context: Context) -> bool {
+pub(super) fn is_in_scope(finding: &Finding, context: Context) -> bool {
     let Finding {
         rule,
         object,
@@ -90,7 +90,7 @@ pub(super) fn weigh_standing(
 ) -> Vec<Finding> {
     findings
         .into_iter()
-        .filter(|finding| counts(finding, context))
+        .filter(|finding| is_in_scope(finding, context))
         .map(|finding| allow_for_authentication_mode(finding, context))
         .collect()
 }
@@ -147,7 +147,9 @@ impl<'a> Findings<'a> {
 
     fn weigh(&self, finding: Finding) -> Option<Weighed> {
         let Context { policy, now, .. } = self.context;
-        if !counts(&finding, self.context) || policy.exempts(&self.write.user, finding.rule, now) {
+        if !is_in_scope(&finding, self.context)
+            || policy.exempts(&self.write.user, finding.rule, now)
+        {
             return None;
         }
         let finding = allow_for_authentication_mode(finding, self.context);

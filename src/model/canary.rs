@@ -12,19 +12,19 @@ pub const ANSWER_PREFIX: &str = "fieldguard: canary reached";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RoundTrip {
     /// None if no guard answered.
-    pub answer: Option<Answer>,
+    pub answer: Option<Greeting>,
     pub took: Duration,
 }
 
 /// What a guard says of itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Answer {
+pub struct Greeting {
     /// Its global mode. This is text, since another release may have modes that this one lacks.
     pub mode: String,
     pub version: Option<String>,
 }
 
-impl Answer {
+impl Greeting {
     /// None if the warning is about something else.
     pub fn parse(warning: &str) -> Option<Self> {
         let fields = warning.strip_prefix(ANSWER_PREFIX)?.trim();
@@ -54,10 +54,10 @@ mod tests {
             (" mode=audit", "audit", None),
             ("", "", None),
         ] {
-            let answer = Answer::parse(&format!("{ANSWER_PREFIX}{fields}")).unwrap();
+            let answer = Greeting::parse(&format!("{ANSWER_PREFIX}{fields}")).unwrap();
             assert_eq!(answer.mode, mode);
             assert_eq!(answer.version.as_deref(), version);
         }
-        assert_eq!(Answer::parse("other: mode=warn version=1.0"), None);
+        assert_eq!(Greeting::parse("other: mode=warn version=1.0"), None);
     }
 }

@@ -104,7 +104,7 @@ impl Releases {
     }
 
     /// Whether a claim of `manager` is void. One with no date is void under any release of it.
-    pub fn void(&self, manager: &str, claimed_at: Option<Timestamp>) -> bool {
+    pub fn cover(&self, manager: &str, claimed_at: Option<Timestamp>) -> bool {
         self.0.iter().any(|release| {
             release.manager == manager && claimed_at.is_none_or(|time| time <= release.time)
         })

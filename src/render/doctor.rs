@@ -163,7 +163,7 @@ mod tests {
 
     use super::*;
     use crate::engine::doctor::ServiceName;
-    use crate::model::canary::Answer;
+    use crate::model::canary::Greeting;
 
     /// Outside text, with a line break that must not break a line of the output.
     fn error() -> String {
@@ -253,7 +253,7 @@ mod tests {
     }
 
     fn modes() -> Vec<ModeDiagnosis> {
-        let answer = |mode: &str, version: Option<&str>| Answer {
+        let answer = |mode: &str, version: Option<&str>| Greeting {
             mode: mode.to_owned(),
             version: version.map(str::to_owned),
         };

@@ -1,5 +1,5 @@
-//! What `fix` prints: an add-on update for each tool that people manage add-ons with, and the remarks
-//! that go with it.
+//! What `fix` prints: an add-on update for each tool that people manage add-ons with, and the
+//! remarks that go with it.
 
 use minijinja::context;
 use serde_json::Value;
@@ -26,7 +26,7 @@ pub enum Format {
 pub fn update(plan: &UpdatePlan, format: Format, cluster: Option<&str>) -> anyhow::Result<Output> {
     let template = match format {
         Format::Json => return Ok(Output::Verbatim(compact_json(&plan.values) + "\n")),
-        // Someone would run it.
+        // Someone would run the command, and lose all that the add-on has.
         _ if plan.would_only_wipe_values() => return Ok(Output::Verbatim(String::new())),
         Format::AwsCli => include_str!("templates/fix-aws-cli.sh.j2"),
         Format::Terraform => include_str!("templates/fix-terraform.tf.j2"),

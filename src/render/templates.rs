@@ -1,7 +1,7 @@
 //! Filling in the templates of generated code, which are in `templates/`.
 //!
-//! Whatever a template prints is made printable, so that it stays on its line. The template still has
-//! to quote it for its language, with the filter `shell`, `hcl` or `json`. Only text that is
+//! Whatever a template prints is made printable, so that it stays on its line. The template still
+//! has to quote it for its language, with the filter `shell`, `hcl` or `json`. Only text that is
 //! printable line by line may be marked `safe`.
 
 use minijinja::{Environment, Error, UndefinedBehavior, Value};

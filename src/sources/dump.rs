@@ -20,7 +20,8 @@ pub fn read_objects(path: &Path) -> anyhow::Result<Vec<StoredObject>> {
     objects_in(&file.text).with_context(|| format!("cannot read {}", file.name))
 }
 
-/// The objects that a scan needs. It fails on a dump without `managedFields`, which would look clean.
+/// The objects that a scan needs. It fails on a dump without `managedFields`, which would look
+/// clean.
 pub fn read_inventory(
     path: &Path,
     policy: Policy,

@@ -1,4 +1,5 @@
-//! What the ledger remembers of aws-auth: who owns each key, who added each mapping, and its history.
+//! What the ledger remembers of aws-auth: who owns each key, who added each mapping, and its
+//! history.
 
 use serde_json::{Value, json};
 

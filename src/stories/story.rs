@@ -96,7 +96,8 @@ impl Story {
     }
 }
 
-/// Plays every story, so that one failure hides no other. Returns all that was said, for a snapshot.
+/// Plays every story, so that one failure hides no other. Returns all that was said, for a
+/// snapshot.
 #[track_caller]
 pub fn play(stories: impl IntoIterator<Item = Story>) -> String {
     let mut failures = String::new();

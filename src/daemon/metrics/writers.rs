@@ -1,4 +1,5 @@
-//! The kind of tool behind a write, from a closed list, so that a metric can say whose pipeline it is.
+//! The kind of tool behind a write, from a closed list, so that a metric can say whose pipeline it
+//! is.
 
 use std::borrow::Cow;
 

@@ -60,7 +60,7 @@ pub struct Replica {
     pub kinds: Vec<Kind>,
     pub metrics: Arc<Metrics>,
     /// The metrics that only a guard with a cluster has.
-    pub gauges: ClusterMetrics,
+    pub cluster_metrics: ClusterMetrics,
     /// The ledger, as the watches keep it.
     pub memory: memory::Memory,
     pub faults: Faults,
@@ -82,13 +82,13 @@ impl Replica {
         metrics: Arc<Metrics>,
         serving: Arc<ServingCertificate>,
     ) -> anyhow::Result<Arc<Self>> {
-        let gauges = metrics.for_cluster();
+        let cluster_metrics = metrics.for_cluster();
         let replica = Arc::new(Self {
             policy,
             catalogue,
             kinds: settings.kinds.clone(),
-            events: EventQueue::new(gauges.events.with_label_values(&["dropped"])),
-            gauges,
+            events: EventQueue::new(cluster_metrics.events.with_label_values(&["dropped"])),
+            cluster_metrics,
             faults: Faults::new(metrics.clone()),
             metrics,
             memory: Default::default(),
@@ -96,7 +96,7 @@ impl Replica {
             lifecycle: Lifecycle::start(),
             is_leader: AtomicBool::new(false),
         });
-        replica.gauges.stale.set(1);
+        replica.cluster_metrics.stale.set(1);
         jobs::spawn(replica.clone(), settings, serving)?;
         Ok(replica)
     }

@@ -1,5 +1,5 @@
-//! Kubernetes Events that wait to be sent. Terraform, CDK and Argo CD show no warnings, so Events are
-//! where their users see findings.
+//! Kubernetes Events that wait to be sent. Terraform, CDK and Argo CD show no warnings, so Events
+//! are where their users see findings.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};

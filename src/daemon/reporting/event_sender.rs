@@ -65,7 +65,11 @@ pub async fn run(replica: &Replica, client: &Client, identity: &str) {
         rate_limit.wait_for_turn().await;
         let outcome = send(client, &queued, sent.remove(&queued.event), identity).await;
         let result = if outcome.is_ok() { "sent" } else { "failed" };
-        replica.gauges.events.with_label_values(&[result]).inc();
+        replica
+            .cluster_metrics
+            .events
+            .with_label_values(&[result])
+            .inc();
         if sent.len() >= MOST_REMEMBERED {
             sent.clear();
         }

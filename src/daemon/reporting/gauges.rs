@@ -25,7 +25,12 @@ pub async fn run(replica: &Replica) {
         if let Some(totals) =
             census.retake_if_outdated(&replica.memory, &policy, &replica.catalogue, now)
         {
-            publish_totals(&totals, &replica.gauges, &policy, &replica.catalogue);
+            publish_totals(
+                &totals,
+                &replica.cluster_metrics,
+                &policy,
+                &replica.catalogue,
+            );
         }
         publish_health(replica, now);
         // The first list ends the wait early, so that a replica that is ready has its gauges right.
@@ -70,7 +75,7 @@ fn publish_totals(
 }
 
 fn publish_health(replica: &Replica, now: Timestamp) {
-    let gauges = &replica.gauges;
+    let gauges = &replica.cluster_metrics;
     let is_stale = !replica.lifecycle.listed.is_reached() || replica.faults.affect_the_ledger();
     gauges.leader.set(replica.is_leader().into());
     gauges.stale.set(is_stale.into());

@@ -12,8 +12,8 @@ use crate::render::events;
 /// `object` is None if it was deleted.
 pub fn report(replica: &Replica, loss: &Loss, target: &ObjectRef, object: Option<&Object>) {
     match loss {
-        Loss::Edit(_) => replica.gauges.edits_overwritten.inc(),
-        Loss::NodeMapping { .. } => replica.gauges.node_mappings_removed.inc(),
+        Loss::Edit(_) => replica.cluster_metrics.edits_overwritten.inc(),
+        Loss::NodeMapping { .. } => replica.cluster_metrics.node_mappings_removed.inc(),
     }
     let text = events::of_loss(loss);
     warn!(object = %target, reason = text.reason, what = text.message, "seen on the watch");

@@ -22,20 +22,20 @@ const LONGEST_FIX: usize = 600;
 /// Reviews add to it, and the job that stores the tally empties it.
 #[derive(Default)]
 pub struct PendingTally {
-    findings: Mutex<Findings>,
+    findings: Mutex<Unstored>,
     was_reached: AtomicBool,
 }
 
 /// Bounded like the tally itself.
 #[derive(Default)]
-struct Findings {
+struct Unstored {
     rows: HashMap<RowKey, Row>,
     /// The counts of those that found no room for a row.
     overflow: Tally,
 }
 
 impl PendingTally {
-    fn lock(&self) -> MutexGuard<'_, Findings> {
+    fn lock(&self) -> MutexGuard<'_, Unstored> {
         self.findings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -69,7 +69,7 @@ impl PendingTally {
     }
 
     pub(super) fn take_findings(&self) -> Tally {
-        let Findings {
+        let Unstored {
             rows,
             overflow: mut tally,
         } = std::mem::take(&mut *self.lock());
@@ -78,7 +78,7 @@ impl PendingTally {
     }
 }
 
-impl Findings {
+impl Unstored {
     fn add(&mut self, key: RowKey, worded: &Worded, now: Timestamp) {
         let count = worded.weighed.count as u64;
         let what = || brief(&worded.words.what, LONGEST_WHAT);

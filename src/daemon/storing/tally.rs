@@ -1,5 +1,5 @@
-//! Adding this replica's findings to the stored tally. Every replica does, each write conditional on
-//! the last read.
+//! Adding this replica's findings to the stored tally. Every replica does, each write conditional
+//! on the last read.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

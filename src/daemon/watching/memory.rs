@@ -1,6 +1,7 @@
 //! The ledger in memory, and the last version of each guarded object.
 //!
-//! One thread writes. It works outside the lock and swaps results in, so a review never waits on it.
+//! One thread writes. It works outside the lock and swaps results in, so a review never waits on
+//! it.
 
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::ServiceName;
-use crate::model::canary::Answer;
+use crate::model::canary::Greeting;
 
 /// The questions that `doctor` asks, in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -198,8 +198,8 @@ impl ReachabilityDiagnosis {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ModeDiagnosis {
     /// Any mode but `disabled`, even one that this release does not know.
-    Active(Answer),
-    Disabled(Answer),
+    Active(Greeting),
+    Disabled(Greeting),
 }
 
 impl ModeDiagnosis {

@@ -16,7 +16,7 @@ pub use observations::{
     Observations, Registration, SecretState, Service, ServiceName, ServiceState, TlsSecret,
 };
 
-use crate::model::canary::Answer;
+use crate::model::canary::Greeting;
 use crate::policy::Mode;
 
 /// What the API server takes for a webhook that sets no `timeoutSeconds`.
@@ -154,7 +154,7 @@ fn port_of(registration: &Registration) -> Option<i32> {
     }
 }
 
-fn check_mode(answer: &Answer) -> ModeDiagnosis {
+fn check_mode(answer: &Greeting) -> ModeDiagnosis {
     if answer.mode == Mode::Disabled.name() {
         ModeDiagnosis::Disabled(answer.clone())
     } else {

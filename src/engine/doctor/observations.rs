@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 
-use crate::model::canary::{Answer, RoundTrip};
+use crate::model::canary::{Greeting, RoundTrip};
 
 /// All that one run of `doctor` saw.
 #[derive(Debug, Clone)]
@@ -20,7 +20,7 @@ pub struct Observations {
 
 impl Observations {
     /// None unless the canary reached a guard.
-    pub fn answer(&self) -> Option<&Answer> {
+    pub fn answer(&self) -> Option<&Greeting> {
         self.canary.as_ref().ok()?.answer.as_ref()
     }
 }

@@ -42,8 +42,8 @@ fn present(ready_pods: Result<usize, String>) -> ServiceState {
     ServiceState::Present { port, ready_pods }
 }
 
-fn answer(mode: &str) -> Answer {
-    Answer {
+fn answer(mode: &str) -> Greeting {
+    Greeting {
         mode: mode.into(),
         version: Some("1.0".into()),
     }

@@ -1,8 +1,8 @@
 //! How an object differs from what one owner applied.
 //!
 //! There are two kinds of evidence. The ledger saw a field taken, and knows the owner's value:
-//! [`remembered`]. For anything older than the ledger there is only `managedFields`, which shows who
-//! holds a field now and not who held it before: [`inferred`].
+//! [`remembered`]. For anything older than the ledger there is only `managedFields`, which shows
+//! who holds a field now and not who held it before: [`inferred`].
 
 use super::{inferred, remembered};
 use crate::addons::EditedField;

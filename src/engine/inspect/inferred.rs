@@ -60,7 +60,8 @@ impl Sign {
 /// List items, each as its path.
 type Items<'m> = HashSet<&'m [Element]>;
 
-/// `others` are the entries of every manager but the owner's. What the ledger remembers is left out.
+/// `others` are the entries of every manager but the owner's. What the ledger remembers is left
+/// out.
 pub(super) fn find<'a>(
     stake: &Stake<'a>,
     others: &[&'a Claim<'a>],

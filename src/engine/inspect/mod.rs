@@ -1,5 +1,5 @@
-//! What is already wrong with one object. `scan`, `aws-auth lint`, `fix`, the report, the gauges and
-//! the overwrite Events all ask here.
+//! What is already wrong with one object. `scan`, `aws-auth lint`, `fix`, the report, the gauges
+//! and the overwrite Events all ask here.
 
 mod drift;
 mod inferred;
@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::Context;
 use super::finding::Finding;
 use super::stake::Ownership;
-use super::weigh::{counts, weigh_standing};
+use super::weigh::{is_in_scope, weigh_standing};
 use crate::addons::Catalogue;
 use crate::aws_auth::{Problem, Reading, is_look_alike};
 use crate::model::object::{Object, ObjectRef, Unreadable};
@@ -28,7 +28,7 @@ pub struct Inspection {
     pub ignored_drift: Vec<Finding>,
     /// Set for aws-auth and its look-alikes.
     pub aws_auth: Option<AuthInspection>,
-    /// Whether it is an object of a known add-on in which no owner holds anything.
+    /// Whether the catalogue has settings for this object, and yet no owner holds anything in it.
     pub is_unowned_addon_object: bool,
     pub is_unlocked: bool,
     /// The next moment at which the clock alone could change any of this.
@@ -76,7 +76,7 @@ pub fn inspect(
     all_drift.sort_by_cached_key(|finding| (finding.drift_kind(), finding.path.clone()));
     let (drift, ignored_drift): (Vec<Finding>, Vec<Finding>) = all_drift
         .into_iter()
-        .partition(|finding| counts(finding, context));
+        .partition(|finding| is_in_scope(finding, context));
 
     let has_or_had_owner =
         !addons.is_empty() || context.record_of(object).is_some() || object.was_stripped();

@@ -134,13 +134,7 @@ fn judge_versions(
         releases: &releases,
         context,
     };
-    let findings_of = |case: &Case| -> Result<Vec<Weighed>, Unreadable> {
-        let mut findings = Findings::new(write, unlock.is_some(), context);
-        rules::apply(case, &mut findings)?;
-        Ok(findings.into_sorted())
-    };
-
-    let findings = findings_of(&case)?;
+    let findings = findings_of(&case, unlock.as_ref())?;
     if any_is_denied(&findings) {
         return Ok(Judgement {
             findings,
@@ -154,18 +148,34 @@ fn judge_versions(
         notices.extend(unlock.clone().map(Notice::UnlockUsed));
     }
     notices.extend(Notice::of_new_releases(&case));
-    if !releases.is_empty() {
-        let unreleased = Case {
-            releases: &Releases::default(),
-            ..case
-        };
-        if findings_of(&unreleased)?.len() > findings.len() {
-            notices.push(Notice::of_used_releases(&releases));
-        }
+    if uses_a_release(&case, unlock.as_ref(), &findings)? {
+        notices.push(Notice::of_used_releases(&releases));
     }
     Ok(Judgement {
         findings,
         unlock,
         notices,
     })
+}
+
+fn findings_of(case: &Case, unlock: Option<&Unlock>) -> Result<Vec<Weighed>, Unreadable> {
+    let mut findings = Findings::new(case.write, unlock.is_some(), case.context);
+    rules::apply(case, &mut findings)?;
+    Ok(findings.into_sorted())
+}
+
+/// A release is used if the rules would have found more without it.
+fn uses_a_release(
+    case: &Case,
+    unlock: Option<&Unlock>,
+    findings: &[Weighed],
+) -> Result<bool, Unreadable> {
+    if case.releases.is_empty() {
+        return Ok(false);
+    }
+    let unreleased = Case {
+        releases: &Releases::default(),
+        ..*case
+    };
+    Ok(findings_of(&unreleased, unlock)?.len() > findings.len())
 }

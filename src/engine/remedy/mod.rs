@@ -1,4 +1,5 @@
-//! The supported ways to keep an edit: for one field, for a whole add-on, and after a failed update.
+//! The supported ways to keep an edit: for one field, for a whole add-on, and after a failed
+//! update.
 
 mod explain;
 mod field;

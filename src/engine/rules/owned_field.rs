@@ -160,8 +160,8 @@ impl FieldReview<'_, '_> {
         path.starts_with_fields(&["metadata", "finalizers"]) && self.update.old.is_being_deleted()
     }
 
-    /// After a strip nobody holds anything, and only the owner's value tells an empty struct from an
-    /// atomic one.
+    /// After a strip nobody holds anything, and only the owner's value tells an empty struct from
+    /// an atomic one.
     fn fills_stripped_struct(
         &mut self,
         change: &Change,

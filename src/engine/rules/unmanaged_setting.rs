@@ -1,5 +1,5 @@
-//! `unmanaged-setting`: a field that EKS does not own yet, set by hand although the add-on has a key
-//! for it.
+//! `unmanaged-setting`: a field that EKS does not own yet, set by hand although the add-on has a
+//! key for it.
 
 use super::Update;
 use super::owned_field::Paths;

@@ -19,7 +19,8 @@ use crate::policy::Policy;
 const PREFIX: &str = "fieldguard:";
 const LONGEST_STANDALONE_VALUES: usize = 400;
 
-/// A verdict with its findings put into words, once for the response, the log, Events and the tally.
+/// A verdict with its findings put into words, once for the response, the log, Events and the
+/// tally.
 pub struct Answer<'a> {
     pub write: &'a Write<'a>,
     pub verdict: &'a Verdict,

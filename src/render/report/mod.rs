@@ -1,4 +1,5 @@
-//! What `report` prints. The types here are its JSON form, from which the text and the page are made.
+//! What `report` prints. The types here are its JSON form, from which the text and the page are
+//! made.
 
 mod blocked;
 mod drift;

@@ -24,7 +24,7 @@ pub struct ObjectHandle {
 }
 
 /// Who has a claim on an object, as far as the object itself tells.
-pub struct Ownership {
+pub struct Claimants {
     /// One for each entry of `managedFields`.
     pub managers: Vec<String>,
     pub releases: Releases,
@@ -72,11 +72,11 @@ impl ObjectHandle {
         Ok(server_time(&self.client).await?.as_second())
     }
 
-    pub async fn ownership(&self) -> anyhow::Result<Ownership> {
+    pub async fn claimants(&self) -> anyhow::Result<Claimants> {
         let object = call(self.api.get_metadata(&self.name)).await?;
         let entries = object.managed_fields().iter();
         let annotation = object.annotations().get(RELEASE);
-        Ok(Ownership {
+        Ok(Claimants {
             managers: entries.filter_map(|entry| entry.manager.clone()).collect(),
             releases: Releases::parse(annotation.map_or("", String::as_str)),
         })

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use fieldguard::fuzzing;
 
 static READER: LazyLock<fn(&[u8])> = LazyLock::new(|| {
-    // The fuzzer aborts on any panic. The YAML parser's one known panic is caught by its caller, as in production.
+    // The fuzzer aborts on any panic. The YAML parser's one known panic is caught by its caller, as
+    // in production.
     let abort = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if panic.payload_as_str() != Some("TODO: What is expected here?") {

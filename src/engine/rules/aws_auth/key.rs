@@ -109,7 +109,8 @@ fn objection_of_pin(auth: &AuthCase, key: AuthKey, pin: &Pin) -> Option<Objectio
     if let Some(writer) = &auth.writer {
         return (!is_pinned(writer)).then(|| objection(true));
     }
-    // An applier always names itself, so an unnamed writer can only be a pinned manager that updates.
+    // An applier always names itself, so an unnamed writer can only be a pinned manager that
+    // updates.
     let holders = holders_before(auth, key);
     let may_be_pinned = holders
         .iter()

@@ -34,7 +34,7 @@ struct AuthCase<'a> {
 
 impl AuthCase<'_> {
     fn is_released(&self, author: &Author) -> bool {
-        self.case.releases.void(&author.manager, author.time)
+        self.case.releases.cover(&author.manager, author.time)
     }
 
     fn is_by_an_owner(&self) -> bool {

@@ -1,4 +1,5 @@
-//! `aws-auth-invalid`, `aws-auth-reserved` and `aws-auth-suspect`: the problems that a write brings.
+//! `aws-auth-invalid`, `aws-auth-reserved` and `aws-auth-suspect`: the problems that a write
+//! brings.
 
 use std::collections::HashSet;
 

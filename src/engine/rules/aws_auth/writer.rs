@@ -29,7 +29,8 @@ pub(super) fn identify(case: &Case) -> Option<Author> {
         return Some(claim.into());
     }
 
-    // The write only removes, so all that there is to go by is its name and that name's old entries.
+    // The write only removes, so all that there is to go by is its name and that name's old
+    // entries.
     let manager = case.write.field_manager.as_deref()?;
     let old_claims = case.old.iter().flat_map(|old| &old.claims);
     Some(Author {
