@@ -3,16 +3,21 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::glob::any_glob;
+use crate::model::glob::{any_glob, glob};
 use crate::model::object::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Claim};
 use crate::policy::AwsAuthPolicy;
 
 /// The manager of a plain `kubectl apply`, and so of CDK.
 pub const CLIENT_SIDE_APPLY: &str = "kubectl-client-side-apply";
 
-/// Tools that have one manager name when they update, and another once they apply.
-const UPDATE_AND_APPLY_NAMES: [(&str, &str); 2] =
-    [("HashiCorp", "Terraform"), (CLIENT_SIDE_APPLY, "kubectl")];
+/// Tools that have one manager name when they update, and another once they apply. The second is a
+/// pattern.
+const UPDATE_AND_APPLY_NAMES: [(&str, &str); 4] = [
+    ("HashiCorp", "Terraform"),
+    (CLIENT_SIDE_APPLY, "kubectl"),
+    ("pulumi-kubernetes", "pulumi-kubernetes-*"),
+    ("pulumi-resource-kubernetes", "pulumi-kubernetes-*"),
+];
 
 /// How a manager treats what others have written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,15 +54,40 @@ impl Author {
         match self.manager.as_str() {
             "vpcLambda" | "eks" => Habit::Eks,
             BEFORE_FIRST_APPLY | ANCIENT_CHANGES => Habit::Editor,
-            manager if !self.is_apply && any_glob(&policy.editors, manager) => Habit::Editor,
+            _ if !self.is_apply && self.is_among(&policy.editors) => Habit::Editor,
             _ => Habit::Owner,
         }
     }
 
     /// Whether this is `owner` itself, or the same tool moving from updates to applies.
     pub fn speaks_for(&self, owner: &Author, policy: &AwsAuthPolicy) -> bool {
-        let is_same = self.manager == owner.manager && self.habit(policy) == Habit::Owner;
-        let is_renamed = UPDATE_AND_APPLY_NAMES.contains(&(&owner.manager, &self.manager));
+        let has_same_name = self.manager == owner.manager || self.tool() == owner.tool();
+        let is_same = has_same_name && self.habit(policy) == Habit::Owner;
+        let is_renamed = UPDATE_AND_APPLY_NAMES.iter().any(|(updater, applier)| {
+            program_name(updater) == owner.tool() && glob(applier, &self.manager)
+        });
         is_same || (is_renamed && self.is_apply && !owner.is_apply)
     }
+
+    /// Whether any of the policy's patterns names this manager, as written or as a program.
+    pub fn is_among(&self, patterns: &[String]) -> bool {
+        let names_program = |pattern: &String| glob(&program_name(pattern), &self.tool());
+        any_glob(patterns, &self.manager) || (!self.is_apply && patterns.iter().any(names_program))
+    }
+
+    /// The same for all spellings of one tool. An applier's name is always given, and so is exact.
+    fn tool(&self) -> String {
+        if self.is_apply {
+            self.manager.clone()
+        } else {
+            program_name(&self.manager)
+        }
+    }
+}
+
+/// An updater that gives no name goes by its program's, as it was typed. Windows takes that in any
+/// case, with or without `.exe`.
+fn program_name(manager: &str) -> String {
+    let name = manager.to_lowercase();
+    name.strip_suffix(".exe").unwrap_or(&name).to_owned()
 }

@@ -103,9 +103,11 @@ impl AuthMemory {
         let Some(previous) = sighting.previous else {
             return;
         };
-        if let Some(owner) = previous.key_owners.get(&key) {
-            self.key_owners.insert(key, owner.clone());
-        }
+        // A manager that was taken for an owner may count as an editor by now.
+        let Some(owner) = previous.key_owners.get(&key).filter(is_owner) else {
+            return;
+        };
+        self.key_owners.insert(key, owner.clone());
         if let Some(digest) = previous.owners_mappings.get(&key) {
             self.owners_mappings.insert(key, digest.clone());
         }

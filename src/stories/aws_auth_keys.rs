@@ -123,6 +123,66 @@ fn owners() {
 }
 
 #[test]
+fn a_program_is_the_same_in_each_windows_spelling() {
+    let after = |name, manager| story(name).given([update(manager, &base())]);
+    let edit = || update("kubectl-edit", &grown());
+    play([
+        after("eksctl.exe", "eksctl.exe").when(edit()).passes(),
+        after("in capitals", "EKSCTL.EXE").when(edit()).passes(),
+        after("as typed in cmd", "Eksctl").when(edit()).passes(),
+        after("k9s.exe", "k9s.exe").when(edit()).passes(),
+        after("kubectl.exe", "kubectl.exe").when(edit()).passes(),
+        after("an editor of the policy's", "lens.exe")
+            .policy("awsAuth: {editors: [lens, kubectl-edit]}")
+            .when(edit())
+            .passes(),
+        after("one that is listed as on Windows", "lens")
+            .policy("awsAuth: {editors: [Lens.exe, kubectl-edit]}")
+            .when(edit())
+            .passes(),
+        after("another program", "eksctl-sync.exe")
+            .when(edit())
+            .finds(denied(ROLES)),
+        after("an owner runs on two systems", "sync.exe")
+            .when(update("sync", &grown()))
+            .passes(),
+        after("a pinned manager runs on Windows", "sync")
+            .policy("awsAuth: {keys: {mapRoles: {managers: [sync]}}}")
+            .when(update("sync.exe", &grown()))
+            .passes(),
+        story("two appliers differ in case")
+            .given([apply("team", &base())])
+            .when(apply("Team", &grown()))
+            .finds(denied(ROLES)),
+    ]);
+}
+
+#[test]
+fn pulumi_may_move_from_updates_to_applies() {
+    const STACK: &str = "pulumi-kubernetes-0a1b2c3d";
+    let moves_from = |updater| {
+        story(updater)
+            .given([update(updater, &base())])
+            .when(apply(STACK, &grown()))
+    };
+    play([
+        moves_from("pulumi-kubernetes").passes(),
+        moves_from("pulumi-kubernetes.exe").passes(),
+        moves_from("pulumi-resource-kubernetes").passes(),
+        moves_from("pulumi-resource-kubernetes.exe").passes(),
+        moves_from("HashiCorp").finds(denied(ROLES)),
+        story("it moves back")
+            .given([apply(STACK, &base())])
+            .when(update("pulumi-kubernetes", &grown()))
+            .finds(denied(ROLES)),
+        story("another stack takes the key")
+            .given([apply(STACK, &base())])
+            .when(apply("pulumi-kubernetes-99999999", &grown()))
+            .finds(denied(ROLES)),
+    ]);
+}
+
+#[test]
 fn pins() {
     let both = "awsAuth: {keys: {mapUsers: {managers: [people], users: ['ci:*']}}}";
     let manager = "awsAuth: {keys: {mapUsers: {managers: [people]}}}";

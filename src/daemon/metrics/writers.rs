@@ -6,10 +6,10 @@ use std::borrow::Cow;
 use crate::model::object::{Claim, Object};
 use crate::model::write::{Operation, Write};
 
-/// A prefix of the field manager's name, and its label. The first that fits counts.
+/// A prefix of the field manager's name in lower case, and its label. The first that fits counts.
 const TOOLS: [(&str, &str); 9] = [
-    ("Terraform", "terraform"),
-    ("HashiCorp", "terraform"),
+    ("terraform", "terraform"),
+    ("hashicorp", "terraform"),
     ("argocd", "argocd"),
     ("kustomize-controller", "flux"),
     ("helm-controller", "flux"),
@@ -29,7 +29,8 @@ pub fn label_of(write: &Write) -> &'static str {
         .field_manager
         .clone()
         .or_else(|| unnamed_manager(write))
-        .unwrap_or_default();
+        .unwrap_or_default()
+        .to_lowercase();
     let tool = TOOLS
         .into_iter()
         .find(|(prefix, _)| manager.starts_with(prefix));

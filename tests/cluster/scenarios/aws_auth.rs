@@ -24,6 +24,8 @@ pub const STORIES: &[Story] = stories![
     a_mapping_that_eks_added_must_be_kept,
     anyone_may_let_locked_out_nodes_back_in,
     two_configurations_under_one_name_are_stopped,
+    eksctl_on_windows_owns_nothing,
+    pulumi_may_move_from_updates_to_applies,
 ];
 
 /// The manager `cluster` owns mapRoles, with nodes and an administrator. `people` owns mapUsers.
@@ -172,4 +174,18 @@ fn two_configurations_under_one_name_are_stopped(lab: &Lab) {
     apply_roles(lab, "Terraform", &[node("nodes"), admin_role()])
         .denied("aws-auth-key", ".data.mapUsers")
         .prints(403, &[".data.mapUsers is removed"]);
+}
+
+fn eksctl_on_windows_owns_nothing(lab: &Lab) {
+    let user_agent = "eksctl.exe/v0.0.0 (windows/amd64) kubernetes/$Format";
+    lab.update(&map_roles(&[node("nodes")]), user_agent, "bob")
+        .silent();
+    edit_roles(lab, "alice", &[node("nodes"), dev_role()]).silent();
+}
+
+fn pulumi_may_move_from_updates_to_applies(lab: &Lab) {
+    lab.update(&map_roles(&[node("nodes")]), "pulumi-kubernetes", "ci")
+        .silent();
+    let grown = [node("nodes"), dev_role()];
+    apply_roles(lab, "pulumi-kubernetes-0a1b2c3d", &grown).silent();
 }

@@ -105,7 +105,7 @@ fn objection_of_pin(auth: &AuthCase, key: AuthKey, pin: &Pin) -> Option<Objectio
     if pin.managers.is_empty() {
         return None;
     }
-    let is_pinned = |author: &Author| any_glob(&pin.managers, &author.manager);
+    let is_pinned = |author: &Author| author.is_among(&pin.managers);
     if let Some(writer) = &auth.writer {
         return (!is_pinned(writer)).then(|| objection(true));
     }
