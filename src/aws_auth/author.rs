@@ -69,6 +69,16 @@ impl Author {
         is_same || (is_renamed && self.is_apply && !owner.is_apply)
     }
 
+    /// As [`Author::speaks_for`], where only the earlier manager's name is known.
+    pub fn once_went_by(&self, manager: &str, policy: &AwsAuthPolicy) -> bool {
+        let as_updater = Author {
+            manager: manager.to_owned(),
+            is_apply: false,
+            time: None,
+        };
+        self.speaks_for(&as_updater, policy)
+    }
+
     /// Whether any of the policy's patterns names this manager, as written or as a program.
     pub fn is_among(&self, patterns: &[String]) -> bool {
         let names_program = |pattern: &String| glob(&program_name(pattern), &self.tool());

@@ -7,21 +7,13 @@ use strum::VariantNames;
 use super::arn::{self, ArnFault};
 use super::key::is_blank;
 use super::mapping::Mapping;
+use super::names::{has_unknown_template, looks_pasted};
 use super::problem::{Fault, Oddity, Problem, Winner};
 use super::reading::{Access, Reading};
 use crate::model::glob::glob;
-use crate::model::printable::{is_unprintable, shorten};
+use crate::model::printable::shorten;
 use crate::model::spelling::nearest_within;
 use crate::policy::{AuthKey, EXEMPT_PREFIX, EXEMPT_USERS};
-
-/// What the authenticator fills in, in a username or a group.
-pub const TEMPLATES: [&str; 5] = [
-    "{{EC2PrivateDNSName}}",
-    "{{AccountID}}",
-    "{{SessionName}}",
-    "{{SessionNameRaw}}",
-    "{{AccessKeyID}}",
-];
 
 /// Thousands of entries may be shadowed by one, so each problem keeps only this much of its groups.
 /// That is more than any message shows.
@@ -105,7 +97,7 @@ fn reserved_username(mapping: &Mapping) -> Option<Problem> {
 }
 
 /// Whether some session name makes this the username of EKS or of a built-in controller.
-fn could_be_exempt(username: &str) -> bool {
+pub(super) fn could_be_exempt(username: &str) -> bool {
     // The caller picks the session name, so it acts as a wildcard. A real star matches nothing.
     let pattern = username
         .replace('*', "\0")
@@ -141,19 +133,4 @@ fn first_oddity(mapping: &Mapping) -> Option<(&String, Oddity)> {
     }
     let is_misnamed_node = mapping.is_node() && !mapping.lets_nodes_join();
     is_misnamed_node.then_some((&mapping.username, Oddity::NotANode))
-}
-
-fn has_unknown_template(name: &str) -> bool {
-    if !name.contains("{{") {
-        return false;
-    }
-    let mut rest = name.to_owned();
-    for template in TEMPLATES {
-        rest = rest.replace(template, "");
-    }
-    rest.contains("{{")
-}
-
-fn looks_pasted(name: &str) -> bool {
-    name.trim() != name || name.contains(is_unprintable) || name.contains(['“', '”', '‘', '’'])
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::names::is_garbled;
 use crate::model::yaml::Position;
 use crate::policy::AuthKey;
 
 pub(super) const NODES: &str = "system:nodes";
-pub(super) const MASTERS: &str = "system:masters";
+pub const MASTERS: &str = "system:masters";
 
 /// Lets an IAM principal, or a whole account, in as a Kubernetes user.
 #[derive(Debug, Clone)]
@@ -43,7 +44,7 @@ impl Mapping {
 
     /// The Node authorizer wants the username as well as the group.
     pub fn lets_nodes_join(&self) -> bool {
-        self.is_node() && self.username.starts_with("system:node:")
+        self.is_node() && self.username.starts_with("system:node:") && !is_garbled(&self.username)
     }
 
     pub fn is_master(&self) -> bool {

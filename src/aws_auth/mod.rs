@@ -12,8 +12,10 @@ mod difference;
 mod entry;
 mod go_yaml;
 mod key;
+mod lost;
 pub mod manifest;
 mod mapping;
+mod names;
 pub mod problem;
 mod reading;
 #[cfg(test)]
@@ -21,11 +23,12 @@ mod tests;
 
 pub use self::arn::ArnFault;
 pub use self::author::{Author, CLIENT_SIDE_APPLY, Habit};
-pub use self::checks::TEMPLATES;
 pub use self::difference::{Altered, Difference};
 pub use self::entry::{arn_field, entry_fields};
 pub use self::go_yaml::Kind as YamlKind;
-pub use self::mapping::Mapping;
+pub use self::lost::{Effect, LostMapping};
+pub use self::mapping::{MASTERS, Mapping};
+pub use self::names::TEMPLATES;
 pub use self::problem::{Fault, Problem};
 pub use self::reading::{Access, Reading};
 use crate::model::object::ObjectRef;

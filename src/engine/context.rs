@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::addons::Catalogue;
-use crate::ledger::{AuthMemory, Ledger, Record};
+use crate::ledger::{AuthMemory, History, Ledger, Record};
 use crate::model::object::Object;
 use crate::model::overrides::Unlock;
 use crate::policy::Policy;
@@ -28,6 +28,10 @@ impl<'a> Context<'a> {
 
     pub(super) fn auth_memory(&self) -> Option<&'a AuthMemory> {
         self.ledger?.aws_auth.memory.as_deref()
+    }
+
+    pub(super) fn auth_history(&self) -> Option<&'a History> {
+        Some(&self.ledger?.aws_auth.history)
     }
 
     /// The unlock that is in force on this version of an object.

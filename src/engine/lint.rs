@@ -3,7 +3,7 @@
 use super::Context;
 use super::finding::{Fact, Finding};
 use super::inspect::{AuthInspection, findings_of, inspect};
-use super::rules::lockouts;
+use super::rules::lost_between;
 use super::weigh::weigh_standing;
 use crate::aws_auth::manifest::Manifest;
 use crate::aws_auth::{Difference, Reading};
@@ -64,10 +64,10 @@ impl Lint {
         Ok(lint)
     }
 
-    /// Notes the difference, and returns its lockouts.
+    /// Notes the difference, and returns the findings on who loses access.
     fn compare(&mut self, before: &Reading, after: &Reading, context: Context) -> Vec<Finding> {
         self.difference = Some(Difference::between(&before.access(), &after.access()));
-        weigh_standing(lockouts(before, after, &context.policy.aws_auth), context)
+        lost_between(before, after, context)
     }
 
     pub fn violations(&self) -> usize {

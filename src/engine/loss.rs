@@ -1,31 +1,74 @@
 //! What a write that went through has cost. No rule stopped it, but people need to know.
 
 use super::overwritten::OverwrittenEdit;
-use crate::aws_auth::Mapping;
+use crate::aws_auth::{Effect, LostMapping};
 use crate::model::object::Object;
-use crate::policy::AuthKey;
+use crate::policy::AwsAuthPolicy;
 
 /// One thing that was there before a write, and is gone after it.
 #[derive(Debug)]
 pub enum Loss {
     Edit(OverwrittenEdit),
-    NodeMapping {
-        mapping: Mapping,
-        /// The manager that wrote `mapRoles` last, if aws-auth still exists.
-        manager: Option<String>,
-    },
+    Mapping(MappingLoss),
+}
+
+/// A node or protected mapping that was dropped or weakened.
+#[derive(Debug)]
+pub struct MappingLoss {
+    pub lost: LostMapping,
+    pub kind: MappingLossKind,
+    /// The manager that wrote its key last, if the key still exists.
+    pub manager: Option<String>,
+}
+
+/// What befell it. Each name is the reason of an Event.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+pub enum MappingLossKind {
+    /// Or changed so that its nodes cannot join.
+    NodeMappingRemoved,
+    NodeMappingWeakened,
+    ProtectedMappingRemoved,
+    ProtectedMappingWeakened,
 }
 
 impl Loss {
-    /// `aws_auth` is None if it was deleted.
-    pub fn of_node_mapping(mapping: Mapping, aws_auth: Option<&Object>) -> Self {
-        let holders = aws_auth
-            .into_iter()
-            .flat_map(|object| object.claims_on_key(AuthKey::Roles.name()));
-        let writer = holders.max_by_key(|claim| claim.time);
-        Self::NodeMapping {
-            mapping,
-            manager: writer.map(|claim| claim.manager.to_string()),
+    /// Those of `losses` that people need to know of. `aws_auth` is None if it was deleted.
+    pub fn of_mappings(
+        losses: Vec<LostMapping>,
+        aws_auth: Option<&Object>,
+        policy: &AwsAuthPolicy,
+    ) -> Vec<Self> {
+        let loss_of = |lost: LostMapping| {
+            let kind = MappingLossKind::of(&lost, policy)?;
+            let key = lost.before.key.name();
+            let holders = aws_auth
+                .into_iter()
+                .flat_map(|object| object.claims_on_key(key));
+            let writer = holders.max_by_key(|claim| claim.time);
+            Some(Self::Mapping(MappingLoss {
+                lost,
+                kind,
+                manager: writer.map(|claim| claim.manager.to_string()),
+            }))
+        };
+        losses.into_iter().filter_map(loss_of).collect()
+    }
+}
+
+impl MappingLossKind {
+    fn of(lost: &LostMapping, policy: &AwsAuthPolicy) -> Option<Self> {
+        if !policy.is_in_effect() {
+            None
+        } else if lost.effect() == Effect::NodesCutOff {
+            Some(Self::NodeMappingRemoved)
+        } else if lost.before.is_node() {
+            Some(Self::NodeMappingWeakened)
+        } else if !policy.protects(&lost.before.arn) {
+            None
+        } else if lost.is_dropped() {
+            Some(Self::ProtectedMappingRemoved)
+        } else {
+            Some(Self::ProtectedMappingWeakened)
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::model::fieldpath::Path;
 use crate::model::object::ObjectRef;
 use crate::model::rule::{Rule, Severity};
 use crate::model::write::Write;
-use crate::policy::{AuthKey, AuthenticationMode, Mode};
+use crate::policy::{AuthKey, Mode};
 
 /// Past this many findings in one write, more of a kind are only counted.
 const MAX_FINDINGS: usize = 500;
@@ -74,8 +74,7 @@ fn is_auth_key(object: &ObjectRef, path: &Path) -> bool {
 
 /// Nothing in aws-auth can do harm if the cluster uses access entries alone.
 fn allow_for_authentication_mode(mut finding: Finding, context: Context) -> Finding {
-    let mode = context.policy.aws_auth.authentication_mode;
-    if finding.object.is_aws_auth() && mode == AuthenticationMode::Api {
+    if finding.object.is_aws_auth() && !context.policy.aws_auth.is_in_effect() {
         finding.severity = Severity::Advice;
         finding.is_moot = true;
     }
@@ -129,6 +128,12 @@ impl<'a> Findings<'a> {
         }
     }
 
+    /// False if the policy disables or ignores the finding, or exempts the writer from it.
+    pub fn would_keep(&self, finding: &Finding) -> bool {
+        let Context { policy, now, .. } = self.context;
+        is_in_scope(finding, self.context) && !policy.exempts(&self.write.user, finding.rule, now)
+    }
+
     /// For a rule that sums up many paths in one finding, and so must leave some out itself.
     pub fn is_ignored(&self, path: &Path) -> bool {
         let target = &self.write.target;
@@ -146,10 +151,8 @@ impl<'a> Findings<'a> {
     }
 
     fn weigh(&self, finding: Finding) -> Option<Weighed> {
-        let Context { policy, now, .. } = self.context;
-        if !is_in_scope(&finding, self.context)
-            || policy.exempts(&self.write.user, finding.rule, now)
-        {
+        let policy = self.context.policy;
+        if !self.would_keep(&finding) {
             return None;
         }
         let finding = allow_for_authentication_mode(finding, self.context);

@@ -1,6 +1,6 @@
 //! Who owns each key of aws-auth, and who added each mapping.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,7 @@ use crate::model::object::Object;
 use crate::policy::{AuthKey, AwsAuthPolicy};
 
 const DROPPED_KEPT: usize = 100;
+const ADOPTERS_KEPT: usize = 10;
 
 /// What `managedFields` cannot hold of aws-auth, where each key is one string.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +24,9 @@ pub struct AuthMemory {
     owners_mappings: BTreeMap<AuthKey, String>,
     /// By mapping id. None for a mapping that was there before the guard.
     pub added_by: BTreeMap<String, Option<Author>>,
+    /// By mapping id, the owners that have written a node mapping that someone else added.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    adopted_by: BTreeMap<String, BTreeSet<String>>,
     /// Mappings that EKS added and someone else dropped, so that putting one back is known for a
     /// repair.
     pub dropped: BTreeMap<String, Author>,
@@ -64,6 +68,10 @@ impl AuthMemory {
             let writer = holders.first();
             for (id, mapping) in access {
                 let author = sighting.author_of(&id, mapping, writer);
+                if mapping.is_node() {
+                    let adopters = sighting.adopters_among(&holders, author.as_ref());
+                    memory.add_adopters(&id, adopters);
+                }
                 memory.added_by.entry(id).or_insert(author);
             }
         }
@@ -73,6 +81,7 @@ impl AuthMemory {
             if !reading.unreadable_keys.is_empty() {
                 memory.keep_authors_of(previous);
             }
+            memory.keep_adopters_of(previous);
             memory.note_dropped(previous, &sighting);
         }
         memory
@@ -121,6 +130,23 @@ impl AuthMemory {
         }
     }
 
+    fn add_adopters<'m>(&mut self, id: &str, managers: impl IntoIterator<Item = &'m String>) {
+        for manager in managers {
+            let adopters = self.adopted_by.entry(id.to_owned()).or_default();
+            if adopters.len() < ADOPTERS_KEPT {
+                adopters.insert(manager.clone());
+            }
+        }
+    }
+
+    fn keep_adopters_of(&mut self, other: &AuthMemory) {
+        for (id, managers) in &other.adopted_by {
+            if self.added_by.contains_key(id) {
+                self.add_adopters(id, managers);
+            }
+        }
+    }
+
     fn note_dropped(&mut self, previous: &AuthMemory, sighting: &Sighting) {
         let is_eks = |author: &Author| author.habit(sighting.policy) == Habit::Eks;
         let mut candidates: Vec<(&String, &Author)> = Vec::new();
@@ -150,6 +176,11 @@ impl AuthMemory {
         self.added_by.get(&mapping.id())?.as_ref()
     }
 
+    /// The owners, besides its author, that have written this node mapping since it was added.
+    pub fn adopters_of(&self, mapping: &Mapping) -> impl Iterator<Item = &String> {
+        self.adopted_by.get(&mapping.id()).into_iter().flatten()
+    }
+
     /// Whether these are the mappings that the key's owner last wrote.
     pub fn is_owners_version(&self, key: AuthKey, access: &Access) -> bool {
         self.owners_mappings
@@ -167,10 +198,25 @@ impl AuthMemory {
                 *author = other.added_by.get(id).cloned().flatten();
             }
         }
+        self.keep_adopters_of(other);
     }
 }
 
 impl Sighting<'_> {
+    /// An owner that holds a key has written every mapping in it.
+    fn adopters_among<'h>(
+        &self,
+        holders: &'h [Author],
+        author: Option<&Author>,
+    ) -> Vec<&'h String> {
+        let is_author =
+            |holder: &Author| author.is_some_and(|author| author.manager == holder.manager);
+        let adopters = holders
+            .iter()
+            .filter(|holder| holder.habit(self.policy) == Habit::Owner && !is_author(holder));
+        adopters.map(|holder| &holder.manager).collect()
+    }
+
     fn holders_oldest_first(&self, key: AuthKey) -> Vec<Author> {
         let mut holders: Vec<Author> = self
             .object

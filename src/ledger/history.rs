@@ -1,13 +1,14 @@
 //! The last versions of aws-auth.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::aws_auth::{Difference, Mapping, Reading};
+use crate::aws_auth::{Difference, LostMapping, Mapping, Reading};
 use crate::model::object::{Claim, Object};
+use crate::policy::AwsAuthPolicy;
 
 const REVISIONS_KEPT: usize = 20;
 
@@ -36,14 +37,33 @@ pub struct Revision {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct History(pub Vec<Revision>);
 
+impl Revision {
+    /// Empty for a delete.
+    pub fn reading(&self) -> Reading {
+        reading_of(self.data.as_ref())
+    }
+
+    fn mappings_among(&self, ids: &HashSet<String>) -> Vec<Mapping> {
+        let reading = self.reading();
+        let access = reading.access();
+        let mappings = ids.iter().filter_map(|id| access.get(id).copied());
+        mappings.cloned().collect()
+    }
+}
+
 impl History {
-    /// Adds a revision if the object's data has changed, or it is gone. Returns what that changed.
-    pub(super) fn note(&mut self, object: Option<&Object>, now: Timestamp) -> Difference {
+    /// Adds a revision if the object's data has changed, or it is gone. Returns who lost access.
+    pub(super) fn note(
+        &mut self,
+        object: Option<&Object>,
+        policy: &AwsAuthPolicy,
+        now: Timestamp,
+    ) -> Vec<LostMapping> {
         let last = self.0.last();
         let old_data = last.and_then(|last| last.data.as_ref());
         let new_data = object.map(|object| data_of(object, old_data));
         if new_data.as_ref() == old_data {
-            return Difference::default();
+            return Vec::new();
         }
         let old_reading = reading_of(old_data);
         let new_reading = reading_of(new_data.as_ref());
@@ -62,7 +82,36 @@ impl History {
             lost: arns_of(&difference.lost),
             changed: arns_of(difference.altered_from()),
         });
-        difference
+        LostMapping::all_between(&old_reading, &new_reading, policy)
+    }
+
+    /// Every form that the mappings with these ids have had.
+    pub fn forms_of(&self, ids: &HashSet<String>) -> Vec<Mapping> {
+        // Reading a revision is slow, so it takes only the last one with each form.
+        let is_wanted = |arn: &String| ids.contains(&arn.to_lowercase());
+        let ends_a_form = |next: &Revision| next.lost.iter().chain(&next.changed).any(is_wanted);
+        let revisions = self
+            .0
+            .iter()
+            .enumerate()
+            .filter_map(|(position, revision)| {
+                let next = self.0.get(position + 1);
+                next.is_none_or(ends_a_form).then_some(revision)
+            });
+        revisions
+            .flat_map(|revision| revision.mappings_among(ids))
+            .collect()
+    }
+
+    /// The ids of all mappings in the revisions that these managers wrote.
+    pub fn ids_written_by(&self, is_writer: impl Fn(&str) -> bool) -> HashSet<String> {
+        let mut ids = HashSet::new();
+        for revision in &self.0 {
+            if revision.manager.as_deref().is_some_and(&is_writer) {
+                ids.extend(revision.reading().access().into_keys());
+            }
+        }
+        ids
     }
 
     fn push(&mut self, revision: Revision) {

@@ -6,6 +6,7 @@ mod baseline;
 mod history;
 mod record;
 mod remembered;
+mod stored_tally;
 pub mod tally;
 #[cfg(test)]
 mod tests;
@@ -20,7 +21,7 @@ pub use self::auth_memory::AuthMemory;
 pub use self::history::{History, Revision};
 pub use self::record::Record;
 pub use self::remembered::{Remembered, RememberedField};
-use crate::aws_auth::{Mapping, Reading};
+use crate::aws_auth::{LostMapping, Reading};
 use crate::model::object::Object;
 use crate::model::write::Write;
 use crate::policy::AwsAuthPolicy;
@@ -52,7 +53,7 @@ impl Ledger {
             excerpt.records.insert(uid.into_owned(), record.clone());
         }
         if write.target.is_aws_auth() {
-            excerpt.aws_auth.memory = self.aws_auth.memory.clone();
+            excerpt.aws_auth = self.aws_auth.clone();
         }
         excerpt
     }
@@ -72,13 +73,13 @@ impl Ledger {
 }
 
 impl AuthLedger {
-    /// Notes aws-auth as it is now, or that it is gone. Returns the node mappings that it lost.
+    /// Notes aws-auth as it is now, or that it is gone. Returns who lost access.
     pub fn note(
         &mut self,
         object: Option<&Object>,
         policy: &AwsAuthPolicy,
         now: Timestamp,
-    ) -> Vec<Mapping> {
+    ) -> Vec<LostMapping> {
         self.memory = object.map(|object| {
             let reading = Reading::of_object(object);
             Arc::new(AuthMemory::after(
@@ -88,15 +89,6 @@ impl AuthLedger {
                 policy,
             ))
         });
-        let difference = self.history.note(object, now);
-        let demoted = difference
-            .altered
-            .into_iter()
-            .filter(|altered| !altered.after.is_node());
-        let gone = difference
-            .lost
-            .into_iter()
-            .chain(demoted.map(|altered| altered.before));
-        gone.filter(Mapping::is_node).collect()
+        self.history.note(object, policy, now)
     }
 }

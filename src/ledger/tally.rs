@@ -7,7 +7,9 @@ use std::iter::Sum;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use super::stored_tally::StoredTally;
 use crate::model::object::ObjectRef;
 use crate::model::rule::Rule;
 use crate::policy::Mode;
@@ -50,7 +52,7 @@ pub struct Counts {
 
 /// The findings of all replicas, or one replica's batch of them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(into = "StoredTally", try_from = "StoredTally")]
 pub struct Tally {
     /// Those that block first, then the newest first.
     pub rows: Vec<Row>,
@@ -63,7 +65,9 @@ pub struct Tally {
     pub modes: BTreeMap<Rule, Mode>,
     /// Each recent process, and the number of the last batch that it added, so that a retried write
     /// is not counted twice.
-    writers: Vec<(String, u64)>,
+    pub(super) writers: Vec<(String, u64)>,
+    /// What a newer release stored for rules of its own, to be written back as it is.
+    pub(super) unknown_rules: BTreeMap<String, Value>,
 }
 
 /// Whole hours since 1970.
@@ -193,8 +197,8 @@ impl Tally {
         self.keep_within_bounds();
     }
 
-    fn keep_within_bounds(&mut self) {
-        // What enforce would block matters most, so advice gives way first.
+    /// What enforce would block matters most, so advice comes last and gives way first.
+    pub(super) fn sort_rows(&mut self) {
         self.rows.sort_by_cached_key(|row| {
             (
                 Reverse(row.key.blocks),
@@ -202,6 +206,10 @@ impl Tally {
                 row.key.path.clone(),
             )
         });
+    }
+
+    fn keep_within_bounds(&mut self) {
+        self.sort_rows();
         for row in self.rows.split_off(self.rows.len().min(MAX_ROWS)) {
             self.evicted = self.evicted.saturating_add(row.count);
         }

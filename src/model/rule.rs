@@ -30,9 +30,11 @@ pub enum Rule {
     OwnershipTamper,
     SharedField,
     UnmanagedSetting,
+    WorkloadOverride,
     Replicas,
     AwsAuthInvalid,
     AwsAuthLockout,
+    AwsAuthProtected,
     AwsAuthEntry,
     AwsAuthKey,
     AwsAuthReserved,
@@ -54,7 +56,10 @@ impl Rule {
     pub fn only_advises(self) -> bool {
         matches!(
             self,
-            Self::SharedField | Self::UnmanagedSetting | Self::AwsAuthSuspect
+            Self::SharedField
+                | Self::UnmanagedSetting
+                | Self::WorkloadOverride
+                | Self::AwsAuthSuspect
         )
     }
 }

@@ -33,6 +33,9 @@ pub struct AwsAuthPolicy {
     /// ARNs that have access entries, whose mappings may be removed.
     #[serde(deserialize_with = "or_empty")]
     pub access_entries: Vec<String>,
+    /// ARNs whose mappings nobody may drop or weaken, unless they have access entries.
+    #[serde(deserialize_with = "or_empty")]
+    pub protect: Vec<String>,
     /// The pinned owner of each key.
     #[serde(deserialize_with = "or_empty")]
     pub keys: BTreeMap<AuthKey, Pin>,
@@ -44,17 +47,42 @@ impl Default for AwsAuthPolicy {
             authentication_mode: AuthenticationMode::ApiAndConfigMap,
             editors: DEFAULT_EDITORS.map(str::to_owned).into(),
             access_entries: Vec::new(),
+            protect: Vec::new(),
             keys: BTreeMap::new(),
         }
     }
 }
 
 impl AwsAuthPolicy {
-    /// ARNs match in any case.
     pub fn has_access_entry(&self, arn: &str) -> bool {
-        let matches = |pattern: &String| glob(&pattern.to_lowercase(), &arn.to_lowercase());
-        self.access_entries.iter().any(matches)
+        self.access_entries
+            .iter()
+            .any(|pattern| matches_arn(pattern, arn))
     }
+
+    pub fn protects(&self, arn: &str) -> bool {
+        self.protect.iter().any(|pattern| matches_arn(pattern, arn))
+    }
+
+    /// False if the cluster uses access entries alone.
+    pub fn is_in_effect(&self) -> bool {
+        self.authentication_mode != AuthenticationMode::Api
+    }
+}
+
+/// ARNs match in any case. IAM shows a role with its path, which aws-auth must leave out, so a
+/// pattern may have one.
+pub fn matches_arn(pattern: &str, arn: &str) -> bool {
+    let pattern = pattern.to_lowercase();
+    let arn = arn.to_lowercase();
+    glob(&pattern, &arn) || without_role_path(&pattern).is_some_and(|short| glob(&short, &arn))
+}
+
+/// None if there is no path, or if the path is all that picks the roles, as in `role/team/*`.
+fn without_role_path(pattern: &str) -> Option<String> {
+    let (start, path_and_name) = pattern.split_once(":role/")?;
+    let (_, name) = path_and_name.rsplit_once('/')?;
+    (!name.starts_with('*')).then(|| format!("{start}:role/{name}"))
 }
 
 // Where the cluster looks up an IAM principal: in aws-auth, in access entries, or in both.

@@ -19,6 +19,11 @@ pub(super) enum Mistake {
     IncompleteOwner,
     #[error("a pin needs managers, users or both")]
     EmptyPin,
+    #[error(
+        "`{0}` can match no mapping; give the whole ARN of a role or user, such as \
+         arn:aws:iam::*:role/admin, or an account's number"
+    )]
+    NotAnArn(String),
     #[error("unknown add-on `{given}`; did you mean `{meant}`?")]
     MisspeltAddon { given: String, meant: String },
 }
@@ -44,6 +49,7 @@ pub(super) fn check(policy: &Policy, catalogue: &Catalogue) -> Result<(), Fault>
     check_exceptions(policy)?;
     check_owners(policy)?;
     check_pins(policy)?;
+    check_protected(policy)?;
     check_addon_names(policy, catalogue)
 }
 
@@ -88,6 +94,29 @@ fn check_pins(policy: &Policy) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+/// A pattern that protects nothing would be found out only in the outage.
+fn check_protected(policy: &Policy) -> Result<(), Fault> {
+    for (position, pattern) in policy.aws_auth.protect.iter().enumerate() {
+        if !could_match_a_mapping(&pattern.to_lowercase()) {
+            let place = ["awsAuth", "protect", &position.to_string()];
+            return Mistake::NotAnArn(pattern.clone()).at(&place);
+        }
+    }
+    Ok(())
+}
+
+fn could_match_a_mapping(pattern: &str) -> bool {
+    let start = pattern.split('*').next().unwrap_or_default();
+    let is_arn = start.starts_with("arn:") || "arn:".starts_with(start);
+    let is_account = start.bytes().all(|byte| byte.is_ascii_digit());
+    // Callers are matched by their role, never by a session of it or by an instance's profile.
+    let is_never_matched = [":assumed-role/", ":instance-profile/"]
+        .iter()
+        .any(|resource| pattern.contains(resource));
+    let is_plain = pattern.bytes().all(|byte| byte.is_ascii_graphic());
+    !pattern.is_empty() && is_plain && (is_arn || is_account) && !is_never_matched
 }
 
 /// Any add-on may be named, so only a near miss of a known one is a mistake.

@@ -1,7 +1,7 @@
 //! Reading a policy, and the modes that it gives.
 
 use super::load::PolicyError;
-use super::{Mode, Policy};
+use super::{Mode, Policy, matches_arn};
 use crate::addons::Catalogue;
 use crate::model::rule::Rule;
 
@@ -77,6 +77,17 @@ fn a_slip_is_named_with_its_line_and_the_nearest_word() {
             "needs managers",
         ),
         ("awsAuth:\n  keys:\n    mapUsers: {}", 3, "a pin needs"),
+        (
+            "awsAuth:\n  protect:\n  - '*'\n  - role/a",
+            4,
+            "`role/a` can match no",
+        ),
+        ("awsAuth:\n  protect: ['arn:a arn:b']", 2, "can match no"),
+        (
+            "awsAuth:\n  protect: ['arn:*:assumed-role/a/*']",
+            2,
+            "can match no",
+        ),
     ] {
         let message = error(source);
         assert!(
@@ -101,4 +112,20 @@ addons: {coredns: {mode: warn}, vpc-cni: {mode: disabled}}";
     assert_eq!(policy.mode_for(Rule::OwnedField, "coredns"), Mode::Warn);
     policy.mode = Mode::Disabled;
     assert_eq!(policy.mode_for(Rule::OwnedField, "coredns"), Mode::Disabled);
+}
+
+#[test]
+fn an_arn_pattern_matches_in_any_case_and_may_have_the_roles_path() {
+    let arn = "arn:aws:iam::111122223333:role/AWSReservedSSO_Admin_0a1b";
+    for (resource, is_match) in [
+        ("role/awsreservedsso_admin_0A1B", true),
+        ("role/AWSReservedSSO_Admin_*", true),
+        ("role/aws-reserved/*/AWSReservedSSO_Admin_*", true),
+        ("role/AWSReservedSSO_Admin", false),
+        ("role/aws-reserved/*", false),
+        ("user/team/AWSReservedSSO_Admin_0a1b", false),
+    ] {
+        let pattern = format!("arn:aws:iam::*:{resource}");
+        assert_eq!(matches_arn(&pattern, arn), is_match, "{pattern}");
+    }
 }

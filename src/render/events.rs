@@ -4,9 +4,9 @@ use super::answer::Worded;
 use super::finding::title_of;
 use super::names;
 use super::values::spell;
-use crate::aws_auth::Mapping;
+use crate::aws_auth::Effect;
 use crate::engine::judge::Notice;
-use crate::engine::loss::Loss;
+use crate::engine::loss::{Loss, MappingLoss};
 use crate::engine::overwritten::OverwrittenEdit;
 use crate::engine::weigh::Action;
 use crate::model::overrides::Unlock;
@@ -85,9 +85,7 @@ pub(super) fn unlock_reason(unlock: &Unlock) -> String {
 pub fn of_loss(loss: &Loss) -> EventText {
     match loss {
         Loss::Edit(edit) => of_overwritten_edit(edit),
-        Loss::NodeMapping { mapping, manager } => {
-            of_removed_node_mapping(mapping, manager.as_deref())
-        }
+        Loss::Mapping(mapping) => of_mapping_loss(mapping),
     }
 }
 
@@ -104,16 +102,45 @@ fn of_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
     }
 }
 
-fn of_removed_node_mapping(mapping: &Mapping, manager: Option<&str>) -> EventText {
-    let by_manager = manager.map(|name| format!(" by field manager \"{}\"", names::manager(name)));
+fn of_mapping_loss(
+    MappingLoss {
+        lost,
+        kind,
+        manager,
+    }: &MappingLoss,
+) -> EventText {
+    let sort = if lost.before.is_node() {
+        "node"
+    } else {
+        "protected"
+    };
+    let what = if lost.is_dropped() {
+        "was removed".to_owned()
+    } else {
+        format!("lost {}", names::lost_grants(lost))
+    };
+    let preposition = if lost.is_dropped() {
+        "by"
+    } else {
+        "in a write by"
+    };
+    let by_manager = manager
+        .as_deref()
+        .map(|name| format!(" {preposition} field manager \"{}\"", names::manager(name)));
+    let principal = names::short_principal(&lost.before);
+    let effect = match lost.effect() {
+        Effect::NodesCutOff => format!(": nodes using {principal} can no longer join"),
+        Effect::NodesRenamed => ": nodes that go by such a name can no longer join".to_owned(),
+        Effect::WindowsNetworking => ": Services and DNS fail on its Windows nodes".to_owned(),
+        Effect::NoSignIn => format!(": {principal} can no longer sign in"),
+        Effect::FewerRights => String::new(),
+    };
     EventText {
-        reason: "NodeMappingRemoved",
+        reason: kind.into(),
         message: format!(
-            "The node mapping for {} was removed{}: nodes using {} can no longer join. See \
-             `fieldguard aws-auth history`.",
-            names::principal(mapping),
+            "The {sort} mapping for {} {what}{}{effect}. See `fieldguard aws-auth history`.",
+            names::principal(&lost.before),
             by_manager.unwrap_or_default(),
-            names::short_principal(mapping)
         ),
     }
 }

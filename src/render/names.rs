@@ -1,7 +1,8 @@
 //! Objects, managers and mappings as messages and other tools name them.
 
+use super::prose::some_of;
 use super::quote::shell_word;
-use crate::aws_auth::Mapping;
+use crate::aws_auth::{LostMapping, Mapping};
 use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
 use crate::policy::AuthKey;
@@ -58,4 +59,14 @@ pub fn short_principal(mapping: &Mapping) -> String {
 /// The last part of an ARN, such as `role/batch`.
 pub fn resource(arn: &str) -> String {
     brief(arn.splitn(6, ':').nth(5).unwrap_or(arn), 80)
+}
+
+/// What a weakened mapping loses, such as `ops and the username ann`.
+pub fn lost_grants(lost: &LostMapping) -> String {
+    let groups = lost.groups();
+    let groups = (!groups.is_empty()).then(|| brief(&some_of(&groups, 3), 100));
+    let username = lost
+        .username()
+        .map(|username| format!("the username {}", brief(username, 80)));
+    Vec::from_iter(groups.into_iter().chain(username)).join(" and ")
 }

@@ -1,4 +1,4 @@
-//! `aws-auth-lockout` and `aws-auth-entry`: who would lose access.
+//! `aws-auth-lockout`, and `aws-auth-entry` on what EKS and editors added: who would lose access.
 
 use insta::assert_snapshot;
 use serde_json::{Value, json};
@@ -6,17 +6,6 @@ use serde_json::{Value, json};
 use super::overrides::release;
 use super::steps::*;
 use super::story::*;
-
-const ROLES: &str = ".data.mapRoles";
-
-fn terraform(list: Value) -> Step {
-    apply("Terraform", &roles(list))
-}
-
-fn with(mut mapping: Value, field: &str, value: Value) -> Value {
-    mapping[field] = value;
-    mapping
-}
 
 #[test]
 fn lockout() {
@@ -45,12 +34,30 @@ fn lockout() {
             ]),
         mapped("it is replaced by another")
             .when(terraform(json!([node("new"), admin()])))
-            .passes(),
+            .finds([advised("aws-auth-entry", ROLES)]),
+        mapped("its username gets a misspelt template")
+            .when(terraform(json!([
+                with(
+                    node("nodes"),
+                    "username",
+                    json!("system:node:{{EC2PrivateDnsName}}")
+                ),
+                admin()
+            ])))
+            .finds([
+                refused("aws-auth-lockout", ROLES),
+                advised("aws-auth-suspect", ROLES),
+            ]),
         mapped("it has an access entry")
             .policy("awsAuth: {accessEntries: ['arn:aws:iam::*:role/NODES']}")
             .when(terraform(json!([admin()])))
             .passes(),
         mapped("the key is emptied")
+            .when(terraform(json!([])))
+            .finds(locked_out()),
+        story("the key is emptied beside another")
+            .given([apply("people", &users(json!([person("ann")])))])
+            .given([terraform(json!([nodes, admin()]))])
             .when(terraform(json!([])))
             .finds([
                 refused("aws-auth-lockout", ROLES),
@@ -86,6 +93,192 @@ fn lockout() {
             .given([accounts(json!(["111122223333"]))])
             .when(accounts(json!([])).signed_in_as("user/ann"))
             .finds([refused("aws-auth-lockout", ".data.mapAccounts")]),
+    ]);
+    assert_snapshot!(said);
+}
+
+#[test]
+fn mending_excuses_only_the_misread_value() {
+    let groups = |groups: &[&str]| with(dev(), "groups", json!(groups));
+    let username = |username: &str| with(dev(), "username", json!(username));
+    let master = || role("dev", "system:masters");
+    let among_others = |entries: Value| {
+        let others = [node("nodes"), admin()];
+        terraform(json!(
+            [&others, entries.as_array().unwrap().as_slice()].concat()
+        ))
+    };
+    let mends = |name, from, to| {
+        story(name)
+            .given([among_others(from)])
+            .when(among_others(to).signed_in_as("role/dev"))
+    };
+    let locked_out = || [refused("aws-auth-lockout", ROLES)];
+    let stray = || with(master(), "comment", json!("x"));
+    let folded = || groups(&["ops", "a - system:b"]);
+    let said = play([
+        mends(
+            "the stronger of two copies goes",
+            json!([dev(), master()]),
+            json!([dev()]),
+        )
+        .finds(locked_out()),
+        mends(
+            "the weaker copy goes",
+            json!([dev(), master()]),
+            json!([master()]),
+        )
+        .passes(),
+        mends(
+            "the copy that hid the stronger goes",
+            json!([master(), dev()]),
+            json!([master()]),
+        )
+        .passes(),
+        mends(
+            "a stray field goes, and a group",
+            json!([stray()]),
+            json!([dev()]),
+        )
+        .finds(locked_out()),
+        mends(
+            "only the stray field goes",
+            json!([stray()]),
+            json!([master()]),
+        )
+        .passes(),
+        mends(
+            "folded groups are parted",
+            json!([folded()]),
+            json!([groups(&["ops", "a", "system:b"])]),
+        )
+        .passes(),
+        mends(
+            "another group goes with them",
+            json!([folded()]),
+            json!([groups(&["a", "system:b"])]),
+        )
+        .finds(locked_out()),
+        mends(
+            "two pasted groups are retyped",
+            json!([groups(&["a ", "“b”"])]),
+            json!([groups(&["a", "b"])]),
+        )
+        .passes(),
+        mends(
+            "a pasted group is retyped, and the username too",
+            json!([groups(&["developers "])]),
+            json!([username("d")]),
+        )
+        .finds(locked_out()),
+        mends(
+            "a template is respelt",
+            json!([username("{{Session}}")]),
+            json!([username("d:{{SessionName}}")]),
+        )
+        .passes(),
+        mends(
+            "a reserved username is changed",
+            json!([username("{{SessionName}}:d")]),
+            json!([dev()]),
+        )
+        .passes(),
+        mends(
+            "a group goes with it",
+            json!([username("{{SessionName}}:d")]),
+            json!([groups(&["a"])]),
+        )
+        .finds(locked_out()),
+    ]);
+    assert_snapshot!(said);
+}
+
+#[test]
+fn a_caller_that_got_in_unmapped() {
+    let nodes = node("nodes");
+    let maps = |name, entry: Value, caller: fn(Step) -> Step| {
+        story(name)
+            .given([eks_maps(json!([nodes]))])
+            .when(caller(editor(json!([nodes, entry]))))
+    };
+    let creator = |step: Step| step.signed_in_as("role/Me").in_group("system:masters");
+    let anyone = |step: Step| step.signed_in_as("role/me");
+    let account = || {
+        apply(
+            "accounts",
+            &aws_auth(json!({"mapAccounts": ["111122223333"]})),
+        )
+    };
+    let locked_out = || [refused("aws-auth-lockout", ROLES)];
+    let said = play([
+        maps(
+            "the creator maps itself to less",
+            role("me", "viewers"),
+            creator,
+        )
+        .finds(locked_out()),
+        maps("it makes its role a node role", node("me"), creator).finds(locked_out()),
+        story("it creates aws-auth that way")
+            .when(creator(editor(json!([role("me", "viewers")]))))
+            .finds(locked_out()),
+        maps(
+            "it stays in system:masters",
+            role("me", "system:masters"),
+            creator,
+        )
+        .passes(),
+        maps("it maps someone else", dev(), creator).passes(),
+        maps("it has an access entry", role("me", "viewers"), creator)
+            .policy("awsAuth: {accessEntries: ['*role/me']}")
+            .passes(),
+        maps(
+            "a caller that is not the creator maps itself",
+            role("me", "viewers"),
+            anyone,
+        )
+        .passes(),
+        maps(
+            "one that its account let in takes another name",
+            role("me", "viewers"),
+            anyone,
+        )
+        .given([account()])
+        .finds(locked_out()),
+        maps(
+            "it keeps its name",
+            with(role("me", "viewers"), "username", json!("alice")),
+            anyone,
+        )
+        .given([account()])
+        .passes(),
+    ]);
+    assert_snapshot!(said);
+}
+
+#[test]
+fn emptying_aws_auth() {
+    let emptied = |name, list, migrated: &str| {
+        story(name)
+            .policy(&format!("awsAuth: {{accessEntries: [{migrated}]}}"))
+            .given([terraform(list)])
+            .when(terraform(json!([])))
+    };
+    let all = || json!([node("nodes"), dev(), role("ci", "ci")]);
+    let said = play([
+        emptied("only the nodes are migrated", all(), "'*/nodes'")
+            .finds([refused("aws-auth-lockout", ROLES)]),
+        emptied("all but one are migrated", all(), "'*/nodes', '*/ci'").passes(),
+        emptied("all are migrated", all(), "'*'").passes(),
+        emptied("another key still maps someone", all(), "'*/nodes'")
+            .given([apply("people", &users(json!([person("ann")])))])
+            .passes(),
+        story("two keys go at once")
+            .given([apply(
+                "Terraform",
+                &aws_auth(json!({"mapRoles": [dev()], "mapUsers": [person("ann")]})),
+            )])
+            .when(apply("Terraform", &aws_auth(json!({}))))
+            .finds([refused("aws-auth-lockout", ROLES)]),
     ]);
     assert_snapshot!(said);
 }
@@ -145,7 +338,7 @@ fn entry() {
             .passes(),
         grown("it retires its own node role")
             .when(terraform(json!([batch])))
-            .passes(),
+            .finds([advised("aws-auth-entry", ROLES)]),
         grown("EKS drops what it added")
             .when(eks_maps(json!([nodes])))
             .passes(),
@@ -156,7 +349,7 @@ fn entry() {
         grown("EKS's writer is released")
             .given([release(&roles(json!([])), "vpcLambda@2030-01-01T00:04:00Z")])
             .when(terraform(json!([nodes])))
-            .passes(),
+            .finds([advised("aws-auth-entry", ROLES)]),
         story("with no ledger, a node role goes from a key that EKS wrote last")
             .given([eks_maps(json!([nodes, batch, dev()]))])
             .when(terraform(json!([nodes, dev()])))

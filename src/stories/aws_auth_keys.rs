@@ -7,7 +7,6 @@ use super::overrides::release;
 use super::steps::*;
 use super::story::*;
 
-const ROLES: &str = ".data.mapRoles";
 const USERS: &str = ".data.mapUsers";
 const CLIENT_SIDE: &str = "kubectl-client-side-apply";
 
@@ -56,6 +55,7 @@ fn owners() {
             .finds([
                 refused("aws-auth-key", ROLES),
                 advised("aws-auth-lockout", ROLES),
+                advised("aws-auth-entry", ROLES),
             ]),
         terraformed("it only reorders them")
             .when(update("k9s", &roles(json!([admin(), node("nodes")]))))
@@ -253,6 +253,14 @@ fn repairs() {
         story("an editor mends a misread mapping")
             .given([apply("Terraform", &misread)])
             .when(update("kubectl-edit", &mended))
+            .finds(warned(ROLES)),
+        story("it demotes someone else as well")
+            .given([terraform(json!([node("nodes"), {"rolearn": arn("role/a"), "username": 1}, dev()]))])
+            .when(editor(json!([node("nodes"), {"rolearn": arn("role/a"), "username": "1"}, role("dev", "viewers")])))
+            .finds(denied(ROLES)),
+        story("an editor mends the username that keeps all nodes out")
+            .given([terraform(json!([with(node("nodes"), "username", json!("nodes")), admin()]))])
+            .when(update("kubectl-edit", &base()))
             .finds(warned(ROLES)),
         story("an editor mends the name of a pinned key")
             .policy("awsAuth: {keys: {mapRoles: {managers: [Terraform]}}}")

@@ -1,7 +1,7 @@
 //! What the ledger remembers of aws-auth: who owns each key, who added each mapping, and its
 //! history.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::scene::Scene;
 use super::steps::*;
@@ -9,14 +9,6 @@ use crate::ledger::{AuthLedger, History};
 
 fn ledger_after(steps: &[Step]) -> AuthLedger {
     Scene::after("", steps).product.ledger().unwrap().aws_auth
-}
-
-fn terraform(list: Value) -> Step {
-    apply("Terraform", &roles(list))
-}
-
-fn editor(list: Value) -> Step {
-    update("k9s", &roles(list))
 }
 
 fn short(arn: &str) -> &str {

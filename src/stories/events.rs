@@ -1,7 +1,7 @@
 //! The Kubernetes Events: one for each finding, and one for each loss that a watch shows.
 
 use insta::assert_snapshot;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::ownership::{ARGO, app, argo_applies};
 use super::scene::Scene;
@@ -73,6 +73,51 @@ fn each_kind_of_loss() {
         ),
     ];
     assert_snapshot!(lines_of(losses.iter().flatten().map(events::of_loss)));
+}
+
+/// The Events when EKS writes `to` over a node mapping and `from`.
+fn events_when_eks_changes(policy: &str, from: Value, to: &[Value]) -> Vec<EventText> {
+    let steps = [
+        guard_starts(),
+        terraform(json!([node("nodes"), from])),
+        eks_maps(json!([&[node("nodes")], to].concat())),
+    ];
+    losses_of(policy, &steps)
+        .iter()
+        .map(events::of_loss)
+        .collect()
+}
+
+#[test]
+fn eks_weakens_a_node_mapping_or_drops_a_protected_one() {
+    let events_of =
+        |from, to: &[Value]| events_when_eks_changes("awsAuth: {protect: ['*/dev']}", from, to);
+    let renamed = |username| [with(node("a"), "username", json!(username))];
+    let events = [
+        events_of(windows_node("a"), &[node("a")]),
+        events_of(node("a"), &renamed("system:node:{{SessionName}}")),
+        events_of(node("a"), &renamed("a")),
+        events_of(dev(), &[]),
+        events_of(dev(), &[role("dev", "viewers")]),
+    ];
+    assert_snapshot!(lines_of(events.concat()));
+}
+
+#[test]
+fn a_mapping_that_nothing_depends_on_goes_with_no_event() {
+    for (policy, from) in [
+        ("awsAuth: {accessEntries: ['*/a']}", node("a")),
+        ("awsAuth: {authenticationMode: API}", node("a")),
+        (
+            "awsAuth: {protect: ['*/dev'], accessEntries: ['*/dev']}",
+            dev(),
+        ),
+        ("", dev()),
+    ] {
+        assert_eq!(events_when_eks_changes(policy, from, &[]), [], "{policy}");
+    }
+    let strengthened = events_when_eks_changes("", node("a"), &[windows_node("a")]);
+    assert_eq!(strengthened, []);
 }
 
 #[test]

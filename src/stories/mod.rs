@@ -13,6 +13,7 @@ mod story;
 mod aws_auth_access;
 mod aws_auth_keys;
 mod aws_auth_memory;
+mod aws_auth_nodes;
 mod aws_auth_text;
 mod drift;
 mod events;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::api_server::{Entry, Tracked};
 
 pub const EKS_USER: &str = "eks:addon-manager";
+pub const ROLES: &str = ".data.mapRoles";
 
 /// What a step does to its object.
 #[derive(Clone)]
@@ -280,4 +281,30 @@ pub fn dev() -> Value {
 
 pub fn person(name: &str) -> Value {
     json!({"userarn": arn(&format!("user/{name}")), "username": name, "groups": ["viewers"]})
+}
+
+/// `mapping` with one field set.
+pub fn with(mut mapping: Value, field: &str, value: Value) -> Value {
+    mapping[field] = value;
+    mapping
+}
+
+/// A node role that Windows nodes use.
+pub fn windows_node(name: &str) -> Value {
+    let groups = [
+        "eks:kube-proxy-windows",
+        "system:bootstrappers",
+        "system:nodes",
+    ];
+    with(node(name), "groups", json!(groups))
+}
+
+/// Terraform applies `mapRoles`.
+pub fn terraform(list: Value) -> Step {
+    apply("Terraform", &roles(list))
+}
+
+/// Someone writes `mapRoles` in k9s.
+pub fn editor(list: Value) -> Step {
+    update("k9s", &roles(list))
 }

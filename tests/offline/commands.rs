@@ -124,7 +124,10 @@ fn lint_against_an_earlier_file_shows_who_gains_and_loses() {
 fn lint_against_an_earlier_file_finds_a_lockout() {
     lint_against_the_manifest(&MANIFEST.replace("[system:nodes]", "[]"))
         .prints(1, &["[aws-auth-lockout]"])
-        .prints(1, &["nodes using role/nodes could no longer join"]);
+        .prints(
+            1,
+            &["role/nodes would lose system:nodes, so nodes using it could no longer join"],
+        );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use tracing::warn;
 
 use super::event_queue::Event;
 use crate::daemon::replica::Replica;
-use crate::engine::loss::Loss;
+use crate::engine::loss::{Loss, MappingLossKind};
 use crate::model::object::{Object, ObjectRef};
 use crate::render::events;
 
@@ -13,7 +13,10 @@ use crate::render::events;
 pub fn report(replica: &Replica, loss: &Loss, target: &ObjectRef, object: Option<&Object>) {
     match loss {
         Loss::Edit(_) => replica.cluster_metrics.edits_overwritten.inc(),
-        Loss::NodeMapping { .. } => replica.cluster_metrics.node_mappings_removed.inc(),
+        Loss::Mapping(mapping) if mapping.kind == MappingLossKind::NodeMappingRemoved => {
+            replica.cluster_metrics.node_mappings_removed.inc();
+        }
+        Loss::Mapping(_) => {}
     }
     let text = events::of_loss(loss);
     warn!(object = %target, reason = text.reason, what = text.message, "seen on the watch");

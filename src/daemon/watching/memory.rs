@@ -9,7 +9,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use jiff::Timestamp;
 
 use crate::addons::Catalogue;
-use crate::aws_auth::Mapping;
+use crate::aws_auth::LostMapping;
 use crate::engine::inspect::is_of_interest;
 use crate::ledger::{Ledger, Record};
 use crate::model::object::{Object, ObjectRef, StoredObject, Unreadable};
@@ -218,22 +218,22 @@ impl Memory {
         Some(self.read().ledger.aws_auth.memory.as_ref()?.uid.clone())
     }
 
-    /// Takes in aws-auth as it is now, or that it is gone. Returns the node mappings that it lost.
+    /// Takes in aws-auth as it is now, or that it is gone. Returns who lost access.
     pub fn observe_aws_auth(
         &self,
         object: Option<&Object>,
         policy: &Policy,
         now: Timestamp,
-    ) -> Vec<Mapping> {
+    ) -> Vec<LostMapping> {
         let before = self.read().ledger.aws_auth.clone();
         let mut after = before.clone();
-        let lost_node_mappings = after.note(object, &policy.aws_auth, now);
+        let losses = after.note(object, &policy.aws_auth, now);
         if after != before {
             let mut state = self.write();
             state.ledger.aws_auth = after;
             state.ledger_version += 1;
         }
-        lost_node_mappings
+        losses
     }
 }
 

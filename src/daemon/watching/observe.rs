@@ -51,9 +51,8 @@ pub fn take_in(
     let earlier = memory.observe(stored, object, context.policy, context.catalogue)?;
     let mut losses = Vec::new();
     if target.is_aws_auth() {
-        for mapping in memory.observe_aws_auth(Some(object), context.policy, context.now) {
-            losses.push(Loss::of_node_mapping(mapping, Some(object)));
-        }
+        let lost = memory.observe_aws_auth(Some(object), context.policy, context.now);
+        losses = Loss::of_mappings(lost, Some(object), &context.policy.aws_auth);
     }
     if let Some(earlier) = earlier {
         let ledger = earlier.ledger();
@@ -83,9 +82,6 @@ pub fn take_out(
     if !is_aws_auth_gone {
         return Vec::new();
     }
-    let mappings = memory.observe_aws_auth(None, policy, now);
-    mappings
-        .into_iter()
-        .map(|mapping| Loss::of_node_mapping(mapping, None))
-        .collect()
+    let lost = memory.observe_aws_auth(None, policy, now);
+    Loss::of_mappings(lost, None, &policy.aws_auth)
 }

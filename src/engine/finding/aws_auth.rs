@@ -1,14 +1,13 @@
 //! The facts of a finding on the mappings of aws-auth.
 
-use crate::aws_auth::{Difference, Mapping};
+use crate::aws_auth::{Difference, LostMapping};
+use crate::model::rule::{Rule, Severity};
 use crate::policy::AuthKey;
 
 /// A mapping that a write drops or weakens.
 #[derive(Debug, Clone)]
 pub struct LostAccess {
-    pub before: Mapping,
-    /// None if it is dropped.
-    pub after: Option<Mapping>,
+    pub lost: LostMapping,
     pub reason: LossReason,
 }
 
@@ -22,11 +21,40 @@ pub enum LossReason {
     LastAdministrator,
     /// It is the writer's own.
     OwnMapping,
+    /// The writer got in with no mapping, as the cluster's creator or by its account. A mapping
+    /// takes the place of that.
+    UnmappedCaller,
+    Protected,
     AddedByEks,
+    /// It is a node mapping that this manager added, and that the key's owner has never written.
+    UnknownToOwner {
+        manager: String,
+    },
+    /// It is any other node mapping, which may well be retired.
+    NodeMapping,
     /// The key's owner does not know of it, since this editor added it.
     AddedByEditor {
         manager: String,
     },
+}
+
+impl LossReason {
+    pub(super) fn rule_and_severity(&self) -> (Rule, Severity) {
+        match self {
+            Self::LastNodeMapping { .. } | Self::OwnMapping | Self::UnmappedCaller => {
+                (Rule::AwsAuthLockout, Severity::Violation)
+            }
+            // The cluster's creator, or an access entry, may still be an administrator.
+            Self::LastAdministrator => (Rule::AwsAuthLockout, Severity::Advice),
+            Self::Protected => (Rule::AwsAuthProtected, Severity::Violation),
+            Self::AddedByEks | Self::UnknownToOwner { .. } => {
+                (Rule::AwsAuthEntry, Severity::Violation)
+            }
+            Self::NodeMapping | Self::AddedByEditor { .. } => {
+                (Rule::AwsAuthEntry, Severity::Advice)
+            }
+        }
+    }
 }
 
 /// A write to the mappings of a key that is not the writer's to change.

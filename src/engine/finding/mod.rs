@@ -6,7 +6,7 @@ mod field;
 pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, LossReason, LostAccess, Tool};
 pub use self::field::{Certainty, Drift, DriftKind, Holder, Remedy, ValueChange};
 use crate::addons::{self, Offer};
-use crate::aws_auth::{Mapping, Problem};
+use crate::aws_auth::{LostMapping, Mapping, Problem};
 use crate::model::fieldpath::Path;
 use crate::model::object::ObjectRef;
 use crate::model::rule::{Rule, Severity};
@@ -92,6 +92,10 @@ pub enum Fact {
     AuthDeleted {
         lost: Vec<Mapping>,
     },
+    /// A write leaves aws-auth with no mapping, where it had these.
+    AuthEmptied {
+        lost: Vec<Mapping>,
+    },
     KeyChanged(KeyChange),
 }
 
@@ -163,6 +167,15 @@ impl Finding {
         let fact = Fact::AuthProblem(problem.clone());
         Self::on_aws_auth(problem.rule(), Severity::Violation, fact)
             .at(Path::of_fields(&["data", &problem.key]))
+    }
+
+    pub(super) fn of_lost_access(lost: &LostMapping, reason: LossReason) -> Self {
+        let (rule, severity) = reason.rule_and_severity();
+        let fact = Fact::AccessLost(Box::new(LostAccess {
+            lost: lost.clone(),
+            reason,
+        }));
+        Self::on_aws_auth(rule, severity, fact).at(lost.before.key.path())
     }
 
     pub(super) fn of_look_alike(object: &ObjectRef) -> Self {

@@ -10,7 +10,7 @@ mod shared_field;
 mod unlock_invalid;
 mod unmanaged_setting;
 
-pub(super) use self::aws_auth::lockouts;
+pub(super) use self::aws_auth::lost_between;
 use super::Context;
 use super::stake::{Ownership, Stake};
 use super::weigh::Findings;

@@ -1,5 +1,6 @@
 //! The words of a finding. Every answer, log line, Event and output format takes them from here.
 
+mod access;
 mod aws_auth;
 pub(super) mod drift;
 mod field;
@@ -69,8 +70,9 @@ impl Words {
             Fact::Drifted(facts) => drift::words(finding, facts),
             Fact::AuthProblem(facts) => problem::words(facts),
             Fact::LookAlike => aws_auth::look_alike(&finding.object),
-            Fact::AccessLost(loss) => aws_auth::access_lost(loss),
-            Fact::AuthDeleted { lost } => aws_auth::deleted(lost),
+            Fact::AccessLost(loss) => access::lost(loss),
+            Fact::AuthDeleted { lost } => access::deleted(lost),
+            Fact::AuthEmptied { lost } => access::emptied(lost),
             Fact::KeyChanged(change) => aws_auth::key_changed(change),
         }
     }

@@ -1,15 +1,15 @@
 //! `aws-auth-key`: a write to a key that another tool will overwrite.
 
-use strum::{IntoEnumIterator, VariantNames};
+use strum::IntoEnumIterator;
 
 use super::AuthCase;
-use crate::aws_auth::{Author, CLIENT_SIDE_APPLY, Difference, Habit, Mapping, Problem};
+use super::repair::is_repair;
+use crate::aws_auth::{Author, CLIENT_SIDE_APPLY, Difference, Habit, Mapping};
 use crate::engine::finding::{Fact, Finding, KeyChange, KeyObjection, KeyOwner, OwnedBy, Tool};
 use crate::engine::weigh::Findings;
 use crate::model::glob::any_glob;
 use crate::model::object::Object;
 use crate::model::rule::{Rule, Severity};
-use crate::model::spelling::nearest;
 use crate::policy::{AuthKey, Pin};
 
 /// CDK puts a label that starts with this on all that it applies.
@@ -55,33 +55,6 @@ fn judge_key(auth: &AuthCase, key: AuthKey) -> Option<Finding> {
     });
     let finding = Finding::on_aws_auth(Rule::AwsAuthKey, Severity::violation_if(is_refused), fact);
     Some(finding.at(key.path()).owned_by(objection.owned_by))
-}
-
-/// In an outage the owner's pipeline may be out of reach, and whoever is there must be able to end
-/// it.
-fn is_repair(auth: &AuthCase, key: AuthKey, difference: &Difference) -> bool {
-    difference.lost.is_empty() && (mends_text(auth, key) || lets_nodes_back_in(auth, difference))
-}
-
-/// Whether the write mends a fault in `key`, or a misspelling of it, and brings no new one.
-fn mends_text(auth: &AuthCase, key: AuthKey) -> bool {
-    let breaks_key = |problem: &&Problem| {
-        let meant_key = nearest(&problem.key, AuthKey::VARIANTS.iter().copied());
-        problem.rule() == Rule::AwsAuthInvalid && meant_key == Some(key.name())
-    };
-    // The faults in a key that was unreadable were there before, only hidden.
-    let was_unreadable = auth.before.unreadable_keys.contains(&key);
-    let brings_new_fault = !was_unreadable && auth.introduced.iter().any(breaks_key);
-    auth.mended.iter().any(breaks_key) && !brings_new_fault
-}
-
-fn lets_nodes_back_in(auth: &AuthCase, difference: &Difference) -> bool {
-    if !difference.altered.is_empty() || !difference.gained.iter().any(Mapping::is_node) {
-        return false;
-    }
-    let had_no_nodes = !auth.before.access().into_values().any(Mapping::is_node);
-    let was_dropped = |mapping: &Mapping| auth.memory.dropped.contains_key(&mapping.id());
-    had_no_nodes || difference.gained.iter().all(was_dropped)
 }
 
 fn holders_before(auth: &AuthCase, key: AuthKey) -> Vec<Author> {

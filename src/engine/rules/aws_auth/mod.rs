@@ -1,13 +1,22 @@
 //! The `aws-auth-*` rules. They compare mappings as the authenticator reads them, never text.
 
 mod access;
+mod entry;
 mod key;
+mod lockout;
+mod protected;
+mod repair;
 mod text;
 mod writer;
 
-pub use self::access::lockouts;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+pub use self::access::lost_between;
 use super::Case;
-use crate::aws_auth::{Author, Difference, Habit, Problem, Reading, is_look_alike};
+use crate::aws_auth::{
+    Author, Difference, Habit, LostMapping, Mapping, Problem, Reading, is_look_alike,
+};
 use crate::engine::finding::Finding;
 use crate::engine::weigh::Findings;
 use crate::ledger::AuthMemory;
@@ -26,6 +35,9 @@ struct AuthCase<'a> {
     /// The problems that only `after` has, and those that only `before` has.
     introduced: Vec<&'a Problem>,
     mended: Vec<&'a Problem>,
+    losses: Vec<LostMapping>,
+    /// Worked out on first use, since it takes reading the history.
+    ids_put_back: OnceCell<HashSet<String>>,
     /// As of `before`.
     memory: AuthMemory,
     /// None when the request does not name its manager and gains no field.
@@ -35,6 +47,19 @@ struct AuthCase<'a> {
 impl AuthCase<'_> {
     fn is_released(&self, author: &Author) -> bool {
         self.case.releases.cover(&author.manager, author.time)
+    }
+
+    /// Whether the write gives this principal back a node or protected mapping from the history.
+    fn puts_back(&self, mapping: &Mapping) -> bool {
+        let ids = self.ids_put_back.get_or_init(|| repair::ids_put_back(self));
+        ids.contains(&mapping.id())
+    }
+
+    /// Whether the writer is an owner that has, or had, this name.
+    fn is_writer(&self, manager: &str) -> bool {
+        self.writer
+            .as_ref()
+            .is_some_and(|writer| writer.once_went_by(manager, self.policy))
     }
 
     fn is_by_an_owner(&self) -> bool {
@@ -61,13 +86,16 @@ pub(super) fn judge(case: &Case, findings: &mut Findings) {
         }
         return;
     }
+    let policy = &case.context.policy.aws_auth;
     let auth = AuthCase {
         case,
-        policy: &case.context.policy.aws_auth,
+        policy,
         before: &before,
         after: &after,
         introduced: after.problems_not_in(&before),
         mended: before.problems_not_in(&after),
+        losses: LostMapping::all_between(&before, &after, policy),
+        ids_put_back: OnceCell::new(),
         memory: memory_before(case, &before),
         writer: writer::identify(case),
     };

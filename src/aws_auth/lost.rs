@@ -1,0 +1,134 @@
+//! The access that a later version of aws-auth takes away.
+
+use std::collections::HashSet;
+
+use super::checks::could_be_exempt;
+use super::difference::{Altered, Difference};
+use super::mapping::Mapping;
+use super::names::is_garbled;
+use super::problem::{Fault, Problem};
+use super::reading::Reading;
+use crate::policy::AwsAuthPolicy;
+
+/// kube-proxy on a Windows node gets its rights from this group of the node's own role.
+const WINDOWS_PROXY: &str = "eks:kube-proxy-windows";
+
+/// A mapping that is dropped or weakened.
+#[derive(Debug, Clone)]
+pub struct LostMapping {
+    /// If it is weakened, this leaves out any value that was misread.
+    pub before: Mapping,
+    /// None if it is dropped.
+    pub after: Option<Mapping>,
+}
+
+/// The worst that follows from a lost mapping.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    NodesCutOff,
+    /// It still has a node's username, but of another form.
+    NodesRenamed,
+    /// Windows nodes stay Ready, and lose Services and DNS.
+    WindowsNetworking,
+    NoSignIn,
+    /// Only what RBAC binds to the lost names goes.
+    FewerRights,
+}
+
+/// Groups that are several run together, each with the id of its mapping.
+struct FoldedGroups<'r>(HashSet<(String, &'r str)>);
+
+impl LostMapping {
+    /// Dropped ones first. A mapping that an access entry stands in for is no loss.
+    pub fn all_between(old: &Reading, new: &Reading, policy: &AwsAuthPolicy) -> Vec<Self> {
+        let difference = Difference::between(&old.access(), &new.access());
+        let folded = FoldedGroups::of(old);
+        let dropped = difference.lost.into_iter().map(|before| Self {
+            before,
+            after: None,
+        });
+        let weakened = difference
+            .altered
+            .into_iter()
+            .filter_map(|Altered { before, after }| {
+                Self::if_weakened(without_misread(before, &after, &folded), after)
+            });
+        let all = dropped.chain(weakened);
+        all.filter(|lost| !policy.has_access_entry(&lost.before.arn))
+            .collect()
+    }
+
+    pub fn if_weakened(before: Mapping, after: Mapping) -> Option<Self> {
+        before.is_weakened_by(&after).then_some(Self {
+            before,
+            after: Some(after),
+        })
+    }
+
+    pub fn is_dropped(&self) -> bool {
+        self.after.is_none()
+    }
+
+    /// The groups that it loses.
+    pub fn groups(&self) -> Vec<&String> {
+        let is_kept = |group: &String| {
+            let after = self.after.as_ref();
+            after.is_some_and(|after| after.groups.contains(group))
+        };
+        let groups = self.before.groups.iter();
+        groups.filter(|group| !is_kept(group)).collect()
+    }
+
+    /// The username that it loses.
+    pub fn username(&self) -> Option<&str> {
+        let username = &self.before.username;
+        let after = self.after.as_ref();
+        let is_kept = after.is_some_and(|after| after.username == *username);
+        (!is_kept && !username.is_empty()).then_some(username)
+    }
+
+    pub fn effect(&self) -> Effect {
+        let before = &self.before;
+        let Some(after) = &self.after else {
+            return if before.is_node() {
+                Effect::NodesCutOff
+            } else {
+                Effect::NoSignIn
+            };
+        };
+        let leaves_nodes = before.is_node() && !after.is_node();
+        if leaves_nodes || (before.lets_nodes_join() && !after.lets_nodes_join()) {
+            Effect::NodesCutOff
+        } else if before.lets_nodes_join() && self.username().is_some() {
+            Effect::NodesRenamed
+        } else if before.is_node() && self.groups().iter().any(|group| *group == WINDOWS_PROXY) {
+            Effect::WindowsNetworking
+        } else {
+            Effect::FewerRights
+        }
+    }
+}
+
+impl<'r> FoldedGroups<'r> {
+    fn of(reading: &'r Reading) -> Self {
+        let with_id = |problem: &'r Problem| match &problem.fault {
+            Fault::FoldedGroups(group) => Some((problem.mapping_id()?, group.as_str())),
+            _ => None,
+        };
+        Self(reading.problems.iter().filter_map(with_id).collect())
+    }
+}
+
+/// Takes out the values that were faults themselves, since mending one must change it. Every other
+/// value of the mapping counts, whatever else the write mends.
+fn without_misread(mut before: Mapping, after: &Mapping, folded: &FoldedGroups) -> Mapping {
+    let id = before.id();
+    let is_misread = |group: &str| is_garbled(group) || folded.0.contains(&(id.clone(), group));
+    before.groups.retain(|group| !is_misread(group));
+
+    let mends_node_name = before.is_node() && !before.lets_nodes_join() && after.lets_nodes_join();
+    if mends_node_name || is_garbled(&before.username) || could_be_exempt(&before.username) {
+        before.username = after.username.clone();
+    }
+    before
+}

@@ -1,0 +1,144 @@
+//! Findings on the mappings of aws-auth: who would lose what, and what would follow.
+
+use serde_json::json;
+
+use super::{Contrast, Words};
+use crate::aws_auth::{Effect, LostMapping, Mapping, arn_field};
+use crate::engine::finding::{LossReason, LostAccess};
+use crate::model::json::quote;
+use crate::model::printable::brief;
+use crate::model::value::FieldValue;
+use crate::policy::AuthKey;
+use crate::render::names;
+use crate::render::prose::some_of;
+use crate::render::values::spell;
+
+const TEAR_DOWN: &str = "to tear down with Terraform, run `terraform state rm` on the aws-auth \
+    resource in place of destroying it";
+const IF_MIGRATED: &str =
+    "If it has an access entry, list its ARN under awsAuth.accessEntries in fieldguard's policy";
+
+pub fn lost(LostAccess { lost, reason }: &LostAccess) -> Words {
+    let unset = || spell(&FieldValue::Unset).into_owned();
+    let shown = |mapping: &Mapping| brief(&as_entry(mapping), 240);
+    let values = Contrast {
+        old: match reason {
+            LossReason::UnmappedCaller => unset(),
+            _ => shown(&lost.before),
+        },
+        new: lost.after.as_ref().map_or_else(unset, shown),
+    };
+    Words::new(what(lost, reason), impact(lost), fix(lost, reason)).with_values(values)
+}
+
+fn what(lost: &LostMapping, reason: &LossReason) -> String {
+    let verb = match reason {
+        LossReason::UnmappedCaller => "maps",
+        _ if lost.is_dropped() => "drops",
+        _ => "weakens",
+    };
+    let significance = match reason {
+        LossReason::LastNodeMapping { .. } => ", leaving no node mapping".to_owned(),
+        LossReason::LastAdministrator => ", leaving nobody in system:masters".to_owned(),
+        LossReason::OwnMapping => ", your own mapping".to_owned(),
+        LossReason::UnmappedCaller => ", your own ARN, to less than it has unmapped".to_owned(),
+        LossReason::Protected => ", which is protected".to_owned(),
+        LossReason::AddedByEks => String::new(),
+        LossReason::NodeMapping => ", a node mapping".to_owned(),
+        LossReason::UnknownToOwner { manager } => {
+            format!(", a node mapping added with {}", names::manager(manager))
+        }
+        LossReason::AddedByEditor { manager } => {
+            format!(", added with {}", names::manager(manager))
+        }
+    };
+    format!("{verb} {}{significance}", names::principal(&lost.before))
+}
+
+fn impact(lost: &LostMapping) -> String {
+    const CUT_OFF: &str = "could no longer join, and those running would go NotReady";
+    let principal = names::short_principal(&lost.before);
+    let loses = format!("{principal} would lose {}", names::lost_grants(lost));
+    match lost.effect() {
+        Effect::NodesCutOff if lost.is_dropped() => format!("nodes using {principal} {CUT_OFF}"),
+        Effect::NodesCutOff => format!("{loses}, so nodes using it {CUT_OFF}"),
+        Effect::NodesRenamed => format!("{loses}, so nodes that go by such a name {CUT_OFF}"),
+        Effect::WindowsNetworking => {
+            format!(
+                "{loses}, so Services and DNS would fail on its Windows nodes, which stay Ready"
+            )
+        }
+        Effect::NoSignIn => format!("{principal} could no longer sign in"),
+        Effect::FewerRights => loses,
+    }
+}
+
+fn fix(lost: &LostMapping, reason: &LossReason) -> String {
+    let key = lost.before.key;
+    let entry = brief(&as_entry(&lost.before), 600);
+    let keep = format!("keep this entry in your {key} list: {entry}. {IF_MIGRATED}");
+    match reason {
+        LossReason::LastNodeMapping { empties_key: true } => format!("{keep}; {TEAR_DOWN}"),
+        LossReason::UnmappedCaller => format!(
+            "leave this ARN unmapped, or give it {} too. {IF_MIGRATED}",
+            names::lost_grants(lost)
+        ),
+        LossReason::Protected => {
+            format!("{keep}. To retire it, first take it out of awsAuth.protect there")
+        }
+        LossReason::AddedByEks => format!(
+            "{keep}. If its node group or Fargate profile is no longer needed, delete that, and \
+             EKS removes the mapping"
+        ),
+        LossReason::UnknownToOwner { .. } => {
+            format!("{keep}. If no node uses it any more, apply once with it, and then without")
+        }
+        // As a warning it has little room, and the entry must be whole.
+        LossReason::NodeMapping => format!("if nodes still use it, keep {entry}"),
+        _ => keep,
+    }
+}
+
+/// The entry on one line, valid as both YAML and HCL.
+fn as_entry(mapping: &Mapping) -> String {
+    let arn = quote(&mapping.arn);
+    if mapping.key == AuthKey::Accounts {
+        return arn;
+    }
+    let field = arn_field(mapping.key);
+    let username = quote(&mapping.username);
+    let groups = json!(mapping.groups);
+    format!(r#"{{"{field}": {arn}, "username": {username}, "groups": {groups}}}"#)
+}
+
+pub fn deleted(lost: &[Mapping]) -> Words {
+    all_lost("deletes aws-auth", "edit the ConfigMap in place", lost)
+}
+
+pub fn emptied(lost: &[Mapping]) -> Words {
+    let keep = "keep the entries that are still needed";
+    all_lost("leaves no mapping in aws-auth", keep, lost)
+}
+
+fn all_lost(what: &str, instead: &str, lost: &[Mapping]) -> Words {
+    const EVERYONE: &str = "everyone mapped here would lose access";
+    let principals: Vec<String> = lost.iter().map(names::principal).collect();
+    let node_mappings = lost.iter().filter(|mapping| mapping.is_node());
+    let node_roles: Vec<String> = node_mappings.map(names::short_principal).collect();
+    let impact = if node_roles.is_empty() {
+        EVERYONE.to_owned()
+    } else {
+        format!(
+            "nodes using {} could no longer join, and {EVERYONE}",
+            some_of(&node_roles, 5)
+        )
+    };
+    Words::new(
+        format!("{what}, which maps {}", some_of(&principals, 10)),
+        impact,
+        format!(
+            "{instead}; {TEAR_DOWN}. If all have access entries, list them under \
+             awsAuth.accessEntries in fieldguard's policy"
+        ),
+    )
+}
