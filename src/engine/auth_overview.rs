@@ -9,7 +9,7 @@ use crate::aws_auth::{Author, Habit, Mapping};
 use crate::ledger::AuthMemory;
 use crate::model::object::{Object, ObjectRef, Unreadable};
 use crate::model::overrides::Releases;
-use crate::policy::{AuthKey, Pin};
+use crate::policy::{AuthKey, AwsAuthPolicy, Pin, matches_arn};
 
 /// What `aws-auth show` and the report tell of aws-auth.
 #[derive(Debug)]
@@ -19,6 +19,8 @@ pub struct AuthOverview {
     /// For each key that is present.
     pub key_owners: BTreeMap<AuthKey, Option<Party>>,
     pub problems: Vec<Finding>,
+    /// The patterns of `awsAuth.protect` that match no mapping in effect.
+    pub idle_protections: Vec<String>,
 }
 
 /// A mapping, and who added it if that is known.
@@ -26,6 +28,24 @@ pub struct AuthOverview {
 pub struct AttributedMapping {
     pub mapping: Mapping,
     pub added_by: Option<Party>,
+    pub listing: Option<Listing>,
+}
+
+/// What the policy says of a mapping.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Listing {
+    Protected,
+    /// It may go, even if it is listed as protected too.
+    HasAccessEntry,
+}
+
+impl Listing {
+    fn of(mapping: &Mapping, policy: &AwsAuthPolicy) -> Option<Self> {
+        if policy.has_access_entry(&mapping.arn) {
+            return Some(Self::HasAccessEntry);
+        }
+        policy.protects(&mapping.arn).then_some(Self::Protected)
+    }
 }
 
 /// Someone who added a mapping or owns a key.
@@ -52,6 +72,7 @@ impl AuthOverview {
         let attribute = |mapping: &Mapping| AttributedMapping {
             mapping: mapping.clone(),
             added_by: memory.author_of(mapping).map(party_of),
+            listing: Listing::of(mapping, policy),
         };
         let owner_of = |key: &AuthKey| {
             if let Some(pin) = policy.keys.get(key) {
@@ -60,8 +81,16 @@ impl AuthOverview {
             let owner = memory.key_owners.get(key)?;
             (!releases.cover(&owner.manager, owner.time)).then(|| party_of(owner))
         };
+        let mappings = reading.effective();
+        let mut idle_protections = policy.protect.clone();
+        idle_protections.retain(|pattern| {
+            !mappings
+                .iter()
+                .any(|mapping| matches_arn(pattern, &mapping.arn))
+        });
         Ok(Self {
-            mappings: reading.effective().into_iter().map(attribute).collect(),
+            idle_protections,
+            mappings: mappings.into_iter().map(attribute).collect(),
             key_owners: reading
                 .present_keys
                 .iter()

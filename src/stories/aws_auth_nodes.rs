@@ -4,8 +4,10 @@ use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use super::overrides::release;
+use super::scene::Scene;
 use super::steps::*;
 use super::story::*;
+use crate::render::TextOrJson;
 
 const PROTECT: &str = "awsAuth: {protect: ['arn:aws:iam::*:role/ops*', '*/karpenter']}";
 
@@ -317,4 +319,24 @@ fn putting_back() {
             .when(by_hand(&[batch()]))
             .finds(no_repair()),
     ]);
+}
+
+#[test]
+fn show_marks_what_is_protected_and_history_has_the_groups() {
+    let policy = "awsAuth: {protect: ['*/admin', '*/win', '*/ops'], accessEntries: ['*/win']}";
+    let renamed = with(role("dev", "viewers"), "username", json!("d"));
+    let scene = Scene::without_addons(
+        policy,
+        &[
+            guard_starts(),
+            terraform(json!([admin(), windows_node("win"), ops(), dev()])),
+            eks_maps(json!([admin(), node("win"), renamed])),
+        ],
+    );
+    let printed = |format| {
+        scene
+            .product
+            .show_and_history(&scene.objects()[0], format, scene.now)
+    };
+    assert_snapshot!(printed(TextOrJson::Text) + &printed(TextOrJson::Json));
 }

@@ -11,6 +11,7 @@ use crate::daemon::reporting::census::{Census, Totals};
 use crate::daemon::watching::memory::Memory;
 use crate::daemon::watching::observe::{take_in, take_out};
 use crate::engine::Context;
+use crate::engine::auth_overview::AuthOverview;
 use crate::engine::judge::{Verdict, judge};
 use crate::engine::loss::Loss;
 use crate::engine::scan::{Failure, Inventory, Scan};
@@ -25,7 +26,7 @@ use crate::render::answer::{self, Worded};
 use crate::render::events::EventText;
 use crate::render::finding::printed_path;
 use crate::render::scan::Origin;
-use crate::render::{self, events};
+use crate::render::{self, TextOrJson, events};
 use crate::sources::review::Review;
 
 /// Made once, since there are hundreds of stories.
@@ -239,6 +240,20 @@ impl Product {
         render::report::render(surveys, format, WEEK, now)
             .unwrap()
             .into_plain()
+    }
+
+    /// The output of `aws-auth show`, and then of `aws-auth history`.
+    pub fn show_and_history(&self, aws_auth: &Value, format: TextOrJson, now: Timestamp) -> String {
+        let ledger = self.ledger().unwrap();
+        let context = self.context(Some(&ledger), now);
+        let overview = stored(aws_auth).with_object(|object| AuthOverview::of(object, context));
+        let outputs = [
+            render::aws_auth::overview::render(overview.unwrap(), format),
+            render::aws_auth::history::render(&ledger.aws_auth.history, format),
+        ];
+        outputs
+            .map(|output| output.unwrap().into_plain())
+            .join("\n")
     }
 
     /// The output of `aws-auth restore` for the newest revision.

@@ -1,10 +1,14 @@
 //! The versions of aws-auth, for `aws-auth history` and the report.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::aws_auth::{Mapping, Reading};
 use crate::ledger::{History, Revision};
+use crate::model::json::quote;
 use crate::render::lines::Lines;
 use crate::render::{Output, TextOrJson};
 
@@ -18,10 +22,25 @@ pub struct Version {
     gained: Vec<String>,
     lost: Vec<String>,
     changed: Vec<String>,
+    /// By ARN, for each of those: its groups, or how it changed.
+    details: BTreeMap<String, String>,
 }
 
-impl From<&Revision> for Version {
-    fn from(revision: &Revision) -> Self {
+impl Version {
+    /// `before` is empty if the revision before is not kept.
+    fn of(revision: &Revision, before: &Reading, after: &Reading) -> Self {
+        let old_access = before.access();
+        let new_access = after.access();
+        let with_detail = |arn: &String| {
+            let id = arn.to_lowercase();
+            let detail = match (old_access.get(&id), new_access.get(&id)) {
+                (Some(old), Some(new)) => change_between(old, new),
+                (Some(only), None) | (None, Some(only)) => listed(&only.groups),
+                (None, None) => String::new(),
+            };
+            (!detail.is_empty()).then(|| (arn.clone(), detail))
+        };
+        let arns = [&revision.gained, &revision.lost, &revision.changed];
         Self {
             revision: revision.revision,
             time: revision.time,
@@ -30,12 +49,45 @@ impl From<&Revision> for Version {
             gained: revision.gained.clone(),
             lost: revision.lost.clone(),
             changed: revision.changed.clone(),
+            details: arns.into_iter().flatten().filter_map(with_detail).collect(),
         }
     }
 }
 
+fn listed<'g>(groups: impl IntoIterator<Item = &'g String>) -> String {
+    Vec::from_iter(groups.into_iter().map(String::as_str)).join(", ")
+}
+
+/// Such as `loses ops; gains viewers`.
+fn change_between(old: &Mapping, new: &Mapping) -> String {
+    let mut clauses = Vec::new();
+    for (verb, groups) in [
+        ("loses", listed(old.groups.difference(&new.groups))),
+        ("gains", listed(new.groups.difference(&old.groups))),
+    ] {
+        if !groups.is_empty() {
+            clauses.push(format!("{verb} {groups}"));
+        }
+    }
+    if old.username != new.username {
+        clauses.push(format!(
+            "username {} -> {}",
+            quote(&old.username),
+            quote(&new.username)
+        ));
+    }
+    clauses.join("; ")
+}
+
 pub(in crate::render) fn versions_of(history: &History) -> Vec<Version> {
-    history.0.iter().map(Version::from).collect()
+    let mut versions = Vec::new();
+    let mut before = Reading::default();
+    for revision in &history.0 {
+        let after = revision.reading();
+        versions.push(Version::of(revision, &before, &after));
+        before = after;
+    }
+    versions
 }
 
 pub fn render(history: &History, format: TextOrJson) -> anyhow::Result<Output> {
@@ -84,7 +136,10 @@ fn changes_of(version: &Version) -> Vec<String> {
         ('-', &version.lost),
         ('~', &version.changed),
     ] {
-        changes.extend(arns.iter().map(|arn| format!("{sign} {arn}")));
+        changes.extend(arns.iter().map(|arn| match version.details.get(arn) {
+            Some(detail) => format!("{sign} {arn} ({detail})"),
+            None => format!("{sign} {arn}"),
+        }));
     }
     changes
 }

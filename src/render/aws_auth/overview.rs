@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::history::Version;
-use crate::engine::auth_overview::{AttributedMapping, AuthOverview, Party};
+use crate::engine::auth_overview::{AttributedMapping, AuthOverview, Listing, Party};
 use crate::engine::finding::Finding;
 use crate::model::rule::{Rule, Severity};
 use crate::policy::AuthKey;
@@ -15,11 +15,14 @@ use crate::render::{Output, TextOrJson, names};
 
 /// aws-auth as it stands, and in the report its past too.
 #[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct AuthReport {
     pub exists: bool,
     mappings: Vec<MappingReport>,
     owners: BTreeMap<AuthKey, Option<String>>,
     problems: Vec<ProblemReport>,
+    /// The patterns of `awsAuth.protect` that match no mapping.
+    idle_protections: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Version>,
 }
@@ -33,6 +36,8 @@ struct MappingReport {
     username: String,
     groups: Vec<String>,
     added_by: Option<String>,
+    protected: bool,
+    has_access_entry: bool,
 }
 
 /// A problem of the text.
@@ -66,19 +71,39 @@ impl From<AuthOverview> for AuthReport {
                 .map(|(key, owner)| (key, owner.map(title_of)))
                 .collect(),
             problems: overview.problems.iter().map(ProblemReport::from).collect(),
+            idle_protections: overview.idle_protections,
             history: Vec::new(),
         }
     }
 }
 
 impl From<AttributedMapping> for MappingReport {
-    fn from(AttributedMapping { mapping, added_by }: AttributedMapping) -> Self {
+    fn from(attributed: AttributedMapping) -> Self {
+        let AttributedMapping {
+            mapping,
+            added_by,
+            listing,
+        } = attributed;
         Self {
             key: mapping.key,
             arn: mapping.arn,
             username: mapping.username,
             groups: Vec::from_iter(mapping.groups),
             added_by: added_by.map(title_of),
+            protected: listing == Some(Listing::Protected),
+            has_access_entry: listing == Some(Listing::HasAccessEntry),
+        }
+    }
+}
+
+impl MappingReport {
+    fn listing(&self) -> &'static str {
+        if self.protected {
+            "protected"
+        } else if self.has_access_entry {
+            "access entry"
+        } else {
+            ""
         }
     }
 }
@@ -113,6 +138,7 @@ impl AuthReport {
                 mapping.username.clone(),
                 mapping.groups.join(","),
                 mapping.added_by.clone().unwrap_or_default(),
+                mapping.listing().to_owned(),
             ]
         });
         let owner_rows = self.owners.iter().map(|(key, owner)| {
@@ -120,13 +146,16 @@ impl AuthReport {
         });
 
         let mut lines = Lines::table(
-            ["KEY", "ARN", "USERNAME", "GROUPS", "ADDED BY"],
+            ["KEY", "ARN", "USERNAME", "GROUPS", "ADDED BY", "POLICY"],
             mapping_rows,
         );
         lines.add_blank();
         lines.append(Lines::table(["KEY", "OWNER"], owner_rows));
-        if !self.problems.is_empty() {
+        if !self.problems.is_empty() || !self.idle_protections.is_empty() {
             lines.add_blank();
+        }
+        for pattern in &self.idle_protections {
+            lines.add(format!("awsAuth.protect: no mapping matches {pattern}"));
         }
         for problem in &self.problems {
             lines.add(format!("[{}] {}", problem.rule, problem.message));
