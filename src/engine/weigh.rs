@@ -134,6 +134,12 @@ impl<'a> Findings<'a> {
         is_in_scope(finding, self.context) && !policy.exempts(&self.write.user, finding.rule, now)
     }
 
+    /// Whether a finding so far concerns this path, or one above or inside it.
+    pub fn any_overlaps(&self, path: &Path) -> bool {
+        let mut paths = self.kept.iter().flat_map(|kept| &kept.finding.path);
+        paths.any(|other| other.starts_with(path) || path.starts_with(other))
+    }
+
     /// For a rule that sums up many paths in one finding, and so must leave some out itself.
     pub fn is_ignored(&self, path: &Path) -> bool {
         let target = &self.write.target;

@@ -25,3 +25,4 @@ mod owned_fields;
 mod ownership;
 mod restyling;
 mod weighing;
+mod workloads;

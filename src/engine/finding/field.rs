@@ -29,6 +29,17 @@ impl From<&Change<'_>> for ValueChange {
     }
 }
 
+/// How an addition to a pod template can stop the pods.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum WorkloadChange {
+    /// It limits where they may run.
+    Placement,
+    /// A container runs another program.
+    Command,
+    /// A further container comes with a command.
+    NewContainer,
+}
+
 /// The supported way to get what an edit was after, or to be rid of its traces.
 #[derive(Debug, Clone)]
 pub enum Remedy {

@@ -4,7 +4,7 @@ mod aws_auth;
 mod field;
 
 pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, LossReason, LostAccess, Tool};
-pub use self::field::{Certainty, Drift, DriftKind, Holder, Remedy, ValueChange};
+pub use self::field::{Certainty, Drift, DriftKind, Holder, Remedy, ValueChange, WorkloadChange};
 use crate::addons::{self, Offer};
 use crate::aws_auth::{LostMapping, Mapping, Problem};
 use crate::model::fieldpath::Path;
@@ -62,6 +62,11 @@ pub enum Fact {
     SetByHand {
         change: ValueChange,
         remedy: Remedy,
+    },
+    /// A write adds something to an add-on's pod template that can stop its pods.
+    WorkloadOverridden {
+        change: ValueChange,
+        kind: WorkloadChange,
     },
     ScaledToZero(ValueChange),
     ObjectDeleted,

@@ -9,6 +9,7 @@ mod replicas;
 mod shared_field;
 mod unlock_invalid;
 mod unmanaged_setting;
+mod workload_override;
 
 pub(super) use self::aws_auth::lost_between;
 use super::Context;
@@ -94,6 +95,7 @@ fn judge_update(
     if !stake.is_empty() {
         shared_field::judge(update, stake, findings)?;
         unmanaged_setting::judge(update, stake, &changed, findings)?;
+        workload_override::judge(update, stake, findings);
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Findings on the value of one field, and the supported way to get that value.
 
 use super::{Contrast, Words, is_of_eks, printed_path, title_of};
-use crate::engine::finding::{Finding, Remedy, ValueChange};
+use crate::engine::finding::{Finding, Remedy, ValueChange, WorkloadChange};
 use crate::model::fieldpath::Path;
 use crate::model::printable::brief;
 use crate::model::value::FieldValue;
@@ -35,6 +35,20 @@ pub fn set_by_hand(finding: &Finding, change: &ValueChange, remedy: &Remedy) -> 
     let impact =
         "EKS does not know of it, and an add-on update that starts to set it will conflict";
     of_change(finding, change, impact, fix(finding, remedy))
+}
+
+pub fn workload_overridden(finding: &Finding, change: &ValueChange, kind: WorkloadChange) -> Words {
+    let name = &finding.object.name;
+    let impact = match kind {
+        WorkloadChange::Placement => {
+            format!("{name} would stop on every node that does not meet this")
+        }
+        WorkloadChange::Command => format!("{name} would run this in place of its own program"),
+        WorkloadChange::NewContainer => format!("no pod of {name} is ready while this fails"),
+    };
+    let fix = "if this is a slip, remove it, since no add-on update will; if it is meant, add the \
+        path to `ignore` in fieldguard's policy";
+    of_change(finding, change, &impact, fix.to_owned())
 }
 
 pub fn scaled_to_zero(finding: &Finding, change: &ValueChange) -> Words {

@@ -56,6 +56,9 @@ impl Words {
                 remedy,
             } => field::edited(finding, change, owners_value.as_deref(), remedy),
             Fact::SetByHand { change, remedy } => field::set_by_hand(finding, change, remedy),
+            Fact::WorkloadOverridden { change, kind } => {
+                field::workload_overridden(finding, change, *kind)
+            }
             Fact::ScaledToZero(change) => field::scaled_to_zero(finding, change),
             Fact::ObjectDeleted => ownership::object_deleted(finding),
             Fact::FieldsShared { manager, count } => {

@@ -27,6 +27,8 @@ pub const STORIES: &[Story] = stories![
     the_edit_that_fargate_needs_gets_advice,
     a_setting_made_by_hand_gets_advice,
     applying_the_owners_own_values_gets_advice,
+    a_node_selector_that_parks_the_pods_gets_advice_and_may_be_removed,
+    a_command_gets_advice,
     a_restart_passes,
     an_annotation_of_ones_own_may_come_and_go,
     a_variable_of_ones_own_passes,
@@ -184,6 +186,28 @@ fn applying_the_owners_own_values_gets_advice(lab: &Lab) {
     lab.apply(&addon("Service"), "flux", "flux")
         .warned("shared-field", path)
         .prints(200, &[&format!(r#""flux" now co-owns {path}"#)]);
+}
+
+fn a_node_selector_that_parks_the_pods_gets_advice_and_may_be_removed(lab: &Lab) {
+    let select = |labels| patch_pod(lab, "alice", "ds aws-node", json!({"nodeSelector": labels}));
+    select(json!({"oops": "true"})).warned("workload-override", ".spec.template.spec.nodeSelector");
+    // As the advice says, an update neither conflicts with it nor removes it.
+    let updated = lab.apply_with(&addon("DaemonSet"), "fieldManager=eks", EKS);
+    let pod = &updated.succeeded().json()["spec"]["template"]["spec"];
+    assert_eq!(pod["nodeSelector"], json!({"oops": "true"}));
+    select(Value::Null).silent();
+}
+
+fn a_command_gets_advice(lab: &Lab) {
+    let containers = json!([{"name": "aws-node", "command": ["sleep", "1d"]}]);
+    let path = r#".spec.template.spec.containers[name="aws-node"].command"#;
+    patch_pod(
+        lab,
+        "alice",
+        "ds aws-node",
+        json!({"containers": containers}),
+    )
+    .warned("workload-override", path);
 }
 
 fn a_restart_passes(lab: &Lab) {
