@@ -9,6 +9,7 @@ use super::remembered::{Remembered, RememberedField};
 use crate::model::fieldpath::{Cursor, Element, Path, Set};
 use crate::model::json::Document;
 use crate::model::object::{Claim, Object, Unreadable};
+use crate::model::refilled::is_refilled;
 
 /// The memory of one `managedFields` entry.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -185,7 +186,8 @@ fn shows_new_apply(held_before: &[RememberedField], held_now: &ValuesByPath) -> 
 }
 
 /// Of the fields that left the owner's set, those that an edit took. One that left with its value
-/// intact was given up, unless it is inside an item that was removed or repeated.
+/// intact was given up, unless the server filled it in again, or it is inside an item that was
+/// removed or repeated.
 fn taken_by_an_edit<'f>(
     lost_parents_first: impl Iterator<Item = &'f RememberedField>,
     object: &mut Cursor,
@@ -195,6 +197,7 @@ fn taken_by_an_edit<'f>(
     for field in lost_parents_first {
         let has_changed = !field.value.matches(&object.at(&field.path));
         if has_changed
+            || is_refilled(&field.path)
             || field
                 .path
                 .lineage()

@@ -11,6 +11,7 @@ pub mod kinds;
 pub mod object;
 pub mod overrides;
 pub mod printable;
+pub mod refilled;
 pub mod rule;
 pub mod secret;
 pub mod spelling;

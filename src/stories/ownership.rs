@@ -60,6 +60,12 @@ fn ownership_tamper() {
         |entries: &mut Vec<Entry>| entries[0].members.retain(|place| place[0] != "f:data");
     let redate = |entries: &mut Vec<Entry>| entries[0].time = "2031-01-01T00:00:00Z".to_owned();
     let drop_others = |entries: &mut Vec<Entry>| entries.truncate(1);
+    let mut single_stack = addon_object("Service", "kube-dns");
+    single_stack["spec"]["ipFamilyPolicy"] = json!("SingleStack");
+    let drop_family_policy = |entries: &mut Vec<Entry>| {
+        let members = &mut entries[0].members;
+        members.retain(|place| place.last().unwrap() != "f:ipFamilyPolicy");
+    };
     let fresh = config_map("kube-system", "fresh", json!({"a": "1"}));
     let said = play([
         story("managedFields are stripped")
@@ -89,6 +95,10 @@ fn ownership_tamper() {
             .finds(tampered()),
         story("an object is created under a name like it")
             .when(apply("eksctl", &fresh))
+            .passes(),
+        story("a field leaves EKS's entry that the server fills in again")
+            .given([eks_applies(&single_stack)])
+            .when(edit_entries(&single_stack, drop_family_policy))
             .passes(),
         story("aws-auth is written under EKS's name")
             .when(apply("eks", &roles(json!([node("nodes")]))))

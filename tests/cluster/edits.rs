@@ -51,6 +51,24 @@ pub fn strip_managed_fields(lab: &Lab, user: &str, target: &str) -> Outcome {
     json_patch(lab, user, target, strip)
 }
 
+/// kube-dns, with every field set that the API server would otherwise allocate.
+pub fn service_with_all_allocated(lab: &Lab) -> Value {
+    // Each lab has a range of its own, which starts with this Service's address.
+    let first = lab.get("/api/v1/namespaces/default/services/kubernetes");
+    let address = format!("{}0", first.json()["spec"]["clusterIP"].as_str().unwrap());
+    let mut service = addon("Service");
+    let spec = &mut service["spec"];
+    spec["type"] = json!("LoadBalancer");
+    spec["externalTrafficPolicy"] = json!("Local");
+    spec["healthCheckNodePort"] = json!(30010);
+    spec["ports"][0]["nodePort"] = json!(30020);
+    spec["clusterIP"] = json!(address);
+    spec["clusterIPs"] = json!([address]);
+    spec["ipFamilies"] = json!(["IPv4"]);
+    spec["ipFamilyPolicy"] = json!("SingleStack");
+    service
+}
+
 /// Writes mapRoles as EKS does when a node group comes or goes.
 pub fn eks_writes_roles(lab: &Lab, entries: &[Value]) -> Outcome {
     lab.update(&map_roles(entries), "vpcLambda", "eks:node-manager")

@@ -8,6 +8,7 @@ use crate::engine::stake::{Ownership, Stake};
 use crate::engine::weigh::Findings;
 use crate::model::fieldpath::{Cursor, Member, Set, SetCursor};
 use crate::model::object::{ANCIENT_CHANGES, Claim, Holders, Unreadable};
+use crate::model::refilled::is_refilled;
 use crate::model::rule::{Rule, Severity};
 use crate::model::write::Write;
 
@@ -123,8 +124,9 @@ fn writers_applies<'u>(update: &Update<'u>) -> Vec<&'u Claim<'u>> {
 }
 
 /// Whether any of the fields left the owner's set with its value intact. The API server takes a
-/// field only when its value changes, with two exceptions: it is now inside an atomic struct that
-/// the owner `kept`, or one of `applies` spelled it differently, such as 0.1 for 100m.
+/// field only when its value changes, with three exceptions: it is now inside an atomic struct that
+/// the owner `kept`, one of `applies` spelled it differently, such as 0.1 for 100m, or the write
+/// left it out and the server filled it in again.
 fn any_is_untouched(lost: &[Member], update: &Update, kept: Set, applies: Vec<&Claim>) -> bool {
     let mut kept = SetCursor::new(kept);
     let mut applier = Holders::new(applies);
@@ -134,6 +136,7 @@ fn any_is_untouched(lost: &[Member], update: &Update, kept: Set, applies: Vec<&C
         let value = old_values.at(path);
         let is_intact = !value.is_absent() && value.equals(&new_values.at(path));
         is_intact
+            && !is_refilled(path)
             && !applier.hold(path)
             && !path
                 .lineage()

@@ -13,6 +13,7 @@ fn the_ledger_remembers_what_managed_fields_forget() {
         a_taken_field_stays_guarded_and_may_be_repaired,
         a_removed_variable_may_come_back_only_as_it_was,
         a_field_that_the_owner_gave_up_is_free,
+        a_field_that_the_server_filled_in_again_stays_guarded,
         an_overwritten_edit_is_reported_with_its_lost_value,
         a_stripped_object_stays_guarded,
         a_scale_is_judged_by_its_parent,
@@ -38,6 +39,15 @@ fn a_removed_variable_may_come_back_only_as_it_was(lab: &Lab) {
     set_env(lab, SCENERY, "WARM_ENI_TARGET-").succeeded();
     set_env(lab, "alice", "WARM_ENI_TARGET=4").denied("owned-field", &env_value("WARM_ENI_TARGET"));
     set_env(lab, "alice", "WARM_ENI_TARGET=1").silent();
+}
+
+fn a_field_that_the_server_filled_in_again_stays_guarded(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: enforce");
+    lab.reinstall(&service_with_all_allocated(lab));
+    settle();
+    remove_at(lab, "alice", "svc kube-dns", "/spec/ipFamilyPolicy").silent();
+    let edit = json!({"spec": {"ipFamilyPolicy": "PreferDualStack"}});
+    patch(lab, "alice", "svc kube-dns", edit).denied("owned-field", ".spec.ipFamilyPolicy");
 }
 
 /// EKS applies an aws-node with no grace period, over an edit of the MTU.

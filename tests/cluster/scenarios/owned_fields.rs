@@ -34,6 +34,7 @@ pub const STORIES: &[Story] = stories![
     a_variable_of_ones_own_passes,
     filling_an_empty_struct_passes,
     applying_only_ones_own_fields_passes,
+    leaving_out_what_the_server_fills_in_again_passes,
     old_drift_blocks_no_other_write,
     eks_may_change_and_delete_its_objects,
 ];
@@ -239,6 +240,25 @@ fn applying_only_ones_own_fields_passes(lab: &Lab) {
         "spec": {"template": {"spec": {"containers": [container]}}},
     });
     lab.apply(&own_variable, "team", "ci").silent();
+}
+
+fn leaving_out_what_the_server_fills_in_again_passes(lab: &Lab) {
+    let service = service_with_all_allocated(lab);
+    for pointer in [
+        "/spec/clusterIP",
+        "/spec/clusterIPs",
+        "/spec/ipFamilies",
+        "/spec/ipFamilyPolicy",
+        "/spec/healthCheckNodePort",
+        "/spec/ports/0/nodePort",
+    ] {
+        lab.reinstall(&service);
+        remove_at(lab, "alice", "svc kube-dns", pointer).silent();
+        let live = lab.get(&url_of(&service)).json();
+        assert_eq!(live.pointer(pointer), service.pointer(pointer));
+        lab.apply_with(&service, "fieldManager=eks", EKS)
+            .succeeded();
+    }
 }
 
 fn old_drift_blocks_no_other_write(lab: &Lab) {
