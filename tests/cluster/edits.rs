@@ -62,6 +62,7 @@ pub fn service_with_all_allocated(lab: &Lab) -> Value {
     spec["externalTrafficPolicy"] = json!("Local");
     spec["healthCheckNodePort"] = json!(30010);
     spec["ports"][0]["nodePort"] = json!(30020);
+    spec["ports"][1]["nodePort"] = json!(30021);
     spec["clusterIP"] = json!(address);
     spec["clusterIPs"] = json!([address]);
     spec["ipFamilies"] = json!(["IPv4"]);

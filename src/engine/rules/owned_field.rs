@@ -11,11 +11,24 @@ use crate::engine::stake::Stake;
 use crate::engine::weigh::Findings;
 use crate::ledger::{Remembered, RememberedField};
 use crate::model::fieldpath::{Change, Cursor, Element, Path, Slot};
+use crate::model::json::Json;
 use crate::model::object::{Holders, Unreadable};
 use crate::model::rule::Rule;
 
-/// Go stores none of these maps when it is empty.
-const MAPS_OMITTED_IF_EMPTY: [&str; 3] = ["labels", "annotations", "data"];
+/// The maps in the guarded kinds whose keys are owned one by one. Go stores none of them when it is
+/// empty, whereas it keeps an empty struct.
+const MAPS_OMITTED_IF_EMPTY: [&str; 10] = [
+    "annotations",
+    "binaryData",
+    "data",
+    "labels",
+    "limits",
+    "options",
+    "overhead",
+    "parameters",
+    "requests",
+    "volumeAttributes",
+];
 
 /// A set of paths that can be asked about those above and inside a path.
 #[derive(Default)]
@@ -178,10 +191,12 @@ impl FieldReview<'_, '_> {
     fn is_within_open_struct(&mut self, Change { path, old, new }: &Change) -> bool {
         match new {
             Slot::Repeated(_) => false,
-            // A map that vanishes with its last key is back to what the owner applied.
+            // A map or list that vanishes with its last entry is back to what the owner applied.
             Slot::Absent => {
                 let name = path.last_field().unwrap_or_default();
-                MAPS_OMITTED_IF_EMPTY.contains(&name) && self.everyone.hold_inside(path)
+                let is_list = old.value().is_some_and(Json::is_array);
+                (is_list || MAPS_OMITTED_IF_EMPTY.contains(&name))
+                    && self.everyone.hold_inside(path)
             }
             Slot::One(value) if value.is_object() || value.is_array() => {
                 let was_or_is_empty = is_empty_map(old) || is_empty_map(new);

@@ -33,6 +33,7 @@ pub const STORIES: &[Story] = stories![
     an_annotation_of_ones_own_may_come_and_go,
     a_variable_of_ones_own_passes,
     filling_an_empty_struct_passes,
+    an_addition_under_what_the_owner_applies_empty_may_be_undone,
     applying_only_ones_own_fields_passes,
     leaving_out_what_the_server_fills_in_again_passes,
     old_drift_blocks_no_other_write,
@@ -229,6 +230,56 @@ fn a_variable_of_ones_own_passes(lab: &Lab) {
 fn filling_an_empty_struct_passes(lab: &Lab) {
     let context = json!({"securityContext": {"runAsUser": 0}});
     patch_pod(lab, "alice", "ds aws-node", context).silent();
+}
+
+fn an_addition_under_what_the_owner_applies_empty_may_be_undone(lab: &Lab) {
+    const CONTAINER: &str = "/spec/template/spec/containers/0";
+    let mut manifest = addon("Deployment");
+    manifest["metadata"]["name"] = json!("agent");
+    let container = manifest.pointer_mut(CONTAINER).unwrap();
+    container["resources"] = json!({"requests": {}, "limits": {}});
+    container["env"] = Value::Null;
+    let additions = [
+        (
+            json!({"resources": {"requests": {"cpu": "1"}}}),
+            "resources/requests/cpu",
+        ),
+        (
+            json!({"resources": {"limits": {"cpu": "1"}}}),
+            "resources/limits/cpu",
+        ),
+        (json!({"env": [{"name": "TEAM", "value": "net"}]}), "env/0"),
+    ];
+    for (addition, added) in &additions {
+        // The addition takes the empty field from its owner, and an update gives it back.
+        for is_updated_between in [false, true] {
+            lab.reinstall(&manifest);
+            let mut container = addition.clone();
+            container["name"] = json!("coredns");
+            patch_pod(
+                lab,
+                "alice",
+                "deploy agent",
+                json!({"containers": [container]}),
+            )
+            .silent();
+            if is_updated_between {
+                lab.apply_with(&manifest, "fieldManager=eks", EKS)
+                    .succeeded();
+            }
+            let undone = remove_at(
+                lab,
+                "alice",
+                "deploy agent",
+                &format!("{CONTAINER}/{added}"),
+            );
+            undone.silent();
+            let spec = lab.get(&url_of(&manifest)).json()["spec"].take();
+            let updated = lab.apply_with(&manifest, "fieldManager=eks", EKS);
+            assert_eq!(updated.succeeded().json()["spec"], spec);
+        }
+    }
+    lab.remove(&url_of(&manifest));
 }
 
 fn applying_only_ones_own_fields_passes(lab: &Lab) {
