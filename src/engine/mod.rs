@@ -11,6 +11,7 @@ pub mod judge;
 pub mod lint;
 pub mod loss;
 pub mod overwritten;
+mod own_release;
 pub mod readiness;
 pub mod remedy;
 mod rules;

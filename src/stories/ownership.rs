@@ -180,3 +180,47 @@ fn other_owners() {
     ]);
     assert_snapshot!(said);
 }
+
+#[test]
+fn the_guards_own_release() {
+    let labelled = |name, label: &str, mode: &str| {
+        let mut object = config_map("tools", name, json!({"mode": mode}));
+        object["metadata"]["labels"] = json!({"app.kubernetes.io/name": label});
+        object
+    };
+    let own = |mode| labelled("guard-fieldguard-policy", "fieldguard", mode);
+    let with_helm =
+        |name| story(name).policy("owners: [{name: helm, managers: [helm], users: [ci]}]");
+    let edited = |name, object_name, label| {
+        with_helm(name)
+            .given([update("helm", &labelled(object_name, label, "enforce"))])
+            .when(set_data(
+                &labelled(object_name, label, ""),
+                json!({"mode": "warn"}),
+            ))
+    };
+    let installed = |name| with_helm(name).given([guard_starts(), update("helm", &own("enforce"))]);
+    let owned = || [refused("owned-field", ".data.mode")];
+    play([
+        installed("anyone upgrades it")
+            .when(apply("helm", &own("warn")))
+            .passes(),
+        with_helm("an upgrade adds an object")
+            .when(apply("helm", &own("warn")))
+            .passes(),
+        installed("anyone uninstalls it")
+            .when(delete(&own("")))
+            .passes(),
+        installed("a scan meets an edit of it")
+            .given([update("k9s", &own("warn"))])
+            .passes(),
+        edited(
+            "Helm keeps its records in ConfigMaps",
+            "sh.helm.release.v1.guard.v1",
+            "",
+        )
+        .passes(),
+        edited("another object has the label", "app", "fieldguard").finds(owned()),
+        edited("another object has such a name", "fieldguard-notes", "app").finds(owned()),
+    ]);
+}

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 
 use super::Context;
 use super::finding::Finding;
+use super::own_release::is_of_own_release;
 use super::stake::Ownership;
 use super::weigh::{is_in_scope, weigh_standing};
 use crate::addons::Catalogue;
@@ -62,6 +63,9 @@ pub fn inspect(
     object: &Object,
     context: Context,
 ) -> Result<Inspection, Unreadable> {
+    if is_of_own_release(target, object) {
+        return Ok(Inspection::default());
+    }
     let releases = Releases::in_force([object], context.now);
     let ownership = Ownership::of(target, object, &releases, context)?;
     let mut addons = Vec::new();

@@ -6,6 +6,7 @@ mod tests;
 
 pub use self::notice::{Notice, NoticeKind};
 use super::Context;
+use super::own_release::is_of_own_release;
 use super::rules::{self, Case};
 use super::weigh::{Action, Findings, Weighed};
 use crate::model::canary;
@@ -121,6 +122,10 @@ fn judge_versions(
     new: Option<&Object>,
     context: Context,
 ) -> Result<Judgement, Unreadable> {
+    let subject = old.or(new);
+    if subject.is_some_and(|object| is_of_own_release(&write.target, object)) {
+        return Ok(Judgement::default());
+    }
     // An unlock or a release counts if it was there already, or if this very write sets it.
     let unlock = new
         .into_iter()

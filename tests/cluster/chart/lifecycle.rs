@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{assert_enforces, ca_bundle, install_enforcing, probe, uninstall_and_wipe};
+use super::{
+    assert_enforces, ca_bundle, chart_path, install, install_enforcing, probe, uninstall_and_wipe,
+};
 use crate::edits::apply_roles;
 use crate::kubelet::{self, Pods};
 use crate::lab::*;
@@ -18,6 +20,7 @@ fn install_upgrade_outage_and_uninstall() {
         the_pod_meets_the_restricted_standard,
         a_new_release_warns_and_passes_helm_test,
         an_upgrade_keeps_the_ca_and_brings_the_new_policy,
+        anyone_may_turn_the_guard_down_with_helm_as_an_owner,
         the_pods_may_do_all_their_jobs,
         a_hung_guard_fails_open_in_time_and_doctor_says_why,
         a_dead_guard_fails_open_and_fails_helm_test,
@@ -87,6 +90,36 @@ fn an_upgrade_keeps_the_ca_and_brings_the_new_policy(lab: &Lab) {
         pods.metric("mode enforce") == 2.0
     });
     assert_enforces(lab);
+}
+
+fn anyone_may_turn_the_guard_down_with_helm_as_an_owner(lab: &Lab) {
+    let policy = "policy:
+      mode: enforce
+      owners: [{name: helm, managers: [helm], users: [ci]}]";
+    let values = lab.file("values.yaml", policy);
+    let chart = chart_path();
+    let changes =
+        "--set maxMode=warn,monitoring.dashboard.enabled=true,policy.namespaces={platform}";
+    for helm in ["helm", "helm3", "HELM_DRIVER=configmap helm"] {
+        install(lab, helm, &format!("-f {values}"));
+        let pods = Pods::start(lab);
+        // The same user is refused on any other object of Helm's.
+        let app = config_map("default", "app", json!({"a": "1"}));
+        lab.update(&app, "helm", ADMIN)
+            .denied("ownership-tamper", r#"field manager "helm""#);
+
+        for command in [
+            format!("upgrade fieldguard {chart} -f {values} {changes}"),
+            "rollback fieldguard 1".to_owned(),
+            "uninstall fieldguard".to_owned(),
+        ] {
+            lab.sh(&format!("{helm} {command} -n fieldguard"))
+                .succeeded();
+        }
+        assert_eq!(pods.metric("findings_total"), 1.0, "{}", pods.logs());
+        kill(lab, pods);
+        lab.wipe();
+    }
 }
 
 fn the_pods_may_do_all_their_jobs(lab: &Lab) {
