@@ -140,7 +140,6 @@ fn a_destroy_is_refused_until_the_resource_leaves_the_state(lab: &Lab) {
         .denied_with(&[
             finding("aws-auth-lockout", &arn("role/nodes")),
             finding("aws-auth-entry", &arn("role/nodes")),
-            warning_only("aws-auth-lockout", &arn("role/admin")),
         ])
         .prints(1, &["terraform state rm"]);
     cluster

@@ -2,6 +2,7 @@
 
 mod aws_auth;
 mod fields;
+mod lockouts;
 mod overrides;
 mod storage;
 

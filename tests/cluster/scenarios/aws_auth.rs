@@ -1,6 +1,6 @@
 //! Writes to aws-auth.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::assert_unguarded;
 use crate::edits::*;
@@ -16,6 +16,9 @@ pub const STORIES: &[Story] = stories![
     weakening_the_last_node_mapping_is_refused,
     deleting_aws_auth_is_refused,
     dropping_ones_own_mapping_is_refused,
+    mending_a_duplicate_does_not_excuse_a_demotion,
+    the_creator_must_stay_an_administrator,
+    emptying_aws_auth_is_refused_as_a_delete_is,
     a_tab_that_would_lose_the_whole_key_is_refused,
     a_username_that_could_be_exempt_is_refused,
     a_role_with_a_path_gets_advice,
@@ -27,6 +30,9 @@ pub const STORIES: &[Story] = stories![
     eksctl_on_windows_owns_nothing,
     pulumi_may_move_from_updates_to_applies,
 ];
+
+/// Header names lose their case, so the A of canonicalArn is escaped.
+const CANONICAL_ARN: &str = "Impersonate-Extra-canonical%41rn";
 
 /// The manager `cluster` owns mapRoles, with nodes and an administrator. `people` owns mapUsers.
 fn two_owners(lab: &Lab) {
@@ -91,8 +97,7 @@ fn deleting_aws_auth_is_refused(lab: &Lab) {
 
 fn dropping_ones_own_mapping_is_refused(lab: &Lab) {
     two_owners(lab);
-    // Header names lose their case, so the A of canonicalArn is escaped.
-    let caller = ("Impersonate-Extra-canonical%41rn", &*arn("role/Admin"));
+    let caller = (CANONICAL_ARN, &*arn("role/Admin"));
     let only_nodes = map_roles(&[node("nodes")]);
     let url = format!("{}?fieldManager=cluster", url_of(&only_nodes));
     lab.call("PATCH", &url, "admin", &[APPLY_PATCH, caller], &only_nodes)
@@ -102,6 +107,45 @@ fn dropping_ones_own_mapping_is_refused(lab: &Lab) {
         ])
         .prints(403, &["role/admin, your own mapping"])
         .prints(403, &["leaving nobody in system:masters (warning only)"]);
+}
+
+/// Writes mapRoles by hand, signed in as this role and in this group.
+fn edit_roles_as(lab: &Lab, role: &str, group: &str, entries: &[Value]) -> Outcome {
+    let object = map_roles(entries);
+    let url = format!("{}?fieldManager=kubectl-edit", url_of(&object));
+    let caller = (CANONICAL_ARN, &*arn(role));
+    let headers = [MERGE_PATCH, caller, ("Impersonate-Group", group)];
+    lab.call("PATCH", &url, "caller", &headers, &object)
+}
+
+fn mending_a_duplicate_does_not_excuse_a_demotion(lab: &Lab) {
+    let promoted = role("dev", "system:masters");
+    let twice = [node("nodes"), admin_role(), dev_role(), promoted.clone()];
+    edit_roles(lab, SCENERY, &twice).succeeded();
+    edit_roles_as(lab, "role/dev", "system:masters", &twice[..3])
+        .denied("aws-auth-lockout", &arn("role/dev"))
+        .prints(403, &["role/dev would lose system:masters"]);
+    let once = [node("nodes"), admin_role(), promoted];
+    edit_roles_as(lab, "role/dev", "system:masters", &once).silent();
+}
+
+fn the_creator_must_stay_an_administrator(lab: &Lab) {
+    eks_writes_roles(lab, &[node("nodes")]).succeeded();
+    let maps_itself = |group| {
+        let entries = [node("nodes"), role("creator", group)];
+        edit_roles_as(lab, "role/creator", "system:masters", &entries)
+    };
+    maps_itself("viewers")
+        .denied("aws-auth-lockout", &arn("role/creator"))
+        .prints(403, &["give it system:masters too"]);
+    maps_itself("system:masters").silent();
+}
+
+fn emptying_aws_auth_is_refused_as_a_delete_is(lab: &Lab) {
+    apply_roles(lab, "cluster", &[dev_role(), role("ci", "ci")]).silent();
+    apply_roles(lab, "cluster", &[])
+        .denied("aws-auth-lockout", &arn("role/dev"))
+        .prints(403, &["leaves no mapping", "terraform state rm"]);
 }
 
 fn a_tab_that_would_lose_the_whole_key_is_refused(lab: &Lab) {
