@@ -1,5 +1,7 @@
 //! Weighs findings against the policy: whether each counts, and what is done about it.
 
+use std::collections::BTreeSet;
+
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use super::Context;
@@ -138,6 +140,13 @@ impl<'a> Findings<'a> {
     pub fn any_overlaps(&self, path: &Path) -> bool {
         let mut paths = self.kept.iter().flat_map(|kept| &kept.finding.path);
         paths.any(|other| other.starts_with(path) || path.starts_with(other))
+    }
+
+    /// The rules with a violation so far.
+    pub fn violated_rules(&self) -> BTreeSet<Rule> {
+        let findings = self.kept.iter().map(|kept| &kept.finding);
+        let violations = findings.filter(|finding| finding.is_violation());
+        violations.map(|finding| finding.rule).collect()
     }
 
     /// For a rule that sums up many paths in one finding, and so must leave some out itself.

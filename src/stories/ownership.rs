@@ -108,6 +108,40 @@ fn ownership_tamper() {
 }
 
 #[test]
+fn a_restore_is_told_its_exemption() {
+    const VELERO: &str = "system:serviceaccount:velero:velero";
+    let hand_back = |entries: &mut Vec<Entry>| {
+        entries[0].manager = "eks".to_owned();
+        entries[0].is_apply = true;
+    };
+    let redate = |entries: &mut Vec<Entry>| entries[0].time = "2029-01-01T00:00:00Z".to_owned();
+    let restored_by = |name, manager, user| {
+        story(name)
+            .given([delete(&corefile()), update(manager, &corefile())])
+            .when(edit_entries(&corefile(), hand_back).unnamed().user(user))
+    };
+    let said = play([
+        restored_by("Velero writes managedFields back", "velero", VELERO).finds(tampered()),
+        restored_by(
+            "another tool does",
+            "agent",
+            "system:serviceaccount:backup:agent",
+        )
+        .finds(tampered()),
+        restored_by("a person does", "kubectl-create", "alice").finds(tampered()),
+        story("Velero restores over an existing object")
+            .when(edit_entries(&corefile(), redate).unnamed().user(VELERO))
+            .finds(tampered()),
+        restored_by("it has the exemption", "velero", VELERO)
+            .policy(&format!(
+                "exemptions: [{{users: ['{VELERO}'], rules: [ownership-tamper]}}]"
+            ))
+            .passes(),
+    ]);
+    assert_snapshot!(said);
+}
+
+#[test]
 fn shared_field() {
     let only_labels = json!({
         "apiVersion": "v1", "kind": "ConfigMap", "metadata": corefile()["metadata"],

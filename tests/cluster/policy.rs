@@ -18,6 +18,7 @@ fn each_mode_and_policy_key_takes_effect_live() {
         an_expired_ignore_covers_nothing,
         an_exemption_covers_its_groups_for_its_rules,
         an_expired_exemption_and_an_eks_group_cover_nobody,
+        the_exemption_that_a_restore_is_told_of_lets_it_through,
         a_pinned_key_needs_both_its_manager_and_its_user,
         a_mapping_with_an_access_entry_may_be_dropped,
         in_api_mode_aws_auth_gets_only_advice,
@@ -136,6 +137,33 @@ fn an_expired_exemption_and_an_eks_group_cover_nobody(lab: &Lab) {
     let _guard = guard_with_exceptions(lab);
     let groups = "--as-group=contractors --as-group=eks:kube-proxy-windows";
     dry_run_edit(lab, groups).denied("owned-field", POD_ENI);
+}
+
+fn the_exemption_that_a_restore_is_told_of_lets_it_through(lab: &Lab) {
+    const VELERO: &str = "system:serviceaccount:velero:velero";
+    let guard = lab.guard("mode: enforce");
+    let url = url_of(&addon("ConfigMap"));
+    let backup = lab.get(&url).json();
+    let entries = json!({"metadata": {"managedFields": backup["metadata"]["managedFields"]}});
+    // As Velero does: create the object, and then patch its managedFields back.
+    lab.remove(&url);
+    lab.update(&addon("ConfigMap"), "velero-server", VELERO)
+        .silent();
+    let write_back = || {
+        let headers = [MERGE_PATCH, ("User-Agent", "velero-server")];
+        lab.call("PATCH", &url, VELERO, &headers, &entries)
+    };
+    let denial = write_back().denied("ownership-tamper", ".metadata.managedFields");
+
+    let (_, from_exemption) = denial.message.split_once("restores, add ").unwrap();
+    let (exemption, _) = from_exemption.split_once(" to `exemptions`").unwrap();
+    lab.file(
+        "policy.yaml",
+        &format!("mode: enforce\nexemptions:\n  - {exemption}\n"),
+    );
+    guard.wait_for_metric("policy_reloads_total success", 1.0);
+    write_back().silent();
+    set_corefile(lab, "alice", "x").denied("owned-field", ".data.Corefile");
 }
 
 fn a_pinned_key_needs_both_its_manager_and_its_user(lab: &Lab) {

@@ -3,6 +3,8 @@
 mod aws_auth;
 mod field;
 
+use std::collections::BTreeSet;
+
 pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, LossReason, LostAccess, Tool};
 pub use self::field::{Certainty, Drift, DriftKind, Holder, Remedy, ValueChange, WorkloadChange};
 use crate::addons::{self, Offer};
@@ -79,6 +81,12 @@ pub enum Fact {
     Tampered {
         manager: String,
         how: Tampering,
+    },
+    /// A backup tool writes this manager's entry back. Its user needs an exemption from these rules.
+    Restored {
+        manager: String,
+        user: String,
+        rules: BTreeSet<Rule>,
     },
     /// A write sets this annotation to a value that has no effect.
     BadOverride {

@@ -12,11 +12,14 @@ use crate::model::refilled::is_refilled;
 use crate::model::rule::{Rule, Severity};
 use crate::model::write::Write;
 
-fn report(manager: &str, how: Tampering, stake: &Stake, findings: &mut Findings) {
-    let fact = Fact::Tampered {
+fn tampered(manager: &str, how: Tampering) -> Fact {
+    Fact::Tampered {
         manager: manager.to_owned(),
         how,
-    };
+    }
+}
+
+fn report(fact: Fact, stake: &Stake, findings: &mut Findings) {
     let finding = stake.finding(Rule::OwnershipTamper, Severity::Violation, fact);
     findings.report(finding.at(managed_fields_path()));
 }
@@ -30,7 +33,7 @@ pub(super) fn judge_create(write: &Write, stake: &Stake, findings: &mut Findings
     if let Some(manager) = write.field_manager.as_ref().or(named_by_user_agent)
         && stake.owner.has_manager(manager)
     {
-        report(manager, Tampering::NameBorrowed, stake, findings);
+        report(tampered(manager, Tampering::NameBorrowed), stake, findings);
     }
 }
 
@@ -42,29 +45,72 @@ pub(super) fn judge_update(
     owned_changes: &Paths,
     findings: &mut Findings,
 ) -> Result<(), Unreadable> {
-    if let Some(manager) = borrowed_name(update, stake, ownership) {
-        report(manager, Tampering::NameBorrowed, stake, findings);
+    let write = update.write;
+    let named = write.field_manager.as_deref();
+    if let Some(manager) = named.filter(|manager| stake.owner.has_manager(manager)) {
+        report(tampered(manager, Tampering::NameBorrowed), stake, findings);
         return Ok(());
     }
+
+    let is_new =
+        |claim: &&Claim| update.old.counterpart(claim).is_none() && !ownership.remembers(claim);
+    if let Some(added) = stake.owner.claims_in(update.new).find(is_new) {
+        let fact = of_added_entry(added, update, findings);
+        report(fact, stake, findings);
+        return Ok(());
+    }
+
     for claim in &stake.claims {
         if let Some(how) = tampering_with(claim, update, owned_changes)? {
-            report(&claim.manager, how, stake, findings);
+            let fact = if is_by_velero(write) {
+                restored(claim, write, findings)
+            } else {
+                tampered(&claim.manager, how)
+            };
+            report(fact, stake, findings);
             break;
         }
     }
     Ok(())
 }
 
-/// The owner's manager name, if the write gives it or brings a new entry under it.
-fn borrowed_name<'u>(update: &Update<'u>, stake: &Stake, ownership: &Ownership) -> Option<&'u str> {
-    let named = update.write.field_manager.as_deref();
-    if named.is_some_and(|manager| stake.owner.has_manager(manager)) {
-        return named;
+/// An update can borrow a name through its User-Agent, but an applier's entry must be copied in.
+fn of_added_entry(added: &Claim, update: &Update, findings: &Findings) -> Fact {
+    let write = update.write;
+    let is_copied_by_a_tool = added.is_apply && write.user.is_service_account();
+    let was_made_by_velero = update
+        .old
+        .claims
+        .iter()
+        .any(|claim| is_velero(&claim.manager));
+    if is_copied_by_a_tool || was_made_by_velero || is_by_velero(write) {
+        restored(added, write, findings)
+    } else if added.is_apply {
+        tampered(&added.manager, Tampering::Edited)
+    } else {
+        tampered(&added.manager, Tampering::NameBorrowed)
     }
-    let is_new =
-        |claim: &&Claim| update.old.counterpart(claim).is_none() && !ownership.remembers(claim);
-    let added = stake.owner.claims_in(update.new).find(is_new)?;
-    Some(&added.manager)
+}
+
+/// Velero patches the backup's `managedFields` into each object that it restores. A name proves
+/// nothing, so this only chooses the advice.
+fn is_by_velero(write: &Write) -> bool {
+    is_velero(&write.user.name) || write.field_manager.as_deref().is_some_and(is_velero)
+}
+
+fn is_velero(name: &str) -> bool {
+    name.contains("velero")
+}
+
+fn restored(claim: &Claim, write: &Write, findings: &Findings) -> Fact {
+    // A restore over an existing object may change owned values too.
+    let mut rules = findings.violated_rules();
+    rules.insert(Rule::OwnershipTamper);
+    Fact::Restored {
+        manager: claim.manager.to_string(),
+        user: write.user.name.to_string(),
+        rules,
+    }
 }
 
 /// What the write does to one of the owner's entries that the API server would not have done.

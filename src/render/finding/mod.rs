@@ -65,6 +65,11 @@ impl Words {
                 ownership::fields_shared(finding, manager, *count)
             }
             Fact::Tampered { manager, how } => ownership::tampered(finding, manager, *how),
+            Fact::Restored {
+                manager,
+                user,
+                rules,
+            } => ownership::restored(manager, user, rules),
             Fact::BadOverride {
                 annotation,
                 value,

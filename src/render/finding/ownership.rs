@@ -1,9 +1,13 @@
 //! Findings on whole objects, on the record of who owns what, and on overrides of it.
 
+use std::collections::BTreeSet;
+
 use super::{Words, is_of_eks, printed_path};
 use crate::engine::finding::{Finding, OverrideFault, Tampering, UnlockFault};
+use crate::model::json::quote;
 use crate::model::overrides::UNLOCK_REASON;
 use crate::model::printable::brief;
+use crate::model::rule::Rule;
 use crate::render::names;
 use crate::render::prose::count;
 use crate::render::quote::shell_word;
@@ -84,6 +88,22 @@ fn name_borrowed(finding: &Finding, manager: &str) -> Words {
              fieldguard's policy",
         )
     }
+}
+
+pub fn restored(manager: &str, user: &str, rules: &BTreeSet<Rule>) -> Words {
+    let rules = Vec::from_iter(rules.iter().map(|rule| rule.id())).join(", ");
+    Words::new(
+        format!(
+            "writes the entry of \"{}\" in .metadata.managedFields, as a restore from a backup does",
+            names::manager(manager)
+        ),
+        "the owner takes the restored values for its own",
+        format!(
+            "to allow restores, add {{users: [{}], rules: [{rules}], reason: restores}} to \
+             `exemptions` in fieldguard's policy",
+            quote(user)
+        ),
+    )
 }
 
 pub fn bad_override(
