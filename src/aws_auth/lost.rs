@@ -47,15 +47,35 @@ impl LostMapping {
             before,
             after: None,
         });
-        let weakened = difference
-            .altered
-            .into_iter()
-            .filter_map(|Altered { before, after }| {
-                Self::if_weakened(without_misread(before, &after, &folded), after)
-            });
+        let weakened =
+            difference
+                .altered
+                .into_iter()
+                .filter_map(|Altered { mut before, after }| {
+                    if mends_node_name(&before, &after) {
+                        before.username = after.username.clone();
+                    }
+                    Self::if_weakened(without_misread(before, &after, &folded), after)
+                });
         let all = dropped.chain(weakened);
         all.filter(|lost| !policy.has_access_entry(&lost.before.arn))
             .collect()
+    }
+
+    /// What someone who signs in through the mapping with this id loses. They may have their rights
+    /// through a username that does not suit a node, so mending that is a loss too.
+    pub fn for_its_user(id: &str, old: &Reading, new: &Reading) -> Option<Self> {
+        let before = old.access().remove(id)?.clone();
+        let Some(after) = new.access().remove(id).cloned() else {
+            return Some(Self {
+                before,
+                after: None,
+            });
+        };
+        Self::if_weakened(
+            without_misread(before, &after, &FoldedGroups::of(old)),
+            after,
+        )
     }
 
     pub fn if_weakened(before: Mapping, after: Mapping) -> Option<Self> {
@@ -119,6 +139,10 @@ impl<'r> FoldedGroups<'r> {
     }
 }
 
+fn mends_node_name(before: &Mapping, after: &Mapping) -> bool {
+    before.is_node() && !before.lets_nodes_join() && after.lets_nodes_join()
+}
+
 /// Takes out the values that were faults themselves, since mending one must change it. Every other
 /// value of the mapping counts, whatever else the write mends.
 fn without_misread(mut before: Mapping, after: &Mapping, folded: &FoldedGroups) -> Mapping {
@@ -126,8 +150,7 @@ fn without_misread(mut before: Mapping, after: &Mapping, folded: &FoldedGroups) 
     let is_misread = |group: &str| is_garbled(group) || folded.0.contains(&(id.clone(), group));
     before.groups.retain(|group| !is_misread(group));
 
-    let mends_node_name = before.is_node() && !before.lets_nodes_join() && after.lets_nodes_join();
-    if mends_node_name || is_garbled(&before.username) || could_be_exempt(&before.username) {
+    if is_garbled(&before.username) || could_be_exempt(&before.username) {
         before.username = after.username.clone();
     }
     before

@@ -184,7 +184,13 @@ fn mending_excuses_only_the_misread_value() {
         )
         .passes(),
         mends(
-            "a group goes with it",
+            "the caller's username is made a node's",
+            json!([groups(&["system:nodes"])]),
+            json!([with(node("dev"), "groups", json!(["system:nodes"]))]),
+        )
+        .finds(locked_out()),
+        mends(
+            "a group goes with a reserved username",
             json!([username("{{SessionName}}:d")]),
             json!([groups(&["a"])]),
         )

@@ -6,6 +6,7 @@
 
 mod api_server;
 mod product;
+mod random_aws_auth;
 mod scene;
 mod steps;
 mod story;
@@ -20,6 +21,7 @@ mod events;
 mod formats;
 mod gauges;
 mod lagging_watch;
+mod no_lockout;
 mod overrides;
 mod owned_fields;
 mod ownership;

@@ -55,7 +55,7 @@ impl Scene {
         scene
     }
 
-    fn tick(&mut self) {
+    pub fn tick(&mut self) {
         self.now += SignedDuration::from_mins(1);
     }
 

@@ -73,8 +73,8 @@ fn of_caller(auth: &AuthCase) -> Option<Finding> {
         return None;
     }
     let loss_of = |id: &str| {
-        let lost = auth.losses.iter().find(|lost| lost.before.id() == id)?;
-        Some(Finding::of_lost_access(lost, LossReason::OwnMapping))
+        let lost = LostMapping::for_its_user(id, auth.before, auth.after)?;
+        Some(Finding::of_lost_access(&lost, LossReason::OwnMapping))
     };
     let old_access = auth.before.access();
     if old_access.contains_key(&arn) {
