@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::remembered::{Remembered, RememberedField};
 use crate::model::fieldpath::{Cursor, Element, Path, Set};
 use crate::model::json::Document;
-use crate::model::object::{Claim, Object, Unreadable};
+use crate::model::object::{Claim, Holders, Object, Unreadable};
 use crate::model::refilled::is_refilled;
 
 /// The memory of one `managedFields` entry.
@@ -84,7 +84,7 @@ impl Baseline {
         match owners_write(previous, claim, &held_before, &held_now) {
             OwnersWrite::Nothing => {
                 let lost = held_before.iter().filter(is_not_held_now);
-                still_taken.extend(taken_by_an_edit(lost, &mut cursor));
+                still_taken.extend(taken_by_an_edit(lost, object));
                 baseline.taken = still_taken;
             }
             // An add-on update with PRESERVE also leaves an edit out, and the next one may conflict
@@ -186,27 +186,27 @@ fn shows_new_apply(held_before: &[RememberedField], held_now: &ValuesByPath) -> 
 }
 
 /// Of the fields that left the owner's set, those that an edit took. One that left with its value
-/// intact was given up, unless the server filled it in again, or it is inside an item that was
-/// removed or repeated.
+/// intact was given up, unless it is inside an item that was removed or repeated, the server filled
+/// it in again, or another applier has it unstored.
 fn taken_by_an_edit<'f>(
     lost_parents_first: impl Iterator<Item = &'f RememberedField>,
-    object: &mut Cursor,
+    object: &Object,
 ) -> Vec<RememberedField> {
+    let mut values = Cursor::new(object.json);
+    let mut holders = Holders::new(&object.claims);
     let mut changed_parents: HashSet<&[Element]> = HashSet::new();
     let mut taken = Vec::new();
     for field in lost_parents_first {
-        let has_changed = !field.value.matches(&object.at(&field.path));
-        if has_changed
-            || is_refilled(&field.path)
-            || field
-                .path
-                .lineage()
-                .any(|above| changed_parents.contains(above))
-        {
+        let RememberedField { path, value } = field;
+        let has_changed = !value.matches(&values.at(path));
+        let is_in_changed_item = path.lineage().any(|above| changed_parents.contains(above));
+        // A `false` that is not stored is new to each apply, so two managers never share it.
+        let is_applied_by_another = *value == Remembered::Absent && holders.hold(path);
+        if has_changed || is_in_changed_item || is_refilled(path) || is_applied_by_another {
             taken.push(field.clone());
         }
-        if has_changed && field.value.is_parent() {
-            changed_parents.insert(&field.path.0);
+        if has_changed && value.is_parent() {
+            changed_parents.insert(&path.0);
         }
     }
     taken

@@ -94,7 +94,7 @@ struct FieldReview<'r, 'u> {
     changed_items: Paths,
 }
 
-impl FieldReview<'_, '_> {
+impl<'r> FieldReview<'r, '_> {
     fn judge_held(&mut self, change: &Change, findings: &mut Findings) {
         // Two entries of one owner may hold the same field.
         if !self.changed.insert(&change.path) {
@@ -112,12 +112,10 @@ impl FieldReview<'_, '_> {
             path,
             value: owners_value,
         } = field;
-        let change = Change {
-            path: path.clone(),
-            old: self.old_values.at(path),
-            new: self.new_values.at(path),
+        let Some(change) = self.change_at(path) else {
+            return;
         };
-        if change.old.equals(&change.new) || !self.changed.insert(path) {
+        if !self.changed.insert(path) {
             return;
         }
         let is_repair = owners_value.matches(&change.new);
@@ -132,6 +130,37 @@ impl FieldReview<'_, '_> {
             self.changed_items.insert(path);
         }
         self.report(&change, Some(owners_value), findings);
+    }
+
+    fn change_at(&mut self, path: &Path) -> Option<Change<'r>> {
+        let new = self.new_values.at(path);
+        let mut old = self.old_values.at(path);
+        if old.equals(&new) {
+            old = self
+                .values_in_dropped_copies(path)
+                .into_iter()
+                .find(|value| !value.is_absent() && !value.equals(&new))?;
+        }
+        let path = path.clone();
+        Some(Change { path, old, new })
+    }
+
+    /// If the field is in an item that was repeated and no longer is, its value in each copy.
+    fn values_in_dropped_copies(&mut self, path: &Path) -> Vec<Slot<'r>> {
+        for above in path.lineage() {
+            let item = Path(above.to_vec());
+            if !item.is_item() {
+                continue;
+            }
+            if let Slot::Repeated(copies) = self.old_values.at(&item)
+                && !self.new_values.at(&item).is_repeated()
+            {
+                let inside = Path(path.0[above.len()..].to_vec());
+                let value_in = |copy| Cursor::new(copy).at(&inside);
+                return copies.into_iter().map(value_in).collect();
+            }
+        }
+        Vec::new()
     }
 
     fn report(
@@ -198,6 +227,8 @@ impl FieldReview<'_, '_> {
                 (is_list || MAPS_OMITTED_IF_EMPTY.contains(&name))
                     && self.everyone.hold_inside(path)
             }
+            // When an apply empties a struct, the API server may drop it until the next apply.
+            Slot::One(_) if old.is_absent() && is_empty_map(new) => true,
             Slot::One(value) if value.is_object() || value.is_array() => {
                 let was_or_is_empty = is_empty_map(old) || is_empty_map(new);
                 self.everyone.hold_inside(path) || (was_or_is_empty && self.owner_after.hold(path))

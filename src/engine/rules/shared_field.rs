@@ -52,8 +52,10 @@ fn newly_shared(claim: &Claim, update: &Update, stake: &Stake) -> Result<Vec<Mem
     let mut gained = claim.fields.without(held_before)?;
     gained.retain(|member| {
         let value = new_values.at(&member.path);
+        // A `false` or an empty text is not stored, so the owner's very next apply conflicts on it.
+        let is_unstored = member.is_leaf && value.is_absent();
         owner.hold(&member.path)
-            && can_conflict(member, &value)
+            && (is_unstored || can_conflict(member, &value))
             && value.equals(&old_values.at(&member.path))
     });
     Ok(gained)

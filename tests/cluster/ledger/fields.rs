@@ -14,6 +14,8 @@ fn the_ledger_remembers_what_managed_fields_forget() {
         a_removed_variable_may_come_back_only_as_it_was,
         a_field_that_the_owner_gave_up_is_free,
         a_field_that_the_server_filled_in_again_stays_guarded,
+        an_unstored_false_stays_guarded_after_another_applies_it,
+        a_repeated_variable_is_mended_only_by_keeping_the_owners_copy,
         an_overwritten_edit_is_reported_with_its_lost_value,
         a_stripped_object_stays_guarded,
         a_scale_is_judged_by_its_parent,
@@ -48,6 +50,46 @@ fn a_field_that_the_server_filled_in_again_stays_guarded(lab: &Lab) {
     remove_at(lab, "alice", "svc kube-dns", "/spec/ipFamilyPolicy").silent();
     let edit = json!({"spec": {"ipFamilyPolicy": "PreferDualStack"}});
     patch(lab, "alice", "svc kube-dns", edit).denied("owned-field", ".spec.ipFamilyPolicy");
+}
+
+fn an_unstored_false_stays_guarded_after_another_applies_it(lab: &Lab) {
+    const HOST_PID: &str = ".spec.template.spec.hostPID";
+    let _guard = lab.connected_guard("mode: enforce");
+    let mut only_false = addon("DaemonSet");
+    only_false["metadata"]
+        .as_object_mut()
+        .unwrap()
+        .remove("labels");
+    only_false["spec"] = json!({"template": {"spec": {"hostPID": false}}});
+    lab.apply(&only_false, "team", "alice")
+        .warned("shared-field", HOST_PID);
+    lab.apply_with(&addon("DaemonSet"), "fieldManager=eks", EKS)
+        .prints(409, &[HOST_PID]);
+    patch_pod(lab, "alice", "ds aws-node", json!({"hostPID": true}))
+        .denied("owned-field", HOST_PID);
+}
+
+fn a_repeated_variable_is_mended_only_by_keeping_the_owners_copy(lab: &Lab) {
+    const VARIABLES: &str = "/spec/template/spec/containers/0/env";
+    let _guard = lab.connected_guard("mode: enforce");
+    let mut live = lab.get(&url_of(&addon("DaemonSet"))).json();
+    let variables = live.pointer_mut(VARIABLES).unwrap().as_array_mut().unwrap();
+    variables.insert(3, json!({"name": "AWS_VPC_ENI_MTU", "value": "1500"}));
+    lab.call("PUT", &url_of(&live), SCENERY, &[], &live)
+        .succeeded();
+
+    let remove = |position| {
+        remove_at(
+            lab,
+            "alice",
+            "ds aws-node",
+            &format!("{VARIABLES}/{position}"),
+        )
+    };
+    remove(2)
+        .denied("owned-field", MTU)
+        .prints(1, &[r#""9001" -> "1500""#]);
+    remove(3).silent();
 }
 
 /// EKS applies an aws-node with no grace period, over an edit of the MTU.

@@ -33,6 +33,7 @@ pub const STORIES: &[Story] = stories![
     an_annotation_of_ones_own_may_come_and_go,
     a_variable_of_ones_own_passes,
     filling_an_empty_struct_passes,
+    putting_back_an_empty_struct_that_the_server_dropped_passes,
     an_addition_under_what_the_owner_applies_empty_may_be_undone,
     applying_only_ones_own_fields_passes,
     leaving_out_what_the_server_fills_in_again_passes,
@@ -280,6 +281,18 @@ fn an_addition_under_what_the_owner_applies_empty_may_be_undone(lab: &Lab) {
         }
     }
     lab.remove(&url_of(&manifest));
+}
+
+fn putting_back_an_empty_struct_that_the_server_dropped_passes(lab: &Lab) {
+    const AFFINITY: &str = "/spec/template/spec/affinity";
+    let mut manifest = addon("DaemonSet");
+    *manifest.pointer_mut(AFFINITY).unwrap() = json!({});
+    let applied = lab.apply(&manifest, "eks", EKS).succeeded().json();
+    assert_eq!(applied.pointer(AFFINITY), None);
+    let put_back = patch_pod(lab, "alice", "ds aws-node", json!({"affinity": {}}));
+    put_back.silent();
+    lab.apply_with(&manifest, "fieldManager=eks", EKS)
+        .succeeded();
 }
 
 fn applying_only_ones_own_fields_passes(lab: &Lab) {
