@@ -32,18 +32,19 @@ impl Method {
 /// An edit that the guard judged as a dry run, and that was then made past it.
 pub struct Edit {
     pub method: Method,
-    before: Leaves,
+    pub before: Leaves,
     after: Leaves,
     /// The guard's denial, or its warnings.
     pub answer: String,
 }
 
 impl Edit {
-    /// None if the API server refuses the edit, or if it is an apply that changes no value.
+    /// None if the API server refuses the edit or stores nothing, or if it is an apply that changes no value.
     pub fn make(lab: &Lab, method: Method, live: &Value, edited: &Value) -> Option<Self> {
         let verdict = method.send(lab, edited, "alice", "&dryRun=All");
         let written = method.send(lab, edited, SCENERY, "");
-        if !written.ok {
+        let version_of = |object: &Value| object["metadata"]["resourceVersion"].clone();
+        if !written.ok || version_of(&written.json()) == version_of(live) {
             return None;
         }
         let edit = Self {
@@ -53,6 +54,11 @@ impl Edit {
             answer: format!("{}\n{}", verdict.message, verdict.warnings.join("\n")),
         };
         (method == Method::Update || edit.after != edit.before).then_some(edit)
+    }
+
+    /// Each path that it changes, with its values before and after.
+    pub fn changes(&self) -> String {
+        self.before.describe_changes_to(&self.after)
     }
 
     /// The paths of the guard's `owned-field` findings.
@@ -74,7 +80,7 @@ pub struct NextApply {
     /// What it would change, forced.
     undone: BTreeSet<String>,
     /// An edit can leave the apply invalid. `undone` is then what the edit removed.
-    is_valid: bool,
+    pub is_valid: bool,
 }
 
 impl NextApply {
@@ -100,23 +106,78 @@ impl NextApply {
     }
 }
 
-pub fn assert_nothing_missed(edit: &Edit, next_apply: &NextApply, context: &str) {
+/// A path on which the guard and the API server differ.
+#[derive(Debug)]
+pub struct Disagreement {
+    pub kind: Mistake,
+    pub path: String,
+}
+
+/// What the guard got wrong.
+#[derive(Debug, PartialEq)]
+pub enum Mistake {
+    MissedConflict,
+    MissedUndoing,
+    FalseAlarm,
+}
+
+impl Mistake {
+    fn at(self, path: &str) -> Disagreement {
+        Disagreement {
+            kind: self,
+            path: path.to_owned(),
+        }
+    }
+}
+
+/// `as_applied` is the object as EKS's last apply left it.
+pub fn disagreements(
+    edit: &Edit,
+    next_apply: &NextApply,
+    as_applied: &Leaves,
+) -> Vec<Disagreement> {
+    let mut found = missed(edit, next_apply, as_applied);
+    for path in edit.objections() {
+        let is_undone = next_apply.undone.iter().any(|leaf| is_within(leaf, path));
+        if !is_undone && !next_apply.conflicts.contains(path) {
+            found.push(Mistake::FalseAlarm.at(path));
+        }
+    }
+    if edit.answer.contains("ownership-tamper") {
+        found.push(Mistake::FalseAlarm.at(".metadata.managedFields"));
+    }
+    found
+}
+
+fn missed(edit: &Edit, next_apply: &NextApply, as_applied: &Leaves) -> Vec<Disagreement> {
     // The guard does not name the findings that it cuts from a long list.
     if edit.answer.contains("more finding") {
-        return;
+        return Vec::new();
     }
     let objections = edit.objections();
-    let changed = edit.before.differences(&edit.after);
+    // What goes back to how EKS left it is a repair, whoever holds it then.
+    let mut changed = edit.before.differences(&edit.after);
+    let drifted = as_applied.differences(&edit.after);
+    changed.retain(|path| drifted.contains(path));
+    let mut found = Vec::new();
     for path in &next_apply.conflicts {
-        // A conflict with no change of value is co-ownership, which is shared-field's business.
-        let is_changed = changed.iter().any(|leaf| is_within(leaf, path));
-        let is_missed = is_changed && !objections.contains(path.as_str());
-        assert!(!is_missed, "missed the conflict at {path}: {context}");
+        // Any other conflict is an earlier edit's, or over EKS's own value and so for shared-field.
+        let any_within =
+            |leaves: &BTreeSet<String>| leaves.iter().any(|leaf| is_within(leaf, path));
+        let differs_from_manifest = !next_apply.is_valid || any_within(&next_apply.undone);
+        if any_within(&changed) && differs_from_manifest && !objections.contains(path.as_str()) {
+            found.push(Mistake::MissedConflict.at(path));
+        }
     }
     if !next_apply.is_valid {
-        return;
+        return found;
     }
-    for path in &next_apply.undone {
+    for path in next_apply.undone.intersection(&changed) {
+        // A map comes back for the sake of what is in it, which speaks for itself.
+        let is_inside = |other: &String| other != path && is_within(other, path);
+        if next_apply.undone.iter().any(is_inside) {
+            continue;
+        }
         let overlaps = |named: &&str| is_within(path, named) || is_within(named, path);
         // Putting a field back can bring the API server's defaults along, beside it.
         let is_beside = |named: &&str| {
@@ -124,21 +185,11 @@ pub fn assert_nothing_missed(edit: &Edit, next_apply: &NextApply, context: &str)
             parent.is_some_and(|(parent, _)| is_within(path, parent))
         };
         let is_default = !edit.after.has(path) && objections.iter().any(is_beside);
-        assert!(
-            is_default || objections.iter().any(overlaps),
-            "missed that {path} is undone: {context}"
-        );
+        if !is_default && !objections.iter().any(overlaps) {
+            found.push(Mistake::MissedUndoing.at(path));
+        }
     }
-}
-
-pub fn assert_no_false_alarm(edit: &Edit, next_apply: &NextApply, context: &str) {
-    for path in edit.objections() {
-        let is_undone = next_apply.undone.iter().any(|leaf| is_within(leaf, path));
-        assert!(
-            is_undone || next_apply.conflicts.contains(path),
-            "objected to {path} for nothing: {context}"
-        );
-    }
+    found
 }
 
 pub fn sort_of(edit: &Edit, next_apply: &NextApply) -> &'static str {

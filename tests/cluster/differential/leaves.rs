@@ -15,7 +15,11 @@ impl Leaves {
         let mut leaves = Self::default();
         leaves.add(object, String::new());
         let is_bookkeeping = |path: &str| BOOKKEEPING.iter().any(|word| path.contains(word));
-        leaves.0.retain(|path, _| !is_bookkeeping(path));
+        // The API server keeps this one equal to serviceAccountName.
+        let is_alias = |path: &str| path.ends_with(".serviceAccount");
+        leaves
+            .0
+            .retain(|path, _| !is_bookkeeping(path) && !is_alias(path));
         leaves
     }
 
@@ -35,7 +39,13 @@ impl Leaves {
                     self.add(item, format!("{path}[{selector}]"));
                 }
             }
-            leaf => self.0.entry(path).or_default().push(leaf.clone()),
+            // A second copy of an item shows at the item, and here only if its value is another.
+            leaf => {
+                let values = self.0.entry(path).or_default();
+                if !values.contains(leaf) {
+                    values.push(leaf.clone());
+                }
+            }
         }
     }
 
@@ -50,6 +60,14 @@ impl Leaves {
             .filter(|path| self.0.get(*path) != other.0.get(*path))
             .cloned()
             .collect()
+    }
+
+    pub fn describe_changes_to(&self, later: &Self) -> String {
+        let describe = |path: String| {
+            let [old, new] = [self, later].map(|leaves| json!(leaves.0.get(&path)));
+            format!("  {path}: {old} -> {new}")
+        };
+        Vec::from_iter(self.differences(later).into_iter().map(describe)).join("\n")
     }
 
     /// These leaves, and those of `earlier` that they lack.

@@ -3,6 +3,7 @@
 mod judged;
 mod leaves;
 mod random_edit;
+mod sequences;
 mod single;
 
 const POLICY: &str = "

@@ -35,6 +35,26 @@ pub fn edit_at_random(object: &mut Value, rng: &mut Rng) {
     }
 }
 
+/// Puts one differing part of `object`, which may be all of its spec, back as `earlier` has it.
+pub fn revert_at_random(object: &mut Value, earlier: &Value, rng: &mut Rng) {
+    let mut pointers = Vec::new();
+    collect_pointers(object, String::new(), &mut pointers);
+    pointers.retain(|pointer| {
+        (pointer == "/spec" || is_editable(pointer))
+            && object.pointer(pointer) != earlier.pointer(pointer)
+    });
+    let Some(pointer) = rng.choice(&pointers) else {
+        return;
+    };
+    match earlier.pointer(pointer) {
+        Some(value) => *object.pointer_mut(pointer).unwrap() = value.clone(),
+        None => {
+            let (parent, last) = pointer.rsplit_once('/').unwrap();
+            remove(object.pointer_mut(parent).unwrap(), last);
+        }
+    }
+}
+
 /// The JSON pointer of something to edit.
 fn choose_target(object: &Value, rng: &mut Rng) -> Option<String> {
     let mut pointers = Vec::new();

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::judged::{
-    Edit, Method, NextApply, assert_no_false_alarm, assert_nothing_missed, sort_of,
-};
+use super::judged::{Edit, Method, NextApply, disagreements, sort_of};
 use super::random_edit::edit_at_random;
 use super::{POLICY, seed};
 use crate::lab::*;
@@ -34,13 +32,14 @@ fn the_guard_objects_exactly_when_the_next_apply_would_conflict_or_undo() {
         for number in 1..=count {
             let edit = first_valid_edit(&lab, &manifest, &mut rng);
             let next_apply = NextApply::after(&edit, &lab, &manifest);
-            let context = format!(
-                "seed {seed}, {kind} edit {number}, by {:?}\n{}",
-                edit.method, edit.answer
+            let found = disagreements(&edit, &next_apply, &edit.before);
+            assert!(
+                found.is_empty(),
+                "seed {seed}, {kind} edit {number}, by {:?}: {found:?}\n{}\n{}",
+                edit.method,
+                edit.changes(),
+                edit.answer
             );
-            assert!(!edit.answer.contains("ownership-tamper"), "{context}");
-            assert_nothing_missed(&edit, &next_apply, &context);
-            assert_no_false_alarm(&edit, &next_apply, &context);
             *seen.get_mut(sort_of(&edit, &next_apply)).unwrap() += 1;
         }
     }
