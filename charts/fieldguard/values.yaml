@@ -9,6 +9,9 @@ imagePullSecrets: []
 policy:
   mode: warn
   namespaces: [kube-system]
+  # List your admin and node roles, so that no pipeline can drop them from aws-auth.
+  # awsAuth:
+  #   protect: ["arn:aws:iam::*:role/AWSReservedSSO_AdministratorAccess_*"]
 
 # Caps every mode in the policy, for a quick retreat: disabled, audit or warn.
 maxMode: ""
