@@ -54,6 +54,8 @@ impl Author {
         match self.manager.as_str() {
             "vpcLambda" | "eks" => Habit::Eks,
             BEFORE_FIRST_APPLY | ANCIENT_CHANGES => Habit::Editor,
+            // A restore happens once, so nothing will overwrite what follows it.
+            manager if manager.starts_with("velero") => Habit::Editor,
             _ if !self.is_apply && self.is_among(&policy.editors) => Habit::Editor,
             _ => Habit::Owner,
         }

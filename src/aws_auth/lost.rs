@@ -4,14 +4,24 @@ use std::collections::HashSet;
 
 use super::checks::could_be_exempt;
 use super::difference::{Altered, Difference};
-use super::mapping::Mapping;
+use super::mapping::{MASTERS, Mapping, NODES};
 use super::names::is_garbled;
 use super::problem::{Fault, Problem};
 use super::reading::Reading;
+use crate::model::spelling::nearest_within;
 use crate::policy::AwsAuthPolicy;
 
 /// kube-proxy on a Windows node gets its rights from this group of the node's own role.
 const WINDOWS_PROXY: &str = "eks:kube-proxy-windows";
+
+/// A group that is all but spelt as one of these is a typo.
+const BUILT_IN_GROUPS: [&str; 5] = [
+    MASTERS,
+    NODES,
+    "system:bootstrappers",
+    "system:node-proxier",
+    WINDOWS_PROXY,
+];
 
 /// A mapping that is dropped or weakened.
 #[derive(Debug, Clone)]
@@ -47,23 +57,20 @@ impl LostMapping {
             before,
             after: None,
         });
-        let weakened =
-            difference
-                .altered
-                .into_iter()
-                .filter_map(|Altered { mut before, after }| {
-                    if mends_node_name(&before, &after) {
-                        before.username = after.username.clone();
-                    }
-                    Self::if_weakened(without_misread(before, &after, &folded), after)
-                });
+        let if_weakened = |Altered { mut before, after }| {
+            if mends_username(&before, &after) {
+                before.username = after.username.clone();
+            }
+            Self::if_weakened(without_misread(before, &after, &folded), after)
+        };
+        let weakened = difference.altered.into_iter().filter_map(if_weakened);
         let all = dropped.chain(weakened);
         all.filter(|lost| !policy.has_access_entry(&lost.before.arn))
             .collect()
     }
 
     /// What someone who signs in through the mapping with this id loses. They may have their rights
-    /// through a username that does not suit a node, so mending that is a loss too.
+    /// through a username that is reserved or does not suit a node, so mending that is a loss too.
     pub fn for_its_user(id: &str, old: &Reading, new: &Reading) -> Option<Self> {
         let before = old.access().remove(id)?.clone();
         let Some(after) = new.access().remove(id).cloned() else {
@@ -89,8 +96,7 @@ impl LostMapping {
         self.after.is_none()
     }
 
-    /// The groups that it loses.
-    pub fn groups(&self) -> Vec<&String> {
+    pub fn lost_groups(&self) -> Vec<&String> {
         let is_kept = |group: &String| {
             let after = self.after.as_ref();
             after.is_some_and(|after| after.groups.contains(group))
@@ -99,8 +105,7 @@ impl LostMapping {
         groups.filter(|group| !is_kept(group)).collect()
     }
 
-    /// The username that it loses.
-    pub fn username(&self) -> Option<&str> {
+    pub fn lost_username(&self) -> Option<&str> {
         let username = &self.before.username;
         let after = self.after.as_ref();
         let is_kept = after.is_some_and(|after| after.username == *username);
@@ -119,9 +124,14 @@ impl LostMapping {
         let leaves_nodes = before.is_node() && !after.is_node();
         if leaves_nodes || (before.lets_nodes_join() && !after.lets_nodes_join()) {
             Effect::NodesCutOff
-        } else if before.lets_nodes_join() && self.username().is_some() {
+        } else if before.lets_nodes_join() && self.lost_username().is_some() {
             Effect::NodesRenamed
-        } else if before.is_node() && self.groups().iter().any(|group| *group == WINDOWS_PROXY) {
+        } else if before.is_node()
+            && self
+                .lost_groups()
+                .iter()
+                .any(|group| *group == WINDOWS_PROXY)
+        {
             Effect::WindowsNetworking
         } else {
             Effect::FewerRights
@@ -139,18 +149,24 @@ impl<'r> FoldedGroups<'r> {
     }
 }
 
-fn mends_node_name(before: &Mapping, after: &Mapping) -> bool {
-    before.is_node() && !before.lets_nodes_join() && after.lets_nodes_join()
+/// Whether the username had to change, though it worked as one.
+fn mends_username(before: &Mapping, after: &Mapping) -> bool {
+    let was_no_nodes = before.is_node() && !before.lets_nodes_join();
+    (was_no_nodes && after.lets_nodes_join()) || could_be_exempt(&before.username)
 }
 
 /// Takes out the values that were faults themselves, since mending one must change it. Every other
 /// value of the mapping counts, whatever else the write mends.
 fn without_misread(mut before: Mapping, after: &Mapping, folded: &FoldedGroups) -> Mapping {
     let id = before.id();
-    let is_misread = |group: &str| is_garbled(group) || folded.0.contains(&(id.clone(), group));
+    let mut newly_built_in = Vec::from(BUILT_IN_GROUPS);
+    newly_built_in.retain(|group| after.groups.contains(*group) && !before.groups.contains(*group));
+    let is_misread = |group: &str| {
+        let is_respelt = nearest_within(2, group, newly_built_in.iter().copied()).is_some();
+        is_respelt || is_garbled(group) || folded.0.contains(&(id.clone(), group))
+    };
     before.groups.retain(|group| !is_misread(group));
-
-    if is_garbled(&before.username) || could_be_exempt(&before.username) {
+    if is_garbled(&before.username) {
         before.username = after.username.clone();
     }
     before

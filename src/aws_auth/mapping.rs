@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::names::is_garbled;
+use super::names::could_name_a_node;
 use crate::model::yaml::Position;
 use crate::policy::AuthKey;
 
@@ -44,7 +44,7 @@ impl Mapping {
 
     /// The Node authorizer wants the username as well as the group.
     pub fn lets_nodes_join(&self) -> bool {
-        self.is_node() && self.username.starts_with("system:node:") && !is_garbled(&self.username)
+        self.is_node() && could_name_a_node(&self.username)
     }
 
     pub fn is_master(&self) -> bool {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::aws_auth::{Difference, LostMapping, Mapping, Reading};
 use crate::model::object::{Claim, Object};
-use crate::policy::AwsAuthPolicy;
+use crate::policy::{AuthKey, AwsAuthPolicy};
 
 const REVISIONS_KEPT: usize = 20;
 
@@ -85,33 +85,43 @@ impl History {
         LostMapping::all_between(&old_reading, &new_reading, policy)
     }
 
-    /// Every form that the mappings with these ids have had.
+    /// The forms that the mappings with these ids have had, oldest first.
     pub fn forms_of(&self, ids: &HashSet<String>) -> Vec<Mapping> {
         // Reading a revision is slow, so it takes only the last one with each form.
         let is_wanted = |arn: &String| ids.contains(&arn.to_lowercase());
-        let ends_a_form = |next: &Revision| next.lost.iter().chain(&next.changed).any(is_wanted);
-        let revisions = self
-            .0
-            .iter()
-            .enumerate()
-            .filter_map(|(position, revision)| {
-                let next = self.0.get(position + 1);
-                next.is_none_or(ends_a_form).then_some(revision)
-            });
-        revisions
-            .flat_map(|revision| revision.mappings_among(ids))
-            .collect()
-    }
-
-    /// The ids of all mappings in the revisions that these managers wrote.
-    pub fn ids_written_by(&self, is_writer: impl Fn(&str) -> bool) -> HashSet<String> {
-        let mut ids = HashSet::new();
-        for revision in &self.0 {
-            if revision.manager.as_deref().is_some_and(&is_writer) {
-                ids.extend(revision.reading().access().into_keys());
+        let mut forms = Vec::new();
+        for (position, revision) in self.0.iter().enumerate() {
+            let next = self.0.get(position + 1);
+            if next.is_none_or(|next| next.lost.iter().chain(&next.changed).any(is_wanted)) {
+                forms.extend(revision.mappings_among(ids));
             }
         }
-        ids
+        forms
+    }
+
+    /// The ids of all that was mapped whenever one of these managers wrote `mapRoles`.
+    pub fn ids_written_by(&self, is_writer: impl Fn(&str) -> bool) -> HashSet<String> {
+        let Some(oldest) = self.0.first() else {
+            return HashSet::new();
+        };
+        let mut mapped: HashSet<String> = oldest.reading().access().into_keys().collect();
+        let mut earlier_roles = None;
+        let mut written = HashSet::new();
+        for revision in &self.0 {
+            mapped.extend(revision.gained.iter().map(|arn| arn.to_lowercase()));
+            for arn in &revision.lost {
+                mapped.remove(&arn.to_lowercase());
+            }
+            let roles = revision
+                .data
+                .as_ref()
+                .and_then(|data| data.get(AuthKey::Roles.name()));
+            if roles != earlier_roles && revision.manager.as_deref().is_some_and(&is_writer) {
+                written.extend(mapped.iter().cloned());
+            }
+            earlier_roles = roles;
+        }
+        written
     }
 
     fn push(&mut self, revision: Revision) {

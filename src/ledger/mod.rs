@@ -45,7 +45,7 @@ pub struct AuthLedger {
 }
 
 impl Ledger {
-    /// The part that bears on one write. It is cheap to make, so no lock is held while judging.
+    /// The part that bears on one write. It shares every large text, and no lock is held while judging.
     pub fn excerpt_for(&self, write: &Write) -> Self {
         let mut excerpt = Self::default();
         let uid = write.object_uid().unwrap_or_default();

@@ -55,9 +55,14 @@ impl Default for AwsAuthPolicy {
 
 impl AwsAuthPolicy {
     pub fn has_access_entry(&self, arn: &str) -> bool {
-        self.access_entries
-            .iter()
-            .any(|pattern| matches_arn(pattern, arn))
+        // Less its path, `role/migrated/node*` would take in roles that have no access entry.
+        let matches = |pattern: &String| match pattern.rsplit_once('/') {
+            Some((_, name)) if name.contains('*') => {
+                glob(&pattern.to_lowercase(), &arn.to_lowercase())
+            }
+            _ => matches_arn(pattern, arn),
+        };
+        self.access_entries.iter().any(matches)
     }
 
     pub fn protects(&self, arn: &str) -> bool {

@@ -20,7 +20,7 @@ pub(super) enum Mistake {
     #[error("a pin needs managers, users or both")]
     EmptyPin,
     #[error(
-        "`{0}` can match no mapping; give the whole ARN of a role or user, such as \
+        "`{0}` can match no mapping; give an ARN that names the role or user, such as \
          arn:aws:iam::*:role/admin, or an account's number"
     )]
     NotAnArn(String),
@@ -111,10 +111,14 @@ fn could_match_a_mapping(pattern: &str) -> bool {
     let start = pattern.split('*').next().unwrap_or_default();
     let is_arn = start.starts_with("arn:") || "arn:".starts_with(start);
     let is_account = start.bytes().all(|byte| byte.is_ascii_digit());
-    // Callers are matched by their role, never by a session of it or by an instance's profile.
-    let is_never_matched = [":assumed-role/", ":instance-profile/"]
-        .iter()
-        .any(|resource| pattern.contains(resource));
+    // Callers are matched by their role's name, never by its path, a session or an instance profile.
+    let is_of_session = pattern.contains(":sts::") && pattern.contains("role/");
+    let role = pattern.split_once(":role/").map(|(_, role)| role);
+    let picks_by_path = role.is_some_and(|role| role.ends_with("/*"));
+    let is_never_matched = is_of_session
+        || picks_by_path
+        || pattern.contains(":assumed-role/")
+        || pattern.contains(":instance-profile/");
     let is_plain = pattern.bytes().all(|byte| byte.is_ascii_graphic());
     !pattern.is_empty() && is_plain && (is_arn || is_account) && !is_never_matched
 }

@@ -84,6 +84,16 @@ fn a_slip_is_named_with_its_line_and_the_nearest_word() {
         ),
         ("awsAuth:\n  protect: ['arn:a arn:b']", 2, "can match no"),
         (
+            "awsAuth:\n  protect: ['arn:*:role/team/*']",
+            2,
+            "can match no",
+        ),
+        (
+            "awsAuth:\n  protect: ['arn:aws:sts::1:role/a']",
+            2,
+            "can match no",
+        ),
+        (
             "awsAuth:\n  protect: ['arn:*:assumed-role/a/*']",
             2,
             "can match no",
@@ -128,4 +138,17 @@ fn an_arn_pattern_matches_in_any_case_and_may_have_the_roles_path() {
         let pattern = format!("arn:aws:iam::*:{resource}");
         assert_eq!(matches_arn(&pattern, arn), is_match, "{pattern}");
     }
+}
+
+#[test]
+fn a_path_never_widens_what_has_an_access_entry() {
+    let policy =
+        parse(b"awsAuth: {accessEntries: ['*:role/moved/node*', '*:role/moved/ci']}").unwrap();
+    let has_entry = |name| {
+        policy
+            .aws_auth
+            .has_access_entry(&format!("arn:aws:iam::1:role/{name}"))
+    };
+    assert!(has_entry("ci"));
+    assert!(!has_entry("node-prod"));
 }

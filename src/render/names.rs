@@ -63,10 +63,10 @@ pub fn resource(arn: &str) -> String {
 
 /// What a weakened mapping loses, such as `ops and the username ann`.
 pub fn lost_grants(lost: &LostMapping) -> String {
-    let groups = lost.groups();
+    let groups = lost.lost_groups();
     let groups = (!groups.is_empty()).then(|| brief(&some_of(&groups, 3), 100));
     let username = lost
-        .username()
+        .lost_username()
         .map(|username| format!("the username {}", brief(username, 80)));
     Vec::from_iter(groups.into_iter().chain(username)).join(" and ")
 }

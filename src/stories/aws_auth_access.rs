@@ -98,6 +98,32 @@ fn lockout() {
 }
 
 #[test]
+fn a_username_that_no_node_can_have_is_a_lockout() {
+    let renamed = |username: &'static str| {
+        story(username)
+            .given([terraform(json!([node("nodes")]))])
+            .when(terraform(json!([with(
+                node("nodes"),
+                "username",
+                json!(username)
+            )])))
+    };
+    let locked_out = || {
+        [
+            refused("aws-auth-lockout", ROLES),
+            advised("aws-auth-suspect", ROLES),
+        ]
+    };
+    play([
+        renamed("system:node:").finds(locked_out()),
+        renamed("system:node:{EC2PrivateDNSName}").finds(locked_out()),
+        renamed("system:node:${EC2PrivateDNSName}").finds(locked_out()),
+        renamed("system:node:EC2PrivateDNSName").finds(locked_out()),
+        renamed("system:node:{{SessionName}}.ec2").finds([advised("aws-auth-entry", ROLES)]),
+    ]);
+}
+
+#[test]
 fn mending_excuses_only_the_misread_value() {
     let groups = |groups: &[&str]| with(dev(), "groups", json!(groups));
     let username = |username: &str| with(dev(), "username", json!(username));
@@ -178,21 +204,21 @@ fn mending_excuses_only_the_misread_value() {
         )
         .passes(),
         mends(
-            "a reserved username is changed",
+            "a reserved username, which works, is changed",
             json!([username("{{SessionName}}:d")]),
             json!([dev()]),
         )
-        .passes(),
+        .finds(locked_out()),
+        mends(
+            "a group with an apostrophe goes",
+            json!([groups(&["O’Brien"])]),
+            json!([groups(&[])]),
+        )
+        .finds(locked_out()),
         mends(
             "the caller's username is made a node's",
             json!([groups(&["system:nodes"])]),
             json!([with(node("dev"), "groups", json!(["system:nodes"]))]),
-        )
-        .finds(locked_out()),
-        mends(
-            "a group goes with a reserved username",
-            json!([username("{{SessionName}}:d")]),
-            json!([groups(&["a"])]),
         )
         .finds(locked_out()),
     ]);

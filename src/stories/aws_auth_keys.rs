@@ -81,6 +81,10 @@ fn owners() {
             .given([update("eksctl", &base())])
             .when(update("k9s", &grown()))
             .passes(),
+        story("an editor follows a restore")
+            .given([update("velero-server", &base())])
+            .when(update("k9s", &grown()))
+            .passes(),
         story("an editor follows kubectl apply")
             .given([update(CLIENT_SIDE, &base())])
             .when(update("kubectl-edit", &grown()))
@@ -257,6 +261,18 @@ fn repairs() {
         story("it demotes someone else as well")
             .given([terraform(json!([node("nodes"), {"rolearn": arn("role/a"), "username": 1}, dev()]))])
             .when(editor(json!([node("nodes"), {"rolearn": arn("role/a"), "username": "1"}, role("dev", "viewers")])))
+            .finds(denied(ROLES)),
+        story("it adds someone as well")
+            .given([apply("Terraform", &misread)])
+            .when(editor(json!([node("nodes"), {"rolearn": arn("role/a"), "username": "1"}, admin()])))
+            .finds(denied(ROLES)),
+        story("an editor removes a second entry that hid the first")
+            .given([terraform(json!([dev(), role("dev", "a")]))])
+            .when(editor(json!([dev()])))
+            .finds(warned(ROLES)),
+        story("it replaces both with a third")
+            .given([terraform(json!([dev(), role("dev", "a")]))])
+            .when(editor(json!([role("dev", "b")])))
             .finds(denied(ROLES)),
         story("an editor mends the username that keeps all nodes out")
             .given([terraform(json!([with(node("nodes"), "username", json!("nodes")), admin()]))])

@@ -56,6 +56,19 @@ fn a_node_mapping_never_goes_in_silence() {
             .given([release(&roles(base()), "Terraform@2030-01-01T00:05:00Z")])
             .when(flux(base()))
             .finds(violation()),
+        added_by_eksctl("it has written only another key")
+            .given([apply(
+                "kustomize-controller",
+                &users(json!([person("ann")])),
+            )])
+            .when(apply(
+                "kustomize-controller",
+                &aws_auth(json!({"mapUsers": [person("ann")], "mapRoles": base()})),
+            ))
+            .finds(violation()),
+        added_by_eksctl("it maps the role as no node")
+            .when(flux(base_and(&[role("karpenter", "viewers")])))
+            .finds(violation()),
         added_by_eksctl("it has applied it unchanged")
             .given([flux(with_karpenter())])
             .when(flux(base()))
@@ -185,6 +198,15 @@ fn protected() {
             .finds(violation())
             .finds(violation())
             .finds([advised("aws-auth-entry", ROLES)]),
+        story("a typo in a built-in group is mended")
+            .policy(PROTECT)
+            .given([terraform(base_and(&[with(
+                karpenter(),
+                "groups",
+                json!(["system:bootstrappers", "system:node"]),
+            )]))])
+            .when(terraform(base_and(&[karpenter()])))
+            .passes(),
         mapped("it makes one an administrator")
             .when(ops_becomes(role("ops", "system:masters")))
             .passes(),
@@ -214,7 +236,8 @@ fn putting_back() {
     let no_repair = || [refused("aws-auth-key", ROLES)];
     let batch = || node("batch");
     let viewer = || role("ops", "viewers");
-    play([
+    let by_session = |name| with(node(name), "username", json!("system:node:{{SessionName}}"));
+    let said = play([
         went("a node mapping", &[batch()], &[])
             .when(by_hand(&[batch()]))
             .finds(repair()),
@@ -248,6 +271,7 @@ fn putting_back() {
             &[role("karpenter", "system:masters")],
         )
         .when(by_hand(&[karpenter()]))
+        .finds([advised("aws-auth-protected", ROLES)])
         .finds(repair()),
         went("by another owner", &[batch()], &[])
             .when(apply("flux", &roles(base_and(&[batch()]))))
@@ -312,13 +336,43 @@ fn putting_back() {
             &[viewer()],
         )
         .when(by_hand(&[ops()]))
-        .finds([refused("aws-auth-protected", ROLES)])
+        .finds([advised("aws-auth-protected", ROLES)])
         .finds(repair()),
+        went("the slip, once it was mended", &[ops()], &[viewer()])
+            .given([by_hand(&[ops()])])
+            .when(terraform(base_and(&[viewer()])))
+            .finds([refused("aws-auth-protected", ROLES)]),
+        went(
+            "a protected node role's username",
+            &[karpenter()],
+            &[by_session("karpenter")],
+        )
+        .when(terraform(base_and(&[karpenter()])))
+        .finds([advised("aws-auth-protected", ROLES)]),
+        went("any other node role's", &[batch()], &[by_session("batch")])
+            .when(terraform(base_and(&[batch()])))
+            .finds([advised("aws-auth-entry", ROLES)]),
+        went(
+            "a first form that let no node in",
+            &[role("karpenter", "a")],
+            &[karpenter()],
+        )
+        .when(terraform(base_and(&[role("karpenter", "a")])))
+        .finds([refused("aws-auth-protected", ROLES)]),
+        story("a slip in a role of EKS's, once it was mended")
+            .given([guard_starts(), eks_maps(base_and(&[batch()]))])
+            .given([
+                terraform(base_and(&[by_session("batch")])),
+                by_hand(&[batch()]),
+            ])
+            .when(terraform(base_and(&[by_session("batch")])))
+            .finds([refused("aws-auth-entry", ROLES)]),
         story("with no ledger")
             .given([terraform(base_and(&[batch()])), terraform(base())])
             .when(by_hand(&[batch()]))
             .finds(no_repair()),
     ]);
+    assert_snapshot!(said);
 }
 
 #[test]

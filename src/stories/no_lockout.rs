@@ -83,7 +83,7 @@ impl Cluster {
             Some("the last node mapping")
         } else if PROTECTED
             .iter()
-            .any(|role| loses(role) && !self.revives(role, &after))
+            .any(|role| loses(role) && !self.is_mended(role, &after))
         {
             Some("a protected mapping")
         } else {
@@ -91,23 +91,24 @@ impl Cluster {
         }
     }
 
-    /// Whether a node role whose nodes are shut out lets them in again. It counts as one if it was
-    /// one before, or lacks only a node's username.
-    fn revives(&self, role: &str, after: &Grants) -> bool {
-        let is_node_in = |grants: &Grants| grants.get(role).is_some_and(Grant::lets_nodes_join);
-        let was_node = self
-            .versions
-            .iter()
-            .any(|version| is_node_in(&version.grants()));
-        let before = self.present().grants();
-        let lacks_only_name =
-            before
-                .get(role)
-                .zip(after.get(role))
-                .is_some_and(|(before, after)| {
-                    before.is_node() && after.groups.is_superset(&before.groups)
-                });
-        (was_node || lacks_only_name) && !is_node_in(&before) && is_node_in(after)
+    /// Whether the role is mended, though it loses something by that: it regains what an earlier form
+    /// had, or it gets the node's username that it lacks.
+    fn is_mended(&self, role: &str, next: &Grants) -> bool {
+        let present = self.present().grants();
+        let (Some(before), Some(after)) = (present.get(role), next.get(role)) else {
+            return false;
+        };
+        let forms = self.versions.iter().map(Version::grants);
+        let mut older = forms.filter_map(|mut grants| grants.remove(role));
+        let goes_back = older
+            .any(|form| form.groups.is_subset(&after.groups) && form.username == after.username);
+        let cuts_nodes_off =
+            before.lets_nodes_join() && !after.lets_nodes_join() && !after.groups.contains(MASTERS);
+        let gets_its_name = before.is_node()
+            && !before.lets_nodes_join()
+            && after.lets_nodes_join()
+            && after.groups.is_superset(&before.groups);
+        (goes_back && !after.is_kept_by(before) && !cuts_nodes_off) || gets_its_name
     }
 }
 

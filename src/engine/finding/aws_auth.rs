@@ -25,6 +25,10 @@ pub enum LossReason {
     /// takes the place of that.
     UnmappedCaller,
     Protected,
+    /// It returns to an earlier form, which lacks something that it has now.
+    PutBack {
+        is_protected: bool,
+    },
     AddedByEks,
     /// It is a node mapping that this manager added, and that the key's owner has never written.
     UnknownToOwner {
@@ -47,6 +51,8 @@ impl LossReason {
             // The cluster's creator, or an access entry, may still be an administrator.
             Self::LastAdministrator => (Rule::AwsAuthLockout, Severity::Advice),
             Self::Protected => (Rule::AwsAuthProtected, Severity::Violation),
+            Self::PutBack { is_protected: true } => (Rule::AwsAuthProtected, Severity::Advice),
+            Self::PutBack { .. } => (Rule::AwsAuthEntry, Severity::Advice),
             Self::AddedByEks | Self::UnknownToOwner { .. } => {
                 (Rule::AwsAuthEntry, Severity::Violation)
             }

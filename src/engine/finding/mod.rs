@@ -108,6 +108,8 @@ pub enum Fact {
     /// A write leaves aws-auth with no mapping, where it had these.
     AuthEmptied {
         lost: Vec<Mapping>,
+        /// Whether a key is unreadable, so that no teardown is meant.
+        is_by_a_slip: bool,
     },
     KeyChanged(KeyChange),
 }

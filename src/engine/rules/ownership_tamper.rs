@@ -78,11 +78,8 @@ pub(super) fn judge_update(
 fn of_added_entry(added: &Claim, update: &Update, findings: &Findings) -> Fact {
     let write = update.write;
     let is_copied_by_a_tool = added.is_apply && write.user.is_service_account();
-    let was_made_by_velero = update
-        .old
-        .claims
-        .iter()
-        .any(|claim| is_velero(&claim.manager));
+    let old_claims = update.old.claims.as_slice();
+    let was_made_by_velero = matches!(old_claims, [only] if is_velero(&only.manager));
     if is_copied_by_a_tool || was_made_by_velero || is_by_velero(write) {
         restored(added, write, findings)
     } else if added.is_apply {

@@ -28,12 +28,18 @@ pub fn lost(LostAccess { lost, reason }: &LostAccess) -> Words {
         },
         new: lost.after.as_ref().map_or_else(unset, shown),
     };
-    Words::new(what(lost, reason), impact(lost), fix(lost, reason)).with_values(values)
+    let impact = match reason {
+        // It may well end an outage, so nothing is said of one.
+        LossReason::PutBack { .. } => what_it_loses(lost),
+        _ => impact(lost),
+    };
+    Words::new(what(lost, reason), impact, fix(lost, reason)).with_values(values)
 }
 
 fn what(lost: &LostMapping, reason: &LossReason) -> String {
     let verb = match reason {
         LossReason::UnmappedCaller => "maps",
+        LossReason::PutBack { .. } => "puts back an earlier form of",
         _ if lost.is_dropped() => "drops",
         _ => "weakens",
     };
@@ -43,7 +49,7 @@ fn what(lost: &LostMapping, reason: &LossReason) -> String {
         LossReason::OwnMapping => ", your own mapping".to_owned(),
         LossReason::UnmappedCaller => ", your own ARN, to less than it has unmapped".to_owned(),
         LossReason::Protected => ", which is protected".to_owned(),
-        LossReason::AddedByEks => String::new(),
+        LossReason::AddedByEks | LossReason::PutBack { .. } => String::new(),
         LossReason::NodeMapping => ", a node mapping".to_owned(),
         LossReason::UnknownToOwner { manager } => {
             format!(", a node mapping added with {}", names::manager(manager))
@@ -55,10 +61,15 @@ fn what(lost: &LostMapping, reason: &LossReason) -> String {
     format!("{verb} {}{significance}", names::principal(&lost.before))
 }
 
+fn what_it_loses(lost: &LostMapping) -> String {
+    let principal = names::short_principal(&lost.before);
+    format!("{principal} would lose {}", names::lost_grants(lost))
+}
+
 fn impact(lost: &LostMapping) -> String {
     const CUT_OFF: &str = "could no longer join, and those running would go NotReady";
     let principal = names::short_principal(&lost.before);
-    let loses = format!("{principal} would lose {}", names::lost_grants(lost));
+    let loses = what_it_loses(lost);
     match lost.effect() {
         Effect::NodesCutOff if lost.is_dropped() => format!("nodes using {principal} {CUT_OFF}"),
         Effect::NodesCutOff => format!("{loses}, so nodes using it {CUT_OFF}"),
@@ -93,6 +104,10 @@ fn fix(lost: &LostMapping, reason: &LossReason) -> String {
         LossReason::UnknownToOwner { .. } => {
             format!("{keep}. If no node uses it any more, apply once with it, and then without")
         }
+        LossReason::PutBack { .. } => {
+            "nothing, if that was a slip; otherwise add it again from `fieldguard aws-auth history`"
+                .to_owned()
+        }
         // As a warning it has little room, and the entry must be whole.
         LossReason::NodeMapping => format!("if nodes still use it, keep {entry}"),
         _ => keep,
@@ -115,9 +130,13 @@ pub fn deleted(lost: &[Mapping]) -> Words {
     all_lost("deletes aws-auth", "edit the ConfigMap in place", lost)
 }
 
-pub fn emptied(lost: &[Mapping]) -> Words {
+pub fn emptied(lost: &[Mapping], is_by_a_slip: bool) -> Words {
     let keep = "keep the entries that are still needed";
-    all_lost("leaves no mapping in aws-auth", keep, lost)
+    let mut words = all_lost("leaves no mapping in aws-auth", keep, lost);
+    if is_by_a_slip {
+        words.fix = "mend the text, which the authenticator cannot read".to_owned();
+    }
+    words
 }
 
 fn all_lost(what: &str, instead: &str, lost: &[Mapping]) -> Words {

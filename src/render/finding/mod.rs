@@ -80,7 +80,7 @@ impl Words {
             Fact::LookAlike => aws_auth::look_alike(&finding.object),
             Fact::AccessLost(loss) => access::lost(loss),
             Fact::AuthDeleted { lost } => access::deleted(lost),
-            Fact::AuthEmptied { lost } => access::emptied(lost),
+            Fact::AuthEmptied { lost, is_by_a_slip } => access::emptied(lost, *is_by_a_slip),
             Fact::KeyChanged(change) => aws_auth::key_changed(change),
         }
     }

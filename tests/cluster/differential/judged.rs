@@ -53,7 +53,22 @@ impl Edit {
             after: Leaves::of(&written.json()),
             answer: format!("{}\n{}", verdict.message, verdict.warnings.join("\n")),
         };
+        // The Fargate annotation is the one owned field that only gets advice.
+        let must_be_denied = edit
+            .objections()
+            .iter()
+            .any(|path| !path.ends_with("compute-type"));
+        assert!(
+            !(must_be_denied && verdict.ok),
+            "only warned: {}",
+            edit.answer
+        );
         (method == Method::Update || edit.after != edit.before).then_some(edit)
+    }
+
+    /// The guard does not name the findings that it cuts from a long list.
+    pub fn is_answer_cut_short(&self) -> bool {
+        self.answer.contains("more finding")
     }
 
     /// Each path that it changes, with its values before and after.
@@ -150,8 +165,7 @@ pub fn disagreements(
 }
 
 fn missed(edit: &Edit, next_apply: &NextApply, as_applied: &Leaves) -> Vec<Disagreement> {
-    // The guard does not name the findings that it cuts from a long list.
-    if edit.answer.contains("more finding") {
+    if edit.is_answer_cut_short() {
         return Vec::new();
     }
     let objections = edit.objections();

@@ -42,6 +42,14 @@ fn with_a_ledger_the_guard_agrees_through_updates_edits_and_reverts() {
         score.failures.len(),
         score.failures.join("\n\n")
     );
+    for sort in ["known limit", "cut short"] {
+        let count = score.counts.get(sort).copied().unwrap_or_default();
+        assert!(
+            count * 20 <= score.edits,
+            "too many of {sort}: {:?}",
+            score.counts
+        );
+    }
     for sort in ["conflict", "undone", "harmless", "revert", "update"] {
         assert!(
             score.counts[sort] >= 20,
@@ -91,7 +99,7 @@ struct History<'l> {
     versions: Vec<Value>,
     /// What EKS gave up in one of the two ways that leave no trace: see docs/ledger.md.
     given_up_unseen: BTreeSet<String>,
-    /// False once EKS's next apply would be invalid, which leaves no judge.
+    /// False once EKS's next apply would be invalid or empty, which leaves no judge.
     can_go_on: bool,
     /// What has happened, for the report of a failure.
     log: Vec<String>,
@@ -161,7 +169,9 @@ impl<'l> History<'l> {
         let new = Leaves::of(&manifest);
         let changed = old.differences(&new);
         let time = time_of_eks(&applied.json());
-        let is_dated_anew = time.is_some() && time != time_of_eks(self.live());
+        // An add-on always applies something.
+        self.can_go_on = time.is_some();
+        let is_dated_anew = time != time_of_eks(self.live());
         if is_dated_anew {
             self.given_up_unseen.clear();
         } else if changed.iter().all(|path| !new.has(path)) {
@@ -190,6 +200,9 @@ impl<'l> History<'l> {
             disagreements(&edit, &next_apply, &self.as_applied)
                 .into_iter()
                 .partition(|disagreement| self.is_known_limit(disagreement));
+        if edit.is_answer_cut_short() {
+            score.count("cut short");
+        }
         if !limits.is_empty() {
             score.count("known limit");
         }

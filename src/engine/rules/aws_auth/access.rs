@@ -8,9 +8,9 @@ use crate::engine::finding::Finding;
 use crate::engine::weigh::{Findings, weigh_standing};
 
 pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
-    let mut found = lockout::of_write(auth);
-    found.extend(protected::of_write(auth));
-    found.extend(entry::by_author(auth));
+    let mut found = lockout::findings_on_write(auth);
+    found.extend(protected::findings_on_write(auth));
+    found.extend(entry::findings_on_write(auth));
     found.retain(|finding| findings.would_keep(finding));
     found.extend(entry::node_mappings_not_in(&found, &auth.losses));
     for finding in found {
@@ -22,8 +22,8 @@ pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
 pub fn lost_between(before: &Reading, after: &Reading, context: Context) -> Vec<Finding> {
     let policy = &context.policy.aws_auth;
     let losses = LostMapping::all_between(before, after, policy);
-    let mut found = lockout::of_versions(&losses, after);
-    found.extend(protected::among(&losses, policy));
+    let mut found = lockout::findings_on_versions(&losses, after);
+    found.extend(protected::findings_on_versions(&losses, policy));
     let mut found = weigh_standing(found, context);
     let unmentioned = entry::node_mappings_not_in(&found, &losses);
     found.extend(weigh_standing(unmentioned, context));

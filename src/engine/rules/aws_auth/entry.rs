@@ -1,53 +1,65 @@
 //! `aws-auth-entry`: dropping or weakening someone else's mapping, or any that nodes may need.
 
-use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::AuthCase;
-use crate::aws_auth::{Author, Habit, LostMapping, Mapping};
+use crate::aws_auth::{Author, Effect, Habit, LostMapping, Mapping};
 use crate::engine::finding::{Fact, Finding, LossReason, OwnedBy};
 
-/// Whoever added a mapping did not put it in the source that the key's owner applies.
-pub(super) fn by_author(auth: &AuthCase) -> Vec<Finding> {
+pub(super) fn findings_on_write(auth: &AuthCase) -> Vec<Finding> {
     // A delete is a lockout, whoever added what.
     if auth.case.new.is_none() {
         return Vec::new();
     }
-    let in_writers_revisions = LazyCell::new(|| match auth.case.context.auth_history() {
-        Some(history) => history.ids_written_by(|manager| auth.is_writer(manager)),
-        None => HashSet::new(),
-    });
-    let was_ever_written = |mapping: &Mapping, author: &Author| {
-        let mut adopters = auth.memory.adopters_of(mapping);
-        (author.habit(auth.policy) == Habit::Owner && auth.is_writer(&author.manager))
-            || adopters.any(|manager| auth.is_writer(manager))
-            || in_writers_revisions.contains(&mapping.id())
-    };
+    auth.losses
+        .iter()
+        .filter_map(|lost| finding_on(lost, auth))
+        .collect()
+}
 
-    let finding_of = |lost: &LostMapping| {
-        let mapping = &lost.before;
-        let author = auth.memory.author_of(mapping)?;
-        if auth.is_released(author) {
-            return None;
-        }
-        let habit = author.habit(auth.policy);
-        if habit == Habit::Eks {
-            let finding = Finding::of_lost_access(lost, LossReason::AddedByEks);
-            return (!auth.puts_back(mapping)).then(|| finding.owned_by(OwnedBy::EksAsAuthor));
-        }
-        if !auth.is_by_an_owner() {
-            return None;
-        }
-        let manager = author.manager.clone();
-        let reason = if mapping.is_node() {
-            let is_unaware = lost.is_dropped() && !was_ever_written(mapping, author);
-            is_unaware.then_some(LossReason::UnknownToOwner { manager })
-        } else {
-            (habit == Habit::Editor).then_some(LossReason::AddedByEditor { manager })
+fn finding_on(lost: &LostMapping, auth: &AuthCase) -> Option<Finding> {
+    let mapping = &lost.before;
+    if !lost.is_dropped() && auth.is_put_back(&mapping.id()) {
+        let reason = LossReason::PutBack {
+            is_protected: false,
         };
-        Some(Finding::of_lost_access(lost, reason?))
-    };
-    auth.losses.iter().filter_map(finding_of).collect()
+        let is_unreported = mapping.is_node() && !auth.policy.protects(&mapping.arn);
+        return is_unreported.then(|| Finding::of_lost_access(lost, reason));
+    }
+    let author = auth
+        .memory
+        .author_of(mapping)
+        .filter(|author| !auth.is_released(author))?;
+    if author.habit(auth.policy) == Habit::Eks {
+        let finding = Finding::of_lost_access(lost, LossReason::AddedByEks);
+        return Some(finding.owned_by(OwnedBy::EksAsAuthor));
+    }
+    let reason = unknown_to_owner(lost, author, auth)?;
+    Some(Finding::of_lost_access(lost, reason))
+}
+
+/// Whoever added a mapping did not put it in the source that the key's owner applies.
+fn unknown_to_owner(lost: &LostMapping, author: &Author, auth: &AuthCase) -> Option<LossReason> {
+    if !auth.is_by_an_owner() {
+        return None;
+    }
+    let manager = author.manager.clone();
+    if lost.before.is_node() {
+        let is_unaware =
+            lost.effect() == Effect::NodesCutOff && !has_written(&lost.before, author, auth);
+        return is_unaware.then_some(LossReason::UnknownToOwner { manager });
+    }
+    let is_hand_edit = author.habit(auth.policy) == Habit::Editor;
+    is_hand_edit.then_some(LossReason::AddedByEditor { manager })
+}
+
+/// Whether the writer added this node mapping, or has had it in its own list.
+fn has_written(mapping: &Mapping, author: &Author, auth: &AuthCase) -> bool {
+    let is_author = author.habit(auth.policy) == Habit::Owner && auth.is_writer(&author.manager);
+    let mut adopters = auth.memory.adopters_of(mapping);
+    is_author
+        || adopters.any(|manager| auth.is_writer(manager))
+        || auth.is_in_writers_revisions(mapping)
 }
 
 /// Advice on each lost node mapping that none of `found` names, so that none goes in silence.
@@ -56,7 +68,7 @@ pub(super) fn node_mappings_not_in(found: &[Finding], losses: &[LostMapping]) ->
     for finding in found {
         match &finding.fact {
             Fact::AccessLost(access) => named.extend([access.lost.before.id()]),
-            Fact::AuthDeleted { lost } | Fact::AuthEmptied { lost } => {
+            Fact::AuthDeleted { lost } | Fact::AuthEmptied { lost, .. } => {
                 named.extend(lost.iter().map(Mapping::id));
             }
             _ => {}

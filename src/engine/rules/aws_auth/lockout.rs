@@ -8,11 +8,11 @@ use crate::model::rule::{Rule, Severity};
 /// Dropping the one mapping that there is may be an ordinary revocation.
 const FEWEST_IN_A_WIPE: usize = 2;
 
-pub(super) fn of_write(auth: &AuthCase) -> Vec<Finding> {
+pub(super) fn findings_on_write(auth: &AuthCase) -> Vec<Finding> {
     if auth.case.new.is_none() {
         return Vec::from_iter(of_delete(&auth.losses));
     }
-    let mut found = of_versions(&auth.losses, auth.after);
+    let mut found = findings_on_versions(&auth.losses, auth.after);
     if !is_wipe(&auth.losses, auth.after) {
         found.extend(of_caller(auth));
     }
@@ -38,12 +38,15 @@ fn is_wipe(losses: &[LostMapping], after: &Reading) -> bool {
 }
 
 /// The lockouts that do not depend on who writes.
-pub(super) fn of_versions(losses: &[LostMapping], after: &Reading) -> Vec<Finding> {
+pub(super) fn findings_on_versions(losses: &[LostMapping], after: &Reading) -> Vec<Finding> {
     if let [first, ..] = losses
         && is_wipe(losses, after)
     {
         let lost = mappings_of(losses);
-        return vec![violation(Fact::AuthEmptied { lost }).at(first.before.key.path())];
+        let is_by_a_slip = !after.unreadable_keys.is_empty();
+        return vec![
+            violation(Fact::AuthEmptied { lost, is_by_a_slip }).at(first.before.key.path()),
+        ];
     }
     let remaining = after.access();
     let none_remains =

@@ -5,6 +5,7 @@ mod entry;
 mod key;
 mod lockout;
 mod protected;
+mod put_back;
 mod repair;
 mod text;
 mod writer;
@@ -36,8 +37,9 @@ struct AuthCase<'a> {
     introduced: Vec<&'a Problem>,
     mended: Vec<&'a Problem>,
     losses: Vec<LostMapping>,
-    /// Worked out on first use, since it takes reading the history.
+    /// These two are worked out on first use, since they take reading the history.
     ids_put_back: OnceCell<HashSet<String>>,
+    ids_in_writers_revisions: OnceCell<HashSet<String>>,
     /// As of `before`.
     memory: AuthMemory,
     /// None when the request does not name its manager and gains no field.
@@ -49,9 +51,20 @@ impl AuthCase<'_> {
         self.case.releases.cover(&author.manager, author.time)
     }
 
-    /// Whether the write gives this principal back a node or protected mapping from the history.
-    fn puts_back(&self, mapping: &Mapping) -> bool {
-        let ids = self.ids_put_back.get_or_init(|| repair::ids_put_back(self));
+    /// Whether the mapping with this id is a node or protected one that returns to an earlier form.
+    fn is_put_back(&self, id: &str) -> bool {
+        let ids = self.ids_put_back.get_or_init(|| put_back::ids(self));
+        ids.contains(id)
+    }
+
+    /// Whether the writer has ever written this mapping's ARN, as far as the history goes.
+    fn is_in_writers_revisions(&self, mapping: &Mapping) -> bool {
+        let ids = self.ids_in_writers_revisions.get_or_init(|| {
+            let history = self.case.context.auth_history();
+            history
+                .map(|history| history.ids_written_by(|manager| self.is_writer(manager)))
+                .unwrap_or_default()
+        });
         ids.contains(&mapping.id())
     }
 
@@ -96,6 +109,7 @@ pub(super) fn judge(case: &Case, findings: &mut Findings) {
         mended: before.problems_not_in(&after),
         losses: LostMapping::all_between(&before, &after, policy),
         ids_put_back: OnceCell::new(),
+        ids_in_writers_revisions: OnceCell::new(),
         memory: memory_before(case, &before),
         writer: writer::identify(case),
     };
