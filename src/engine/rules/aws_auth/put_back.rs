@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::AuthCase;
-use crate::aws_auth::{Effect, LostMapping, Mapping};
+use crate::aws_auth::{Effect, Fault, LostMapping, Mapping};
 
 /// The ids of the mappings that are put back.
 pub(super) fn ids(auth: &AuthCase) -> HashSet<String> {
@@ -18,7 +18,8 @@ pub(super) fn ids(auth: &AuthCase) -> HashSet<String> {
             .is_none_or(|now| mapping.is_weakened_by(now));
         regains && is_vital(mapping, auth)
     });
-    for lost in auth.losses.iter().filter(|lost| harms_nodes(lost)) {
+    let is_no_way_back = |lost: &&LostMapping| harms_nodes(lost) || is_misread(lost, auth);
+    for lost in auth.losses.iter().filter(is_no_way_back) {
         written.remove(&lost.before.id());
     }
     if written.is_empty() {
@@ -49,6 +50,19 @@ fn harms_nodes(lost: &LostMapping) -> bool {
             lost.effect(),
             Effect::NodesCutOff | Effect::WindowsNetworking
         )
+}
+
+/// Whether the mapping would not be read as written, as when its groups fold into one. What it seems
+/// to regain is then a name that nothing is bound to.
+fn is_misread(lost: &LostMapping, auth: &AuthCase) -> bool {
+    let id = Some(lost.before.id());
+    auth.after.problems.iter().any(|problem| {
+        let garbles = matches!(
+            problem.fault,
+            Fault::FoldedGroups(_) | Fault::WrongType { .. }
+        );
+        garbles && problem.mapping_id() == id
+    })
 }
 
 /// `forms` are all that one mapping has had, oldest first.
