@@ -133,7 +133,7 @@ impl Fleet {
             .collect())
     }
 
-    /// In a task of its own, since a credential plugin blocks while it runs.
+    /// In a task of its own, so that several clusters are read on several threads.
     async fn visit(
         &self,
         context: Option<String>,

@@ -12,5 +12,6 @@ mod stories {
 }
 
 mod commands;
+mod connecting;
 mod serve;
 mod snapshots;

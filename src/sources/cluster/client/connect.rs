@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
-use super::self_signed;
+use super::{plugin, self_signed, throttling};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Stands for the name of a context where there is no kubeconfig.
@@ -19,12 +19,19 @@ pub struct ContextClient {
     pub context: String,
 }
 
+impl ContextClient {
+    /// What to give kubectl as `--context`. None inside a Pod.
+    pub fn kube_context(&self) -> Option<&str> {
+        Some(self.context.as_str()).filter(|name| *name != IN_CLUSTER)
+    }
+}
+
 /// The server never picks up a kubeconfig that happens to be there.
 pub async fn for_serving(kubeconfig: Option<&Path>) -> anyhow::Result<Client> {
     match kubeconfig {
         Some(file) => {
-            let kubeconfig = read_kubeconfig(Some(file))?;
-            Ok(from_kubeconfig(kubeconfig, None).await?.client)
+            let (_, config) = config_of(read_kubeconfig(Some(file))?, None).await?;
+            build(config)
         }
         None => build(Config::incluster().context("cannot use the Pod's service account")?),
     }
@@ -36,14 +43,18 @@ pub async fn for_command(
     context: Option<&str>,
 ) -> anyhow::Result<ContextClient> {
     let names_no_cluster = kubeconfig.is_none() && context.is_none();
-    match read_kubeconfig(kubeconfig) {
-        Ok(kubeconfig) => from_kubeconfig(kubeconfig, context).await,
-        Err(_) if names_no_cluster && is_in_pod() => Ok(ContextClient {
-            client: build(Config::incluster()?)?,
-            context: IN_CLUSTER.to_owned(),
-        }),
-        Err(error) => Err(error),
-    }
+    let (context, mut config) = match read_kubeconfig(kubeconfig) {
+        Ok(kubeconfig) => config_of(kubeconfig, context).await?,
+        Err(_) if names_no_cluster && is_in_pod() => (IN_CLUSTER.to_owned(), Config::incluster()?),
+        Err(error) => return Err(error),
+    };
+    // Other clusters' calls go on meanwhile, and would run into their deadlines behind a slow plugin.
+    let sign_in = move || plugin::resolve(&mut config.auth_info).map(|()| config);
+    let config = tokio::task::spawn_blocking(sign_in).await??;
+    Ok(ContextClient {
+        client: throttling::patient(build(config)?),
+        context,
+    })
 }
 
 pub fn is_in_pod() -> bool {
@@ -60,10 +71,11 @@ pub fn read_kubeconfig(file: Option<&Path>) -> anyhow::Result<Kubeconfig> {
     }
 }
 
-async fn from_kubeconfig(
+/// With the name of the context.
+async fn config_of(
     kubeconfig: Kubeconfig,
     context: Option<&str>,
-) -> anyhow::Result<ContextClient> {
+) -> anyhow::Result<(String, Config)> {
     let name = context
         .or(kubeconfig.current_context.as_deref())
         .context("the kubeconfig has no current context; pass --context")?
@@ -75,14 +87,11 @@ async fn from_kubeconfig(
         ..Default::default()
     };
     let config = Config::from_custom_kubeconfig(kubeconfig, &options).await?;
-    Ok(ContextClient {
-        client: build(config)?,
-        context: name,
-    })
+    Ok((name, config))
 }
 
 fn build(mut config: Config) -> anyhow::Result<Client> {
-    // Each job retries in its own way, and a command should fail fast.
+    // Each job retries in its own way, and a command should fail fast on all but a 429.
     config.default_retry = false;
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     match self_signed::client(&config)? {

@@ -1,8 +1,11 @@
 //! Calling an API server with a deadline, and reading what kube's typed calls leave out.
 
 mod connect;
+mod plugin;
 mod self_signed;
+mod throttling;
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use axum::http::header::{DATE, WARNING};
@@ -13,12 +16,18 @@ use jiff::fmt::rfc2822::DateTimeParser;
 use kube::Client;
 use kube::api::{PatchParams, PostParams};
 use kube::core::Status;
+use tokio::time::{Instant, timeout_at};
 
 /// The manager name of all that fieldguard writes.
 pub const MANAGER: &str = "fieldguard";
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 /// The code and the agent with which the API server starts each `Warning` header.
 const WARNING_PREFIX: &str = "299 - ";
+
+tokio::task_local! {
+    /// That of the call that is under way.
+    static DEADLINE: Cell<Instant>;
+}
 
 /// Why a call to the API server, or a job made of such calls, failed.
 #[derive(Debug, thiserror::Error)]
@@ -74,10 +83,23 @@ pub async fn call_within<T>(
     limit: Duration,
     request: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, CallError> {
-    match tokio::time::timeout(limit, Box::pin(request)).await {
-        Ok(outcome) => Ok(outcome?),
-        Err(_elapsed) => Err(CallError::Timeout),
-    }
+    let mut request = Box::pin(request);
+    let until_the_deadline = async {
+        while Instant::now() < DEADLINE.with(Cell::get) {
+            if let Ok(outcome) = timeout_at(DEADLINE.with(Cell::get), &mut request).await {
+                return Ok(outcome?);
+            }
+        }
+        Err(CallError::Timeout)
+    };
+    let deadline = Cell::new(Instant::now() + limit);
+    DEADLINE.scope(deadline, until_the_deadline).await
+}
+
+/// A wait that the API server asks for does not count against it.
+fn postpone_deadline(wait: Duration) {
+    // Outside a call there is none.
+    let _ = DEADLINE.try_with(|deadline| deadline.set(deadline.get() + wait));
 }
 
 pub fn post_params() -> PostParams {

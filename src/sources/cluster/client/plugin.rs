@@ -1,0 +1,91 @@
+//! Running a kubeconfig's credential plugin once.
+//!
+//! kube runs it three times for one client, and each run may take seconds or ask for a code. A command
+//! ends long before the credential does, so it takes the plugin's answer for a fixed one.
+
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
+use serde::Deserialize;
+use serde_json::json;
+
+/// What a plugin prints.
+#[derive(Deserialize)]
+struct ExecCredential {
+    status: Credential,
+}
+
+/// A token, or a certificate and its key in PEM.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Credential {
+    token: Option<String>,
+    client_certificate_data: Option<String>,
+    client_key_data: Option<String>,
+}
+
+/// Puts the plugin's answer in the plugin's place. This blocks while the plugin runs.
+pub fn resolve(auth: &mut AuthInfo) -> anyhow::Result<()> {
+    let Some(plugin) = auth.exec.take() else {
+        return Ok(());
+    };
+    // As in kubectl, a token in the kubeconfig comes first.
+    if auth.token.is_some() || auth.token_file.is_some() {
+        return Ok(());
+    }
+    let program = plugin.command.as_deref();
+    let program = program.context("the kubeconfig's credential plugin has no command")?;
+    let credential =
+        run(program, &plugin).with_context(|| format!("the credential plugin {program} failed"))?;
+    match credential
+        .client_certificate_data
+        .zip(credential.client_key_data)
+    {
+        Some((certificate, key)) => {
+            auth.client_certificate_data = Some(BASE64_STANDARD.encode(certificate));
+            auth.client_key_data = Some(BASE64_STANDARD.encode(key).into());
+        }
+        None if credential.token.is_none() => {
+            bail!("the credential plugin {program} gave neither a token nor a certificate")
+        }
+        None => {}
+    }
+    auth.token = credential.token.map(Into::into);
+    Ok(())
+}
+
+fn run(program: &str, plugin: &ExecConfig) -> anyhow::Result<Credential> {
+    let is_interactive = plugin.interactive_mode != Some(ExecInteractiveMode::Never);
+    let mut request = json!({
+        "apiVersion": plugin.api_version,
+        "kind": "ExecCredential",
+        "spec": {"interactive": is_interactive},
+    });
+    if plugin.provide_cluster_info {
+        request["spec"]["cluster"] = json!(plugin.cluster);
+    }
+    let variables = plugin.env.iter().flatten();
+    let variables = variables.filter_map(|entry| entry.get("name").zip(entry.get("value")));
+
+    let mut command = Command::new(program);
+    command
+        .args(plugin.args.iter().flatten())
+        .envs(variables)
+        .env("KUBERNETES_EXEC_INFO", request.to_string());
+    if is_interactive {
+        command.stdin(Stdio::inherit()).stderr(Stdio::inherit());
+    }
+    let output = command.output()?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success(),
+        "{} {}",
+        output.status,
+        complaint.trim()
+    );
+    // The parser's own message could quote the credential.
+    let answer = serde_saphyr::from_slice::<ExecCredential>(&output.stdout).ok();
+    Ok(answer.context("it printed no ExecCredential")?.status)
+}
