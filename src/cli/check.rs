@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context as _;
+use anyhow::{Context as _, bail};
 use jiff::Timestamp;
 
 use super::flags::PolicyFlags;
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
 use crate::engine::Context;
-use crate::engine::judge::judge;
+use crate::engine::judge::{Verdict, judge};
 use crate::engine::weigh::Weighed;
 use crate::model::json::Document;
 use crate::render::answer::Answer;
@@ -50,6 +50,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         TextOrJson::Text => answer.to_text(),
         TextOrJson::Json => Output::Verbatim(answer.to_review(&review.uid) + "\n"),
     })?;
+    if let Verdict::Unjudged(cause) = &verdict {
+        bail!("cannot judge {}: {cause}", file.name);
+    }
     Ok(Exit::violations_if(
         verdict.findings().iter().any(Weighed::blocks),
     ))

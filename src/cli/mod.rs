@@ -12,6 +12,8 @@ mod scan;
 mod serve;
 mod terminal;
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -93,11 +95,22 @@ impl Exit {
 pub fn run(answerer: Answerer) -> ExitCode {
     let matches = Cli::command().bin_name(name_as_called()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let exit = run_command(cli.command, answerer).unwrap_or_else(|error| {
-        terminal::tell(&format!("{error:#}"));
-        Exit::CouldNotRun
-    });
+    // A parser's panic on bad input is caught and put into words. `serve` sets a hook that logs.
+    std::panic::set_hook(Box::new(|_| {}));
+    let outcome = catch_unwind(AssertUnwindSafe(|| run_command(cli.command, answerer)));
+    let exit = outcome
+        .unwrap_or_else(internal_error)
+        .unwrap_or_else(|error| {
+            terminal::tell(&format!("{error:#}"));
+            Exit::CouldNotRun
+        });
     ExitCode::from(exit as u8)
+}
+
+fn internal_error(panic: Box<dyn Any + Send>) -> anyhow::Result<Exit> {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let cause = formatted.or(panic.downcast_ref::<&str>().copied());
+    anyhow::bail!("internal error: {}", cause.unwrap_or("no cause was given"))
 }
 
 fn name_as_called() -> &'static str {
