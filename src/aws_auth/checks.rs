@@ -7,7 +7,8 @@ use strum::VariantNames;
 use super::arn::{self, ArnFault};
 use super::key::is_blank;
 use super::mapping::Mapping;
-use super::names::{has_unknown_template, looks_pasted};
+use super::names::{could_name_a_node, has_unknown_template, looks_pasted};
+use super::placeholder;
 use super::problem::{Fault, Oddity, Problem, Winner};
 use super::reading::{Access, Reading};
 use crate::model::glob::glob;
@@ -31,14 +32,26 @@ pub(super) fn misspelt_key(name: &str, text: &str) -> Option<Problem> {
 pub(super) fn across_entries(reading: &Reading) -> Vec<Problem> {
     let access = reading.access();
     let mut problems = Vec::new();
+    let no_node_can_join = !access.values().any(|mapping| mapping.lets_nodes_join());
     for mapping in &reading.entries {
+        if let Some(text) = first_placeholder(mapping) {
+            let fault = Fault::Placeholder {
+                text: text.clone(),
+                keeps_nodes_out: no_node_can_join && is_meant_for_nodes(mapping),
+            };
+            problems.push(problem_of(mapping, fault).with_content(text.clone()));
+        }
         if let Some(fault) = arn::fault_of(mapping) {
-            problems.extend(never_matches(mapping, fault, &access));
+            if first_placeholder(mapping) != Some(&mapping.arn) {
+                problems.extend(never_matches(mapping, fault, &access));
+            }
             continue;
         }
         problems.extend(shadowed(mapping, &access));
         problems.extend(reserved_username(mapping));
-        problems.extend(odd_name(mapping));
+        if first_placeholder(mapping).is_none() {
+            problems.extend(odd_name(mapping));
+        }
     }
     // An identical duplicate of an entry brings no new problem.
     let mut seen = HashSet::new();
@@ -52,6 +65,22 @@ fn problem_of(mapping: &Mapping, fault: Fault) -> Problem {
     Problem::new(mapping.key.name(), fault)
         .at(mapping.at)
         .in_mapping_of(&mapping.arn)
+}
+
+fn first_placeholder(mapping: &Mapping) -> Option<&String> {
+    let is_no_arn = matches!(
+        arn::fault_of(mapping),
+        Some(ArnFault::Malformed | ArnFault::NotAnAccount)
+    );
+    if is_no_arn && placeholder::is_in_arn(&mapping.arn) {
+        return Some(&mapping.arn);
+    }
+    let mut names = std::iter::once(&mapping.username).chain(&mapping.groups);
+    names.find(|name| placeholder::is_in_name(name))
+}
+
+fn is_meant_for_nodes(mapping: &Mapping) -> bool {
+    mapping.is_node() || could_name_a_node(&mapping.username)
 }
 
 fn never_matches(mapping: &Mapping, fault: ArnFault, access: &Access) -> Option<Problem> {

@@ -16,6 +16,7 @@ mod lost;
 pub mod manifest;
 mod mapping;
 mod names;
+mod placeholder;
 pub mod problem;
 mod reading;
 #[cfg(test)]

@@ -54,6 +54,12 @@ pub enum Fault {
         by_merge: bool,
     },
     NeverMatches(ArnFault),
+    /// The ARN, the username or a group is this text, which was never filled in.
+    Placeholder {
+        text: String,
+        /// Whether it is in a node mapping, and no other lets nodes join.
+        keeps_nodes_out: bool,
+    },
     /// Another entry for the ARN, on this line of this key, takes this one's place.
     Shadowed {
         key: AuthKey,
@@ -143,7 +149,7 @@ pub enum ManifestFault {
 }
 
 /// The same for the same problem in two versions, wherever it stands and however it is quoted.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Identity<'p> {
     key: &'p str,
     mapping_id: Option<String>,
@@ -183,6 +189,10 @@ impl Problem {
             Fault::EntryDropped(DropCause::Sso)
             | Fault::UnknownField { .. }
             | Fault::NeverMatches(_)
+            | Fault::Placeholder {
+                keeps_nodes_out: false,
+                ..
+            }
             | Fault::OddName { .. } => Rule::AwsAuthSuspect,
             _ => Rule::AwsAuthInvalid,
         }

@@ -85,6 +85,21 @@ fn of_fault(problem: &Problem) -> Words {
             ))
         }
         Fault::NeverMatches(fault) => never_matches(&principal, fault),
+        Fault::Placeholder {
+            text,
+            keeps_nodes_out,
+        } => Words::new(
+            format!(
+                "{:?} is a placeholder that was never filled in",
+                brief(text, 160)
+            ),
+            if *keeps_nodes_out {
+                "no node mapping would be in effect, so no node could join"
+            } else {
+                "the authenticator would take it as it stands, so the mapping would not work as meant"
+            },
+            "put the real value in its place, or render the template first",
+        ),
         Fault::Shadowed { key, line, winner } => Words::new(
             format!("{principal} is mapped again, differently, at {key} line {line}"),
             impact_of_shadowing(arn, winner),
