@@ -29,12 +29,26 @@ pub struct Catalogue {
 pub struct Addon {
     /// As EKS names it, such as `vpc-cni`.
     pub name: String,
-    /// The names of its objects, in kube-system or cluster-scoped.
+    /// The names of its objects.
     pub objects: Vec<String>,
     /// The values by which labels name it.
     pub labels: Vec<String>,
     /// One for each of its objects that has configuration keys.
     pub settings: Vec<Settings>,
+}
+
+impl Addon {
+    pub fn is_named_by_labels_of(&self, object: &Object) -> bool {
+        naming_labels(object).any(|label| self.labels.contains(&label))
+    }
+}
+
+fn naming_labels(object: &Object) -> impl Iterator<Item = String> {
+    NAMING_LABELS
+        .iter()
+        .filter_map(|key| object.label(key))
+        .filter(|label| !label.is_empty())
+        .map(|label| brief(&label, LONGEST_LABEL_VALUE))
 }
 
 impl Catalogue {
@@ -58,11 +72,14 @@ impl Catalogue {
         self.addon_names().chain([AWS_AUTH, UNKNOWN])
     }
 
-    /// The add-on that has an object of this name, whoever manages that object now.
+    /// The add-on that has an object of this name in this place, whoever manages that object now.
+    pub fn addon_usually_with(&self, target: &ObjectRef) -> Option<&Addon> {
+        let is_usual_place = matches!(target.namespace.as_str(), "" | "kube-system");
+        self.addon_with(target).filter(|_| is_usual_place)
+    }
+
+    /// For an object that is known to be EKS's, since an add-on may be put in any namespace.
     pub fn addon_with(&self, target: &ObjectRef) -> Option<&Addon> {
-        if !matches!(target.namespace.as_str(), "" | "kube-system") {
-            return None;
-        }
         self.addons
             .iter()
             .find(|addon| addon.objects.contains(&target.name))
@@ -73,17 +90,10 @@ impl Catalogue {
         if let Some(addon) = self.addon_with(target) {
             return addon.name.clone();
         }
-        let labels: Vec<String> = NAMING_LABELS
-            .iter()
-            .filter_map(|key| object.label(key))
-            .filter(|label| !label.is_empty())
-            .map(|label| brief(&label, LONGEST_LABEL_VALUE))
-            .collect();
-        let is_named = |addon: &&Addon| labels.iter().any(|label| addon.labels.contains(label));
+        let is_named = |addon: &&Addon| addon.is_named_by_labels_of(object);
         match self.addons.iter().find(is_named) {
             Some(addon) => addon.name.clone(),
-            None => labels
-                .into_iter()
+            None => naming_labels(object)
                 .next()
                 .unwrap_or_else(|| UNKNOWN.to_owned()),
         }

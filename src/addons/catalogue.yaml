@@ -1,14 +1,55 @@
 # Which objects belong to which add-on, and the configurationValues key of each field that has one.
 #
-# objects   names, in kube-system or cluster-scoped
-# labels    values of the labels that name a component
-# settings  object, then a path, then the fields under it. docs/architecture.md lists the types.
+# objects     names
+# labels      values of the labels that name a component
+# alwaysSets  object, then a path, then the fields and variables under it that the add-on's public manifest has. `scan`
+#             calls an edit of one likely to conflict, so a field that only some versions or values have is left out.
+# settings    object, then a path, then the fields under it. docs/architecture.md lists the types.
 #
 # A key belongs here only if `aws eks describe-addon-configuration` lists it: tests/check-catalogue.py checks that.
 
 - name: vpc-cni
   objects: [aws-node, amazon-vpc-cni, eniconfigs.crd.k8s.amazonaws.com, policyendpoints.networking.k8s.aws]
   labels: [aws-node, aws-vpc-cni]
+  alwaysSets:
+    DaemonSet/aws-node:
+      .spec.template.spec:
+        - .affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
+        - .hostNetwork
+        - .priorityClassName
+        - .serviceAccountName
+        - .tolerations
+      '.spec.template.spec.containers[name="aws-node"]':
+        - .livenessProbe.initialDelaySeconds
+        - .readinessProbe.initialDelaySeconds
+        - .resources.requests.cpu
+        - .securityContext.capabilities.add
+        - ADDITIONAL_ENI_TAGS
+        - AWS_VPC_CNI_NODE_PORT_SUPPORT
+        - AWS_VPC_ENI_MTU
+        - AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG
+        - AWS_VPC_K8S_CNI_EXTERNALSNAT
+        - AWS_VPC_K8S_CNI_LOGLEVEL
+        - AWS_VPC_K8S_CNI_LOG_FILE
+        - AWS_VPC_K8S_CNI_RANDOMIZESNAT
+        - AWS_VPC_K8S_CNI_VETHPREFIX
+        - AWS_VPC_K8S_PLUGIN_LOG_FILE
+        - AWS_VPC_K8S_PLUGIN_LOG_LEVEL
+        - DISABLE_INTROSPECTION
+        - DISABLE_METRICS
+        - DISABLE_NETWORK_RESOURCE_PROVISIONING
+        - ENABLE_IPv4
+        - ENABLE_IPv6
+        - ENABLE_POD_ENI
+        - ENABLE_PREFIX_DELEGATION
+        - WARM_ENI_TARGET
+        - WARM_PREFIX_TARGET
+      '.spec.template.spec.initContainers[name="aws-vpc-cni-init"]':
+        [.resources.requests.cpu, .securityContext.privileged, DISABLE_TCP_EARLY_DEMUX, ENABLE_IPv6]
+      '.spec.template.spec.containers[name="aws-eks-nodeagent"]':
+        [.args, .resources.requests.cpu, .securityContext.privileged]
+    ConfigMap/amazon-vpc-cni:
+      .data: [.enable-network-policy-controller, .enable-windows-ipam]
   settings:
     DaemonSet/aws-node:
       .spec.template:
@@ -95,6 +136,26 @@
 - name: coredns
   objects: [coredns, kube-dns, "system:coredns"]
   labels: [coredns, kube-dns]
+  alwaysSets:
+    Deployment/coredns:
+      .spec.template.spec:
+        - .affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
+        - .affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution
+        - .priorityClassName
+        - .serviceAccountName
+        - .tolerations
+      '.spec.template.spec.containers[name="coredns"]':
+        - .args
+        - .livenessProbe.initialDelaySeconds
+        - .resources.limits.memory
+        - .resources.requests.cpu
+        - .resources.requests.memory
+        - .securityContext.allowPrivilegeEscalation
+        - .securityContext.capabilities.add
+        - .securityContext.capabilities.drop
+        - .securityContext.readOnlyRootFilesystem
+    ConfigMap/coredns:
+      .data: [.Corefile]
   settings:
     Deployment/coredns:
       .spec:
@@ -123,6 +184,9 @@
 - name: kube-proxy
   objects: [kube-proxy, kube-proxy-config, "eks:kube-proxy"]
   labels: [kube-proxy]
+  alwaysSets:
+    ConfigMap/kube-proxy-config:
+      .data: [.config]
   settings:
     DaemonSet/kube-proxy:
       .spec.template:

@@ -1,6 +1,6 @@
 //! Reading `catalogue.yaml`, and expanding its short forms into one setting for each field.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
@@ -19,14 +19,20 @@ const RESOURCES: [&str; 4] = [
 
 /// One add-on as the file has it.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct AddonEntry {
     name: String,
     objects: Vec<String>,
     labels: Vec<String>,
     /// By `KIND/NAME`.
     settings: BTreeMap<String, EntriesByPath>,
+    /// By `KIND/NAME` too.
+    #[serde(default)]
+    always_sets: BTreeMap<String, EndingsByPath>,
 }
+
+/// The ends of paths, by the path that each goes on from. A name with no dot is a variable's.
+type EndingsByPath = BTreeMap<String, Vec<String>>;
 
 /// Entries, by the path that each one's `at` goes on from.
 type EntriesByPath = BTreeMap<String, Vec<SettingEntry>>;
@@ -55,7 +61,18 @@ pub(super) fn read(source: &str) -> anyhow::Result<Vec<Addon>> {
 fn read_addon(entry: AddonEntry) -> anyhow::Result<Addon> {
     let mut settings = Vec::new();
     for (object, entries) in &entry.settings {
-        settings.push(read_settings(object, entries)?);
+        let always_set = entry.always_sets.get(object).map(read_paths).transpose()?;
+        settings.push(read_settings(
+            object,
+            entries,
+            always_set.unwrap_or_default(),
+        )?);
+    }
+    for object in entry.always_sets.keys() {
+        ensure!(
+            entry.settings.contains_key(object),
+            "{object} has no settings"
+        );
     }
     Ok(Addon {
         name: entry.name,
@@ -65,7 +82,26 @@ fn read_addon(entry: AddonEntry) -> anyhow::Result<Addon> {
     })
 }
 
-fn read_settings(object: &str, entries_by_path: &EntriesByPath) -> anyhow::Result<Settings> {
+fn read_paths(endings_by_path: &EndingsByPath) -> anyhow::Result<BTreeSet<Path>> {
+    let mut paths = BTreeSet::new();
+    for (base_path, endings) in endings_by_path {
+        for ending in endings {
+            let path = if ending.starts_with('.') {
+                format!("{base_path}{ending}")
+            } else {
+                format!("{base_path}.env[name={ending:?}]")
+            };
+            paths.insert(Path::parse(&path).with_context(|| format!("{path} is not a path"))?);
+        }
+    }
+    Ok(paths)
+}
+
+fn read_settings(
+    object: &str,
+    entries_by_path: &EntriesByPath,
+    always_set: BTreeSet<Path>,
+) -> anyhow::Result<Settings> {
     let (kind, name) = object
         .split_once('/')
         .with_context(|| format!("{object} is not KIND/NAME"))?;
@@ -75,7 +111,7 @@ fn read_settings(object: &str, entries_by_path: &EntriesByPath) -> anyhow::Resul
             all.extend(entry.expand(base_path)?);
         }
     }
-    Ok(Settings::new(kind, name, all)?)
+    Ok(Settings::new(kind, name, all, always_set)?)
 }
 
 impl SettingEntry {

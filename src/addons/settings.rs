@@ -1,12 +1,13 @@
 //! The fields of one object that an add-on's configuration values can set.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
 use serde::Deserialize;
 
 use crate::model::fieldpath::{Element, NotationError, Path, Set};
 use crate::model::json::{Document, SyntaxError};
+use crate::model::kinds::Kind;
 use crate::model::object::ObjectRef;
 
 /// A place in an add-on's `configurationValues`. It prints with dots, as `env.WARM_IP_TARGET`.
@@ -96,10 +97,17 @@ pub struct Settings {
     by_path: BTreeMap<Vec<Element>, Vec<Setting>>,
     /// The paths of the settings that have a key of their own, as `FieldsV1`.
     fields_with_keys: Document<'static>,
+    /// The fields and variables that the add-on has whatever its values.
+    always_set: BTreeSet<Path>,
 }
 
 impl Settings {
-    pub(super) fn new(kind: &str, name: &str, all: Vec<Setting>) -> Result<Self, SyntaxError> {
+    pub(super) fn new(
+        kind: &str,
+        name: &str,
+        all: Vec<Setting>,
+        always_set: BTreeSet<Path>,
+    ) -> Result<Self, SyntaxError> {
         let with_keys = all.iter().filter(|setting| setting.has_own_key());
         let fields_with_keys = Set::write(with_keys.map(|setting| &setting.path));
         let mut by_path: BTreeMap<Vec<Element>, Vec<Setting>> = BTreeMap::new();
@@ -113,6 +121,7 @@ impl Settings {
             kind: kind.to_owned(),
             name: name.to_owned(),
             by_path,
+            always_set,
             fields_with_keys: Document::parse(&fields_with_keys)?.into_owned(),
         })
     }
@@ -132,6 +141,58 @@ impl Settings {
             .rev()
             .find_map(|above| self.by_path.get(above));
         innermost.map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the add-on always has this field, or this variable.
+    pub fn is_always_set(&self, path: &Path) -> bool {
+        let is_value_of_such = |variable: Path| self.always_set.contains(&variable);
+        self.always_set.contains(path)
+            || (path.last_field() == Some("value") && path.parent().is_some_and(is_value_of_such))
+    }
+
+    /// The settings for a field that a conflict names, which may be the parent of several.
+    pub fn around(&self, path: &Path) -> Vec<&Setting> {
+        match self.covering(path) {
+            [] => self
+                .all()
+                .filter(|setting| setting.path.starts_with(path))
+                .collect(),
+            covering => covering.iter().collect(),
+        }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Setting> {
+        self.by_path.values().flatten()
+    }
+
+    /// Whether the object has this field, or at least the container that it is in.
+    pub fn know(&self, path: &Path) -> bool {
+        let container = path
+            .lineage()
+            .find(|above| matches!(above.last(), Some(Element::Key(_))));
+        match container {
+            Some(container) => self
+                .all()
+                .any(|setting| setting.path.0.starts_with(container)),
+            None => self.is_always_set(path) || !self.around(path).is_empty(),
+        }
+    }
+
+    /// The object, where the add-on is unless it was put elsewhere.
+    pub fn usual_object(&self) -> ObjectRef {
+        let kind = Kind::built_in()
+            .into_iter()
+            .find(|kind| kind.name == self.kind);
+        ObjectRef {
+            group: kind.map(|kind| kind.group).unwrap_or_default(),
+            kind: self.kind.clone(),
+            namespace: "kube-system".to_owned(),
+            name: self.name.clone(),
+        }
+    }
+
+    pub fn has_own_key_for(&self, path: &Path) -> bool {
+        self.covering(path).iter().any(Setting::has_own_key)
     }
 
     /// The setting whose key sets all of the field at or above `path`.

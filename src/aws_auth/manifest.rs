@@ -25,6 +25,8 @@ pub struct Manifest {
     pub object: StoredObject,
     /// Those of the file itself, which that ConfigMap no longer shows.
     pub problems: Vec<Problem>,
+    /// Whether the document has them. `object` does not.
+    pub has_managed_fields: bool,
     /// Where the document starts.
     pub at: Position,
     places: HashMap<String, Place>,
@@ -118,6 +120,9 @@ impl Manifest {
         Self {
             object: StoredObject { target, json },
             problems,
+            has_managed_fields: node
+                .get("metadata")
+                .is_some_and(|metadata| metadata.get("managedFields").is_some()),
             at: node.at,
             places,
         }

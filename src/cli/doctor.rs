@@ -2,6 +2,7 @@
 
 use super::flags::Connection;
 use super::{Exit, terminal};
+use crate::addons::Catalogue;
 use crate::engine::doctor::{Status, diagnose};
 use crate::render::{self, Output, TextOrJson};
 use crate::sources::cluster::doctor::observe;
@@ -24,7 +25,8 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let client = args.connection.open().await?.client;
     let registration = args.registration.as_deref();
-    let observations = observe(&client, registration, args.namespace.as_deref()).await?;
+    let namespace = args.namespace.as_deref();
+    let observations = observe(&client, registration, namespace, &Catalogue::built_in()).await?;
     let diagnoses = diagnose(&observations);
     terminal::print(match args.output {
         TextOrJson::Text => render::doctor::text(&diagnoses),

@@ -16,6 +16,7 @@ use crate::render;
 use crate::render::fix::Format;
 use crate::sources::addon_values::CurrentValues;
 use crate::sources::dump;
+use crate::sources::file::TextFile;
 
 /// The arguments of `fix`.
 #[derive(clap::Args)]
@@ -86,7 +87,11 @@ fn check_is_known(addon: &str, catalogue: &Catalogue) -> anyhow::Result<()> {
 async fn read_inventory(args: &Args, catalogue: &Catalogue) -> anyhow::Result<Inventory> {
     let policy = args.installation.given_policy(catalogue)?;
     if let Some(path) = &args.file {
-        return dump::read_inventory(path, policy.unwrap_or_default(), catalogue);
+        return dump::read_inventory(
+            &TextFile::read(path)?,
+            policy.unwrap_or_default(),
+            catalogue,
+        );
     }
     let namespace = args.installation.namespace.as_deref();
     Ok(Visit::to(&args.connection, namespace, policy, catalogue)

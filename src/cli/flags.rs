@@ -4,8 +4,11 @@
 
 use std::path::PathBuf;
 
+use super::terminal;
 use crate::addons::Catalogue;
+use crate::engine::scan::Note;
 use crate::policy::{Mode, Policy};
+use crate::render::notes;
 use crate::sources::cluster::client::{self, ContextClient};
 use crate::sources::cluster::installation::Installation;
 use crate::sources::cluster::inventory;
@@ -67,10 +70,17 @@ impl InstallationFlags {
         if let Some(policy) = self.given_policy(catalogue)? {
             return Ok(policy);
         }
-        let installed = installation.policy(catalogue).await;
-        Ok(installed
-            .map(|installed| installed.policy)
-            .unwrap_or_default())
+        match installation.policy(catalogue).await {
+            Ok(installed) => Ok(installed
+                .map(|installed| installed.policy)
+                .unwrap_or_default()),
+            Err(fault) if fault.is_forbidden() => {
+                let namespace = installation.namespace.clone();
+                terminal::tell(&notes::words_of(&Note::PolicyForbidden { namespace }));
+                Ok(Policy::default())
+            }
+            Err(fault) => Err(fault.into()),
+        }
     }
 }
 

@@ -13,9 +13,9 @@ use crate::engine::remedy::explain;
 use crate::engine::scan::Scan;
 use crate::render;
 use crate::render::scan::{Format, Origin};
-use crate::sources::conflict_message::conflicts_in;
-use crate::sources::dump;
+use crate::sources::conflict_message::{conflicts_in, failed_applies_in};
 use crate::sources::file::TextFile;
+use crate::sources::{dump, places};
 
 /// The arguments of `scan`.
 #[derive(clap::Args)]
@@ -51,8 +51,17 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
                 .installation
                 .given_policy(catalogue)?
                 .unwrap_or_default();
-            let inventory = dump::read_inventory(path, policy, catalogue)?;
-            (Origin::File, vec![Scan::of(&inventory, catalogue, now)])
+            let file = TextFile::read(path)?;
+            let scan = Scan::of(
+                &dump::read_inventory(&file, policy, catalogue)?,
+                catalogue,
+                now,
+            );
+            let places = match args.output {
+                Format::Sarif => places::of_findings(&file.text, scan.findings()),
+                _ => Vec::new(),
+            };
+            (Origin::File { places }, vec![scan])
         }
         None => {
             let scan_one = async |visit: Visit| Scan::of(&visit.inventory, catalogue, now);
@@ -64,7 +73,7 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
             )
         }
     };
-    terminal::print(render::scan::render(&scans, args.output, origin, now)?)?;
+    terminal::print(render::scan::render(&scans, args.output, &origin, now)?)?;
     let has_violations = scans.iter().any(|scan| scan.violations() > 0);
     Ok(Exit::violations_if(has_violations).unless_incomplete(scans.iter().all(Scan::is_complete)))
 }
@@ -76,8 +85,9 @@ async fn explain_message(
 ) -> anyhow::Result<Exit> {
     let message = TextFile::read(path)?;
     let conflicts = conflicts_in(&message.text);
+    let failed_applies = failed_applies_in(&message.text);
     ensure!(
-        !conflicts.is_empty(),
+        !conflicts.is_empty() || !failed_applies.is_empty(),
         "{} names no conflict; paste the lines that read like `DaemonSet.apps aws-node - .spec...`",
         message.name
     );
@@ -87,8 +97,7 @@ async fn explain_message(
         None if args.fleet.is_given() => args.fleet.visit_first(catalogue).await?.inventory.objects,
         None => Vec::new(),
     };
-    terminal::print(render::explain::render(&explain(
-        conflicts, &objects, catalogue,
-    ))?)?;
+    let explanations = explain(conflicts, &failed_applies, &objects, catalogue);
+    terminal::print(render::explain::render(&explanations)?)?;
     Ok(Exit::Violations)
 }

@@ -61,7 +61,9 @@ impl AuthOverview {
     pub fn of(object: &Object, context: Context) -> Result<Self, Unreadable> {
         let policy = &context.policy.aws_auth;
         let inspection = inspect(&ObjectRef::aws_auth(), object, context)?;
-        let AuthInspection { reading, findings } = inspection.aws_auth.unwrap_or_default();
+        let AuthInspection {
+            reading, findings, ..
+        } = inspection.aws_auth.unwrap_or_default();
         let memory = AuthMemory::after(context.auth_memory(), object, &reading, policy);
         let releases = Releases::in_force([object], context.now);
 

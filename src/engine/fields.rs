@@ -17,6 +17,29 @@ const SERVER_KEPT_ANNOTATIONS: [&str; 2] = [
     "deployment.kubernetes.io/revision",
 ];
 
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// How the annotations start that tools write for themselves, and that no add-on's manifest has.
+const BOOKKEEPING: [&str; 4] = [
+    LAST_APPLIED,
+    "kubectl.kubernetes.io/restartedAt",
+    "kubernetes.io/change-cause",
+    "fieldguard.dev/",
+];
+/// The maps in the guarded kinds whose keys are owned one by one. Go stores none of them when it is
+/// empty, whereas it keeps an empty struct.
+pub const MAPS_OMITTED_IF_EMPTY: [&str; 10] = [
+    "annotations",
+    "binaryData",
+    "data",
+    "labels",
+    "limits",
+    "options",
+    "overhead",
+    "parameters",
+    "requests",
+    "volumeAttributes",
+];
+
 pub fn replicas_path() -> Path {
     Path::of_fields(&REPLICAS)
 }
@@ -37,6 +60,23 @@ pub fn is_zero(count: &Slot) -> bool {
 pub fn is_server_kept(path: &Path) -> bool {
     path.metadata_key()
         .is_some_and(|key| SERVER_KEPT_ANNOTATIONS.contains(&key))
+}
+
+pub fn is_last_applied(path: &Path) -> bool {
+    path.metadata_key() == Some(LAST_APPLIED)
+}
+
+pub fn is_bookkeeping(path: &Path) -> bool {
+    let is_of_a_tool = |key: &str| BOOKKEEPING.iter().any(|start| key.starts_with(start));
+    path.metadata_key().is_some_and(is_of_a_tool)
+}
+
+/// Whether an applier holds a `false`, a zero or an empty text here. Such a value is not stored, so
+/// it is new to each apply, and any other applier of the field conflicts with it.
+pub fn is_unstored(member: &Member, value: &Slot) -> bool {
+    let is_scalar =
+        |name: &str| name != "creationTimestamp" && !MAPS_OMITTED_IF_EMPTY.contains(&name);
+    member.is_leaf && value.is_absent() && member.path.last_field().is_some_and(is_scalar)
 }
 
 /// How serious it is to edit this owned field. Fargate clusters have no DNS until CoreDNS's

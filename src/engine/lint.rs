@@ -3,11 +3,12 @@
 use super::Context;
 use super::finding::{Fact, Finding};
 use super::inspect::{AuthInspection, findings_of, inspect};
+use super::replacement::findings_on_replacing;
 use super::rules::lost_between;
 use super::weigh::weigh_standing;
 use crate::aws_auth::manifest::Manifest;
 use crate::aws_auth::{Difference, Reading};
-use crate::model::object::Unreadable;
+use crate::model::object::{Object, StoredObject, Unreadable};
 use crate::model::yaml::Position;
 
 /// A manifest, and the name of the file that it is in.
@@ -15,6 +16,14 @@ use crate::model::yaml::Position;
 pub struct ManifestInFile {
     pub file: String,
     pub manifest: Manifest,
+}
+
+/// The version that the manifests would replace.
+#[derive(Debug)]
+pub struct Earlier {
+    pub object: StoredObject,
+    /// Who would replace it, if that was said.
+    pub field_manager: Option<String>,
 }
 
 /// A finding, and where in which file it is.
@@ -40,23 +49,21 @@ impl Lint {
     /// With an `earlier` version, it also finds who would be locked out.
     pub fn of(
         manifests: &[ManifestInFile],
-        earlier: Option<&Manifest>,
+        earlier: Option<&Earlier>,
         context: Context,
     ) -> Result<Self, Unreadable> {
-        let earlier = earlier
-            .map(|manifest| inspect_manifest(manifest, context))
-            .transpose()?;
         let mut lint = Self::default();
         for ManifestInFile { file, manifest } in manifests {
             let AuthInspection {
                 reading,
                 mut findings,
+                ..
             } = inspect_manifest(manifest, context)?;
             if manifest.object.target.is_aws_auth() {
                 findings.extend(weigh_standing(findings_of(&manifest.problems), context));
                 lint.mappings_in_effect += reading.access().len();
-                if let Some(earlier) = &earlier {
-                    findings.extend(lint.compare(&earlier.reading, &reading, context));
+                if let Some(earlier) = earlier {
+                    findings.extend(lint.compare(earlier, manifest, &reading, context)?);
                 }
             }
             lint.findings.extend(locate(findings, file, manifest));
@@ -65,9 +72,21 @@ impl Lint {
     }
 
     /// Notes the difference, and returns the findings on who loses access.
-    fn compare(&mut self, before: &Reading, after: &Reading, context: Context) -> Vec<Finding> {
+    fn compare(
+        &mut self,
+        earlier: &Earlier,
+        manifest: &Manifest,
+        after: &Reading,
+        context: Context,
+    ) -> Result<Vec<Finding>, Unreadable> {
+        let read = |object: &Object| Ok((Reading::of_object(object), object.has_managed_fields()));
+        let (before, tells_who_wrote) = earlier.object.with_object(read)?;
         self.difference = Some(Difference::between(&before.access(), &after.access()));
-        lost_between(before, after, context)
+        if !tells_who_wrote {
+            return Ok(lost_between(&before, after, context));
+        }
+        let field_manager = earlier.field_manager.as_deref();
+        findings_on_replacing(&earlier.object, &manifest.object, field_manager, context)
     }
 
     pub fn violations(&self) -> usize {

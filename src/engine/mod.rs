@@ -3,6 +3,7 @@
 
 pub mod auth_overview;
 mod context;
+pub mod coverage;
 pub mod doctor;
 mod fields;
 pub mod finding;
@@ -14,6 +15,7 @@ pub mod overwritten;
 mod own_release;
 pub mod readiness;
 pub mod remedy;
+mod replacement;
 mod rules;
 pub mod scan;
 mod stake;

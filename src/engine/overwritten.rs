@@ -2,7 +2,7 @@
 //! need to know what they lost.
 
 use super::Context;
-use super::finding::{DriftKind, Finding, OwnedBy};
+use super::finding::{DriftKind, DriftOrigin, Finding, OwnedBy};
 use super::inspect::inspect;
 use crate::model::fieldpath::{Cursor, Path};
 use crate::model::object::{Holders, Object, ObjectRef, Unreadable};
@@ -43,11 +43,12 @@ pub fn overwritten_edits(
     Ok(overwritten)
 }
 
-/// A shared field has the owner's own value, and a strip has none, so neither is an edit to lose.
+/// A shared field has the owner's own value, a strip has none, and nobody chose a default. So none of
+/// those is an edit to lose.
 fn as_edit(finding: &Finding) -> Option<OverwrittenEdit> {
-    let drift = finding
-        .drift()
-        .filter(|drift| drift.kind != DriftKind::Shared)?;
+    let drift = finding.drift().filter(|drift| {
+        drift.kind != DriftKind::Shared && drift.origin != DriftOrigin::Installation
+    })?;
     Some(OverwrittenEdit {
         by: finding.owned_by.clone()?,
         path: finding.path.clone()?,

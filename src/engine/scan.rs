@@ -1,15 +1,17 @@
 //! What is already wrong in a whole cluster or dump, and what the next add-on update would hit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use super::Context;
-use super::finding::Finding;
+use super::coverage::unwatched_namespaces;
+use super::finding::{Finding, OwnedBy};
 use super::inspect::{Inspection, inspect};
+use super::remedy::StaleClaims;
 use crate::addons::Catalogue;
 use crate::ledger::Ledger;
-use crate::model::object::{ObjectRef, StoredObject};
+use crate::model::object::{ObjectRef, StoredObject, Unreadable};
 use crate::policy::{Expiry, Policy};
 
 /// What was read from one cluster or dump.
@@ -17,9 +19,13 @@ use crate::policy::{Expiry, Policy};
 pub struct Inventory {
     /// The name of the context or the file.
     pub source: String,
+    /// The kubeconfig context that leads to the cluster, if one does.
+    pub kube_context: Option<String>,
     pub objects: Vec<StoredObject>,
     pub ledger: Option<Ledger>,
     pub policy: Policy,
+    /// The patterns of the namespaces that the installed policy watches.
+    pub watched_namespaces: Option<Vec<String>>,
     pub failures: Vec<Failure>,
     pub notes: Vec<Note>,
 }
@@ -32,6 +38,12 @@ pub enum Failure {
     Source(String),
     #[error("cannot read {object}: {reason}")]
     Object { object: ObjectRef, reason: String },
+    #[error(
+        "no guard has ever run here, or its ledger is in another namespace (give that with -n), so \
+         nothing can be said about enforce. Install the chart in audit or warn mode, check it with \
+         `fieldguard doctor`, and come back after a week of normal work"
+    )]
+    NoGuard,
 }
 
 /// Something to know about what a scan could see.
@@ -43,6 +55,19 @@ pub enum Note {
         namespace: String,
         name: String,
     },
+    /// If a policy is installed in this namespace, the reader has no right to it.
+    PolicyForbidden {
+        namespace: String,
+    },
+    /// The reader may not list these kinds everywhere, so only these namespaces were scanned for them.
+    OnlyPolicysNamespaces {
+        kinds: Vec<String>,
+        namespaces: Vec<String>,
+    },
+    /// These namespaces have an add-on, and the installed guard does not watch them.
+    Unwatched(Vec<String>),
+    /// The policy ignores or disables this many findings.
+    Hidden(usize),
     /// Some of the stored ledger could not be used. With the source's own message.
     LedgerFault(String),
     /// There is a ledger, but edits may be older than it.
@@ -69,10 +94,17 @@ pub enum PolicyEntry {
 #[derive(Debug, Default)]
 pub struct Scan {
     pub source: String,
+    pub kube_context: Option<String>,
     /// The drift of every add-on and owner that was seen, clean ones included.
     pub addons: BTreeMap<String, Vec<Finding>>,
+    /// Those keys of `addons` that are only a label on EKS's objects, and need not be an add-on's name.
+    pub labels: BTreeSet<String>,
+    /// The cures for add-ons that the catalogue lacks, of which `fix` knows nothing.
+    pub stale_claims: Vec<StaleClaims>,
     /// The drift that the policy hides from the scan, though not from EKS.
     pub ignored_drift: Vec<Finding>,
+    /// How many findings the policy hides, those on aws-auth included.
+    hidden: usize,
     /// None if there is no aws-auth, or look-alike of it.
     pub aws_auth: Option<Vec<Finding>>,
     pub used_ledger: bool,
@@ -96,16 +128,22 @@ impl Scan {
         let context = inventory.context(catalogue, now);
         let mut scan = Self {
             source: inventory.source.clone(),
+            kube_context: inventory.kube_context.clone(),
             used_ledger: inventory.ledger.is_some(),
             failures: inventory.failures.clone(),
             notes: inventory.notes.clone(),
             ..Self::default()
         };
         let mut unowned = Vec::new();
+        let mut namespaces_with_addons = BTreeSet::new();
         for stored in &inventory.objects {
             let target = &stored.target;
-            match stored.with_object(|object| inspect(target, object, context)) {
-                Ok(inspection) => {
+            match inspect_with_cure(stored, context) {
+                Ok((inspection, cure)) => {
+                    if inspection.is_of_eks {
+                        namespaces_with_addons.insert(target.namespace.clone());
+                    }
+                    scan.stale_claims.extend(cure);
                     if inspection.is_unowned_addon_object {
                         unowned.push(target.clone());
                     }
@@ -125,6 +163,17 @@ impl Scan {
         });
         if !unowned.is_empty() {
             scan.notes.push(Note::Unowned(unowned));
+        }
+        let unwatched = unwatched_namespaces(
+            &namespaces_with_addons,
+            inventory.watched_namespaces.as_deref(),
+            inventory.ledger.as_ref(),
+        );
+        if !unwatched.is_empty() {
+            scan.notes.push(Note::Unwatched(unwatched));
+        }
+        if scan.hidden > 0 {
+            scan.notes.push(Note::Hidden(scan.hidden));
         }
         scan.notes.extend(expired_entries(&inventory.policy, now));
         scan
@@ -149,8 +198,11 @@ impl Scan {
                 .or_default()
                 .push(finding);
         }
+        self.labels.extend(inspection.label);
+        self.hidden += inspection.ignored_drift.len();
         self.ignored_drift.extend(inspection.ignored_drift);
         if let Some(auth) = inspection.aws_auth {
+            self.hidden += auth.hidden;
             self.aws_auth.get_or_insert_default().extend(auth.findings);
         }
     }
@@ -166,9 +218,31 @@ impl Scan {
             .count()
     }
 
+    pub fn hides_drift_of(&self, addon: &str) -> bool {
+        self.ignored_drift
+            .iter()
+            .any(|hidden| hidden.addon == addon)
+    }
+
     pub fn is_complete(&self) -> bool {
         self.failures.is_empty()
     }
+}
+
+fn inspect_with_cure(
+    stored: &StoredObject,
+    context: Context,
+) -> Result<(Inspection, Option<StaleClaims>), Unreadable> {
+    let inspection = stored.with_object(|object| inspect(&stored.target, object, context))?;
+    let is_uncatalogued = |finding: &&Finding| {
+        matches!(
+            finding.owned_by,
+            Some(OwnedBy::LabelledAddon(_) | OwnedBy::UnnamedAddon)
+        )
+    };
+    let drift = Vec::from_iter(inspection.drift.iter().filter(is_uncatalogued).cloned());
+    let cure = StaleClaims::in_object(stored, &drift)?;
+    Ok((inspection, cure))
 }
 
 fn expired_entries(policy: &Policy, now: Timestamp) -> Vec<Note> {

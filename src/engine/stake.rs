@@ -6,7 +6,8 @@ use std::cell::OnceCell;
 use super::Context;
 use super::finding::{Fact, Finding, OwnedBy};
 use crate::addons::{self, Catalogue, Settings};
-use crate::ledger::{Record, RememberedField};
+use crate::ledger::{Baseline, Recollection, Record, RememberedField};
+use crate::model::fieldpath::Path;
 use crate::model::object::{Claim, Holders, Object, ObjectRef, Unreadable};
 use crate::model::overrides::Releases;
 use crate::model::rule::{Rule, Severity};
@@ -36,6 +37,7 @@ pub struct Stake<'a> {
     pub claims: Vec<&'a Claim<'a>>,
     /// What the ledger says was taken from it, parents first.
     pub taken: Vec<&'a RememberedField>,
+    baselines: Vec<&'a Baseline>,
     /// Worked out on first use, since most writes have no finding.
     addon: OnceCell<String>,
 }
@@ -78,18 +80,10 @@ impl<'a> Ownership<'a> {
         {
             if !self.releases.cover(&baseline.manager, baseline.time) {
                 stake.taken.extend(&baseline.taken);
+                stake.baselines.push(baseline);
             }
         }
         Ok(stake)
-    }
-
-    /// Whether the ledger has seen every field that was taken from this owner.
-    pub fn is_fully_known_for(&self, owner: &Owner) -> bool {
-        let first_baseline = self
-            .record
-            .as_ref()
-            .and_then(|record| record.baselines_of(owner).next());
-        first_baseline.is_some_and(|baseline| baseline.is_complete)
     }
 
     /// Whether writing this entry undoes a strip.
@@ -123,6 +117,7 @@ impl<'a> Stake<'a> {
             catalogue,
             claims: Vec::new(),
             taken: Vec::new(),
+            baselines: Vec::new(),
             addon: OnceCell::new(),
         }
     }
@@ -134,6 +129,12 @@ impl<'a> Stake<'a> {
     /// Answers what the owner holds now.
     pub fn holders(&self) -> Holders<'a> {
         Holders::new(self.claims.iter().copied())
+    }
+
+    /// For a field that another manager holds, and that is not among those taken.
+    pub fn recall(&self, path: &Path) -> Recollection {
+        let recollections = self.baselines.iter().map(|baseline| baseline.recall(path));
+        recollections.max().unwrap_or(Recollection::Unseen)
     }
 
     /// The name that findings on this stake are grouped under.
@@ -163,7 +164,8 @@ impl<'a> Stake<'a> {
         match self.addon() {
             addons::AWS_AUTH => OwnedBy::Eks,
             addons::UNKNOWN => OwnedBy::UnnamedAddon,
-            name => OwnedBy::Addon(name.to_owned()),
+            name if self.catalogue.knows(name) => OwnedBy::Addon(name.to_owned()),
+            label => OwnedBy::LabelledAddon(label.to_owned()),
         }
     }
 

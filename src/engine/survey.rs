@@ -40,9 +40,14 @@ impl Survey {
             .ledger
             .as_ref()
             .map(|ledger| &ledger.aws_auth.history);
+        let readiness = Readiness::of(&tally, &inventory.policy, window_hours, now);
+        let mut scan = Scan::of(inventory, catalogue, now);
+        if scan.is_complete() && !scan.used_ledger && readiness.rules.is_empty() {
+            scan.failures.push(Failure::NoGuard);
+        }
         Self {
-            scan: Scan::of(inventory, catalogue, now),
-            readiness: Readiness::of(&tally, &inventory.policy, window_hours, now),
+            scan,
+            readiness,
             tally,
             aws_auth: overview.and_then(Result::ok),
             history: history.cloned().unwrap_or_default(),

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::remembered::{Remembered, RememberedField};
+use super::strays::{Recollection, Strays};
 use crate::model::fieldpath::{Cursor, Element, Path, Set};
 use crate::model::json::Document;
 use crate::model::object::{Claim, Holders, Object, Unreadable};
@@ -25,9 +26,8 @@ pub struct Baseline {
     values: Vec<Remembered>,
     /// What the owner set and no longer holds.
     pub taken: Vec<RememberedField>,
-    /// Whether `taken` is all that was taken, since nobody else held a field when the ledger first
-    /// saw the object.
-    pub is_complete: bool,
+    #[serde(flatten)]
+    strays: Strays,
 }
 
 /// Fields by path.
@@ -63,9 +63,10 @@ impl Baseline {
             fields: claim.fields.json().raw().to_owned(),
             values: values.collect(),
             taken: Vec::new(),
-            is_complete: object.claims.len() == 1,
+            strays: Strays::default(),
         };
         let Some(previous) = previous else {
+            baseline.strays = Strays::at_first_sight(claim, object)?;
             return Ok(baseline);
         };
 
@@ -80,16 +81,20 @@ impl Baseline {
             .cloned()
             .collect();
 
-        baseline.is_complete = previous.is_complete;
+        let lost = held_before.iter().filter(is_not_held_now);
+        baseline.strays = previous.strays.clone();
         match owners_write(previous, claim, &held_before, &held_now) {
             OwnersWrite::Nothing => {
-                let lost = held_before.iter().filter(is_not_held_now);
-                still_taken.extend(taken_by_an_edit(lost, object));
+                let (taken, given_up) = sort_out(lost, object);
+                still_taken.extend(taken);
+                baseline.strays.add_left_out(given_up);
                 baseline.taken = still_taken;
             }
-            // An add-on update with PRESERVE also leaves an edit out, and the next one may conflict
-            // with it again. So once a taken field is given up, the ledger no longer knows it all.
-            OwnersWrite::Apply => baseline.is_complete &= still_taken.is_empty(),
+            OwnersWrite::Apply => {
+                let taken = still_taken.iter().map(|field| &field.path);
+                baseline.strays.add_left_out(taken);
+                baseline.strays = baseline.strays.after_apply(lost, claim, object)?;
+            }
             OwnersWrite::Update => {
                 still_taken.retain(|field| !cursor.at(&field.path).is_absent());
                 baseline.taken = still_taken;
@@ -116,6 +121,11 @@ impl Baseline {
             value,
         });
         Ok(fields.collect())
+    }
+
+    /// For a field that another manager holds, and that is not among those taken.
+    pub fn recall(&self, path: &Path) -> Recollection {
+        self.strays.recall(path)
     }
 
     /// Whether this is the memory of some version of that entry.
@@ -153,6 +163,7 @@ impl Baseline {
             .iter()
             .filter(|field| !known.contains(&field.path));
         self.taken.extend(unknown.cloned());
+        self.strays.absorb(&other.strays);
     }
 }
 
@@ -185,17 +196,18 @@ fn shows_new_apply(held_before: &[RememberedField], held_now: &ValuesByPath) -> 
     })
 }
 
-/// Of the fields that left the owner's set, those that an edit took. One that left with its value
-/// intact was given up, unless it is inside an item that was removed or repeated, the server filled
-/// it in again, or another applier has it unstored.
-fn taken_by_an_edit<'f>(
+/// Of the fields that left the owner's set, those that an edit took, and those that it gave up to
+/// another holder. One that left with its value intact was given up, unless it is inside an item that
+/// was removed or repeated, the server filled it in again, or another applier has it unstored.
+fn sort_out<'f>(
     lost_parents_first: impl Iterator<Item = &'f RememberedField>,
     object: &Object,
-) -> Vec<RememberedField> {
+) -> (Vec<RememberedField>, Vec<&'f Path>) {
     let mut values = Cursor::new(object.json);
     let mut holders = Holders::new(&object.claims);
     let mut changed_parents: HashSet<&[Element]> = HashSet::new();
     let mut taken = Vec::new();
+    let mut given_up = Vec::new();
     for field in lost_parents_first {
         let RememberedField { path, value } = field;
         let has_changed = !value.matches(&values.at(path));
@@ -204,10 +216,12 @@ fn taken_by_an_edit<'f>(
         let is_applied_by_another = *value == Remembered::Absent && holders.hold(path);
         if has_changed || is_in_changed_item || is_refilled(path) || is_applied_by_another {
             taken.push(field.clone());
+        } else if !value.is_parent() && holders.hold(path) {
+            given_up.push(path);
         }
         if has_changed && value.is_parent() {
             changed_parents.insert(&path.0);
         }
     }
-    taken
+    (taken, given_up)
 }

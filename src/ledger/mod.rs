@@ -7,6 +7,7 @@ mod history;
 mod record;
 mod remembered;
 mod stored_tally;
+mod strays;
 pub mod tally;
 #[cfg(test)]
 mod tests;
@@ -18,9 +19,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::auth_memory::AuthMemory;
+pub use self::baseline::Baseline;
 pub use self::history::{History, Revision};
 pub use self::record::Record;
 pub use self::remembered::{Remembered, RememberedField};
+pub use self::strays::Recollection;
 use crate::aws_auth::{LostMapping, Reading};
 use crate::model::object::Object;
 use crate::model::write::Write;

@@ -2,6 +2,7 @@
 //! or of the policy.
 
 pub mod canary;
+pub mod defaults;
 pub mod digest;
 pub mod encoding;
 pub mod fieldpath;

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::Output;
 use super::prose::count;
 use super::style::{green, red, yellow};
+use super::{Output, notes};
 use crate::engine::doctor::{
-    CertificateDiagnosis, Diagnosis, ModeDiagnosis, ReachabilityDiagnosis, RegistrationDiagnosis,
-    ServiceDiagnosis, Status,
+    CertificateDiagnosis, Diagnosis, ModeDiagnosis, NamespacesDiagnosis, ReachabilityDiagnosis,
+    RegistrationDiagnosis, ServiceDiagnosis, Status,
 };
 use crate::model::printable::printable;
 
@@ -50,6 +50,15 @@ fn detail(diagnosis: &Diagnosis) -> String {
         Diagnosis::Service(diagnosis) => service(diagnosis),
         Diagnosis::Reachability(diagnosis) => reachability(diagnosis),
         Diagnosis::Mode(diagnosis) => mode(diagnosis),
+        Diagnosis::Namespaces(diagnosis) => namespaces(diagnosis),
+    }
+}
+
+fn namespaces(diagnosis: &NamespacesDiagnosis) -> String {
+    match diagnosis {
+        NamespacesDiagnosis::AllWatched => "every one that has an add-on is watched".to_owned(),
+        NamespacesDiagnosis::Unwatched(namespaces) => notes::unwatched(namespaces),
+        NamespacesDiagnosis::Unknown { error } => format!("not checked: {error}"),
     }
 }
 

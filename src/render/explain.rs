@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use minijinja::context;
 
 use super::lines::Lines;
+use super::prose::some_of;
+use super::quote::shell_word;
 use super::style::{bold, red};
 use super::{Output, names, templates};
 use crate::addons::configuration_values;
@@ -12,6 +14,9 @@ use crate::engine::remedy::Explanation;
 
 /// Stands for the add-on's name in commands, if that is not known.
 const ADDON_PLACEHOLDER: &str = "ADDON";
+const KEYS_SHOWN: usize = 8;
+/// What to save if the object is not known.
+const ALL_USUAL_KINDS: &str = "ds,deploy,cm,svc,sa,pdb,clusterrole";
 
 pub fn render(explanations: &[Explanation]) -> anyhow::Result<Output> {
     let mut lines = Lines::default();
@@ -28,15 +33,29 @@ pub fn render(explanations: &[Explanation]) -> anyhow::Result<Output> {
 
 fn add_conflicts(lines: &mut Lines, explanation: &Explanation) {
     let addon = explanation.addon.as_deref();
-    lines.add_styled([bold(
-        addon.unwrap_or("An add-on that is not in the catalogue"),
-    )]);
+    let unknown = if explanation.conflicts.is_empty() {
+        "An object that the message does not name"
+    } else {
+        "An add-on that is not in the catalogue"
+    };
+    lines.add_styled([bold(addon.unwrap_or(unknown))]);
+    for path in &explanation.unplaced {
+        lines.add_styled([red(&path.to_string())]);
+    }
+    if !explanation.unplaced.is_empty() {
+        lines.add(
+            "    To find the object, its add-on and its keys, run this again with --context or -f.",
+        );
+    }
     for explained in &explanation.conflicts {
         let object = names::as_eks_prints(&explained.conflict.object);
         lines.add_styled([red(&format!("{object} - {}", explained.conflict.path))]);
         if !explained.keys.is_empty() {
             let keys = Vec::from_iter(explained.keys.iter().map(String::as_str));
-            lines.add(format!("    Configuration key: {}", keys.join(", ")));
+            lines.add(format!(
+                "    Configuration key: {}",
+                some_of(&keys, KEYS_SHOWN)
+            ));
         } else if addon.is_none() {
             lines.add("    Look for a key with `aws eks describe-addon-configuration`.");
         } else {
@@ -59,9 +78,17 @@ fn steps(explanation: &Explanation) -> Result<String, minijinja::Error> {
         .conflicts
         .iter()
         .map(|explained| &explained.conflict.object);
+    let mut namespaces = objects.clone().map(|object| object.namespace.as_str());
+    let namespace = namespaces.find(|namespace| !namespace.is_empty());
+    let object_words = if explanation.unplaced.is_empty() {
+        BTreeSet::from_iter(objects.map(names::kind_and_name))
+    } else {
+        [ALL_USUAL_KINDS.to_owned()].into()
+    };
     let variables = context! {
+        namespace => shell_word(namespace.unwrap_or("kube-system")),
         addon => explanation.addon.as_deref().unwrap_or(ADDON_PLACEHOLDER),
-        object_words => BTreeSet::from_iter(objects.map(names::kind_and_name)),
+        object_words,
         has_edit_without_key => explanation.has_edit_without_key(),
     };
     templates::fill(include_str!("templates/explain-steps.txt.j2"), variables)

@@ -5,7 +5,7 @@ use minijinja::context;
 use serde_json::Value;
 
 use super::finding::Words;
-use super::finding::drift::conflict_line;
+use super::finding::drift::{conflict_line, place};
 use super::quote::{compact_json, hcl_value, pretty_json, shell_word};
 use super::{Output, names, notes, templates};
 use crate::engine::remedy::{StaleClaims, UpdatePlan};
@@ -69,6 +69,13 @@ pub fn remarks(plan: &UpdatePlan, scan: &Scan, context: Option<&str>) -> Vec<Str
             conflict_line(finding)
         ));
     }
+    for finding in &plan.doubtful {
+        remarks.push(format!(
+            "not in these values, and EKS may not set it at all; if the update fails on it, use \
+             PRESERVE: {}",
+            place(finding)
+        ));
+    }
     for finding in &plan.ignored {
         let line = conflict_line(finding);
         remarks.push(format!(
@@ -102,12 +109,22 @@ pub fn remarks(plan: &UpdatePlan, scan: &Scan, context: Option<&str>) -> Vec<Str
     remarks
 }
 
-fn how_to_drop(StaleClaims { object, patch }: &StaleClaims, context: Option<&str>) -> String {
+fn how_to_drop(claims: &StaleClaims, context: Option<&str>) -> String {
+    format!(
+        "another manager still holds fields of {}, on which a later update could fail. This drops \
+         its claim and changes no value:\n{}",
+        claims.object,
+        patch_command(claims, context)
+    )
+}
+
+pub(super) fn patch_command(
+    StaleClaims { object, patch }: &StaleClaims,
+    context: Option<&str>,
+) -> String {
     let context_flag = context.map(|name| format!(" --context {}", shell_word(name)));
     format!(
-        "another manager still shares fields of {object}, which would fail a later update. This \
-         drops its claim and changes no value:\n\
-         kubectl patch {}{} --type json -p {}",
+        "kubectl patch {}{} --type json -p {}",
         names::as_arguments(object),
         context_flag.unwrap_or_default(),
         shell_word(&Value::from(patch.clone()).to_string())

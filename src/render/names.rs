@@ -2,7 +2,9 @@
 
 use super::prose::some_of;
 use super::quote::shell_word;
+use crate::addons;
 use crate::aws_auth::{LostMapping, Mapping};
+use crate::engine::scan::Scan;
 use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
 use crate::policy::AuthKey;
@@ -11,6 +13,25 @@ use crate::policy::AuthKey;
 pub fn as_eks_prints(object: &ObjectRef) -> String {
     let dot = if object.group.is_empty() { "" } else { "." };
     format!("{}{dot}{} {}", object.kind, object.group, object.name)
+}
+
+/// ` (namespace amazon-cloudwatch)`, since EKS's way of naming an object leaves that out.
+pub fn unusual_namespace(object: &ObjectRef) -> String {
+    match object.namespace.as_str() {
+        "" | "kube-system" => String::new(),
+        namespace => format!(" (namespace {namespace})"),
+    }
+}
+
+/// The heading of one of a scan's groups of findings.
+pub fn group(name: &str, scan: &Scan) -> String {
+    if scan.labels.contains(name) {
+        format!("EKS's objects labelled {name}")
+    } else if name == addons::UNKNOWN {
+        "EKS's other objects".to_owned()
+    } else {
+        name.to_owned()
+    }
 }
 
 /// `daemonset/aws-node`, as one word of a shell.

@@ -3,10 +3,20 @@
 use std::collections::BTreeSet;
 
 use super::names;
-use super::prose::some_of;
+use super::prose::{count, some_of};
 use crate::engine::scan::Note;
 
 const OBJECTS_SHOWN: usize = 8;
+
+/// With no full stop.
+pub fn unwatched(namespaces: &[String]) -> String {
+    format!(
+        "The guard does not watch {}, where EKS has an add-on, so it forgets an edit there once \
+         that has passed. Add {} to `namespaces` in its policy",
+        namespaces.join(", "),
+        if namespaces.len() == 1 { "it" } else { "them" }
+    )
+}
 
 pub fn words_of(note: &Note) -> String {
     match note {
@@ -14,16 +24,30 @@ pub fn words_of(note: &Note) -> String {
         Note::InstalledPolicy { namespace, name } => {
             format!("The policy is the installed one, from ConfigMap {namespace}/{name}.")
         }
+        Note::PolicyForbidden { namespace } => format!(
+            "You may not read the ConfigMaps in namespace {namespace}, so any policy that is \
+             installed there was not used. Pass it with --policy."
+        ),
+        Note::OnlyPolicysNamespaces { kinds, namespaces } => format!(
+            "You may not list {} in all namespaces, so they were scanned only in {}. An add-on \
+             anywhere else was not seen.",
+            kinds.join(", "),
+            namespaces.join(", ")
+        ),
+        Note::Unwatched(namespaces) => unwatched(namespaces) + ".",
+        Note::Hidden(findings) => format!(
+            "The policy hides {}, by `ignore` or a mode of `disabled`.",
+            count(*findings, "more finding")
+        ),
         Note::LedgerFault(message) => message.clone(),
         Note::LedgerMayBeYoung => {
-            "An edit older than the ledger shows only if it left half an item \
-            or has a configuration key."
+            "For an edit that is older than the guard, EKS's own value is unknown, and a field \
+            that was removed does not show."
                 .to_owned()
         }
         Note::NoLedger => {
-            "With no ledger, EKS's own values are unknown: a removed field cannot be \
-            seen, nor a whole field with no configuration key, and a field put back by hand still \
-            shows."
+            "With no ledger, which an installed guard keeps, EKS's own values are unknown: a \
+            field that was removed does not show, and an edit that was undone by hand still does."
                 .to_owned()
         }
         Note::Unowned(objects) => {

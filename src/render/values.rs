@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use similar::ChangeTag;
 
+use super::diff::{DiffLine, diff_lines};
+use super::prose::some_of;
 use crate::addons::{Offer, configuration_values};
 use crate::engine::finding::Finding;
 use crate::model::printable::brief;
@@ -13,6 +16,9 @@ use crate::model::value::FieldValue;
 const SHOWN_BYTES: usize = 60;
 /// How much is shown before the first difference.
 const CONTEXT_BYTES: usize = 16;
+/// Where there is room for one line only.
+const CHANGED_LINES_SHOWN: usize = 4;
+const LARGEST_TEXT_COMPARED: usize = 256 * 1024;
 
 /// The whole value.
 pub fn spell(value: &FieldValue) -> Cow<'_, str> {
@@ -27,16 +33,23 @@ pub fn spell(value: &FieldValue) -> Cow<'_, str> {
     }
 }
 
-/// Two values, short and printable. They print as `old -> new`.
+pub fn in_brief(value: &FieldValue) -> String {
+    brief(&spell(value), SHOWN_BYTES)
+}
+
+/// Two values, short and printable. They print as `old -> new`, or as the lines that differ.
 #[derive(Debug, Clone)]
 pub struct Contrast {
     pub old: String,
     pub new: String,
+    /// Empty unless both are texts, and one has several lines.
+    pub lines: Vec<DiffLine>,
 }
 
 impl Contrast {
     /// Long values are cut down to the place where they first differ.
     pub(super) fn of(old: &FieldValue, new: &FieldValue) -> Self {
+        let lines = changed_lines(old, new).unwrap_or_default();
         let old = spell(old);
         let new = spell(new);
         let same_bytes = old
@@ -56,13 +69,37 @@ impl Contrast {
         Self {
             old: shorten(&old),
             new: shorten(&new),
+            lines,
         }
     }
 }
 
+fn changed_lines(old: &FieldValue, new: &FieldValue) -> Option<Vec<DiffLine>> {
+    let text_of = |value: &FieldValue| match value {
+        FieldValue::Json(json) if json.len() <= LARGEST_TEXT_COMPARED => {
+            serde_json::from_str::<String>(json).ok()
+        }
+        _ => None,
+    };
+    let (old, new) = text_of(old).zip(text_of(new))?;
+    // Two texts that differ only in their line breaks would show the same lines on both sides.
+    let has_lines = old.trim_end().contains('\n') || new.trim_end().contains('\n');
+    (has_lines && old.lines().ne(new.lines())).then(|| diff_lines(&old, &new))
+}
+
 impl std::fmt::Display for Contrast {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} -> {}", self.old, self.new)
+        if self.lines.is_empty() {
+            return write!(out, "{} -> {}", self.old, self.new);
+        }
+        let changed = self
+            .lines
+            .iter()
+            .filter(|line| line.tag != ChangeTag::Equal);
+        let in_short =
+            |line: &DiffLine| format!("{}\"{}\"", line.tag, brief(line.text.trim(), SHOWN_BYTES));
+        let changed = Vec::from_iter(changed.map(in_short));
+        write!(out, "lines {}", some_of(&changed, CHANGED_LINES_SHOWN))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reading the conflicts out of a pasted ConfigurationConflict message.
 
-use crate::engine::remedy::Conflict;
+use crate::engine::remedy::{Conflict, FailedApply};
 use crate::model::fieldpath::Path;
 use crate::model::kinds::Kind;
 use crate::model::object::ObjectRef;
@@ -16,6 +16,43 @@ pub fn conflicts_in(message: &str) -> Vec<Conflict> {
         }
     }
     found
+}
+
+/// Finds each `Apply failed with 2 conflicts: conflicts with "MANAGER" using apps/v1: - PATH - PATH`,
+/// which is the API server's own message. One conflict alone has no dash.
+pub fn failed_applies_in(message: &str) -> Vec<FailedApply> {
+    let plain = without_decoration(message);
+    let one_line = Vec::from_iter(plain.split_whitespace()).join(" ");
+    let is_separator = |character: char| !character.is_ascii_alphanumeric() && character != '-';
+    let words = Vec::from_iter(one_line.split(is_separator).map(str::to_owned));
+    let mut found: Vec<FailedApply> = Vec::new();
+    for text in one_line.split("Apply failed with ").skip(1) {
+        let failed = FailedApply {
+            paths: paths_in(text),
+            managers: managers_in(text),
+            words: words.clone(),
+        };
+        if !failed.paths.is_empty() && !found.contains(&failed) {
+            found.push(failed);
+        }
+    }
+    found
+}
+
+fn paths_in(text: &str) -> Vec<Path> {
+    let words = Vec::from_iter(text.split(' '));
+    let follows_its_sign =
+        |[before, _]: &&[&str; 2]| *before == "-" || before.ends_with([':', '-']);
+    let candidates = words.array_windows().filter(follows_its_sign);
+    candidates
+        .filter_map(|[_, word]| path_at_start(word))
+        .collect()
+}
+
+fn managers_in(text: &str) -> Vec<String> {
+    let quoted = text.split(" with \"").skip(1);
+    let names = quoted.filter_map(|rest| rest.split_once('"'));
+    names.map(|(name, _)| name.to_owned()).collect()
 }
 
 /// Undoes what consoles, Terraform's boxes and any number of layers of JSON do to the message.
@@ -97,6 +134,19 @@ mod tests {
     fn a_cluster_scoped_kind_has_no_namespace() {
         let conflicts = conflicts_in("StorageClass.storage.k8s.io gp3 - .parameters.type");
         assert_eq!(conflicts[0].object.namespace, "");
+    }
+
+    #[test]
+    fn the_older_form_gives_its_paths_and_managers() {
+        let several = "Apply failed with 2 conflicts: conflicts with \"a\" using apps/v1:\n- .spec.x\n\
+            conflicts with \"b\" with subresource \"scale\":\n- .spec.replicas\n";
+        let escaped = serde_json::to_string(several).unwrap();
+        for message in [several, &escaped, &format!("{several}\n{several}")] {
+            let [failed] = failed_applies_in(message).try_into().unwrap();
+            let paths = Vec::from_iter(failed.paths.iter().map(Path::to_string));
+            assert_eq!(paths, [".spec.x", ".spec.replicas"], "{message}");
+            assert_eq!(failed.managers, ["a", "b"], "{message}");
+        }
     }
 
     #[test]

@@ -1,11 +1,14 @@
 //! JSON or YAML text as values.
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 
 use crate::model::yaml::stray_character_near;
 
 const DEEPEST_NESTING: usize = 256;
+/// For the keys and values of a YAML file together. JSON has no limit.
+const MOST_YAML_MIB: usize = 64;
 
 /// Every document of the text.
 pub fn read(text: &str) -> anyhow::Result<Vec<Value>> {
@@ -16,14 +19,30 @@ pub fn read(text: &str) -> anyhow::Result<Vec<Value>> {
         Ok(documents) => return Ok(documents),
         Err(error) => error,
     };
-    serde_saphyr::from_multiple_with_options(text, yaml_options()).map_err(|yaml_error| {
-        let was_meant_as_json = text.trim_start().starts_with("{\"") || text.starts_with("{\n");
-        if was_meant_as_json {
-            json_error.into()
-        } else {
-            describe(&yaml_error, text)
-        }
-    })
+    let documents =
+        serde_saphyr::from_multiple_with_options(text, yaml_options()).map_err(|yaml_error| {
+            let was_meant_as_json = text.trim_start().starts_with("{\"") || text.starts_with("{\n");
+            if was_meant_as_json {
+                json_error.into()
+            } else {
+                describe(&yaml_error, text)
+            }
+        })?;
+    check_is_whole(text)?;
+    Ok(documents)
+}
+
+/// kubectl prints a list's `kind` after its items, and YAML that is cut between two lines still
+/// parses.
+pub fn check_is_whole(text: &str) -> anyhow::Result<()> {
+    for document in text.split("\n---") {
+        let has_key = |key: &str| document.lines().any(|line| line.starts_with(key));
+        ensure!(
+            !has_key("apiVersion:") || !has_key("items:") || has_key("kind:"),
+            "the list ends before its `kind`, so the dump was cut short; make it again"
+        );
+    }
+    Ok(())
 }
 
 /// The default budget is sized for a configuration file, not for a cluster's objects.
@@ -33,12 +52,23 @@ fn yaml_options() -> serde_saphyr::Options {
         budget.max_nodes = usize::MAX;
         budget.max_events = usize::MAX;
         budget.max_documents = usize::MAX;
+        budget.max_total_scalar_bytes = MOST_YAML_MIB << 20;
         budget.max_depth = DEEPEST_NESTING;
     }
     options
 }
 
 fn describe(error: &serde_saphyr::Error, text: &str) -> anyhow::Error {
+    if let serde_saphyr::Error::Budget {
+        breach: BudgetBreach::ScalarBytes { .. },
+        ..
+    } = error.without_snippet()
+    {
+        return anyhow!(
+            "it is over the limit of {MOST_YAML_MIB} MiB of text for YAML; use JSON, which has none \
+             (kubectl get -o json)"
+        );
+    }
     let line = error.location().map(|location| location.line() as usize);
     match line.and_then(|line| stray_character_near(text, line)) {
         Some((line, hint)) => anyhow!("line {line}: {hint}"),

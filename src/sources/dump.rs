@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use serde_json::Value;
 
-use super::documents;
-use super::file::{TextFile, name_of};
+use super::file::TextFile;
+use super::{documents, wrong_input};
 use crate::addons::Catalogue;
 use crate::engine::inspect::is_of_interest;
 use crate::engine::scan::{Inventory, Note};
@@ -16,29 +16,41 @@ use crate::policy::Policy;
 
 /// Every object in the file, apart from Secrets.
 pub fn read_objects(path: &Path) -> anyhow::Result<Vec<StoredObject>> {
-    let file = TextFile::read(path)?;
-    objects_in(&file.text).with_context(|| format!("cannot read {}", file.name))
+    objects_of(&TextFile::read(path)?)
+}
+
+fn objects_of(file: &TextFile) -> anyhow::Result<Vec<StoredObject>> {
+    objects_in(&file.text)
+        .map_err(|error| wrong_input::explain(&file.text, error))
+        .with_context(|| format!("cannot read {}", file.name))
 }
 
 /// The objects that a scan needs. It fails on a dump without `managedFields`, which would look
 /// clean.
 pub fn read_inventory(
-    path: &Path,
+    file: &TextFile,
     policy: Policy,
     catalogue: &Catalogue,
 ) -> anyhow::Result<Inventory> {
-    let source = name_of(path);
-    let mut objects = read_objects(path)?;
+    let source = file.name.clone();
+    let mut objects = objects_of(file)?;
+    for stored in objects.iter().filter(|stored| stored.target.is_aws_auth()) {
+        check_data_is_text(stored, &source)?;
+    }
     // An object that cannot be read is kept, for the scan to name.
     let has_managed_fields = |stored: &StoredObject| {
         stored
             .with_object(|object| Ok(object.has_managed_fields()))
             .unwrap_or(true)
     };
-    ensure!(
-        objects.iter().any(has_managed_fields),
-        "{source} has no managedFields; make the dump with `kubectl get --show-managed-fields`"
-    );
+    if !objects.iter().any(has_managed_fields) {
+        let error = anyhow!(
+            "it has no managedFields; make the dump with `kubectl get --show-managed-fields`"
+        );
+        return Err(
+            wrong_input::explain(&file.text, error).context(format!("cannot scan {source}"))
+        );
+    }
     objects.retain(|stored| {
         let matters = stored
             .with_object(|object| Ok(is_of_interest(&stored.target, object, &policy, catalogue)));
@@ -55,12 +67,25 @@ pub fn read_inventory(
 
 /// The last aws-auth in the file.
 pub fn read_aws_auth(path: &Path) -> anyhow::Result<StoredObject> {
-    let name = name_of(path);
-    let found = read_objects(path)?
+    let file = TextFile::read(path)?;
+    let found = objects_of(&file)?
         .into_iter()
         .rfind(|stored| stored.target.is_aws_auth());
-    let found = found.with_context(|| format!("{name} has no ConfigMap kube-system/aws-auth"))?;
-    let has_nested_value = found.with_object(|object| {
+    let missing = || {
+        wrong_input::explain(
+            &file.text,
+            anyhow!("it has no ConfigMap kube-system/aws-auth"),
+        )
+    };
+    let found = found
+        .ok_or_else(missing)
+        .with_context(|| format!("cannot read {}", file.name))?;
+    check_data_is_text(&found, &file.name)?;
+    Ok(found)
+}
+
+fn check_data_is_text(config_map: &StoredObject, file_name: &str) -> anyhow::Result<()> {
+    let has_nested_value = config_map.with_object(|object| {
         let data = object.json.get("data").unwrap_or(Json::EMPTY_OBJECT);
         Ok(data
             .entries()
@@ -68,9 +93,9 @@ pub fn read_aws_auth(path: &Path) -> anyhow::Result<StoredObject> {
     })?;
     ensure!(
         !has_nested_value,
-        "a value under `data` in {name} is not text; put `|` after its key"
+        "a value under `data` in {file_name} is not text; put `|` after its key"
     );
-    Ok(found)
+    Ok(())
 }
 
 pub fn objects_in(text: &str) -> anyhow::Result<Vec<StoredObject>> {

@@ -1,10 +1,13 @@
 //! aws-auth and its look-alikes in files, with the positions that `aws-auth lint` points at.
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, bail, ensure};
 
 use super::file::TextFile;
+use super::wrong_input::WrongInput;
+use super::{documents, dump};
 use crate::aws_auth::manifest::{self, Manifest};
 use crate::engine::lint::ManifestInFile;
+use crate::model::object::StoredObject;
 
 /// Fails if no file has any, since nothing would then have been checked.
 pub fn all_in(files: &[TextFile]) -> anyhow::Result<Vec<ManifestInFile>> {
@@ -15,6 +18,9 @@ pub fn all_in(files: &[TextFile]) -> anyhow::Result<Vec<ManifestInFile>> {
             manifest,
         };
         manifests.extend(find(file)?.into_iter().map(in_this_file));
+    }
+    if manifests.is_empty() {
+        files.iter().try_for_each(check_is_no_usual_mistake)?;
     }
     let names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
     ensure!(
@@ -30,12 +36,38 @@ pub fn last_aws_auth_in(file: &TextFile) -> anyhow::Result<Manifest> {
     let last = find(file)?
         .into_iter()
         .rfind(|manifest| manifest.object.target.is_aws_auth());
+    if last.is_none() {
+        check_is_no_usual_mistake(file)?;
+    }
     last.with_context(|| format!("no ConfigMap named aws-auth in {}", file.name))
 }
 
+/// As [`last_aws_auth_in`], but whole if it has `managedFields`, which tell who added what.
+pub fn earlier_version_in(file: &TextFile) -> anyhow::Result<StoredObject> {
+    let manifest = last_aws_auth_in(file)?;
+    if !manifest.has_managed_fields {
+        return Ok(manifest.object);
+    }
+    let objects =
+        dump::objects_in(&file.text).with_context(|| format!("cannot read {}", file.name))?;
+    let whole = objects
+        .into_iter()
+        .rfind(|stored| stored.target.is_aws_auth());
+    Ok(whole.unwrap_or(manifest.object))
+}
+
 fn find(file: &TextFile) -> anyhow::Result<Vec<Manifest>> {
-    manifest::find(&file.text).map_err(|error| {
+    documents::check_is_whole(&file.text).with_context(|| format!("cannot check {}", file.name))?;
+    manifest::find(&file.text).or_else(|error| {
+        check_is_no_usual_mistake(file)?;
         let place = format!("{}:{}:{}", file.name, error.at.line, error.at.column);
-        anyhow!("{place}: not valid YAML or JSON: {}", error.problem)
+        bail!("{place}: not valid YAML or JSON: {}", error.problem)
     })
+}
+
+fn check_is_no_usual_mistake(file: &TextFile) -> anyhow::Result<()> {
+    match WrongInput::recognise(&file.text) {
+        Some(mistake) => bail!("cannot check {}: {mistake}", file.name),
+        None => Ok(()),
+    }
 }

@@ -7,6 +7,8 @@ mod documents;
 pub mod dump;
 pub mod file;
 pub mod manifests;
+pub mod places;
 pub mod policy_file;
 pub mod review;
 pub mod tls;
+mod wrong_input;

@@ -15,6 +15,10 @@ fn conflict(certainty: &str, path: &str) -> String {
     format!("violation owned-field conflict {certainty} {path}")
 }
 
+fn possible(path: &str) -> String {
+    format!("advice owned-field conflict possible {path}")
+}
+
 fn removed(path: &str) -> String {
     format!("violation owned-field removed certain {path}")
 }
@@ -53,7 +57,7 @@ fn with_no_ledger() {
             "a field was set in EKS's container",
             patch_container(json!({"workingDir": "/a"})),
         )
-        .finds([conflict("likely", &format!("{CONTAINER}.workingDir"))]),
+        .finds([possible(&format!("{CONTAINER}.workingDir"))]),
         after("a field with a key was changed", edit_corefile())
             .finds([conflict("likely", ".data.Corefile")]),
         after("an item was repeated", repeat_first_variable())
@@ -62,9 +66,11 @@ fn with_no_ledger() {
             "a variable with a key was added",
             set_env("WARM_IP_TARGET", "5"),
         )
-        .finds([unmanaged("likely", &env_value("WARM_IP_TARGET"))]),
-        after("its value fits no key", set_env("WARM_IP_TARGET", "many")).passes(),
-        after("a variable of one's own was added", set_env("MINE", "1")).passes(),
+        .finds([unmanaged("possible", &env_value("WARM_IP_TARGET"))]),
+        after("its value fits no key", set_env("WARM_IP_TARGET", "many"))
+            .finds([possible(&env_value("WARM_IP_TARGET"))]),
+        after("a variable of one's own was added", set_env("MINE", "1"))
+            .finds([possible(&env_value("MINE"))]),
         after("a variable was removed", unset_env("WARM_ENI_TARGET")).passes(),
         after(
             "a secret was changed",
@@ -91,6 +97,126 @@ fn with_no_ledger() {
                 edit_corefile(),
             ])
             .passes(),
+    ]);
+    assert_snapshot!(said);
+}
+
+#[test]
+fn a_violation_needs_a_reason_to_believe_that_eks_sets_the_field() {
+    let after = |name, step| story(name).given([step]);
+    let pod = |name, spec| after(name, patch_pod(&aws_node(), spec));
+    let container = |name, fields| after(name, patch_container(fields));
+    let in_pod = |rest: &str| format!(".spec.template.spec{rest}");
+    let in_container = |rest: &str| format!("{CONTAINER}{rest}");
+    let bare_account = json!({
+        "apiVersion": "v1",
+        "kind": "ServiceAccount",
+        "metadata": {"name": "ebs-csi-controller-sa", "namespace": "kube-system"},
+    });
+    let restart = json!({"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}});
+    let said = play([
+        pod("the catalogue has the field", json!({"tolerations": []}))
+            .finds([conflict("likely", &in_pod(".tolerations"))]),
+        pod(
+            "a volume is invalid without it",
+            json!({"volumes": [{"name": "logs", "hostPath": {"path": "/a"}}]}),
+        )
+        .finds([conflict("certain", &in_pod(r#".volumes[name="logs"].hostPath.path"#))]),
+        container(
+            "it is alone in a map that was there before",
+            json!({"livenessProbe": {"exec": {"command": ["true"]}}}),
+        )
+        .finds([conflict("likely", &in_container(".livenessProbe.exec.command"))]),
+        container(
+            "the edit brought its map along",
+            json!({"lifecycle": {"preStop": {"exec": {"command": ["true"]}}}}),
+        )
+        .finds([possible(&in_container(".lifecycle.preStop.exec.command"))]),
+        pod("it has a default", json!({"terminationGracePeriodSeconds": 5}))
+            .finds([possible(&in_pod(".terminationGracePeriodSeconds"))]),
+        container("it has a default and a key", json!({"livenessProbe": {"timeoutSeconds": 5}}))
+            .finds([possible(&in_container(".livenessProbe.timeoutSeconds"))]),
+        container(
+            "a variable's value now comes from elsewhere",
+            json!({"env": [{"name": "VPC_ID", "value": null, "valueFrom": {"fieldRef": {"fieldPath": "x"}}}]}),
+        )
+        .finds([possible(&format!("{}.valueFrom.fieldRef", env_item("VPC_ID")))]),
+        after("EKS's last field was taken", edit_corefile())
+            .given([patch(&corefile(), json!({"metadata": {"labels": {"k8s-app": "mine"}}}))])
+            .finds([possible(".data.Corefile"), possible(".metadata.labels.k8s-app")]),
+        after(
+            "the pods were restarted",
+            patch(&aws_node(), json!({"spec": {"template": {"metadata": restart}}})),
+        )
+        .passes(),
+        after("a ServiceAccount was made bare", update("kubectl-create", &bare_account))
+            .given([annotate(&bare_account, json!({"role": "a"}))])
+            .passes(),
+    ]);
+    assert_snapshot!(said);
+}
+
+/// aws-node as a later version has it: changed, and without the pod's field or the value named.
+fn version_without(field: &str) -> Value {
+    let mut manifest = aws_node_with("CLUSTER_NAME", "renamed");
+    let pod = &mut manifest["spec"]["template"]["spec"];
+    pod.as_object_mut().unwrap().remove(field);
+    let variables = pod["containers"][0]["env"].as_array_mut().unwrap();
+    for variable in variables.iter_mut().filter(|item| item["name"] == field) {
+        variable.as_object_mut().unwrap().remove("value");
+    }
+    manifest
+}
+
+#[test]
+fn nothing_is_a_violation_because_eks_dropped_a_taken_field() {
+    const TOLERATIONS: &str = ".spec.template.spec.tolerations";
+    let dropped = || {
+        [
+            patch_pod(&aws_node(), json!({"tolerations": [{"key": "a"}]})),
+            eks_applies(&version_without("tolerations")),
+        ]
+    };
+    let preserved = || {
+        [
+            set_env("ENABLE_POD_ENI", "true"),
+            eks_applies(&version_without("ENABLE_POD_ENI")),
+        ]
+    };
+    let left_out = || {
+        [format!(
+            "advice owned-field conflict likely {}",
+            env_value("ENABLE_POD_ENI")
+        )]
+    };
+    let said = play([
+        story("with no ledger")
+            .given(dropped())
+            .finds([possible(TOLERATIONS)]),
+        story("with a ledger, and a harmless edit by the same manager since")
+            .given([guard_starts()])
+            .given(dropped())
+            .given([patch_container(json!({"workingDir": "/a"}))])
+            .finds([possible(TOLERATIONS)]),
+        story("an update preserved an edit")
+            .given(preserved())
+            .finds(left_out()),
+        story("the ledger saw that, and the editor has written since")
+            .given([guard_starts()])
+            .given(preserved())
+            .given([set_env("MINE", "1")])
+            .finds(left_out()),
+        story("an update and then an edit went unseen")
+            .given([
+                guard_starts(),
+                eks_applies(&aws_node_with("CLUSTER_NAME", "renamed")).unseen(),
+                set_env("ENABLE_POD_ENI", "true"),
+            ])
+            .finds([conflict("certain", &env_value("ENABLE_POD_ENI"))]),
+        story("an old edit casts no doubt on what the ledger saw added")
+            .given([set_env("MINE", "1"), guard_starts()])
+            .given([patch_container(json!({"workingDir": "/a"}))])
+            .finds([possible(&env_value("MINE"))]),
     ]);
     assert_snapshot!(said);
 }

@@ -103,6 +103,35 @@ fn scan(format: ScanFormat) -> String {
     output.replace(env!("CARGO_PKG_VERSION"), "VERSION")
 }
 
+#[test]
+fn an_open_report_differs_from_a_policy_report_in_its_type_alone() {
+    let retyped = scan(ScanFormat::PolicyReport)
+        .replace("wgpolicyk8s.io/v1alpha2", "openreports.io/v1alpha1")
+        .replace("kind: PolicyReport", "kind: Report");
+    assert_eq!(scan(ScanFormat::OpenReport), retyped);
+}
+
+#[test]
+fn sarif_has_all_that_code_scanning_requires() {
+    let sarif: Value = serde_json::from_str(&scan(ScanFormat::Sarif)).unwrap();
+    let run = &sarif["runs"][0];
+    for rule in run["tool"]["driver"]["rules"].as_array().unwrap() {
+        for part in ["shortDescription", "fullDescription", "help"] {
+            assert!(rule[part]["text"].is_string(), "{rule}");
+        }
+    }
+    let mut fingerprints = std::collections::HashSet::new();
+    for result in run["results"].as_array().unwrap() {
+        let region = &result["locations"][0]["physicalLocation"]["region"];
+        assert_eq!(region.as_object().unwrap().len(), 4, "{result}");
+        let fingerprint = result["partialFingerprints"]["primaryLocationLineHash"].as_str();
+        assert!(fingerprints.insert(fingerprint.unwrap()), "{result}");
+        let text = result["message"]["text"].as_str().unwrap();
+        let single_braces = text.replace("{{", "").replace("}}", "");
+        assert!(!single_braces.contains(['{', '}']), "{text}");
+    }
+}
+
 fn report(format: ReportFormat) -> String {
     let scene = troubled_cluster();
     scene.product.report(

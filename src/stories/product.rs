@@ -203,7 +203,7 @@ impl Product {
     /// The output of `scan` over this cluster.
     pub fn scan(&self, objects: &[Value], format: render::scan::Format, now: Timestamp) -> String {
         let scans = [Scan::of(&self.inventory(objects), &CATALOGUE, now)];
-        render::scan::render(&scans, format, Origin::Cluster, now)
+        render::scan::render(&scans, format, &Origin::Cluster, now)
             .unwrap()
             .into_plain()
     }
@@ -219,7 +219,7 @@ impl Product {
             Scan::of(&self.inventory(objects), &CATALOGUE, now),
             Scan::failed("stage".to_owned(), unreachable_cluster()),
         ];
-        render::scan::render(&scans, format, Origin::Cluster, now)
+        render::scan::render(&scans, format, &Origin::Cluster, now)
             .unwrap()
             .into_plain()
     }

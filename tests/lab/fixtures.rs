@@ -121,7 +121,9 @@ pub fn collection_of(object: &Value) -> String {
         group_and_version => format!("/apis/{group_and_version}"),
     };
     let kind = object["kind"].as_str().unwrap().to_lowercase();
-    let plural = format!("{kind}s").replace("policys", "policies");
+    let plural = format!("{kind}s")
+        .replace("policys", "policies")
+        .replace("classs", "classes");
     match object["metadata"]["namespace"].as_str() {
         Some(namespace) => format!("{root}/namespaces/{namespace}/{plural}"),
         None => format!("{root}/{plural}"),

@@ -117,7 +117,7 @@ impl Outcome {
     }
 
     #[track_caller]
-    pub(super) fn passed_without_a_word(self) -> Self {
+    pub fn passed_without_a_word(self) -> Self {
         let is_the_guards = |warning: &String| warning.starts_with("fieldguard");
         assert!(
             self.ok && !self.warnings.iter().any(is_the_guards),

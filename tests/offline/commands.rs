@@ -257,3 +257,56 @@ fn completions_reach_the_subcommands() {
 fn scan_with_no_cluster_names_the_flag_for_one() {
     fieldguard(&["scan"], "").prints(2, &["--kubeconfig"]);
 }
+
+#[test]
+fn a_placeholder_is_called_one_and_is_a_violation_if_no_node_could_join() {
+    for placeholder in [
+        "${NODE_ROLE}",
+        "$NODE_ROLE",
+        "NODE_ROLE_ARN",
+        "<ARN of instance role (not instance profile)>",
+        "'{{ .Values.role }}'",
+        "arn:aws:iam::${AWS::AccountId}:role/a",
+        "arn:aws:iam::ACCOUNT_ID:role/a",
+        "arn:aws:iam::111122223333:role/<name>",
+    ] {
+        let with_it_for = |role: &str| MANIFEST.replace(&arn(role), placeholder);
+        let violation = [
+            "error: [aws-auth-invalid]",
+            "is a placeholder",
+            "no node could join",
+        ];
+        lint(&with_it_for("role/nodes")).prints(1, &violation);
+        let advice = ["warning: [aws-auth-suspect]", "is a placeholder"];
+        lint(&with_it_for("role/dev")).prints(0, &advice);
+    }
+    let in_username = MANIFEST.replace("{{EC2PrivateDNSName}}", "${name}");
+    lint(&in_username).prints(1, &["is a placeholder"]);
+    let only_mistyped = MANIFEST.replace("111122223333:role/dev", "1111:role/dev");
+    lint(&only_mistyped).prints(0, &["is not an IAM ARN"]);
+}
+
+#[test]
+fn a_panic_of_the_yaml_parser_is_not_shown() {
+    let in_the_file = lint("a: [!tag, b]\n").prints(2, &["malformed tag"]);
+    let in_a_key = lint(&MANIFEST.replace("[system:nodes]", "[!tag, b]"));
+    for outcome in [in_the_file, in_a_key.prints(1, &["malformed tag"])] {
+        assert!(!outcome.message.contains("panicked"), "{}", outcome.message);
+    }
+}
+
+#[test]
+fn a_yaml_dump_over_the_limit_is_told_to_be_json() {
+    let line = format!("- {}\n", "x".repeat(1 << 20));
+    fieldguard(&["scan", "-f", "-"], &line.repeat(65)).prints(2, &["64 MiB", "-o json"]);
+}
+
+#[test]
+fn a_review_that_cannot_be_judged_is_not_clean() {
+    let mut review = review("alice", "a", "b");
+    review["request"]["oldObject"]["metadata"]["managedFields"] = json!("none");
+    for format in ["text", "json"] {
+        fieldguard(&["check", "-", "-o", format], &review.to_string())
+            .prints(2, &["cannot judge", "managedFields is not a list"]);
+    }
+}

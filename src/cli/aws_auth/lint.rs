@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
+use anyhow::{bail, ensure};
 use jiff::Timestamp;
 
 use super::SharedFlags;
 use crate::addons::Catalogue;
 use crate::cli::{Exit, terminal};
 use crate::engine::Context;
-use crate::engine::lint::{Lint, ManifestInFile};
+use crate::engine::lint::{Earlier, Lint, ManifestInFile};
+use crate::model::object::StoredObject;
 use crate::policy::Policy;
 use crate::render::{self, TextOrJson};
 use crate::sources::cluster::inventory;
@@ -25,9 +27,13 @@ pub struct Args {
     /// More such files
     #[arg(value_name = "FILE")]
     more: Vec<PathBuf>,
-    /// An earlier version, to show who would gain or lose access
+    /// An earlier version, to show who would gain or lose access; with its managedFields, the
+    /// webhook's verdict
     #[arg(long, value_name = "FILE")]
     against: Option<PathBuf>,
+    /// Who would write over that version [default: the owner of the key that changes]
+    #[arg(long, value_name = "NAME", requires = "against")]
+    field_manager: Option<String>,
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
 }
@@ -50,7 +56,10 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
         read_files(&paths, shared, &catalogue)?
     };
     let earlier = match &args.against {
-        Some(path) => Some(manifests::last_aws_auth_in(&TextFile::read(path)?)?),
+        Some(path) => Some(Earlier {
+            object: manifests::earlier_version_in(&TextFile::read(path)?)?,
+            field_manager: args.field_manager,
+        }),
         None => None,
     };
 
@@ -84,26 +93,46 @@ fn read_files(
     })
 }
 
-/// A live object has no file, so its lines are those of the manifest that `restore` would print.
 async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Result<Input> {
     let cluster = shared.connection.open().await?;
-    let stored = inventory::read_aws_auth(&cluster).await?;
+    let mut objects = Vec::from_iter(inventory::find_aws_auth(&cluster).await?);
+    let installation = shared.installation.find_in(&cluster).await;
+    let policy = shared
+        .installation
+        .policy_in(&installation, catalogue)
+        .await?;
+    match inventory::find_look_alikes(&cluster, &policy).await {
+        Ok(look_alikes) => objects.extend(look_alikes),
+        Err(error) if error.is_forbidden() => terminal::tell(
+            "You may not list ConfigMaps, so one that was meant to be aws-auth would not be seen.",
+        ),
+        Err(error) => bail!("cannot list ConfigMaps: {error}"),
+    }
+    ensure!(
+        !objects.is_empty(),
+        "{} has no aws-auth ConfigMap",
+        cluster.context
+    );
+    Ok(Input {
+        manifests: objects
+            .into_iter()
+            .map(as_manifest)
+            .collect::<Result<_, _>>()?,
+        policy,
+    })
+}
+
+/// A live object has no file, so its lines are those of the manifest that `restore` would print.
+fn as_manifest(stored: StoredObject) -> anyhow::Result<ManifestInFile> {
     let file = TextFile {
-        name: "kube-system/aws-auth".to_owned(),
+        name: format!("{}/{}", stored.target.namespace, stored.target.name),
         text: stored
             .with_object(|object| Ok(render::aws_auth::manifest::render(object.data())))??,
     };
     let mut manifest = manifests::last_aws_auth_in(&file)?;
     manifest.object = stored;
-    let installation = shared.installation.find_in(&cluster).await;
-    Ok(Input {
-        manifests: vec![ManifestInFile {
-            file: file.name,
-            manifest,
-        }],
-        policy: shared
-            .installation
-            .policy_in(&installation, catalogue)
-            .await?,
+    Ok(ManifestInFile {
+        file: file.name,
+        manifest,
     })
 }

@@ -16,6 +16,7 @@ pub enum Check {
     Service,
     Reachability,
     Mode,
+    Namespaces,
 }
 
 /// How a check went.
@@ -37,6 +38,7 @@ pub enum Diagnosis {
     Service(ServiceDiagnosis),
     Reachability(ReachabilityDiagnosis),
     Mode(ModeDiagnosis),
+    Namespaces(NamespacesDiagnosis),
 }
 
 impl Diagnosis {
@@ -47,6 +49,7 @@ impl Diagnosis {
             Self::Service(_) => Check::Service,
             Self::Reachability(_) => Check::Reachability,
             Self::Mode(_) => Check::Mode,
+            Self::Namespaces(_) => Check::Namespaces,
         }
     }
 
@@ -57,6 +60,8 @@ impl Diagnosis {
             Self::Service(service) => service.status(),
             Self::Reachability(reachability) => reachability.status(),
             Self::Mode(mode) => mode.status(),
+            Self::Namespaces(NamespacesDiagnosis::AllWatched) => Status::Ok,
+            Self::Namespaces(_) => Status::Warning,
         }
     }
 }
@@ -209,4 +214,12 @@ impl ModeDiagnosis {
             Self::Disabled(_) => Status::Warning,
         }
     }
+}
+
+/// Whether the guard watches every namespace that has an add-on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum NamespacesDiagnosis {
+    AllWatched,
+    Unwatched(Vec<String>),
+    Unknown { error: String },
 }

@@ -8,8 +8,8 @@ mod tests;
 use std::time::Duration;
 
 pub use diagnosis::{
-    CertificateDiagnosis, Diagnosis, ModeDiagnosis, ReachabilityDiagnosis, RegistrationDiagnosis,
-    ServiceDiagnosis, Status,
+    CertificateDiagnosis, Diagnosis, ModeDiagnosis, NamespacesDiagnosis, ReachabilityDiagnosis,
+    RegistrationDiagnosis, ServiceDiagnosis, Status,
 };
 use jiff::Timestamp;
 pub use observations::{
@@ -49,6 +49,12 @@ pub fn diagnose(seen: &Observations) -> Vec<Diagnosis> {
     if let Some(answer) = seen.answer() {
         diagnoses.push(Diagnosis::Mode(check_mode(answer)));
     }
+    diagnoses.extend(
+        seen.unwatched
+            .clone()
+            .map(check_namespaces)
+            .map(Diagnosis::Namespaces),
+    );
     diagnoses
 }
 
@@ -159,5 +165,13 @@ fn check_mode(answer: &Greeting) -> ModeDiagnosis {
         ModeDiagnosis::Disabled(answer.clone())
     } else {
         ModeDiagnosis::Active(answer.clone())
+    }
+}
+
+fn check_namespaces(unwatched: Result<Vec<String>, String>) -> NamespacesDiagnosis {
+    match unwatched {
+        Ok(namespaces) if namespaces.is_empty() => NamespacesDiagnosis::AllWatched,
+        Ok(namespaces) => NamespacesDiagnosis::Unwatched(namespaces),
+        Err(error) => NamespacesDiagnosis::Unknown { error },
     }
 }

@@ -14,6 +14,9 @@ pub struct Observations {
     pub namespace: String,
     /// An error if the API server did not take the canary at all.
     pub canary: Result<RoundTrip, String>,
+    /// The namespaces with an add-on that the guard does not watch. None if it has neither an
+    /// installed policy nor a ledger to tell by.
+    pub unwatched: Option<Result<Vec<String>, String>>,
     /// The time by which expiry is judged.
     pub now: Timestamp,
 }

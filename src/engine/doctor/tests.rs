@@ -26,6 +26,7 @@ fn healthy() -> Observations {
         }),
         namespace: "ops".into(),
         canary: answered("warn"),
+        unwatched: None,
         now: NOW,
     }
 }
@@ -308,5 +309,27 @@ fn only_a_disabled_guard_is_warned_of() {
             ..healthy()
         };
         assert_diagnosed(&seen, Diagnosis::Mode(expected), status);
+    }
+}
+
+#[test]
+fn an_add_on_in_a_namespace_that_is_not_watched_is_a_warning() {
+    let elsewhere = vec!["amazon-cloudwatch".to_owned()];
+    for (unwatched, expected, status) in [
+        (Ok(Vec::new()), NamespacesDiagnosis::AllWatched, Status::Ok),
+        (
+            Ok(elsewhere.clone()),
+            NamespacesDiagnosis::Unwatched(elsewhere),
+            Status::Warning,
+        ),
+        (
+            Err(error()),
+            NamespacesDiagnosis::Unknown { error: error() },
+            Status::Warning,
+        ),
+    ] {
+        let mut seen = healthy();
+        seen.unwatched = Some(unwatched);
+        assert_diagnosed(&seen, Diagnosis::Namespaces(expected), status);
     }
 }

@@ -59,6 +59,8 @@ pub enum Remedy {
     LeaveToAutoscaler,
     /// Drop the second holder's claim.
     DropClaim,
+    /// Nothing need be done, unless the owner turns out to set the field.
+    WaitAndSee,
     /// Have the owner apply once by force.
     RestoreOwnership,
 }
@@ -77,6 +79,7 @@ impl Remedy {
 pub struct Drift {
     pub kind: DriftKind,
     pub certainty: Certainty,
+    pub origin: DriftOrigin,
     /// Who holds the field now, besides the owner.
     pub holder: Option<Holder>,
     /// Known only with the ledger.
@@ -90,7 +93,7 @@ pub struct Drift {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DriftKind {
-    /// Another manager holds the owner's field, with another value.
+    /// Another manager holds the field, with a value that is not the owner's.
     Conflict,
     /// The record of ownership was wiped.
     Stripped,
@@ -108,7 +111,30 @@ pub enum DriftKind {
 #[strum(serialize_all = "lowercase")]
 pub enum Certainty {
     Certain,
+    /// There is a reason to believe so.
     Likely,
+    /// Nothing shows whether it does.
+    Possible,
+}
+
+/// How another manager came to hold a field. Only an edit can be a violation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DriftOrigin {
+    /// It wrote to the owner's object.
+    Edit,
+    /// The owner's last apply went round its edit, as an update with PRESERVE does.
+    Preserved,
+    /// It installed the object before the owner adopted it, and its claim protects nothing: the
+    /// field is shared, a default, or its own bookkeeping.
+    Installation,
+    /// It installed the object with this field, which the owner has not set since.
+    InstallersChoice,
+}
+
+impl DriftOrigin {
+    pub fn is_first_installer(self) -> bool {
+        matches!(self, Self::Installation | Self::InstallersChoice)
+    }
 }
 
 /// A manager that holds a field, and when it last wrote anything.

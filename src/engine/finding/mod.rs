@@ -6,7 +6,9 @@ mod field;
 use std::collections::BTreeSet;
 
 pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, LossReason, LostAccess, Tool};
-pub use self::field::{Certainty, Drift, DriftKind, Holder, Remedy, ValueChange, WorkloadChange};
+pub use self::field::{
+    Certainty, Drift, DriftKind, DriftOrigin, Holder, Remedy, ValueChange, WorkloadChange,
+};
 use crate::addons::{self, Offer};
 use crate::aws_auth::{LostMapping, Mapping, Problem};
 use crate::model::fieldpath::Path;
@@ -37,6 +39,8 @@ pub struct Finding {
 pub enum OwnedBy {
     /// The EKS add-on of this name.
     Addon(String),
+    /// An EKS add-on whose object has this label, which need not be the add-on's name.
+    LabelledAddon(String),
     /// An EKS add-on that nothing names.
     UnnamedAddon,
     /// EKS, in aws-auth.
@@ -247,7 +251,13 @@ impl Finding {
             .map_or(Certainty::Certain, |drift| drift.certainty)
     }
 
-    fn remedy(&self) -> Option<&Remedy> {
+    /// Whether it is something that an adopted add-on's first installer still holds.
+    pub fn is_of_first_installer(&self) -> bool {
+        self.drift()
+            .is_some_and(|drift| drift.origin.is_first_installer())
+    }
+
+    pub fn remedy(&self) -> Option<&Remedy> {
         match &self.fact {
             Fact::FieldEdited { remedy, .. } | Fact::SetByHand { remedy, .. } => Some(remedy),
             Fact::Drifted(drift) => Some(&drift.remedy),

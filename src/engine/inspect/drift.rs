@@ -4,10 +4,13 @@
 //! [`remembered`]. For anything older than the ledger there is only `managedFields`, which shows
 //! who holds a field now and not who held it before: [`inferred`].
 
+use super::adoption::has_lost_its_creator;
 use super::{inferred, remembered};
 use crate::addons::EditedField;
 use crate::engine::fields::{is_replicas, is_zero, managed_fields_path, severity_of_edit};
-use crate::engine::finding::{Certainty, Drift, DriftKind, Fact, Finding, Holder, Remedy};
+use crate::engine::finding::{
+    Certainty, Drift, DriftKind, DriftOrigin, Fact, Finding, Holder, Remedy,
+};
 use crate::engine::remedy;
 use crate::engine::stake::{Ownership, Stake};
 use crate::ledger::Remembered;
@@ -17,11 +20,16 @@ use crate::model::object::{Claim, Unreadable};
 use crate::model::rule::{Rule, Severity};
 use crate::model::value::FieldValue;
 
+/// An object that is created with nothing but its name gets no `managedFields`, and later updates of
+/// it are not tracked. So it looks stripped. People often make a ServiceAccount that way.
+const MAY_BE_CREATED_BARE: [&str; 4] = ["ClusterRole", "ConfigMap", "Role", "ServiceAccount"];
+
 /// A field that the evidence shows to have drifted.
 pub(super) struct DriftedField<'a> {
     pub path: Path,
     pub kind: DriftKind,
     pub certainty: Certainty,
+    pub origin: DriftOrigin,
     /// Who holds it, besides the owner.
     pub holder: Option<&'a Claim<'a>>,
     pub owners_value: Option<&'a Remembered>,
@@ -35,7 +43,13 @@ pub(super) fn find(stake: &Stake, ownership: &Ownership) -> Result<Vec<Finding>,
     if let Some(certainty) = certainty_of_strip(stake, ownership) {
         findings.push(strip_finding(stake, certainty));
     } else if !stake.is_empty() {
-        fields = inferred::find(stake, &others, ownership)?;
+        fields = inferred::find(stake, &others)?;
+    } else if is_named_as_an_addons(stake, ownership) && has_lost_its_creator(stake.object) {
+        // EKS's entry goes with its last field. But the creator may as well have been someone else.
+        fields = inferred::find(stake, &others)?;
+        for field in &mut fields {
+            field.certainty = Certainty::Possible;
+        }
     }
     fields.extend(remembered::find(stake, &others));
 
@@ -48,6 +62,13 @@ pub(super) fn find(stake: &Stake, ownership: &Ownership) -> Result<Vec<Finding>,
     Ok(findings)
 }
 
+/// With no entry and no memory of one, the object's name is all that speaks for EKS.
+fn is_named_as_an_addons(stake: &Stake, ownership: &Ownership) -> bool {
+    stake.owner.is_eks()
+        && stake.catalogue.addon_with(stake.target).is_some()
+        && !ownership.has_release_of(stake.owner)
+}
+
 /// None unless the owner's entry was wiped along with all others.
 fn certainty_of_strip(stake: &Stake, ownership: &Ownership) -> Option<Certainty> {
     if !stake.object.was_stripped() || !stake.claims.is_empty() {
@@ -56,36 +77,51 @@ fn certainty_of_strip(stake: &Stake, ownership: &Ownership) -> Option<Certainty>
     if !stake.taken.is_empty() {
         return Some(Certainty::Certain);
     }
-    // With no memory of an entry, the object's name is all that speaks for EKS.
-    let is_addon_object =
-        stake.owner.is_eks() && stake.catalogue.addon_with(stake.target).is_some();
-    (is_addon_object && !ownership.has_release_of(stake.owner)).then_some(Certainty::Likely)
+    if !is_named_as_an_addons(stake, ownership) {
+        return None;
+    }
+    let addon = stake.catalogue.addon_usually_with(stake.target)?;
+    match (
+        stake.target.kind.as_str(),
+        addon.is_named_by_labels_of(stake.object),
+    ) {
+        ("ServiceAccount", true) => Some(Certainty::Possible),
+        (kind, false) if MAY_BE_CREATED_BARE.contains(&kind) => None,
+        _ => Some(Certainty::Likely),
+    }
 }
 
 fn strip_finding(stake: &Stake, certainty: Certainty) -> Finding {
     let fact = Fact::Drifted(Drift {
         kind: DriftKind::Stripped,
         certainty,
+        origin: DriftOrigin::Edit,
         holder: None,
         owners_value: None,
         value: None,
         remedy: Remedy::RestoreOwnership,
     });
+    let severity = Severity::violation_if(certainty != Certainty::Possible);
     stake
-        .finding(Rule::OwnershipTamper, Severity::Violation, fact)
+        .finding(Rule::OwnershipTamper, severity, fact)
         .at(managed_fields_path())
 }
 
 impl DriftedField<'_> {
-    /// None for a field that was set by hand to something that no key could have set.
-    fn into_finding(self, stake: &Stake, values: &mut Cursor) -> Option<Finding> {
+    /// None for a field that the owner does not set, with a value that no key could have given it.
+    fn into_finding(mut self, stake: &Stake, values: &mut Cursor) -> Option<Finding> {
         let value = values.at(&self.path);
         let remedy = self.remedy(&value, stake, values);
         if self.kind == DriftKind::Unmanaged && remedy.offers().is_empty() {
-            return None;
+            if self.certainty == Certainty::Certain {
+                return None;
+            }
+            self.kind = DriftKind::Conflict;
         }
         let rule = self.rule();
+        let will_be_met = self.certainty != Certainty::Possible && self.origin == DriftOrigin::Edit;
         let severity = match rule {
+            _ if !will_be_met => Severity::Advice,
             Rule::OwnedField => severity_of_edit(&self.path),
             Rule::Replicas => Severity::violation_if(is_zero(&value)),
             _ => Severity::Advice,
@@ -93,6 +129,7 @@ impl DriftedField<'_> {
         let fact = Fact::Drifted(Drift {
             kind: self.kind,
             certainty: self.certainty,
+            origin: self.origin,
             holder: self.holder.map(|claim| Holder {
                 manager: claim.manager.to_string(),
                 time: claim.time,
@@ -115,7 +152,7 @@ impl DriftedField<'_> {
     }
 
     fn remedy(&self, value: &Slot, stake: &Stake, values: &mut Cursor) -> Remedy {
-        if self.kind == DriftKind::Shared {
+        if self.kind == DriftKind::Shared || self.origin == DriftOrigin::Installation {
             return Remedy::DropClaim;
         }
         // Only a count that a person chose, and that leaves a pod running, is worth keeping.
@@ -131,6 +168,15 @@ impl DriftedField<'_> {
             before: owners_value.as_ref().map(Document::root),
             after: value.value(),
         };
-        remedy::for_field(stake, field, values)
+        let remedy = remedy::for_field(stake, field, values);
+        // A label or a variable that may be anyone's must not be pinned in the add-on's values.
+        let has_own_key = stake
+            .settings()
+            .is_some_and(|settings| settings.has_own_key_for(&self.path));
+        let is_worth_keeping = has_own_key && !remedy.offers().is_empty();
+        if self.certainty == Certainty::Possible && !is_worth_keeping {
+            return Remedy::WaitAndSee;
+        }
+        remedy
     }
 }

@@ -1,98 +1,61 @@
-//! The drift that `managedFields` alone show.
-//!
-//! A field that was taken from the owner looks just like one that was added beside its own. So this
-//! goes by what an edit leaves behind, and by which fields the add-on is known to have.
+//! The drift that `managedFields` show, for fields that the ledger did not see taken.
 
 use std::collections::HashSet;
 
+use super::adoption::{is_first_installer, predates_owner};
 use super::drift::DriftedField;
-use crate::engine::fields::{can_conflict, is_replicas, is_server_kept};
-use crate::engine::finding::{Certainty, DriftKind};
-use crate::engine::stake::{Ownership, Stake};
-use crate::model::fieldpath::{Cursor, Element, Member, Path, Set};
+use super::reasons::{Other, Reason, Reasons};
+use crate::engine::fields::{
+    can_conflict, is_bookkeeping, is_last_applied, is_replicas, is_server_kept, is_unstored,
+};
+use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
+use crate::engine::stake::Stake;
+use crate::ledger::Recollection;
+use crate::model::defaults::{has_default, is_default};
+use crate::model::fieldpath::{Cursor, Member, Path, Slot};
 use crate::model::object::{Claim, Holders, Unreadable};
 
-/// What shows that a field, which another manager holds, has drifted.
-#[derive(Clone, Copy, PartialEq)]
-enum Sign {
-    /// Its list has the item twice, and one of them may be the owner's.
-    RepeatedItem,
-    /// The owner holds it too.
-    HeldByBoth,
-    /// The owner holds its item, but lacks what no owner would apply that item without.
-    MissingFromOwnersItem,
-    /// It has a configuration key, and the ledger never saw the owner hold it.
-    SettingNeverOwned,
-    /// It is inside one of the owner's list items.
-    InsideOwnersItem,
-    /// It has a configuration key, and its whole item is the other manager's. Taking a variable's
-    /// value would have left its name with the owner.
-    SettingInAddedItem,
-    /// It has a configuration key, so the owner probably sets it.
-    Setting,
-}
+/// What is made of one field that another manager holds.
+type Conclusion = (DriftKind, Certainty, DriftOrigin);
 
-impl Sign {
-    fn kind(self) -> DriftKind {
-        match self {
-            Self::HeldByBoth => DriftKind::Shared,
-            Self::SettingNeverOwned | Self::SettingInAddedItem => DriftKind::Unmanaged,
-            Self::RepeatedItem
-            | Self::MissingFromOwnersItem
-            | Self::InsideOwnersItem
-            | Self::Setting => DriftKind::Conflict,
-        }
-    }
-
-    fn certainty(self) -> Certainty {
-        match self {
-            Self::HeldByBoth | Self::MissingFromOwnersItem | Self::SettingNeverOwned => {
-                Certainty::Certain
-            }
-            Self::RepeatedItem
-            | Self::InsideOwnersItem
-            | Self::SettingInAddedItem
-            | Self::Setting => Certainty::Likely,
-        }
-    }
-}
-
-/// List items, each as its path.
-type Items<'m> = HashSet<&'m [Element]>;
-
-/// `others` are the entries of every manager but the owner's. What the ledger remembers is left
-/// out.
+/// `others` are the entries of every manager but the owner's. What the ledger saw taken is left out.
 pub(super) fn find<'a>(
     stake: &Stake<'a>,
     others: &[&'a Claim<'a>],
-    ownership: &Ownership,
 ) -> Result<Vec<DriftedField<'a>>, Unreadable> {
+    let others = others.iter().map(|claim| {
+        Ok(Other {
+            claim,
+            members: claim.fields.members()?,
+            is_first_installer: is_first_installer(claim, stake)?,
+        })
+    });
+    let others = others.collect::<Result<Vec<Other>, Unreadable>>()?;
     let mut evidence = Evidence {
         stake,
         owner: stake.holders(),
         values: Cursor::new(stake.object.json),
-        ledger_saw_everything: ownership.is_fully_known_for(stake.owner),
+        reasons: Reasons::new(stake, &others),
     };
     let remembered: HashSet<&Path> = stake.taken.iter().map(|field| &field.path).collect();
     let is_open_question = |member: &&Member| {
         member.is_leaf && !remembered.contains(&member.path) && !is_server_kept(&member.path)
     };
-    let mut listed: HashSet<Path> = HashSet::new();
+    let mut listed: HashSet<&Path> = HashSet::new();
     let mut found = Vec::new();
-    for claim in others {
-        let members = claim.fields.members()?;
-        let holders_items = items_among(&members);
-        for member in members.iter().filter(is_open_question) {
-            let Some(sign) = evidence.sign_on(member, &holders_items)? else {
+    for other in &others {
+        for member in other.members.iter().filter(is_open_question) {
+            let Some((kind, certainty, origin)) = evidence.conclude(member, other)? else {
                 continue;
             };
             // A field is listed once, but each manager that shares it has a claim to drop.
-            if sign == Sign::HeldByBoth || listed.insert(member.path.clone()) {
+            if kind == DriftKind::Shared || listed.insert(&member.path) {
                 found.push(DriftedField {
                     path: member.path.clone(),
-                    kind: sign.kind(),
-                    certainty: sign.certainty(),
-                    holder: Some(claim),
+                    kind,
+                    certainty,
+                    origin,
+                    holder: Some(other.claim),
                     owners_value: None,
                 });
             }
@@ -101,88 +64,93 @@ pub(super) fn find<'a>(
     Ok(found)
 }
 
-fn items_among(members: &[Member]) -> Items<'_> {
-    let paths = members.iter().map(|member| &member.path);
-    paths
-        .filter(|path| path.is_item())
-        .map(|path| path.0.as_slice())
-        .collect()
-}
-
 /// What there is to go by for one owner in one object.
 struct Evidence<'e, 'a> {
     stake: &'e Stake<'a>,
     owner: Holders<'a>,
     values: Cursor<'a>,
-    /// If so, a field that it does not remember as taken was not taken.
-    ledger_saw_everything: bool,
+    reasons: Reasons<'e, 'a>,
 }
 
 impl Evidence<'_, '_> {
-    /// The strongest sign on a leaf of a manager that holds `holders_items`.
-    fn sign_on(
+    /// None if the field cannot stand in the owner's way.
+    fn conclude(
         &mut self,
         member: &Member,
-        holders_items: &Items,
-    ) -> Result<Option<Sign>, Unreadable> {
+        holder: &Other,
+    ) -> Result<Option<Conclusion>, Unreadable> {
         let path = &member.path;
         let value = self.values.at(path);
-        if value.is_repeated() && !self.ledger_saw_everything {
-            return Ok(Some(Sign::RepeatedItem));
+        if self.owner.hold(path) {
+            let origin = if holder.is_first_installer {
+                DriftOrigin::Installation
+            } else {
+                DriftOrigin::Edit
+            };
+            let shared = (DriftKind::Shared, Certainty::Certain, origin);
+            return Ok(can_conflict(member, &value).then_some(shared));
         }
-        if !can_conflict(member, &value) {
+        let is_applied_unstored = holder.claim.is_apply && is_unstored(member, &value);
+        if !value.is_repeated() && !can_conflict(member, &value) && !is_applied_unstored {
             return Ok(None);
         }
-        if self.owner.hold(path) {
-            return Ok(Some(Sign::HeldByBoth));
+        if holder.is_first_installer && self.is_residue(path, &value, holder) {
+            let origin = DriftOrigin::Installation;
+            return Ok(Some((DriftKind::Conflict, Certainty::Possible, origin)));
         }
-
-        let item = enclosing_item(path);
-        let owners_share = item.and_then(|item| self.owner.share_of_item(item));
-        if let (Some(item), Some(share)) = (item, owners_share)
-            && (is_image_of(item, path) || is_only_its_key(item, share)?)
-        {
-            return Ok(Some(Sign::MissingFromOwnersItem));
+        if is_bookkeeping(path) || self.is_aggregated_rules(path) {
+            return Ok(None);
         }
+        let reason = self.reasons.strongest(path, holder)?;
+        Ok(self.weigh(path, holder, reason))
+    }
 
+    /// Whether the first installer holds the field without ever having chosen its value.
+    fn is_residue(&self, path: &Path, value: &Slot, installer: &Other) -> bool {
+        is_last_applied(path)
+            || is_default(path, value)
+            || (has_default(path) && predates_owner(installer.claim, self.stake))
+    }
+
+    /// A controller writes the rules of a ClusterRole that gathers them from others.
+    fn is_aggregated_rules(&self, path: &Path) -> bool {
+        path.is(&["rules"]) && self.stake.object.json.get("aggregationRule").is_some()
+    }
+
+    fn weigh(&mut self, path: &Path, holder: &Other, reason: Option<Reason>) -> Option<Conclusion> {
+        use {Certainty::*, DriftKind::*};
+        let recollection = self.stake.recall(path);
+        let is_left_out =
+            recollection == Recollection::LeftOut || predates_owner(holder.claim, self.stake);
+        let is_known_addition = recollection == Recollection::NeverHeld;
         let has_key = self.has_configuration_key(path);
-        let sign = if self.ledger_saw_everything {
+        let certainty = reason.map_or(Possible, Reason::certainty);
+
+        if is_left_out && certainty == Certain {
+            return Some((Conflict, Likely, DriftOrigin::Preserved));
+        }
+        if is_known_addition && reason != Some(Reason::Required) {
             // Replicas that EKS leaves open are there for an autoscaler.
-            (has_key && !is_replicas(path)).then_some(Sign::SettingNeverOwned)
-        } else if owners_share.is_some() {
-            Some(Sign::InsideOwnersItem)
-        } else if item.is_some_and(|item| holders_items.contains(item)) {
-            has_key.then_some(Sign::SettingInAddedItem)
+            let is_setting = has_key && !is_replicas(path);
+            return is_setting.then_some((Unmanaged, Certain, DriftOrigin::Edit));
+        }
+        if !is_left_out && certainty != Possible {
+            return Some((Conflict, certainty, DriftOrigin::Edit));
+        }
+        if is_left_out && holder.is_first_installer {
+            return Some((Conflict, Possible, DriftOrigin::InstallersChoice));
+        }
+        let is_added_setting = has_key && self.reasons.is_in_added_map(path);
+        let kind = if is_added_setting {
+            Unmanaged
         } else {
-            has_key.then_some(Sign::Setting)
+            Conflict
         };
-        Ok(sign)
+        Some((kind, Possible, DriftOrigin::Edit))
     }
 
     fn has_configuration_key(&self, path: &Path) -> bool {
-        let Some(settings) = self.stake.settings() else {
-            return false;
-        };
-        settings
-            .covering(path)
-            .iter()
-            .any(|setting| setting.has_own_key())
+        let settings = self.stake.settings();
+        settings.is_some_and(|settings| settings.has_own_key_for(path))
     }
-}
-
-/// The innermost keyed list item above `path`.
-fn enclosing_item(path: &Path) -> Option<&[Element]> {
-    let mut above = path.lineage().rev().skip(1);
-    above.find(|steps| matches!(steps.last(), Some(Element::Key(_))))
-}
-
-/// Every container has an image.
-fn is_image_of(item: &[Element], path: &Path) -> bool {
-    matches!(&path.0[item.len()..], [Element::Field(name)] if name == "image")
-}
-
-/// Whether the owner holds nothing of an item but the fields that name it.
-fn is_only_its_key(item: &[Element], owners_share: Set) -> Result<bool, Unreadable> {
-    let is_key_field = |member: &Member| Path([item, &member.path.0].concat()).is_key_field();
-    Ok(owners_share.members()?.iter().all(is_key_field))
 }

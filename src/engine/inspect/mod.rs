@@ -1,14 +1,16 @@
 //! What is already wrong with one object. `scan`, `aws-auth lint`, `fix`, the report, the gauges
 //! and the overwrite Events all ask here.
 
+mod adoption;
 mod drift;
 mod inferred;
+mod reasons;
 mod remembered;
 
 use jiff::Timestamp;
 
 use super::Context;
-use super::finding::Finding;
+use super::finding::{Certainty, Finding, OwnedBy};
 use super::own_release::is_of_own_release;
 use super::stake::Ownership;
 use super::weigh::{is_in_scope, weigh_standing};
@@ -23,7 +25,11 @@ use crate::policy::Policy;
 pub struct Inspection {
     /// The add-ons and policy owners that have an entry in it.
     pub addons: Vec<String>,
-    /// The worst kind first, then by path.
+    /// Whether EKS has an entry in it, or had one.
+    pub is_of_eks: bool,
+    /// Set if EKS has it, and only this label tells which add-on it is of.
+    pub label: Option<String>,
+    /// The worst kind first, then by path. What is only possible comes last.
     pub drift: Vec<Finding>,
     /// The drift that the policy ignores or has disabled. The owner's next apply still meets it.
     pub ignored_drift: Vec<Finding>,
@@ -41,6 +47,8 @@ pub struct Inspection {
 pub struct AuthInspection {
     pub reading: Reading,
     pub findings: Vec<Finding>,
+    /// How many more the policy ignores or has disabled.
+    pub hidden: usize,
 }
 
 /// Whether an inspection could find anything, going by the object alone.
@@ -69,15 +77,26 @@ pub fn inspect(
     let releases = Releases::in_force([object], context.now);
     let ownership = Ownership::of(target, object, &releases, context)?;
     let mut addons = Vec::new();
+    let mut label = None;
+    let mut is_of_eks = false;
     let mut all_drift = Vec::new();
     for owner in context.policy.owners_of(target) {
         let stake = ownership.stake_of(owner)?;
         if owner.has_claim_in(object) {
             addons.push(stake.addon().to_owned());
         }
+        is_of_eks |= owner.is_eks() && !stake.is_empty();
+        if !stake.is_empty()
+            && let OwnedBy::LabelledAddon(name) = stake.owned_by()
+        {
+            label = Some(name);
+        }
         all_drift.extend(drift::find(&stake, &ownership)?);
     }
-    all_drift.sort_by_cached_key(|finding| (finding.drift_kind(), finding.path.clone()));
+    all_drift.sort_by_cached_key(|finding| {
+        let is_possible = finding.certainty() == Certainty::Possible;
+        (is_possible, finding.drift_kind(), finding.path.clone())
+    });
     let (drift, ignored_drift): (Vec<Finding>, Vec<Finding>) = all_drift
         .into_iter()
         .partition(|finding| is_in_scope(finding, context));
@@ -86,10 +105,13 @@ pub fn inspect(
         !addons.is_empty() || context.record_of(object).is_some() || object.was_stripped();
     Ok(Inspection {
         addons,
+        is_of_eks,
+        label,
         drift: weigh_standing(drift, context),
         ignored_drift,
         aws_auth: inspect_mappings(target, object, context),
         is_unowned_addon_object: !has_or_had_owner
+            && context.catalogue.addon_usually_with(target).is_some()
             && context.catalogue.settings_of(target).is_some(),
         is_unlocked: context.unlock_on(object).is_some(),
         holds_until: next_change_by_clock(object, context),
@@ -113,9 +135,12 @@ fn inspect_mappings(
     } else {
         vec![Finding::of_look_alike(target)]
     };
+    let found = findings.len();
+    let findings = weigh_standing(findings, context);
     Some(AuthInspection {
         reading,
-        findings: weigh_standing(findings, context),
+        hidden: found - findings.len(),
+        findings,
     })
 }
 

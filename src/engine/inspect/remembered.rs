@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use super::drift::DriftedField;
-use crate::engine::fields::{can_conflict, is_server_kept};
-use crate::engine::finding::{Certainty, DriftKind};
+use crate::engine::fields::{can_conflict, is_server_kept, is_unstored};
+use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
 use crate::engine::stake::Stake;
-use crate::ledger::RememberedField;
+use crate::ledger::{Remembered, RememberedField};
 use crate::model::fieldpath::{Cursor, Element, Member, Slot};
+use crate::model::json::Json;
 use crate::model::object::{Claim, Holders};
 
 /// `others` are the entries of every manager but the owner's.
@@ -26,9 +27,9 @@ pub(super) fn find<'a>(stake: &Stake<'a>, others: &[&'a Claim<'a>]) -> Vec<Drift
         let value = values.at(path);
         let kind = if field.value.matches(&value) {
             // After a strip one entry holds everything, and the strip itself is the finding.
-            (!was_stripped && is_shared(field, &value, &mut others)).then_some(DriftKind::Shared)
+            kind_of_undone_edit(field, &value, &mut others).filter(|_| !was_stripped)
         } else {
-            kind_of_edit(field, &value, &mut others)
+            kind_of_edit(field, &value, &mut others, was_stripped)
         };
         let Some(kind) = kind else { continue };
         if field.value.is_parent() {
@@ -38,6 +39,7 @@ pub(super) fn find<'a>(stake: &Stake<'a>, others: &[&'a Claim<'a>]) -> Vec<Drift
             path: path.clone(),
             kind,
             certainty: Certainty::Certain,
+            origin: DriftOrigin::Edit,
             holder: others.holder_of(path),
             owners_value: Some(&field.value),
         });
@@ -46,24 +48,54 @@ pub(super) fn find<'a>(stake: &Stake<'a>, others: &[&'a Claim<'a>]) -> Vec<Drift
 }
 
 /// Undoing an edit by hand does not give the field back, so the owner's next change conflicts.
-fn is_shared(field: &RememberedField, value: &Slot, others: &mut Holders) -> bool {
+fn kind_of_undone_edit(
+    field: &RememberedField,
+    value: &Slot,
+    others: &mut Holders,
+) -> Option<DriftKind> {
     let member = Member {
         path: field.path.clone(),
         is_leaf: !field.value.is_parent(),
     };
-    others.hold(&field.path) && can_conflict(&member, value)
+    others.holder_of(&field.path)?;
+    if is_unstored(&member, value) {
+        return Some(DriftKind::Conflict);
+    }
+    can_conflict(&member, value).then_some(DriftKind::Shared)
 }
 
 /// For a field that no longer has the owner's value.
-fn kind_of_edit(field: &RememberedField, value: &Slot, others: &mut Holders) -> Option<DriftKind> {
+fn kind_of_edit(
+    field: &RememberedField,
+    value: &Slot,
+    others: &mut Holders,
+    was_stripped: bool,
+) -> Option<DriftKind> {
     // A map's fields speak for themselves.
     if field.value.is_parent() && !field.path.is_item() {
         return None;
     }
+    let is_held = others.hold(&field.path);
     if value.is_absent() {
-        return Some(DriftKind::Removed);
+        let is_applied_unstored = is_held && !field.value.is_parent();
+        return Some(if is_applied_unstored {
+            DriftKind::Conflict
+        } else {
+            DriftKind::Removed
+        });
     }
-    // The owner applied an empty struct, which others are free to fill.
-    let is_filled_struct = !field.value.is_parent() && others.hold_inside(&field.path);
-    (!is_filled_struct).then_some(DriftKind::Conflict)
+    // The owner applied an empty map, which others are free to fill. A controller does so through
+    // `status`, and so has no entry here.
+    let was_empty = field.value.is_empty_map() || field.value == Remembered::Absent;
+    let is_map = value.value().is_some_and(Json::is_object);
+    let is_filled = others.hold_inside(&field.path) || (was_empty && is_map && !is_held);
+    if is_filled && !field.value.is_parent() {
+        return None;
+    }
+    // With no holder there is no conflict: the field was removed, and the API server filled it in.
+    Some(if is_held || was_stripped {
+        DriftKind::Conflict
+    } else {
+        DriftKind::Removed
+    })
 }

@@ -1,14 +1,16 @@
-//! The patch that drops other managers' claims on fields that they share with EKS.
+//! The patch that drops the claims that protect nothing and stand in EKS's way: those on shared
+//! fields, and what a first installer never chose.
 
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use crate::engine::finding::{DriftKind, Finding};
-use crate::model::fieldpath::{Element, Member, Path};
-use crate::model::object::{Claim, ObjectRef, StoredObject, Unreadable};
+use crate::engine::fields::is_server_kept;
+use crate::engine::finding::{Finding, Remedy};
+use crate::model::fieldpath::{Cursor, Element, Member, Path};
+use crate::model::object::{Claim, Object, ObjectRef, StoredObject, Unreadable};
 
-/// An object with shared fields, and the cure.
+/// An object with such claims, and the cure.
 #[derive(Debug)]
 pub struct StaleClaims {
     pub object: ObjectRef,
@@ -17,24 +19,25 @@ pub struct StaleClaims {
 }
 
 impl StaleClaims {
-    /// `drift` may be that of many objects. None if nothing is shared in this one.
-    pub(super) fn in_object(
-        stored: &StoredObject,
-        drift: &[Finding],
-    ) -> Result<Option<Self>, Unreadable> {
-        let shared: Vec<&Finding> = drift
+    /// `drift` may be that of many objects. None if this one has no claim to drop.
+    pub fn in_object(stored: &StoredObject, drift: &[Finding]) -> Result<Option<Self>, Unreadable> {
+        let stale: Vec<&Finding> = drift
             .iter()
             .filter(|finding| finding.object == stored.target)
-            .filter(|finding| finding.drift_kind() == Some(DriftKind::Shared))
+            .filter(|finding| matches!(finding.remedy(), Some(Remedy::DropClaim)))
             .collect();
-        if shared.is_empty() {
+        if stale.is_empty() {
             return Ok(None);
         }
         let patch = stored.with_object(|object| {
             let mut patch = Vec::new();
             // From the last entry up, so that a removal moves none that is still to come.
             for claim in object.claims.iter().rev() {
-                patch.extend(operations_for(claim, &paths_shared_by(claim, &shared))?);
+                patch.extend(operations_for(
+                    claim,
+                    &paths_held_by(claim, &stale),
+                    object,
+                )?);
             }
             Ok(patch)
         })?;
@@ -45,7 +48,7 @@ impl StaleClaims {
     }
 }
 
-fn paths_shared_by<'f>(claim: &Claim, shared: &[&'f Finding]) -> HashSet<&'f Path> {
+fn paths_held_by<'f>(claim: &Claim, findings: &[&'f Finding]) -> HashSet<&'f Path> {
     let path_if_held = |finding: &&'f Finding| {
         let holder = finding.drift()?.holder.as_ref()?;
         finding
@@ -53,14 +56,26 @@ fn paths_shared_by<'f>(claim: &Claim, shared: &[&'f Finding]) -> HashSet<&'f Pat
             .as_ref()
             .filter(|_| holder.manager == claim.manager)
     };
-    shared.iter().filter_map(path_if_held).collect()
+    findings.iter().filter_map(path_if_held).collect()
 }
 
 /// Cuts the `stale` paths out of one entry, or removes the entry if nothing else is in it.
-fn operations_for(claim: &Claim, stale: &HashSet<&Path>) -> Result<Vec<Value>, Unreadable> {
+fn operations_for(
+    claim: &Claim,
+    stale: &HashSet<&Path>,
+    object: &Object,
+) -> Result<Vec<Value>, Unreadable> {
     let members = claim.fields.members()?;
+    let mut values = Cursor::new(object.json);
+    // A claim on an empty struct would keep its container in being after EKS has dropped it.
     let is_worth_keeping = |member: &&Member| {
-        member.is_leaf && !member.path.is_key_field() && !stale.contains(&member.path)
+        let path = &member.path;
+        let is_empty = values
+            .at(path)
+            .value()
+            .is_some_and(|value| value.raw() == "{}");
+        let says_nothing = is_empty || path.is_key_field() || is_server_kept(path);
+        member.is_leaf && !says_nothing && !stale.contains(path)
     };
     let kept = members.iter().filter(is_worth_keeping);
     let needed: HashSet<&[Element]> = kept.flat_map(|member| member.path.lineage()).collect();

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::stale_claims::StaleClaims;
-use crate::engine::finding::{DriftKind, Finding};
+use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
 use crate::engine::scan::Scan;
 use crate::model::object::{StoredObject, Unreadable};
 
@@ -31,6 +31,8 @@ pub struct UpdatePlan<'s> {
     pub resolve_conflicts: ResolveConflicts,
     /// The drift that `values` do not keep, or not wholly.
     pub unkept: Vec<&'s Finding>,
+    /// The edits that `values` do not keep, and that EKS may or may not touch.
+    pub doubtful: Vec<&'s Finding>,
     /// The conflicts that the policy ignores. They are meant to stay as they are.
     pub ignored: Vec<&'s Finding>,
     pub stale_claims: Vec<StaleClaims>,
@@ -53,12 +55,17 @@ impl<'s> UpdatePlan<'s> {
             offer.merge_into(&mut values);
         }
 
-        let unkept: Vec<&Finding> = drift.iter().filter(|finding| is_unkept(finding)).collect();
+        // For a mere possibility NONE is the safer choice, since it fails rather than lose anything.
+        let (doubtful, unkept): (Vec<&Finding>, Vec<&Finding>) = drift
+            .iter()
+            .filter(|finding| is_unkept(finding))
+            .partition(|finding| is_doubtful(finding));
         let ignored: Vec<&Finding> = scan
             .ignored_drift
             .iter()
             .filter(|finding| finding.addon == addon)
             .filter(|finding| finding.drift_kind() == Some(DriftKind::Conflict))
+            .filter(|finding| !finding.is_of_first_installer())
             .collect();
         // A removed field comes back whatever is chosen.
         let needs_preserving =
@@ -80,6 +87,7 @@ impl<'s> UpdatePlan<'s> {
             keeps_drift: drift.iter().any(|finding| !finding.offers().is_empty()),
             resolve_conflicts,
             unkept,
+            doubtful,
             ignored,
             stale_claims,
         }))
@@ -95,5 +103,11 @@ impl<'s> UpdatePlan<'s> {
 fn is_unkept(finding: &Finding) -> bool {
     use DriftKind::{Conflict, Removed, Stripped};
     let is_at_stake = matches!(finding.drift_kind(), Some(Conflict | Removed | Stripped));
-    is_at_stake && !finding.is_kept_by_offers()
+    is_at_stake && !finding.is_kept_by_offers() && !finding.is_of_first_installer()
+}
+
+/// An autoscaler would go on failing every update, so its count is preserved even when in doubt.
+fn is_doubtful(finding: &Finding) -> bool {
+    finding.certainty() == Certainty::Possible
+        && !matches!(finding.remedy(), Some(Remedy::LeaveToAutoscaler))
 }

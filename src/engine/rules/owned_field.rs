@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 
 use super::{Update, replicas};
-use crate::engine::fields::{is_replicas, is_server_kept, severity_of_edit};
+use crate::engine::fields::{MAPS_OMITTED_IF_EMPTY, is_replicas, is_server_kept, severity_of_edit};
 use crate::engine::finding::Fact;
 use crate::engine::remedy;
 use crate::engine::stake::Stake;
@@ -14,21 +14,6 @@ use crate::model::fieldpath::{Change, Cursor, Element, Path, Slot};
 use crate::model::json::Json;
 use crate::model::object::{Holders, Unreadable};
 use crate::model::rule::Rule;
-
-/// The maps in the guarded kinds whose keys are owned one by one. Go stores none of them when it is
-/// empty, whereas it keeps an empty struct.
-const MAPS_OMITTED_IF_EMPTY: [&str; 10] = [
-    "annotations",
-    "binaryData",
-    "data",
-    "labels",
-    "limits",
-    "options",
-    "overhead",
-    "parameters",
-    "requests",
-    "volumeAttributes",
-];
 
 /// A set of paths that can be asked about those above and inside a path.
 #[derive(Default)]

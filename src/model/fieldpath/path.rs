@@ -50,6 +50,12 @@ impl Path {
         (1..=self.0.len()).map(|length| &self.0[..length])
     }
 
+    /// The map or list that this is in. None for the root.
+    pub fn parent(&self) -> Option<Path> {
+        let (_, above) = self.0.split_last()?;
+        Some(Self(above.to_vec()))
+    }
+
     /// The name of the field that the path ends at. None if it ends at a list item, or is empty.
     pub fn last_field(&self) -> Option<&str> {
         self.0.last()?.field()

@@ -8,7 +8,7 @@ use crate::engine::weigh::Action;
 use crate::model::printable::brief;
 use crate::model::rule::Rule;
 use crate::model::write::Operation;
-use crate::render::finding::Words;
+use crate::render::finding::{Words, printed_path};
 use crate::render::names;
 use crate::render::prose::count;
 
@@ -16,6 +16,8 @@ const LISTED_FINDINGS: usize = 20;
 const LONGEST_VALUES: usize = 8 * 1024;
 const LONGEST_OBJECT: usize = 400;
 const LONGEST_WHAT: usize = 1200;
+const CHANGED_LINES_SHOWN: usize = 16;
+const LONGEST_CHANGED_LINE: usize = 100;
 const LONGEST_EXPLANATION: usize = 1600;
 const SUGGESTED_UNLOCK: SignedDuration = SignedDuration::from_hours(1);
 
@@ -25,7 +27,7 @@ impl Answer<'_> {
         let listed = &shown[..shown.len().min(LISTED_FINDINGS)];
         let mut lines = vec![self.headline()];
         for group in listed.chunk_by(are_explained_alike) {
-            lines.extend(group.iter().map(finding_line));
+            lines.extend(group.iter().flat_map(finding_lines));
             lines.extend(explanation(&group[0].words));
         }
         let unlisted = total(shown) - listed.len();
@@ -77,17 +79,31 @@ fn are_explained_alike(left: &Worded, right: &Worded) -> bool {
         && left.words.fix == right.words.fix
 }
 
-fn finding_line(Worded { weighed, words }: &Worded) -> String {
+fn finding_lines(Worded { weighed, words }: &Worded) -> Vec<String> {
     let aside = if weighed.action == Action::Denied {
         ""
     } else {
         " (warning only)"
     };
-    format!(
-        "[{}] {}{aside}",
-        weighed.finding.rule,
-        brief(&words.what, LONGEST_WHAT)
-    )
+    let changed_lines = words.changed_lines();
+    let what = if changed_lines.is_empty() {
+        &words.what
+    } else {
+        &format!(
+            "{}: these lines would change",
+            printed_path(&weighed.finding)
+        )
+    };
+    let rule = weighed.finding.rule;
+    let mut lines = vec![format!("[{rule}] {}{aside}", brief(what, LONGEST_WHAT))];
+    let shown = changed_lines.iter().take(CHANGED_LINES_SHOWN);
+    lines.extend(
+        shown.map(|line| format!("    {}", brief(&line.to_string(), LONGEST_CHANGED_LINE))),
+    );
+    if changed_lines.len() > CHANGED_LINES_SHOWN {
+        lines.push("    ...".to_owned());
+    }
+    lines
 }
 
 fn explanation(words: &Words) -> impl Iterator<Item = String> {

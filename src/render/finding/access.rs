@@ -22,6 +22,7 @@ pub fn lost(LostAccess { lost, reason }: &LostAccess) -> Words {
     let unset = || spell(&FieldValue::Unset).into_owned();
     let shown = |mapping: &Mapping| brief(&as_entry(mapping), 240);
     let values = Contrast {
+        lines: Vec::new(),
         old: match reason {
             LossReason::UnmappedCaller => unset(),
             _ => shown(&lost.before),

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Words, field, is_of_eks, ownership, printed_path};
-use crate::engine::finding::{Drift, DriftKind, Finding, ValueChange};
+use crate::engine::finding::{Certainty, Drift, DriftKind, DriftOrigin, Finding, ValueChange};
 use crate::model::printable::brief;
 use crate::model::value::FieldValue;
 use crate::render::names;
@@ -18,6 +18,28 @@ pub struct Outcomes {
 }
 
 pub(super) fn words(finding: &Finding, drift: &Drift) -> Words {
+    let mut words = words_if_certain(finding, drift);
+    if drift.certainty != Certainty::Certain {
+        words.impact = conditional_impact(finding, drift.kind).to_owned();
+    }
+    if drift.kind == DriftKind::Stripped && drift.certainty == Certainty::Possible {
+        words.what = "managedFields were stripped, or the object never had any".to_owned();
+    }
+    words
+}
+
+fn conditional_impact(finding: &Finding, kind: DriftKind) -> &'static str {
+    match (kind, is_of_eks(finding)) {
+        (DriftKind::Stripped, _) => "if EKS manages the object, its next apply conflicts",
+        (_, true) => {
+            "if EKS sets this field, the next add-on update fails with ConfigurationConflict, or \
+             overwrites it"
+        }
+        (_, false) => "if its source sets this field, its next sync conflicts, or overwrites it",
+    }
+}
+
+fn words_if_certain(finding: &Finding, drift: &Drift) -> Words {
     let remedy = &drift.remedy;
     let change_from = |unremembered: FieldValue| ValueChange {
         old: drift.owners_value.clone().unwrap_or(unremembered),
@@ -26,6 +48,9 @@ pub(super) fn words(finding: &Finding, drift: &Drift) -> Words {
     match drift.kind {
         DriftKind::Conflict | DriftKind::Removed => {
             field::edited(finding, &change_from(FieldValue::Unknown), None, remedy)
+        }
+        DriftKind::Unmanaged if drift.certainty != Certainty::Certain => {
+            field::set_by_hand(finding, &change_from(FieldValue::Unknown), remedy)
         }
         DriftKind::Unmanaged => {
             field::set_by_hand(finding, &change_from(FieldValue::Unset), remedy)
@@ -67,6 +92,7 @@ pub fn holder(drift: &Drift) -> Option<String> {
 /// `taken by kubectl-set at 2030-01-01T00:00:00Z`.
 pub fn history(drift: &Drift) -> String {
     let mut history = String::from(match drift.kind {
+        DriftKind::Conflict if drift.certainty == Certainty::Possible => "held",
         DriftKind::Conflict => "taken",
         DriftKind::Stripped => "stripped",
         DriftKind::Removed => "removed",
@@ -79,13 +105,34 @@ pub fn history(drift: &Drift) -> String {
     if let Some(time) = drift.holder.as_ref().and_then(|holder| holder.time) {
         history += &format!(" at {time}");
     }
+    history += match drift.origin {
+        DriftOrigin::Edit => "",
+        DriftOrigin::Preserved => ", and left out of the owner's last update",
+        DriftOrigin::Installation | DriftOrigin::InstallersChoice => ", the first installer",
+    };
     history
+}
+
+/// `DaemonSet.apps fluent-bit - PATH`, and the namespace if it is not the usual one.
+pub fn place(finding: &Finding) -> String {
+    conflict_line(finding) + &names::unusual_namespace(&finding.object)
 }
 
 /// None for anything but drift from EKS.
 pub fn outcomes(finding: &Finding) -> Option<Outcomes> {
     let kind = finding.drift_kind().filter(|_| is_of_eks(finding))?;
+    let is_in_doubt = finding.certainty() != Certainty::Certain;
     Some(match kind {
+        DriftKind::Conflict | DriftKind::Unmanaged if is_in_doubt => Outcomes {
+            none: "fails with ConfigurationConflict if EKS sets it",
+            overwrite: "loses the edit if EKS sets it",
+            preserve: "keeps the edit",
+        },
+        DriftKind::Stripped if is_in_doubt => Outcomes {
+            none: "fails on every field that it changes if EKS manages the object",
+            overwrite: "then restores ownership, and loses any edits",
+            preserve: "keeps the old values",
+        },
         DriftKind::Conflict => Outcomes {
             none: "fails with ConfigurationConflict",
             overwrite: "loses the edit",

@@ -1,7 +1,7 @@
 //! Findings on the value of one field, and the supported way to get that value.
 
 use super::{Contrast, Words, is_of_eks, printed_path, title_of};
-use crate::engine::finding::{Finding, Remedy, ValueChange, WorkloadChange};
+use crate::engine::finding::{Finding, OwnedBy, Remedy, ValueChange, WorkloadChange};
 use crate::model::fieldpath::Path;
 use crate::model::printable::brief;
 use crate::model::value::FieldValue;
@@ -25,7 +25,7 @@ pub fn edited(
         (false, false) => "its next sync conflicts with this edit, or overwrites it",
     };
     let mut words = of_change(finding, change, impact, fix(finding, remedy));
-    if let Some(value) = owners_value {
+    if let Some(value) = owners_value.filter(|_| words.changed_lines().is_empty()) {
         words.what += &format!(" (the owner set {})", brief(value, 60));
     }
     words
@@ -70,6 +70,14 @@ fn of_change(finding: &Finding, change: &ValueChange, impact: &str, fix: String)
     Words::new(what, impact, fix).with_values(values)
 }
 
+/// `fix` takes only the name of an add-on in the catalogue.
+pub fn command_that_prints_patch(finding: &Finding) -> String {
+    match &finding.owned_by {
+        Some(OwnedBy::Addon(addon)) => format!("fieldguard fix {addon}"),
+        _ => "fieldguard scan".to_owned(),
+    }
+}
+
 pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
     let addon = &finding.addon;
     match remedy {
@@ -108,8 +116,17 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
         Remedy::LeaveToAutoscaler => "if an autoscaler sets this, update with resolveConflicts \
             PRESERVE, or use the add-on's own scaling keys"
             .to_owned(),
-        Remedy::DropClaim if is_of_eks(finding) => {
-            format!("drop the stale claim with the patch that `fieldguard fix {addon}` prints")
+        Remedy::DropClaim if is_of_eks(finding) => format!(
+            "drop the stale claim with the patch that `{}` prints",
+            command_that_prints_patch(finding)
+        ),
+        Remedy::WaitAndSee if is_of_eks(finding) => {
+            "none is needed unless an update fails on this \
+            field; then undo the edit, or keep it with resolveConflicts PRESERVE"
+                .to_owned()
+        }
+        Remedy::WaitAndSee => {
+            "none is needed unless the owner's source sets this field too".to_owned()
         }
         Remedy::DropClaim => "leave the field out of that manager's next apply".to_owned(),
         Remedy::RestoreOwnership => {

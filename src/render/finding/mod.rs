@@ -1,12 +1,14 @@
 //! The words of a finding. Every answer, log line, Event and output format takes them from here.
 
 mod access;
+pub(super) mod adoption;
 mod aws_auth;
 pub(super) mod drift;
 mod field;
 mod ownership;
 mod problem;
 
+use super::diff::DiffLine;
 use super::names;
 use super::prose::some_of;
 pub use super::values::Contrast;
@@ -95,6 +97,11 @@ impl Words {
         }
     }
 
+    /// Empty unless a text of several lines changes.
+    pub fn changed_lines(&self) -> &[DiffLine] {
+        self.values.as_ref().map_or(&[], |values| &values.lines)
+    }
+
     fn with_values(mut self, values: Contrast) -> Self {
         self.values = Some(values);
         self
@@ -113,6 +120,7 @@ pub fn printed_path(finding: &Finding) -> String {
 pub(super) fn title_of(owned_by: &OwnedBy) -> String {
     match owned_by {
         OwnedBy::Addon(name) => format!("EKS add-on {name}"),
+        OwnedBy::LabelledAddon(label) => format!("an EKS add-on (object labelled {label})"),
         OwnedBy::UnnamedAddon => "an EKS add-on".to_owned(),
         OwnedBy::Eks => "EKS".to_owned(),
         OwnedBy::PolicyOwner(name) => brief(name, 64),

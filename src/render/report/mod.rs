@@ -106,7 +106,7 @@ impl ClusterReport {
             ));
         }
         Self {
-            name: scan.source,
+            name: scan.source.clone(),
             rules: readiness.rules,
             blocked: readiness
                 .blocked
@@ -117,7 +117,7 @@ impl ClusterReport {
             addons: scan
                 .addons
                 .iter()
-                .map(|(name, drift)| AddonReport::of(name, drift))
+                .map(|(name, drift)| AddonReport::of(name, drift, &scan))
                 .collect(),
             aws_auth: (aws_auth.exists || !aws_auth.history.is_empty()).then_some(aws_auth),
             failures: scan.failures.iter().map(ToString::to_string).collect(),

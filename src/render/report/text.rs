@@ -1,7 +1,5 @@
 //! The report for a terminal.
 
-use similar::ChangeTag;
-
 use super::blocked::Blocked;
 use super::drift::{AddonReport, DriftReport};
 use super::{ClusterReport, NOTHING_RECORDED, Report, words_of};
@@ -12,7 +10,7 @@ use crate::render::aws_auth::overview::AuthReport;
 use crate::render::lines::Lines;
 use crate::render::names;
 use crate::render::prose::{count, to_the_minute};
-use crate::render::style::{bold, green, plain, red};
+use crate::render::style::{bold, plain, red};
 
 pub fn render(report: &Report) -> String {
     let mut lines = Lines::default();
@@ -94,12 +92,19 @@ fn add_blocked(lines: &mut Lines, blocked: &[Blocked]) {
 }
 
 fn add_addon(lines: &mut Lines, addon: &AddonReport) {
-    match addon.drift.len() {
-        0 => lines.add(format!("  {}: none found", addon.name)),
-        fields => lines.add(format!("  {}: {}", addon.name, count(fields, "field"))),
-    }
-    for drift in &addon.drift {
+    let edits = Vec::from_iter(addon.drift.iter().filter(|drift| !drift.first_installer));
+    let summary = match edits.len() {
+        0 if addon.adopted.is_empty() => "none found".to_owned(),
+        0 => "no edit found".to_owned(),
+        fields => count(fields, "field"),
+    };
+    lines.add(format!("  {}: {summary}", addon.title));
+    for drift in edits {
         add_drift(lines, drift);
+    }
+    for adoption in &addon.adopted {
+        lines.add(format!("    {}: {}", adoption.object, adoption.what));
+        lines.add(format!("      Fix: {}", adoption.fix));
     }
     if let Some(values) = &addon.configuration_values {
         lines.add(format!("    configurationValues: {values}"));
@@ -115,16 +120,12 @@ fn add_drift(lines: &mut Lines, drift: &DriftReport) {
         ..
     } = drift;
     let object = names::as_eks_prints(&drift.object);
+    let namespace = names::unusual_namespace(&drift.object);
     lines.add(format!(
-        "    {object} - {path} ([{rule}] {certainty}, {history})"
+        "    {object} - {path}{namespace} ([{rule}] {certainty}, {history})"
     ));
     for line in &drift.diff {
-        let colour = match line.tag {
-            ChangeTag::Delete => red,
-            ChangeTag::Insert => green,
-            ChangeTag::Equal => plain,
-        };
-        lines.add_styled([colour(&format!("      {line}"))]);
+        lines.add_styled([plain("      "), line.coloured()]);
     }
     lines.add(format!("      Fix: {}", drift.fix));
 }

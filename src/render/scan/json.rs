@@ -14,10 +14,13 @@ pub fn render(scans: &[Scan]) -> Value {
 }
 
 fn cluster(scan: &Scan) -> Value {
-    let addons = scan
-        .addons
-        .iter()
-        .map(|(name, drift)| json!({"name": name, "configurationValues": values_that_keep(drift)}));
+    let addons = scan.addons.iter().map(|(name, drift)| {
+        json!({
+            "name": name,
+            "isLabel": scan.labels.contains(name),
+            "configurationValues": values_that_keep(drift),
+        })
+    });
     json!({
         "name": scan.source,
         "usedLedger": scan.used_ledger,
@@ -51,6 +54,7 @@ fn finding(finding: &Finding) -> Value {
         "fix": words.fix,
         "drift": finding.drift_kind(),
         "certainty": finding.certainty(),
+        "firstInstaller": finding.is_of_first_installer(),
         "manager": drift.and_then(holder),
         "time": drift.and_then(|drift| drift.holder.as_ref()?.time),
         "before": drift.and_then(|drift| drift.owners_value.as_ref()).map(spell),

@@ -4,10 +4,11 @@ use crate::engine::finding::{Drift, Finding};
 use crate::engine::scan::Scan;
 use crate::model::printable::printable;
 use crate::render::finding::Words;
-use crate::render::finding::drift::{Outcomes, conflict_line, history, outcomes};
+use crate::render::finding::adoption::Adoption;
+use crate::render::finding::drift::{Outcomes, history, outcomes, place};
 use crate::render::lines::Lines;
-use crate::render::notes;
 use crate::render::values::values_that_keep;
+use crate::render::{names, notes};
 
 /// What Markdown, or GitHub on top of it, could take for markup.
 const MARKUP: &str = "\\`*_[]<>|&~#@!";
@@ -23,8 +24,12 @@ pub fn render(scans: &[Scan]) -> String {
 fn add_scan(lines: &mut Lines, scan: &Scan) {
     lines.add(format!("## fieldguard scan of {}", escape(&scan.source)));
     for (addon, drift) in &scan.addons {
-        add_section(lines, &printable(addon));
-        add_addon(lines, drift);
+        add_section(lines, &printable(&names::group(addon, scan)));
+        if drift.is_empty() && scan.hides_drift_of(addon) {
+            lines.add("No drift besides what the policy hides.");
+        } else {
+            add_addon(lines, drift);
+        }
     }
     if let Some(findings) = &scan.aws_auth {
         add_section(lines, "aws-auth");
@@ -53,12 +58,27 @@ fn add_addon(lines: &mut Lines, findings: &[Finding]) {
     if findings.is_empty() {
         return lines.add("No drift found.");
     }
-    lines.add("| Field | Finding | Change | NONE | OVERWRITE | PRESERVE | Fix |");
-    lines.add("| --- | --- | --- | --- | --- | --- | --- |");
-    for finding in findings {
-        if let Some(drift) = finding.drift() {
-            lines.add(table_row(finding, drift));
+    let adoptions = Adoption::all_in(findings);
+    for Adoption { object, what, fix } in &adoptions {
+        lines.add(format!(
+            "- {}: {}. Fix: {}",
+            code(object),
+            escape(what),
+            escape(fix)
+        ));
+    }
+    let edits = findings
+        .iter()
+        .filter(|finding| !finding.is_of_first_installer());
+    let rows =
+        Vec::from_iter(edits.filter_map(|finding| Some(table_row(finding, finding.drift()?))));
+    if !rows.is_empty() {
+        if !adoptions.is_empty() {
+            lines.add_blank();
         }
+        lines.add("| Field | Finding | Change | NONE | OVERWRITE | PRESERVE | Fix |");
+        lines.add("| --- | --- | --- | --- | --- | --- | --- |");
+        rows.iter().for_each(|row| lines.add(row));
     }
     if let Some(values) = values_that_keep(findings) {
         lines.add_blank();
@@ -72,7 +92,7 @@ fn add_addon(lines: &mut Lines, findings: &[Finding]) {
 
 fn table_row(finding: &Finding, drift: &Drift) -> String {
     let words = Words::of(finding);
-    let field = code(&conflict_line(finding));
+    let field = code(&place(finding));
     let history = escape(&history(drift));
     let summary = format!(
         "{} {} ({}), {history}",

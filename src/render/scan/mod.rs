@@ -8,8 +8,10 @@ mod text;
 
 use jiff::Timestamp;
 
+use self::policy_report::{OPEN_REPORT, POLICY_REPORT};
 use super::Output;
 use crate::engine::scan::Scan;
+use crate::model::yaml::Position;
 
 /// A format of `scan -o`.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -21,19 +23,24 @@ pub enum Format {
     Markdown,
     #[value(alias = "policyreport")]
     PolicyReport,
+    #[value(alias = "openreport", alias = "openreports")]
+    OpenReport,
 }
 
 /// What the scanned objects were read from, and so what each scan's `source` names.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Origin {
-    File,
+    /// With the place of each finding in turn, if the format points at lines.
+    File {
+        places: Vec<Option<Position>>,
+    },
     Cluster,
 }
 
 pub fn render(
     scans: &[Scan],
     format: Format,
-    origin: Origin,
+    origin: &Origin,
     now: Timestamp,
 ) -> anyhow::Result<Output> {
     match format {
@@ -41,6 +48,7 @@ pub fn render(
         Format::Json => Output::json(&json::render(scans)),
         Format::Sarif => Output::json(&sarif::render(scans, origin)),
         Format::Markdown => Ok(Output::Verbatim(markdown::render(scans))),
-        Format::PolicyReport => Ok(Output::Verbatim(policy_report::render(scans, now)?)),
+        Format::PolicyReport => policy_report::render(scans, POLICY_REPORT, now),
+        Format::OpenReport => policy_report::render(scans, OPEN_REPORT, now),
     }
 }

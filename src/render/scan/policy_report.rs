@@ -1,4 +1,5 @@
-//! A scan as the Kubernetes Policy working group's PolicyReport, one document for each cluster.
+//! A scan as a PolicyReport, or as the Report of openreports.io that follows on from it. There is one
+//! document for each cluster.
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
@@ -6,7 +7,15 @@ use strum::{Display, EnumIter, IntoEnumIterator};
 
 use crate::engine::finding::Finding;
 use crate::engine::scan::Scan;
+use crate::render::Output;
 use crate::render::finding::{Words, printed_path};
+
+/// An API version and a kind. The two formats differ in nothing else that is used here.
+#[derive(Clone, Copy)]
+pub struct Resource(&'static str, &'static str);
+
+pub const POLICY_REPORT: Resource = Resource("wgpolicyk8s.io/v1alpha2", "PolicyReport");
+pub const OPEN_REPORT: Resource = Resource("openreports.io/v1alpha1", "Report");
 
 /// The outcomes that the format knows. Its summary counts each.
 #[derive(Clone, Copy, PartialEq, Display, EnumIter)]
@@ -26,15 +35,15 @@ struct Entry {
     fields: Value,
 }
 
-pub fn render(scans: &[Scan], now: Timestamp) -> anyhow::Result<String> {
+pub fn render(scans: &[Scan], resource: Resource, now: Timestamp) -> anyhow::Result<Output> {
     let mut documents = Vec::new();
     for scan in scans {
-        documents.push(serde_saphyr::to_string(&report(scan, now))?);
+        documents.push(serde_saphyr::to_string(&report(scan, resource, now))?);
     }
-    Ok(documents.join("---\n"))
+    Ok(Output::Verbatim(documents.join("---\n")))
 }
 
-fn report(scan: &Scan, now: Timestamp) -> Value {
+fn report(scan: &Scan, Resource(api_version, kind): Resource, now: Timestamp) -> Value {
     let entries = entries_of(scan);
     let mut summary = Map::new();
     for outcome in Outcome::iter() {
@@ -56,8 +65,8 @@ fn report(scan: &Scan, now: Timestamp) -> Value {
         },
     );
     json!({
-        "apiVersion": "wgpolicyk8s.io/v1alpha2",
-        "kind": "PolicyReport",
+        "apiVersion": api_version,
+        "kind": kind,
         "metadata": {
             "name": "fieldguard",
             "namespace": "kube-system",
@@ -72,7 +81,10 @@ fn entries_of(scan: &Scan) -> Vec<Entry> {
     let mut entries: Vec<Entry> = scan.findings().map(entry_of).collect();
     // No add-on passes unless everything was seen.
     if scan.is_complete() {
-        let clean_addons = scan.addons.iter().filter(|(_, drift)| drift.is_empty());
+        let clean_addons = scan
+            .addons
+            .iter()
+            .filter(|(addon, drift)| drift.is_empty() && !scan.hides_drift_of(addon));
         entries.extend(clean_addons.map(|(addon, _)| Entry {
             outcome: Outcome::Pass,
             fields: json!({"policy": addon, "message": "no drift found"}),

@@ -1,18 +1,21 @@
-//! A scan as SARIF 2.1.0, one run for each cluster.
+//! A scan as SARIF 2.1.0, one run for each cluster, with all that GitHub code scanning requires.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use super::Origin;
-use crate::engine::finding::Finding;
+use crate::engine::finding::{DriftKind, Fact, Finding};
 use crate::engine::scan::Scan;
 use crate::model::digest::sha256;
-use crate::render::finding::drift::history;
+use crate::model::rule::Rule;
+use crate::model::yaml::Position;
+use crate::render::finding::drift::{history, holder};
 use crate::render::finding::{Words, printed_path};
+use crate::render::rules::{self, Description};
 use crate::render::{names, notes};
 
-pub fn render(scans: &[Scan], origin: Origin) -> Value {
+pub fn render(scans: &[Scan], origin: &Origin) -> Value {
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -20,11 +23,14 @@ pub fn render(scans: &[Scan], origin: Origin) -> Value {
     })
 }
 
-fn run(scan: &Scan, origin: Origin) -> Value {
-    let rule_ids: BTreeSet<&str> = scan.findings().map(|finding| finding.rule.id()).collect();
-    let results = scan
-        .findings()
-        .map(|finding| result(finding, &scan.source, origin));
+fn run(scan: &Scan, origin: &Origin) -> Value {
+    let rules: BTreeSet<Rule> = scan.findings().map(|finding| finding.rule).collect();
+    let results = scan.findings().enumerate().map(|(number, finding)| {
+        result(
+            finding,
+            physical_location(finding, number, &scan.source, origin),
+        )
+    });
     let failures = scan
         .failures
         .iter()
@@ -37,7 +43,7 @@ fn run(scan: &Scan, origin: Origin) -> Value {
         "tool": {"driver": {
             "name": "fieldguard",
             "version": env!("CARGO_PKG_VERSION"),
-            "rules": Value::from_iter(rule_ids.iter().map(|id| json!({"id": id}))),
+            "rules": Value::from_iter(rules.into_iter().map(descriptor)),
         }},
         "automationDetails": {"id": format!("fieldguard/{}/", scan.source)},
         "invocations": [{
@@ -48,32 +54,90 @@ fn run(scan: &Scan, origin: Origin) -> Value {
     })
 }
 
-fn notification(level: &str, text: String) -> Value {
-    json!({"level": level, "message": {"text": text}})
+fn descriptor(rule: Rule) -> Value {
+    let Description {
+        title,
+        reason,
+        help,
+    } = rules::describe(rule);
+    json!({
+        "id": rule,
+        "shortDescription": text_of(title),
+        "fullDescription": text_of(&format!("{title}. {reason}")),
+        "help": text_of(help),
+    })
 }
 
-fn result(finding: &Finding, source: &str, origin: Origin) -> Value {
+fn notification(level: &str, text: String) -> Value {
+    json!({"level": level, "message": text_of(&text)})
+}
+
+/// In SARIF a single brace starts a placeholder.
+fn text_of(text: &str) -> Value {
+    json!({"text": text.replace('{', "{{").replace('}', "}}")})
+}
+
+/// Code scanning wants a file and a line for each result, so a live object gets a path of its own.
+/// `number` is the finding's place among the scan's.
+fn physical_location(finding: &Finding, number: usize, source: &str, origin: &Origin) -> Value {
     let object = &finding.object;
-    let place = format!("{object} {}", printed_path(finding));
-    // Code scanning wants a file for each result, so a live object gets a path of its own.
-    let file = match origin {
-        Origin::File => source.to_owned(),
-        Origin::Cluster => format!(
-            "{source}/{}/{}/{}",
-            object.namespace, object.kind, object.name
-        ),
+    let (file, place) = match origin {
+        Origin::File { places } => (source.to_owned(), places.get(number).copied().flatten()),
+        Origin::Cluster => {
+            let file = format!(
+                "{source}/{}/{}/{}",
+                object.namespace, object.kind, object.name
+            );
+            (file, None)
+        }
     };
+    let Position { line, column } = place.unwrap_or(Position { line: 1, column: 1 });
+    json!({
+        "artifactLocation": {"uri": percent_encode(&file)},
+        "region": {"startLine": line, "startColumn": column, "endLine": line, "endColumn": column + 1},
+    })
+}
+
+fn level(finding: &Finding) -> &'static str {
+    if finding.is_violation() {
+        "error"
+    } else if finding.is_of_first_installer() {
+        "note"
+    } else {
+        "warning"
+    }
+}
+
+fn result(finding: &Finding, physical_location: Value) -> Value {
+    let place = format!("{} {}", finding.object, printed_path(finding));
     let fingerprint = sha256(format!("{} {place}", finding.rule).as_bytes());
     json!({
         "ruleId": finding.rule,
-        "level": if finding.is_violation() { "error" } else { "warning" },
-        "message": {"text": message(finding)},
+        "level": level(finding),
+        "message": text_of(&message(finding)),
         "locations": [{
-            "physicalLocation": {"artifactLocation": {"uri": percent_encode(&file)}},
+            "physicalLocation": physical_location,
             "logicalLocations": [{"fullyQualifiedName": place, "kind": "resource"}],
         }],
-        "partialFingerprints": {"fieldguard/v1": fingerprint},
+        "partialFingerprints": {
+            "fieldguard/v1": fingerprint,
+            // The only one that GitHub reads.
+            "primaryLocationLineHash": line_hash(finding, &fingerprint),
+        },
     })
+}
+
+/// One key of aws-auth may have several problems of a rule, and one field several holders. GitHub
+/// would fold those into one alert.
+fn line_hash(finding: &Finding, fingerprint: &str) -> String {
+    let detail = match &finding.fact {
+        Fact::AuthProblem(problem) => format!("{:?}", problem.identity()),
+        Fact::Drifted(drift) if drift.kind == DriftKind::Shared => {
+            holder(drift).unwrap_or_default()
+        }
+        _ => String::new(),
+    };
+    sha256(format!("{fingerprint} {detail}").as_bytes())
 }
 
 fn message(finding: &Finding) -> String {

@@ -1,14 +1,16 @@
 //! A scan for a terminal.
 
-use crate::engine::finding::{Drift, DriftKind, Finding};
+use crate::engine::finding::{Drift, DriftKind, Finding, Remedy};
 use crate::engine::scan::Scan;
 use crate::render::finding::Words;
-use crate::render::finding::drift::{Outcomes, conflict_line, history, outcomes};
+use crate::render::finding::adoption::Adoption;
+use crate::render::finding::drift::{Outcomes, history, outcomes, place};
+use crate::render::fix::patch_command;
 use crate::render::lines::Lines;
-use crate::render::notes;
 use crate::render::prose::count;
 use crate::render::style::{Styled, bold, green, plain, red, yellow};
-use crate::render::values::values_that_keep;
+use crate::render::values::{in_brief, values_that_keep};
+use crate::render::{names, notes};
 
 /// A second applier shares every field of an object, and one line each would bury the rest.
 const SHARED_SHOWN: usize = 10;
@@ -27,7 +29,8 @@ pub fn render(scans: &[Scan]) -> String {
 }
 
 fn summary_row(scan: &Scan) -> [String; 4] {
-    let advice = scan.findings().count() - scan.violations();
+    let groups = scan.addons.values().chain(&scan.aws_auth);
+    let advice: usize = groups.map(|findings| pieces_of_advice(findings)).sum();
     let coverage = if scan.is_complete() {
         "complete"
     } else {
@@ -44,7 +47,16 @@ fn summary_row(scan: &Scan) -> [String; 4] {
 fn add_scan(lines: &mut Lines, scan: &Scan) {
     lines.add_styled([bold(&format!("== {} ==", scan.source))]);
     for (addon, drift) in &scan.addons {
-        add_addon(lines, addon, drift);
+        add_addon(lines, addon, drift, scan);
+    }
+    if !scan.stale_claims.is_empty() {
+        lines.add("These patches drop stale claims, and change no value:");
+    }
+    for claims in &scan.stale_claims {
+        lines.add(format!(
+            "  {}",
+            patch_command(claims, scan.kube_context.as_deref())
+        ));
     }
     if let Some(findings) = &scan.aws_auth {
         add_aws_auth(lines, findings);
@@ -60,13 +72,20 @@ fn add_scan(lines: &mut Lines, scan: &Scan) {
     }
 }
 
+/// All that a first installer holds in one object counts as one.
+fn pieces_of_advice(findings: &[Finding]) -> usize {
+    let stands_alone =
+        |finding: &&Finding| !finding.is_violation() && !finding.is_of_first_installer();
+    findings.iter().filter(stands_alone).count() + Adoption::all_in(findings).len()
+}
+
 /// `1 violation, 2 advice`.
 fn totals(findings: &[Finding], when_clean: &str) -> Styled {
     let violations = findings
         .iter()
         .filter(|finding| finding.is_violation())
         .count();
-    let advice = findings.len() - violations;
+    let advice = pieces_of_advice(findings);
     if violations > 0 {
         red(&format!(
             "{}, {advice} advice",
@@ -95,8 +114,42 @@ fn add_aws_auth(lines: &mut Lines, findings: &[Finding]) {
     }
 }
 
-fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding]) {
-    lines.add_styled([bold(addon), plain(": "), totals(findings, "no drift found")]);
+fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) {
+    let when_clean = if scan.hides_drift_of(addon) {
+        "no drift besides what the policy hides"
+    } else {
+        "no drift found"
+    };
+    let title = names::group(addon, scan);
+    lines.add_styled([bold(&title), plain(": "), totals(findings, when_clean)]);
+
+    let edits = findings
+        .iter()
+        .filter(|finding| !finding.is_of_first_installer());
+    let (undecided, others): (Vec<&Finding>, Vec<&Finding>) =
+        edits.partition(|finding| matches!(finding.remedy(), Some(Remedy::WaitAndSee)));
+    add_in_full(lines, &others);
+    add_undecided(lines, &undecided);
+    for adoption in Adoption::all_in(findings) {
+        lines.add_styled([
+            plain("  "),
+            yellow(&adoption.object),
+            plain(&format!(": {}", adoption.what)),
+        ]);
+        lines.add(format!("      Fix: {}", adoption.fix));
+    }
+    if findings.iter().any(|finding| !finding.offers().is_empty()) {
+        lines.add(format!(
+            "  To keep these edits, merge this into the current values; `fieldguard fix {addon} \
+             --current FILE` does that."
+        ));
+    }
+    if let Some(values) = values_that_keep(findings) {
+        lines.add(format!("  configurationValues: {values}"));
+    }
+}
+
+fn add_in_full(lines: &mut Lines, findings: &[&Finding]) {
     let mut shared = 0;
     for finding in findings {
         let Some(drift) = finding.drift() else {
@@ -114,23 +167,37 @@ fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding]) {
         let more = count(shared - SHARED_SHOWN, "more shared field");
         lines.add(format!("  ... and {more}; -o json lists them"));
     }
-    if findings.iter().any(|finding| !finding.offers().is_empty()) {
-        lines.add(format!(
-            "  To keep these edits, merge this into the current values; `fieldguard fix {addon} \
-             --current FILE` does that."
-        ));
+}
+
+/// The same is to be said of all these, so each gets one line.
+fn add_undecided(lines: &mut Lines, findings: &[&Finding]) {
+    let Some(first) = findings.first() else {
+        return;
+    };
+    let owner = first.policy_owner().unwrap_or("EKS");
+    lines.add(format!(
+        "  Possible conflicts. Another manager holds each of these, and nothing shows whether \
+         {owner} sets it:"
+    ));
+    for finding in findings {
+        let Some(drift) = finding.drift() else {
+            continue;
+        };
+        let value = drift.value.as_ref().map(in_brief).unwrap_or_default();
+        let details = format!(": {value}, {}", history(drift));
+        lines.add_styled([plain("    "), yellow(&place(finding)), plain(&details)]);
     }
-    if let Some(values) = values_that_keep(findings) {
-        lines.add(format!("  configurationValues: {values}"));
-    }
+    add_outcomes(lines, first);
+    lines.add(format!("      Fix: {}", Words::of(first).fix));
 }
 
 fn add_drift(lines: &mut Lines, finding: &Finding, drift: &Drift) {
     let words = Words::of(finding);
     let colour = if finding.is_violation() { red } else { yellow };
-    lines.add_styled([plain("  "), colour(&conflict_line(finding))]);
-    let values = words
-        .values
+    lines.add_styled([plain("  "), colour(&place(finding))]);
+    let changed_lines = words.changed_lines();
+    let values = words.values.as_ref().filter(|_| changed_lines.is_empty());
+    let values = values
         .map(|values| format!(": {values}"))
         .unwrap_or_default();
     lines.add(format!(
@@ -139,6 +206,17 @@ fn add_drift(lines: &mut Lines, finding: &Finding, drift: &Drift) {
         drift.certainty,
         history(drift)
     ));
+    for line in changed_lines {
+        lines.add_styled([plain("        "), line.coloured()]);
+    }
+    add_outcomes(lines, finding);
+    // Otherwise the add-on's values, which follow, are the whole fix.
+    if !finding.is_kept_by_offers() {
+        lines.add(format!("      Fix: {}", words.fix));
+    }
+}
+
+fn add_outcomes(lines: &mut Lines, finding: &Finding) {
     if let Some(Outcomes {
         none,
         overwrite,
@@ -148,9 +226,5 @@ fn add_drift(lines: &mut Lines, finding: &Finding, drift: &Drift) {
         lines.add(format!(
             "      NONE {none}; OVERWRITE {overwrite}; PRESERVE {preserve}."
         ));
-    }
-    // Otherwise the add-on's values, which follow, are the whole fix.
-    if !finding.is_kept_by_offers() {
-        lines.add(format!("      Fix: {}", words.fix));
     }
 }

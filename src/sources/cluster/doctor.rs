@@ -11,12 +11,15 @@ use kube::{Api, Client, ResourceExt};
 use rustls::client::danger::ServerCertVerifier;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 
-use super::canary;
 use super::installation::{Installation, registrations};
+use super::{canary, elsewhere};
+use crate::addons::Catalogue;
+use crate::engine::coverage::unwatched_namespaces;
 use crate::engine::doctor::{
     DEFAULT_TIMEOUT_SECONDS, Observations, Registration, SecretState, Service, ServiceName,
     ServiceState, TlsSecret, needs_secret,
 };
+use crate::model::kinds::Kind;
 use crate::sources::cluster::client::{CallError, call};
 use crate::sources::tls::{CA_CERTIFICATES_KEY, Validity, certificates_in, verifier_trusting};
 
@@ -35,23 +38,46 @@ pub async fn observe(
     client: &Client,
     registration_name: Option<&str>,
     namespace: Option<&str>,
+    catalogue: &Catalogue,
 ) -> Result<Observations, CallError> {
     let webhook = find_webhook(client, registration_name).await?;
     let service = webhook.as_ref().and_then(Webhook::service);
     let namespace = namespace.or(service.map(|service| service.namespace.as_str()));
-    let namespace = Installation::find(client, namespace).await.namespace;
+    let installation = Installation::find(client, namespace).await;
+    let namespace = installation.namespace.clone();
     let canary = canary::send(client, &namespace).await;
+    let unwatched = find_unwatched(client, &installation, catalogue).await;
 
     let mut seen = Observations {
         registration: None,
         namespace,
         canary: canary.map_err(|error| error.to_string()),
+        unwatched: unwatched.map_err(|error| format!("{error:#}")).transpose(),
         now: Timestamp::now(),
     };
     if let Some(webhook) = webhook {
         seen.registration = Some(observe_registration(client, &webhook, &seen).await);
     }
     Ok(seen)
+}
+
+async fn find_unwatched(
+    client: &Client,
+    installation: &Installation,
+    catalogue: &Catalogue,
+) -> anyhow::Result<Option<Vec<String>>> {
+    let installed = installation.policy(catalogue).await?;
+    let watched = installed.map(|installed| installed.policy.watched_namespaces());
+    let ledger = installation.ledger().await.ledger;
+    if watched.is_none() && ledger.is_none() {
+        return Ok(None);
+    }
+    let with_addons = elsewhere::namespaces_with_addons(client, &Kind::built_in()).await?;
+    Ok(Some(unwatched_namespaces(
+        &with_addons,
+        watched.as_deref(),
+        ledger.as_ref(),
+    )))
 }
 
 /// The first webhook of a registration.

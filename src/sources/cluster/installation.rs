@@ -48,6 +48,24 @@ pub struct InstalledPolicy {
     pub policy: Policy,
 }
 
+/// Why the installed policy cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyFault {
+    #[error("cannot read the installed policy in namespace {namespace}: {error}")]
+    Unreadable { namespace: String, error: CallError },
+    #[error(
+        "cannot parse the installed policy, in ConfigMap {config_map}: {reason}. Mend it, use a \
+         fieldguard as new as the guard, or pass --policy"
+    )]
+    Invalid { config_map: String, reason: String },
+}
+
+impl PolicyFault {
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::Unreadable { error, .. } if error.is_forbidden())
+    }
+}
+
 /// Those that the chart made.
 pub async fn registrations(
     client: &Client,
@@ -141,18 +159,31 @@ impl Installation {
         }
     }
 
-    /// None too if it may not be read, or does not parse.
-    pub async fn policy(&self, catalogue: &Catalogue) -> Option<InstalledPolicy> {
-        let config_maps = Api::<ConfigMap>::namespaced(self.client.clone(), &self.namespace);
-        let of_chart = call(config_maps.list(&ListParams::default().labels(CHART_LABEL)))
-            .await
-            .ok()?;
-        of_chart.iter().find_map(|config_map| {
+    /// None if the chart has installed none here.
+    pub async fn policy(
+        &self,
+        catalogue: &Catalogue,
+    ) -> Result<Option<InstalledPolicy>, PolicyFault> {
+        let namespace = self.namespace.clone();
+        let config_maps = Api::<ConfigMap>::namespaced(self.client.clone(), &namespace);
+        let of_chart =
+            match call(config_maps.list(&ListParams::default().labels(CHART_LABEL))).await {
+                Ok(of_chart) => of_chart,
+                Err(error) => return Err(PolicyFault::Unreadable { namespace, error }),
+            };
+        let found = of_chart.iter().find_map(|config_map| {
             let text = config_map.data.as_ref()?.get(POLICY_KEY)?;
-            Some(InstalledPolicy {
-                config_map: config_map.name_any(),
-                policy: Policy::parse(text.as_bytes(), catalogue).ok()?,
-            })
-        })
+            Some((config_map.name_any(), text))
+        });
+        let Some((config_map, text)) = found else {
+            return Ok(None);
+        };
+        match Policy::parse(text.as_bytes(), catalogue) {
+            Ok(policy) => Ok(Some(InstalledPolicy { config_map, policy })),
+            Err(error) => Err(PolicyFault::Invalid {
+                config_map: format!("{namespace}/{config_map}"),
+                reason: error.to_string(),
+            }),
+        }
     }
 }

@@ -2,13 +2,15 @@
 
 use anyhow::Context;
 use futures::future::join_all;
-use kube::api::ListParams;
-use kube::{Client, ResourceExt};
+use kube::api::{ListParams, ObjectMeta};
+use kube::{Client, Resource};
 
 use super::client::{CallError, ContextClient, call};
+use super::elsewhere;
 use super::installation::Installation;
 use super::scope::{Scope, is_watched};
 use crate::addons::Catalogue;
+use crate::aws_auth::is_look_alike;
 use crate::engine::inspect::is_of_interest;
 use crate::engine::scan::{Failure, Inventory, Note};
 use crate::model::kinds::Kind;
@@ -30,6 +32,7 @@ pub async fn read(
     let stored = installation.ledger().await;
     let mut inventory = Inventory {
         source: cluster.context.clone(),
+        kube_context: cluster.kube_context().map(str::to_owned),
         ledger: stored.ledger,
         notes: stored
             .faults
@@ -38,31 +41,119 @@ pub async fn read(
             .collect(),
         ..Inventory::default()
     };
-    if let Some(policy) = policy {
-        inventory.policy = policy;
-    } else if let Some(installed) = installation.policy(catalogue).await {
-        inventory.policy = installed.policy;
-        inventory.notes.push(Note::InstalledPolicy {
-            namespace: installation.namespace.clone(),
-            name: installed.config_map,
-        });
-    }
+    read_policy(&mut inventory, installation, policy, catalogue).await;
+    read_watched_namespaces(&mut inventory, &cluster.client, kinds, catalogue).await;
+    read_other_namespaces(&mut inventory, &cluster.client, kinds, catalogue).await;
+    inventory
+}
 
+/// The installed policy is read even if another is given, since it tells what the guard watches.
+async fn read_policy(
+    inventory: &mut Inventory,
+    installation: &Installation,
+    given: Option<Policy>,
+    catalogue: &Catalogue,
+) {
+    let installed = installation.policy(catalogue).await;
+    if let Ok(Some(installed)) = &installed {
+        inventory.watched_namespaces = Some(installed.policy.watched_namespaces());
+    }
+    if let Some(given) = given {
+        inventory.policy = given;
+        return;
+    }
+    let namespace = installation.namespace.clone();
+    match installed {
+        Ok(None) => {}
+        Ok(Some(installed)) => {
+            inventory.policy = installed.policy;
+            let name = installed.config_map;
+            inventory
+                .notes
+                .push(Note::InstalledPolicy { namespace, name });
+        }
+        Err(fault) if fault.is_forbidden() => {
+            inventory.notes.push(Note::PolicyForbidden { namespace });
+        }
+        Err(fault) => inventory.failures.push(Failure::Source(fault.to_string())),
+    }
+}
+
+/// Cluster-scoped objects too.
+async fn read_watched_namespaces(
+    inventory: &mut Inventory,
+    client: &Client,
+    kinds: &[Kind],
+    catalogue: &Catalogue,
+) {
     let scopes = Scope::covering(kinds, &inventory.policy.watched_namespaces());
     let lists = scopes
         .iter()
-        .map(|scope| list(&cluster.client, scope, &inventory, catalogue));
+        .map(|scope| list(client, scope, inventory, catalogue));
     let outcomes = join_all(lists).await;
     for (scope, outcome) in scopes.iter().zip(outcomes) {
         match outcome {
             Ok(objects) => inventory.objects.extend(objects),
+            Err(error) => inventory.failures.push(cannot_list(&scope.name(), &error)),
+        }
+    }
+}
+
+/// An add-on may be in any namespace, and a look-alike of aws-auth is often in the wrong one.
+async fn read_other_namespaces(
+    inventory: &mut Inventory,
+    client: &Client,
+    kinds: &[Kind],
+    catalogue: &Catalogue,
+) {
+    let watched = inventory.policy.watched_namespaces();
+    if watched.iter().any(|pattern| pattern == "*") {
+        return;
+    }
+    let is_wanted = |target: &ObjectRef, metadata: &ObjectMeta| {
+        let matters = elsewhere::is_of_eks(metadata)
+            || catalogue.addon_with(target).is_some()
+            || is_look_alike(target)
+            || is_remembered(metadata, inventory);
+        matters && !is_watched(&watched, target)
+    };
+    let read_kind = async |kind: &Kind| {
+        let targets = elsewhere::find(client, &Scope::everywhere(kind), is_wanted).await?;
+        elsewhere::fetch(client, kind, targets).await
+    };
+    let kinds = Vec::from_iter(kinds.iter().filter(|kind| kind.is_namespaced));
+    let mut reads = Vec::new();
+    for kind in &kinds {
+        reads.push(read_kind(kind));
+    }
+    let outcomes = join_all(reads).await;
+
+    let mut forbidden = Vec::new();
+    for (kind, outcome) in kinds.iter().zip(outcomes) {
+        match outcome {
+            Ok(objects) => inventory.objects.extend(objects),
+            Err(error) if error.is_forbidden() => forbidden.push(kind.plural.clone()),
             Err(error) => {
-                let message = format!("cannot list {}: {error}", scope.name());
-                inventory.failures.push(Failure::Source(message));
+                let what = format!("{} in all namespaces", kind.plural);
+                inventory.failures.push(cannot_list(&what, &error));
             }
         }
     }
-    inventory
+    if !forbidden.is_empty() {
+        inventory.notes.push(Note::OnlyPolicysNamespaces {
+            kinds: forbidden,
+            namespaces: watched,
+        });
+    }
+}
+
+fn cannot_list(what: &str, error: &CallError) -> Failure {
+    Failure::Source(format!("cannot list {what}: {error}"))
+}
+
+fn is_remembered(metadata: &ObjectMeta, inventory: &Inventory) -> bool {
+    let ledger_and_uid = inventory.ledger.as_ref().zip(metadata.uid.as_ref());
+    ledger_and_uid.is_some_and(|(ledger, uid)| ledger.records.contains_key(uid))
 }
 
 /// Keeps only what matters from each page, so that a crowded namespace takes no memory.
@@ -74,12 +165,6 @@ async fn list(
 ) -> Result<Vec<StoredObject>, CallError> {
     let policy = &inventory.policy;
     let namespaces = policy.watched_namespaces();
-    let is_remembered = |uid: String| {
-        inventory
-            .ledger
-            .as_ref()
-            .is_some_and(|ledger| ledger.records.contains_key(&uid))
-    };
     // An object that cannot be read is kept, for the scan to name.
     let matters = |stored: &StoredObject| {
         let matters = stored
@@ -95,7 +180,7 @@ async fn list(
         for item in &page.items {
             let stored = scope.stored(item);
             if is_watched(&namespaces, &stored.target)
-                && (item.uid().is_some_and(is_remembered) || matters(&stored))
+                && (is_remembered(item.meta(), inventory) || matters(&stored))
             {
                 found.push(stored);
             }
@@ -116,6 +201,11 @@ pub async fn check_reachable(client: &Client) -> anyhow::Result<()> {
 }
 
 pub async fn read_aws_auth(cluster: &ContextClient) -> anyhow::Result<StoredObject> {
+    let found = find_aws_auth(cluster).await?;
+    found.with_context(|| format!("{} has no aws-auth ConfigMap", cluster.context))
+}
+
+pub async fn find_aws_auth(cluster: &ContextClient) -> anyhow::Result<Option<StoredObject>> {
     let ObjectRef {
         namespace, name, ..
     } = ObjectRef::aws_auth();
@@ -126,6 +216,26 @@ pub async fn read_aws_auth(cluster: &ContextClient) -> anyhow::Result<StoredObje
     let found = call(scope.api(&cluster.client).get_opt(&name))
         .await
         .context("cannot read aws-auth")?;
-    let found = found.with_context(|| format!("{} has no aws-auth ConfigMap", cluster.context))?;
-    Ok(scope.stored(&found))
+    Ok(found.map(|object| scope.stored(&object)))
+}
+
+/// As a scan finds them: in every namespace or, if that is forbidden, in the policy's.
+pub async fn find_look_alikes(
+    cluster: &ContextClient,
+    policy: &Policy,
+) -> Result<Vec<StoredObject>, CallError> {
+    let client = &cluster.client;
+    let kind = Kind::config_map();
+    let is_wanted = |target: &ObjectRef, _: &ObjectMeta| is_look_alike(target);
+    let targets = match elsewhere::find(client, &Scope::everywhere(&kind), is_wanted).await {
+        Err(error) if error.is_forbidden() => {
+            let mut targets = Vec::new();
+            for scope in Scope::covering(&[Kind::config_map()], &policy.watched_namespaces()) {
+                targets.extend(elsewhere::find(client, &scope, is_wanted).await?);
+            }
+            targets
+        }
+        outcome => outcome?,
+    };
+    elsewhere::fetch(client, &kind, targets).await
 }

@@ -5,6 +5,7 @@ pub mod canary;
 pub mod client;
 mod discovery;
 pub mod doctor;
+mod elsewhere;
 pub mod installation;
 pub mod inventory;
 pub mod scope;

@@ -1,8 +1,8 @@
 //! Which lists and watches cover the watched kinds and namespaces.
 
-use kube::api::ApiResource;
+use kube::api::{ApiResource, ObjectMeta};
 use kube::core::GroupVersionKind;
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, Client, Resource};
 
 use super::unparsed::UnparsedObject;
 use crate::model::glob::any_glob;
@@ -38,6 +38,13 @@ pub struct Scope {
 }
 
 impl Scope {
+    pub fn everywhere(kind: &Kind) -> Self {
+        Self {
+            kind: kind.clone(),
+            namespace: None,
+        }
+    }
+
     /// The scopes that hold these kinds in the namespaces that match `patterns`. A pattern with a
     /// wildcard needs the whole cluster, which the caller then filters with [`is_watched`].
     pub fn covering(kinds: &[Kind], patterns: &[String]) -> Vec<Self> {
@@ -50,10 +57,7 @@ impl Scope {
                     namespace: Some(namespace.clone()),
                 }));
             } else {
-                scopes.push(Self {
-                    kind: kind.clone(),
-                    namespace: None,
-                });
+                scopes.push(Self::everywhere(kind));
             }
         }
         scopes
@@ -95,13 +99,17 @@ impl Scope {
     /// An object of this scope with its full identity. The items of a list may not name their kind.
     pub fn stored(&self, object: &UnparsedObject) -> StoredObject {
         StoredObject {
-            target: ObjectRef {
-                group: self.kind.group.clone(),
-                kind: self.kind.name.clone(),
-                namespace: object.namespace().unwrap_or_default(),
-                name: object.name_any(),
-            },
+            target: self.target_of(object.meta()),
             json: object.json.clone(),
+        }
+    }
+
+    pub fn target_of(&self, metadata: &ObjectMeta) -> ObjectRef {
+        ObjectRef {
+            group: self.kind.group.clone(),
+            kind: self.kind.name.clone(),
+            namespace: metadata.namespace.clone().unwrap_or_default(),
+            name: metadata.name.clone().unwrap_or_default(),
         }
     }
 }

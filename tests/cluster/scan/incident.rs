@@ -149,7 +149,10 @@ fn patch_as_fix_says_and_upgrade(lab: &Lab) {
     let mut lines = advice.lines();
     let patch = lines.find(|line| line.starts_with("kubectl patch"));
     lab.sh(patch.unwrap()).silent();
-    assert_eq!(scanned(lab, ""), Vec::<Value>::new());
+    let mut findings = scanned(lab, "");
+    // Only the ledger knows that EKS never set the editor's own variable.
+    findings.retain(|finding| finding["path"] != env_value("MINE"));
+    assert_eq!(findings, Vec::<Value>::new());
 
     let editors_own_field = r#"k:{\"name\":\"MINE\"}"#;
     upgrade(lab, &addon("DaemonSet")).prints(200, &[editors_own_field]);

@@ -17,7 +17,7 @@ fn dumps_contexts_policies_and_formats() {
         the_policy_hides_findings_until_it_expires,
         fix_preserves_an_edit_that_the_policy_ignores,
         lint_goes_by_the_installed_policy_as_scan_does,
-        each_command_opens_the_cluster_once,
+        each_command_runs_the_credential_plugin_once,
         sarif_marks_advice_as_a_warning,
         the_policy_report_sums_up,
         markdown_keeps_a_value_inside_its_cell,
@@ -29,7 +29,7 @@ fn dumps_contexts_policies_and_formats() {
     play(stories, |story| story(&lab));
 }
 
-/// Four violations and one piece of advice, among edits that are neither.
+/// Four violations and two pieces of advice, and a restart, which is neither.
 fn drift(lab: &Lab) {
     edit_by_hand(lab);
     set_corefile(lab, ADMIN, "a | <b> `c`").succeeded();
@@ -55,7 +55,8 @@ fn each_finding_has_its_rule_certainty_and_path(lab: &Lab) {
         ["owned-field", "likely", ".data.Corefile"],
         ["owned-field", "certain", POD_ENI],
         ["owned-field", "certain", DEMUX],
-        ["unmanaged-setting", "likely", env_value("WARM_IP_TARGET")],
+        ["owned-field", "possible", env_value("MINE")],
+        ["unmanaged-setting", "possible", env_value("WARM_IP_TARGET")],
         ["aws-auth-invalid", "certain", ".data.mapRoles"],
     ]);
     assert_eq!(findings, expected);
@@ -117,7 +118,7 @@ fn lint_goes_by_the_installed_policy_as_scan_does(lab: &Lab) {
 }
 
 /// On EKS each sign-in runs `aws eks get-token`, which takes a second and may ask for a code.
-fn each_command_opens_the_cluster_once(lab: &Lab) {
+fn each_command_runs_the_credential_plugin_once(lab: &Lab) {
     const VERSION: &str = "client.authentication.k8s.io/v1";
     let credential =
         json!({"apiVersion": VERSION, "kind": "ExecCredential", "status": {"token": "admin"}});
@@ -137,11 +138,8 @@ fn each_command_opens_the_cluster_once(lab: &Lab) {
         assert!(outcome.code < 2, "{command}: {}", outcome.message);
         std::fs::read_to_string(sign_ins).unwrap().lines().count()
     };
-    // The client library runs the plugin more than once for one connection.
-    let for_one_connection = sign_ins_of("scan");
-    assert!(for_one_connection > 0);
-    for command in ["aws-auth show", "aws-auth lint", "fix vpc-cni"] {
-        assert_eq!(sign_ins_of(command), for_one_connection, "{command}");
+    for command in ["scan", "aws-auth show", "aws-auth lint", "fix vpc-cni"] {
+        assert_eq!(sign_ins_of(command), 1, "{command}");
     }
 }
 
@@ -155,7 +153,7 @@ fn sarif_marks_advice_as_a_warning(lab: &Lab) {
 fn the_policy_report_sums_up(lab: &Lab) {
     let printed = lab.sh("fieldguard scan -o policy-report").body;
     let report: Value = serde_saphyr::from_str(&printed).unwrap();
-    let summary = json!({"pass": 1, "fail": 4, "warn": 1, "error": 0, "skip": 0});
+    let summary = json!({"pass": 1, "fail": 4, "warn": 2, "error": 0, "skip": 0});
     assert_eq!(report["summary"], summary);
 }
 

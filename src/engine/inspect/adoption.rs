@@ -1,0 +1,71 @@
+//! Telling the manager that created an object before its owner adopted it, as kubectl does with the
+//! add-ons that a new cluster comes with.
+
+use jiff::Timestamp;
+
+use crate::engine::stake::Stake;
+use crate::model::fieldpath::Path;
+use crate::model::object::{BEFORE_FIRST_APPLY, Claim, Holders, Object, Unreadable};
+
+/// An Update holds one of these only if it made it, and few objects are made without them.
+const MADE_AT_CREATION: [&[&str]; 4] = [
+    &["metadata", "labels"],
+    &["data"],
+    &["roleRef"],
+    &["spec", "selector"],
+];
+
+/// When the owner last stated all that it wants. An apply that changes nothing is not dated.
+fn last_apply(stake: &Stake) -> Option<Timestamp> {
+    let applies = stake.claims.iter().filter(|claim| claim.is_apply);
+    applies.filter_map(|claim| claim.time).max()
+}
+
+/// Whether the owner has applied since this manager's last write. Whatever the manager holds alone
+/// was then not in the owner's manifest, or it would have been taken back.
+pub(super) fn predates_owner(claim: &Claim, stake: &Stake) -> bool {
+    match (claim.time, last_apply(stake)) {
+        (Some(written), Some(applied)) => written < applied,
+        (Some(written), None) => {
+            let is_applied = stake.claims.iter().any(|claim| claim.is_apply);
+            is_applied && stake.object.created_at() == Some(written)
+        }
+        // That entry is not dated, and gains no field once it is made.
+        (None, _) => claim.manager == BEFORE_FIRST_APPLY && !stake.claims.is_empty(),
+    }
+}
+
+pub(super) fn is_first_installer(claim: &Claim, stake: &Stake) -> Result<bool, Unreadable> {
+    let is_from_creation = claim.time.is_some() && claim.time == stake.object.created_at();
+    let stands_for_creator = is_from_creation || claim.manager == BEFORE_FIRST_APPLY;
+    if stands_for_creator && predates_owner(claim, stake) {
+        return Ok(true);
+    }
+    // An Update takes only what it changes, so one that shares a field wrote it first.
+    if claim.is_apply || !shares_any(claim, stake)? {
+        return Ok(false);
+    }
+    let mut fields = Holders::new([claim]);
+    let mut owner = stake.holders();
+    let made_it_for_owner = |names: &&[&str]| {
+        let path = Path::of_fields(names);
+        fields.hold(&path) && (owner.hold(&path) || owner.hold_inside(&path))
+    };
+    Ok(is_from_creation || MADE_AT_CREATION.iter().any(made_it_for_owner))
+}
+
+fn shares_any(claim: &Claim, stake: &Stake) -> Result<bool, Unreadable> {
+    let mut owner = stake.holders();
+    let members = claim.fields.members()?;
+    Ok(members.iter().any(|member| owner.hold(&member.path)))
+}
+
+/// Whether every entry is a later edit's, so that whoever created the object has lost all its fields.
+pub(super) fn has_lost_its_creator(object: &Object) -> bool {
+    let may_be_creator = |claim: &Claim| {
+        let mut fields = Holders::new([claim]);
+        let made = |names: &&[&str]| fields.hold(&Path::of_fields(names));
+        claim.is_apply || MADE_AT_CREATION.iter().any(made)
+    };
+    !object.was_stripped() && !object.claims.iter().any(may_be_creator)
+}

@@ -1,0 +1,142 @@
+//! The fields that others hold, and that the owner may have set although nobody saw them taken.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::remembered::{Remembered, RememberedField};
+use crate::model::fieldpath::{Cursor, Path};
+use crate::model::object::{Claim, Holders, Object, Unreadable};
+
+/// Past this many, listing them would cost more than it tells.
+const MOST_UNEXPLAINED: usize = 500;
+
+/// What the ledger can say of a field that another manager holds, and that it did not see taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Recollection {
+    /// The owner never held it.
+    NeverHeld,
+    /// It was written while the ledger was not looking.
+    Unseen,
+    /// The owner's last apply left it out. An update with PRESERVE does that, and so does a version
+    /// that no longer sets it.
+    LeftOut,
+}
+
+/// The fields of one baseline that are not [`Recollection::NeverHeld`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Strays {
+    /// Whether nothing was written unseen. If something was, an empty `unseen` stands for every field.
+    is_complete: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    unseen: Vec<Path>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    left_out: Vec<Path>,
+}
+
+impl Strays {
+    pub fn at_first_sight(owner: &Claim, object: &Object) -> Result<Self, Unreadable> {
+        let mut strays = Self::default();
+        strays.set_unseen(fields_of_others(owner, object, |_| true)?);
+        Ok(strays)
+    }
+
+    /// After the owner's apply, which states all that it wants. `lost` are the fields that it held
+    /// before, and no longer does.
+    pub fn after_apply<'f>(
+        &self,
+        lost: impl Iterator<Item = &'f RememberedField>,
+        owner: &Claim,
+        object: &Object,
+    ) -> Result<Self, Unreadable> {
+        let lost: HashMap<&Path, &Remembered> =
+            lost.map(|field| (&field.path, &field.value)).collect();
+        let of_others = fields_of_others(owner, object, |_| true)?;
+        if of_others.len() > MOST_UNEXPLAINED {
+            return Ok(Self::default());
+        }
+        let written_later = fields_of_others(owner, object, |other| other.time > owner.time)?;
+        let mut values = Cursor::new(object.json);
+        let mut left_out = Vec::new();
+        let mut unseen = Vec::new();
+        for path in of_others {
+            // Whatever was written after the apply was written before the ledger saw the apply.
+            let recollection = match (lost.get(&path), self.recall(&path)) {
+                (Some(value), _) if value.matches(&values.at(&path)) => Recollection::LeftOut,
+                (Some(_), _) => Recollection::Unseen,
+                (None, Recollection::LeftOut) => Recollection::LeftOut,
+                (None, _) if written_later.contains(&path) => Recollection::Unseen,
+                (None, Recollection::Unseen) => Recollection::LeftOut,
+                (None, Recollection::NeverHeld) => Recollection::NeverHeld,
+            };
+            match recollection {
+                Recollection::LeftOut => left_out.push(path),
+                Recollection::Unseen => unseen.push(path),
+                Recollection::NeverHeld => {}
+            }
+        }
+        let mut strays = Self {
+            left_out,
+            ..Self::default()
+        };
+        strays.set_unseen(unseen);
+        Ok(strays)
+    }
+
+    pub fn add_left_out<'p>(&mut self, paths: impl IntoIterator<Item = &'p Path>) {
+        for path in paths {
+            if self.left_out.len() < MOST_UNEXPLAINED && !self.left_out.contains(path) {
+                self.left_out.push(path.clone());
+            }
+        }
+    }
+
+    /// Adds what another replica saw of the same write.
+    pub fn absorb(&mut self, other: &Self) {
+        self.add_left_out(&other.left_out);
+    }
+
+    pub fn recall(&self, path: &Path) -> Recollection {
+        let knows_nothing = !self.is_complete && self.unseen.is_empty();
+        if self.left_out.contains(path) {
+            Recollection::LeftOut
+        } else if knows_nothing || self.unseen.contains(path) {
+            Recollection::Unseen
+        } else {
+            Recollection::NeverHeld
+        }
+    }
+
+    fn set_unseen(&mut self, paths: Vec<Path>) {
+        self.is_complete = paths.is_empty();
+        if paths.len() <= MOST_UNEXPLAINED {
+            self.unseen = paths;
+        }
+    }
+}
+
+/// The leaves that `owner` does not hold, of those other managers that are wanted. It stops once
+/// there are too many to keep.
+fn fields_of_others(
+    owner: &Claim,
+    object: &Object,
+    is_wanted: impl Fn(&Claim) -> bool,
+) -> Result<Vec<Path>, Unreadable> {
+    let mut owners_fields = Holders::new([owner]);
+    let mut paths = Vec::new();
+    for other in &object.claims {
+        if other.manager == owner.manager || !is_wanted(other) {
+            continue;
+        }
+        for member in other.fields.members()? {
+            if member.is_leaf && !member.path.is_key_field() && !owners_fields.hold(&member.path) {
+                paths.push(member.path);
+            }
+            if paths.len() > MOST_UNEXPLAINED {
+                return Ok(paths);
+            }
+        }
+    }
+    Ok(paths)
+}

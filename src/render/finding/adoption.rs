@@ -1,0 +1,93 @@
+//! All that an adopted object's first installer still holds, as one entry.
+
+use serde::Serialize;
+
+use super::drift::holder;
+use super::field::command_that_prints_patch;
+use super::{is_of_eks, printed_path};
+use crate::engine::finding::{DriftKind, DriftOrigin, Finding};
+use crate::render::names;
+use crate::render::prose::{count, some_of};
+
+const OWN_FIELDS_SHOWN: usize = 3;
+
+/// The words for one object. None of them ends in a full stop.
+#[derive(Debug, Serialize)]
+pub struct Adoption {
+    pub object: String,
+    pub what: String,
+    pub fix: String,
+}
+
+impl Adoption {
+    /// One for each object and installer among `findings`.
+    pub fn all_in(findings: &[Finding]) -> Vec<Self> {
+        let mut held: Vec<&Finding> = findings
+            .iter()
+            .filter(|finding| finding.is_of_first_installer())
+            .collect();
+        held.sort_by_cached_key(|finding| (finding.object.to_string(), installer_of(finding)));
+        held.chunk_by(|left, right| {
+            left.object == right.object && installer_of(left) == installer_of(right)
+        })
+        .map(Self::of)
+        .collect()
+    }
+
+    fn of(held: &[&Finding]) -> Self {
+        let first = held[0];
+        let is_own_choice = |finding: &&&Finding| {
+            let drift = finding.drift();
+            drift.is_some_and(|drift| drift.origin == DriftOrigin::InstallersChoice)
+        };
+        let is_shared = |finding: &&&Finding| finding.drift_kind() == Some(DriftKind::Shared);
+        let own_paths = Vec::from_iter(
+            held.iter()
+                .filter(is_own_choice)
+                .map(|own| printed_path(own)),
+        );
+        let shared = held.iter().filter(is_shared).count();
+        let unchosen = held.len() - shared - own_paths.len();
+
+        let mut parts = Vec::new();
+        if shared > 0 {
+            parts.push(count(shared, "shared field"));
+        }
+        if unchosen > 0 {
+            parts.push(format!(
+                "{unchosen} that kubectl or the API server filled in"
+            ));
+        }
+        if !own_paths.is_empty() {
+            let paths = some_of(&own_paths, OWN_FIELDS_SHOWN);
+            parts.push(format!("{} of its own ({paths})", own_paths.len()));
+        }
+        Self {
+            object: names::as_eks_prints(&first.object) + &names::unusual_namespace(&first.object),
+            what: format!(
+                "its first installer, {}, still holds {}",
+                installer_of(first),
+                parts.join(", and ")
+            ),
+            fix: fix(first, own_paths.len() < held.len()),
+        }
+    }
+}
+
+fn installer_of(finding: &Finding) -> String {
+    finding.drift().and_then(holder).unwrap_or_default()
+}
+
+fn fix(finding: &Finding, has_stale_claims: bool) -> String {
+    if !is_of_eks(finding) {
+        return "none is needed unless the owner's next sync changes one of these".to_owned();
+    }
+    if !has_stale_claims {
+        return "none is needed unless an update starts to set one of these".to_owned();
+    }
+    format!(
+        "an update fails if EKS changes one of these, so drop the stale claims with the patch that \
+         `{}` prints",
+        command_that_prints_patch(finding)
+    )
+}
