@@ -1,8 +1,9 @@
-//! `owned-field` against the API server's own answer, on random edits.
+//! `owned-field` and `scan` against the API server's own answer, on random edits.
 
 mod judged;
 mod leaves;
 mod random_edit;
+mod scan;
 mod sequences;
 mod single;
 
