@@ -35,8 +35,9 @@ pub fn read(text: &str) -> anyhow::Result<Vec<Value>> {
 /// kubectl prints a list's `kind` after its items, and YAML that is cut between two lines still
 /// parses.
 pub fn check_is_whole(text: &str) -> anyhow::Result<()> {
-    for document in text.split("\n---") {
-        let has_key = |key: &str| document.lines().any(|line| line.starts_with(key));
+    let lines: Vec<&str> = text.split(['\n', '\r']).collect();
+    for document in lines.split(|line| line.starts_with("---")) {
+        let has_key = |key: &str| document.iter().any(|line| line.starts_with(key));
         ensure!(
             !has_key("apiVersion:") || !has_key("items:") || has_key("kind:"),
             "the list ends before its `kind`, so the dump was cut short; make it again"
@@ -73,5 +74,22 @@ fn describe(error: &serde_saphyr::Error, text: &str) -> anyhow::Error {
     match line.and_then(|line| stray_character_near(text, line)) {
         Some((line, hint)) => anyhow!("line {line}: {hint}"),
         None => anyhow!("{}", error.without_snippet()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_list_is_refused_with_any_line_ending() {
+        let cut = "kind: ConfigMap\n---\napiVersion: v1\nitems:\n- kind: ConfigMap\n";
+        for ending in ["\n", "\r\n", "\r"] {
+            let error = read(&cut.replace('\n', ending)).unwrap_err();
+            assert!(error.to_string().contains("cut short"), "{error}");
+
+            let whole = format!("{cut}kind: List\n").replace('\n', ending);
+            assert_eq!(read(&whole).unwrap().len(), 2);
+        }
     }
 }
