@@ -73,13 +73,13 @@ impl Catalogue {
     }
 
     /// The add-on that has an object of this name in this place, whoever manages that object now.
-    pub fn addon_usually_with(&self, target: &ObjectRef) -> Option<&Addon> {
+    pub fn addon_in_usual_place(&self, target: &ObjectRef) -> Option<&Addon> {
         let is_usual_place = matches!(target.namespace.as_str(), "" | "kube-system");
-        self.addon_with(target).filter(|_| is_usual_place)
+        self.addon_by_object_name(target).filter(|_| is_usual_place)
     }
 
     /// For an object that is known to be EKS's, since an add-on may be put in any namespace.
-    pub fn addon_with(&self, target: &ObjectRef) -> Option<&Addon> {
+    pub fn addon_by_object_name(&self, target: &ObjectRef) -> Option<&Addon> {
         self.addons
             .iter()
             .find(|addon| addon.objects.contains(&target.name))
@@ -87,7 +87,7 @@ impl Catalogue {
 
     /// The add-on that an object of EKS's belongs to. Labels name one that the catalogue lacks.
     pub fn addon_name_of(&self, target: &ObjectRef, object: &Object) -> String {
-        if let Some(addon) = self.addon_with(target) {
+        if let Some(addon) = self.addon_by_object_name(target) {
             return addon.name.clone();
         }
         let is_named = |addon: &&Addon| addon.is_named_by_labels_of(object);
@@ -100,7 +100,7 @@ impl Catalogue {
     }
 
     pub fn settings_of(&self, target: &ObjectRef) -> Option<&Settings> {
-        let addon = self.addon_with(target)?;
+        let addon = self.addon_by_object_name(target)?;
         addon
             .settings
             .iter()

@@ -12,6 +12,7 @@ use crate::model::object::{Claim, Holders, Object, Unreadable};
 const MOST_UNEXPLAINED: usize = 500;
 
 /// What the ledger can say of a field that another manager holds, and that it did not see taken.
+/// Where an owner's baselines disagree, the later variant counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Recollection {
     /// The owner never held it.
@@ -23,12 +24,14 @@ pub enum Recollection {
     LeftOut,
 }
 
-/// The fields of one baseline that are not [`Recollection::NeverHeld`].
+/// The fields of one baseline that are not [`Recollection::NeverHeld`]. The default knows nothing,
+/// which is also true of a ledger that was stored without these.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Strays {
-    /// Whether nothing was written unseen. If something was, an empty `unseen` stands for every field.
+    /// Whether nothing was written unseen.
     is_complete: bool,
+    /// What was, if that is known and not too much to list.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unseen: Vec<Path>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -98,14 +101,18 @@ impl Strays {
     }
 
     pub fn recall(&self, path: &Path) -> Recollection {
-        let knows_nothing = !self.is_complete && self.unseen.is_empty();
         if self.left_out.contains(path) {
             Recollection::LeftOut
-        } else if knows_nothing || self.unseen.contains(path) {
+        } else if self.knows_nothing() || self.unseen.contains(path) {
             Recollection::Unseen
         } else {
             Recollection::NeverHeld
         }
+    }
+
+    /// Something was written unseen, and it may have been any field.
+    fn knows_nothing(&self) -> bool {
+        !self.is_complete && self.unseen.is_empty()
     }
 
     fn set_unseen(&mut self, paths: Vec<Path>) {

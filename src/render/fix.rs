@@ -69,7 +69,7 @@ pub fn remarks(plan: &UpdatePlan, scan: &Scan, context: Option<&str>) -> Vec<Str
             conflict_line(finding)
         ));
     }
-    for finding in &plan.doubtful {
+    for finding in &plan.only_possible {
         remarks.push(format!(
             "not in these values, and EKS may not set it at all; if the update fails on it, use \
              PRESERVE: {}",

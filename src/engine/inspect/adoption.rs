@@ -35,6 +35,8 @@ pub(super) fn predates_owner(claim: &Claim, stake: &Stake) -> bool {
     }
 }
 
+/// Whether this entry is from the object's creation, and so older than the owner's. Times tell, if the
+/// manager has not written since. Otherwise it shows in what only a creator comes to hold.
 pub(super) fn is_first_installer(claim: &Claim, stake: &Stake) -> Result<bool, Unreadable> {
     let is_from_creation = claim.time.is_some() && claim.time == stake.object.created_at();
     let stands_for_creator = is_from_creation || claim.manager == BEFORE_FIRST_APPLY;

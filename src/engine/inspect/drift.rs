@@ -65,7 +65,7 @@ pub(super) fn find(stake: &Stake, ownership: &Ownership) -> Result<Vec<Finding>,
 /// With no entry and no memory of one, the object's name is all that speaks for EKS.
 fn is_named_as_an_addons(stake: &Stake, ownership: &Ownership) -> bool {
     stake.owner.is_eks()
-        && stake.catalogue.addon_with(stake.target).is_some()
+        && stake.catalogue.addon_by_object_name(stake.target).is_some()
         && !ownership.has_release_of(stake.owner)
 }
 
@@ -80,7 +80,7 @@ fn certainty_of_strip(stake: &Stake, ownership: &Ownership) -> Option<Certainty>
     if !is_named_as_an_addons(stake, ownership) {
         return None;
     }
-    let addon = stake.catalogue.addon_usually_with(stake.target)?;
+    let addon = stake.catalogue.addon_in_usual_place(stake.target)?;
     match (
         stake.target.kind.as_str(),
         addon.is_named_by_labels_of(stake.object),

@@ -16,7 +16,21 @@ use crate::model::fieldpath::{Cursor, Member, Path, Slot};
 use crate::model::object::{Claim, Holders, Unreadable};
 
 /// What is made of one field that another manager holds.
-type Conclusion = (DriftKind, Certainty, DriftOrigin);
+struct Conclusion {
+    kind: DriftKind,
+    certainty: Certainty,
+    origin: DriftOrigin,
+}
+
+impl Conclusion {
+    fn new(kind: DriftKind, certainty: Certainty, origin: DriftOrigin) -> Self {
+        Self {
+            kind,
+            certainty,
+            origin,
+        }
+    }
+}
 
 /// `others` are the entries of every manager but the owner's. What the ledger saw taken is left out.
 pub(super) fn find<'a>(
@@ -45,7 +59,12 @@ pub(super) fn find<'a>(
     let mut found = Vec::new();
     for other in &others {
         for member in other.members.iter().filter(is_open_question) {
-            let Some((kind, certainty, origin)) = evidence.conclude(member, other)? else {
+            let Some(Conclusion {
+                kind,
+                certainty,
+                origin,
+            }) = evidence.conclude(member, other)?
+            else {
                 continue;
             };
             // A field is listed once, but each manager that shares it has a claim to drop.
@@ -87,7 +106,7 @@ impl Evidence<'_, '_> {
             } else {
                 DriftOrigin::Edit
             };
-            let shared = (DriftKind::Shared, Certainty::Certain, origin);
+            let shared = Conclusion::new(DriftKind::Shared, Certainty::Certain, origin);
             return Ok(can_conflict(member, &value).then_some(shared));
         }
         let is_applied_unstored = holder.claim.is_apply && is_unstored(member, &value);
@@ -96,13 +115,17 @@ impl Evidence<'_, '_> {
         }
         if holder.is_first_installer && self.is_residue(path, &value, holder) {
             let origin = DriftOrigin::Installation;
-            return Ok(Some((DriftKind::Conflict, Certainty::Possible, origin)));
+            return Ok(Some(Conclusion::new(
+                DriftKind::Conflict,
+                Certainty::Possible,
+                origin,
+            )));
         }
         if is_bookkeeping(path) || self.is_aggregated_rules(path) {
             return Ok(None);
         }
         let reason = self.reasons.strongest(path, holder)?;
-        Ok(self.weigh(path, holder, reason))
+        Ok(self.classify(path, holder, reason))
     }
 
     /// Whether the first installer holds the field without ever having chosen its value.
@@ -117,8 +140,15 @@ impl Evidence<'_, '_> {
         path.is(&["rules"]) && self.stake.object.json.get("aggregationRule").is_some()
     }
 
-    fn weigh(&mut self, path: &Path, holder: &Other, reason: Option<Reason>) -> Option<Conclusion> {
-        use {Certainty::*, DriftKind::*};
+    /// For a field that the holder has and the owner has not. The rules go from the strongest
+    /// evidence to none, and the first that fits decides.
+    fn classify(
+        &mut self,
+        path: &Path,
+        holder: &Other,
+        reason: Option<Reason>,
+    ) -> Option<Conclusion> {
+        use {Certainty::*, DriftKind::*, DriftOrigin::*};
         let recollection = self.stake.recall(path);
         let is_left_out =
             recollection == Recollection::LeftOut || predates_owner(holder.claim, self.stake);
@@ -126,19 +156,23 @@ impl Evidence<'_, '_> {
         let has_key = self.has_configuration_key(path);
         let certainty = reason.map_or(Possible, Reason::certainty);
 
+        // The owner's part is incomplete without the field, so its last apply preserved an edit.
         if is_left_out && certainty == Certain {
-            return Some((Conflict, Likely, DriftOrigin::Preserved));
+            return Some(Conclusion::new(Conflict, Likely, Preserved));
         }
+        // The ledger saw it added, so it matters only if it belongs in the configuration values.
         if is_known_addition && reason != Some(Reason::Required) {
             // Replicas that EKS leaves open are there for an autoscaler.
             let is_setting = has_key && !is_replicas(path);
-            return is_setting.then_some((Unmanaged, Certain, DriftOrigin::Edit));
+            return is_setting.then_some(Conclusion::new(Unmanaged, Certain, Edit));
         }
+        // There is a reason to believe that the owner sets it, and no later apply says otherwise.
         if !is_left_out && certainty != Possible {
-            return Some((Conflict, certainty, DriftOrigin::Edit));
+            return Some(Conclusion::new(Conflict, certainty, Edit));
         }
+        // It was there before the adoption, which did not touch it.
         if is_left_out && holder.is_first_installer {
-            return Some((Conflict, Possible, DriftOrigin::InstallersChoice));
+            return Some(Conclusion::new(Conflict, Possible, InstallersChoice));
         }
         let is_added_setting = has_key && self.reasons.is_in_added_map(path);
         let kind = if is_added_setting {
@@ -146,7 +180,7 @@ impl Evidence<'_, '_> {
         } else {
             Conflict
         };
-        Some((kind, Possible, DriftOrigin::Edit))
+        Some(Conclusion::new(kind, Possible, Edit))
     }
 
     fn has_configuration_key(&self, path: &Path) -> bool {

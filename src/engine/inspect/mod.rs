@@ -60,7 +60,7 @@ pub fn is_of_interest(
 ) -> bool {
     target.is_aws_auth()
         || is_look_alike(target)
-        || catalogue.addon_with(target).is_some()
+        || catalogue.addon_by_object_name(target).is_some()
         || policy
             .owners_of(target)
             .any(|owner| owner.has_claim_in(object))
@@ -111,7 +111,7 @@ pub fn inspect(
         ignored_drift,
         aws_auth: inspect_mappings(target, object, context),
         is_unowned_addon_object: !has_or_had_owner
-            && context.catalogue.addon_usually_with(target).is_some()
+            && context.catalogue.addon_in_usual_place(target).is_some()
             && context.catalogue.settings_of(target).is_some(),
         is_unlocked: context.unlock_on(object).is_some(),
         holds_until: next_change_by_clock(object, context),

@@ -80,7 +80,7 @@ pub(super) struct Other<'a> {
     pub is_first_installer: bool,
 }
 
-/// What there is to go by for one owner in one object.
+/// Finds the [`Reason`] for a field, from the shape of all entries in one object.
 pub(super) struct Reasons<'e, 'a> {
     stake: &'e Stake<'a>,
     owner: Holders<'a>,

@@ -69,7 +69,7 @@ pub fn explain(
             conflict.object = stored.target.clone();
         }
         let addon = catalogue
-            .addon_with(&conflict.object)
+            .addon_by_object_name(&conflict.object)
             .map(|addon| addon.name.clone());
         let explanation = by_addon.entry(addon.clone()).or_default();
         explanation.addon = addon;
@@ -93,14 +93,14 @@ fn find<'o>(named: &ObjectRef, objects: &'o [StoredObject]) -> Option<&'o Stored
     let is_named = |stored: &&StoredObject| {
         stored.target.kind == named.kind && stored.target.name == named.name
     };
-    let is_of_eks = |stored: &StoredObject| {
+    let has_entry_of_eks = |stored: &StoredObject| {
         let has_claim = stored.with_object(|object| Ok(EKS.has_claim_in(object)));
         has_claim.unwrap_or(false)
     };
     let candidates = objects.iter().filter(is_named);
     candidates
-        .filter(|stored| is_of_eks(stored) || stored.target == *named)
-        .max_by_key(|stored| (is_of_eks(stored), stored.target == *named))
+        .filter(|stored| has_entry_of_eks(stored) || stored.target == *named)
+        .max_by_key(|stored| (has_entry_of_eks(stored), stored.target == *named))
 }
 
 fn offers_for(path: &Path, settings: &Settings, stored: &StoredObject) -> Vec<Offer> {

@@ -30,7 +30,7 @@ impl FailedApply {
             holding
         };
         let is_of_named_addon = |target: &&ObjectRef| {
-            let addon = catalogue.addon_with(target);
+            let addon = catalogue.addon_by_object_name(target);
             addon.is_some_and(|addon| self.words.contains(&addon.name))
         };
         let named = Vec::from_iter(candidates.iter().filter(is_of_named_addon));

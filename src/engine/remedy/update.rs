@@ -32,7 +32,7 @@ pub struct UpdatePlan<'s> {
     /// The drift that `values` do not keep, or not wholly.
     pub unkept: Vec<&'s Finding>,
     /// The edits that `values` do not keep, and that EKS may or may not touch.
-    pub doubtful: Vec<&'s Finding>,
+    pub only_possible: Vec<&'s Finding>,
     /// The conflicts that the policy ignores. They are meant to stay as they are.
     pub ignored: Vec<&'s Finding>,
     pub stale_claims: Vec<StaleClaims>,
@@ -56,10 +56,10 @@ impl<'s> UpdatePlan<'s> {
         }
 
         // For a mere possibility NONE is the safer choice, since it fails rather than lose anything.
-        let (doubtful, unkept): (Vec<&Finding>, Vec<&Finding>) = drift
+        let (only_possible, unkept): (Vec<&Finding>, Vec<&Finding>) = drift
             .iter()
             .filter(|finding| is_unkept(finding))
-            .partition(|finding| is_doubtful(finding));
+            .partition(|finding| is_only_possible(finding));
         let ignored: Vec<&Finding> = scan
             .ignored_drift
             .iter()
@@ -87,7 +87,7 @@ impl<'s> UpdatePlan<'s> {
             keeps_drift: drift.iter().any(|finding| !finding.offers().is_empty()),
             resolve_conflicts,
             unkept,
-            doubtful,
+            only_possible,
             ignored,
             stale_claims,
         }))
@@ -107,7 +107,7 @@ fn is_unkept(finding: &Finding) -> bool {
 }
 
 /// An autoscaler would go on failing every update, so its count is preserved even when in doubt.
-fn is_doubtful(finding: &Finding) -> bool {
+fn is_only_possible(finding: &Finding) -> bool {
     finding.certainty() == Certainty::Possible
         && !matches!(finding.remedy(), Some(Remedy::LeaveToAutoscaler))
 }

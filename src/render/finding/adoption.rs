@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::drift::holder;
 use super::field::command_that_prints_patch;
-use super::{is_of_eks, printed_path};
+use super::{is_owner_eks, printed_path};
 use crate::engine::finding::{DriftKind, DriftOrigin, Finding};
 use crate::render::names;
 use crate::render::prose::{count, some_of};
@@ -79,7 +79,7 @@ fn installer_of(finding: &Finding) -> String {
 }
 
 fn fix(finding: &Finding, has_stale_claims: bool) -> String {
-    if !is_of_eks(finding) {
+    if !is_owner_eks(finding) {
         return "none is needed unless the owner's next sync changes one of these".to_owned();
     }
     if !has_stale_claims {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Words, field, is_of_eks, ownership, printed_path};
+use super::{Words, field, is_owner_eks, ownership, printed_path};
 use crate::engine::finding::{Certainty, Drift, DriftKind, DriftOrigin, Finding, ValueChange};
 use crate::model::printable::brief;
 use crate::model::value::FieldValue;
@@ -29,7 +29,7 @@ pub(super) fn words(finding: &Finding, drift: &Drift) -> Words {
 }
 
 fn conditional_impact(finding: &Finding, kind: DriftKind) -> &'static str {
-    match (kind, is_of_eks(finding)) {
+    match (kind, is_owner_eks(finding)) {
         (DriftKind::Stripped, _) => "if EKS manages the object, its next apply conflicts",
         (_, true) => {
             "if EKS sets this field, the next add-on update fails with ConfigurationConflict, or \
@@ -120,7 +120,7 @@ pub fn place(finding: &Finding) -> String {
 
 /// None for anything but drift from EKS.
 pub fn outcomes(finding: &Finding) -> Option<Outcomes> {
-    let kind = finding.drift_kind().filter(|_| is_of_eks(finding))?;
+    let kind = finding.drift_kind().filter(|_| is_owner_eks(finding))?;
     let is_in_doubt = finding.certainty() != Certainty::Certain;
     Some(match kind {
         DriftKind::Conflict | DriftKind::Unmanaged if is_in_doubt => Outcomes {

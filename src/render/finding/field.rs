@@ -1,6 +1,6 @@
 //! Findings on the value of one field, and the supported way to get that value.
 
-use super::{Contrast, Words, is_of_eks, printed_path, title_of};
+use super::{Contrast, Words, is_owner_eks, printed_path, title_of};
 use crate::engine::finding::{Finding, OwnedBy, Remedy, ValueChange, WorkloadChange};
 use crate::model::fieldpath::Path;
 use crate::model::printable::brief;
@@ -16,7 +16,7 @@ pub fn edited(
     remedy: &Remedy,
 ) -> Words {
     let is_removed = change.new == FieldValue::Unset;
-    let impact = match (is_of_eks(finding), is_removed) {
+    let impact = match (is_owner_eks(finding), is_removed) {
         (true, true) => "the next add-on update silently puts it back",
         (true, false) => {
             "the next add-on update fails with ConfigurationConflict, or overwrites this edit"
@@ -116,11 +116,11 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
         Remedy::LeaveToAutoscaler => "if an autoscaler sets this, update with resolveConflicts \
             PRESERVE, or use the add-on's own scaling keys"
             .to_owned(),
-        Remedy::DropClaim if is_of_eks(finding) => format!(
+        Remedy::DropClaim if is_owner_eks(finding) => format!(
             "drop the stale claim with the patch that `{}` prints",
             command_that_prints_patch(finding)
         ),
-        Remedy::WaitAndSee if is_of_eks(finding) => {
+        Remedy::WaitAndSee if is_owner_eks(finding) => {
             "none is needed unless an update fails on this \
             field; then undo the edit, or keep it with resolveConflicts PRESERVE"
                 .to_owned()

@@ -150,6 +150,6 @@ fn title_of_pin(pin: &Pin) -> String {
 }
 
 /// Only EKS has add-ons, updates and configuration values. Any other owner has a source and syncs.
-fn is_of_eks(finding: &Finding) -> bool {
+fn is_owner_eks(finding: &Finding) -> bool {
     finding.policy_owner().is_none()
 }

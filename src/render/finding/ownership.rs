@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Words, is_of_eks, printed_path};
+use super::{Words, is_owner_eks, printed_path};
 use crate::engine::finding::{Finding, OverrideFault, Tampering, UnlockFault};
 use crate::model::json::quote;
 use crate::model::overrides::UNLOCK_REASON;
@@ -14,7 +14,7 @@ use crate::render::quote::shell_word;
 
 pub fn object_deleted(finding: &Finding) -> Words {
     let what = format!("deletes {}", finding.object);
-    if is_of_eks(finding) {
+    if is_owner_eks(finding) {
         Words::new(
             what,
             "the add-on is broken until its next update creates the object again",
@@ -45,7 +45,7 @@ pub fn fields_shared(finding: &Finding, manager: &str, fields: usize) -> Words {
 }
 
 pub fn impact_of_sharing(finding: &Finding) -> &'static str {
-    if is_of_eks(finding) {
+    if is_owner_eks(finding) {
         "an add-on upgrade that changes a shared field fails with ConfigurationConflict"
     } else {
         "the owner's next change to a shared field conflicts"
@@ -73,7 +73,7 @@ pub fn tampered(finding: &Finding, manager: &str, how: Tampering) -> Words {
 
 fn name_borrowed(finding: &Finding, manager: &str) -> Words {
     let what = format!("writes as field manager \"{manager}\", which is the owner's name");
-    if is_of_eks(finding) {
+    if is_owner_eks(finding) {
         Words::new(
             what,
             "EKS takes the write for its own, and the next add-on update silently undoes it",

@@ -126,10 +126,10 @@ fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) 
     let edits = findings
         .iter()
         .filter(|finding| !finding.is_of_first_installer());
-    let (undecided, others): (Vec<&Finding>, Vec<&Finding>) =
+    let (only_possible, others): (Vec<&Finding>, Vec<&Finding>) =
         edits.partition(|finding| matches!(finding.remedy(), Some(Remedy::WaitAndSee)));
     add_in_full(lines, &others);
-    add_undecided(lines, &undecided);
+    add_only_possible(lines, &only_possible);
     for adoption in Adoption::all_in(findings) {
         lines.add_styled([
             plain("  "),
@@ -170,7 +170,7 @@ fn add_in_full(lines: &mut Lines, findings: &[&Finding]) {
 }
 
 /// The same is to be said of all these, so each gets one line.
-fn add_undecided(lines: &mut Lines, findings: &[&Finding]) {
+fn add_only_possible(lines: &mut Lines, findings: &[&Finding]) {
     let Some(first) = findings.first() else {
         return;
     };

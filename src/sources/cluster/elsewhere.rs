@@ -14,7 +14,7 @@ use crate::policy::EKS;
 
 const PAGE_SIZE: u32 = 500;
 
-pub fn is_of_eks(metadata: &ObjectMeta) -> bool {
+pub fn has_entry_of_eks(metadata: &ObjectMeta) -> bool {
     let entries = metadata.managed_fields.iter().flatten();
     let mut managers = entries.filter_map(|entry| entry.manager.as_deref());
     managers.any(|manager| EKS.has_manager(manager))
@@ -70,7 +70,7 @@ pub async fn namespaces_with_addons(
     let scopes = Vec::from_iter(namespaced.map(Scope::everywhere));
     let searches = scopes
         .iter()
-        .map(|scope| find(client, scope, |_, metadata| is_of_eks(metadata)));
+        .map(|scope| find(client, scope, |_, metadata| has_entry_of_eks(metadata)));
     let mut namespaces = BTreeSet::new();
     for found in join_all(searches).await {
         namespaces.extend(found?.into_iter().map(|target| target.namespace));

@@ -111,8 +111,8 @@ async fn read_other_namespaces(
         return;
     }
     let is_wanted = |target: &ObjectRef, metadata: &ObjectMeta| {
-        let matters = elsewhere::is_of_eks(metadata)
-            || catalogue.addon_with(target).is_some()
+        let matters = elsewhere::has_entry_of_eks(metadata)
+            || catalogue.addon_by_object_name(target).is_some()
             || is_look_alike(target)
             || is_remembered(metadata, inventory);
         matters && !is_watched(&watched, target)
