@@ -1,6 +1,6 @@
 //! The ways in which the text of aws-auth is not what its author meant.
 
-use std::mem::{Discriminant, discriminant};
+use std::fmt;
 
 use super::arn::ArnFault;
 use super::go_yaml::Kind;
@@ -23,7 +23,7 @@ pub struct Problem {
 }
 
 /// What is wrong.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
 pub enum Fault {
     /// The authenticator does not read the key at all.
     MisspeltKey {
@@ -153,8 +153,22 @@ pub enum ManifestFault {
 pub struct Identity<'p> {
     key: &'p str,
     mapping_id: Option<String>,
-    fault: Discriminant<Fault>,
+    fault: &'static str,
     content: &'p str,
+}
+
+/// SARIF's fingerprints are made of this, so a change to it reopens users' alerts.
+impl fmt::Display for Identity<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self {
+            key,
+            fault,
+            content,
+            ..
+        } = self;
+        let mapping_id = self.mapping_id.as_deref().unwrap_or_default();
+        write!(formatter, "{key} {mapping_id} {fault} {content}")
+    }
 }
 
 impl Problem {
@@ -206,7 +220,7 @@ impl Problem {
         Identity {
             key: &self.key,
             mapping_id: self.mapping_id(),
-            fault: discriminant(&self.fault),
+            fault: (&self.fault).into(),
             content: &self.content,
         }
     }

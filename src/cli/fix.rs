@@ -11,7 +11,7 @@ use super::{Exit, terminal};
 use crate::addons::Catalogue;
 use crate::engine::remedy::UpdatePlan;
 use crate::engine::scan::{Inventory, Scan};
-use crate::model::spelling::nearest;
+use crate::model::spelling::nearest_within;
 use crate::render;
 use crate::render::fix::Format;
 use crate::sources::addon_values::CurrentValues;
@@ -79,9 +79,11 @@ fn check_is_known(addon: &str, catalogue: &Catalogue) -> anyhow::Result<()> {
     if catalogue.knows(addon) {
         return Ok(());
     }
-    let closest = nearest(addon, catalogue.addon_names()).unwrap_or_default();
+    let longer_name = || catalogue.addon_names().find(|name| name.contains(addon));
+    let meant = nearest_within(3, addon, catalogue.addon_names()).or_else(longer_name);
+    let question = meant.map_or(".".to_owned(), |name| format!("; did you mean {name}?"));
     let known = Vec::from_iter(catalogue.addon_names()).join(", ");
-    bail!("no configuration keys are known for {addon}; did you mean {closest}? Known: {known}")
+    bail!("no configuration keys are known for {addon}{question} Known: {known}")
 }
 
 async fn read_inventory(args: &Args, catalogue: &Catalogue) -> anyhow::Result<Inventory> {

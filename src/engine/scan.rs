@@ -136,16 +136,18 @@ impl Scan {
         };
         let mut unowned = Vec::new();
         let mut namespaces_with_addons = BTreeSet::new();
+        let mut addons_of_eks = BTreeSet::new();
         for stored in &inventory.objects {
             let target = &stored.target;
             match inspect_with_cure(stored, context) {
-                Ok((inspection, cure)) => {
+                Ok((mut inspection, cure)) => {
                     if inspection.is_of_eks {
                         namespaces_with_addons.insert(target.namespace.clone());
+                        addons_of_eks.extend(inspection.addons.clone());
                     }
                     scan.stale_claims.extend(cure);
                     if inspection.is_unowned_addon_object {
-                        unowned.push(target.clone());
+                        unowned.push((target.clone(), inspection.replacement.take()));
                     }
                     scan.add(inspection);
                 }
@@ -161,9 +163,7 @@ impl Scan {
         } else {
             Note::NoLedger
         });
-        if !unowned.is_empty() {
-            scan.notes.push(Note::Unowned(unowned));
-        }
+        scan.add_unowned(unowned, &addons_of_eks);
         let unwatched = unwatched_namespaces(
             &namespaces_with_addons,
             inventory.watched_namespaces.as_deref(),
@@ -204,6 +204,29 @@ impl Scan {
         if let Some(auth) = inspection.aws_auth {
             self.hidden += auth.hidden;
             self.aws_auth.get_or_insert_default().extend(auth.findings);
+        }
+    }
+
+    /// An add-on is self-managed whole or not at all, so an object that EKS lacks of one of its own
+    /// was replaced. Each object comes with the finding for that case.
+    fn add_unowned(
+        &mut self,
+        objects: Vec<(ObjectRef, Option<Finding>)>,
+        addons_of_eks: &BTreeSet<String>,
+    ) {
+        let mut unexplained = Vec::new();
+        for (target, replacement) in objects {
+            match replacement.filter(|finding| addons_of_eks.contains(&finding.addon)) {
+                Some(finding) => self
+                    .addons
+                    .entry(finding.addon.clone())
+                    .or_default()
+                    .push(finding),
+                None => unexplained.push(target),
+            }
+        }
+        if !unexplained.is_empty() {
+            self.notes.push(Note::Unowned(unexplained));
         }
     }
 

@@ -100,8 +100,9 @@ pub fn remarks(plan: &UpdatePlan, scan: &Scan, context: Option<&str>) -> Vec<Str
     );
     remarks.push(if plan.keeps_drift {
         format!(
-            "after the update, run `fieldguard fix {addon}` again: the editors will still hold \
-             claims to drop"
+            "after the update, run `fieldguard fix {addon}{}` again: the editors will still hold \
+             claims to drop",
+            context_flag(context)
         )
     } else {
         format!("{addon} has no drift that configuration values can keep")
@@ -122,11 +123,16 @@ pub(super) fn patch_command(
     StaleClaims { object, patch }: &StaleClaims,
     context: Option<&str>,
 ) -> String {
-    let context_flag = context.map(|name| format!(" --context {}", shell_word(name)));
     format!(
         "kubectl patch {}{} --type json -p {}",
         names::as_arguments(object),
-        context_flag.unwrap_or_default(),
+        context_flag(context),
         shell_word(&Value::from(patch.clone()).to_string())
     )
+}
+
+/// With a space before it, so that a printed command goes to the cluster that was read.
+pub(super) fn context_flag(context: Option<&str>) -> String {
+    let flag = context.map(|name| format!(" --context {}", shell_word(name)));
+    flag.unwrap_or_default()
 }

@@ -11,8 +11,8 @@ const OBJECTS_SHOWN: usize = 8;
 /// With no full stop.
 pub fn unwatched(namespaces: &[String]) -> String {
     format!(
-        "The guard does not watch {}, where EKS has an add-on, so it forgets an edit there once \
-         that has passed. Add {} to `namespaces` in its policy",
+        "The guard does not watch {}, where EKS has an add-on, so it keeps no record of \
+         the edits made there. Add {} to `namespaces` in its policy",
         namespaces.join(", "),
         if namespaces.len() == 1 { "it" } else { "them" }
     )

@@ -70,6 +70,16 @@ fn describe(error: &serde_saphyr::Error, text: &str) -> anyhow::Error {
              (kubectl get -o json)"
         );
     }
+    if let serde_saphyr::Error::DuplicateMappingKey {
+        key: Some(key),
+        location,
+    } = error.without_snippet()
+    {
+        let line = location.line();
+        return anyhow!(
+            "line {line}: the key {key:?} is there twice; if another document starts here, put a line of `---` before it"
+        );
+    }
     let line = error.location().map(|location| location.line() as usize);
     match line.and_then(|line| stray_character_near(text, line)) {
         Some((line, hint)) => anyhow!("line {line}: {hint}"),
@@ -80,6 +90,16 @@ fn describe(error: &serde_saphyr::Error, text: &str) -> anyhow::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn two_documents_that_run_together_are_named() {
+        let error = read(&"apiVersion: v1\nkind: List\n".repeat(2)).unwrap_err();
+        let message = error.to_string();
+        assert!(
+            message.starts_with(r#"line 3: the key "apiVersion" is there twice"#),
+            "{message}"
+        );
+    }
 
     #[test]
     fn a_cut_list_is_refused_with_any_line_ending() {

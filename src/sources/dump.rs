@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::Value;
 
 use super::file::TextFile;
@@ -10,6 +10,7 @@ use super::{documents, wrong_input};
 use crate::addons::Catalogue;
 use crate::engine::inspect::is_of_interest;
 use crate::engine::scan::{Inventory, Note};
+use crate::model::fieldpath::Cursor;
 use crate::model::json::Json;
 use crate::model::object::{ObjectRef, StoredObject};
 use crate::policy::Policy;
@@ -44,11 +45,23 @@ pub fn read_inventory(
             .unwrap_or(true)
     };
     if !objects.iter().any(has_managed_fields) {
+        let is_only_aws_auth = objects.iter().all(|stored| stored.target.is_aws_auth());
+        let or_lint = if is_only_aws_auth {
+            ", or check its mappings with `fieldguard aws-auth lint`"
+        } else {
+            ""
+        };
         let error = anyhow!(
-            "it has no managedFields; make the dump with `kubectl get --show-managed-fields`"
+            "it has no managedFields; make the dump with `kubectl get --show-managed-fields`{or_lint}"
         );
         return Err(
             wrong_input::explain(&file.text, error).context(format!("cannot scan {source}"))
+        );
+    }
+    if let Some(last) = objects.last().filter(|last| is_cut_short(last)) {
+        bail!(
+            "cannot scan {source}: {} lacks fields that its managedFields list, so the dump was cut short; make it again",
+            last.target
         );
     }
     objects.retain(|stored| {
@@ -63,6 +76,27 @@ pub fn read_inventory(
         notes: vec![Note::OnlyDump],
         ..Inventory::default()
     })
+}
+
+/// kubectl prints `status` last. Without one, an edited field that is missing would pass for clean.
+fn is_cut_short(stored: &StoredObject) -> bool {
+    let is_cut = stored.with_object(|object| {
+        if object.json.get("status").is_some() {
+            return Ok(false);
+        }
+        let mut values = Cursor::new(object.json);
+        for claim in &object.claims {
+            // A field that is `false` or empty may be held and not stored, but its parent is stored.
+            let members = claim.fields.members()?;
+            let parents = members.iter().filter_map(|member| member.path.parent());
+            let mut in_spec = parents.filter(|parent| parent.starts_with_fields(&["spec"]));
+            if in_spec.any(|parent| values.at(&parent).is_absent()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    });
+    is_cut.unwrap_or(false)
 }
 
 /// The last aws-auth in the file.
@@ -101,6 +135,11 @@ fn check_data_is_text(config_map: &StoredObject, file_name: &str) -> anyhow::Res
 pub fn objects_in(text: &str) -> anyhow::Result<Vec<StoredObject>> {
     let mut found = Vec::new();
     for document in documents::read(text)? {
+        let next_page = document["metadata"]["continue"].as_str();
+        ensure!(
+            next_page.is_none_or(str::is_empty),
+            "it is only one page of a list; make the dump again with no `limit`"
+        );
         collect(&document, &Value::Null, &mut found);
     }
     ensure!(!found.is_empty(), "it holds no Kubernetes object");

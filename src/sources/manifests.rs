@@ -3,7 +3,7 @@
 use anyhow::{Context, bail, ensure};
 
 use super::file::TextFile;
-use super::wrong_input::WrongInput;
+use super::wrong_input::{self, WrongInput};
 use super::{documents, dump};
 use crate::aws_auth::manifest::{self, Manifest};
 use crate::engine::lint::ManifestInFile;
@@ -17,7 +17,12 @@ pub fn all_in(files: &[TextFile]) -> anyhow::Result<Vec<ManifestInFile>> {
             file: file.name.clone(),
             manifest,
         };
-        manifests.extend(find(file)?.into_iter().map(in_this_file));
+        let found = find(file)?;
+        // Unrelated files may come along, but mappings must not go unchecked.
+        if found.is_empty() && wrong_input::mentions_mappings(&file.text) {
+            check_is_no_usual_mistake(file)?;
+        }
+        manifests.extend(found.into_iter().map(in_this_file));
     }
     if manifests.is_empty() {
         files.iter().try_for_each(check_is_no_usual_mistake)?;

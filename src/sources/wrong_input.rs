@@ -3,6 +3,7 @@
 use serde_json::Value;
 use strum::VariantNames;
 
+use super::conflict_message::{conflicts_in, failed_applies_in};
 use super::documents;
 use crate::policy::AuthKey;
 
@@ -18,6 +19,8 @@ pub enum WrongInput {
     Description,
     #[error("this is a table from `kubectl get`; add `-o yaml --show-managed-fields`")]
     Table,
+    #[error("this is the message of a failed update; pass it to `fieldguard scan --explain`")]
+    ConflictMessage,
     #[error(
         "this is a bare list of mappings; pass the ConfigMap that holds it, as `kubectl create \
          configmap aws-auth --from-file={key}=FILE --dry-run=client -o yaml` prints it"
@@ -49,6 +52,11 @@ impl WrongInput {
         }
         if text.trim_start().starts_with("NAME") && text.contains(" AGE") {
             return Some(Self::Table);
+        }
+        let names_conflicts =
+            || !conflicts_in(text).is_empty() || !failed_applies_in(text).is_empty();
+        if !text.contains("apiVersion") && names_conflicts() {
+            return Some(Self::ConflictMessage);
         }
         documents::read(text)
             .ok()?
@@ -84,6 +92,12 @@ impl WrongInput {
             (!is_named && has_auth_key(document)).then_some(Self::BareData)
         }
     }
+}
+
+pub fn mentions_mappings(text: &str) -> bool {
+    let fields = ["rolearn", "userarn", "iamIdentityMappings"];
+    let mut names = AuthKey::VARIANTS.iter().chain(&fields);
+    names.any(|name| text.contains(name))
 }
 
 /// `error`, unless the text is one of the usual mistakes.

@@ -90,8 +90,16 @@ fn with_no_ledger() {
                 strip(&corefile()),
             ])
             .passes(),
+        story("one of the add-on's objects was replaced")
+            .given([delete(&corefile()), apply("helm", &corefile())])
+            .finds([
+                "advice ownership-tamper stripped possible .metadata.managedFields".to_owned(),
+            ]),
         story("the add-on is self-managed")
             .given([
+                delete(&addon_object("Service", "kube-dns")),
+                delete(&coredns()),
+                apply("helm", &coredns()),
                 delete(&corefile()),
                 apply("helm", &corefile()),
                 edit_corefile(),

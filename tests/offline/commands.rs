@@ -224,6 +224,7 @@ fn fix_refuses_current_values_that_cannot_be_this_addons() {
 #[test]
 fn fix_suggests_the_addon_that_was_meant() {
     fieldguard(&["fix", "vpc_cni"], "").prints(2, &["did you mean vpc-cni"]);
+    fieldguard(&["fix", "fluent-bit"], "").prints(2, &["for fluent-bit. Known: vpc-cni"]);
 }
 
 #[test]

@@ -57,6 +57,8 @@ pub enum Remedy {
     ChangeOwnersSource,
     /// Writing an autoscaler's present count into the configuration would pin it.
     LeaveToAutoscaler,
+    /// No pod runs, which neither a key nor PRESERVE should make last.
+    ScaleUp,
     /// Drop the second holder's claim.
     DropClaim,
     /// Nothing need be done, unless the owner turns out to set the field.
@@ -95,7 +97,7 @@ pub struct Drift {
 pub enum DriftKind {
     /// Another manager holds the field, with a value that is not the owner's.
     Conflict,
-    /// The record of ownership was wiped.
+    /// The record of ownership was wiped, or went with an object that was replaced.
     Stripped,
     /// The owner's field is gone.
     Removed,
@@ -129,6 +131,8 @@ pub enum DriftOrigin {
     Installation,
     /// It installed the object with this field, which the owner has not set since.
     InstallersChoice,
+    /// It created the object that is there now, in which the owner holds nothing.
+    Replacement,
 }
 
 impl DriftOrigin {

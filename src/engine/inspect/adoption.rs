@@ -62,12 +62,16 @@ fn shares_any(claim: &Claim, stake: &Stake) -> Result<bool, Unreadable> {
     Ok(members.iter().any(|member| owner.hold(&member.path)))
 }
 
-/// Whether every entry is a later edit's, so that whoever created the object has lost all its fields.
-pub(super) fn has_lost_its_creator(object: &Object) -> bool {
-    let may_be_creator = |claim: &Claim| {
+/// The first entry that may be from the object's creation.
+pub(super) fn creator_of<'a>(object: &'a Object<'a>) -> Option<&'a Claim<'a>> {
+    object.claims.iter().find(|&claim| {
         let mut fields = Holders::new([claim]);
         let made = |names: &&[&str]| fields.hold(&Path::of_fields(names));
         claim.is_apply || MADE_AT_CREATION.iter().any(made)
-    };
-    !object.was_stripped() && !object.claims.iter().any(may_be_creator)
+    })
+}
+
+/// Whether every entry is a later edit's, so that whoever created the object has lost all its fields.
+pub(super) fn has_lost_its_creator(object: &Object) -> bool {
+    !object.was_stripped() && creator_of(object).is_none()
 }

@@ -4,7 +4,7 @@
 //! [`remembered`]. For anything older than the ledger there is only `managedFields`, which shows
 //! who holds a field now and not who held it before: [`inferred`].
 
-use super::adoption::has_lost_its_creator;
+use super::adoption::{creator_of, has_lost_its_creator};
 use super::{inferred, remembered};
 use crate::addons::EditedField;
 use crate::engine::fields::{is_replicas, is_zero, managed_fields_path, severity_of_edit};
@@ -41,7 +41,12 @@ pub(super) fn find(stake: &Stake, ownership: &Ownership) -> Result<Vec<Finding>,
     let mut findings = Vec::new();
     let mut fields = Vec::new();
     if let Some(certainty) = certainty_of_strip(stake, ownership) {
-        findings.push(strip_finding(stake, certainty));
+        findings.push(loss_of_all_fields(
+            stake,
+            certainty,
+            DriftOrigin::Edit,
+            None,
+        ));
     } else if !stake.is_empty() {
         fields = inferred::find(stake, &others)?;
     } else if is_named_as_an_addons(stake, ownership) && has_lost_its_creator(stake.object) {
@@ -62,10 +67,23 @@ pub(super) fn find(stake: &Stake, ownership: &Ownership) -> Result<Vec<Finding>,
     Ok(findings)
 }
 
-/// With no entry and no memory of one, the object's name is all that speaks for EKS.
+/// For an object that the owner holds nothing of, in case someone deleted the owner's and made this one.
+pub(super) fn find_replacement(stake: &Stake, ownership: &Ownership) -> Option<Finding> {
+    let creator = creator_of(stake.object).filter(|_| is_named_as_an_addons(stake, ownership))?;
+    let origin = DriftOrigin::Replacement;
+    Some(loss_of_all_fields(
+        stake,
+        Certainty::Possible,
+        origin,
+        Some(creator),
+    ))
+}
+
+/// With no entry and no memory of one, the object's name is all that speaks for EKS. In a team's own
+/// namespace that is too little.
 fn is_named_as_an_addons(stake: &Stake, ownership: &Ownership) -> bool {
     stake.owner.is_eks()
-        && stake.catalogue.addon_by_object_name(stake.target).is_some()
+        && stake.catalogue.addon_in_usual_place(stake.target).is_some()
         && !ownership.has_release_of(stake.owner)
 }
 
@@ -91,12 +109,17 @@ fn certainty_of_strip(stake: &Stake, ownership: &Ownership) -> Option<Certainty>
     }
 }
 
-fn strip_finding(stake: &Stake, certainty: Certainty) -> Finding {
+fn loss_of_all_fields(
+    stake: &Stake,
+    certainty: Certainty,
+    origin: DriftOrigin,
+    holder: Option<&Claim>,
+) -> Finding {
     let fact = Fact::Drifted(Drift {
         kind: DriftKind::Stripped,
         certainty,
-        origin: DriftOrigin::Edit,
-        holder: None,
+        origin,
+        holder: holder.map(holder_of),
         owners_value: None,
         value: None,
         remedy: Remedy::RestoreOwnership,
@@ -105,6 +128,13 @@ fn strip_finding(stake: &Stake, certainty: Certainty) -> Finding {
     stake
         .finding(Rule::OwnershipTamper, severity, fact)
         .at(managed_fields_path())
+}
+
+fn holder_of(claim: &Claim) -> Holder {
+    Holder {
+        manager: claim.manager.to_string(),
+        time: claim.time,
+    }
 }
 
 impl DriftedField<'_> {
@@ -130,10 +160,7 @@ impl DriftedField<'_> {
             kind: self.kind,
             certainty: self.certainty,
             origin: self.origin,
-            holder: self.holder.map(|claim| Holder {
-                manager: claim.manager.to_string(),
-                time: claim.time,
-            }),
+            holder: self.holder.map(holder_of),
             owners_value: self.owners_value.map(Remembered::to_field_value),
             value: Some(FieldValue::of(&self.path, &value)),
             remedy,
@@ -159,7 +186,10 @@ impl DriftedField<'_> {
         let is_by_person = self
             .holder
             .is_some_and(|claim| claim.manager.starts_with("kubectl"));
-        if self.rule() == Rule::Replicas && (is_zero(value) || !is_by_person) {
+        if self.rule() == Rule::Replicas && is_zero(value) {
+            return Remedy::ScaleUp;
+        }
+        if self.rule() == Rule::Replicas && !is_by_person {
             return Remedy::LeaveToAutoscaler;
         }
         let owners_value = self.owners_value.and_then(Remembered::document);

@@ -11,8 +11,8 @@ use crate::engine::fields::{
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
 use crate::engine::stake::Stake;
 use crate::ledger::Recollection;
-use crate::model::defaults::{has_default, is_default};
-use crate::model::fieldpath::{Cursor, Member, Path, Slot};
+use crate::model::defaults::is_default;
+use crate::model::fieldpath::{Cursor, Member, Path};
 use crate::model::object::{Claim, Holders, Unreadable};
 
 /// What is made of one field that another manager holds.
@@ -113,7 +113,8 @@ impl Evidence<'_, '_> {
         if !value.is_repeated() && !can_conflict(member, &value) && !is_applied_unstored {
             return Ok(None);
         }
-        if holder.is_first_installer && self.is_residue(path, &value, holder) {
+        let was_never_chosen = is_last_applied(path) || is_default(path, &value);
+        if holder.is_first_installer && was_never_chosen {
             let origin = DriftOrigin::Installation;
             return Ok(Some(Conclusion::new(
                 DriftKind::Conflict,
@@ -126,13 +127,6 @@ impl Evidence<'_, '_> {
         }
         let reason = self.reasons.strongest(path, holder)?;
         Ok(self.classify(path, holder, reason))
-    }
-
-    /// Whether the first installer holds the field without ever having chosen its value.
-    fn is_residue(&self, path: &Path, value: &Slot, installer: &Other) -> bool {
-        is_last_applied(path)
-            || is_default(path, value)
-            || (has_default(path) && predates_owner(installer.claim, self.stake))
     }
 
     /// A controller writes the rules of a ClusterRole that gathers them from others.

@@ -18,7 +18,7 @@ use crate::addons::Catalogue;
 use crate::aws_auth::{Problem, Reading, is_look_alike};
 use crate::model::object::{Object, ObjectRef, Unreadable};
 use crate::model::overrides::{Release, Releases, Unlock};
-use crate::policy::Policy;
+use crate::policy::{EKS, Policy};
 
 /// What one object is like as it stands, weighed by the policy.
 #[derive(Debug, Default)]
@@ -37,6 +37,9 @@ pub struct Inspection {
     pub aws_auth: Option<AuthInspection>,
     /// Whether the catalogue has settings for this object, and yet no owner holds anything in it.
     pub is_unowned_addon_object: bool,
+    /// For such an object that someone else created. It is drift only if EKS has the rest of the
+    /// add-on, which one object cannot show.
+    pub replacement: Option<Finding>,
     pub is_unlocked: bool,
     /// The next moment at which the clock alone could change any of this.
     pub holds_until: Option<Timestamp>,
@@ -60,7 +63,7 @@ pub fn is_of_interest(
 ) -> bool {
     target.is_aws_auth()
         || is_look_alike(target)
-        || catalogue.addon_by_object_name(target).is_some()
+        || catalogue.addon_in_usual_place(target).is_some()
         || policy
             .owners_of(target)
             .any(|owner| owner.has_claim_in(object))
@@ -103,6 +106,14 @@ pub fn inspect(
 
     let has_or_had_owner =
         !addons.is_empty() || context.record_of(object).is_some() || object.was_stripped();
+    let is_unowned_addon_object = !has_or_had_owner
+        && context.catalogue.addon_in_usual_place(target).is_some()
+        && context.catalogue.settings_of(target).is_some();
+    let replacement = if is_unowned_addon_object {
+        drift::find_replacement(&ownership.stake_of(&EKS)?, &ownership)
+    } else {
+        None
+    };
     Ok(Inspection {
         addons,
         is_of_eks,
@@ -110,9 +121,8 @@ pub fn inspect(
         drift: weigh_standing(drift, context),
         ignored_drift,
         aws_auth: inspect_mappings(target, object, context),
-        is_unowned_addon_object: !has_or_had_owner
-            && context.catalogue.addon_in_usual_place(target).is_some()
-            && context.catalogue.settings_of(target).is_some(),
+        is_unowned_addon_object,
+        replacement: weigh_standing(replacement, context).pop(),
         is_unlocked: context.unlock_on(object).is_some(),
         holds_until: next_change_by_clock(object, context),
     })

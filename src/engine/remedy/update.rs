@@ -67,10 +67,8 @@ impl<'s> UpdatePlan<'s> {
             .filter(|finding| finding.drift_kind() == Some(DriftKind::Conflict))
             .filter(|finding| !finding.is_of_first_installer())
             .collect();
-        // A removed field comes back whatever is chosen.
-        let needs_preserving =
-            |finding: &&Finding| finding.drift_kind() != Some(DriftKind::Removed);
-        let resolve_conflicts = if unkept.iter().chain(&ignored).any(needs_preserving) {
+        let needs_preserving = unkept.iter().any(|finding| is_worth_preserving(finding));
+        let resolve_conflicts = if needs_preserving || !ignored.is_empty() {
             ResolveConflicts::Preserve
         } else {
             ResolveConflicts::None
@@ -106,8 +104,18 @@ fn is_unkept(finding: &Finding) -> bool {
     is_at_stake && !finding.is_kept_by_offers() && !finding.is_of_first_installer()
 }
 
-/// An autoscaler would go on failing every update, so its count is preserved even when in doubt.
+/// A removed field comes back whatever is chosen, and an outage is not to be kept.
+fn is_worth_preserving(finding: &Finding) -> bool {
+    finding.drift_kind() != Some(DriftKind::Removed)
+        && !matches!(finding.remedy(), Some(Remedy::ScaleUp))
+}
+
+/// An autoscaler would go on failing every update, and zero is an outage. So these counts are taken
+/// seriously even when in doubt.
 fn is_only_possible(finding: &Finding) -> bool {
     finding.certainty() == Certainty::Possible
-        && !matches!(finding.remedy(), Some(Remedy::LeaveToAutoscaler))
+        && !matches!(
+            finding.remedy(),
+            Some(Remedy::LeaveToAutoscaler | Remedy::ScaleUp)
+        )
 }

@@ -22,7 +22,14 @@ pub(super) fn words(finding: &Finding, drift: &Drift) -> Words {
     if drift.certainty != Certainty::Certain {
         words.impact = conditional_impact(finding, drift.kind).to_owned();
     }
-    if drift.kind == DriftKind::Stripped && drift.certainty == Certainty::Possible {
+    if drift.origin == DriftOrigin::Replacement {
+        words.what =
+            "EKS holds no field of this object, though it has the rest of the add-on".to_owned();
+        words.fix = format!(
+            "none is needed if you manage it yourself; otherwise {}",
+            words.fix
+        );
+    } else if drift.kind == DriftKind::Stripped && drift.certainty == Certainty::Possible {
         words.what = "managedFields were stripped, or the object never had any".to_owned();
     }
     words
@@ -94,6 +101,7 @@ pub fn history(drift: &Drift) -> String {
     let mut history = String::from(match drift.kind {
         DriftKind::Conflict if drift.certainty == Certainty::Possible => "held",
         DriftKind::Conflict => "taken",
+        DriftKind::Stripped if drift.origin == DriftOrigin::Replacement => "created",
         DriftKind::Stripped => "stripped",
         DriftKind::Removed => "removed",
         DriftKind::Shared => "also held",
@@ -109,6 +117,7 @@ pub fn history(drift: &Drift) -> String {
         DriftOrigin::Edit => "",
         DriftOrigin::Preserved => ", and left out of the owner's last update",
         DriftOrigin::Installation | DriftOrigin::InstallersChoice => ", the first installer",
+        DriftOrigin::Replacement => ", and EKS holds no field of it",
     };
     history
 }

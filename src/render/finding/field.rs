@@ -116,6 +116,7 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
         Remedy::LeaveToAutoscaler => "if an autoscaler sets this, update with resolveConflicts \
             PRESERVE, or use the add-on's own scaling keys"
             .to_owned(),
+        Remedy::ScaleUp => "no pod is left; unless that is meant, scale it up again".to_owned(),
         Remedy::DropClaim if is_owner_eks(finding) => format!(
             "drop the stale claim with the patch that `{}` prints",
             command_that_prints_patch(finding)

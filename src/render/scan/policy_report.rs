@@ -6,9 +6,9 @@ use serde_json::{Map, Value, json};
 use strum::{Display, EnumIter, IntoEnumIterator};
 
 use crate::engine::finding::Finding;
-use crate::engine::scan::Scan;
-use crate::render::Output;
+use crate::engine::scan::{Note, Scan};
 use crate::render::finding::{Words, printed_path};
+use crate::render::{Output, notes};
 
 /// An API version and a kind. The two formats differ in nothing else that is used here.
 #[derive(Clone, Copy)]
@@ -64,13 +64,17 @@ fn report(scan: &Scan, Resource(api_version, kind): Resource, now: Timestamp) ->
             fields
         },
     );
+    let notes = Vec::from_iter(scan.notes.iter().map(notes::words_of));
     json!({
         "apiVersion": api_version,
         "kind": kind,
         "metadata": {
             "name": "fieldguard",
             "namespace": "kube-system",
-            "annotations": {"fieldguard.dev/source": scan.source},
+            "annotations": {
+                "fieldguard.dev/source": scan.source,
+                "fieldguard.dev/notes": notes.join("\n"),
+            },
         },
         "summary": summary,
         "results": Value::from_iter(results),
@@ -94,6 +98,22 @@ fn entries_of(scan: &Scan) -> Vec<Entry> {
         outcome: Outcome::Error,
         fields: json!({"policy": "scan", "message": failure.to_string()}),
     }));
+    // Dashboards show results, and no annotations.
+    let is_of_something_unseen = |note: &&Note| {
+        matches!(
+            note,
+            Note::OnlyPolicysNamespaces { .. } | Note::PolicyForbidden { .. }
+        )
+    };
+    entries.extend(
+        scan.notes
+            .iter()
+            .filter(is_of_something_unseen)
+            .map(|note| Entry {
+                outcome: Outcome::Skip,
+                fields: json!({"policy": "scan", "message": notes::words_of(note)}),
+            }),
+    );
     entries
 }
 

@@ -131,7 +131,7 @@ fn result(finding: &Finding, physical_location: Value) -> Value {
 /// would fold those into one alert.
 fn line_hash(finding: &Finding, fingerprint: &str) -> String {
     let detail = match &finding.fact {
-        Fact::AuthProblem(problem) => format!("{:?}", problem.identity()),
+        Fact::AuthProblem(problem) => problem.identity().to_string(),
         Fact::Drifted(drift) if drift.kind == DriftKind::Shared => {
             holder(drift).unwrap_or_default()
         }

@@ -5,7 +5,7 @@ use crate::engine::scan::Scan;
 use crate::render::finding::Words;
 use crate::render::finding::adoption::Adoption;
 use crate::render::finding::drift::{Outcomes, history, outcomes, place};
-use crate::render::fix::patch_command;
+use crate::render::fix::{context_flag, patch_command};
 use crate::render::lines::Lines;
 use crate::render::prose::count;
 use crate::render::style::{Styled, bold, green, plain, red, yellow};
@@ -141,7 +141,8 @@ fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) 
     if findings.iter().any(|finding| !finding.offers().is_empty()) {
         lines.add(format!(
             "  To keep these edits, merge this into the current values; `fieldguard fix {addon} \
-             --current FILE` does that."
+             --current FILE{}` does that.",
+            context_flag(scan.kube_context.as_deref())
         ));
     }
     if let Some(values) = values_that_keep(findings) {

@@ -44,7 +44,8 @@ pub async fn find(
     }
 }
 
-/// Whole objects. One that has gone since it was found is left out.
+/// Whole objects. One that has gone since it was found is left out. Each is listed by its name, which
+/// takes no right beyond the one that found it.
 pub async fn fetch(
     client: &Client,
     kind: &Kind,
@@ -56,8 +57,9 @@ pub async fn fetch(
             kind: kind.clone(),
             namespace: Some(target.namespace),
         };
-        let found = call(scope.api(client).get_opt(&target.name)).await?;
-        objects.extend(found.map(|object| scope.stored(&object)));
+        let by_name = ListParams::default().fields(&format!("metadata.name={}", target.name));
+        let found = call(scope.api(client).list(&by_name)).await?;
+        objects.extend(found.iter().map(|object| scope.stored(object)));
     }
     Ok(objects)
 }

@@ -112,7 +112,7 @@ async fn read_other_namespaces(
     }
     let is_wanted = |target: &ObjectRef, metadata: &ObjectMeta| {
         let matters = elsewhere::has_entry_of_eks(metadata)
-            || catalogue.addon_by_object_name(target).is_some()
+            || catalogue.addon_in_usual_place(target).is_some()
             || is_look_alike(target)
             || is_remembered(metadata, inventory);
         matters && !is_watched(&watched, target)

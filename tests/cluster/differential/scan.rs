@@ -22,13 +22,21 @@ fn with_a_ledger_scan_lists_the_real_conflicts_as_violations() {
     let _guard = lab.connected_guard("mode: audit\nnamespaces: ['*']");
     lab.stop_counting_reviews();
     let score = measure(&lab, true);
-    score.assert_at_least([99.0, 99.0, 99.0]);
+    score.assert_at_least(Percents {
+        listed: 99.0,
+        violations_real: 99.0,
+        called_violations: 99.0,
+    });
 }
 
 #[test]
 fn with_no_ledger_scan_lists_the_real_conflicts_and_cries_wolf_seldom() {
     let score = measure(&Lab::start(), false);
-    score.assert_at_least([98.0, 95.0, 40.0]);
+    score.assert_at_least(Percents {
+        listed: 98.0,
+        violations_real: 95.0,
+        called_violations: 40.0,
+    });
 }
 
 /// Fields, each as `KIND NAMESPACE/NAME PATH`.
@@ -42,20 +50,38 @@ struct Score {
     violations: Fields,
 }
 
+/// The three measures of a [`Score`].
+struct Percents {
+    listed: f64,
+    violations_real: f64,
+    called_violations: f64,
+}
+
 impl Score {
-    fn assert_at_least(&self, least_percents: [f64; 3]) {
+    fn assert_at_least(&self, least: Percents) {
         let measures = [
-            ("real conflicts listed", &self.real, &self.listed),
-            ("violations that are real", &self.violations, &self.real),
+            (
+                "real conflicts listed",
+                &self.real,
+                &self.listed,
+                least.listed,
+            ),
+            (
+                "violations that are real",
+                &self.violations,
+                &self.real,
+                least.violations_real,
+            ),
             (
                 "real conflicts called violations",
                 &self.real,
                 &self.violations,
+                least.called_violations,
             ),
         ];
         assert!(self.real.len() >= 100, "only {} conflicts", self.real.len());
         let mut faults = Vec::new();
-        for ((name, all, wanted), least) in measures.into_iter().zip(least_percents) {
+        for (name, all, wanted, least) in measures {
             let hits = all.intersection(wanted).count();
             let percent = 100.0 * hits as f64 / all.len() as f64;
             println!("{name}: {hits} of {}, {percent:.1}%", all.len());
@@ -198,6 +224,7 @@ fn score_round(lab: &Lab, manifests: &[Value], round: usize, score: &mut Score) 
     };
     for manifest in manifests {
         let next_apply = lab.apply_with(manifest, "fieldManager=eks&dryRun=All", EKS);
+        assert!([200, 409].contains(&next_apply.code), "{}", next_apply.body);
         if next_apply.code == 409 {
             for cause in next_apply.json()["details"]["causes"].as_array().unwrap() {
                 let field = name_of(&manifest["kind"], &manifest["metadata"], &cause["field"]);

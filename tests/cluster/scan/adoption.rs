@@ -16,7 +16,9 @@ fn what_a_first_installer_still_holds() {
         with_no_edit_it_is_one_entry_for_each_object,
         the_cure_frees_the_next_upgrade,
         the_cure_keeps_the_claim_on_a_setting_of_its_own,
+        the_cure_keeps_the_claim_on_a_default_that_it_changed,
         a_later_apply_by_the_same_manager_is_an_edit,
+        an_object_that_was_replaced_is_not_clean,
         the_gauges_count_no_violation,
         every_default_that_the_api_server_fills_in_is_known,
     ];
@@ -132,6 +134,37 @@ fn the_cure_keeps_the_claim_on_a_setting_of_its_own(lab: &Lab) {
     cure(lab, "fix vpc-cni");
     let protected = real_conflicts(lab, &with_target("1"));
     assert_eq!(protected, [env_value("WARM_IP_TARGET")]);
+}
+
+fn the_cure_keeps_the_claim_on_a_default_that_it_changed(lab: &Lab) {
+    let with_history = |limit: u32| {
+        let mut manifest = addon("DaemonSet");
+        manifest["spec"]["revisionHistoryLimit"] = json!(limit);
+        manifest
+    };
+    adopt(lab, &[(with_history(3), addon("DaemonSet"))]);
+    cure(lab, "fix vpc-cni");
+    assert_eq!(
+        real_conflicts(lab, &with_history(10)),
+        [".spec.revisionHistoryLimit"]
+    );
+}
+
+fn an_object_that_was_replaced_is_not_clean(lab: &Lab) {
+    lab.file("mine.json", &with_image("mine:1").to_string());
+    lab.sh("kubectl replace --force -f mine.json").succeeded();
+    assert!(real_conflicts(lab, &addon("DaemonSet")).contains(&IMAGE.to_owned()));
+    let words = [
+        "vpc-cni: 1 advice",
+        "[ownership-tamper] possible, created by kubectl",
+    ];
+    lab.sh("fieldguard scan").prints(0, &words);
+
+    // With no object of EKS's left, the add-on is somebody else's.
+    lab.remove(&url_of(&addon("ClusterRole")));
+    assert_eq!(scanned(lab, ""), Vec::<Value>::new());
+    lab.sh("fieldguard scan")
+        .prints(0, &["DaemonSet.apps aws-node: self-managed"]);
 }
 
 fn a_later_apply_by_the_same_manager_is_an_edit(lab: &Lab) {

@@ -13,11 +13,14 @@ const SAVE_AWS_AUTH: &str = "get cm aws-auth -o yaml --show-managed-fields > ear
 fn dumps_messages_and_mistaken_files() {
     let stories = stories![
         a_dump_that_is_cut_before_its_kind_is_never_clean,
+        one_object_that_is_cut_is_never_clean,
+        one_page_of_a_list_is_never_clean,
         sarif_points_at_the_line_of_the_field,
         explain_reads_the_api_servers_own_message,
         explain_finds_an_object_that_only_the_cluster_can_tell,
         against_gives_the_webhooks_verdict,
         a_mistaken_file_is_named_with_a_command_that_works,
+        mappings_beside_a_good_file_do_not_go_unchecked,
     ];
     play_on(&Lab::start(), stories);
 }
@@ -34,6 +37,7 @@ fn a_dump_that_is_cut_before_its_kind_is_never_clean(lab: &Lab) {
     let cuts = dump
         .match_indices("\n- apiVersion")
         .chain(dump.match_indices("\nkind: List"));
+    assert!(cuts.clone().count() > 2, "{dump}");
     for (offset, _) in cuts {
         lab.file("cut.yaml", &dump[..=offset]);
         for command in ["scan", "aws-auth lint", "fix vpc-cni"] {
@@ -42,6 +46,30 @@ fn a_dump_that_is_cut_before_its_kind_is_never_clean(lab: &Lab) {
         }
     }
     lab.sh("fieldguard scan -f dump.yaml").succeeded();
+}
+
+fn one_object_that_is_cut_is_never_clean(lab: &Lab) {
+    edit_by_hand(lab);
+    let dump = lab
+        .kubectl(ADMIN, "get ds aws-node -o yaml --show-managed-fields")
+        .succeeded()
+        .body;
+    let scan_up_to = |text: &str| {
+        let line_end = dump[..dump.find(text).unwrap() + 1].rfind('\n').unwrap();
+        lab.file("cut.yaml", &dump[..=line_end]);
+        lab.sh("fieldguard scan -f cut.yaml")
+    };
+    for text in ["\nspec:", "- name: ENABLE_POD_ENI", " initContainers:"] {
+        scan_up_to(text).prints(2, &["cut short"]);
+    }
+    scan_up_to("\nstatus:").prints(1, &[POD_ENI]);
+}
+
+fn one_page_of_a_list_is_never_clean(lab: &Lab) {
+    let page = lab.get("/api/v1/configmaps?limit=1").succeeded();
+    lab.file("page.json", &page.body);
+    lab.sh("fieldguard scan -f page.json")
+        .prints(2, &["one page of a list"]);
 }
 
 fn sarif_points_at_the_line_of_the_field(lab: &Lab) {
@@ -68,6 +96,8 @@ fn explain_reads_the_api_servers_own_message(lab: &Lab) {
     let explain = || lab.sh("fieldguard scan --explain message.txt");
     lab.kubectl(ADMIN, SET_POD_ENI).succeeded();
     save_refusal(lab, "DaemonSet");
+    lab.sh("fieldguard scan -f message.txt")
+        .prints(2, &["scan --explain"]);
     explain().prints(
         1,
         &["vpc-cni", &format!("DaemonSet.apps aws-node - {POD_ENI}")],
@@ -180,9 +210,27 @@ fn a_mistaken_file_is_named_with_a_command_that_works(lab: &Lab) {
             .prints(2, &[name])
             .message;
         let mut quoted = message.split('`');
-        if let Some(command) = quoted.find(|part| part.contains("configmap aws-auth")) {
+        let command = quoted.find(|part| part.contains("configmap aws-auth"));
+        // For these two, the advice is a flag for the user's own command.
+        let wants_command = !["kubectl describe", "a table"].contains(&name);
+        assert_eq!(command.is_some(), wants_command, "{message}");
+        if let Some(command) = command {
             lab.sh(&format!("{command} | fieldguard aws-auth lint"))
                 .prints(0, &["1 mapping in effect"]);
         }
     }
+}
+
+fn mappings_beside_a_good_file_do_not_go_unchecked(lab: &Lab) {
+    let manifest = map_roles(&[node("nodes")]);
+    lab.file("good.json", &manifest.to_string());
+    lab.file("patch.json", &json!({"data": manifest["data"]}).to_string());
+    lab.file(
+        "unrelated.json",
+        r#"[{"op": "remove", "path": "/spec/replicas"}]"#,
+    );
+    lab.sh("fieldguard aws-auth lint -f good.json -f patch.json")
+        .prints(2, &["patch.json: this is a patch"]);
+    lab.sh("fieldguard aws-auth lint -f good.json -f unrelated.json")
+        .prints(0, &["1 mapping in effect"]);
 }

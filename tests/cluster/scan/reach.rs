@@ -13,6 +13,8 @@ fn every_namespace_is_scanned_and_nothing_unseen_is_clean() {
         a_label_is_not_passed_off_as_a_name,
         a_namespace_that_the_guard_does_not_watch_is_named,
         a_reader_with_few_rights_is_told_what_was_left_out,
+        the_right_to_list_is_enough,
+        a_teams_own_object_is_not_taken_for_an_add_ons,
         an_installed_policy_that_does_not_parse_is_a_failure,
         a_report_needs_a_guard,
         lint_finds_a_look_alike_as_scan_does,
@@ -94,6 +96,14 @@ fn a_namespace_that_the_guard_does_not_watch_is_named(lab: &Lab) {
     assert!(is_named_by("scan --policy mine.yaml") && is_named_by("doctor"));
 }
 
+/// Into a file with the user's name.
+fn write_kubeconfig_of(lab: &Lab, user: &str) {
+    let config = std::fs::read_to_string(lab.kubeconfig()).unwrap();
+    let mut config: Value = serde_json::from_str(&config).unwrap();
+    config["users"][0]["user"]["as"] = json!(user);
+    lab.file(user, &config.to_string());
+}
+
 fn a_reader_with_few_rights_is_told_what_was_left_out(lab: &Lab) {
     edit_elsewhere(lab, addon("ConfigMap"));
     let cluster_wide = "clusterroles,clusterrolebindings,crd,csidrivers,storageclasses";
@@ -104,10 +114,7 @@ fn a_reader_with_few_rights_is_told_what_was_left_out(lab: &Lab) {
     ] {
         lab.kubectl(ADMIN, &command).succeeded();
     }
-    let config = std::fs::read_to_string(lab.kubeconfig()).unwrap();
-    let mut config: Value = serde_json::from_str(&config).unwrap();
-    config["users"][0]["user"]["as"] = json!("reader");
-    lab.file("reader", &config.to_string());
+    write_kubeconfig_of(lab, "reader");
 
     let scan = || lab.sh("fieldguard scan --kubeconfig reader");
     wait_for("the rights to take effect", || scan().ok);
@@ -118,7 +125,38 @@ fn a_reader_with_few_rights_is_told_what_was_left_out(lab: &Lab) {
             "any policy that is installed",
         ],
     );
+    lab.sh("fieldguard scan --kubeconfig reader -o open-report")
+        .prints(0, &["result: skip"]);
     assert_eq!(scanned(lab, "").len(), 1);
+}
+
+fn the_right_to_list_is_enough(lab: &Lab) {
+    edit_elsewhere(lab, addon("ConfigMap"));
+    for command in [
+        "create clusterrole lister --verb list --resource *.*",
+        "create clusterrolebinding lister --clusterrole lister --user lister",
+        "create rolebinding lister --clusterrole cluster-admin --user lister",
+    ] {
+        lab.kubectl(ADMIN, command).succeeded();
+    }
+    write_kubeconfig_of(lab, "lister");
+    let scan = || lab.sh("fieldguard scan --kubeconfig lister");
+    wait_for("the rights to take effect", || scan().code == 1);
+    scan().prints(1, &[".data.Corefile", "platform"]);
+}
+
+fn a_teams_own_object_is_not_taken_for_an_add_ons(lab: &Lab) {
+    let mut own = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "coredns", "namespace": "platform"},
+        "data": {"Corefile": "first"},
+    });
+    lab.remove(&url_of(&own));
+    lab.apply(&own, "flux", SCENERY).succeeded();
+    own["data"]["Corefile"] = json!("the team's own");
+    lab.update(&own, "kubectl-edit", SCENERY).succeeded();
+    assert_eq!(scanned(lab, ""), Vec::<Value>::new());
 }
 
 fn an_installed_policy_that_does_not_parse_is_a_failure(lab: &Lab) {
