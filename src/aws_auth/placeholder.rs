@@ -43,7 +43,8 @@ pub(super) fn is_in_arn(text: &str) -> bool {
 /// authenticator's own templates.
 pub(super) fn is_in_name(name: &str) -> bool {
     let is_meant = |template: &&str| name.contains(template.trim_matches(['{', '}']));
-    has_mark(name) && !name.contains("{{") && !TEMPLATES.iter().any(is_meant)
+    let is_markup = name.contains("</");
+    has_mark(name) && !is_markup && !name.contains("{{") && !TEMPLATES.iter().any(is_meant)
 }
 
 fn has_mark(text: &str) -> bool {

@@ -292,7 +292,7 @@ fn a_guard_that_is_let_in_late_keeps_what_was_stored(lab: &Lab) {
     let mut earlier = replica(lab, &lab.kubeconfig());
     strip_managed_fields(lab, ADMIN, "cm coredns").succeeded();
     set_corefile(lab, ADMIN, "stripped").succeeded();
-    let change = r#"-> "stripped""#;
+    let change = "+ stripped";
     wait_until_scan_shows(lab, change);
     earlier.process.terminate();
 

@@ -66,7 +66,7 @@ fn in_browser(lab: &Lab, page: &str, width: u32, script: &str) -> Value {
 
 fn with_nothing_recorded_it_points_to_doctor(lab: &Lab) {
     lab.sh("fieldguard report")
-        .prints(0, &["No guard has recorded anything"]);
+        .prints(2, &["no guard has ever run here", "fieldguard doctor"]);
     let page = lab.sh("fieldguard report -o html").body;
     let script = "return document.querySelector('.empty').innerText.includes('fieldguard doctor')";
     assert_eq!(in_browser(lab, &page, 1200, script), true);

@@ -224,7 +224,12 @@ fn score_round(lab: &Lab, manifests: &[Value], round: usize, score: &mut Score) 
     };
     for manifest in manifests {
         let next_apply = lab.apply_with(manifest, "fieldManager=eks&dryRun=All", EKS);
-        assert!([200, 409].contains(&next_apply.code), "{}", next_apply.body);
+        // An edit may also make the merged object invalid, which is no conflict.
+        assert!(
+            [200, 409, 422].contains(&next_apply.code),
+            "{}",
+            next_apply.body
+        );
         if next_apply.code == 409 {
             for cause in next_apply.json()["details"]["causes"].as_array().unwrap() {
                 let field = name_of(&manifest["kind"], &manifest["metadata"], &cause["field"]);

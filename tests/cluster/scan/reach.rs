@@ -133,7 +133,7 @@ fn a_reader_with_few_rights_is_told_what_was_left_out(lab: &Lab) {
 fn the_right_to_list_is_enough(lab: &Lab) {
     edit_elsewhere(lab, addon("ConfigMap"));
     for command in [
-        "create clusterrole lister --verb list --resource *.*",
+        "create clusterrole lister --verb list --resource '*.*'",
         "create clusterrolebinding lister --clusterrole lister --user lister",
         "create rolebinding lister --clusterrole cluster-admin --user lister",
     ] {

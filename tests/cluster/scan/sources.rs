@@ -16,7 +16,6 @@ fn dumps_contexts_policies_and_formats() {
         an_unreachable_context_makes_the_scan_incomplete,
         the_policy_hides_findings_until_it_expires,
         fix_preserves_an_edit_that_the_policy_ignores,
-        fix_does_not_preserve_an_outage,
         lint_goes_by_the_installed_policy_as_scan_does,
         each_command_runs_the_credential_plugin_once,
         sarif_marks_advice_as_a_warning,
@@ -106,9 +105,15 @@ fn fix_preserves_an_edit_that_the_policy_ignores(lab: &Lab) {
         .prints(0, &["--resolve-conflicts PRESERVE", POD_ENI]);
 }
 
-fn fix_does_not_preserve_an_outage(lab: &Lab) {
-    lab.kubectl(SCENERY, "scale deployment coredns --replicas 0")
-        .succeeded();
+/// `kubectl scale` would not do: through `/scale`, nobody comes to hold a count of zero.
+#[test]
+fn fix_does_not_preserve_an_outage() {
+    let lab = Lab::start();
+    lab.kubectl(
+        SCENERY,
+        r#"patch deploy coredns -p '{"spec":{"replicas":0}}'"#,
+    )
+    .succeeded();
     lab.file("values.json", "{}");
     lab.sh("fieldguard fix coredns --format aws-cli --current values.json")
         .prints(0, &["--resolve-conflicts NONE", "no pod is left"]);
