@@ -68,7 +68,7 @@ fn with_nothing_recorded_it_points_to_doctor(lab: &Lab) {
     lab.sh("fieldguard report")
         .prints(2, &["no guard has ever run here", "fieldguard doctor"]);
     let page = lab.sh("fieldguard report -o html").body;
-    let script = "return document.querySelector('.empty').innerText.includes('fieldguard doctor')";
+    let script = "return document.querySelector('.notice').innerText.includes('fieldguard doctor')";
     assert_eq!(in_browser(lab, &page, 1200, script), true);
 }
 
