@@ -7,13 +7,10 @@ use crate::engine::stake::Stake;
 use crate::model::fieldpath::Path;
 use crate::model::object::{BEFORE_FIRST_APPLY, Claim, Holders, Object, Unreadable};
 
+const SELECTOR: &[&str] = &["spec", "selector"];
+
 /// An Update holds one of these only if it made it, and few objects are made without them.
-const MADE_AT_CREATION: [&[&str]; 4] = [
-    &["metadata", "labels"],
-    &["data"],
-    &["roleRef"],
-    &["spec", "selector"],
-];
+const MADE_AT_CREATION: [&[&str]; 4] = [&["metadata", "labels"], &["data"], &["roleRef"], SELECTOR];
 
 /// When the owner last stated all that it wants. An apply that changes nothing is not dated.
 fn last_apply(stake: &Stake) -> Option<Timestamp> {
@@ -38,7 +35,7 @@ pub(super) fn predates_owner(claim: &Claim, stake: &Stake) -> bool {
 /// Whether this entry is from the object's creation, and so older than the owner's. Times tell, if the
 /// manager has not written since. Otherwise it shows in what only a creator comes to hold.
 pub(super) fn is_first_installer(claim: &Claim, stake: &Stake) -> Result<bool, Unreadable> {
-    let is_from_creation = claim.time.is_some() && claim.time == stake.object.created_at();
+    let is_from_creation = is_from_creation(claim, stake)?;
     let stands_for_creator = is_from_creation || claim.manager == BEFORE_FIRST_APPLY;
     if stands_for_creator && predates_owner(claim, stake) {
         return Ok(true);
@@ -54,6 +51,17 @@ pub(super) fn is_first_installer(claim: &Claim, stake: &Stake) -> Result<bool, U
         fields.hold(&path) && (owner.hold(&path) || owner.hold_inside(&path))
     };
     Ok(is_from_creation || MADE_AT_CREATION.iter().any(made_it_for_owner))
+}
+
+/// Times are whole seconds, so a script's first edit can bear the time of the creation too. But a
+/// creator that still shares fields with the owner shares the selector, which a workload starts with.
+fn is_from_creation(claim: &Claim, stake: &Stake) -> Result<bool, Unreadable> {
+    if claim.time.is_none() || claim.time != stake.object.created_at() {
+        return Ok(false);
+    }
+    let selector = Path::of_fields(SELECTOR);
+    let lacks_selector = stake.holders().hold(&selector) && !Holders::new([claim]).hold(&selector);
+    Ok(!(lacks_selector && shares_any(claim, stake)?))
 }
 
 fn shares_any(claim: &Claim, stake: &Stake) -> Result<bool, Unreadable> {

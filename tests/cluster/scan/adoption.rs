@@ -18,6 +18,7 @@ fn what_a_first_installer_still_holds() {
         the_cure_keeps_the_claim_on_a_setting_of_its_own,
         the_cure_keeps_the_claim_on_a_default_that_it_changed,
         a_later_apply_by_the_same_manager_is_an_edit,
+        an_editor_in_the_second_of_creation_is_no_installer,
         an_object_that_was_replaced_is_not_clean,
         the_gauges_count_no_violation,
         every_default_that_the_api_server_fills_in_is_known,
@@ -177,6 +178,30 @@ fn a_later_apply_by_the_same_manager_is_an_edit(lab: &Lab) {
         .iter()
         .map(|found| json!([found["severity"], found["path"]]));
     assert_eq!(Value::from_iter(found), json!([["violation", IMAGE]]));
+}
+
+fn an_editor_in_the_second_of_creation_is_no_installer(lab: &Lab) {
+    let url = url_of(&addon("DaemonSet"));
+    lab.sh("kubectl -n kube-system set image ds/aws-node aws-node=cni:2")
+        .succeeded();
+    lab.apply(&with_image("cni:2"), "eks", EKS).succeeded();
+    let mut live = lab.get(&url).json();
+    let created = live["metadata"]["creationTimestamp"].clone();
+    for entry in live["metadata"]["managedFields"].as_array_mut().unwrap() {
+        if entry["manager"] == "kubectl-set" {
+            entry["time"] = created.clone();
+        }
+    }
+    lab.call("PUT", &url, SCENERY, &[], &live).succeeded();
+
+    let findings = scanned(lab, "");
+    let found = findings
+        .iter()
+        .map(|found| json!([found["rule"], found["path"], found["firstInstaller"]]));
+    assert_eq!(
+        Value::from_iter(found),
+        json!([["shared-field", IMAGE, false]])
+    );
 }
 
 fn the_gauges_count_no_violation(lab: &Lab) {
