@@ -15,6 +15,8 @@ const USUAL_ROUNDS: usize = 2;
 const NAMESPACES: usize = 60;
 const MOST_EDITS: usize = 4;
 const EDITORS: [&str; 3] = ["kubectl-edit", "kubectl-patch", "k9s"];
+/// Fargate clusters need this edit, so it must be listed, but is advice by design.
+const ONLY_ADVICE: &str = ".metadata.annotations.eks.amazonaws.com/compute-type";
 
 #[test]
 fn with_a_ledger_scan_lists_the_real_conflicts_as_violations() {
@@ -59,6 +61,8 @@ struct Percents {
 
 impl Score {
     fn assert_at_least(&self, least: Percents) {
+        let mut serious = self.real.clone();
+        serious.retain(|field| !field.ends_with(ONLY_ADVICE));
         let measures = [
             (
                 "real conflicts listed",
@@ -74,7 +78,7 @@ impl Score {
             ),
             (
                 "real conflicts called violations",
-                &self.real,
+                &serious,
                 &self.violations,
                 least.called_violations,
             ),
