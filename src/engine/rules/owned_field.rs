@@ -61,6 +61,7 @@ pub(super) fn judge(
     }
     for field in &stake.taken {
         review.judge_taken(field, findings);
+        review.judge_maps_around(&field.path, findings);
     }
     Ok(review.changed)
 }
@@ -115,6 +116,26 @@ impl<'r> FieldReview<'r, '_> {
             self.changed_items.insert(path);
         }
         self.report(&change, Some(owners_value), findings);
+    }
+
+    /// A map that an apply empties is not stored, but stays held. The owner then conflicts with its
+    /// holder on putting a field back into it.
+    fn judge_maps_around(&mut self, taken: &Path, findings: &mut Findings) {
+        let Some(parent) = taken.parent() else {
+            return;
+        };
+        for above in parent.lineage() {
+            let path = Path(above.to_vec());
+            let old = self.old_values.at(&path);
+            let new = self.new_values.at(&path);
+            if old.is_absent() || !new.is_absent() {
+                continue;
+            }
+            let is_held = Holders::new(&self.update.new.claims).hold(&path);
+            if is_held && !self.owner_after.hold(&path) && self.changed.insert(&path) {
+                self.report_edit(&Change { path, old, new }, None, findings);
+            }
+        }
     }
 
     fn change_at(&mut self, path: &Path) -> Option<Change<'r>> {
@@ -172,6 +193,16 @@ impl<'r> FieldReview<'r, '_> {
         {
             return;
         }
+        self.report_edit(change, owners_value, findings);
+    }
+
+    fn report_edit(
+        &mut self,
+        change: &Change,
+        owners_value: Option<&Remembered>,
+        findings: &mut Findings,
+    ) {
+        let path = &change.path;
         let fact = Fact::FieldEdited {
             change: change.into(),
             owners_value: owners_value.and_then(Remembered::json).map(str::to_owned),

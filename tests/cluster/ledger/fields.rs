@@ -15,6 +15,7 @@ fn the_ledger_remembers_what_managed_fields_forget() {
         a_field_that_the_owner_gave_up_is_free,
         a_field_that_the_server_filled_in_again_stays_guarded,
         an_unstored_false_stays_guarded_after_another_applies_it,
+        an_apply_that_empties_the_owners_map_would_block_its_return,
         a_repeated_variable_is_mended_only_by_keeping_the_owners_copy,
         an_overwritten_edit_is_reported_with_its_lost_value,
         a_stripped_object_stays_guarded,
@@ -67,6 +68,29 @@ fn an_unstored_false_stays_guarded_after_another_applies_it(lab: &Lab) {
         .prints(409, &[HOST_PID]);
     patch_pod(lab, "alice", "ds aws-node", json!({"hostPID": true}))
         .denied("owned-field", HOST_PID);
+}
+
+fn an_apply_that_empties_the_owners_map_would_block_its_return(lab: &Lab) {
+    const LABELS: &str = ".metadata.labels";
+    let _guard = lab.connected_guard("mode: enforce");
+    let apply_labels = |labels: Value, user| {
+        let mut manifest = config_map("kube-system", "coredns", json!({}));
+        manifest.as_object_mut().unwrap().remove("data");
+        manifest["metadata"]["labels"] = labels;
+        lab.apply(&manifest, "team", user)
+    };
+    let next_apply = || lab.apply_with(&addon("ConfigMap"), "fieldManager=eks&dryRun=All", EKS);
+    apply_labels(json!({"mine": "1"}), "alice").silent();
+    remove_at(lab, SCENERY, "cm coredns", "/metadata/labels/k8s-app").succeeded();
+    next_apply().succeeded();
+
+    apply_labels(json!({}), "alice").denied("owned-field", LABELS);
+    apply_labels(json!({}), SCENERY).succeeded();
+    next_apply().prints(409, &[LABELS]);
+
+    apply_labels(json!({"mine": "1"}), SCENERY).succeeded();
+    remove_at(lab, "alice", "cm coredns", "/metadata/labels").silent();
+    next_apply().succeeded();
 }
 
 fn a_repeated_variable_is_mended_only_by_keeping_the_owners_copy(lab: &Lab) {
