@@ -184,7 +184,8 @@ fn owners_write(
 }
 
 /// An entry's time has whole seconds, and does not move when a value is adopted. But only the owner
-/// can make it hold a new field, or change a scalar and still hold it.
+/// can make it hold a new field, or change a scalar and still hold it. A changed map or list proves
+/// nothing: the owner may hold it as an empty one, which others and the server's defaults fill.
 fn shows_new_apply(held_before: &[RememberedField], held_now: &ValuesByPath) -> bool {
     let before: ValuesByPath = held_before
         .iter()
