@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::remembered::{Remembered, RememberedField};
 use super::strays::{Recollection, Strays};
+use crate::model::defaults::has_only_defaults;
 use crate::model::fieldpath::{Cursor, Element, Path, Set};
 use crate::model::json::Document;
 use crate::model::object::{Claim, Holders, Object, Unreadable};
@@ -83,7 +84,7 @@ impl Baseline {
 
         let lost = held_before.iter().filter(is_not_held_now);
         baseline.strays = previous.strays.clone();
-        match owners_write(previous, claim, &held_before, &held_now) {
+        match owners_write(previous, claim, object, &held_before, &held_now) {
             OwnersWrite::Nothing => {
                 let (taken, given_up) = sort_out(lost, object);
                 still_taken.extend(taken);
@@ -170,11 +171,12 @@ impl Baseline {
 fn owners_write(
     previous: &Baseline,
     claim: &Claim,
+    object: &Object,
     held_before: &[RememberedField],
     held_now: &ValuesByPath,
 ) -> OwnersWrite {
     let has_new_time = previous.time != claim.time;
-    if claim.is_apply && (has_new_time || shows_new_apply(held_before, held_now)) {
+    if claim.is_apply && (has_new_time || shows_new_apply(held_before, held_now, object)) {
         OwnersWrite::Apply
     } else if has_new_time {
         OwnersWrite::Update
@@ -184,17 +186,31 @@ fn owners_write(
 }
 
 /// An entry's time has whole seconds, and does not move when a value is adopted. But only the owner
-/// can make it hold a new field, or change a scalar and still hold it. A changed map or list proves
-/// nothing: the owner may hold it as an empty one, which others and the server's defaults fill.
-fn shows_new_apply(held_before: &[RememberedField], held_now: &ValuesByPath) -> bool {
+/// can make it hold a new field, or change an atomic value and still hold it.
+fn shows_new_apply(
+    held_before: &[RememberedField],
+    held_now: &ValuesByPath,
+    object: &Object,
+) -> bool {
     let before: ValuesByPath = held_before
         .iter()
         .map(|field| (&field.path, &field.value))
         .collect();
     held_now.iter().any(|(path, value)| match before.get(path) {
         None => true,
-        Some(earlier) => earlier.is_scalar() && earlier != value,
+        Some(earlier) => earlier != value && is_atomic(path, earlier, object),
     })
+}
+
+/// False for what may be an empty struct of the owner's, which others and the server fill.
+fn is_atomic(path: &Path, earlier: &Remembered, object: &Object) -> bool {
+    if earlier.is_scalar() {
+        return true;
+    }
+    if is_refilled(path) || Holders::new(&object.claims).hold_inside(path) {
+        return false;
+    }
+    earlier.is_list() || !has_only_defaults(path, &Cursor::new(object.json).at(path))
 }
 
 /// Of the fields that left the owner's set, those that an edit took, and those that it gave up to

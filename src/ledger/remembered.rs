@@ -84,6 +84,10 @@ impl Remembered {
             .is_some_and(|json| !json.starts_with(['{', '[']))
     }
 
+    pub(super) fn is_list(&self) -> bool {
+        self.json().is_some_and(|json| json.starts_with('['))
+    }
+
     pub fn to_field_value(&self) -> FieldValue {
         match self {
             Self::Absent => FieldValue::Unset,

@@ -103,3 +103,19 @@ pub fn is_default(path: &Path, slot: &Slot) -> bool {
     };
     defaults.is_empty() || defaults.contains(&value.canonical().as_str())
 }
+
+/// Whether the API server itself could have filled in all that is here, if there is anything.
+pub fn has_only_defaults(path: &Path, slot: &Slot) -> bool {
+    let Some(value) = slot.value() else {
+        return true;
+    };
+    if !value.is_object() {
+        return is_default(path, slot);
+    }
+    value.entries().all(|(name, child)| {
+        let name = name.as_str().unwrap_or_default();
+        let mut below = path.clone();
+        below.0.push(Element::Field(name.into_owned()));
+        has_only_defaults(&below, &Some(child).into())
+    })
+}

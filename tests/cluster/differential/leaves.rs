@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 const BOOKKEEPING: [&str; 4] = ["managedFields", "generation", "resourceVersion", ".status"];
-const ATOMIC_MAPS: [&str; 3] = [".selector.", ".nodeSelector.", "Ref."];
 
 /// An object's values by printed path. A path has several if a list repeats a key.
 #[derive(Clone, Default, PartialEq)]
@@ -52,13 +51,6 @@ impl Leaves {
 
     pub fn has(&self, path: &str) -> bool {
         self.0.contains_key(path)
-    }
-
-    /// Whether something is at `path` that is neither an atomic list nor part of an atomic map.
-    pub fn has_own_field(&self, path: &str) -> bool {
-        let is_in_atomic_map = ATOMIC_MAPS.iter().any(|name| path.contains(name));
-        let values = self.0.get(path);
-        !is_in_atomic_map && values.is_some_and(|values| !values.iter().all(Value::is_array))
     }
 
     /// The paths that only one side has, or at which the values differ.

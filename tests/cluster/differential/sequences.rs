@@ -174,9 +174,8 @@ impl<'l> History<'l> {
         let is_dated_anew = time != time_of_eks(self.live());
         if is_dated_anew {
             self.given_up_unseen.clear();
-        } else if !changed.iter().any(|path| new.has_own_field(path)) {
-            let removed = changed.into_iter().filter(|path| !new.has(path));
-            self.given_up_unseen.extend(removed);
+        } else if changed.iter().all(|path| !new.has(path)) {
+            self.given_up_unseen.extend(changed);
         }
         let changes = old.describe_changes_to(&new);
         self.log.push(format!(

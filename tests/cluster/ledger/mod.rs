@@ -4,6 +4,7 @@ mod aws_auth;
 mod fields;
 mod lockouts;
 mod overrides;
+mod same_second;
 mod storage;
 
 use serde_json::Value;
