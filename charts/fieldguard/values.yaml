@@ -2,6 +2,7 @@
 image:
   repository: fieldguard
   tag: "" # the chart's appVersion
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 

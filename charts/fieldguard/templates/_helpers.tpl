@@ -25,7 +25,11 @@ labels:
 {{- end }}
 
 {{- define "fieldguard.image" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- $image := .Values.image }}
+{{- /* A digest alone decides, so the default tag would only mislead beside one. */}}
+{{- $tag := $image.tag | default (ternary .Chart.AppVersion "" (empty $image.digest)) }}
+{{- $tagged := list $image.repository $tag | compact | join ":" -}}
+image: {{ list $tagged $image.digest | compact | join "@" | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 securityContext:
   allowPrivilegeEscalation: false

@@ -24,12 +24,27 @@ fn render(helm: &str, flags: &str) -> Outcome {
     run(&mut command, "")
 }
 
+fn rendered_objects(helm: &str, flags: &str) -> Vec<Value> {
+    serde_saphyr::from_multiple(&render(helm, flags).succeeded().body).unwrap()
+}
+
+fn rendered_object_with(helm: &str, flags: &str, kind: &str, name: &str) -> Value {
+    let is_wanted = |object: &Value| object["kind"] == kind && object["metadata"]["name"] == name;
+    let mut objects = rendered_objects(helm, flags).into_iter();
+    objects.find(is_wanted).unwrap()
+}
+
 /// One object of the chart with [`ALL_OPTIONS`].
 fn rendered_object(helm: &str, kind: &str, name: &str) -> Value {
-    let manifests = render(helm, ALL_OPTIONS).succeeded().body;
-    let objects: Vec<Value> = serde_saphyr::from_multiple(&manifests).unwrap();
-    let is_wanted = |object: &Value| object["kind"] == kind && object["metadata"]["name"] == name;
-    objects.into_iter().find(is_wanted).unwrap()
+    rendered_object_with(helm, ALL_OPTIONS, kind, name)
+}
+
+/// The guard's container, and that of `helm test`.
+fn containers(helm: &str, flags: &str) -> [Value; 2] {
+    let mut deployment = rendered_object_with(helm, flags, "Deployment", "fieldguard");
+    let mut test_pod = rendered_object_with(helm, flags, "Pod", "fieldguard-doctor");
+    [&mut deployment["spec"]["template"], &mut test_pod]
+        .map(|pod| pod["spec"]["containers"][0].take())
 }
 
 #[test]
@@ -111,6 +126,23 @@ fn the_alerts_the_scrape_and_the_dashboard_are_rendered_whole() {
 }
 
 #[test]
+fn an_image_is_named_by_its_tag_its_digest_or_both() {
+    let digest = format!("sha256:{}", "0a".repeat(32));
+    let version = env!("CARGO_PKG_VERSION");
+    for helm in HELMS {
+        for (values, image) in [
+            ("image.tag=".to_owned(), format!("fieldguard:{version}")),
+            (format!("image.digest={digest}"), format!("fieldguard@{digest}")),
+            (format!("image.digest={digest},image.tag=v2"), format!("fieldguard:v2@{digest}")),
+        ] {
+            for container in containers(helm, &format!("--set {values}")) {
+                assert_eq!(container["image"], image);
+            }
+        }
+    }
+}
+
+#[test]
 fn bad_values_are_refused_by_name() {
     let guard_pods =
         "--set webhook.extraRules[0].apiGroups={a},webhook.extraRules[0].resources={pods}";
@@ -130,6 +162,7 @@ fn bad_values_are_refused_by_name() {
             ("--set policy.resources={*.example.test}", "resources"),
             ("--set policy.owners[0].preset=argo", "preset"),
             ("--set policy.owners[0].name=helm", "owners"),
+            ("--set image.digest=0a0a", "digest"),
             (guard_pods, "extraRules"),
             ("--kube-version 1.29.0", "kubeVersion"),
         ] {
