@@ -41,6 +41,7 @@ tolerations: []
 affinity: {}
 podAnnotations: {}
 podLabels: {}
+extraEnv: []
 
 # Needed with an overlay CNI, where the control plane cannot reach pod addresses.
 # The namespace must then allow the privileged pod security level, and both ports must be free on the nodes.

@@ -40,6 +40,17 @@ resources:
   {{- toYaml .Values.resources | nindent 2 }}
 {{- end }}
 
+{{/* A container's variables as a JSON list. Takes the root, then the chart's own variables.
+     One of extraEnv replaces the chart's of that name, since a server-side apply refuses a name that comes twice. */}}
+{{- define "fieldguard.env" -}}
+{{- $extra := (first .).Values.extraEnv | default list }}
+{{- $replaced := list }}
+{{- range $extra }}{{ $replaced = append $replaced .name }}{{ end }}
+{{- $kept := list }}
+{{- range last . }}{{ if not (has .name $replaced) }}{{ $kept = append $kept . }}{{ end }}{{ end }}
+{{- concat $kept $extra | default list | toJson }}
+{{- end }}
+
 {{- define "fieldguard.pod" -}}
 serviceAccountName: {{ include "fieldguard.name" . }}
 enableServiceLinks: false

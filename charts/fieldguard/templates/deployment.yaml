@@ -6,6 +6,14 @@
 {{- $builtin := eq .Values.tls.source "builtin" }}
 {{- /* With --reuse-values, an upgrade has only the values that the installed chart had. */}}
 {{- $aws := .Values.aws | default dict }}
+{{- $awsVariables := list }}
+{{- if $aws.enabled }}
+{{- /* A pod that lacks its own role must say so, and not borrow the node's. */}}
+{{- $awsVariables = append $awsVariables (dict "name" "AWS_EC2_METADATA_DISABLED" "value" "true") }}
+{{- with $aws.region }}
+{{- $awsVariables = append $awsVariables (dict "name" "AWS_REGION" "value" .) }}
+{{- end }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -76,13 +84,11 @@ spec:
             {{- if $aws.enabled }}
             - --aws
             - {{ printf "--cluster=%s" (required "aws.clusterName is needed when aws.enabled is true" $aws.clusterName) | quote }}
+            {{- end }}
+          {{- with include "fieldguard.env" (list . $awsVariables) | fromJsonArray }}
           env:
-            {{- /* A pod that lacks its own role must say so, and not borrow the node's. */}}
-            - {name: AWS_EC2_METADATA_DISABLED, value: "true"}
-            {{- with $aws.region }}
-            - {name: AWS_REGION, value: {{ quote . }}}
-            {{- end }}
-            {{- end }}
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - {name: webhook, containerPort: {{ .Values.ports.webhook }}, protocol: TCP}
             - {name: ops, containerPort: {{ .Values.ports.ops }}, protocol: TCP}

@@ -143,6 +143,21 @@ fn an_image_is_named_by_its_tag_its_digest_or_both() {
 }
 
 #[test]
+fn extra_variables_are_added_and_replace_the_charts_own() {
+    let region = json!({"name": "AWS_REGION", "value": "us-east-2"});
+    let proxy = json!({"name": "HTTPS_PROXY", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}});
+    let no_metadata = json!({"name": "AWS_EC2_METADATA_DISABLED", "value": "true"});
+    let extra = json!([region, proxy]);
+    for helm in HELMS {
+        for container in containers(helm, &format!("--set-json extraEnv={extra}")) {
+            assert_eq!(container["env"], extra);
+        }
+        let [guard, _] = containers(helm, &format!("{ALL_OPTIONS} --set-json extraEnv={extra}"));
+        assert_eq!(guard["env"], json!([no_metadata, region, proxy]));
+    }
+}
+
+#[test]
 fn bad_values_are_refused_by_name() {
     let guard_pods =
         "--set webhook.extraRules[0].apiGroups={a},webhook.extraRules[0].resources={pods}";
@@ -163,6 +178,7 @@ fn bad_values_are_refused_by_name() {
             ("--set policy.owners[0].preset=argo", "preset"),
             ("--set policy.owners[0].name=helm", "owners"),
             ("--set image.digest=0a0a", "digest"),
+            ("--set extraEnv[0].name=A,extraEnv[0].value=1", "extraEnv"),
             (guard_pods, "extraRules"),
             ("--kube-version 1.29.0", "kubeVersion"),
         ] {

@@ -16,3 +16,7 @@ spec:
     - name: doctor
       {{- include "fieldguard.image" . | nindent 6 }}
       args: [doctor, --registration={{ include "fieldguard.name" . }}]
+      {{- with .Values.extraEnv }}
+      env:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
