@@ -5,6 +5,7 @@ image:
   digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+commonLabels: {}
 
 # The policy file (docs/policy.md). The registration and RBAC are built from it too.
 policy:

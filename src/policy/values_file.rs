@@ -9,9 +9,10 @@ use crate::model::spelling::nearest_within;
 use crate::model::yaml::{Node, first_document};
 
 /// The chart's values other than `policy`, and those that Helm adds for a subchart.
-pub const CHART_KEYS: [&str; 24] = [
+pub const CHART_KEYS: [&str; 25] = [
     "affinity",
     "aws",
+    "commonLabels",
     "extraEnv",
     "global",
     "hostNetwork",

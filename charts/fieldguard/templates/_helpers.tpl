@@ -9,19 +9,31 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: webhook
 {{- end }}
 
-{{- define "fieldguard.labels" -}}
+{{/* The commands and the Service find things by these, so no value may replace them. */}}
+{{- define "fieldguard.ownLabels" -}}
 {{ include "fieldguard.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* Takes the root, then a suffix for the name. */}}
+{{/* Takes the root, then labels for one object, which come before commonLabels. */}}
+{{- define "fieldguard.labelsWith" -}}
+{{- $root := first . }}
+{{- $own := include "fieldguard.ownLabels" $root | fromYaml }}
+{{- merge $own (last . | default dict) ($root.Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
+{{- define "fieldguard.labels" -}}
+{{ include "fieldguard.labelsWith" (list . dict) }}
+{{- end }}
+
+{{/* Takes the root, a suffix for the name, and optionally more labels. */}}
 {{- define "fieldguard.metadata" -}}
 {{- $root := first . -}}
-name: {{ include "fieldguard.name" $root }}{{ last . }}
+name: {{ include "fieldguard.name" $root }}{{ index . 1 }}
 namespace: {{ $root.Release.Namespace | quote }}
 labels:
-  {{- include "fieldguard.labels" $root | nindent 2 }}
+  {{- include "fieldguard.labelsWith" (list $root (slice . 2 | first)) | nindent 2 }}
 {{- end }}
 
 {{- define "fieldguard.image" -}}

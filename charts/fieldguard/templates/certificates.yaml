@@ -13,6 +13,9 @@ metadata:
   {{- include "fieldguard.metadata" (list . "") | nindent 2 }}
 spec:
   secretName: {{ include "fieldguard.tlsSecret" . }}
+  {{- with .Values.commonLabels }}
+  secretTemplate: {labels: {{ toJson . }}}
+  {{- end }}
   dnsNames: [{{ $name }}.{{ .Release.Namespace }}.svc]
   privateKey: {algorithm: ECDSA, rotationPolicy: Always}
   issuerRef: {{ .Values.tls.certManager.issuerRef | default (dict "kind" "Issuer" "name" $name) | toJson }}
@@ -33,6 +36,9 @@ spec:
   isCA: true
   commonName: fieldguard CA
   secretName: {{ $name }}-root
+  {{- with .Values.commonLabels }}
+  secretTemplate: {labels: {{ toJson . }}}
+  {{- end }}
   duration: 87600h
   privateKey: {algorithm: ECDSA, rotationPolicy: Never}
   issuerRef: {kind: Issuer, name: {{ $name }}-root}

@@ -32,7 +32,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "fieldguard.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- include "fieldguard.labelsWith" (list . .Values.podLabels) | nindent 8 }}
       annotations:
         {{- /* Running pods reload the policy anyway. The rollout makes a bad one fail the upgrade, not the next restart. */}}
         {{- $checksums := dict "checksum/policy" (toYaml .Values.policy | sha256sum) }}

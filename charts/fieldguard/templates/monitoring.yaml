@@ -4,7 +4,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  {{- merge (include "fieldguard.metadata" (list $ "") | fromYaml) (dict "labels" .labels) | toYaml | nindent 2 }}
+  {{- include "fieldguard.metadata" (list $ "" .labels) | nindent 2 }}
 spec:
   jobLabel: app.kubernetes.io/name
   selector:
@@ -20,7 +20,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  {{- merge (include "fieldguard.metadata" (list $ "") | fromYaml) (dict "labels" .labels) | toYaml | nindent 2 }}
+  {{- include "fieldguard.metadata" (list $ "" .labels) | nindent 2 }}
 spec:
   {{- $.Files.Get "monitoring/alerts.yaml" | nindent 2 }}
 {{- end }}
@@ -31,7 +31,7 @@ spec:
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- merge (include "fieldguard.metadata" (list $ "-dashboard") | fromYaml) (dict "labels" .labels) | toYaml | nindent 2 }}
+  {{- include "fieldguard.metadata" (list $ "-dashboard" .labels) | nindent 2 }}
 data:
   fieldguard.json: |
     {{- $.Files.Get "monitoring/dashboard.json" | nindent 4 }}

@@ -158,6 +158,34 @@ fn extra_variables_are_added_and_replace_the_charts_own() {
 }
 
 #[test]
+fn common_labels_are_on_everything_and_in_no_selector() {
+    let common = json!({"team": "platform", "paid": "true", "app.kubernetes.io/name": "other"});
+    let flags = format!(
+        "{ALL_OPTIONS} --set protectAwsAuth.enabled=true --set-json commonLabels={common} \
+         --set podLabels.team=pods,monitoring.serviceMonitor.labels.team=scrapers"
+    );
+    let assert_labelled = |holder: &Value, team: &str| {
+        let labels = &holder["metadata"]["labels"];
+        assert_eq!(labels["team"], team, "{holder}");
+        assert_eq!(labels["paid"], "true", "{holder}");
+        assert_eq!(labels["app.kubernetes.io/name"], "fieldguard", "{holder}");
+    };
+    for helm in HELMS {
+        for object in rendered_objects(helm, &flags) {
+            let spec = &object["spec"];
+            let kind = object["kind"].as_str().unwrap();
+            assert_labelled(&object, if kind == "ServiceMonitor" { "scrapers" } else { "platform" });
+            assert!(!spec["selector"].to_string().contains("team"), "{object}");
+            match kind {
+                "Deployment" => assert_labelled(&spec["template"], "pods"),
+                "Certificate" => assert_eq!(spec["secretTemplate"]["labels"], common),
+                _ => {}
+            }
+        }
+    }
+}
+
+#[test]
 fn bad_values_are_refused_by_name() {
     let guard_pods =
         "--set webhook.extraRules[0].apiGroups={a},webhook.extraRules[0].resources={pods}";
