@@ -89,6 +89,8 @@ monitoring:
     enabled: false
     interval: 30s
     labels: {}
+    relabelings: []
+    metricRelabelings: []
   prometheusRule:
     enabled: false
     labels: {}

@@ -11,7 +11,16 @@ spec:
     matchLabels:
       {{- include "fieldguard.selector" $ | nindent 6 }}
   endpoints:
-    - {port: ops, interval: {{ .interval }}}
+    - port: ops
+      interval: {{ .interval }}
+      {{- with .relabelings }}
+      relabelings:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .metricRelabelings }}
+      metricRelabelings:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
 {{- end }}
 {{- end }}
 {{- with .Values.monitoring.prometheusRule }}

@@ -186,6 +186,21 @@ fn common_labels_are_on_everything_and_in_no_selector() {
 }
 
 #[test]
+fn relabelings_reach_the_scrape() {
+    let before = json!([{"targetLabel": "cluster", "replacement": "prod"}]);
+    let after = json!([{"sourceLabels": ["__name__"], "regex": ".*_bucket", "action": "drop"}]);
+    let monitor = json!({"enabled": true, "relabelings": before, "metricRelabelings": after});
+    let flags = format!("--set-json monitoring.serviceMonitor={monitor}");
+    for helm in HELMS {
+        let monitor = rendered_object_with(helm, &flags, "ServiceMonitor", "fieldguard");
+        let endpoint = json!({
+            "port": "ops", "interval": "30s", "relabelings": before, "metricRelabelings": after,
+        });
+        assert_eq!(monitor["spec"]["endpoints"], json!([endpoint]));
+    }
+}
+
+#[test]
 fn bad_values_are_refused_by_name() {
     let guard_pods =
         "--set webhook.extraRules[0].apiGroups={a},webhook.extraRules[0].resources={pods}";
