@@ -6,6 +6,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 commonLabels: {}
+fullnameOverride: ""
 
 # The policy file (docs/policy.md). The registration and RBAC are built from it too.
 policy:

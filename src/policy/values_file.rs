@@ -9,11 +9,12 @@ use crate::model::spelling::nearest_within;
 use crate::model::yaml::{Node, first_document};
 
 /// The chart's values other than `policy`, and those that Helm adds for a subchart.
-pub const CHART_KEYS: [&str; 25] = [
+pub const CHART_KEYS: [&str; 26] = [
     "affinity",
     "aws",
     "commonLabels",
     "extraEnv",
+    "fullnameOverride",
     "global",
     "hostNetwork",
     "image",

@@ -258,3 +258,28 @@ fn the_guards_own_release() {
         edited("another object has such a name", "fieldguard-notes", "app").finds(owned()),
     ]);
 }
+
+#[test]
+fn the_guards_own_release_under_another_name() {
+    let labelled = |name, full_name: &str| {
+        let mut object = config_map("tools", name, json!({"mode": "enforce"}));
+        object["metadata"]["labels"] =
+            json!({"app.kubernetes.io/name": "fieldguard", "fieldguard.dev/fullname": full_name});
+        object
+    };
+    let edited = |name, install: Step| {
+        let edit = set_data(&install.object, json!({"mode": "warn"}));
+        story(name)
+            .policy("owners: [{name: helm, managers: [helm], users: [ci]}]")
+            .given([install])
+            .when(edit)
+    };
+    let of_helm = |name, full_name| update("helm", &labelled(name, full_name));
+    let owned = || [refused("owned-field", ".data.mode")];
+    play([
+        edited("its name is as labelled", of_helm("guard-policy", "guard")).passes(),
+        edited("the labels were copied", of_helm("app", "guard")).finds(owned()),
+        edited("the label is empty", of_helm("app", "")).finds(owned()),
+        edited("it is EKS's", eks_applies(&labelled("agent", "agent"))).finds(owned()),
+    ]);
+}

@@ -1,5 +1,6 @@
 {{- define "fieldguard.name" -}}
-{{- if contains "fieldguard" .Release.Name }}{{ .Release.Name | trunc 50 | trimSuffix "-" }}
+{{- if .Values.fullnameOverride }}{{ .Values.fullnameOverride }}
+{{- else if contains "fieldguard" .Release.Name }}{{ .Release.Name | trunc 50 | trimSuffix "-" }}
 {{- else }}{{ printf "%s-fieldguard" (.Release.Name | trunc 39 | trimSuffix "-") }}{{ end }}
 {{- end }}
 
@@ -14,6 +15,10 @@ app.kubernetes.io/component: webhook
 {{ include "fieldguard.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- /* The guard never judges its own release, which it otherwise tells by the word in each name. */}}
+{{- if not (contains "fieldguard" (include "fieldguard.name" .)) }}
+fieldguard.dev/fullname: {{ .Values.fullnameOverride | quote }}
+{{- end }}
 {{- end }}
 
 {{/* Takes the root, then labels for one object, which come before commonLabels. */}}

@@ -201,6 +201,17 @@ fn relabelings_reach_the_scrape() {
 }
 
 #[test]
+fn another_name_is_that_of_every_object() {
+    let flags = format!("{ALL_OPTIONS} --set protectAwsAuth.enabled=true,fullnameOverride=guard");
+    for helm in HELMS {
+        for object in rendered_objects(helm, &flags) {
+            let name = object["metadata"]["name"].as_str().unwrap();
+            assert!(name.starts_with("guard"), "{name}");
+        }
+    }
+}
+
+#[test]
 fn bad_values_are_refused_by_name() {
     let guard_pods =
         "--set webhook.extraRules[0].apiGroups={a},webhook.extraRules[0].resources={pods}";
@@ -222,6 +233,7 @@ fn bad_values_are_refused_by_name() {
             ("--set policy.owners[0].name=helm", "owners"),
             ("--set image.digest=0a0a", "digest"),
             ("--set extraEnv[0].name=A,extraEnv[0].value=1", "extraEnv"),
+            ("--set fullnameOverride=Guard.1", "fullnameOverride"),
             (guard_pods, "extraRules"),
             ("--kube-version 1.29.0", "kubeVersion"),
         ] {
