@@ -60,6 +60,8 @@ webhook:
   # More kinds to judge, such as [{apiGroups: [example.com], resources: [widgets]}].
   # The ledger does not watch these, so prefer policy.resources.
   extraRules: []
+  namespaceSelector: {}
+  objectSelector: {}
 
 tls:
   # builtin, certManager or secret

@@ -16,8 +16,9 @@ app.kubernetes.io/component: webhook
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- /* The guard never judges its own release, which it otherwise tells by the word in each name. */}}
-{{- if not (contains "fieldguard" (include "fieldguard.name" .)) }}
-fieldguard.dev/fullname: {{ .Values.fullnameOverride | quote }}
+{{- $name := include "fieldguard.name" . }}
+{{- if not (contains "fieldguard" $name) }}
+fieldguard.dev/fullname: {{ quote $name }}
 {{- end }}
 {{- end }}
 
@@ -87,6 +88,15 @@ securityContext:
 {{- define "fieldguard.tlsSecret" -}}
 {{- if eq .Values.tls.source "secret" }}{{ required "tls.secret.name is needed when tls.source is secret" .Values.tls.secret.name }}
 {{- else }}{{ include "fieldguard.name" . }}-{{ ternary "ca" "tls" (eq .Values.tls.source "builtin") }}{{ end }}
+{{- end }}
+
+{{/* Those of the registration's two selectors that leave anything out, as a JSON map. */}}
+{{- define "fieldguard.selectors" -}}
+{{- $selectors := dict }}
+{{- range $key, $selector := pick .Values.webhook "namespaceSelector" "objectSelector" }}
+{{- if or ($selector).matchLabels ($selector).matchExpressions }}{{ $_ := set $selectors $key $selector }}{{ end }}
+{{- end }}
+{{- toJson $selectors }}
 {{- end }}
 
 {{/* The namespaces that the guard watches, as a JSON list. */}}

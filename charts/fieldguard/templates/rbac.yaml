@@ -50,6 +50,10 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]
     verbs: [get{{ if $builtin }}, patch{{ end }}]
+  {{- if (include "fieldguard.selectors" . | fromJson).namespaceSelector }}
+  # helm test, to tell what the selector hides.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list]}
+  {{- end }}
 {{- include "fieldguard.binding" (list . $name "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -11,6 +11,24 @@ has(entry.manager) && (entry.manager in ["eks", "before-first-apply"]
     && !request.userInfo.username.matches({{ include "fieldguard.pattern" .users }}))
 {{- end }})
 {{- end }}
+{{- /* How the API server calls the guard. */}}
+{{- define "fieldguard.call" -}}
+admissionReviewVersions: [v1]
+failurePolicy: Ignore
+sideEffects: NoneOnDryRun
+timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+clientConfig:
+  {{- /* Otherwise caBundle is left out, not empty, so that an upgrade keeps the injected one. */}}
+  {{- if eq .Values.tls.source "secret" }}
+  caBundle: {{ required "tls.secret.caBundle is needed when tls.source is secret" .Values.tls.secret.caBundle | b64enc }}
+  {{- end }}
+  service:
+    name: {{ include "fieldguard.name" . }}
+    namespace: {{ .Release.Namespace | quote }}
+    path: /validate
+    port: {{ .Values.ports.webhook }}
+{{- end }}
+{{- $selectors := include "fieldguard.selectors" . | fromJson }}
 {{- $isOwners := include "fieldguard.isOwnersEntry" . | trim | nindent 16 }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -25,20 +43,10 @@ metadata:
     {{- end }}
 webhooks:
   - name: validate.fieldguard.dev
-    admissionReviewVersions: [v1]
-    failurePolicy: Ignore
-    sideEffects: NoneOnDryRun
-    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
-    clientConfig:
-      {{- /* Otherwise caBundle is left out, not empty, so that an upgrade keeps the injected one. */}}
-      {{- if eq .Values.tls.source "secret" }}
-      caBundle: {{ required "tls.secret.caBundle is needed when tls.source is secret" .Values.tls.secret.caBundle | b64enc }}
-      {{- end }}
-      service:
-        name: {{ $name }}
-        namespace: {{ .Release.Namespace | quote }}
-        path: /validate
-        port: {{ .Values.ports.webhook }}
+    {{- include "fieldguard.call" . | nindent 4 }}
+    {{- with $selectors }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
     rules:
       {{- range concat $guarded.namespaced $guarded.clusterScoped $resources .Values.webhook.extraRules }}
       - apiGroups: {{ toJson .apiGroups }}
@@ -88,3 +96,16 @@ webhooks:
               {{- end }})))
           && !request.userInfo.username.startsWith({{ toJson $guarded.exemptPrefix }})
           && !(request.userInfo.username in {{ toJson $guarded.exemptUsers }})
+  {{- if $selectors }}
+  {{- /* A selector may hide the canary, which would then report an outage that is none. */}}
+  - name: canary.fieldguard.dev
+    {{- include "fieldguard.call" . | nindent 4 }}
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: canary
+        expression: object.metadata.?name.orValue("") == "fieldguard-canary"
+  {{- end }}

@@ -212,6 +212,44 @@ fn another_name_is_that_of_every_object() {
 }
 
 #[test]
+fn the_canary_gets_a_webhook_of_its_own_only_beside_a_selector() {
+    let selector = json!({"matchLabels": {"guarded": "true"}});
+    let webhooks = |helm, flags: &str| {
+        let kind = "ValidatingWebhookConfiguration";
+        let registration = rendered_object_with(helm, flags, kind, "fieldguard");
+        registration["webhooks"].as_array().unwrap().clone()
+    };
+    for helm in HELMS {
+        for key in ["namespaceSelector", "objectSelector"] {
+            let empty = format!("--set-json webhook.{key}.matchExpressions=[]");
+            assert_eq!(webhooks(helm, &empty), webhooks(helm, ""));
+
+            let both = webhooks(helm, &format!("--set-json webhook.{key}={selector}"));
+            assert_eq!(both[0][key], selector);
+            assert_eq!(both[1]["name"], "canary.fieldguard.dev");
+            for same in ["clientConfig", "failurePolicy", "timeoutSeconds"] {
+                assert_eq!(both[0][same], both[1][same]);
+            }
+        }
+    }
+}
+
+/// `--reuse-values` gives an upgrade only the keys that the installed chart had.
+#[test]
+fn the_values_of_an_older_release_render_as_the_defaults_do() {
+    let enabled = "--set monitoring.serviceMonitor.enabled=true";
+    let without_newer_keys = format!(
+        "{enabled} --set image.digest=null,commonLabels=null,extraEnv=null,fullnameOverride=null \
+         --set webhook.namespaceSelector=null,webhook.objectSelector=null \
+         --set monitoring.serviceMonitor.relabelings=null \
+         --set monitoring.serviceMonitor.metricRelabelings=null"
+    );
+    for helm in HELMS {
+        assert_eq!(rendered_objects(helm, &without_newer_keys), rendered_objects(helm, enabled));
+    }
+}
+
+#[test]
 fn bad_values_are_refused_by_name() {
     let guard_pods =
         "--set webhook.extraRules[0].apiGroups={a},webhook.extraRules[0].resources={pods}";
@@ -234,6 +272,7 @@ fn bad_values_are_refused_by_name() {
             ("--set image.digest=0a0a", "digest"),
             ("--set extraEnv[0].name=A,extraEnv[0].value=1", "extraEnv"),
             ("--set fullnameOverride=Guard.1", "fullnameOverride"),
+            ("--set webhook.objectSelector.team=a", "objectSelector"),
             (guard_pods, "extraRules"),
             ("--kube-version 1.29.0", "kubeVersion"),
         ] {
