@@ -132,8 +132,14 @@ fn an_image_is_named_by_its_tag_its_digest_or_both() {
     for helm in HELMS {
         for (values, image) in [
             ("image.tag=".to_owned(), format!("fieldguard:{version}")),
-            (format!("image.digest={digest}"), format!("fieldguard@{digest}")),
-            (format!("image.digest={digest},image.tag=v2"), format!("fieldguard:v2@{digest}")),
+            (
+                format!("image.digest={digest}"),
+                format!("fieldguard@{digest}"),
+            ),
+            (
+                format!("image.digest={digest},image.tag=v2"),
+                format!("fieldguard:v2@{digest}"),
+            ),
         ] {
             for container in containers(helm, &format!("--set {values}")) {
                 assert_eq!(container["image"], image);
@@ -145,7 +151,8 @@ fn an_image_is_named_by_its_tag_its_digest_or_both() {
 #[test]
 fn extra_variables_are_added_and_replace_the_charts_own() {
     let region = json!({"name": "AWS_REGION", "value": "us-east-2"});
-    let proxy = json!({"name": "HTTPS_PROXY", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}});
+    let proxy =
+        json!({"name": "HTTPS_PROXY", "valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}});
     let no_metadata = json!({"name": "AWS_EC2_METADATA_DISABLED", "value": "true"});
     let extra = json!([region, proxy]);
     for helm in HELMS {
@@ -174,7 +181,14 @@ fn common_labels_are_on_everything_and_in_no_selector() {
         for object in rendered_objects(helm, &flags) {
             let spec = &object["spec"];
             let kind = object["kind"].as_str().unwrap();
-            assert_labelled(&object, if kind == "ServiceMonitor" { "scrapers" } else { "platform" });
+            assert_labelled(
+                &object,
+                if kind == "ServiceMonitor" {
+                    "scrapers"
+                } else {
+                    "platform"
+                },
+            );
             assert!(!spec["selector"].to_string().contains("team"), "{object}");
             match kind {
                 "Deployment" => assert_labelled(&spec["template"], "pods"),
@@ -245,7 +259,10 @@ fn the_values_of_an_older_release_render_as_the_defaults_do() {
          --set monitoring.serviceMonitor.metricRelabelings=null"
     );
     for helm in HELMS {
-        assert_eq!(rendered_objects(helm, &without_newer_keys), rendered_objects(helm, enabled));
+        assert_eq!(
+            rendered_objects(helm, &without_newer_keys),
+            rendered_objects(helm, enabled)
+        );
     }
 }
 
