@@ -5,27 +5,6 @@ use serde_json::{Value, json};
 use crate::edits::*;
 use crate::lab::*;
 
-/// An enforcing guard with a ledger, once it has read AWS.
-fn guard_reading(lab: &Lab, eks: &Eks) -> Guard {
-    let mut command = isolated(binary());
-    command.envs(eks.environment());
-    let kubeconfig = format!("--kubeconfig={}", lab.kubeconfig());
-    let arguments = [
-        &kubeconfig,
-        "--namespace=fieldguard",
-        "--mode=enforce",
-        "--aws",
-        "--cluster",
-        CLUSTER,
-    ];
-    let guard = Guard::start_as(command, lab.folder(), lab.hook_port, &arguments);
-    lab.register(lab.hook_port, "/validate");
-    wait_for("the registration", || lab.reaches_a_guard());
-    lab.count_reviews_of([&guard]);
-    guard.wait_for_metric("aws_stale", 0.0);
-    guard
-}
-
 fn fargate(name: &str) -> Value {
     let mut mapping = node(name);
     mapping["username"] = json!("system:node:{{SessionName}}");
@@ -45,7 +24,7 @@ fn a_role_in_use_keeps_its_mapping_until_the_printed_entry_exists() {
             .fargate_profiles
             .insert("jobs".to_owned(), arn("role/jobs"));
     }
-    let guard = guard_reading(&lab, &eks);
+    let guard = lab.guard_reading(&eks, "mode: enforce");
     let all = [node("nodes"), node("web"), fargate("jobs")];
     let terraform = |entries: &[Value]| apply_roles(&lab, "Terraform", entries);
     terraform(&all).silent();
@@ -75,7 +54,7 @@ fn a_role_in_use_keeps_its_mapping_until_the_printed_entry_exists() {
 fn nothing_is_refused_once_aws_says_that_aws_auth_is_not_read() {
     let lab = Lab::start();
     let eks = Eks::start();
-    let _guard = guard_reading(&lab, &eks);
+    let _guard = lab.guard_reading(&eks, "mode: enforce");
     apply_roles(&lab, "Terraform", &[node("nodes"), dev_role()]).silent();
     let drop_nodes = || apply_roles(&lab, "Terraform", &[dev_role()]);
     drop_nodes().denied("aws-auth-lockout", &arn("role/nodes"));

@@ -1,9 +1,11 @@
 //! Putting a guard in the path of a lab's writes.
 
+use std::process::Command;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
-use super::{ADMIN, Guard, Lab, Outcome, wait_for};
+use super::{ADMIN, CLUSTER, Eks, Guard, Lab, Outcome, binary, isolated, wait_for};
 
 /// The collection of ValidatingWebhookConfigurations.
 pub const REGISTRATIONS: &str =
@@ -12,21 +14,35 @@ pub const REGISTRATIONS: &str =
 impl Lab {
     /// Starts a guard with this policy and no ledger, and puts it in the path of writes.
     pub fn guard(&self, policy: &str) -> Guard {
-        self.registered_guard(policy, &[])
+        self.registered_guard(isolated(binary()), policy, &[])
     }
 
     /// As [`Lab::guard`], but the guard joins the cluster, and so keeps a ledger.
     pub fn connected_guard(&self, policy: &str) -> Guard {
-        let kubeconfig = format!("--kubeconfig={}", self.kubeconfig());
-        let arguments = [&kubeconfig, "--namespace=fieldguard", "--registration=lab"];
-        self.registered_guard(policy, &arguments)
+        self.joined_guard(isolated(binary()), policy, &[])
     }
 
-    fn registered_guard(&self, policy: &str, more_arguments: &[&str]) -> Guard {
+    /// As [`Lab::connected_guard`], once the guard has read AWS too.
+    pub fn guard_reading(&self, eks: &Eks, policy: &str) -> Guard {
+        let mut command = isolated(binary());
+        command.envs(eks.environment());
+        let guard = self.joined_guard(command, policy, &["--aws", "--cluster", CLUSTER]);
+        guard.wait_for_metric("aws_stale", 0.0);
+        guard
+    }
+
+    fn joined_guard(&self, command: Command, policy: &str, more_arguments: &[&str]) -> Guard {
+        let kubeconfig = format!("--kubeconfig={}", self.kubeconfig());
+        let mut arguments = vec![&kubeconfig, "--namespace=fieldguard", "--registration=lab"];
+        arguments.extend(more_arguments);
+        self.registered_guard(command, policy, &arguments)
+    }
+
+    fn registered_guard(&self, command: Command, policy: &str, more_arguments: &[&str]) -> Guard {
         let policy_file = self.file("policy.yaml", policy);
         let mut arguments = vec!["--policy", &policy_file];
         arguments.extend(more_arguments);
-        let guard = Guard::start(self.folder(), self.hook_port, &arguments);
+        let guard = Guard::start_as(command, self.folder(), self.hook_port, &arguments);
         self.register(self.hook_port, "/validate");
         wait_for("the registration", || self.reaches_a_guard());
         self.count_reviews_of([&guard]);
