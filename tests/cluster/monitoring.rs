@@ -4,11 +4,15 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::edits::apply_roles;
+use crate::edits::{apply_roles, settle};
 use crate::lab::*;
 
 const DASHBOARD: &str = include_str!("../../charts/fieldguard/monitoring/dashboard.json");
 const ALERTS: &str = include_str!("../../charts/fieldguard/monitoring/alerts.yaml");
+
+fn dashboard() -> Value {
+    serde_json::from_str(DASHBOARD).unwrap()
+}
 
 /// A Prometheus that scrapes one guard every second.
 struct Prometheus {
@@ -62,7 +66,7 @@ impl Prometheus {
     }
 }
 
-/// Two violations, a dry run of a third, and an unlock.
+/// A finding for each panel, a dry run of another, and an unlock.
 fn give_the_dashboard_something_to_show(lab: &Lab) {
     lab.kubectl("alice", SET_POD_ENI)
         .warned("owned-field", POD_ENI);
@@ -70,6 +74,13 @@ fn give_the_dashboard_something_to_show(lab: &Lab) {
         .warned("owned-object", AWS_NODE);
     let no_arn = json!({"username": "lost"});
     apply_roles(lab, "Terraform", &[node("nodes"), no_arn]).warned("aws-auth-invalid", "mapRoles");
+    apply_roles(lab, "Terraform", &[node("nodes"), node("batch")]).silent();
+    settle();
+    apply_roles(lab, "Terraform", &[node("nodes")])
+        .warned("aws-auth-protected", &arn("role/batch"));
+    let park = json!({"spec": {"template": {"spec": {"nodeSelector": {"parked": "true"}}}}});
+    lab.kubectl("alice", &format!("patch ds aws-node -p '{park}'"))
+        .warned("workload-override", "parked");
     lab.sh("fieldguard unlock ds/aws-node --for 1h --reason test")
         .succeeded();
 }
@@ -77,9 +88,8 @@ fn give_the_dashboard_something_to_show(lab: &Lab) {
 /// Runs each panel's queries, which must all give numbers. Returns `PANEL LABELS` for each series
 /// that is not zero.
 fn series_above_zero(prometheus: &Prometheus) -> Vec<String> {
-    let dashboard: Value = serde_json::from_str(DASHBOARD).unwrap();
     let mut above_zero = Vec::new();
-    for panel in dashboard["panels"].as_array().unwrap() {
+    for panel in dashboard()["panels"].as_array().unwrap() {
         for target in panel["targets"].as_array().into_iter().flatten() {
             let expression = target["expr"].as_str().unwrap();
             let answer = prometheus.query(expression);
@@ -99,7 +109,9 @@ fn series_above_zero(prometheus: &Prometheus) -> Vec<String> {
 #[test]
 fn every_dashboard_query_gets_data_from_a_real_prometheus() {
     let lab = Lab::start();
-    let guard = lab.connected_guard("mode: warn");
+    let eks = Eks::start();
+    let policy = format!("awsAuth: {{protect: ['{}']}}", arn("role/batch"));
+    let guard = lab.guard_reading(&eks, &policy);
     let prometheus = Prometheus::scraping(&lab, &guard);
     // `increase()` needs a scrape from before the findings.
     prometheus.wait_for("fieldguard_canary_reached == 1");
@@ -112,6 +124,9 @@ fn every_dashboard_query_gets_data_from_a_real_prometheus() {
         r#"2 {"rule":"owned-field","writer":"kubectl"}"#,
         r#"3 {"addon":"vpc-cni"}"#,
         r#"5 {"rule":"owned-field"}"#,
+        r#"21 {"writer":"terraform"}"#,
+        r#"22 {"addon":"vpc-cni"}"#,
+        r#"25 {"cluster":"lab"}"#,
     ] {
         let is_shown = shown.iter().any(|series| series == expected);
         assert!(is_shown, "{expected} is not in {shown:#?}");
@@ -119,8 +134,24 @@ fn every_dashboard_query_gets_data_from_a_real_prometheus() {
     let shows_the_dry_run = shown.iter().any(|series| series.contains("owned-object"));
     assert!(!shows_the_dry_run, "a dry run was counted");
 
+    let removed_mappings = &dashboard()["annotations"]["list"][1];
+    prometheus.wait_for(removed_mappings["expr"].as_str().unwrap());
+
     let metrics = guard.get("/metrics").succeeded().body;
     promtool(&["check", "metrics"], &metrics).succeeded();
+}
+
+#[test]
+fn the_dashboard_has_the_keys_that_grafanas_schema_requires() {
+    let dashboard = dashboard();
+    for key in ["schemaVersion", "templating", "annotations"] {
+        assert!(dashboard.get(key).is_some(), "{key}");
+    }
+    for annotation in dashboard["annotations"]["list"].as_array().unwrap() {
+        for key in ["name", "datasource", "enable", "iconColor"] {
+            assert!(annotation.get(key).is_some(), "{key}: {annotation}");
+        }
+    }
 }
 
 fn promtool(arguments: &[&str], input: &str) -> Outcome {
