@@ -158,7 +158,7 @@ impl Args {
             kubeconfig: self.kubeconfig.clone(),
             namespace: self.namespace.clone(),
             // With `hostNetwork`, or on a laptop, replicas can share a host name.
-            identity: format!("{}_{}", host_name().trim(), self.listen),
+            identity: format!("{}_{}", host_name(), self.listen),
             registration: self.registration.clone(),
             canary_interval: self.canary_interval.to_std(),
             authority: secret_and_service.map(|(secret, service)| AuthoritySettings {
@@ -172,8 +172,6 @@ impl Args {
 }
 
 fn host_name() -> String {
-    let from_kernel = |_| std::fs::read_to_string("/proc/sys/kernel/hostname");
-    std::env::var("HOSTNAME")
-        .or_else(from_kernel)
-        .unwrap_or_default()
+    let name = std::env::var_os("HOSTNAME").or_else(|| hostname::get().ok());
+    name.unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -1,6 +1,8 @@
 //! A file that a user names, or standard input.
 
+use std::fs::File;
 use std::io::Read;
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
@@ -49,5 +51,7 @@ pub(super) fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
 
 /// Whether standard input is a pipe or a file, not a terminal or /dev/null.
 pub fn is_input_piped() -> bool {
-    std::fs::metadata("/dev/stdin").is_ok_and(|input| !input.file_type().is_char_device())
+    let descriptor = std::io::stdin().as_fd().try_clone_to_owned();
+    let input = descriptor.and_then(|descriptor| File::from(descriptor).metadata());
+    input.is_ok_and(|input| !input.file_type().is_char_device())
 }
