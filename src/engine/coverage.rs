@@ -1,9 +1,23 @@
-//! Which namespaces with an add-on the installed guard does not watch.
+//! What there is to guard, and which of it the installed guard does not see.
 
 use std::collections::BTreeSet;
 
+use super::Context;
+use super::own_release::is_of_own_release;
 use crate::ledger::Ledger;
 use crate::model::glob::any_glob;
+use crate::model::object::StoredObject;
+
+/// An object that cannot be read counts, so that a write to it is named.
+pub fn is_owned(stored: &StoredObject, context: Context) -> bool {
+    let is_owned = stored.with_object(|object| {
+        let mut owners = context.policy.owners_of(&stored.target);
+        let has_owner = owners.any(|owner| owner.has_claim_in(object));
+        let is_remembered = context.record_of(object).is_some();
+        Ok((has_owner || is_remembered) && !is_of_own_release(&stored.target, object))
+    });
+    is_owned.unwrap_or(true)
+}
 
 /// `watched` are the patterns of the installed policy. For a guard that the chart did not install
 /// there are none to read, and its ledger shows where it has been. With neither, no guard is there.

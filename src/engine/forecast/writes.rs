@@ -10,8 +10,8 @@ use super::proposal::{Force, Intent, PlannedWrite, Sending};
 use super::unknowns::Unknowns;
 use crate::aws_auth::is_look_alike;
 use crate::engine::Context;
+use crate::engine::coverage::is_owned;
 use crate::engine::judge::{Verdict, judge};
-use crate::engine::own_release::is_of_own_release;
 use crate::engine::weigh::{Action, Weighed};
 use crate::model::json::Document;
 use crate::model::object::{ObjectRef, StoredObject, Unreadable};
@@ -212,17 +212,6 @@ impl<'a> Rehearsal<'a> {
         }
         Ok(findings)
     }
-}
-
-/// An object that cannot be read counts, so that a write to it is named.
-fn is_owned(stored: &StoredObject, context: Context) -> bool {
-    let is_owned = stored.with_object(|object| {
-        let mut owners = context.policy.owners_of(&stored.target);
-        let has_owner = owners.any(|owner| owner.has_claim_in(object));
-        let is_remembered = context.record_of(object).is_some();
-        Ok((has_owner || is_remembered) && !is_of_own_release(&stored.target, object))
-    });
-    is_owned.unwrap_or(true)
 }
 
 fn is_in_no_release(stored: &StoredObject) -> bool {
