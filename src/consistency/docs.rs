@@ -55,6 +55,7 @@ fn every_metric_is_documented() {
 fn every_alert_has_a_runbook() {
     let lines = include_str!("../../charts/fieldguard/monitoring/alerts.yaml").lines();
     for alert in lines.filter_map(|line| line.trim().strip_prefix("- alert: ")) {
-        assert!(MONITORING.contains(&format!("### {alert}\n")), "{alert}");
+        let runbooks = include_str!("../../docs/runbooks.md");
+        assert!(runbooks.contains(&format!("## {alert}\n")), "{alert}");
     }
 }
