@@ -90,8 +90,9 @@ impl<'a> Object<'a> {
         self.labels.text_at(key)
     }
 
-    pub fn label_keys(&self) -> impl Iterator<Item = Cow<'a, str>> {
-        self.labels.entries().filter_map(|(key, _)| key.as_str())
+    pub fn labels(&self) -> impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)> {
+        let entries = self.labels.entries();
+        entries.filter_map(|(key, value)| key.as_str().zip(value.as_str()))
     }
 
     /// The keys and texts of a ConfigMap's `data`.

@@ -133,8 +133,8 @@ fn owners_of(auth: &AuthCase, key: AuthKey) -> Vec<Author> {
 fn tool_behind(owner: &Author, object: Option<&Object>) -> Tool {
     let has_cdk_label = |object: &Object| {
         object
-            .label_keys()
-            .any(|key| key.starts_with(CDK_LABEL_PREFIX))
+            .labels()
+            .any(|(key, _)| key.starts_with(CDK_LABEL_PREFIX))
     };
     match owner.manager.as_str() {
         "Terraform" | "HashiCorp" => Tool::Terraform,
