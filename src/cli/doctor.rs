@@ -18,15 +18,16 @@ pub struct Args {
     /// The ValidatingWebhookConfiguration [default: found by its label]
     #[arg(long, value_name = "NAME")]
     registration: Option<String>,
+    /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let client = args.connection.open().await?.client;
+    let cluster = args.connection.open().await?;
     let registration = args.registration.as_deref();
     let namespace = args.namespace.as_deref();
-    let observations = observe(&client, registration, namespace, &Catalogue::built_in()).await?;
+    let observations = observe(&cluster, registration, namespace, &Catalogue::built_in()).await?;
     let diagnoses = diagnose(&observations);
     terminal::print(match args.output {
         TextOrJson::Text => render::doctor::text(&diagnoses),

@@ -6,7 +6,23 @@ use super::Context;
 use super::own_release::is_of_own_release;
 use crate::ledger::Ledger;
 use crate::model::glob::any_glob;
-use crate::model::object::StoredObject;
+use crate::model::object::{ObjectRef, StoredObject};
+
+/// The guarded objects of which the registration's selectors let no write reach the guard.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Unselected {
+    pub by_namespace: Vec<ObjectRef>,
+    /// Those of the rest that their own labels leave out.
+    pub by_labels: Vec<ObjectRef>,
+    /// A write to `/scale` has no labels, so an `objectSelector` that asks for one hides them all.
+    pub hides_scaling: bool,
+}
+
+impl Unselected {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
 
 /// An object that cannot be read counts, so that a write to it is named.
 pub fn is_owned(stored: &StoredObject, context: Context) -> bool {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::Context;
+use super::coverage::Unselected;
 use super::description::Description;
 use super::reach::Reach;
 use crate::addons::Catalogue;
@@ -118,6 +119,7 @@ pub enum Note {
     Unwatched(Vec<String>),
     /// These namespaces have objects of the policy's owners, and the installed guard does not watch them.
     OwnersUnwatched(Vec<String>),
+    Unselected(Unselected),
     /// The policy's `resources` has these, and the cluster has not.
     UndefinedKinds(Vec<ResourceName>),
     /// The policy ignores or disables this many findings.

@@ -7,7 +7,7 @@ use super::style::{green, red, yellow};
 use super::{Output, notes};
 use crate::engine::doctor::{
     CertificateDiagnosis, Diagnosis, ModeDiagnosis, NamespacesDiagnosis, ReachabilityDiagnosis,
-    RegistrationDiagnosis, ResourcesDiagnosis, ServiceDiagnosis, Status,
+    RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis, ServiceDiagnosis, Status,
 };
 use crate::model::printable::printable;
 
@@ -52,6 +52,20 @@ fn detail(diagnosis: &Diagnosis) -> String {
         Diagnosis::Mode(diagnosis) => mode(diagnosis),
         Diagnosis::Namespaces(diagnosis) => namespaces(diagnosis),
         Diagnosis::Resources(diagnosis) => resources(diagnosis),
+        Diagnosis::Selectors(diagnosis) => selectors(diagnosis),
+    }
+}
+
+fn selectors(diagnosis: &SelectorsDiagnosis) -> String {
+    match diagnosis {
+        SelectorsDiagnosis::HideNothing => "they hide no guarded object".to_owned(),
+        SelectorsDiagnosis::HideNothingIn(namespaces) => format!(
+            "they hide no guarded object in {}. The other namespaces were not checked, for lack \
+             of the right to list their objects",
+            namespaces.join(", ")
+        ),
+        SelectorsDiagnosis::Hide(unselected) => notes::unselected(unselected),
+        SelectorsDiagnosis::Unknown { error } => format!("not checked: {error}"),
     }
 }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::prose::{count, some_of};
 use super::{names, reach};
+use crate::engine::coverage::Unselected;
 use crate::engine::inventory::Note;
+use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
 use crate::model::resource_name::ResourceName;
 
@@ -30,6 +32,35 @@ pub fn undefined_kinds(names: &[ResourceName]) -> String {
     )
 }
 
+/// With no full stop.
+pub fn unselected(unselected: &Unselected) -> String {
+    let mut clauses = Vec::new();
+    for (selector, objects) in [
+        ("namespaceSelector", &unselected.by_namespace),
+        ("objectSelector", &unselected.by_labels),
+    ] {
+        if !objects.is_empty() {
+            clauses.push(format!("{selector} hides {}", hidden_objects(objects)));
+        }
+    }
+    if unselected.hides_scaling {
+        clauses.push("objectSelector hides every `kubectl scale`, which has no labels".to_owned());
+    }
+    format!(
+        "The registration's {}. Such writes pass unchecked in any mode. Unless that is meant, \
+         change the selector under `webhook` in the chart's values",
+        clauses.join("; its ")
+    )
+}
+
+/// aws-auth comes first, so that it is never among those that are only counted.
+fn hidden_objects(objects: &[ObjectRef]) -> String {
+    let mut sorted = Vec::from_iter(objects);
+    sorted.sort_by_key(|object| (!object.is_aws_auth(), *object));
+    let names = Vec::from_iter(sorted.iter().map(ToString::to_string));
+    some_of(&names, OBJECTS_SHOWN)
+}
+
 pub fn words_of(note: &Note) -> String {
     match note {
         Note::OnlyDump => "Only the objects in the dump were scanned.".to_owned(),
@@ -52,6 +83,7 @@ pub fn words_of(note: &Note) -> String {
              of edits there and judges no scaling. Add to `namespaces` in its policy, or make that [\"*\"].",
             some_of(namespaces, OBJECTS_SHOWN)
         ),
+        Note::Unselected(hidden) => unselected(hidden) + ".",
         Note::UndefinedKinds(names) => undefined_kinds(names) + ".",
         Note::Hidden(findings) => format!(
             "The policy hides {}, by `ignore` or a mode of `disabled`.",

@@ -11,7 +11,7 @@ use crate::model::write::User;
 use crate::policy::Policy;
 use crate::sources::aws::KnownTypes;
 use crate::sources::cluster::installation::Installation;
-use crate::sources::cluster::{inventory, targets};
+use crate::sources::cluster::{inventory, selectors, targets};
 use crate::sources::dump;
 use crate::sources::file::TextFile;
 
@@ -115,6 +115,9 @@ async fn read_cluster(
         inventory::add_named(&mut inventory, client, is_wanted).await?;
     }
     targets::add_to(&mut inventory, client, &proposal.writes, &kinds, catalogue).await;
+    if !proposal.writes.is_empty() {
+        selectors::note_unselected(&mut inventory, client, &installation, catalogue).await;
+    }
 
     if args.user.is_none() && !proposal.writes.is_empty() {
         circumstances.user = targets::own_user(client).await.unwrap_or_default();

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::ServiceName;
+use crate::engine::coverage::Unselected;
 use crate::model::canary::Greeting;
 use crate::model::resource_name::ResourceName;
 
@@ -19,6 +20,7 @@ pub enum Check {
     Mode,
     Namespaces,
     Resources,
+    Selectors,
 }
 
 /// How a check went.
@@ -42,6 +44,7 @@ pub enum Diagnosis {
     Mode(ModeDiagnosis),
     Namespaces(NamespacesDiagnosis),
     Resources(ResourcesDiagnosis),
+    Selectors(SelectorsDiagnosis),
 }
 
 impl Diagnosis {
@@ -54,6 +57,7 @@ impl Diagnosis {
             Self::Mode(_) => Check::Mode,
             Self::Namespaces(_) => Check::Namespaces,
             Self::Resources(_) => Check::Resources,
+            Self::Selectors(_) => Check::Selectors,
         }
     }
 
@@ -67,6 +71,7 @@ impl Diagnosis {
             Self::Namespaces(NamespacesDiagnosis::AllWatched) => Status::Ok,
             Self::Namespaces(_) => Status::Warning,
             Self::Resources(resources) => resources.status(),
+            Self::Selectors(selectors) => selectors.status(),
         }
     }
 }
@@ -247,6 +252,28 @@ impl ResourcesDiagnosis {
             Self::AllRegistered => Status::Ok,
             Self::Undefined(_) | Self::Unknown { .. } => Status::Warning,
             Self::Unregistered(_) => Status::Failed,
+        }
+    }
+}
+
+/// Whether the registration's selectors keep writes to a guarded object from the guard.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum SelectorsDiagnosis {
+    HideNothing,
+    /// Only these namespaces could be searched.
+    HideNothingIn(Vec<String>),
+    Hide(Unselected),
+    Unknown {
+        error: String,
+    },
+}
+
+impl SelectorsDiagnosis {
+    /// Hiding is what a selector is set for, so it does not fail `helm test`.
+    fn status(&self) -> Status {
+        match self {
+            Self::HideNothing => Status::Ok,
+            Self::HideNothingIn(_) | Self::Hide(_) | Self::Unknown { .. } => Status::Warning,
         }
     }
 }

@@ -9,12 +9,12 @@ use std::time::Duration;
 
 pub use diagnosis::{
     CertificateDiagnosis, Diagnosis, ModeDiagnosis, NamespacesDiagnosis, ReachabilityDiagnosis,
-    RegistrationDiagnosis, ResourcesDiagnosis, ServiceDiagnosis, Status,
+    RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis, ServiceDiagnosis, Status,
 };
 use jiff::Timestamp;
 pub use observations::{
-    Observations, Registration, Resources, SecretState, Service, ServiceName, ServiceState,
-    TlsSecret,
+    Observations, Registration, Resources, SecretState, Selection, Service, ServiceName,
+    ServiceState, TlsSecret,
 };
 
 use crate::model::canary::Greeting;
@@ -58,6 +58,8 @@ pub fn diagnose(seen: &Observations) -> Vec<Diagnosis> {
     );
     let resources = seen.resources.clone().map(check_resources);
     diagnoses.extend(resources.map(Diagnosis::Resources));
+    let selectors = seen.selection.clone().map(check_selectors);
+    diagnoses.extend(selectors.map(Diagnosis::Selectors));
     diagnoses
 }
 
@@ -187,5 +189,16 @@ fn check_resources(resources: Result<Resources, String>) -> ResourcesDiagnosis {
         Ok(seen) if !seen.undefined.is_empty() => ResourcesDiagnosis::Undefined(seen.undefined),
         Ok(_) => ResourcesDiagnosis::AllRegistered,
         Err(error) => ResourcesDiagnosis::Unknown { error },
+    }
+}
+
+fn check_selectors(selection: Result<Selection, String>) -> SelectorsDiagnosis {
+    match selection {
+        Ok(seen) if !seen.unselected.is_empty() => SelectorsDiagnosis::Hide(seen.unselected),
+        Ok(seen) => match seen.only_in {
+            Some(namespaces) => SelectorsDiagnosis::HideNothingIn(namespaces),
+            None => SelectorsDiagnosis::HideNothing,
+        },
+        Err(error) => SelectorsDiagnosis::Unknown { error },
     }
 }

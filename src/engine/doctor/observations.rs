@@ -3,6 +3,7 @@
 
 use jiff::Timestamp;
 
+use crate::engine::coverage::Unselected;
 use crate::model::canary::{Greeting, RoundTrip};
 use crate::model::resource_name::ResourceName;
 
@@ -20,6 +21,8 @@ pub struct Observations {
     pub unwatched: Option<Result<Vec<String>, String>>,
     /// None unless there is a registration, and an installed policy that has `resources`.
     pub resources: Option<Result<Resources, String>>,
+    /// None unless the registration has a selector.
+    pub selection: Option<Result<Selection, String>>,
     /// The time by which expiry is judged.
     pub now: Timestamp,
 }
@@ -37,6 +40,14 @@ pub struct Resources {
     /// The cluster has these, and the registration has not. Each is by its plural.
     pub unregistered: Vec<ResourceName>,
     pub undefined: Vec<ResourceName>,
+}
+
+/// What a search of the cluster found that the registration's selectors hide.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    pub unselected: Unselected,
+    /// The namespaces that were searched, if the reader may not list them all.
+    pub only_in: Option<Vec<String>>,
 }
 
 /// A ValidatingWebhookConfiguration, by its first webhook, and what that refers to.

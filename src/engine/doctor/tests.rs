@@ -4,7 +4,9 @@ use jiff::SignedDuration;
 
 use super::diagnosis::Check;
 use super::*;
+use crate::engine::coverage::Unselected;
 use crate::model::canary::RoundTrip;
+use crate::model::object::ObjectRef;
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 const NEXT_YEAR: Timestamp = Timestamp::constant(1_831_536_000, 0);
@@ -28,6 +30,7 @@ fn healthy() -> Observations {
         canary: answered("warn"),
         unwatched: None,
         resources: None,
+        selection: None,
         now: NOW,
     }
 }
@@ -332,5 +335,33 @@ fn an_add_on_in_a_namespace_that_is_not_watched_is_a_warning() {
         let mut seen = healthy();
         seen.unwatched = Some(unwatched);
         assert_diagnosed(&seen, Diagnosis::Namespaces(expected), status);
+    }
+}
+
+#[test]
+fn selectors_are_sound_only_if_a_whole_search_found_nothing_hidden() {
+    use SelectorsDiagnosis::{Hide, HideNothing, HideNothingIn, Unknown};
+    let searched = || vec!["kube-system".to_owned()];
+    let hidden = || Unselected {
+        by_labels: vec![ObjectRef::aws_auth()],
+        ..Unselected::default()
+    };
+    let in_part = |unselected| Selection {
+        unselected,
+        only_in: Some(searched()),
+    };
+    for (selection, expected, status) in [
+        (Ok(Selection::default()), HideNothing, Status::Ok),
+        (
+            Ok(in_part(Unselected::default())),
+            HideNothingIn(searched()),
+            Status::Warning,
+        ),
+        (Ok(in_part(hidden())), Hide(hidden()), Status::Warning),
+        (Err(error()), Unknown { error: error() }, Status::Warning),
+    ] {
+        let mut seen = healthy();
+        seen.selection = Some(selection);
+        assert_diagnosed(&seen, Diagnosis::Selectors(expected), status);
     }
 }

@@ -12,17 +12,19 @@ use rustls::client::danger::ServerCertVerifier;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 
 use super::installation::{Installation, is_registered, registrations};
-use super::{canary, discovery, elsewhere};
+use super::selectors::Selectors;
+use super::{canary, discovery, elsewhere, inventory};
 use crate::addons::Catalogue;
 use crate::engine::coverage::unwatched_namespaces;
 use crate::engine::doctor::{
-    DEFAULT_TIMEOUT_SECONDS, Observations, Registration, Resources, SecretState, Service,
-    ServiceName, ServiceState, TlsSecret, needs_secret,
+    DEFAULT_TIMEOUT_SECONDS, Observations, Registration, Resources, SecretState, Selection,
+    Service, ServiceName, ServiceState, TlsSecret, needs_secret,
 };
+use crate::engine::inventory::Note;
 use crate::model::kinds::Kind;
 use crate::model::resource_name::ResourceName;
 use crate::policy::Policy;
-use crate::sources::cluster::client::{CallError, call};
+use crate::sources::cluster::client::{CallError, ContextClient, call};
 use crate::sources::tls::{CA_CERTIFICATES_KEY, Validity, certificates_in, verifier_trusting};
 
 /// On the registration, set by the chart: the Secret that holds the CA or the serving certificate.
@@ -37,11 +39,12 @@ const SERVICE_NAME_LABEL: &str = "kubernetes.io/service-name";
 /// With no name, the registration is found by the chart's label. With no namespace, the canary goes
 /// to that of the registration's Service.
 pub async fn observe(
-    client: &Client,
+    cluster: &ContextClient,
     registration_name: Option<&str>,
     namespace: Option<&str>,
     catalogue: &Catalogue,
 ) -> Result<Observations, CallError> {
+    let client = &cluster.client;
     let webhook = find_webhook(client, registration_name).await?;
     let service = webhook.as_ref().and_then(Webhook::service);
     let namespace = namespace.or(service.map(|service| service.namespace.as_str()));
@@ -64,12 +67,17 @@ pub async fn observe(
         canary: canary.map_err(|error| error.to_string()),
         unwatched: unwatched.map_err(|error| format!("{error:#}")).transpose(),
         resources: None,
+        selection: None,
         now: Timestamp::now(),
     };
     if let Some(webhook) = webhook {
         if let Some(policy) = policy.filter(|policy| !policy.resources.is_empty()) {
             let resources = observe_resources(client, &policy, &webhook).await;
             seen.resources = Some(resources.map_err(|error| error.to_string()));
+        }
+        if let Some(selectors) = Selectors::of(&webhook.spec) {
+            let selection = observe_selection(cluster, &installation, &selectors, catalogue).await;
+            seen.selection = Some(selection.map_err(|error| error.to_string()));
         }
         seen.registration = Some(observe_registration(client, &webhook, &seen).await);
     }
@@ -112,7 +120,32 @@ async fn observe_resources(
     })
 }
 
-/// The first webhook of a registration.
+/// Finds the guarded objects as a scan does.
+async fn observe_selection(
+    cluster: &ContextClient,
+    installation: &Installation,
+    selectors: &Selectors,
+    catalogue: &Catalogue,
+) -> anyhow::Result<Selection> {
+    let client = &cluster.client;
+    let mut found = inventory::of_guard(cluster, installation, None, catalogue).await;
+    let kinds = inventory::guarded_kinds(&mut found, client).await;
+    inventory::add_objects(&mut found, client, &kinds, catalogue).await;
+    found.insist_on_what_the_guard_has();
+    if let Some(failure) = found.failures.pop() {
+        return Err(failure.into());
+    }
+    let only_in = found.notes.iter().find_map(|note| match note {
+        Note::OnlyPolicysNamespaces { namespaces, .. } => Some(namespaces.clone()),
+        _ => None,
+    });
+    Ok(Selection {
+        unselected: selectors.find_unselected(client, &found, catalogue).await?,
+        only_in,
+    })
+}
+
+/// The first webhook of a registration. Any other is the canary's.
 struct Webhook {
     registration_name: String,
     secret_name: Option<String>,

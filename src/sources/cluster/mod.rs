@@ -9,6 +9,7 @@ mod elsewhere;
 pub mod installation;
 pub mod inventory;
 pub mod scope;
+pub mod selectors;
 pub mod store;
 pub mod targets;
 pub mod unparsed;
