@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::lab::*;
 
-const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/fieldguard/deployments/fieldguard";
+const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/fieldguard/deployments";
 const NAMESPACE: &str = "/api/v1/namespaces/fieldguard";
 
 /// The items of a list that may be absent.
@@ -27,8 +27,15 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
+/// The `spec` of the one object in a collection, whatever the release has named it.
+fn only_spec(lab: &Lab, collection: &str) -> Value {
+    let mut objects = lab.get(collection).succeeded().json()["items"].take();
+    assert_eq!(items(&objects).count(), 1, "{objects}");
+    objects[0]["spec"].take()
+}
+
 pub fn pod_template(lab: &Lab) -> Value {
-    lab.get(DEPLOYMENT).succeeded().json()["spec"]["template"].take()
+    only_spec(lab, DEPLOYMENTS)["template"].take()
 }
 
 /// Writes the pod's volumes under `root` in the lab's folder, at their mount paths.
@@ -92,8 +99,8 @@ pub struct Pods {
 impl Pods {
     /// Starts all the replicas at once, and waits until the API server reaches one.
     pub fn start(lab: &Lab) -> Self {
-        let deployment = lab.get(DEPLOYMENT).succeeded().json()["spec"].take();
-        let service = lab.get(&format!("{NAMESPACE}/services/fieldguard")).json()["spec"].take();
+        let deployment = only_spec(lab, DEPLOYMENTS);
+        let service = only_spec(lab, &format!("{NAMESPACE}/services"));
         let pod = &deployment["template"]["spec"];
         let spec = &pod["containers"][0];
         let port_named = |name| &named(&spec["ports"], name)["containerPort"];

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::{
-    assert_enforces, ca_bundle, chart_path, install, install_enforcing, probe, uninstall_and_wipe,
+    assert_enforces, ca_bundle, chart_path, helm_test, install, install_enforcing, probe,
+    uninstall_and_wipe,
 };
 use crate::edits::apply_roles;
 use crate::kubelet::{self, Pods};
@@ -38,27 +39,6 @@ fn install_upgrade_outage_and_uninstall() {
 
 fn install_warning(lab: &Lab) {
     install_enforcing(lab, &format!("{WITH_OPTIONS} --set policy.mode=warn"));
-}
-
-/// Runs `helm test`, and its pod, whose outcome it returns.
-fn helm_test(lab: &Lab) -> Outcome {
-    let mut command = lab.shell("exec helm test fieldguard -n fieldguard");
-    let mut helm = Process::start(&mut command, lab.folder().join("helm-test.log"));
-    let url = "/api/v1/namespaces/fieldguard/pods/fieldguard-doctor";
-    wait_for("the test pod", || lab.get(url).ok);
-
-    let pod = lab.get(url).json();
-    let outcome = run(&mut kubelet::container(lab, &pod["spec"], "test"), "");
-    let phase = if outcome.ok { "Succeeded" } else { "Failed" };
-    let status = json!({"status": {"phase": phase}});
-    let status_url = format!("{url}/status");
-    lab.call("PATCH", &status_url, ADMIN, &[MERGE_PATCH], &status)
-        .succeeded();
-
-    let helm_passed = helm.child.wait().unwrap().success();
-    lab.remove(url);
-    assert_eq!(helm_passed, outcome.ok, "{}", helm.log());
-    outcome
 }
 
 fn the_pod_meets_the_restricted_standard(lab: &Lab) {

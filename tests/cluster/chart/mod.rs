@@ -4,12 +4,14 @@ mod certificates;
 mod custom_resources;
 mod guarding;
 mod lifecycle;
+mod renamed;
 mod rendering;
+mod selectors;
 
 use serde_json::{Value, json};
 
 use crate::lab::*;
-use crate::scenarios;
+use crate::{kubelet, scenarios};
 
 fn chart_path() -> String {
     repository().join("charts/fieldguard").display().to_string()
@@ -59,4 +61,27 @@ fn probe(lab: &Lab) -> Outcome {
 #[track_caller]
 fn assert_enforces(lab: &Lab) {
     probe(lab).denied("owned-field", ".data.Corefile");
+}
+
+/// Runs `helm test`, and its pod, whose outcome it returns.
+fn helm_test(lab: &Lab) -> Outcome {
+    let mut command = lab.shell("exec helm test fieldguard -n fieldguard");
+    let mut helm = Process::start(&mut command, lab.folder().join("helm-test.log"));
+    let pods = "/api/v1/namespaces/fieldguard/pods";
+    let first_pod = || lab.get(pods).json()["items"][0].clone();
+    wait_for("the test pod", || first_pod().is_object());
+
+    let pod = first_pod();
+    let url = format!("{pods}/{}", pod["metadata"]["name"].as_str().unwrap());
+    let outcome = run(&mut kubelet::container(lab, &pod["spec"], "test"), "");
+    let phase = if outcome.ok { "Succeeded" } else { "Failed" };
+    let status = json!({"status": {"phase": phase}});
+    let status_url = format!("{url}/status");
+    lab.call("PATCH", &status_url, ADMIN, &[MERGE_PATCH], &status)
+        .succeeded();
+
+    let helm_passed = helm.child.wait().unwrap().success();
+    lab.remove(&url);
+    assert_eq!(helm_passed, outcome.ok, "{}", helm.log());
+    outcome
 }
