@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::edits::{apply_roles, settle};
+use crate::edits::{apply_roles, patch_pod, settle};
 use crate::lab::*;
 
 const DASHBOARD: &str = include_str!("../../charts/fieldguard/monitoring/dashboard.json");
@@ -78,9 +78,13 @@ fn give_the_dashboard_something_to_show(lab: &Lab) {
     settle();
     apply_roles(lab, "Terraform", &[node("nodes")])
         .warned("aws-auth-protected", &arn("role/batch"));
-    let park = json!({"spec": {"template": {"spec": {"nodeSelector": {"parked": "true"}}}}});
-    lab.kubectl("alice", &format!("patch ds aws-node -p '{park}'"))
-        .warned("workload-override", "parked");
+    patch_pod(
+        lab,
+        "alice",
+        "ds aws-node",
+        json!({"nodeSelector": {"parked": "true"}}),
+    )
+    .warned("workload-override", "parked");
     lab.sh("fieldguard unlock ds/aws-node --for 1h --reason test")
         .succeeded();
 }
