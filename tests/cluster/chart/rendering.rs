@@ -297,3 +297,26 @@ fn bad_values_are_refused_by_name() {
         }
     }
 }
+
+#[test]
+fn the_readme_is_made_from_a_comment_on_every_value() {
+    let mut command = Command::new(tool("helm-docs"));
+    command.args([
+        "--dry-run",
+        "--sort-values-order=file",
+        "--chart-search-root",
+        &chart_path(),
+    ]);
+    let made = run(&mut command, "").succeeded().body;
+    let is_current = made == include_str!("../../../charts/fieldguard/README.md");
+    assert!(
+        is_current,
+        "the chart's README is out of date; run `make docs`"
+    );
+
+    let values = Vec::from_iter(made.lines().filter(|line| line.starts_with("| `")));
+    assert!(!values.is_empty());
+    for value in values {
+        assert!(value.ends_with(". |"), "it has no comment: {value}");
+    }
+}
