@@ -1,8 +1,9 @@
 PREFIX ?= $(HOME)/.cargo
 # Seconds for each of the seven readers.
 FUZZ_SECONDS ?= 600
+TOOLS := $(or $(FIELDGUARD_TOOLS),target/tools)
 
-.PHONY: demo test lint bench fuzz install
+.PHONY: demo test lint docs screenshot bench fuzz install
 
 demo:
 	tests/install-tools control-plane
@@ -13,14 +14,29 @@ test:
 	tests/install-tools control-plane test
 	cargo test --locked
 	cargo rustc --locked --bin fieldguard -- -C target-feature=+crt-static -C strip=symbols -C link-arg=-Wl,-T,$(CURDIR)/layout.ld
-	cp "$${CARGO_TARGET_DIR:-target}/debug/fieldguard" "$${FIELDGUARD_TOOLS:-target/tools}/fieldguard-static"
+	cp "$${CARGO_TARGET_DIR:-target}/debug/fieldguard" "$(TOOLS)/fieldguard-static"
 	cargo test --locked --test cluster -- --test-threads=2
+	cargo test --locked --test packages -- --test-threads=1
 
 lint:
+	tests/install-tools lint
 	cargo fmt --check
 	rustfmt --check --edition 2024 tests/fuzz/src/main.rs
+	"$(TOOLS)/actionlint" .github/workflows/*.yaml
+	"$(TOOLS)/cargo-deny" --locked check licenses bans sources
 	cargo check --locked
-	cargo clippy --locked --all-targets --test cluster -- -D warnings
+	cargo clippy --locked --all-targets --test cluster --test packages -- -D warnings
+
+# The two pages that are made from the source: the chart's README and the command reference.
+docs:
+	tests/install-tools docs
+	"$(TOOLS)/helm-docs" --sort-values-order=file --chart-search-root charts
+	INSTA_UPDATE=always cargo test --locked --test offline reference
+
+screenshot:
+	tests/install-tools control-plane browser
+	cargo build --locked --bin fieldguard --example screenshot
+	cargo run --locked --quiet --example screenshot
 
 # Measures the binary as the image has it: static, and with the image's profile and layout. It needs glibc 2.36.
 # make bench ONLY="cost api" runs some parts: size, cost, api, registration, scaling, ledger, scale, abuse, soak.

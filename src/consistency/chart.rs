@@ -78,3 +78,12 @@ fn a_values_file_is_known_by_the_charts_keys() {
         Policy::default()
     );
 }
+
+#[test]
+fn the_chart_has_the_binarys_version() {
+    let chart = include_str!("../../charts/fieldguard/Chart.yaml");
+    let chart: Value = serde_saphyr::from_str(chart).unwrap();
+    for key in ["version", "appVersion"] {
+        assert_eq!(chart[key], env!("CARGO_PKG_VERSION"), "{key}");
+    }
+}
