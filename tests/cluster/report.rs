@@ -1,7 +1,5 @@
 //! `report`, and its page in headless Chromium.
 
-use std::process::Command;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -24,29 +22,6 @@ fn the_report_says_whether_enforce_is_safe() {
     play_on(&Lab::start(), stories);
 }
 
-fn chromium(lab: &Lab) -> Command {
-    let is_installed = |name: &&str| Command::new(name).arg("--version").output().is_ok();
-    let mut names = ["chromium", "chromium-browser", "google-chrome"].into_iter();
-    let name = names.find(is_installed);
-    let mut browser = Command::new(name.expect("Chromium is missing; install it"));
-    browser.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--window-size=1300,900",
-        &format!("--user-data-dir={}/chromium", lab.folder().display()),
-    ]);
-    // Chromium's sandbox does not start as root.
-    if lab.sh("id -u").body.trim() == "0" {
-        browser.arg("--no-sandbox");
-    }
-    browser
-}
-
 /// Runs `script` in the page as a function's body, and returns what it returns.
 fn in_browser(lab: &Lab, page: &str, width: u32, script: &str) -> Value {
     let result = format!("btoa(JSON.stringify((() => {{ {script} }})()))");
@@ -57,7 +32,11 @@ fn in_browser(lab: &Lab, page: &str, width: u32, script: &str) -> Value {
         .replace("</body>", &format!("{probe}</body>"));
     let url = format!("file://{}", lab.file("page.html", &probed_page));
 
-    let dumped = run(chromium(lab).args(["--dump-dom", &url]), "");
+    let dumped = run(
+        lab.chromium()
+            .args(["--window-size=1300,900", "--dump-dom", &url]),
+        "",
+    );
     let dom = dumped.succeeded().body;
     let Some((_, rest)) = dom.split_once(">RESULT") else {
         panic!("the script did not finish: {dom}");

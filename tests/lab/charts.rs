@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use super::{ManagedAddon, addon};
 
+pub const CNI_ROLE: &str = "arn:aws:iam::111122223333:role/cni";
+
 /// A schema that takes these keys and no others.
 fn closed(properties: Value) -> Value {
     json!({"type": "object", "additionalProperties": false, "properties": properties})
@@ -70,6 +72,15 @@ pub fn cni_addon() -> ManagedAddon {
         "livenessProbeTimeoutSeconds": {}, "readinessProbeTimeoutSeconds": {},
     });
     ManagedAddon::new(chart, closed(keys))
+}
+
+/// vpc-cni with a role and one value, both of which a careless update would lose.
+pub fn cni_with_a_role() -> ManagedAddon {
+    ManagedAddon {
+        values: Some(r#"{"env":{"WARM_IP_TARGET":"5"}}"#.to_owned()),
+        role: Some(CNI_ROLE.to_owned()),
+        ..cni_addon()
+    }
 }
 
 /// CoreDNS, in a version that lacks `trafficDistribution`.

@@ -19,7 +19,6 @@ struct Stage {
 }
 
 const WITH_AWS: &str = "--aws --cluster lab";
-const CNI_ROLE: &str = "arn:aws:iam::111122223333:role/cni";
 
 fn play_all(stories: &[Story<Stage>]) {
     let lab = Lab::start();
@@ -57,14 +56,8 @@ impl Stage {
         self.eks.state().addons.install(name, addon);
     }
 
-    /// vpc-cni with a role and one value.
     fn install_cni(&self) {
-        let addon = ManagedAddon {
-            values: Some(r#"{"env":{"WARM_IP_TARGET":"5"}}"#.to_owned()),
-            role: Some(CNI_ROLE.to_owned()),
-            ..cni_addon()
-        };
-        self.install("vpc-cni", addon);
+        self.install("vpc-cni", cni_with_a_role());
     }
 
     fn addon(&self, name: &str) -> ManagedAddon {
