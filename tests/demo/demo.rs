@@ -5,20 +5,27 @@ mod lab;
 
 use std::io::{IsTerminal, stdin, stdout};
 
+use serde_json::json;
+
 use lab::*;
 
 fn main() {
     println!(
-        "Starting etcd and kube-apiserver on loopback, with EKS-like add-ons and an aws-auth..."
+        "Starting etcd, kube-apiserver and a stand-in for the EKS API on loopback, with add-ons \
+         and an aws-auth..."
     );
     let lab = Lab::start();
+    let eks = Eks::start_on(&lab);
+    eks.state().addons.install("vpc-cni", cni_with_a_role());
     let guard = set_the_scene(&lab);
     show_three_edits(&lab);
     show_terraform(&lab);
     show_an_unlock(&lab);
     show_a_scan(&lab);
+    show_a_plan(&lab);
+    show_a_fix(&lab, &eks);
     if stdin().is_terminal() && stdout().is_terminal() {
-        invite_to_play(&lab, &guard);
+        invite_to_play(&lab, &eks, &guard);
         wait_for_enter_or_interrupt();
     }
 }
@@ -42,13 +49,17 @@ fn set_the_scene(lab: &Lab) -> Guard {
 
 /// Prints a caption and a command, runs the command, and prints what came of it.
 fn show(lab: &Lab, caption: &str, command: &str) -> Outcome {
+    show_with(caption, command, || lab.sh(command))
+}
+
+fn show_with(caption: &str, command: &str, run: impl FnOnce() -> Outcome) -> Outcome {
     if stdout().is_terminal() {
         println!("\n\x1b[1m# {caption}\x1b[0m");
     } else {
         println!("\n# {caption}");
     }
     println!("$ {command}");
-    let outcome = lab.sh(command);
+    let outcome = run();
     print!("{}{}", outcome.message, outcome.body);
     outcome
 }
@@ -60,9 +71,9 @@ fn show_three_edits(lab: &Lab) {
     let restart = "kubectl rollout restart ds/aws-node";
     show(lab, "A fair write passes.", restart).silent();
 
-    let risky = "kubectl set env ds/aws-node -c aws-node WARM_IP_TARGET=5";
+    let risky = "kubectl set env ds/aws-node -c aws-node MINIMUM_IP_TARGET=10";
     show(lab, "A risky one gets advice.", risky)
-        .warned("unmanaged-setting", &env_value("WARM_IP_TARGET"));
+        .warned("unmanaged-setting", &env_value("MINIMUM_IP_TARGET"));
 }
 
 fn show_terraform(lab: &Lab) {
@@ -88,14 +99,46 @@ fn show_a_scan(lab: &Lab) {
     show(lab, "What the next add-on update would hit.", scan).prints(1, &[POD_ENI]);
 }
 
-fn invite_to_play(lab: &Lab, guard: &Guard) {
+/// No AWS provider is installed, so the plan is written here in the form that it prints.
+fn show_a_plan(lab: &Lab) {
+    let values = json!({"configuration_values": cni_with_a_role().values});
+    let upgrade = addon_upgrade("vpc-cni", values.clone(), values);
+    lab.file("plan.json", &plan_of(&[upgrade]));
+    let caption = "A Terraform plan that upgrades the add-on is stopped before the merge.";
+    show(lab, caption, "fieldguard check plan.json").prints(1, &["[addon-update]", POD_ENI]);
+}
+
+fn show_a_fix(lab: &Lab, eks: &Eks) {
+    let caption = "The update that keeps the edits, with the role and the values that EKS has.";
+    let fix = "fieldguard fix vpc-cni --aws --cluster lab --format terraform";
+    let kept = [
+        CNI_ROLE,
+        "WARM_IP_TARGET",
+        "MINIMUM_IP_TARGET",
+        "ENABLE_POD_ENI",
+    ];
+    show_with(caption, fix, || {
+        run(lab.shell(fix).envs(eks.environment()), "")
+    })
+    .prints(0, &kept);
+}
+
+fn invite_to_play(lab: &Lab, eks: &Eks, guard: &Guard) {
     let programs = [tool("kubectl"), binary()];
     let folders = programs.map(|program| program.parent().unwrap().display().to_string());
     let path = folders.join(":");
-    let kubeconfig = lab.kubeconfig();
+    let mut variables = eks.environment();
+    variables.push(("KUBECONFIG", lab.kubeconfig()));
+    let exports = variables
+        .iter()
+        .map(|(name, value)| format!("export {name}='{value}'\n"));
+    let script = String::from_iter(exports)
+        + &format!("export PATH='{path}':\"$PATH\"\nunset AWS_PROFILE AWS_SESSION_TOKEN\n");
     let policy = lab.folder().join("policy.yaml");
-    println!("\nThe cluster stays up. In another terminal:\n");
-    println!("  export KUBECONFIG={kubeconfig} PATH={path}:$PATH\n");
+    println!(
+        "\nThe cluster stays up. This points another terminal at it, and --aws at the stand-in:\n"
+    );
+    println!("  . {}\n", lab.file("environment.sh", &script));
     println!("Policy, reloaded live: {}", policy.display());
     println!("Metrics: http://{}/metrics", guard.ops);
     println!("Press Enter to stop.");
