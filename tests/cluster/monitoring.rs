@@ -84,7 +84,7 @@ fn give_the_dashboard_something_to_show(lab: &Lab) {
         "ds aws-node",
         json!({"nodeSelector": {"parked": "true"}}),
     )
-    .warned("workload-override", "parked");
+    .warned("workload-override", ".spec.template.spec.nodeSelector");
     lab.sh("fieldguard unlock ds/aws-node --for 1h --reason test")
         .succeeded();
 }
