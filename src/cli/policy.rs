@@ -24,6 +24,7 @@ enum Command {
         /// A policy, or a Helm values file that holds one; - is standard input
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
+        /// The form of the output
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: TextOrJson,
     },

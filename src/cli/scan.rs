@@ -33,6 +33,7 @@ pub struct Args {
     /// its values too
     #[arg(long, value_name = "FILE", conflicts_with_all = ["output", "all_contexts"])]
     explain: Option<PathBuf>,
+    /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
 }

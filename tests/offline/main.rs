@@ -18,6 +18,7 @@ mod commands;
 mod connecting;
 mod fix;
 mod policy_lint;
+mod reference;
 mod serve;
 mod serve_aws;
 mod snapshots;

@@ -267,23 +267,8 @@ fn check() {
 }
 
 #[test]
-fn help_and_schema() {
-    let commands = [
-        "--help",
-        "serve --help",
-        "check --help",
-        "scan --help",
-        "fix --help",
-        "report --help",
-        "aws-auth --help",
-        "aws-auth lint --help",
-        "aws-auth access-entries --help",
-        "unlock --help",
-        "release --help",
-        "doctor --help",
-        "schema",
-    ];
-    assert_snapshot!(transcript(&commands, "", &[]));
+fn schema() {
+    assert_snapshot!(transcript(&["schema"], "", &[]));
 }
 
 #[test]

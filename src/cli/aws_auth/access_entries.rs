@@ -27,6 +27,7 @@ pub struct Args {
     /// Read a manifest or dump instead of the cluster; - is standard input
     #[arg(short, long)]
     file: Option<PathBuf>,
+    /// The tool to print them for
     #[arg(long, short = 'o', default_value = "aws-cli")]
     format: Format,
     #[command(flatten)]

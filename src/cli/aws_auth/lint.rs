@@ -34,6 +34,7 @@ pub struct Args {
     /// Who would write over that version [default: the owner of the key that changes]
     #[arg(long, value_name = "NAME", requires = "against")]
     field_manager: Option<String>,
+    /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
 }

@@ -40,6 +40,7 @@ enum Command {
     Show(show::Args),
     /// List the last 20 versions, with the mappings that each gained and lost
     History {
+        /// The form of the output
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: TextOrJson,
     },

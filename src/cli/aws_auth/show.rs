@@ -23,6 +23,7 @@ pub struct Args {
     /// Read a manifest or dump instead of the cluster; - is standard input
     #[arg(short, long)]
     file: Option<PathBuf>,
+    /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
     #[command(flatten)]

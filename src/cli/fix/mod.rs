@@ -33,6 +33,7 @@ pub struct Args {
     /// The version to move to [default: the one that it has]
     #[arg(long, value_name = "VERSION")]
     addon_version: Option<String>,
+    /// The tool to print the update for; json is the bare values
     #[arg(long, short = 'o', default_value = "json")]
     format: Format,
     #[command(flatten)]
