@@ -1,10 +1,14 @@
 //! The docs against the binary.
 
-use serde_json::json;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use crate::addons::Catalogue;
 use crate::daemon::metrics::Metrics;
+use crate::ledger::tally::Tally;
+use crate::ledger::{AuthLedger, Baseline, Records};
 use crate::model::rule::Rule;
 use crate::policy::Policy;
 
@@ -58,4 +62,25 @@ fn every_alert_has_a_runbook() {
         let runbooks = include_str!("../../docs/runbooks.md");
         assert!(runbooks.contains(&format!("## {alert}\n")), "{alert}");
     }
+}
+
+/// What would be stored after reading `stored` as a `T`.
+fn stored_again<T: Serialize + DeserializeOwned>(stored: &Value) -> Value {
+    json!(serde_json::from_str::<T>(&stored.to_string()).unwrap())
+}
+
+#[test]
+fn the_examples_of_the_ledger_are_in_its_stored_form() {
+    let blocks = include_str!("../../docs/ledger-format.md").split("```json\n");
+    let examples: Vec<Value> = blocks
+        .skip(1)
+        .map(|block| serde_json::from_str(block.split_once("```").unwrap().0).unwrap())
+        .collect();
+    let [page, baseline, aws_auth, tally] = &examples[..] else {
+        panic!("the page has {} examples", examples.len());
+    };
+    assert_eq!(stored_again::<Records>(page), *page);
+    assert_eq!(stored_again::<Baseline>(baseline), *baseline);
+    assert_eq!(stored_again::<AuthLedger>(aws_auth), *aws_auth);
+    assert_eq!(stored_again::<Tally>(tally), *tally);
 }

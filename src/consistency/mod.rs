@@ -3,3 +3,4 @@
 mod chart;
 mod docs;
 mod layers;
+mod links;
