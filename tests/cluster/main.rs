@@ -24,6 +24,7 @@ mod gitops;
 mod image;
 mod kubelet;
 mod ledger;
+mod manual;
 mod model;
 mod monitoring;
 mod policy;
