@@ -14,7 +14,7 @@ image:
 imagePullSecrets: []
 
 # -- The name of the chart's objects, in place of one made from the release's name. The ServiceAccount is renamed too,
-# so an IAM role must trust the new name.
+# so an IAM role or a Pod Identity association must know the new name.
 fullnameOverride: ""
 # -- Labels for every object of the chart, and for the pods. They cannot replace the chart's own, and no selector uses them.
 commonLabels: {}
