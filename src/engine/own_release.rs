@@ -11,8 +11,8 @@ const FULL_NAME_LABEL: &str = "fieldguard.dev/fullname";
 /// Helm's record of a release. It is a Secret unless `HELM_DRIVER` says otherwise.
 const HELM_RECORD_PREFIX: &str = "sh.helm.release.v1.";
 
-/// The chart gives every object both the label and such a name. A label alone could be put on
-/// anything, but no object can be renamed.
+/// The chart gives every object the label, and a name that has the word in it or is the overridden
+/// one. The name must fit too, so that labels which were copied to another object excuse nothing.
 pub(super) fn is_of_own_release(target: &ObjectRef, object: &Object) -> bool {
     // A record does not say which chart it is of, and the Secrets are never judged either.
     let is_helm_record = target.is_config_map() && target.name.starts_with(HELM_RECORD_PREFIX);
@@ -23,11 +23,12 @@ pub(super) fn is_of_own_release(target: &ObjectRef, object: &Object) -> bool {
     has_label && (target.name.contains(NAME) || has_overridden_name(target, object))
 }
 
-/// Here labels are all that there is to go by, so they never excuse what the guard is there for.
+/// Anyone can label an object with its own name, so this never excuses aws-auth or an object of EKS's.
 fn has_overridden_name(target: &ObjectRef, object: &Object) -> bool {
     let Some(full_name) = object.label(FULL_NAME_LABEL) else {
         return false;
     };
-    let fits = !full_name.is_empty() && target.name.starts_with(&*full_name);
+    let suffix = target.name.strip_prefix(&*full_name);
+    let fits = suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('-'));
     fits && !target.is_aws_auth() && !EKS.has_claim_in(object)
 }

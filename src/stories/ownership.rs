@@ -279,6 +279,7 @@ fn the_guards_own_release_under_another_name() {
     play([
         edited("its name is as labelled", of_helm("guard-policy", "guard")).passes(),
         edited("the labels were copied", of_helm("app", "guard")).finds(owned()),
+        edited("its name only starts alike", of_helm("guardian", "guard")).finds(owned()),
         edited("the label is empty", of_helm("app", "")).finds(owned()),
         edited("it is EKS's", eks_applies(&labelled("agent", "agent"))).finds(owned()),
     ]);
