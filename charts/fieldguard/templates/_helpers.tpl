@@ -35,19 +35,24 @@ fieldguard.dev/fullname: {{ quote $name }}
 
 {{/* Takes the root, a suffix for the name, and optionally more labels. */}}
 {{- define "fieldguard.metadata" -}}
-{{- $root := first . -}}
+{{- $root := first . }}
+{{- $moreLabels := dict }}
+{{- if eq (len .) 3 }}{{ $moreLabels = last . }}{{ end -}}
 name: {{ include "fieldguard.name" $root }}{{ index . 1 }}
 namespace: {{ $root.Release.Namespace | quote }}
 labels:
-  {{- include "fieldguard.labelsWith" (list $root (slice . 2 | first)) | nindent 2 }}
+  {{- include "fieldguard.labelsWith" (list $root $moreLabels) | nindent 2 }}
 {{- end }}
 
 {{- define "fieldguard.image" -}}
 {{- $image := .Values.image }}
+{{- $tag := $image.tag }}
 {{- /* A digest alone decides, so the default tag would only mislead beside one. */}}
-{{- $tag := $image.tag | default (ternary .Chart.AppVersion "" (empty $image.digest)) }}
-{{- $tagged := list $image.repository $tag | compact | join ":" -}}
-image: {{ list $tagged $image.digest | compact | join "@" | quote }}
+{{- if not (or $tag $image.digest) }}{{ $tag = .Chart.AppVersion }}{{ end }}
+{{- $reference := $image.repository }}
+{{- if $tag }}{{ $reference = printf "%s:%v" $reference $tag }}{{ end }}
+{{- if $image.digest }}{{ $reference = printf "%s@%s" $reference $image.digest }}{{ end -}}
+image: {{ quote $reference }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 securityContext:
   allowPrivilegeEscalation: false
