@@ -13,7 +13,7 @@ pub use diagnosis::{
 };
 use jiff::Timestamp;
 pub use observations::{
-    Observations, Registration, Resources, SecretState, Selection, Service, ServiceName,
+    Observations, Registration, Resources, SecretState, SelectorsEffect, Service, ServiceName,
     ServiceState, TlsSecret,
 };
 
@@ -58,7 +58,7 @@ pub fn diagnose(seen: &Observations) -> Vec<Diagnosis> {
     );
     let resources = seen.resources.clone().map(check_resources);
     diagnoses.extend(resources.map(Diagnosis::Resources));
-    let selectors = seen.selection.clone().map(check_selectors);
+    let selectors = seen.selectors.clone().map(check_selectors);
     diagnoses.extend(selectors.map(Diagnosis::Selectors));
     diagnoses
 }
@@ -192,8 +192,8 @@ fn check_resources(resources: Result<Resources, String>) -> ResourcesDiagnosis {
     }
 }
 
-fn check_selectors(selection: Result<Selection, String>) -> SelectorsDiagnosis {
-    match selection {
+fn check_selectors(effect: Result<SelectorsEffect, String>) -> SelectorsDiagnosis {
+    match effect {
         Ok(seen) if !seen.unselected.is_empty() => SelectorsDiagnosis::Hide(seen.unselected),
         Ok(seen) => match seen.only_in {
             Some(namespaces) => SelectorsDiagnosis::HideNothingIn(namespaces),

@@ -22,7 +22,7 @@ pub struct Observations {
     /// None unless there is a registration, and an installed policy that has `resources`.
     pub resources: Option<Result<Resources, String>>,
     /// None unless the registration has a selector.
-    pub selection: Option<Result<Selection, String>>,
+    pub selectors: Option<Result<SelectorsEffect, String>>,
     /// The time by which expiry is judged.
     pub now: Timestamp,
 }
@@ -44,7 +44,7 @@ pub struct Resources {
 
 /// What a search of the cluster found that the registration's selectors hide.
 #[derive(Debug, Clone, Default)]
-pub struct Selection {
+pub struct SelectorsEffect {
     pub unselected: Unselected,
     /// The namespaces that were searched, if the reader may not list them all.
     pub only_in: Option<Vec<String>>,

@@ -30,7 +30,7 @@ fn healthy() -> Observations {
         canary: answered("warn"),
         unwatched: None,
         resources: None,
-        selection: None,
+        selectors: None,
         now: NOW,
     }
 }
@@ -346,12 +346,12 @@ fn selectors_are_sound_only_if_a_whole_search_found_nothing_hidden() {
         by_labels: vec![ObjectRef::aws_auth()],
         ..Unselected::default()
     };
-    let in_part = |unselected| Selection {
+    let in_part = |unselected| SelectorsEffect {
         unselected,
         only_in: Some(searched()),
     };
-    for (selection, expected, status) in [
-        (Ok(Selection::default()), HideNothing, Status::Ok),
+    for (effect, expected, status) in [
+        (Ok(SelectorsEffect::default()), HideNothing, Status::Ok),
         (
             Ok(in_part(Unselected::default())),
             HideNothingIn(searched()),
@@ -361,7 +361,7 @@ fn selectors_are_sound_only_if_a_whole_search_found_nothing_hidden() {
         (Err(error()), Unknown { error: error() }, Status::Warning),
     ] {
         let mut seen = healthy();
-        seen.selection = Some(selection);
+        seen.selectors = Some(effect);
         assert_diagnosed(&seen, Diagnosis::Selectors(expected), status);
     }
 }

@@ -17,7 +17,7 @@ use super::{canary, discovery, elsewhere, inventory};
 use crate::addons::Catalogue;
 use crate::engine::coverage::unwatched_namespaces;
 use crate::engine::doctor::{
-    DEFAULT_TIMEOUT_SECONDS, Observations, Registration, Resources, SecretState, Selection,
+    DEFAULT_TIMEOUT_SECONDS, Observations, Registration, Resources, SecretState, SelectorsEffect,
     Service, ServiceName, ServiceState, TlsSecret, needs_secret,
 };
 use crate::engine::inventory::Note;
@@ -67,7 +67,7 @@ pub async fn observe(
         canary: canary.map_err(|error| error.to_string()),
         unwatched: unwatched.map_err(|error| format!("{error:#}")).transpose(),
         resources: None,
-        selection: None,
+        selectors: None,
         now: Timestamp::now(),
     };
     if let Some(webhook) = webhook {
@@ -76,8 +76,8 @@ pub async fn observe(
             seen.resources = Some(resources.map_err(|error| error.to_string()));
         }
         if let Some(selectors) = Selectors::of(&webhook.spec) {
-            let selection = observe_selection(cluster, &installation, &selectors, catalogue).await;
-            seen.selection = Some(selection.map_err(|error| error.to_string()));
+            let effect = observe_selectors(cluster, &installation, &selectors, catalogue).await;
+            seen.selectors = Some(effect.map_err(|error| error.to_string()));
         }
         seen.registration = Some(observe_registration(client, &webhook, &seen).await);
     }
@@ -121,12 +121,12 @@ async fn observe_resources(
 }
 
 /// Finds the guarded objects as a scan does.
-async fn observe_selection(
+async fn observe_selectors(
     cluster: &ContextClient,
     installation: &Installation,
     selectors: &Selectors,
     catalogue: &Catalogue,
-) -> anyhow::Result<Selection> {
+) -> anyhow::Result<SelectorsEffect> {
     let client = &cluster.client;
     let mut found = inventory::of_guard(cluster, installation, None, catalogue).await;
     let kinds = inventory::guarded_kinds(&mut found, client).await;
@@ -139,7 +139,7 @@ async fn observe_selection(
         Note::OnlyPolicysNamespaces { namespaces, .. } => Some(namespaces.clone()),
         _ => None,
     });
-    Ok(Selection {
+    Ok(SelectorsEffect {
         unselected: selectors.find_unselected(client, &found, catalogue).await?,
         only_in,
     })
