@@ -1,6 +1,6 @@
 //! What there is to guard, and which of it the installed guard does not see.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Context;
 use super::own_release::is_of_own_release;
@@ -19,12 +19,59 @@ pub struct Unselected {
 }
 
 impl Unselected {
+    /// `selects_labels` is the `objectSelector`.
+    pub fn among(
+        objects: &[StoredObject],
+        context: Context,
+        hidden_namespaces: &BTreeSet<String>,
+        selects_labels: impl Fn(&BTreeMap<String, String>) -> bool,
+    ) -> Self {
+        let is_guarded =
+            |stored: &&StoredObject| stored.target.is_aws_auth() || is_owned(stored, context);
+        let mut unselected = Self {
+            hides_scaling: !selects_labels(&BTreeMap::new()),
+            ..Self::default()
+        };
+        for stored in objects.iter().filter(is_guarded) {
+            if hidden_namespaces.contains(namespace_to_match(&stored.target)) {
+                unselected.by_namespace.push(stored.target.clone());
+            } else if !selects_labels(&labels_of(stored)) {
+                unselected.by_labels.push(stored.target.clone());
+            }
+        }
+        unselected
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
+
+    pub fn object_count(&self) -> usize {
+        self.by_namespace.len() + self.by_labels.len()
+    }
 }
 
-/// An object that cannot be read counts, so that a write to it is named.
+/// The API server matches a Namespace by its own labels, and hides no other cluster-scoped object.
+fn namespace_to_match(target: &ObjectRef) -> &str {
+    if target.group.is_empty() && target.kind == "Namespace" {
+        &target.name
+    } else {
+        &target.namespace
+    }
+}
+
+fn labels_of(stored: &StoredObject) -> BTreeMap<String, String> {
+    let labels = stored.with_object(|object| {
+        let pairs = object.labels();
+        Ok(pairs
+            .map(|(key, value)| (key.into_owned(), value.into_owned()))
+            .collect())
+    });
+    labels.unwrap_or_default()
+}
+
+/// Whether an owner holds a field of the object, or the ledger remembers that one did. An object
+/// that cannot be read counts too, so that a write to it is not passed over in silence.
 pub fn is_owned(stored: &StoredObject, context: Context) -> bool {
     let is_owned = stored.with_object(|object| {
         let mut owners = context.policy.owners_of(&stored.target);

@@ -120,6 +120,8 @@ pub enum Note {
     /// These namespaces have objects of the policy's owners, and the installed guard does not watch them.
     OwnersUnwatched(Vec<String>),
     Unselected(Unselected),
+    /// What the registration's selectors hide could not be found out. With the source's own message.
+    SelectorsUnknown(String),
     /// The policy's `resources` has these, and the cluster has not.
     UndefinedKinds(Vec<ResourceName>),
     /// The policy ignores or disables this many findings.

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::inventory::Note;
 use super::readiness::{RuleReadiness, Standing};
 use super::survey::Survey;
 use crate::ledger::tally::start_of_hour;
@@ -39,6 +40,8 @@ pub struct Overview {
     pub modes: BTreeSet<Mode>,
     /// The start of the last hour in which a review reached the guard.
     pub last_reached: Option<Timestamp>,
+    /// The guarded objects whose writes the registration's selectors keep from the guard.
+    pub hidden_by_selectors: usize,
     pub progress: Progress,
     /// The callers that enforce blocks, by their findings in the window, the most first.
     pub blocked: Vec<String>,
@@ -65,6 +68,7 @@ impl Overview {
             name: scan.source.clone(),
             modes,
             last_reached: survey.tally.latest_hour().map(start_of_hour),
+            hidden_by_selectors: scan.notes.iter().map(objects_hidden_by_selectors).sum(),
             progress: progress_of(&refusing, survey),
             blocked: callers_in_the_way(survey),
             drift: drift.filter(|finding| finding.is_violation()).count(),
@@ -85,6 +89,13 @@ impl Overview {
             self.complete,
             self.progress,
         )
+    }
+}
+
+fn objects_hidden_by_selectors(note: &Note) -> usize {
+    match note {
+        Note::Unselected(unselected) => unselected.object_count(),
+        _ => 0,
     }
 }
 

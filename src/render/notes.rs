@@ -84,6 +84,9 @@ pub fn words_of(note: &Note) -> String {
             some_of(namespaces, OBJECTS_SHOWN)
         ),
         Note::Unselected(hidden) => unselected(hidden) + ".",
+        Note::SelectorsUnknown(reason) => format!(
+            "It is not known whether a selector of the registration keeps any write from the guard: {reason}"
+        ),
         Note::UndefinedKinds(names) => undefined_kinds(names) + ".",
         Note::Hidden(findings) => format!(
             "The policy hides {}, by `ignore` or a mode of `disabled`.",

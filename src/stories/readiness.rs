@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::product::CATALOGUE;
-use crate::engine::inventory::{Failure, Inventory};
+use crate::engine::coverage::Unselected;
+use crate::engine::inventory::{Failure, Inventory, Note};
 use crate::engine::overview::{Overview, Progress};
 use crate::engine::survey::Survey;
 use crate::ledger::tally::{Tally, hour_of, start_of_hour};
@@ -200,4 +201,17 @@ fn the_page_asks_whether_enforce_is_safe_only_where_it_is_not_on() {
     assert!(page_of("warn").contains("<span>Is enforce safe?</span><b>Not yet</b>"));
     let enforced = page_of("enforce");
     assert!(enforced.contains("<b>Enforce is on</b>") && !enforced.contains("Is enforce safe?"));
+}
+
+#[test]
+fn a_cluster_whose_selectors_hide_objects_is_not_plainly_reached() {
+    let mut inventory = under("");
+    inventory.notes.push(Note::Unselected(Unselected {
+        by_namespace: vec![app()],
+        by_labels: vec![ObjectRef::config_map("platform", "agent")],
+        hides_scaling: false,
+    }));
+    let found = survey(&inventory, &tally("warn", &[]));
+    let summary = report::render(vec![found], Format::Summary, WEEK, NOW).unwrap();
+    assert!(summary.into_plain().contains("not for 2 objects"));
 }

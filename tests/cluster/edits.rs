@@ -107,3 +107,11 @@ pub fn wait_until_printed(lab: &Lab, command: &str, text: &str) {
     let what = format!("`{command}` to print {text}");
     wait_for(&what, || lab.sh(command).body.contains(text));
 }
+
+/// Into a file with the user's name.
+pub fn write_kubeconfig_of(lab: &Lab, user: &str) {
+    let config = std::fs::read_to_string(lab.kubeconfig()).unwrap();
+    let mut config: Value = serde_json::from_str(&config).unwrap();
+    config["users"][0]["user"]["as"] = json!(user);
+    lab.file(user, &config.to_string());
+}

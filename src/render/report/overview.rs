@@ -82,6 +82,9 @@ fn reached(overview: &Overview) -> String {
         (Progress::NotRead, _) => "-".to_owned(),
         (_, None) => "never".to_owned(),
         (Progress::NotReached, Some(hour)) => format!("not since {}", to_the_minute(hour)),
+        (_, Some(_)) if overview.hidden_by_selectors > 0 => {
+            format!("not for {}", count(overview.hidden_by_selectors, "object"))
+        }
         (_, Some(_)) => "yes".to_owned(),
     }
 }
@@ -120,7 +123,7 @@ fn tone(overview: &Overview) -> &'static str {
             "bad"
         }
         Progress::Disabled | Progress::TooEarly => "unsure",
-        _ if !overview.blocked.is_empty() => "unsure",
+        _ if !overview.blocked.is_empty() || overview.hidden_by_selectors > 0 => "unsure",
         Progress::Ready | Progress::RestReady | Progress::Enforced => "good",
     }
 }

@@ -1,6 +1,6 @@
 //! What the registration's `namespaceSelector` and `objectSelector` keep from the guard.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use k8s_openapi::api::admissionregistration::v1::ValidatingWebhook;
@@ -13,9 +13,8 @@ use kube::{Api, Client, ResourceExt};
 use super::client::{CallError, call};
 use super::installation::{Installation, registrations};
 use crate::addons::Catalogue;
-use crate::engine::coverage::{Unselected, is_owned};
+use crate::engine::coverage::Unselected;
 use crate::engine::inventory::{Inventory, Note};
-use crate::model::object::{ObjectRef, StoredObject};
 
 /// The two selectors of a webhook.
 pub(super) struct Selectors {
@@ -45,20 +44,12 @@ impl Selectors {
     ) -> Result<Unselected, CallError> {
         let hidden_namespaces = self.hidden_namespaces(client).await?;
         let context = inventory.context(catalogue, Timestamp::now());
-        let is_guarded =
-            |stored: &&StoredObject| stored.target.is_aws_auth() || is_owned(stored, context);
-        let mut unselected = Unselected {
-            hides_scaling: !self.object.matches(&BTreeMap::new()),
-            ..Unselected::default()
-        };
-        for stored in inventory.objects.iter().filter(is_guarded) {
-            if hidden_namespaces.contains(namespace_to_match(&stored.target)) {
-                unselected.by_namespace.push(stored.target.clone());
-            } else if !self.object.matches(&labels_of(stored)) {
-                unselected.by_labels.push(stored.target.clone());
-            }
-        }
-        Ok(unselected)
+        Ok(Unselected::among(
+            &inventory.objects,
+            context,
+            &hidden_namespaces,
+            |labels| self.object.matches(labels),
+        ))
     }
 
     async fn hidden_namespaces(&self, client: &Client) -> Result<BTreeSet<String>, CallError> {
@@ -74,57 +65,50 @@ impl Selectors {
     }
 }
 
-/// The API server matches a Namespace by its own labels, and hides no other cluster-scoped object.
-fn namespace_to_match(target: &ObjectRef) -> &str {
-    if target.group.is_empty() && target.kind == "Namespace" {
-        &target.name
-    } else {
-        &target.namespace
-    }
-}
-
-fn labels_of(stored: &StoredObject) -> BTreeMap<String, String> {
-    let labels = stored.with_object(|object| {
-        let pairs = object.labels();
-        Ok(pairs
-            .map(|(key, value)| (key.into_owned(), value.into_owned()))
-            .collect())
-    });
-    labels.unwrap_or_default()
-}
-
-/// Notes which of the inventory's objects the installed guard is not asked about. A reader who may
-/// not list registrations or namespaces gets no note, since no finding depends on it.
+/// Notes which of the inventory's objects the installed guard is not asked about.
 pub async fn note_unselected(
     inventory: &mut Inventory,
     client: &Client,
     installation: &Installation,
     catalogue: &Catalogue,
 ) {
-    let Some(selectors) = installed_selectors(client, installation).await else {
-        return;
+    let found = match installed_selectors(client, installation).await {
+        Ok(Some(selectors)) => {
+            selectors
+                .find_unselected(client, inventory, catalogue)
+                .await
+        }
+        Ok(None) => return,
+        // Few guards have selectors, and no command asks for this right, so a note would only nag.
+        Err(error) if error.is_forbidden() => return,
+        Err(error) => Err(error),
     };
-    if let Ok(unselected) = selectors
-        .find_unselected(client, inventory, catalogue)
-        .await
-        && !unselected.is_empty()
-    {
-        inventory.notes.push(Note::Unselected(unselected));
+    match found {
+        Ok(unselected) if unselected.is_empty() => {}
+        Ok(unselected) => inventory.notes.push(Note::Unselected(unselected)),
+        Err(error) => inventory
+            .notes
+            .push(Note::SelectorsUnknown(error.to_string())),
     }
 }
 
-async fn installed_selectors(client: &Client, installation: &Installation) -> Option<Selectors> {
+async fn installed_selectors(
+    client: &Client,
+    installation: &Installation,
+) -> Result<Option<Selectors>, CallError> {
     if !installation.is_found {
-        return None;
+        return Ok(None);
     }
     let calls_this_guard = |webhook: &&ValidatingWebhook| {
         let service = webhook.client_config.service.as_ref();
         service.is_some_and(|service| service.namespace == installation.namespace)
     };
-    let registrations = registrations(client).await.ok()?;
+    let registrations = registrations(client).await?;
     // Any later webhook is the canary's.
     let mut first_webhooks = registrations
         .iter()
         .filter_map(|registration| registration.webhooks.as_ref()?.first());
-    Selectors::of(first_webhooks.find(calls_this_guard)?)
+    Ok(first_webhooks
+        .find(calls_this_guard)
+        .and_then(Selectors::of))
 }

@@ -120,4 +120,30 @@ fn doctor_names_exactly_what_the_api_server_keeps_from_the_guard() {
         wait_until_printed(&lab, command, hides_aws_auth);
     }
     wait_for("the canaries", || pods.metric("canary_reached") == 2.0);
+    wait_until_printed(&lab, "fieldguard report -o summary", "not for 6 objects");
+    a_reader_of_no_namespaces_is_told_so(&lab);
+
+    install_with(&lab, &json!({}));
+    wait_for("every write to be checked again", || {
+        unchecked_writes(&lab, &guarded).is_empty()
+    });
+    let doctor = lab.sh("fieldguard doctor -o json").succeeded().json();
+    let checks = doctor["checks"].as_array().unwrap();
+    assert!(checks.iter().all(|check| check["check"] != "selectors"));
+}
+
+fn a_reader_of_no_namespaces_is_told_so(lab: &Lab) {
+    let kinds = "validatingwebhookconfigurations,configmaps";
+    for command in [
+        format!("create clusterrole reader --verb get,list --resource {kinds}"),
+        "create clusterrolebinding reader --clusterrole reader --user reader".to_owned(),
+    ] {
+        lab.kubectl(ADMIN, &command).succeeded();
+    }
+    write_kubeconfig_of(lab, "reader");
+    wait_until_printed(
+        lab,
+        "fieldguard scan --kubeconfig reader",
+        "keeps any write from the guard: namespaces is forbidden",
+    );
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{real_conflicts, renamed, scanned};
+use crate::edits::write_kubeconfig_of;
 use crate::lab::*;
 use crate::story::{play_on, stories};
 
@@ -94,14 +95,6 @@ fn a_namespace_that_the_guard_does_not_watch_is_named(lab: &Lab) {
     install_policy(lab, "namespaces: [kube-system]");
     lab.file("mine.yaml", "namespaces: ['*']");
     assert!(is_named_by("scan --policy mine.yaml") && is_named_by("doctor"));
-}
-
-/// Into a file with the user's name.
-fn write_kubeconfig_of(lab: &Lab, user: &str) {
-    let config = std::fs::read_to_string(lab.kubeconfig()).unwrap();
-    let mut config: Value = serde_json::from_str(&config).unwrap();
-    config["users"][0]["user"]["as"] = json!(user);
-    lab.file(user, &config.to_string());
 }
 
 fn a_reader_with_few_rights_is_told_what_was_left_out(lab: &Lab) {
