@@ -49,5 +49,5 @@ fuzz:
 	tests/fuzz/run $(FUZZ_SECONDS)
 
 install:
-	cargo install --locked --path . --root $(PREFIX)
+	cargo install --locked --profile command --path . --root $(PREFIX)
 	ln -sf fieldguard $(PREFIX)/bin/kubectl-fieldguard
