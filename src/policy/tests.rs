@@ -217,6 +217,8 @@ fn a_slip_in_a_values_file_is_named_with_its_own_line() {
             "policy: 1\nfieldguard:\n  polcy: {}",
             "line 3: fieldguard.polcy",
         ),
+        ("image:\n\ttag: a\n  digest: b", "line 2: tab"),
+        ("image: {}\npolicy:\n  mode: warn\n rules: {}", "line 4: "),
         ("aws: {protect: []}", "line 1: unknown key"),
         (
             "mode: warn\nreplicaCount: 2",

@@ -1,6 +1,7 @@
 //! Finding the policy inside a Helm values file.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_saphyr::Error as YamlError;
 
 use super::checks::{Fault, Mistake};
@@ -86,6 +87,18 @@ fn policy_keys() -> Vec<String> {
     properties.map(|(key, _)| key.clone()).collect()
 }
 
+/// A values file with a slip in its syntax cannot be told from a bare policy. So that slip is named
+/// before any key that a policy does not have.
+fn read_bare(source: &str) -> Result<Policy, YamlError> {
+    match serde_saphyr::from_str::<Option<Policy>>(source) {
+        Ok(policy) => Ok(policy.unwrap_or_default()),
+        Err(error) => {
+            serde_saphyr::from_str::<IgnoredAny>(source)?;
+            Err(error)
+        }
+    }
+}
+
 impl Wrapping {
     pub fn of(source: &str) -> Self {
         let Some(root) = first_document(source) else {
@@ -115,10 +128,7 @@ impl Wrapping {
 
     pub fn read(self, source: &str) -> Result<Policy, YamlError> {
         let values = match self {
-            Self::Bare => {
-                return serde_saphyr::from_str::<Option<Policy>>(source)
-                    .map(Option::unwrap_or_default);
-            }
+            Self::Bare => return read_bare(source),
             Self::Values => serde_saphyr::from_str(source)?,
             Self::ParentsValues => serde_saphyr::from_str::<ParentsValues>(source)?
                 .fieldguard
