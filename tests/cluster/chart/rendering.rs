@@ -289,6 +289,16 @@ fn bad_values_are_refused_by_name() {
             ("--set image.digest=0a0a", "digest"),
             ("--set extraEnv[0].name=A,extraEnv[0].value=1", "extraEnv"),
             ("--set fullnameOverride=Guard.1", "fullnameOverride"),
+            ("--set fullnameOverride=on", "fullnameOverride"),
+            ("--set webhook=null", "schema"),
+            (
+                "--set monitoring.serviceMonitor.relabelings[0].target_label=a",
+                "target_label",
+            ),
+            (
+                "--set monitoring.serviceMonitor.metricRelabelings[0].replacement=1",
+                "replacement",
+            ),
             ("--set webhook.objectSelector.team=a", "objectSelector"),
             (guard_pods, "extraRules"),
             ("--kube-version 1.29.0", "kubeVersion"),
