@@ -127,7 +127,7 @@ pub fn of_new_values(new: &NewValues, place: &Place) -> Vec<String> {
         return lines;
     }
     lines.push(format!(
-        "These include the values that {} has. In its own words:",
+        "These include the values that {} has. Written for that resource:",
         address_of(place)
     ));
     let code = match place.tool {

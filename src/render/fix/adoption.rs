@@ -65,7 +65,8 @@ pub fn remarks_on_adoption(plan: &AdoptionPlan, inventory: &Inventory, format: F
         remarks.add(format!("the values may be incomplete: {failure}"));
     }
     remarks.add(format!(
-        "afterwards, run `fieldguard fix {addon}{}`: the installer will still hold claims to drop",
+        "afterwards, run `fieldguard fix {addon}{}`: the first installer will still \
+         share fields with EKS, and it prints the patch that ends that",
         super::flags_to_repeat(plan.is_inferred, &inventory.reach)
     ));
     remarks

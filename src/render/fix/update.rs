@@ -57,8 +57,8 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: Format) -> Rema
     }
     remarks.add(if plan.keeps_drift {
         format!(
-            "after the update, run `fieldguard fix {addon}{}` again: the editors will still hold \
-             claims to drop",
+            "after the update, run `fieldguard fix {addon}{}` again: whoever made the edits will \
+             still share those fields with EKS, and it prints the patch that ends that",
             super::flags_to_repeat(plan.is_inferred, &scan.reach)
         )
     } else {

@@ -147,14 +147,17 @@ fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) 
         lines.add(format!("      Fix: {}", adoption.fix));
     }
     if findings.iter().any(|finding| !finding.offers().is_empty()) {
-        let current = if scan.reach.reads_aws {
-            ""
+        let (current, aside) = if scan.reach.reads_aws {
+            ("", "")
         } else {
-            " --current FILE"
+            (
+                " --current FILE",
+                " FILE holds those values; with --aws, it asks EKS instead.",
+            )
         };
         lines.add(format!(
             "  To keep these edits, merge this into the current values; `fieldguard fix \
-             {addon}{current}{}` does that.",
+             {addon}{current}{}` does that.{aside}",
             reach::as_given(&scan.reach)
         ));
     }
