@@ -41,6 +41,9 @@ fn set_the_scene(lab: &Lab) -> Guard {
     lab.apply(&from_terraform, "Terraform", "ci").succeeded();
 
     let guard = lab.connected_guard("mode: enforce\n");
+    // As the chart labels it, so that `doctor` and the manual's emergency stop find it.
+    lab.sh("kubectl label validatingwebhookconfiguration lab app.kubernetes.io/name=fieldguard")
+        .succeeded();
     let with_batch = map_roles(&[node("nodes"), admin_role(), node("batch")]);
     lab.update(&with_batch, "vpcLambda", "eks:node-manager")
         .succeeded();
@@ -139,6 +142,11 @@ fn invite_to_play(lab: &Lab, eks: &Eks, guard: &Guard) {
         "\nThe cluster stays up. This points another terminal at it, and --aws at the stand-in:\n"
     );
     println!("  . {}\n", lab.file("environment.sh", &script));
+    println!("With --aws, pass --cluster lab: this context is not named after an EKS cluster.");
+    println!(
+        "The files that the commands above read: {}",
+        lab.folder().display()
+    );
     println!("Policy, reloaded live: {}", policy.display());
     println!("Metrics: http://{}/metrics", guard.ops);
     println!("Press Enter to stop.");
