@@ -23,7 +23,7 @@ SECTIONS {
     *(.text.*6render3fix* .text.*6render4scan* .text.*6render5check* .text.*6render6doctor*)
     *(.text.*6render6report* .text.*6render7explain* .text.*6render8aws_auth*)
     *(.text.*7cluster6doctor* .text.*7cluster9inventory* .text.*7cluster12installation* .text.*7cluster7targets*)
-    *(.text.*7cluster8annotate* .text.*7cluster9selectors* .text.*7sources8proposal* .text.*12addon_values*)
+    *(.text.*7cluster8annotate* .text.*7cluster9selectors* .text.*7cluster4gaps* .text.*7sources8proposal* .text.*12addon_values*)
     *(.text.*6engine8forecast* .text.*6engine4scan* .text.*5model6server* .text.*6addons8adoption*)
     *(.text.*6engine8overview* .text.*6engine9allowance* .text.*13addon_objects*)
     *(.text.*6remedy5adopt* .text.*6remedy7explain* .text.*6remedy6update*)

@@ -12,7 +12,7 @@ use crate::addons::Catalogue;
 use crate::engine::inventory::{Failure, Inventory};
 use crate::policy::Policy;
 use crate::sources::cluster::installation::Installation;
-use crate::sources::cluster::{client, inventory, selectors};
+use crate::sources::cluster::{client, gaps, inventory};
 
 const CLUSTERS_AT_ONCE: usize = 16;
 
@@ -52,7 +52,7 @@ impl Visit {
         let mut inventory = inventory::of_guard(&cluster, &installation, policy, catalogue).await;
         let kinds = inventory::guarded_kinds(&mut inventory, &cluster.client).await;
         inventory::add_objects(&mut inventory, &cluster.client, &kinds, catalogue).await;
-        selectors::note_unselected(&mut inventory, &cluster.client, &installation, catalogue).await;
+        gaps::add_note(&mut inventory, &cluster.client, &installation, catalogue).await;
         inventory.reach = connection.reach(cluster.kube_context());
         Ok(Self {
             client: cluster.client,

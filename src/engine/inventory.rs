@@ -119,6 +119,8 @@ pub enum Note {
     Unwatched(Vec<String>),
     /// These namespaces have objects of the policy's owners, and the installed guard does not watch them.
     OwnersUnwatched(Vec<String>),
+    /// A guard has run in this namespace, and no registration calls it now.
+    Unregistered(String),
     Unselected(Unselected),
     /// What the registration's selectors hide could not be found out. With the source's own message.
     SelectorsUnknown(String),

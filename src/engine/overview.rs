@@ -40,6 +40,8 @@ pub struct Overview {
     pub modes: BTreeSet<Mode>,
     /// The start of the last hour in which a review reached the guard.
     pub last_reached: Option<Timestamp>,
+    /// True if no registration calls the guard now, which its tally shows only after an hour.
+    pub unregistered: bool,
     /// The guarded objects whose writes the registration's selectors keep from the guard.
     pub hidden_by_selectors: usize,
     pub progress: Progress,
@@ -68,6 +70,10 @@ impl Overview {
             name: scan.source.clone(),
             modes,
             last_reached: survey.tally.latest_hour().map(start_of_hour),
+            unregistered: scan
+                .notes
+                .iter()
+                .any(|note| matches!(note, Note::Unregistered(_))),
             hidden_by_selectors: scan.notes.iter().map(objects_hidden_by_selectors).sum(),
             progress: progress_of(&refusing, survey),
             blocked: callers_in_the_way(survey),

@@ -83,6 +83,10 @@ pub fn words_of(note: &Note) -> String {
              of edits there and judges no scaling. Add to `namespaces` in its policy, or make that [\"*\"].",
             some_of(namespaces, OBJECTS_SHOWN)
         ),
+        Note::Unregistered(namespace) => format!(
+            "No registration calls the guard in namespace {namespace}, so no write is checked, whatever \
+             its mode. After an emergency stop, `helm upgrade` puts the registration back."
+        ),
         Note::Unselected(hidden) => unselected(hidden) + ".",
         Note::SelectorsUnknown(reason) => format!(
             "It is not known whether a selector of the registration keeps any write from the guard: {reason}"

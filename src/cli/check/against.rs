@@ -11,7 +11,7 @@ use crate::model::write::User;
 use crate::policy::Policy;
 use crate::sources::aws::KnownTypes;
 use crate::sources::cluster::installation::Installation;
-use crate::sources::cluster::{inventory, selectors, targets};
+use crate::sources::cluster::{gaps, inventory, targets};
 use crate::sources::dump;
 use crate::sources::file::TextFile;
 
@@ -116,7 +116,7 @@ async fn read_cluster(
     }
     targets::add_to(&mut inventory, client, &proposal.writes, &kinds, catalogue).await;
     if !proposal.writes.is_empty() {
-        selectors::note_unselected(&mut inventory, client, &installation, catalogue).await;
+        gaps::add_note(&mut inventory, client, &installation, catalogue).await;
     }
 
     if args.user.is_none() && !proposal.writes.is_empty() {

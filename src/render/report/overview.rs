@@ -57,7 +57,7 @@ pub fn table(rows: &[Row]) -> Lines {
 impl<'o> Row<'o> {
     fn of(overview: &'o Overview, position: usize) -> Self {
         let modes = Vec::from_iter(overview.modes.iter().map(|mode| mode.name()));
-        let (question, answer) = question_and_answer(overview.progress);
+        let (question, answer) = question_and_answer(overview);
         Self {
             overview,
             position,
@@ -80,6 +80,7 @@ impl<'o> Row<'o> {
 fn reached(overview: &Overview) -> String {
     match (overview.progress, overview.last_reached) {
         (Progress::NotRead, _) => "-".to_owned(),
+        _ if overview.unregistered => "not registered".to_owned(),
         (_, None) => "never".to_owned(),
         (Progress::NotReached, Some(hour)) => format!("not since {}", to_the_minute(hour)),
         (_, Some(_)) if overview.hidden_by_selectors > 0 => {
@@ -103,9 +104,10 @@ fn ready(progress: Progress) -> &'static str {
     }
 }
 
-fn question_and_answer(progress: Progress) -> (&'static str, &'static str) {
+fn question_and_answer(overview: &Overview) -> (&'static str, &'static str) {
     const IS_IT_SAFE: &str = "Is enforce safe?";
-    match progress {
+    match overview.progress {
+        Progress::Enforced | Progress::RestReady if overview.unregistered => ("Mode", "Stopped"),
         Progress::NotRead | Progress::NoGuard => (IS_IT_SAFE, "Unknown"),
         Progress::NotReached => (IS_IT_SAFE, "Guard not reached"),
         Progress::WouldBlock => (IS_IT_SAFE, "Not yet"),
@@ -122,6 +124,7 @@ fn tone(overview: &Overview) -> &'static str {
         Progress::NotRead | Progress::NoGuard | Progress::NotReached | Progress::WouldBlock => {
             "bad"
         }
+        _ if overview.unregistered => "bad",
         Progress::Disabled | Progress::TooEarly => "unsure",
         _ if !overview.blocked.is_empty() || overview.hidden_by_selectors > 0 => "unsure",
         Progress::Ready | Progress::RestReady | Progress::Enforced => "good",

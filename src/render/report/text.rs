@@ -67,6 +67,7 @@ fn add_readiness(lines: &mut Lines, cluster: &ClusterReport, window_hours: i64) 
         ]
     };
     let title = match cluster.overview.progress {
+        Progress::Enforced if cluster.overview.unregistered => "Enforce is stopped",
         Progress::Enforced => "Enforce is on",
         _ => "Ready to enforce?",
     };

@@ -11,10 +11,9 @@ use kube::core::{Selector, SelectorExt};
 use kube::{Api, Client, ResourceExt};
 
 use super::client::{CallError, call};
-use super::installation::{Installation, registrations};
 use crate::addons::Catalogue;
 use crate::engine::coverage::Unselected;
-use crate::engine::inventory::{Inventory, Note};
+use crate::engine::inventory::Inventory;
 
 /// The two selectors of a webhook.
 pub(super) struct Selectors {
@@ -63,52 +62,4 @@ impl Selectors {
             .filter(|namespace| !self.namespace.matches(namespace.labels()));
         Ok(hidden.map(ResourceExt::name_any).collect())
     }
-}
-
-/// Notes which of the inventory's objects the installed guard is not asked about.
-pub async fn note_unselected(
-    inventory: &mut Inventory,
-    client: &Client,
-    installation: &Installation,
-    catalogue: &Catalogue,
-) {
-    let found = match installed_selectors(client, installation).await {
-        Ok(Some(selectors)) => {
-            selectors
-                .find_unselected(client, inventory, catalogue)
-                .await
-        }
-        Ok(None) => return,
-        // Few guards have selectors, and no command asks for this right, so a note would only nag.
-        Err(error) if error.is_forbidden() => return,
-        Err(error) => Err(error),
-    };
-    match found {
-        Ok(unselected) if unselected.is_empty() => {}
-        Ok(unselected) => inventory.notes.push(Note::Unselected(unselected)),
-        Err(error) => inventory
-            .notes
-            .push(Note::SelectorsUnknown(error.to_string())),
-    }
-}
-
-async fn installed_selectors(
-    client: &Client,
-    installation: &Installation,
-) -> Result<Option<Selectors>, CallError> {
-    if !installation.is_found {
-        return Ok(None);
-    }
-    let calls_this_guard = |webhook: &&ValidatingWebhook| {
-        let service = webhook.client_config.service.as_ref();
-        service.is_some_and(|service| service.namespace == installation.namespace)
-    };
-    let registrations = registrations(client).await?;
-    // Any later webhook is the canary's.
-    let mut first_webhooks = registrations
-        .iter()
-        .filter_map(|registration| registration.webhooks.as_ref()?.first());
-    Ok(first_webhooks
-        .find(calls_this_guard)
-        .and_then(Selectors::of))
 }

@@ -13,6 +13,8 @@ policy:
   owners: [{name: helm, managers: [helm], users: [ci]}]
 ";
 
+const UNREGISTERED: &str = "No registration calls the guard in namespace fieldguard";
+
 /// The last line of the chart's notes.
 fn printed_emergency_stop(lab: &Lab) -> String {
     let notes = lab.sh("helm get notes fieldguard -n fieldguard");
@@ -59,8 +61,14 @@ fn a_renamed_release_is_found_guards_and_can_be_stopped() {
     for stop in [&printed_emergency_stop(&lab), documented_emergency_stop()] {
         lab.sh(stop).prints(0, &[r#""guard" deleted"#]);
         wait_for("the stop", || probe(&lab).ok);
+        let report = lab.sh("fieldguard report").body;
+        assert!(report.contains(UNREGISTERED), "{report}");
+        assert!(!report.contains("Enforce is on"), "{report}");
+        lab.sh("fieldguard report -o summary")
+            .prints(0, &["not registered"]);
         install(&lab, "helm", &values);
         wait_for("the guard to be back", || !probe(&lab).ok);
+        assert!(!lab.sh("fieldguard report").body.contains(UNREGISTERED));
     }
     assert_eq!(
         pods.metric("errors_total forbidden"),

@@ -90,6 +90,8 @@ fn a_namespace_that_the_guard_does_not_watch_is_named(lab: &Lab) {
     wait_for("the ledger to tell", || {
         is_named_by("scan") && is_named_by("doctor")
     });
+    let scan = lab.sh("fieldguard scan").body;
+    assert!(!scan.contains("No registration"), "it is by URL: {scan}");
     install_policy(lab, "namespaces: [kube-system, plat*]");
     assert!(!is_named_by("scan") && !is_named_by("doctor"));
     install_policy(lab, "namespaces: [kube-system]");
