@@ -1,5 +1,6 @@
 # What the binary has built in, for the registration and RBAC. A test holds the two equal.
 exemptPrefix: "eks:"
+exemptRole: AWSServiceRoleForAmazonEKS
 exemptUsers:
   - system:apiserver
   - system:kube-controller-manager

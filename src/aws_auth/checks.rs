@@ -14,7 +14,7 @@ use super::reading::{Access, Reading};
 use crate::model::glob::glob;
 use crate::model::printable::shorten;
 use crate::model::spelling::nearest_within;
-use crate::policy::{AuthKey, EXEMPT_PREFIX, EXEMPT_USERS};
+use crate::policy::{AuthKey, EXEMPT_PREFIX, EXEMPT_USERS, is_exempt_by_default};
 
 /// Thousands of entries may be shadowed by one, so each problem keeps only this much of its groups.
 /// That is more than any message shows.
@@ -140,7 +140,7 @@ pub(super) fn could_be_exempt(username: &str) -> bool {
         words.clone().count() == parts.len()
             && words.zip(&parts).all(|(word, part)| glob(part, word))
     };
-    could_have_prefix || EXEMPT_USERS.iter().any(could_be)
+    could_have_prefix || EXEMPT_USERS.iter().any(could_be) || is_exempt_by_default(username)
 }
 
 fn odd_name(mapping: &Mapping) -> Option<Problem> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::addons::Catalogue;
 use crate::model::kinds::Kind;
 use crate::model::resource_name::ResourceName;
-use crate::policy::{CHART_KEYS, EXEMPT_PREFIX, EXEMPT_USERS, Policy};
+use crate::policy::{CHART_KEYS, EXEMPT_PREFIX, EXEMPT_ROLE, EXEMPT_USERS, Policy};
 
 fn guarded() -> Value {
     serde_saphyr::from_str(include_str!("../../charts/fieldguard/guarded.yaml")).unwrap()
@@ -14,6 +14,7 @@ fn guarded() -> Value {
 #[test]
 fn the_chart_exempts_the_same_users() {
     assert_eq!(guarded()["exemptPrefix"], EXEMPT_PREFIX);
+    assert_eq!(guarded()["exemptRole"], EXEMPT_ROLE);
     assert_eq!(guarded()["exemptUsers"], json!(EXEMPT_USERS));
 }
 

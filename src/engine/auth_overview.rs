@@ -83,7 +83,7 @@ impl AuthOverview {
             listing: Listing::of(mapping, context.access_setup()),
         };
         let owner_of = |key: &AuthKey| {
-            if let Some(pin) = policy.keys.get(key) {
+            if let Some(pin) = policy.pin(*key) {
                 return Some(Party::Pinned(pin.clone()));
             }
             let owner = memory.key_owners.get(key)?;

@@ -11,6 +11,7 @@ use crate::ledger::AuthMemory;
 use crate::model::json::Document;
 use crate::model::object::{Object, StoredObject, Unreadable};
 use crate::model::write::{Operation, User, Write};
+use crate::policy::Pin;
 
 /// The findings on who loses access and whose key is written, but not those on the new text.
 ///
@@ -70,7 +71,7 @@ fn usual_writer(old: &Object, new: &Object, context: Context) -> String {
 /// A file does not say who will apply it, so it is taken to be someone whom the policy lets.
 fn user_of_pins(context: Context) -> User {
     let pins = context.policy.aws_auth.keys.values();
-    let name = pins.flat_map(|pin| &pin.users).next();
+    let name = pins.flat_map(Pin::users).next();
     User::named(name.map_or("", String::as_str))
 }
 

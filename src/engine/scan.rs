@@ -253,7 +253,9 @@ fn inspect_with_cure(
 fn expired_entries(policy: &Policy, now: Timestamp) -> Vec<Note> {
     let mut notes = Vec::new();
     let mut note_if_expired = |entry, expiry: Option<Expiry>, reason: &Option<String>| {
-        if let Some(Expiry(at)) = expiry.filter(|expiry| expiry.has_passed(now)) {
+        if let Some(Expiry(at)) =
+            expiry.filter(|expiry| expiry.has_passed(now) && !expiry.is_empty())
+        {
             notes.push(Note::Expired {
                 entry,
                 reason: reason.clone(),

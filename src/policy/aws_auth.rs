@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantNames};
 
-use super::or_empty;
+use super::{or_empty, present};
 use crate::model::fieldpath::Path;
 use crate::model::glob::glob;
 
@@ -63,6 +63,11 @@ impl AwsAuthPolicy {
             _ => matches_arn(pattern, arn),
         };
         self.access_entries.iter().any(matches)
+    }
+
+    /// A pin with an empty list has no effect. Nobody could match it, so it would refuse every write.
+    pub fn pin(&self, key: AuthKey) -> Option<&Pin> {
+        self.keys.get(&key).filter(|pin| !pin.has_empty_list())
     }
 
     pub fn protects(&self, arn: &str) -> bool {
@@ -140,6 +145,24 @@ impl AuthKey {
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pin {
-    pub managers: Vec<String>,
-    pub users: Vec<String>,
+    #[serde(deserialize_with = "present")]
+    pub(super) managers: Option<Vec<String>>,
+    #[serde(deserialize_with = "present")]
+    pub(super) users: Option<Vec<String>>,
+}
+
+impl Pin {
+    /// Empty if any manager will do.
+    pub fn managers(&self) -> &[String] {
+        self.managers.as_deref().unwrap_or_default()
+    }
+
+    /// Empty if any user will do.
+    pub fn users(&self) -> &[String] {
+        self.users.as_deref().unwrap_or_default()
+    }
+
+    fn has_empty_list(&self) -> bool {
+        self.managers.iter().chain(&self.users).any(Vec::is_empty)
+    }
 }

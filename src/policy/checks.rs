@@ -106,7 +106,7 @@ fn check_resources(policy: &Policy, faults: &mut Vec<Fault>) {
 
 fn check_pins(policy: &Policy, faults: &mut Vec<Fault>) {
     for (key, pin) in &policy.aws_auth.keys {
-        if pin.managers.is_empty() && pin.users.is_empty() {
+        if pin.managers.is_none() && pin.users.is_none() {
             faults.push(Mistake::EmptyPin.at(&["awsAuth", "keys", key.name()]));
         }
     }

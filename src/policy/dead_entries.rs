@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 
 use super::checks::could_match_a_mapping;
-use super::{Expiry, Ignore, Policy};
+use super::{Expiry, Ignore, Policy, empty_values};
 use crate::addons::Catalogue;
 use crate::model::fieldpath::{Element, Path};
 use crate::model::glob::glob;
@@ -44,6 +44,10 @@ const USUAL_FIELDS: [&str; 10] = [
 /// Why an entry matches nothing.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Reason {
+    #[error(
+        "the value is empty, so this entry matches nothing; give a value, or leave the key out"
+    )]
+    Empty,
     #[error("no kind is called `{given}`; did you mean `{meant}`?")]
     MisspeltKind { given: String, meant: String },
     #[error("no field is called `{given}`; did you mean `{meant}`?")]
@@ -100,6 +104,9 @@ struct Search(Vec<DeadEntry>);
 
 pub(super) fn find(policy: &Policy, catalogue: &Catalogue, now: Timestamp) -> Vec<DeadEntry> {
     let mut search = Search::default();
+    for place in empty_values::find(policy) {
+        search.one(&place, Some(Reason::Empty));
+    }
     search.each("namespaces", &policy.namespaces, of_namespace);
     for (position, resource) in policy.resources.iter().enumerate() {
         search.one(&format!("resources/{position}"), of_resource(resource));
@@ -111,7 +118,11 @@ pub(super) fn find(policy: &Policy, catalogue: &Catalogue, now: Timestamp) -> Ve
         let at = format!("exemptions/{position}");
         search.each(&format!("{at}/users"), &exemption.users, of_user);
         search.each(&format!("{at}/groups"), &exemption.groups, of_group);
-        let is_of_addons = exemption.rules.contains(&Rule::AddonUpdate);
+        let is_of_addons = exemption
+            .rules
+            .iter()
+            .flatten()
+            .any(|rule| *rule == Rule::AddonUpdate);
         search.one(
             &format!("{at}/rules"),
             is_of_addons.then_some(Reason::RuleWithoutUser),
@@ -127,7 +138,7 @@ pub(super) fn find(policy: &Policy, catalogue: &Catalogue, now: Timestamp) -> Ve
         search.each(&format!("owners/{position}/users"), &owner.users, of_user);
         search.each(
             &format!("owners/{position}/namespaces"),
-            &owner.namespaces,
+            owner.namespaces.as_deref().unwrap_or_default(),
             of_namespace,
         );
     }
@@ -141,10 +152,10 @@ pub(super) fn find(policy: &Policy, catalogue: &Catalogue, now: Timestamp) -> Ve
     for (key, pin) in &aws_auth.keys {
         search.each(
             &format!("awsAuth/keys/{key}/managers"),
-            &pin.managers,
+            pin.managers(),
             of_manager,
         );
-        search.each(&format!("awsAuth/keys/{key}/users"), &pin.users, of_user);
+        search.each(&format!("awsAuth/keys/{key}/users"), pin.users(), of_user);
     }
     for name in policy.addons.keys() {
         let is_owner = policy.owners.iter().any(|owner| owner.name == *name);
@@ -177,13 +188,21 @@ impl Search {
     fn ignore(&mut self, at: &str, ignore: &Ignore, now: Timestamp) {
         self.one(
             &format!("{at}/kind"),
-            ignore.kind.as_deref().and_then(of_kind),
+            ignore
+                .kind
+                .as_deref()
+                .filter(|kind| !kind.is_empty())
+                .and_then(of_kind),
         );
         self.one(
             &format!("{at}/name"),
-            ignore.name.as_deref().and_then(of_name),
+            ignore
+                .name
+                .as_deref()
+                .filter(|name| !name.is_empty())
+                .and_then(of_name),
         );
-        // An empty one matches the objects that have none.
+        // `*` also matches the objects that have none, and an empty value is reported as such.
         if let Some(namespace) = ignore
             .namespace
             .as_deref()
@@ -204,7 +223,13 @@ impl Search {
                 reason.or(of_namespace(namespace)),
             );
         }
-        let paths = Vec::from_iter(ignore.paths.iter().map(|pattern| pattern.0.clone()));
+        let paths = Vec::from_iter(
+            ignore
+                .paths
+                .iter()
+                .flatten()
+                .map(|pattern| pattern.0.clone()),
+        );
         self.each(&format!("{at}/paths"), &paths, of_path);
         // A custom resource may have any field.
         let is_built_in = |name: &String| {
@@ -215,12 +240,16 @@ impl Search {
         if ignore.kind.as_ref().is_none_or(is_built_in) {
             self.each(&format!("{at}/paths"), &paths, of_field_names);
         }
-        self.each(&format!("{at}/keys"), &ignore.keys, of_key);
-        self.each(
-            &format!("{at}/keyPrefixes"),
-            &ignore.key_prefixes,
-            |prefix| of_key(prefix).filter(|_| !prefix.is_empty()),
-        );
+        for (name, keys) in [
+            ("keys", &ignore.keys),
+            ("keyPrefixes", &ignore.key_prefixes),
+        ] {
+            self.each(
+                &format!("{at}/{name}"),
+                keys.as_deref().unwrap_or_default(),
+                of_key,
+            );
+        }
         self.one(&format!("{at}/expires"), of_expiry(ignore.expires, now));
     }
 }
@@ -238,7 +267,7 @@ fn of_resource(resource: &ResourceName) -> Option<Reason> {
 
 fn of_expiry(expiry: Option<Expiry>, now: Timestamp) -> Option<Reason> {
     expiry
-        .filter(|expiry| expiry.has_passed(now))
+        .filter(|expiry| expiry.has_passed(now) && !expiry.is_empty())
         .map(|expiry| Reason::Expired(expiry.0))
 }
 

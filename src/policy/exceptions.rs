@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::present;
 use super::values::{Expiry, PathPattern};
 use crate::model::fieldpath::Path;
 use crate::model::glob::{any_glob, glob};
@@ -25,25 +26,47 @@ pub const EXEMPT_USERS: [&str; 7] = [
     "system:serviceaccount:kube-system:clusterrole-aggregation-controller",
 ];
 
+/// The service-linked role of EKS. Auto Mode signs in with it, under an `eks:` name or as a session.
+pub const EXEMPT_ROLE: &str = "AWSServiceRoleForAmazonEKS";
+
 /// Groups never count: customers give `eks:kube-proxy-windows` to their own nodes.
 pub fn is_exempt_by_default(username: &str) -> bool {
-    username.starts_with(EXEMPT_PREFIX) || EXEMPT_USERS.contains(&username)
+    username.starts_with(EXEMPT_PREFIX)
+        || EXEMPT_USERS.contains(&username)
+        || is_session_of_eks(username)
 }
 
-/// With none of `paths`, `keys` and `keyPrefixes`, the whole object is ignored.
+fn is_session_of_eks(username: &str) -> bool {
+    let parts: Vec<&str> = username.splitn(6, ':').collect();
+    let &["arn", _, "sts", "", _, resource] = parts.as_slice() else {
+        return false;
+    };
+    let role_and_session = resource.strip_prefix("assumed-role/");
+    let role = role_and_session.and_then(|rest| rest.split_once('/'));
+    role.is_some_and(|(role, _)| role == EXEMPT_ROLE)
+}
+
+/// Without `paths`, `keys` and `keyPrefixes`, the whole object is ignored. An empty value matches nothing.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Ignore {
+    #[serde(deserialize_with = "present")]
     pub kind: Option<String>,
+    #[serde(deserialize_with = "present")]
     pub namespace: Option<String>,
+    #[serde(deserialize_with = "present")]
     pub name: Option<String>,
     /// Paths as findings print them. A path covers everything under it.
-    pub paths: Vec<PathPattern>,
+    #[serde(deserialize_with = "present")]
+    pub paths: Option<Vec<PathPattern>>,
     /// Keys of labels and annotations.
-    pub keys: Vec<String>,
+    #[serde(deserialize_with = "present")]
+    pub keys: Option<Vec<String>>,
     /// Prefixes of the keys of labels and annotations.
-    pub key_prefixes: Vec<String>,
+    #[serde(deserialize_with = "present")]
+    pub key_prefixes: Option<Vec<String>>,
     pub reason: Option<String>,
+    #[serde(deserialize_with = "present")]
     pub expires: Option<Expiry>,
 }
 
@@ -60,12 +83,13 @@ impl Ignore {
     }
 
     pub(super) fn names_fields(&self) -> bool {
-        !self.paths.is_empty() || !self.keys.is_empty() || !self.key_prefixes.is_empty()
+        self.paths.is_some() || self.keys.is_some() || self.key_prefixes.is_some()
     }
 
     fn covers_object(&self, object: &ObjectRef) -> bool {
-        let matches_if_given =
-            |pattern: Option<&str>, text: &str| pattern.is_none_or(|pattern| glob(pattern, text));
+        let matches_if_given = |pattern: Option<&str>, text: &str| {
+            pattern.is_none_or(|pattern| !pattern.is_empty() && glob(pattern, text))
+        };
         let kind = self.kind.as_deref().map(str::to_lowercase);
         matches_if_given(kind.as_deref(), &object.kind.to_lowercase())
             && matches_if_given(self.namespace.as_deref(), &object.namespace)
@@ -73,15 +97,15 @@ impl Ignore {
     }
 
     fn covers_path(&self, path: &Path) -> bool {
-        self.paths
-            .iter()
-            .any(|pattern| path.is_covered_by(&pattern.0))
+        let mut patterns = self.paths.iter().flatten();
+        patterns.any(|pattern| path.is_covered_by(&pattern.0))
             || path.metadata_key().is_some_and(|key| self.covers_key(key))
     }
 
     fn covers_key(&self, key: &str) -> bool {
-        let is_prefix = |prefix: &String| glob(&format!("{prefix}*"), key);
-        any_glob(&self.keys, key) || self.key_prefixes.iter().any(is_prefix)
+        let is_prefix = |prefix: &String| !prefix.is_empty() && glob(&format!("{prefix}*"), key);
+        self.keys.as_ref().is_some_and(|keys| any_glob(keys, key))
+            || self.key_prefixes.iter().flatten().any(is_prefix)
     }
 }
 
@@ -91,15 +115,20 @@ impl Ignore {
 pub struct Exemption {
     pub users: Vec<String>,
     pub groups: Vec<String>,
-    /// All rules if empty.
-    pub rules: Vec<Rule>,
+    /// Leave this out for all rules. An empty list matches none.
+    #[serde(deserialize_with = "present")]
+    pub rules: Option<Vec<Rule>>,
     pub reason: Option<String>,
+    #[serde(deserialize_with = "present")]
     pub expires: Option<Expiry>,
 }
 
 impl Exemption {
     pub(super) fn covers(&self, user: &User, rule: Rule, now: Timestamp) -> bool {
-        let covers_rule = self.rules.is_empty() || self.rules.contains(&rule);
+        let covers_rule = self
+            .rules
+            .as_ref()
+            .is_none_or(|rules| rules.contains(&rule));
         let covers_user = any_glob(&self.users, &user.name)
             || user
                 .groups

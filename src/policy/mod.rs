@@ -6,6 +6,7 @@
 mod aws_auth;
 mod checks;
 mod dead_entries;
+mod empty_values;
 mod exceptions;
 mod load;
 mod owners;
@@ -22,6 +23,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 pub use self::aws_auth::{AuthKey, AuthenticationMode, AwsAuthPolicy, Pin, matches_arn};
+#[cfg(test)]
+pub use self::exceptions::EXEMPT_ROLE;
 pub use self::exceptions::{EXEMPT_PREFIX, EXEMPT_USERS, Exemption, Ignore, is_exempt_by_default};
 pub use self::load::Flaw;
 pub use self::owners::{EKS, Owner};
@@ -101,6 +104,16 @@ where
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
+/// Reads a key that narrows an entry. Null becomes the empty value, which matches nothing. Only a key
+/// that is left out matches everything, so that an unset template variable cannot widen an entry.
+fn present<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    or_empty(deserializer).map(Some)
+}
+
 impl Default for Policy {
     fn default() -> Self {
         Self {
@@ -177,7 +190,7 @@ impl Policy {
 
     /// Whether one of `owners` is guarded in every namespace.
     pub fn has_owner_everywhere(&self) -> bool {
-        self.owners.iter().any(|owner| owner.namespaces.is_empty())
+        self.owners.iter().any(|owner| owner.namespaces.is_none())
     }
 
     /// Every name that findings are grouped under and that is known before any object is seen.
@@ -192,7 +205,7 @@ impl Policy {
     pub fn may_watch(&self, target: &ObjectRef) -> bool {
         let is_of_kind = Kind::is_built_in(&target.group, &target.kind)
             || self.resources.iter().any(|name| name.group == target.group);
-        let of_owners = self.owners.iter().map(|owner| &owner.namespaces);
+        let of_owners = self.owners.iter().flat_map(|owner| &owner.namespaces);
         let mut namespaces = of_owners.chain([&self.namespaces]);
         is_of_kind
             && (target.namespace.is_empty()
@@ -203,8 +216,9 @@ impl Policy {
     pub fn watched_namespaces(&self) -> Vec<String> {
         let mut patterns = self.namespaces.clone();
         for owner in &self.owners {
-            patterns.extend_from_slice(&owner.namespaces);
+            patterns.extend(owner.namespaces.iter().flatten().cloned());
         }
+        patterns.retain(|pattern| !pattern.is_empty());
         patterns.sort();
         patterns.dedup();
         patterns

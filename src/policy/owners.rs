@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::presets::OwnerEntry;
-use crate::model::glob::any_glob;
+use crate::model::glob::{any_glob, glob};
 use crate::model::object::{Claim, Object, ObjectRef};
 
 /// A tool that applies objects from a source of its own, and so would undo or trip over an edit.
@@ -17,8 +17,8 @@ pub struct Owner {
     pub managers: Vec<String>,
     /// The users who may write for it.
     pub users: Vec<String>,
-    /// Where its objects are guarded and watched. If empty, they are guarded everywhere.
-    pub namespaces: Vec<String>,
+    /// Where its objects are guarded and watched. None if they are guarded everywhere.
+    pub namespaces: Option<Vec<String>>,
 }
 
 /// The owner that is built in. It lists no users, since those of EKS are exempt from every rule.
@@ -42,7 +42,10 @@ impl Owner {
     }
 
     pub(super) fn reaches(&self, namespace: &str) -> bool {
-        self.namespaces.is_empty() || any_glob(&self.namespaces, namespace)
+        let matches = |pattern: &String| !pattern.is_empty() && glob(pattern, namespace);
+        self.namespaces
+            .as_ref()
+            .is_none_or(|patterns| patterns.iter().any(matches))
     }
 
     /// In aws-auth, EKS owns mappings and never fields.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use strum::EnumIter;
 
-use super::Owner;
+use super::{Owner, present};
 
 /// A GitOps tool as it is usually installed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, EnumIter)]
@@ -34,9 +34,9 @@ pub struct OwnerEntry {
     /// The users who may write for it.
     #[schemars(length(min = 1))]
     users: Option<Vec<String>>,
-    /// Where its objects are guarded and watched. If empty, they are guarded everywhere.
-    #[serde(default)]
-    namespaces: Vec<String>,
+    /// Where its objects are guarded and watched. Leave this out to guard them everywhere.
+    #[serde(default, deserialize_with = "present")]
+    namespaces: Option<Vec<String>>,
 }
 
 static PRESETS: LazyLock<BTreeMap<Preset, OwnerEntry>> = LazyLock::new(|| {

@@ -347,3 +347,19 @@ fn lint_lists_every_mistake_in_the_order_of_its_lines() {
         ["3", "4", "6"]
     );
 }
+
+#[test]
+fn auto_mode_is_exempt_under_either_username_and_no_other_role_is() {
+    let session = |role: &str| format!("arn:aws-us-gov:sts::111122223333:assumed-role/{role}/a-1");
+    assert!(super::is_exempt_by_default("eks:managed"));
+    assert!(super::is_exempt_by_default(&session(
+        "AWSServiceRoleForAmazonEKS"
+    )));
+    for username in [
+        session("AWSServiceRoleForAmazonEKS-copy"),
+        session("admin/AWSServiceRoleForAmazonEKS"),
+        format!("oidc:{}", session("AWSServiceRoleForAmazonEKS")),
+    ] {
+        assert!(!super::is_exempt_by_default(&username), "{username}");
+    }
+}

@@ -45,7 +45,18 @@ impl Mode {
 #[serde(try_from = "String")]
 pub struct Expiry(#[schemars(with = "String")] pub Timestamp);
 
+/// The value of `expires:` with nothing after it. It has always passed, so its entry matches nothing.
+impl Default for Expiry {
+    fn default() -> Self {
+        Self(Timestamp::MIN)
+    }
+}
+
 impl Expiry {
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
+
     pub fn has_passed(self, now: Timestamp) -> bool {
         self.0 <= now
     }

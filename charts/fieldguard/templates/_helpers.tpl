@@ -145,3 +145,8 @@ securityContext:
 {{- range . }}{{ $parts = append $parts (regexQuoteMeta . | replace "\\*" ".*") }}{{ end }}
 {{- printf "^(%s)$" (join "|" $parts) | toJson }}
 {{- end }}
+
+{{/* A CEL expression that is true if the writer is EKS itself. Takes guarded.yaml. */}}
+{{- define "fieldguard.isEks" -}}
+(request.userInfo.username.startsWith({{ toJson .exemptPrefix }}) || request.userInfo.username.matches({{ printf "^arn:[^:]*:sts::[^:]*:assumed-role/%s/" .exemptRole | toJson }}))
+{{- end }}

@@ -16,7 +16,8 @@ spec:
       # No resourceNames: a delete of a collection names no object in the request.
       - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [DELETE]}
   validations:
-    - expression: oldObject.metadata.name != "aws-auth" || request.userInfo.username.startsWith("eks:")
+    - expression: |-
+        oldObject.metadata.name != "aws-auth" || {{ include "fieldguard.isEks" (.Files.Get "guarded.yaml" | fromYaml) }}
       reason: Forbidden
       message: >-
         fieldguard: deleting aws-auth would cut off every node and user that it maps. Edit it in place, or run

@@ -94,7 +94,7 @@ webhooks:
               || ({{ . }} != null && has({{ . }}.data)
                 && (has({{ . }}.data.mapRoles) || has({{ . }}.data.mapUsers) || has({{ . }}.data.mapAccounts)))
               {{- end }})))
-          && !request.userInfo.username.startsWith({{ toJson $guarded.exemptPrefix }})
+          && !{{ include "fieldguard.isEks" $guarded }}
           && !(request.userInfo.username in {{ toJson $guarded.exemptUsers }})
   {{- if $selectors }}
   {{- /* A selector may hide the canary, which would then report an outage that is none. */}}

@@ -129,7 +129,10 @@ fn title_of(party: Party) -> String {
     match party {
         Party::Eks(manager) => format!("EKS ({})", names::manager(&manager)),
         Party::Manager(manager) => names::manager(&manager),
-        Party::Pinned(pin) => format!("{} (pinned)", [pin.managers, pin.users].concat().join(", ")),
+        Party::Pinned(pin) => format!(
+            "{} (pinned)",
+            [pin.managers(), pin.users()].concat().join(", ")
+        ),
     }
 }
 

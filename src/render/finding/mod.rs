@@ -148,7 +148,7 @@ pub(super) fn title_of(owned_by: &OwnedBy) -> String {
 /// `manager people as user ci (pinned)`.
 fn title_of_pin(pin: &Pin) -> String {
     let mut parts = Vec::new();
-    for (noun, names) in [("manager", &pin.managers), ("user", &pin.users)] {
+    for (noun, names) in [("manager", pin.managers()), ("user", pin.users())] {
         if !names.is_empty() {
             parts.push(format!("{noun} {}", some_of(names, PINNED_NAMES_SHOWN)));
         }

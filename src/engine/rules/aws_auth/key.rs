@@ -38,7 +38,7 @@ fn judge_key(auth: &AuthCase, key: AuthKey) -> Option<Finding> {
     if difference.is_empty() || auth.memory.is_owners_version(key, &new_access) {
         return None;
     }
-    let objection = match auth.policy.keys.get(&key) {
+    let objection = match auth.policy.pin(key) {
         Some(pin) => objection_of_pin(auth, key, pin),
         None => objection_of_owner(auth, key),
     };
@@ -72,13 +72,13 @@ fn objection_of_pin(auth: &AuthCase, key: AuthKey, pin: &Pin) -> Option<Objectio
         owned_by: OwnedBy::Pin(pin.clone()),
         is_firm,
     };
-    if !pin.users.is_empty() && !any_glob(&pin.users, &auth.case.write.user.name) {
+    if !pin.users().is_empty() && !any_glob(pin.users(), &auth.case.write.user.name) {
         return Some(objection(true));
     }
-    if pin.managers.is_empty() {
+    if pin.managers().is_empty() {
         return None;
     }
-    let is_pinned = |author: &Author| author.is_among(&pin.managers);
+    let is_pinned = |author: &Author| author.is_among(pin.managers());
     if let Some(writer) = &auth.writer {
         return (!is_pinned(writer)).then(|| objection(true));
     }
