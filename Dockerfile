@@ -1,5 +1,5 @@
 # Cross-compiles on the builder's own platform, so no emulation is needed:
-#   docker buildx build --platform linux/amd64,linux/arm64 -t REGISTRY/fieldguard:0.1.0 --push .
+#   docker buildx build --platform linux/amd64,linux/arm64 -t REGISTRY/fieldguard:0.2.0 --push .
 FROM --platform=$BUILDPLATFORM rust:1.95-bookworm AS build
 ARG TARGETARCH
 WORKDIR /src

@@ -2,7 +2,7 @@ apiVersion: v2
 name: fieldguard
 description: A validating admission webhook that guards EKS add-on fields and aws-auth
 type: application
-version: 0.1.0
-appVersion: "0.1.0"
+version: 0.2.0
+appVersion: "0.2.0"
 kubeVersion: ">=1.30.0-0"
 keywords: [eks, admission, aws-auth]
