@@ -59,9 +59,7 @@ pub async fn for_command(
         config.auth_info.impersonate = Some(user);
         config.auth_info.impersonate_groups = Some(groups);
     }
-    // Other clusters' calls go on meanwhile, and would run into their deadlines behind a slow plugin.
-    let sign_in = move || plugin::resolve(&mut config.auth_info).map(|()| config);
-    let config = tokio::task::spawn_blocking(sign_in).await??;
+    plugin::resolve(&mut config.auth_info).await?;
     Ok(ContextClient {
         client: throttling::patient(build(config)?),
         context,

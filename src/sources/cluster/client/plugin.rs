@@ -3,13 +3,20 @@
 //! kube runs it three times for one client, and each run may take seconds or ask for a code. A command
 //! ends long before the credential does, so it takes the plugin's answer for a fixed one.
 
-use std::process::{Command, Stdio};
+use std::io::{IsTerminal, stderr, stdin};
+use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::json;
+use tokio::process::Command;
+use tokio::time::timeout;
+
+/// How long a plugin may take when there is no terminal, and so nobody to answer its prompt.
+const UNATTENDED_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// What a plugin prints.
 #[derive(Deserialize)]
@@ -26,8 +33,8 @@ struct Credential {
     client_key_data: Option<String>,
 }
 
-/// Puts the plugin's answer in the plugin's place. This blocks while the plugin runs.
-pub fn resolve(auth: &mut AuthInfo) -> anyhow::Result<()> {
+/// Puts the plugin's answer in the plugin's place.
+pub async fn resolve(auth: &mut AuthInfo) -> anyhow::Result<()> {
     let Some(plugin) = auth.exec.take() else {
         return Ok(());
     };
@@ -37,8 +44,9 @@ pub fn resolve(auth: &mut AuthInfo) -> anyhow::Result<()> {
     }
     let program = plugin.command.as_deref();
     let program = program.context("the kubeconfig's credential plugin has no command")?;
-    let credential =
-        run(program, &plugin).with_context(|| format!("the credential plugin {program} failed"))?;
+    let credential = run(program, &plugin)
+        .await
+        .with_context(|| format!("the credential plugin {program} failed"))?;
     match credential
         .client_certificate_data
         .zip(credential.client_key_data)
@@ -56,8 +64,10 @@ pub fn resolve(auth: &mut AuthInfo) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn run(program: &str, plugin: &ExecConfig) -> anyhow::Result<Credential> {
-    let is_interactive = plugin.interactive_mode != Some(ExecInteractiveMode::Never);
+async fn run(program: &str, plugin: &ExecConfig) -> anyhow::Result<Credential> {
+    let has_terminal = stdin().is_terminal() || stderr().is_terminal();
+    let is_interactive =
+        has_terminal && plugin.interactive_mode != Some(ExecInteractiveMode::Never);
     let mut request = json!({
         "apiVersion": plugin.api_version,
         "kind": "ExecCredential",
@@ -74,10 +84,20 @@ fn run(program: &str, plugin: &ExecConfig) -> anyhow::Result<Credential> {
         .args(plugin.args.iter().flatten())
         .envs(variables)
         .env("KUBERNETES_EXEC_INFO", request.to_string());
-    if is_interactive {
-        command.stdin(Stdio::inherit()).stderr(Stdio::inherit());
+    command.stdout(Stdio::piped()).kill_on_drop(true);
+    if !is_interactive {
+        command.stdin(Stdio::null()).stderr(Stdio::piped());
     }
-    let output = command.output()?;
+    let running = command.spawn()?.wait_with_output();
+    let output = if has_terminal {
+        running.await?
+    } else {
+        let seconds = UNATTENDED_TIMEOUT.as_secs();
+        let finished = timeout(UNATTENDED_TIMEOUT, running).await.ok();
+        finished.with_context(|| {
+            format!("no answer in {seconds} s; it may be waiting for a sign-in")
+        })??
+    };
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(
         output.status.success(),
