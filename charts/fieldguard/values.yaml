@@ -32,7 +32,7 @@ policy:
   # awsAuth:
   #   protect: ["arn:aws:iam::*:role/AWSReservedSSO_AdministratorAccess_*"]
 
-# -- Caps every mode in the policy, for a quick retreat: `disabled`, `audit` or `warn`.
+# -- Caps every mode in the policy, for a quick retreat: `disabled`, `audit` or `warn`. It reaches running pods.
 maxMode: ""
 
 # What the guard reads from AWS.
@@ -78,8 +78,8 @@ extraEnv: []
 # -- Run on the nodes' network. An overlay CNI needs this, since the control plane cannot reach its pod addresses.
 # The namespace must then allow the privileged pod security level, and both ports must be free on the nodes.
 hostNetwork: false
-# -- The address that both ports listen on. Use `"::"` on an IPv6 cluster.
-listenAddress: 0.0.0.0
+# -- The address that both ports listen on. `"::"` is every address, on IPv4 and IPv6 clusters and on a host with IPv6 turned off.
+listenAddress: "::"
 # The ports that the pods listen on.
 ports:
   # -- The port of the webhook. The control plane must be able to reach it on the nodes.

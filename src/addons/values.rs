@@ -24,7 +24,7 @@ pub(super) enum Identity {
 
 impl Offer {
     pub fn holds_secret(&self) -> bool {
-        secret::is_any_in(&self.value)
+        secret::is_any_in(&configuration_values([self]))
     }
 
     /// Sets this key and keeps all others. An offered value is the field's whole value, so it

@@ -7,7 +7,7 @@ use super::entry_type::EntryType;
 use super::mapping::Mapping;
 use crate::policy::AuthenticationMode;
 
-/// One whole reading of AWS. Its ARNs match in any case, with or without their path.
+/// One reading of AWS. Its ARNs match in any case, with or without their path.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AccessFacts {
     pub mode: AuthenticationMode,
@@ -15,9 +15,21 @@ pub struct AccessFacts {
     pub account: Option<String>,
     /// Whether the cluster has networks for hybrid nodes, without which none can join.
     pub takes_hybrid_nodes: bool,
-    /// Both by [`principal_id`].
+    /// What could not be read. Only the guard goes on without it.
+    pub unread: BTreeSet<AccessPart>,
+    /// The entries that EKS lists, and whose types are not known. All three are by [`principal_id`].
+    undescribed: BTreeSet<String>,
     entries: BTreeMap<String, ExistingEntry>,
     role_users: BTreeMap<String, Vec<RoleUser>>,
+}
+
+/// A part of the facts that has calls of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AccessPart {
+    Mode,
+    Entries,
+    /// Some or all of the node groups and Fargate profiles.
+    RoleUsers,
 }
 
 /// An access entry that the cluster has.
@@ -81,9 +93,32 @@ impl AccessFacts {
             mode,
             account: None,
             takes_hybrid_nodes: false,
+            unread: BTreeSet::new(),
+            undescribed: BTreeSet::new(),
             entries: BTreeMap::new(),
             role_users: BTreeMap::new(),
         }
+    }
+
+    /// For a guard that should read AWS, and has not been able to.
+    pub fn all_unread() -> Self {
+        Self {
+            unread: [AccessPart::Mode, AccessPart::Entries, AccessPart::RoleUsers].into(),
+            ..Self::new(AuthenticationMode::ApiAndConfigMap)
+        }
+    }
+
+    pub fn add_undescribed_entry(&mut self, arn: &str) {
+        self.undescribed.insert(principal_id(arn));
+    }
+
+    pub fn has_undescribed_entry(&self, arn: &str) -> bool {
+        self.undescribed.contains(&principal_id(arn))
+    }
+
+    /// Whether all that bears on this principal has been read.
+    pub fn are_complete_for(&self, arn: &str) -> bool {
+        self.unread.is_empty() && !self.has_undescribed_entry(arn)
     }
 
     pub fn add_entry(&mut self, entry: ExistingEntry) {
@@ -106,7 +141,7 @@ impl AccessFacts {
     }
 
     pub fn entry_count(&self) -> usize {
-        self.entries.len()
+        self.entries.len() + self.undescribed.len()
     }
 
     pub fn roles_in_use(&self) -> usize {
@@ -117,6 +152,11 @@ impl AccessFacts {
         let users = self.users_of(&mapping.arn);
         let wanted = EntryType::candidates_for(mapping, users);
         match self.entry_of(&mapping.arn) {
+            None if self.unread.contains(&AccessPart::Entries)
+                || self.has_undescribed_entry(&mapping.arn) =>
+            {
+                EntryStatus::Unknown
+            }
             None => EntryStatus::Missing { wanted },
             Some(entry) if entry.entry_type.fits(mapping, users) => EntryStatus::Fitting,
             Some(entry) => EntryStatus::WrongType {

@@ -29,7 +29,9 @@ pub use self::author::{Author, CLIENT_SIDE_APPLY, Habit};
 pub use self::difference::{Altered, Difference};
 pub use self::entry::{arn_field, entry_fields};
 pub use self::entry_type::EntryType;
-pub use self::facts::{AccessFacts, EntryStatus, ExistingEntry, Grants, RoleUser, RoleUserKind};
+pub use self::facts::{
+    AccessFacts, AccessPart, EntryStatus, ExistingEntry, Grants, RoleUser, RoleUserKind,
+};
 pub use self::lost::{Effect, LostMapping};
 pub use self::mapping::{MASTERS, Mapping, NodeNaming};
 pub use self::names::TEMPLATES;

@@ -1,7 +1,7 @@
 //! How a cluster lets people in besides aws-auth: as the policy declares it, and as AWS reports it.
 
 use super::entry_type::EntryType;
-use super::facts::{AccessFacts, EntryStatus, RoleUser};
+use super::facts::{AccessFacts, AccessPart, EntryStatus, RoleUser};
 use super::mapping::Mapping;
 use crate::policy::{AuthKey, AuthenticationMode, AwsAuthPolicy};
 
@@ -9,7 +9,7 @@ use crate::policy::{AuthKey, AuthenticationMode, AwsAuthPolicy};
 #[derive(Debug, Clone, Copy)]
 pub struct AccessSetup<'a> {
     pub policy: &'a AwsAuthPolicy,
-    /// None unless AWS has been read, wholly and lately.
+    /// None without `--aws`.
     pub facts: Option<&'a AccessFacts>,
 }
 
@@ -17,12 +17,17 @@ impl<'a> AccessSetup<'a> {
     /// False if the cluster uses access entries alone.
     pub fn reads_aws_auth(&self) -> bool {
         let declared = self.policy.authentication_mode;
-        self.facts.map_or(declared, |facts| facts.mode) != AuthenticationMode::Api
+        let facts = self
+            .facts
+            .filter(|facts| !facts.unread.contains(&AccessPart::Mode));
+        facts.map_or(declared, |facts| facts.mode) != AuthenticationMode::Api
     }
 
     /// Whether an access entry stands in for the mapping, so that it may go.
     pub fn is_migrated(&self, mapping: &Mapping) -> bool {
-        if self.entry_status(mapping) == EntryStatus::Fitting {
+        if self.entry_status(mapping) == EntryStatus::Fitting
+            || self.has_undescribed_entry(&mapping.arn)
+        {
             return true;
         }
         // The list is taken on trust, except where AWS shows that nodes would pay for its mistake.
@@ -33,7 +38,13 @@ impl<'a> AccessSetup<'a> {
     pub fn has_standard_entry(&self, arn: &str) -> bool {
         let entry = self.facts.and_then(|facts| facts.entry_of(arn));
         let is_standard = entry.is_some_and(|entry| entry.entry_type == EntryType::Standard);
-        is_standard || self.policy.has_access_entry(arn)
+        is_standard || self.has_undescribed_entry(arn) || self.policy.has_access_entry(arn)
+    }
+
+    /// An entry overrides its mapping whatever its type, so to drop that mapping takes nothing away.
+    fn has_undescribed_entry(&self, arn: &str) -> bool {
+        self.facts
+            .is_some_and(|facts| facts.has_undescribed_entry(arn))
     }
 
     pub fn entry_status(&self, mapping: &Mapping) -> EntryStatus {

@@ -8,9 +8,10 @@ use strum::IntoEnumIterator;
 use crate::addons::Catalogue;
 use crate::daemon::metrics::Metrics;
 use crate::ledger::tally::Tally;
-use crate::ledger::{AuthLedger, Baseline, Records};
+use crate::ledger::{AuthLedger, Baseline, Deletions, Records};
 use crate::model::rule::Rule;
 use crate::policy::Policy;
+use crate::sources::cluster::store::Index;
 
 const MONITORING: &str = include_str!("../../docs/monitoring.md");
 
@@ -76,9 +77,11 @@ fn the_examples_of_the_ledger_are_in_its_stored_form() {
         .skip(1)
         .map(|block| serde_json::from_str(block.split_once("```").unwrap().0).unwrap())
         .collect();
-    let [page, baseline, aws_auth, tally] = &examples[..] else {
+    let [index, page, baseline, deletions, aws_auth, tally] = &examples[..] else {
         panic!("the page has {} examples", examples.len());
     };
+    assert_eq!(stored_again::<Index>(index), *index);
+    assert_eq!(stored_again::<Deletions>(deletions), *deletions);
     assert_eq!(stored_again::<Records>(page), *page);
     assert_eq!(stored_again::<Baseline>(baseline), *baseline);
     assert_eq!(stored_again::<AuthLedger>(aws_auth), *aws_auth);

@@ -32,12 +32,12 @@ fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.map(|entry| entry.unwrap().path())
 }
 
-fn source_folder() -> PathBuf {
+pub(super) fn source_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
 }
 
 /// The Rust files under `folder` that have this text.
-fn files_with(text: &str, folder: &Path) -> Vec<PathBuf> {
+pub(super) fn files_with(text: &str, folder: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for path in entries_of(folder) {
         let is_rust = path.extension().is_some_and(|extension| extension == "rs");
@@ -51,7 +51,7 @@ fn files_with(text: &str, folder: &Path) -> Vec<PathBuf> {
 }
 
 #[track_caller]
-fn assert_never_in(layer: &str, text: &str) {
+pub(super) fn assert_never_in(layer: &str, text: &str) {
     let files = files_with(text, &source_folder().join(layer));
     assert!(files.is_empty(), "{layer} may not use {text}: {files:?}");
 }

@@ -4,3 +4,4 @@ mod chart;
 mod docs;
 mod layers;
 mod links;
+mod secrets;

@@ -14,6 +14,7 @@ use super::replica::Replica;
 use super::reporting::review_log;
 use super::tls::certificate::ServingCertificate;
 use crate::addons::Catalogue;
+use crate::aws_auth::AccessFacts;
 use crate::engine::Context;
 use crate::engine::judge::{Verdict, judge};
 use crate::model::json::Document;
@@ -56,7 +57,10 @@ impl Guard {
             .as_ref()
             .map(|replica| replica.memory.excerpt_for(write));
         let aws = self.aws.as_ref().filter(|_| write.target.is_aws_auth());
-        let aws_access = aws.and_then(|aws| aws.facts());
+        let aws_access = aws.map(|aws| {
+            aws.facts()
+                .unwrap_or_else(|| AccessFacts::all_unread().into())
+        });
         let context = Context {
             policy: &policy,
             catalogue: &self.catalogue,
@@ -84,10 +88,10 @@ impl Guard {
                 .observe(arrived.elapsed().as_secs_f64());
         }
         if let Some(replica) = &self.replica {
-            replica.record(&review, &answer, context.now);
+            replica.record(&review, &answer, context);
         }
         if let Some(aws) = aws {
-            aws.reconsider(answer.verdict);
+            aws.reconsider(write, answer.verdict);
         }
         Ok(response)
     }

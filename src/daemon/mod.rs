@@ -90,8 +90,8 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
         sign_own_certificate(settings.listen, &serving, &metrics)?;
     }
 
-    let webhook_port = bind(settings.listen, "--listen").await?;
-    let ops_port = bind(settings.ops_listen, "--ops-listen").await?;
+    let webhook_port = bind(settings.listen, "--listen")?;
+    let ops_port = bind(settings.ops_listen, "--ops-listen")?;
     info!(
         listen = %webhook_port.local_addr()?,
         ops_listen = %ops_port.local_addr()?,
@@ -165,8 +165,8 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     })
 }
 
-async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
-    let bound = TcpListener::bind(address).await;
+fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+    let bound = http::bind::bind(address);
     bound.with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
 }
 

@@ -13,10 +13,6 @@ const COMPUTE_TYPE: [&str; 5] = [
     "annotations",
     "eks.amazonaws.com/compute-type",
 ];
-const SERVER_KEPT_ANNOTATIONS: [&str; 2] = [
-    "deprecated.daemonset.template.generation",
-    "deployment.kubernetes.io/revision",
-];
 
 /// Gives a ServiceAccount its IAM role.
 pub const ROLE_ANNOTATION: &str = "eks.amazonaws.com/role-arn";
@@ -71,12 +67,6 @@ pub fn is_role_annotation(path: &Path) -> bool {
 
 pub fn is_zero(count: &Slot) -> bool {
     count.value().and_then(Json::as_i64) == Some(0)
-}
-
-/// The API server and its controllers keep these up, whoever is listed as their manager.
-pub fn is_server_kept(path: &Path) -> bool {
-    path.metadata_key()
-        .is_some_and(|key| SERVER_KEPT_ANNOTATIONS.contains(&key))
 }
 
 pub fn is_last_applied(path: &Path) -> bool {

@@ -12,7 +12,7 @@ use crate::addons::Catalogue;
 use crate::ledger::Ledger;
 use crate::model::object::{ObjectRef, StoredObject};
 use crate::model::resource_name::ResourceName;
-use crate::policy::Policy;
+use crate::policy::{Mode, Policy};
 
 /// What was read from one cluster or dump.
 #[derive(Debug, Default)]
@@ -29,6 +29,8 @@ pub struct Inventory {
     pub has_policy: bool,
     /// The patterns of the namespaces that the installed policy watches.
     pub watched_namespaces: Option<Vec<String>>,
+    /// The chart's `maxMode`.
+    pub installed_cap: Option<Mode>,
     pub failures: Vec<Failure>,
     pub notes: Vec<Note>,
 }
@@ -39,9 +41,7 @@ impl Inventory {
     pub fn insist_on_what_the_guard_has(&mut self) {
         for note in &self.notes {
             self.failures.extend(match note {
-                Note::LedgerFault(message) if self.ledger.is_none() => {
-                    Some(Failure::Source(message.clone()))
-                }
+                Note::LedgerFault(message) => Some(Failure::Source(message.clone())),
                 Note::PolicyForbidden { namespace } => {
                     Some(Failure::PolicyForbidden(namespace.clone()))
                 }
@@ -121,6 +121,8 @@ pub enum Note {
     OwnersUnwatched(Vec<String>),
     /// A guard has run in this namespace, and no registration calls it now.
     Unregistered(String),
+    /// `maxMode` caps every mode of the guard at this one.
+    Capped(Mode),
     Unselected(Unselected),
     /// What the registration's selectors hide could not be found out. With the source's own message.
     SelectorsUnknown(String),
@@ -128,8 +130,13 @@ pub enum Note {
     UndefinedKinds(Vec<ResourceName>),
     /// The policy ignores or disables this many findings.
     Hidden(usize),
-    /// Some of the stored ledger could not be used. With the source's own message.
+    /// The stored ledger could not be read. With the source's own message.
     LedgerFault(String),
+    /// A guard found this document of the ledger lost, and has rebuilt it.
+    LedgerLoss {
+        name: String,
+        noticed: Timestamp,
+    },
     /// There is a ledger, but edits may be older than it.
     LedgerMayBeYoung,
     NoLedger,
@@ -150,6 +157,12 @@ pub enum Note {
         reason: Option<String>,
         at: Timestamp,
     },
+}
+
+impl Note {
+    pub fn is_unregistered(&self) -> bool {
+        matches!(self, Self::Unregistered(_))
+    }
 }
 
 /// An entry of the policy that can expire.

@@ -39,6 +39,8 @@ pub struct Located {
 pub struct Lint {
     /// For each manifest, in the order of its lines.
     pub findings: Vec<Located>,
+    /// False if every manifest was an unrelated ConfigMap with a name like aws-auth's.
+    pub found_aws_auth: bool,
     /// Those of look-alikes do not count.
     pub mappings_in_effect: usize,
     /// From the earlier version, if one was given, to the last aws-auth.
@@ -54,11 +56,18 @@ impl Lint {
     ) -> Result<Self, Unreadable> {
         let mut lint = Self::default();
         for ManifestInFile { file, manifest } in manifests {
-            let AuthInspection {
+            let stored = &manifest.object;
+            let inspection =
+                stored.with_object(|object| inspect(&stored.target, object, context))?;
+            let Some(AuthInspection {
                 reading,
                 mut findings,
                 ..
-            } = inspect_manifest(manifest, context)?;
+            }) = inspection.aws_auth
+            else {
+                continue;
+            };
+            lint.found_aws_auth = true;
             if manifest.object.target.is_aws_auth() {
                 findings.extend(weigh_standing(findings_of(&manifest.problems), context));
                 lint.mappings_in_effect += reading.access().len();
@@ -95,12 +104,6 @@ impl Lint {
             .filter(|located| located.finding.is_violation())
             .count()
     }
-}
-
-fn inspect_manifest(manifest: &Manifest, context: Context) -> Result<AuthInspection, Unreadable> {
-    let stored = &manifest.object;
-    let inspection = stored.with_object(|object| inspect(&stored.target, object, context))?;
-    Ok(inspection.aws_auth.unwrap_or_default())
 }
 
 fn locate(findings: Vec<Finding>, file: &str, manifest: &Manifest) -> Vec<Located> {

@@ -6,6 +6,7 @@ pub mod allowance;
 pub mod auth_overview;
 mod context;
 pub mod coverage;
+pub mod deletions;
 pub mod description;
 pub mod doctor;
 mod fields;

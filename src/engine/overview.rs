@@ -38,9 +38,11 @@ pub struct Overview {
     pub name: String,
     /// Those of the rules that could refuse a write, as last reported.
     pub modes: BTreeSet<Mode>,
+    /// The mode at which `maxMode` caps all others.
+    pub max_mode: Option<Mode>,
     /// The start of the last hour in which a review reached the guard.
     pub last_reached: Option<Timestamp>,
-    /// True if no registration calls the guard now, which its tally shows only after an hour.
+    /// True if no registration calls the guard now.
     pub unregistered: bool,
     /// The guarded objects whose writes the registration's selectors keep from the guard.
     pub hidden_by_selectors: usize,
@@ -69,11 +71,9 @@ impl Overview {
         Self {
             name: scan.source.clone(),
             modes,
+            max_mode: survey.cap,
             last_reached: survey.tally.latest_hour().map(start_of_hour),
-            unregistered: scan
-                .notes
-                .iter()
-                .any(|note| matches!(note, Note::Unregistered(_))),
+            unregistered: scan.notes.iter().any(Note::is_unregistered),
             hidden_by_selectors: scan.notes.iter().map(objects_hidden_by_selectors).sum(),
             progress: progress_of(&refusing, survey),
             blocked: callers_in_the_way(survey),

@@ -2,7 +2,7 @@
 //! need to know what they lost.
 
 use super::Context;
-use super::finding::{DriftKind, DriftOrigin, Finding, OwnedBy};
+use super::finding::{DriftKind, DriftOrigin, Finding, OwnedBy, ValueChange};
 use super::inspect::inspect;
 use crate::model::fieldpath::{Cursor, Path};
 use crate::model::object::{Holders, Object, ObjectRef, Unreadable};
@@ -10,11 +10,12 @@ use crate::model::value::FieldValue;
 use crate::policy::EKS;
 
 /// An edit that is gone.
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct OverwrittenEdit {
     pub by: OwnedBy,
     pub path: Path,
-    pub lost_value: FieldValue,
+    /// From the lost value to the owner's.
+    pub change: ValueChange,
 }
 
 /// The drift of `before` that its owner holds in `after`, with another value. The context's ledger
@@ -33,9 +34,13 @@ pub fn overwritten_edits(
         let mut owner_after = Holders::new(owner.claims_in(after));
         let is_owners =
             |finding: &&Finding| finding.policy_owner().unwrap_or(&EKS.name) == owner.name;
-        for edit in drift.iter().filter(is_owners).filter_map(as_edit) {
-            let has_changed = !old_values.at(&edit.path).equals(&new_values.at(&edit.path));
-            if has_changed && owner_after.hold(&edit.path) {
+        for mut edit in drift.iter().filter(is_owners).filter_map(as_edit) {
+            let new_value = new_values.at(&edit.path);
+            if !old_values.at(&edit.path).equals(&new_value) && owner_after.hold(&edit.path) {
+                edit.change.new = FieldValue::of(&edit.path, &new_value);
+                if context.policy.hide_values {
+                    edit.change.new.hide();
+                }
                 overwritten.push(edit);
             }
         }
@@ -52,6 +57,9 @@ fn as_edit(finding: &Finding) -> Option<OverwrittenEdit> {
     Some(OverwrittenEdit {
         by: finding.owned_by.clone()?,
         path: finding.path.clone()?,
-        lost_value: drift.value.clone()?,
+        change: ValueChange {
+            old: drift.value.clone()?,
+            new: FieldValue::Unknown,
+        },
     })
 }

@@ -1,8 +1,8 @@
 //! Which of its fields an owner that applies client-side never chose. Its next sync leaves those as
 //! they are, so anyone may change them.
 
-use crate::ledger::{Baseline, RememberedField};
-use crate::model::defaults::is_default;
+use crate::ledger::{Baseline, Remembered, RememberedField};
+use crate::model::defaults::{is_any_default, is_default};
 use crate::model::fieldpath::{Path, Slot};
 use crate::model::last_applied::{LastApplied, ManifestCursor, annotation_path};
 use crate::model::object::{Claim, Holders, LAST_APPLIED, Object};
@@ -59,16 +59,22 @@ impl OwnersSource {
 impl Unchosen<'_> {
     /// With the annotation lost, a field counts if the owner's value is the usual default.
     pub fn contains(&mut self, path: &Path, owners_value: &Slot) -> bool {
+        self.contains_if(path, || is_default(path, owners_value))
+    }
+
+    fn contains_if(&mut self, path: &Path, is_default: impl Fn() -> bool) -> bool {
         let is_left_out = match &mut self.manifest {
             Some(manifest) => manifest.leaves_out(path),
-            None => matches!(self.source, OwnersSource::Lost) && is_default(path, owners_value),
+            None => matches!(self.source, OwnersSource::Lost) && is_default(),
         };
         is_left_out && !self.applies.hold(path)
     }
 
     pub fn contains_taken(&mut self, field: &RememberedField) -> bool {
-        let value = field.value.document();
-        let value = Slot::from(value.as_ref().map(|value| value.root()));
-        self.contains(&field.path, &value)
+        let RememberedField { path, value } = field;
+        let has_value = !value.is_parent() && *value != Remembered::Absent;
+        self.contains_if(path, || {
+            has_value && is_any_default(path, |default| value.equals(default))
+        })
     }
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use strum::EnumIter;
 
 use super::allowance::Allowance;
+use super::inventory::Note;
 use crate::addons::{self, Catalogue};
 use crate::ledger::tally::{Counts, Row, Tally, hour_of, start_of_hour};
 use crate::model::rule::Rule;
@@ -46,7 +47,8 @@ pub enum Standing {
     Ready,
     WouldBlock,
     TooEarly,
-    /// The guard has not been reached for over an hour, so its last known mode means nothing.
+    /// No registration calls the guard, or it has not been reached for over an hour. Its last known
+    /// mode means nothing.
     NotReached,
     Enforced,
     AdviceOnly,
@@ -81,6 +83,7 @@ struct Window {
     first_hour: i64,
     /// The hour under way.
     last_hour: i64,
+    is_registered: bool,
 }
 
 impl Readiness {
@@ -89,8 +92,13 @@ impl Readiness {
         let window = Window {
             first_hour: hour_of(allowance.now) - window_hours,
             last_hour: hour_of(allowance.now),
+            is_registered: !allowance.inventory.notes.iter().any(Note::is_unregistered),
         };
-        let blocking_rows = tally.rows.iter().filter(|row| row.key.blocks);
+        let blocking_rows = tally
+            .rows
+            .iter()
+            .chain(&tally.summaries)
+            .filter(|row| row.key.blocks);
         let is_disabled = |row: &Row| tally.modes.get(&row.key.rule) == Some(&Mode::Disabled);
         let blocked: Vec<BlockedWrites> = blocking_rows
             .map(|row| BlockedWrites {
@@ -116,7 +124,7 @@ impl Window {
             .collect();
         let counts: Counts = observed.values().copied().sum();
         let mode = tally.modes.get(&rule).copied();
-        let standing = if !self.was_reached_lately(tally) {
+        let standing = if !self.is_registered || !self.was_reached_lately(tally) {
             Standing::NotReached
         } else if mode == Some(Mode::Disabled) {
             Standing::Disabled
@@ -192,7 +200,7 @@ mod tests {
 
     use super::*;
     use crate::engine::inventory::Inventory;
-    use crate::ledger::tally::RowKey;
+    use crate::ledger::tally::{MAX_ROWS, RowKey};
     use crate::model::object::ObjectRef;
 
     const NOW: i64 = 1000;
@@ -208,30 +216,42 @@ mod tests {
         for hour in reached {
             tally.note_reached([(Rule::OwnedField, Mode::Warn)].into(), start_of_hour(hour));
         }
-        let row_at = |time: Timestamp| Row {
+        tally.count(
+            blocked_in
+                .map(|hour| blocked_row("app", hour))
+                .into_iter()
+                .collect(),
+        );
+        standing_in(&tally, policy)
+    }
+
+    fn blocked_row(name: &str, hour: i64) -> Row {
+        Row {
             key: RowKey {
                 user: "ci".into(),
-                object: ObjectRef::default(),
+                object: ObjectRef::config_map("shop", name),
                 rule: Rule::OwnedField,
                 path: ".a".into(),
                 blocks: true,
                 owner: None,
             },
             count: 2,
-            first: time,
-            last: time,
+            first: start_of_hour(hour),
+            last: start_of_hour(hour),
             what: String::new(),
             fix: String::new(),
             caller: Default::default(),
-        };
-        tally.count(Vec::from_iter(blocked_in.map(start_of_hour).map(row_at)));
+        }
+    }
+
+    fn standing_in(tally: &Tally, policy: &str) -> Standing {
         let inventory = Inventory {
             policy: parse(policy),
             ..Inventory::default()
         };
         let allowance = Allowance {
             inventory: &inventory,
-            tally: &tally,
+            tally,
             now: start_of_hour(NOW),
         };
         Readiness::of(&allowance, WEEK).rules[0].standing
@@ -246,6 +266,33 @@ mod tests {
         assert_eq!(standing(800..=NOW, Some(990), ""), Standing::WouldBlock);
         assert_eq!(standing(800..=NOW, Some(810), ""), Standing::Ready);
         assert_eq!(standing(800..=NOW, Some(990), exempt), Standing::Ready);
+    }
+
+    #[test]
+    fn past_the_most_rows_a_policy_that_lets_the_only_caller_pass_still_clears_the_rule() {
+        let mut tally = Tally::default();
+        for hour in 800..=NOW {
+            tally.note_reached([(Rule::OwnedField, Mode::Warn)].into(), start_of_hour(hour));
+        }
+        for batch_number in 0..3 {
+            let name = |number| format!("app-{batch_number}-{number}");
+            let mut batch = Tally::default();
+            batch.count(
+                (0..MAX_ROWS)
+                    .map(|number| blocked_row(&name(number), 990))
+                    .collect(),
+            );
+            batch.count_in_summary(blocked_row(&name(MAX_ROWS), 990));
+            tally.add_batch("a", batch_number, &batch);
+        }
+        for (policy, expected) in [
+            ("exemptions: [{users: [ci]}]", Standing::Ready),
+            ("ignore: [{namespace: shop}]", Standing::Ready),
+            ("ignore: [{name: app-0-*}]", Standing::WouldBlock),
+            ("exemptions: [{users: [bob]}]", Standing::WouldBlock),
+        ] {
+            assert_eq!(standing_in(&tally, policy), expected, "{policy}");
+        }
     }
 
     #[test]

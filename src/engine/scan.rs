@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::Context;
 use super::coverage::unwatched_namespaces;
 use super::description::Description;
-use super::finding::Finding;
+use super::finding::{Finding, OwnedBy};
 use super::inspect::{Inspection, inspect};
 use super::inventory::{Failure, Inventory, Note, PolicyEntry};
 use super::reach::Reach;
 use super::remedy::{ExplainedConflict, Explanation, StaleClaims};
+use super::{Context, deletions};
 use crate::addons::{Catalogue, UNKNOWN};
 use crate::model::object::{ObjectRef, StoredObject, Unreadable};
 use crate::policy::{Expiry, Policy};
@@ -34,7 +34,7 @@ pub struct Scan {
     pub ignored_drift: Vec<Finding>,
     /// How many findings the policy hides, those on aws-auth included.
     hidden: usize,
-    /// None if there is no aws-auth, or look-alike of it.
+    /// None if there is no aws-auth, and no finding on a look-alike.
     pub aws_auth: Option<Vec<Finding>>,
     pub used_ledger: bool,
     pub failures: Vec<Failure>,
@@ -70,7 +70,7 @@ impl Scan {
                     if inspection.is_unowned_addon_object {
                         unowned.push((target.clone(), inspection.replacement.take()));
                     }
-                    scan.add(inspection);
+                    scan.add(target, inspection);
                 }
                 Err(error) => scan.failures.push(Failure::Object {
                     object: target.clone(),
@@ -79,6 +79,7 @@ impl Scan {
             }
         }
 
+        scan.add_deletions(inventory, context);
         scan.notes.push(if scan.used_ledger {
             Note::LedgerMayBeYoung
         } else {
@@ -103,6 +104,28 @@ impl Scan {
         }
     }
 
+    fn add_deletions(&mut self, inventory: &Inventory, context: Context) {
+        let Some(ledger) = &inventory.ledger else {
+            return;
+        };
+        for deletion in deletions::outstanding(&ledger.deletions, &inventory.objects) {
+            let Some(finding) = deletions::finding_on(deletion, context) else {
+                self.hidden += 1;
+                continue;
+            };
+            let is_removed_from_eks = inventory.reach.reads_aws
+                && matches!(&finding.owned_by, Some(OwnedBy::Addon(name)) if inventory.description_of(name).is_none());
+            if finding.object.is_aws_auth() {
+                self.aws_auth.get_or_insert_default().push(finding);
+            } else if !is_removed_from_eks {
+                self.addons
+                    .entry(finding.addon.clone())
+                    .or_default()
+                    .insert(0, finding);
+            }
+        }
+    }
+
     fn add_unwatched(
         &mut self,
         with_addons: &BTreeSet<String>,
@@ -121,7 +144,7 @@ impl Scan {
         }
     }
 
-    fn add(&mut self, inspection: Inspection) {
+    fn add(&mut self, target: &ObjectRef, inspection: Inspection) {
         for addon in inspection.addons {
             self.addons.entry(addon).or_default();
         }
@@ -136,7 +159,9 @@ impl Scan {
         self.ignored_drift.extend(inspection.ignored_drift);
         if let Some(auth) = inspection.aws_auth {
             self.hidden += auth.hidden;
-            self.aws_auth.get_or_insert_default().extend(auth.findings);
+            if target.is_aws_auth() || !auth.findings.is_empty() {
+                self.aws_auth.get_or_insert_default().extend(auth.findings);
+            }
         }
     }
 

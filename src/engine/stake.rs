@@ -238,15 +238,7 @@ impl<'a> Stake<'a> {
     }
 
     pub fn owned_by(&self) -> OwnedBy {
-        if !self.owner.is_eks() {
-            return OwnedBy::PolicyOwner(self.owner.name.clone());
-        }
-        match self.addon() {
-            addons::AWS_AUTH => OwnedBy::Eks,
-            addons::UNKNOWN => OwnedBy::UnnamedAddon,
-            name if self.catalogue.knows(name) => OwnedBy::Addon(name.to_owned()),
-            label => OwnedBy::LabelledAddon(label.to_owned()),
-        }
+        OwnedBy::new(self.owner, self.addon(), self.catalogue)
     }
 
     /// A finding on something that is this owner's.

@@ -4,18 +4,20 @@ use jiff::Timestamp;
 
 use super::allowance::Allowance;
 use super::auth_overview::AuthOverview;
-use super::inventory::{Failure, Inventory};
+use super::inventory::{Failure, Inventory, Note};
 use super::readiness::Readiness;
 use super::scan::Scan;
 use crate::addons::Catalogue;
 use crate::ledger::History;
 use crate::ledger::tally::Tally;
+use crate::policy::Mode;
 
 /// One cluster as it stands, and what its guard has recorded.
 #[derive(Debug, Default)]
 pub struct Survey {
     pub scan: Scan,
     pub readiness: Readiness,
+    pub cap: Option<Mode>,
     pub tally: Tally,
     /// None if aws-auth does not exist, or is among the scan's failures.
     pub aws_auth: Option<AuthOverview>,
@@ -52,9 +54,13 @@ impl Survey {
         if scan.is_complete() && !scan.used_ledger && readiness.rules.is_empty() {
             scan.failures.push(Failure::NoGuard);
         }
+        // The tally has the cap of a guard that was started without the chart.
+        let cap = inventory.installed_cap.or(tally.cap);
+        scan.notes.extend(cap.map(Note::Capped));
         Self {
             scan,
             readiness,
+            cap,
             tally,
             aws_auth: overview.and_then(Result::ok),
             history: history.cloned().unwrap_or_default(),
@@ -70,9 +76,8 @@ impl Survey {
     }
 
     pub fn needs_attention(&self) -> bool {
-        self.readiness
-            .rules
-            .iter()
-            .any(|rule| rule.standing.needs_attention())
+        let mut rules = self.readiness.rules.iter();
+        self.scan.notes.iter().any(Note::is_unregistered)
+            || rules.any(|rule| rule.standing.needs_attention())
     }
 }

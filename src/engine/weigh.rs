@@ -74,8 +74,12 @@ fn is_auth_key(object: &ObjectRef, path: &Path) -> bool {
     object.is_aws_auth() && AuthKey::iter().any(|key| path.is(&["data", key.name()]))
 }
 
-/// Nothing in aws-auth can do harm if the cluster uses access entries alone.
-fn allow_for_authentication_mode(mut finding: Finding, context: Context) -> Finding {
+/// What every finding goes through on its way out of the engine.
+fn finish(mut finding: Finding, context: Context) -> Finding {
+    if context.policy.hide_values {
+        finding.hide_values();
+    }
+    // Nothing in aws-auth can do harm if the cluster uses access entries alone.
     if finding.object.is_aws_auth() && !context.access_setup().reads_aws_auth() {
         finding.severity = Severity::Advice;
         finding.is_moot = true;
@@ -92,12 +96,15 @@ pub(super) fn weigh_standing(
     findings
         .into_iter()
         .filter(|finding| is_in_scope(finding, context))
-        .map(|finding| allow_for_authentication_mode(finding, context))
+        .map(|finding| finish(finding, context))
         .collect()
 }
 
 /// Weighs findings that no ignore, exemption or unlock could avert. Violations come first.
-pub(super) fn weigh_by_mode(findings: Vec<Finding>, policy: &Policy) -> Vec<Weighed> {
+pub(super) fn weigh_by_mode(mut findings: Vec<Finding>, policy: &Policy) -> Vec<Weighed> {
+    if policy.hide_values {
+        findings.iter_mut().for_each(Finding::hide_values);
+    }
     let weigh = |finding| Weighed {
         action: action_on(&finding, false, policy),
         finding,
@@ -123,6 +130,8 @@ pub(super) struct Findings<'a> {
     context: Context<'a>,
     unlock_is_in_force: bool,
     kept: Vec<Weighed>,
+    /// Set if a fact that AWS should have given could have changed the findings.
+    pub lack_aws_facts: bool,
 }
 
 impl<'a> Findings<'a> {
@@ -132,6 +141,7 @@ impl<'a> Findings<'a> {
             context,
             unlock_is_in_force,
             kept: Vec::new(),
+            lack_aws_facts: false,
         }
     }
 
@@ -191,7 +201,7 @@ impl<'a> Findings<'a> {
         if !self.would_keep(&finding) {
             return None;
         }
-        let finding = allow_for_authentication_mode(finding, self.context);
+        let finding = finish(finding, self.context);
         // An unlock must not be a way to set a longer one.
         let can_be_unlocked = finding.is_violation() && finding.rule != Rule::UnlockInvalid;
         let is_unlocked = self.unlock_is_in_force && can_be_unlocked;

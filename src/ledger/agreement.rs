@@ -22,6 +22,11 @@ impl Record {
                 join_into(&mut baselines, theirs, owner);
             }
         }
+        if policy.hide_values {
+            for baseline in &mut baselines {
+                baseline.redact_earlier_values(true);
+            }
+        }
         (*baselines != *self.baselines).then(|| Self {
             object: self.object.clone(),
             baselines: baselines.into(),

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::fieldpath::Path;
 use crate::model::object::Object;
 use crate::model::overrides::{UNLOCK_REASON, UNLOCK_UNTIL};
-use crate::model::secret::is_secret_path;
+use crate::model::secret::is_any_in_text;
 
 /// These speak of one moment. kubectl would take an old copy of the first for what it last applied,
 /// and an old unlock would replace the one that is taken out for a restore.
@@ -39,11 +38,11 @@ impl AuthMetadata {
         }
     }
 
-    /// As the ledger may hold it, which stores no secret-looking value.
-    pub(super) fn without_secrets(mut self) -> Self {
-        let is_secret =
-            |key: &str| is_secret_path(&Path::of_fields(&["metadata", "annotations", key]));
-        self.annotations.retain(|key, _| !is_secret(key));
+    /// As the ledger may hold it. A restore would write a redacted value back, so none is kept.
+    pub(super) fn without_secrets(mut self, hide_values: bool) -> Self {
+        for texts in [&mut self.labels, &mut self.annotations] {
+            texts.retain(|key, text| !hide_values && !is_any_in_text(key, text));
+        }
         self
     }
 

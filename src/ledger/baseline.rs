@@ -1,15 +1,15 @@
 //! The fields and values of an owner's last write, and which of them others have taken since.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::client_side;
+use super::owners_write::{OwnersWrite, Sightings, applied_empty};
 use super::remembered::{Remembered, RememberedField};
 use super::strays::Strays;
 use super::values::Values;
-use crate::model::defaults::has_only_defaults;
 use crate::model::fieldpath::{Cursor, Element, Path, Set};
 use crate::model::json::Document;
 use crate::model::last_applied::LastApplied;
@@ -34,31 +34,24 @@ pub struct Baseline {
     pub strays: Strays,
 }
 
-/// Fields by path.
-type ValuesByPath<'b> = HashMap<&'b Path, &'b Remembered>;
-
-/// What the owner did between two sightings of its entry.
-enum OwnersWrite {
-    /// Nothing, so whatever left its set was taken by someone else.
-    Nothing,
-    /// It stated all that it wants, so whatever it left out is given up.
-    Apply,
-    /// It patched, which says nothing of the fields that it left alone.
-    Update,
-}
-
 impl Baseline {
     /// The baseline once `claim` has been seen in `object`.
     pub(super) fn after(
         previous: Option<&Baseline>,
         claim: &Claim,
         object: &Object,
+        hide_values: bool,
     ) -> Result<Self, Unreadable> {
         let mut cursor = Cursor::new(object.json);
+        let mut holders = Holders::new(&object.claims);
         let members = claim.fields.members()?;
         let values: Vec<Remembered> = members
             .iter()
-            .map(|member| Remembered::of(member, &cursor.at(&member.path)))
+            .map(|member| {
+                let value = cursor.at(&member.path);
+                applied_empty(member, &value, &mut holders)
+                    .unwrap_or_else(|| Remembered::new(member, &value, hide_values))
+            })
             .collect();
         let mut baseline = Self {
             manager: claim.manager.to_string(),
@@ -80,10 +73,9 @@ impl Baseline {
             return Ok(previous.clone());
         }
 
-        let paths = members.iter().map(|member| &member.path);
-        let held_now: ValuesByPath = paths.zip(&values).collect();
+        let held_now: HashSet<&Path> = members.iter().map(|member| &member.path).collect();
         let held_before = previous.held()?;
-        let is_not_held_now = |field: &&RememberedField| !held_now.contains_key(&field.path);
+        let is_not_held_now = |field: &&RememberedField| !held_now.contains(&field.path);
         let mut still_taken: Vec<RememberedField> = previous
             .taken
             .iter()
@@ -93,7 +85,14 @@ impl Baseline {
 
         let lost = held_before.iter().filter(is_not_held_now);
         baseline.strays = previous.strays.clone();
-        match owners_write(previous, claim, object, &held_before, &held_now) {
+        let sightings = Sightings {
+            time_before: previous.time,
+            held_before: &held_before,
+            claim,
+            held_now: &members,
+            object,
+        };
+        match sightings.owners_write() {
             OwnersWrite::Nothing => {
                 let (taken, given_up) = sort_out(lost, object);
                 still_taken.extend(taken);
@@ -130,6 +129,26 @@ impl Baseline {
         orphan.fields = Set::EMPTY.json().raw().to_owned();
         orphan.values = Values::new(&[]);
         Ok(orphan)
+    }
+
+    /// Redacts the values that come from earlier versions of the object, and not from the present one.
+    pub(super) fn redact_earlier_values(&mut self, hide_values: bool) {
+        for field in self.taken.iter_mut().chain(&mut self.strays.last_seen) {
+            field.redact(hide_values);
+        }
+    }
+
+    /// Redacts every value again. Values that cannot be told apart by their fields are dropped.
+    pub(super) fn redact(&mut self) {
+        self.redact_earlier_values(false);
+        let held = self.held().unwrap_or_default().into_iter();
+        let values: Vec<Remembered> = held
+            .map(|mut field| {
+                field.redact(false);
+                field.value
+            })
+            .collect();
+        self.values = Values::new(&values);
     }
 
     fn held(&self) -> Result<Vec<RememberedField>, Unreadable> {
@@ -199,51 +218,6 @@ impl Baseline {
         self.taken.extend(unknown.cloned());
         self.strays.absorb(&other.strays);
     }
-}
-
-fn owners_write(
-    previous: &Baseline,
-    claim: &Claim,
-    object: &Object,
-    held_before: &[RememberedField],
-    held_now: &ValuesByPath,
-) -> OwnersWrite {
-    let has_new_time = previous.time != claim.time;
-    if claim.is_apply && (has_new_time || shows_new_apply(held_before, held_now, object)) {
-        OwnersWrite::Apply
-    } else if has_new_time {
-        OwnersWrite::Update
-    } else {
-        OwnersWrite::Nothing
-    }
-}
-
-/// An entry's time has whole seconds, and does not move when a value is adopted. But only the owner
-/// can make it hold a new field, or change an atomic value and still hold it.
-fn shows_new_apply(
-    held_before: &[RememberedField],
-    held_now: &ValuesByPath,
-    object: &Object,
-) -> bool {
-    let before: ValuesByPath = held_before
-        .iter()
-        .map(|field| (&field.path, &field.value))
-        .collect();
-    held_now.iter().any(|(path, value)| match before.get(path) {
-        None => true,
-        Some(earlier) => earlier != value && is_atomic(path, earlier, object),
-    })
-}
-
-/// False for what may be an empty struct of the owner's, which others and the server fill.
-fn is_atomic(path: &Path, earlier: &Remembered, object: &Object) -> bool {
-    if earlier.is_scalar() {
-        return true;
-    }
-    if is_refilled(path) || Holders::new(&object.claims).hold_inside(path) {
-        return false;
-    }
-    earlier.is_list() || !has_only_defaults(path, &Cursor::new(object.json).at(path))
 }
 
 /// Of the fields that left the owner's set, those that an edit took, and those that it gave up to

@@ -31,7 +31,7 @@ pub fn as_set_by(
     let mut set = Vec::new();
     for (path, is_leaf) in is_leaf_by_path {
         let member = Member { path, is_leaf };
-        let value = Remembered::of(&member, &values.at(&member.path));
+        let value = Remembered::new(&member, &values.at(&member.path), false);
         // An empty text is not stored, and mostly marks the place for a controller to fill.
         if value != Remembered::Absent {
             let path = member.path;

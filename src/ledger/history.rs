@@ -1,5 +1,6 @@
 //! The last versions of aws-auth.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::AuthMetadata;
 use crate::aws_auth::{AccessSetup, Difference, LostMapping, Mapping, Reading};
 use crate::model::object::{Claim, Object};
+use crate::model::secret::{is_any_in_text, redact_text};
 use crate::policy::AuthKey;
 
 const REVISIONS_KEPT: usize = 20;
@@ -32,7 +34,7 @@ pub struct Revision {
     pub gained: Vec<String>,
     pub lost: Vec<String>,
     pub changed: Vec<String>,
-    /// The last that was seen with this data. None for a delete, and if an older release wrote it.
+    /// The last that was seen with this data. None for a delete, and in some of format 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Arc<AuthMetadata>>,
 }
@@ -66,12 +68,16 @@ impl History {
         &mut self,
         object: Option<&Object>,
         setup: AccessSetup,
+        hide_values: bool,
         now: Timestamp,
     ) -> Vec<LostMapping> {
+        if hide_values {
+            self.redact(true);
+        }
         let last = self.0.last();
         let old_data = last.and_then(|last| last.data.as_ref());
-        let new_data = object.map(|object| data_of(object, old_data));
-        let metadata = object.map(|object| metadata_of(object, last));
+        let new_data = object.map(|object| data_to_keep(object.data(), old_data, hide_values));
+        let metadata = object.map(|object| metadata_of(object, last, hide_values));
         if new_data.as_ref() == old_data {
             if let Some(last) = self.0.last_mut() {
                 last.metadata = metadata;
@@ -81,7 +87,9 @@ impl History {
         let old_reading = reading_of(old_data);
         let new_reading = reading_of(new_data.as_ref());
         let difference = Difference::between(&old_reading.access(), &new_reading.access());
-        let writer = object.and_then(|object| writer_of(object, old_data));
+        let writer = object
+            .zip(new_data.as_ref())
+            .and_then(|(object, data)| writer_of(object, data, old_data));
         self.push(Revision {
             revision: last.map_or(1, |last| last.revision.saturating_add(1)),
             time: writer.and_then(|writer| writer.time).unwrap_or(now),
@@ -97,6 +105,18 @@ impl History {
             metadata,
         });
         LostMapping::all_between(&old_reading, &new_reading, setup)
+    }
+
+    /// Removes from every revision what the ledger may not hold.
+    pub fn redact(&mut self, hide_values: bool) {
+        for revision in &mut self.0 {
+            if let Some(data) = &revision.data {
+                revision.data = Some(data_to_keep(data, Some(data), hide_values));
+            }
+            if let Some(metadata) = &mut revision.metadata {
+                *metadata = Arc::new(AuthMetadata::clone(metadata).without_secrets(hide_values));
+            }
+        }
     }
 
     /// The labels and annotations for a manifest of `revision`. A restore is of the data, so they are
@@ -259,18 +279,41 @@ fn unchanged<'d>(data: Option<&'d Data>, key: &str, text: &str) -> Option<&'d Ar
     data?.get(key).filter(|earlier| earlier.as_ref() == text)
 }
 
-fn data_of(object: &Object, old_data: Option<&Data>) -> Data {
+/// What a revision keeps of one key. That is the mappings, less any secret in a comment. Any other key
+/// is kept whole or not at all, since a restore would write a redacted text back.
+pub fn text_to_keep<'t>(key: &str, text: &'t str, hide_values: bool) -> Option<Cow<'t, str>> {
+    if key.parse::<AuthKey>().is_err() {
+        return (!hide_values && !is_any_in_text(key, text)).then_some(text.into());
+    }
+    let redact_comment = |line: &str| match line.split_once('#') {
+        Some((code, comment)) if code.is_empty() || code.ends_with(' ') => {
+            format!("{code}#{}", redact_text(comment))
+        }
+        _ => line.to_owned(),
+    };
+    let lines: Vec<String> = text.split('\n').map(redact_comment).collect();
+    Some(lines.join("\n").into())
+}
+
+fn data_to_keep(
+    texts: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    old_data: Option<&Data>,
+    hide_values: bool,
+) -> Data {
     let mut data = Data::new();
-    for (key, text) in object.data() {
-        let shared = unchanged(old_data, &key, &text).cloned();
-        data.insert(key.into_owned(), shared.unwrap_or_else(|| text.into()));
+    for (key, text) in texts {
+        let key = key.as_ref();
+        if let Some(text) = text_to_keep(key, text.as_ref(), hide_values) {
+            let shared = unchanged(old_data, key, &text).cloned();
+            data.insert(key.to_owned(), shared.unwrap_or_else(|| text.into()));
+        }
     }
     data
 }
 
 /// Shared with the revision before, if it has not changed.
-fn metadata_of(object: &Object, last: Option<&Revision>) -> Arc<AuthMetadata> {
-    let metadata = AuthMetadata::of(object).without_secrets();
+fn metadata_of(object: &Object, last: Option<&Revision>, hide_values: bool) -> Arc<AuthMetadata> {
+    let metadata = AuthMetadata::of(object).without_secrets(hide_values);
     let earlier = last.and_then(|last| last.metadata.clone());
     let shared = earlier.filter(|earlier| **earlier == metadata);
     shared.unwrap_or_else(|| Arc::new(metadata))
@@ -281,11 +324,15 @@ fn reading_of(data: Option<&Data>) -> Reading {
 }
 
 /// The newest claim on any key that was written.
-fn writer_of<'o>(object: &'o Object<'o>, old_data: Option<&Data>) -> Option<&'o Claim<'o>> {
+fn writer_of<'o>(
+    object: &'o Object<'o>,
+    data: &Data,
+    old_data: Option<&Data>,
+) -> Option<&'o Claim<'o>> {
     let mut claims = Vec::new();
-    for (key, text) in object.data() {
-        if unchanged(old_data, &key, &text).is_none() {
-            claims.extend(object.claims_on_key(&key));
+    for (key, text) in data {
+        if unchanged(old_data, key, text).is_none() {
+            claims.extend(object.claims_on_key(key));
         }
     }
     claims.into_iter().max_by_key(|claim| claim.time)

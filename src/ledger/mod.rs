@@ -7,11 +7,13 @@ mod auth_metadata;
 mod baseline;
 pub mod caller;
 pub mod client_side;
+mod deletions;
 mod history;
+pub mod migration;
+mod owners_write;
 mod path_set;
 mod record;
 mod remembered;
-mod stored_tally;
 mod strays;
 pub mod tally;
 #[cfg(test)]
@@ -27,7 +29,8 @@ use serde::{Deserialize, Serialize};
 pub use self::auth_memory::AuthMemory;
 pub use self::auth_metadata::AuthMetadata;
 pub use self::baseline::Baseline;
-pub use self::history::{History, Revision};
+pub use self::deletions::{Deletion, DeletionChange, Deletions};
+pub use self::history::{History, Revision, text_to_keep};
 pub use self::record::Record;
 pub use self::remembered::{Remembered, RememberedField};
 pub use self::strays::Recollection;
@@ -43,6 +46,7 @@ pub type Records = BTreeMap<String, Arc<Record>>;
 pub struct Ledger {
     pub records: Records,
     pub aws_auth: AuthLedger,
+    pub deletions: Deletions,
 }
 
 /// All that it remembers of aws-auth.
@@ -74,6 +78,7 @@ impl AuthLedger {
         &mut self,
         object: Option<&Object>,
         setup: AccessSetup,
+        hide_values: bool,
         now: Timestamp,
     ) -> Vec<LostMapping> {
         self.memory = object.map(|object| {
@@ -85,6 +90,6 @@ impl AuthLedger {
                 setup.policy,
             ))
         });
-        self.history.note(object, setup, now)
+        self.history.note(object, setup, hide_values, now)
     }
 }

@@ -26,7 +26,12 @@ impl Record {
         let earlier = previous.map_or(&[][..], |record| &record.baselines);
         let mut baselines = Vec::new();
         for owner in policy.owners_of(target) {
-            Self::add_owner(&mut baselines, owner, earlier, object)?;
+            Self::add_owner(&mut baselines, owner, earlier, object, policy.hide_values)?;
+        }
+        if policy.hide_values {
+            for baseline in &mut baselines {
+                baseline.redact_earlier_values(true);
+            }
         }
         Ok((!baselines.is_empty()).then(|| Self {
             object: target.clone(),
@@ -39,6 +44,7 @@ impl Record {
         owner: &Owner,
         earlier: &[Baseline],
         object: &Object,
+        hide_values: bool,
     ) -> Result<(), Unreadable> {
         let first_of_owner = baselines.len();
         let claims: Vec<&Claim> = owner.claims_in(object).collect();
@@ -46,7 +52,7 @@ impl Record {
             // Two owners may share a manager, and an updater has an entry for each API version.
             if !baselines.iter().any(|baseline| baseline.is_of(claim)) {
                 let previous = earlier.iter().find(|baseline| baseline.is_of(claim));
-                baselines.push(Baseline::after(previous, claim, object)?);
+                baselines.push(Baseline::after(previous, claim, object, hide_values)?);
             }
         }
 

@@ -4,12 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::digest::sha256;
 use crate::model::fieldpath::{Member, Path, Slot};
-use crate::model::json::Document;
-use crate::model::secret::{holds_secret, is_secret_path};
+use crate::model::json::{Document, Json};
+use crate::model::secret::Redacted;
 use crate::model::value::FieldValue;
 
 /// Past this, a value is kept as a digest: enough to know a repair, at a fixed size.
 const LARGEST_VALUE: usize = 8 * 1024;
+const EMPTY_MAP: &str = "{}";
 
 /// Enough of a value to tell whether a field has it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,8 +22,10 @@ pub enum Remembered {
     Parent,
     /// Canonical JSON.
     Value(String),
-    /// The SHA-256 of that JSON, for a value that is large or looks secret.
+    /// The SHA-256 of that JSON, for a value that is large, secret, or hidden by the policy.
     Digest(String),
+    /// That digest, and the JSON less the secrets inside it.
+    Redacted { digest: String, value: String },
 }
 
 /// A field, and the value that its owner gave it.
@@ -33,6 +36,21 @@ pub struct RememberedField {
 }
 
 impl RememberedField {
+    /// Redacts the value again or, with `hide_values`, keeps only its digest.
+    pub(super) fn redact(&mut self, hide_values: bool) {
+        let redacted = match &self.value {
+            Remembered::Value(json) => Document::parse(json).map_or_else(
+                |_| Remembered::digest(json),
+                |value| Remembered::leaf(&self.path, value.root(), hide_values),
+            ),
+            Remembered::Redacted { digest, .. } if hide_values => {
+                Remembered::Digest(digest.clone())
+            }
+            _ => return,
+        };
+        self.value = redacted;
+    }
+
     /// The field as the owner's set had it.
     pub fn to_member(&self) -> Member {
         Member {
@@ -43,29 +61,59 @@ impl RememberedField {
 }
 
 impl Remembered {
-    pub(super) fn of(member: &Member, slot: &Slot) -> Self {
+    pub(super) fn new(member: &Member, slot: &Slot, hide_values: bool) -> Self {
         let Some(value) = slot.value() else {
             return Self::Absent;
         };
         if !member.is_leaf {
             return Self::Parent;
         }
+        Self::leaf(&member.path, value, hide_values)
+    }
+
+    fn leaf(path: &Path, value: Json, hide_values: bool) -> Self {
         let canonical = value.canonical();
-        if canonical.len() > LARGEST_VALUE || is_secret_path(&member.path) || holds_secret(value) {
-            return Self::Digest(sha256(canonical.as_bytes()));
+        if canonical == EMPTY_MAP {
+            return Self::empty_map();
         }
-        Self::Value(canonical)
+        if hide_values || canonical.len() > LARGEST_VALUE {
+            return Self::digest(&canonical);
+        }
+        match Redacted::new(path, value) {
+            None => Self::digest(&canonical),
+            Some(redacted) if redacted.as_str() == canonical => Self::Value(canonical),
+            Some(redacted) => Self::Redacted {
+                digest: sha256(canonical.as_bytes()),
+                value: redacted.as_str().to_owned(),
+            },
+        }
+    }
+
+    fn digest(canonical: &str) -> Self {
+        Self::Digest(sha256(canonical.as_bytes()))
+    }
+
+    pub(super) fn empty_map() -> Self {
+        Self::Value(EMPTY_MAP.to_owned())
     }
 
     /// Whether the field has this value. A parent only has to be there, once.
     pub fn matches(&self, slot: &Slot) -> bool {
         match (self, slot) {
             (Self::Absent, Slot::Absent) | (Self::Parent, Slot::One(_)) => true,
-            (Self::Value(canonical), Slot::One(value)) => *canonical == value.canonical(),
-            (Self::Digest(digest), Slot::One(value)) => {
-                *digest == sha256(value.canonical().as_bytes())
-            }
+            (_, Slot::One(value)) => self.equals(&value.canonical()),
             _ => false,
+        }
+    }
+
+    /// Whether the value is this canonical JSON.
+    pub fn equals(&self, canonical: &str) -> bool {
+        match self {
+            Self::Absent | Self::Parent => false,
+            Self::Value(own) => own == canonical,
+            Self::Digest(digest) | Self::Redacted { digest, .. } => {
+                *digest == sha256(canonical.as_bytes())
+            }
         }
     }
 
@@ -86,23 +134,14 @@ impl Remembered {
     }
 
     pub fn is_empty_map(&self) -> bool {
-        self.json() == Some("{}")
+        self.json() == Some(EMPTY_MAP)
     }
 
-    pub(super) fn is_scalar(&self) -> bool {
-        self.json()
-            .is_some_and(|json| !json.starts_with(['{', '[']))
-    }
-
-    pub(super) fn is_list(&self) -> bool {
-        self.json().is_some_and(|json| json.starts_with('['))
-    }
-
-    pub fn to_field_value(&self) -> FieldValue {
+    pub fn to_field_value(&self, path: &Path) -> FieldValue {
         match self {
             Self::Absent => FieldValue::Unset,
             Self::Parent => FieldValue::Item,
-            Self::Value(canonical) => FieldValue::Json(canonical.clone()),
+            Self::Value(json) | Self::Redacted { value: json, .. } => FieldValue::parse(path, json),
             Self::Digest(_) => FieldValue::NotStored,
         }
     }

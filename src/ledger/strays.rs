@@ -43,7 +43,7 @@ pub struct Strays {
     pub was_known: bool,
     /// The unseen fields that the owner held before that write, with its values then.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    last_seen: Vec<RememberedField>,
+    pub(super) last_seen: Vec<RememberedField>,
 }
 
 impl Strays {

@@ -7,16 +7,21 @@ use std::iter::Sum;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::caller::{CallerDetails, caller_of};
-use super::stored_tally::StoredTally;
+use super::caller::CallerDetails;
 use crate::model::object::ObjectRef;
 use crate::model::rule::Rule;
+use crate::model::secret::HIDDEN;
 use crate::policy::Mode;
 
 pub const MAX_ROWS: usize = 1000;
 pub const HOURS_KEPT: i64 = 30 * 24;
+/// The most summary rows. There is one for each caller and rule whose own rows found no room.
+const MAX_SUMMARIES: usize = 500;
+/// Stands in a summary row for a part of the key in which its findings differ.
+const SEVERAL: &str = "*";
+/// How the values start that a row's `fix` may end in.
+const OFFERED_VALUES: &str = ". configurationValues: ";
 const WRITERS_KEPT: usize = 32;
 const SECONDS_IN_HOUR: i64 = 3600;
 
@@ -59,24 +64,30 @@ pub struct Counts {
 
 /// The findings of all replicas, or one replica's batch of them.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "StoredTally", try_from = "StoredTally")]
+#[serde(default)]
 pub struct Tally {
     /// Those that block first, then the newest first.
     pub rows: Vec<Row>,
-    /// Findings whose rows gave way to newer ones. They still count in `hours`.
+    /// The rows that gave way to newer ones, added up by caller and rule. They keep what an exemption
+    /// goes by.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub summaries: Vec<Row>,
+    /// Findings that found no room among those either. They still count in `hours`.
     pub evicted: u64,
     /// By hours since 1970. A rule is listed for each hour in which the guard was reached with that
     /// rule on.
     pub hours: BTreeMap<i64, BTreeMap<Rule, Counts>>,
     /// Each rule's mildest mode over all add-ons, as last reported.
     pub modes: BTreeMap<Rule, Mode>,
-    /// The names of the policy's owners, as last reported. The first release reports none.
+    /// The mode at which `maxMode` caps all others, as last reported with `modes`.
+    #[serde(rename = "maxMode", skip_serializing_if = "Option::is_none")]
+    pub cap: Option<Mode>,
+    /// The names of the policy's owners, as last reported.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub owners: Option<Vec<String>>,
     /// Each recent process, and the number of the last batch that it added, so that a retried write
     /// is not counted twice.
     pub(super) writers: Vec<(String, u64)>,
-    /// What a newer release stored for rules of its own, to be written back as it is.
-    pub(super) unknown_rules: BTreeMap<String, Value>,
 }
 
 /// Whole hours since 1970.
@@ -110,7 +121,67 @@ impl Sum for Counts {
     }
 }
 
+impl RowKey {
+    fn has_same_caller_and_rule(&self, other: &Self) -> bool {
+        (self.rule, self.blocks, &self.user, &self.owner)
+            == (other.rule, other.blocks, &other.user, &other.owner)
+    }
+
+    /// Keeps only what both keys have in common, so that an `ignore` of that still covers both.
+    fn widen_to(&mut self, other: &Self) {
+        for (own, theirs) in [
+            (&mut self.object.group, &other.object.group),
+            (&mut self.object.kind, &other.object.kind),
+            (&mut self.object.namespace, &other.object.namespace),
+            (&mut self.object.name, &other.object.name),
+            (&mut self.path, &other.path),
+        ] {
+            if own != theirs {
+                SEVERAL.clone_into(own);
+            }
+        }
+    }
+}
+
+/// What enforce would block matters most, so advice comes last and gives way first.
+fn sort_by_importance(rows: &mut [Row]) {
+    fn rank(row: &Row) -> impl Ord {
+        let RowKey {
+            user,
+            object,
+            rule,
+            path,
+            blocks,
+            ..
+        } = &row.key;
+        (Reverse(blocks), Reverse(row.last), path, user, object, rule)
+    }
+    rows.sort_by(|left, right| rank(left).cmp(&rank(right)));
+}
+
 impl Row {
+    /// The parts of `what` and of `fix` that quote a field's values. Either may be empty.
+    pub(super) fn quoted_values(&self) -> [&str; 2] {
+        let is_about_values = !self.key.rule.is_about_aws_auth() && !self.key.path.is_empty();
+        let after_path = self
+            .what
+            .strip_prefix(&self.key.path)
+            .and_then(|rest| rest.strip_prefix(": "));
+        let offered = self
+            .fix
+            .find(OFFERED_VALUES)
+            .map(|start| &self.fix[start..]);
+        [after_path.filter(|_| is_about_values), offered].map(Option::unwrap_or_default)
+    }
+
+    pub fn hide_values(&mut self) {
+        let [in_what, in_fix] = self.quoted_values().map(str::len);
+        if in_what > 0 {
+            self.what.replace_range(self.what.len() - in_what.., HIDDEN);
+        }
+        self.fix.truncate(self.fix.len() - in_fix);
+    }
+
     fn merge(&mut self, other: Row) {
         self.count = self.count.saturating_add(other.count);
         self.first = self.first.min(other.first);
@@ -152,10 +223,28 @@ impl Tally {
         self.merge_rows(rows);
     }
 
-    /// For findings that found no room for a row.
-    pub fn count_without_row(&mut self, key: &RowKey, count: u64, now: Timestamp) {
-        self.count_by_hour(key, count, now);
-        self.evicted += count;
+    /// Adds a row for which a full batch has no room.
+    pub fn count_in_summary(&mut self, row: Row) {
+        self.count_by_hour(&row.key, row.count, row.last);
+        self.summarize(row);
+    }
+
+    fn summarize(&mut self, mut row: Row) {
+        row.what = "further writes, too many to list one by one".to_owned();
+        row.fix = "see this caller's other findings, or the guard's log".to_owned();
+        let mut summaries = self.summaries.iter_mut();
+        if let Some(summary) =
+            summaries.find(|summary| summary.key.has_same_caller_and_rule(&row.key))
+        {
+            summary.key.widen_to(&row.key);
+            return summary.merge(row);
+        }
+        self.summaries.push(row);
+        if self.summaries.len() > MAX_SUMMARIES {
+            sort_by_importance(&mut self.summaries);
+            let dropped = self.summaries.pop().map_or(0, |row| row.count);
+            self.evicted = self.evicted.saturating_add(dropped);
+        }
     }
 
     fn count_by_hour(&mut self, key: &RowKey, count: u64, time: Timestamp) {
@@ -189,11 +278,17 @@ impl Tally {
                 self.counts_in(*hour, *rule).add(*counts);
             }
         }
-        self.modes.extend(&batch.modes);
+        if !batch.modes.is_empty() {
+            self.modes.extend(&batch.modes);
+            self.cap = batch.cap;
+        }
         if batch.owners.is_some() {
             self.owners.clone_from(&batch.owners);
         }
         self.evicted = self.evicted.saturating_add(batch.evicted);
+        for summary in &batch.summaries {
+            self.summarize(summary.clone());
+        }
         self.merge_rows(batch.rows.clone());
     }
 
@@ -203,15 +298,10 @@ impl Tally {
         self.keep_within_bounds();
     }
 
-    /// Leaves one row for each key, in order. The first release has a row for each session.
+    /// Leaves one row for each key, in order.
     pub(super) fn join_rows(&mut self) {
         let mut by_key: HashMap<RowKey, Row> = HashMap::new();
-        for mut row in self.rows.drain(..) {
-            let caller = caller_of(&row.key.user);
-            if caller != row.key.user {
-                row.caller.add_session_of(&row.key.user);
-                row.key.user = caller;
-            }
+        for row in self.rows.drain(..) {
             match by_key.entry(row.key.clone()) {
                 Entry::Occupied(mut known) => known.get_mut().merge(row),
                 Entry::Vacant(free) => {
@@ -220,30 +310,18 @@ impl Tally {
             }
         }
         self.rows = by_key.into_values().collect();
-        self.sort_rows();
-    }
-
-    /// What enforce would block matters most, so advice comes last and gives way first.
-    fn sort_rows(&mut self) {
-        self.rows.sort_by_cached_key(|row| {
-            (
-                Reverse(row.key.blocks),
-                Reverse(row.last),
-                row.key.path.clone(),
-                row.key.user.clone(),
-                row.key.object.clone(),
-                row.key.rule,
-            )
-        });
+        sort_by_importance(&mut self.rows);
     }
 
     fn keep_within_bounds(&mut self) {
         for row in self.rows.split_off(self.rows.len().min(MAX_ROWS)) {
-            self.evicted = self.evicted.saturating_add(row.count);
+            self.summarize(row);
         }
         let latest = self.latest_hour().unwrap_or_default();
         self.hours
             .retain(|hour, _| latest.saturating_sub(*hour) < HOURS_KEPT);
+        self.summaries
+            .retain(|row| latest.saturating_sub(hour_of(row.last)) < HOURS_KEPT);
     }
 }
 
@@ -293,12 +371,11 @@ mod tests {
 
     #[test]
     fn ever_new_users_fill_a_bounded_table_and_are_still_counted() {
-        let tally = batch((0..MAX_ROWS + 50).map(|number| format!("user-{number}")), 0);
+        let users = MAX_ROWS + MAX_SUMMARIES + 50;
+        let tally = batch((0..users).map(|number| format!("user-{number}")), 0);
         assert_eq!(tally.rows.len(), MAX_ROWS);
+        assert_eq!(tally.summaries.len(), MAX_SUMMARIES);
         assert_eq!(tally.evicted, 50);
-        assert_eq!(
-            tally.hours[&0][&Rule::AwsAuthKey].blocking,
-            MAX_ROWS as u64 + 50
-        );
+        assert_eq!(tally.hours[&0][&Rule::AwsAuthKey].blocking, users as u64);
     }
 }

@@ -4,9 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::read::GzDecoder;
 use jiff::Timestamp;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::migration::Migrate;
 use super::tally::Tally;
 use super::{AuthLedger, Records};
 use crate::aws_auth::AccessSetup;
@@ -17,9 +17,10 @@ use crate::policy::{AuthKey, AwsAuthPolicy};
 
 const FIRST_FORMAT: &str = include_str!("../../tests/fixtures/ledger-v1.json");
 const SECOND_FORMAT: &str = include_str!("../../tests/fixtures/ledger-v2.json");
+const WITH_SECRETS: &str = include_str!("../../tests/fixtures/ledger-v2-secrets.json");
 
-/// Each document of a fixture whose name passes the test, checked to lose nothing.
-fn open<T: DeserializeOwned + Serialize>(fixture: &str, is_wanted: fn(&str) -> bool) -> Vec<T> {
+/// Each document of a fixture whose name passes the test, migrated, and as it was stored.
+fn open_with_stored<T: Migrate>(fixture: &str, is_wanted: fn(&str) -> bool) -> Vec<(T, Value)> {
     let fixture: Value = serde_json::from_str(fixture).unwrap();
     let mut documents = Vec::new();
     for config_map in fixture["items"].as_array().unwrap() {
@@ -28,9 +29,29 @@ fn open<T: DeserializeOwned + Serialize>(fixture: &str, is_wanted: fn(&str) -> b
         }
         let encoded = config_map["binaryData"]["json.gz"].as_str().unwrap();
         let compressed = BASE64_STANDARD.decode(encoded).unwrap();
-        let written: Value = serde_json::from_reader(GzDecoder::new(&compressed[..])).unwrap();
-        let document: T = serde_json::from_str(&written.to_string()).unwrap();
-        assert_eq!(json!(document), written, "nothing is lost in reading");
+        let stored: Value = serde_json::from_reader(GzDecoder::new(&compressed[..])).unwrap();
+        let document = T::migrate(serde_json::from_str(&stored.to_string()).unwrap());
+        documents.push((document, stored));
+    }
+    documents
+}
+
+/// The same, checked to lose nothing. These fixtures hold no secret.
+fn open<T: Migrate + Serialize>(fixture: &str, is_wanted: fn(&str) -> bool) -> Vec<T> {
+    let mut documents = Vec::new();
+    for (document, mut stored) in open_with_stored::<T>(fixture, is_wanted) {
+        let kept_apart = stored.as_object_mut().unwrap().remove("laterRules");
+        for (rule, part) in kept_apart
+            .iter()
+            .flat_map(|parts| parts.as_object().unwrap())
+        {
+            assert_eq!(part["rows"], json!([]));
+            stored["modes"][rule] = part["mode"].clone();
+            for (hour, counts) in part["hours"].as_object().unwrap() {
+                stored["hours"][hour][rule] = counts.clone();
+            }
+        }
+        assert_eq!(json!(document), stored, "nothing is lost in the migration");
         documents.push(document);
     }
     documents
@@ -38,8 +59,8 @@ fn open<T: DeserializeOwned + Serialize>(fixture: &str, is_wanted: fn(&str) -> b
 
 #[test]
 fn records_of_the_first_format_read_whole() {
-    let shards = open::<Records>(FIRST_FORMAT, |name| name.ends_with(char::is_numeric));
-    let records = shards.iter().flat_map(Records::values);
+    let pages = open::<Records>(FIRST_FORMAT, |name| name.ends_with(char::is_numeric));
+    let records = pages.iter().flat_map(Records::values);
     let baselines = records.flat_map(|record| &record.baselines);
     let taken: Vec<_> = baselines.flat_map(|baseline| &baseline.taken).collect();
     assert_eq!(taken.len(), 1);
@@ -89,6 +110,53 @@ fn the_second_format_reads_whole() {
     assert_eq!(tally.rows[0].caller.named_sessions(), ["run-1"]);
 }
 
+/// The documents of [`WITH_SECRETS`] with this ending, as one text, after their migration.
+fn migrated_text<T: Migrate + Serialize>(is_wanted: fn(&str) -> bool) -> String {
+    let (documents, stored): (Vec<T>, Vec<Value>) = open_with_stored(WITH_SECRETS, is_wanted)
+        .into_iter()
+        .unzip();
+    assert!(json!(stored).to_string().contains("S3CRET"));
+    let text = json!(documents).to_string();
+    assert!(!text.contains("S3CRET"), "{text}");
+    text
+}
+
+#[test]
+fn a_migration_removes_the_secrets_and_keeps_the_rest() {
+    let records = migrated_text::<Records>(|name| name.ends_with(char::is_numeric));
+    let aws_auth = migrated_text::<AuthLedger>(|name| name.ends_with("auth"));
+    let tally = migrated_text::<Tally>(|name| name.ends_with("tally"));
+    for (text, kept) in [
+        (&records, "postgres://app:(hidden)@db/app"),
+        (&records, "pool = 5"),
+        (&records, "--port=80"),
+        (&aws_auth, "role/nodes"),
+        (&aws_auth, r#""team":"a""#),
+        (&tally, r#".data.level: \"1\" -> \"2\""#),
+        (&tally, ".data.DB_PASS: (hidden)"),
+        (&tally, r#""rule":"workload-override""#),
+    ] {
+        assert!(text.contains(kept), "{kept} is not in {text}");
+    }
+}
+
+#[test]
+fn a_migrated_secret_is_still_recognised() {
+    let pages = open_with_stored::<Records>(WITH_SECRETS, |name| name.ends_with(char::is_numeric));
+    let records = pages.iter().flat_map(|(page, _)| page.values());
+    let taken: Vec<_> = records
+        .flat_map(|record| &record.baselines[0].taken)
+        .collect();
+    for value in ["postgres://app:S3CRET-url@db/app", "S3CRET-name"] {
+        assert!(
+            taken
+                .iter()
+                .any(|field| field.value.equals(&json!(value).to_string())),
+            "{value}"
+        );
+    }
+}
+
 /// A ledger that has seen aws-auth with each of these annotations in turn, and the same data.
 fn after_annotations(versions: &[Value]) -> AuthLedger {
     let policy = AwsAuthPolicy::default();
@@ -102,7 +170,7 @@ fn after_annotations(versions: &[Value]) -> AuthLedger {
             json!({"metadata": {"uid": "1", "annotations": annotations}, "data": {}}).to_string();
         let document = Document::parse(&text).unwrap();
         let object = Object::read(document.root()).unwrap();
-        ledger.note(Some(&object), setup, Timestamp::UNIX_EPOCH);
+        ledger.note(Some(&object), setup, false, Timestamp::UNIX_EPOCH);
     }
     ledger
 }

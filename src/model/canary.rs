@@ -5,7 +5,7 @@ use std::time::Duration;
 
 /// A guard answers the dry-run create of a ConfigMap with this name with a warning.
 pub const NAME: &str = "fieldguard-canary";
-/// That warning starts so, and goes on as in ` mode=warn version=1.0.0`.
+/// That warning starts so, and goes on as in ` mode=warn version=1.0.0`. A capped guard adds ` maxMode=warn`.
 pub const ANSWER_PREFIX: &str = "fieldguard: canary reached";
 
 /// What came of one canary that the API server took.
@@ -22,22 +22,24 @@ pub struct Greeting {
     /// Its global mode. This is text, since another release may have modes that this one lacks.
     pub mode: String,
     pub version: Option<String>,
+    /// The mode at which `maxMode` caps all others.
+    pub cap: Option<String>,
 }
 
 impl Greeting {
     /// None if the warning is about something else.
     pub fn parse(warning: &str) -> Option<Self> {
-        let fields = warning.strip_prefix(ANSWER_PREFIX)?.trim();
-        let fields = fields.strip_prefix("mode=").unwrap_or(fields);
-        Some(match fields.split_once(" version=") {
-            Some((mode, version)) => Self {
-                mode: mode.to_owned(),
-                version: Some(version.to_owned()),
-            },
-            None => Self {
-                mode: fields.to_owned(),
-                version: None,
-            },
+        let fields = warning.strip_prefix(ANSWER_PREFIX)?;
+        let field = |key: &str| {
+            let mut words = fields.split_whitespace();
+            words
+                .find_map(|word| word.strip_prefix(key))
+                .map(str::to_owned)
+        };
+        Some(Self {
+            mode: field("mode=").unwrap_or_default(),
+            version: field("version="),
+            cap: field("maxMode="),
         })
     }
 }

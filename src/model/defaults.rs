@@ -99,24 +99,12 @@ pub fn has_default(path: &Path) -> bool {
 
 /// Whether the API server itself could have given the field this value.
 pub fn is_default(path: &Path, slot: &Slot) -> bool {
-    let (Some(defaults), Some(value)) = (defaults_of(path), slot.value()) else {
-        return false;
-    };
-    defaults.is_empty() || defaults.contains(&value.canonical().as_str())
+    slot.value()
+        .is_some_and(|value| is_any_default(path, |default| default == value.canonical()))
 }
 
-/// Whether the API server itself could have filled in all that is here, if there is anything.
-pub fn has_only_defaults(path: &Path, slot: &Slot) -> bool {
-    let Some(value) = slot.value() else {
-        return true;
-    };
-    if !value.is_object() {
-        return is_default(path, slot);
-    }
-    value.entries().all(|(name, child)| {
-        let name = name.as_str().unwrap_or_default();
-        let mut below = path.clone();
-        below.0.push(Element::Field(name.into_owned()));
-        has_only_defaults(&below, &Some(child).into())
-    })
+/// The same for a value that can only be compared. `is_value` gets each default as canonical JSON.
+pub fn is_any_default(path: &Path, is_value: impl Fn(&str) -> bool) -> bool {
+    defaults_of(path)
+        .is_some_and(|defaults| defaults.is_empty() || defaults.iter().copied().any(is_value))
 }

@@ -75,7 +75,9 @@ pub struct Policy {
     pub aws_auth: AwsAuthPolicy,
     #[serde(deserialize_with = "or_empty")]
     pub unlock: UnlockPolicy,
-    /// From `--max-mode`.
+    /// Show and store no field's value, whether or not it looks secret.
+    pub hide_values: bool,
+    /// From `--max-mode`, or from `maxMode` in a values file.
     #[serde(skip)]
     pub max_mode: Option<Mode>,
 }
@@ -127,6 +129,7 @@ impl Default for Policy {
             owners: Vec::new(),
             aws_auth: AwsAuthPolicy::default(),
             unlock: UnlockPolicy::default(),
+            hide_values: false,
             max_mode: None,
         }
     }
@@ -153,6 +156,11 @@ impl Policy {
             return Mode::Disabled;
         }
         self.capped(for_rule.or(for_addon).unwrap_or(self.mode))
+    }
+
+    /// The cap on every mode, unless it is `enforce`, which caps nothing.
+    pub fn cap(&self) -> Option<Mode> {
+        self.max_mode.filter(|cap| *cap < Mode::Enforce)
     }
 
     fn capped(&self, mode: Mode) -> Mode {

@@ -320,7 +320,7 @@ fn what_can_match_is_left_alone() {
 ignore:
 - {kind: daemonset, name: "system:*", namespace: "team-*", expires: 2030-01-02}
 - {kind: NodePool, keys: ["example.com/*"], keyPrefixes: [example.com/]}
-- {kind: "Cluster*", namespace: ""}
+- {kind: "Cluster*", namespace: "*"}
 - paths:
   - .spec.template.spec.containers[name="aws-node"].env[name="A"].value
   - .spec.template.spec.containers[*].resources

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::prose::some_of;
+use crate::model::object::ObjectRef;
 use crate::model::printable::printable;
 
 const MANAGERS_SHOWN: usize = 10;
@@ -21,6 +22,13 @@ pub fn released(kind: &str, name: &str, manager: &str) -> String {
     let name = printable(name);
     let manager = printable(manager);
     format!("{kind} {name} is released by {manager} until it writes again\n")
+}
+
+pub fn released_deletion(object: &ObjectRef) -> String {
+    format!(
+        "{} is released, and may stay deleted\n",
+        printable(&object.to_string())
+    )
 }
 
 /// For the release of a manager that the object does not list, which may be a misspelling.

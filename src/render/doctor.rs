@@ -187,10 +187,14 @@ fn reachability(diagnosis: &ReachabilityDiagnosis) -> String {
 
 fn mode(diagnosis: &ModeDiagnosis) -> String {
     let (ModeDiagnosis::Active(answer) | ModeDiagnosis::Disabled(answer)) = diagnosis;
-    match &answer.version {
-        Some(version) => format!("{}, version {version}", answer.mode),
-        None => answer.mode.clone(),
+    let mut words = answer.mode.clone();
+    if let Some(version) = &answer.version {
+        words += &format!(", version {version}");
     }
+    if let Some(cap) = &answer.cap {
+        words += &format!("; {}", notes::capped(cap));
+    }
+    words
 }
 
 #[cfg(test)]
@@ -295,6 +299,7 @@ mod tests {
         let answer = |mode: &str, version: Option<&str>| Greeting {
             mode: mode.to_owned(),
             version: version.map(str::to_owned),
+            cap: None,
         };
         vec![
             ModeDiagnosis::Active(answer("warn", Some("1.0"))),

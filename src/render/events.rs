@@ -3,7 +3,7 @@
 use super::answer::Worded;
 use super::finding::title_of;
 use super::names;
-use super::values::spell;
+use super::values::changed_parts;
 use crate::aws_auth::Effect;
 use crate::engine::judge::Notice;
 use crate::engine::loss::{Loss, MappingLoss};
@@ -90,11 +90,11 @@ pub fn of_loss(loss: &Loss) -> EventText {
 }
 
 fn of_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
+    let (lost, _) = changed_parts(&edit.change.old, &edit.change.new);
     let message = format!(
-        "An update by {} overwrote a hand edit of {}. The lost value: {}",
+        "An update by {} overwrote a hand edit of {}. The lost value: {lost}",
         title_of(&edit.by),
         edit.path,
-        spell(&edit.lost_value)
     );
     EventText {
         reason: "EditOverwritten",

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::prose::{count, some_of};
+use super::prose::{count, some_of, to_the_minute};
 use super::{names, reach};
 use crate::engine::coverage::Unselected;
 use crate::engine::inventory::Note;
 use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
 use crate::model::resource_name::ResourceName;
+use crate::model::secret::redact_text;
 
 const OBJECTS_SHOWN: usize = 8;
 const LONGEST_ISSUE: usize = 600;
@@ -53,6 +54,11 @@ pub fn unselected(unselected: &Unselected) -> String {
     )
 }
 
+/// Completes "the mode is", with no full stop.
+pub fn capped(cap: &str) -> String {
+    format!("capped at {cap} by maxMode, so no write is refused, whatever the policy says")
+}
+
 /// aws-auth comes first, so that it is never among those that are only counted.
 fn hidden_objects(objects: &[ObjectRef]) -> String {
     let mut sorted = Vec::from_iter(objects);
@@ -85,8 +91,10 @@ pub fn words_of(note: &Note) -> String {
         ),
         Note::Unregistered(namespace) => format!(
             "No registration calls the guard in namespace {namespace}, so no write is checked, whatever \
-             its mode. After an emergency stop, `helm upgrade` puts the registration back."
+             its mode. It was uninstalled or stopped. After an emergency stop, `helm upgrade` puts the \
+             registration back."
         ),
+        Note::Capped(cap) => format!("The mode is {}.", capped(cap.name())),
         Note::Unselected(hidden) => unselected(hidden) + ".",
         Note::SelectorsUnknown(reason) => format!(
             "It is not known whether a selector of the registration keeps any write from the guard: {reason}"
@@ -97,6 +105,11 @@ pub fn words_of(note: &Note) -> String {
             count(*findings, "more finding")
         ),
         Note::LedgerFault(message) => message.clone(),
+        Note::LedgerLoss { name, noticed } => format!(
+            "The ledger lost {name}, which the guard found and rebuilt at {}. For the objects in it, \
+             earlier edits count as older than the guard.",
+            to_the_minute(*noticed)
+        ),
         Note::LedgerMayBeYoung => {
             "For an edit that is older than the guard, the owner's value is unknown, and a field \
             that was removed does not show."
@@ -123,6 +136,7 @@ pub fn words_of(note: &Note) -> String {
             code,
             message,
         } => {
+            let message = redact_text(message);
             let one_line = Vec::from_iter(message.split_whitespace()).join(" ");
             format!(
                 "EKS reports {code} for {addon}: {}",

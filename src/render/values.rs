@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 use similar::ChangeTag;
 
-use super::diff::{DiffLine, diff_lines};
+use super::diff::{DiffLine, diff_lines, differ_in_lines, without_common_parts};
 use super::prose::some_of;
 use crate::addons::{Offer, configuration_values};
 use crate::engine::finding::Finding;
@@ -18,12 +18,11 @@ const SHOWN_BYTES: usize = 60;
 const CONTEXT_BYTES: usize = 16;
 /// Where there is room for one line only.
 const CHANGED_LINES_SHOWN: usize = 4;
-const LARGEST_TEXT_COMPARED: usize = 256 * 1024;
 
 /// The whole value.
 pub fn spell(value: &FieldValue) -> Cow<'_, str> {
     match value {
-        FieldValue::Json(json) => json.into(),
+        FieldValue::Json(json) => json.as_str().into(),
         FieldValue::Unset => "(unset)".into(),
         FieldValue::Hidden => HIDDEN.into(),
         FieldValue::Item => "(one item)".into(),
@@ -49,9 +48,13 @@ pub struct Contrast {
 impl Contrast {
     /// Long values are cut down to the place where they first differ.
     pub(super) fn of(old: &FieldValue, new: &FieldValue) -> Self {
-        let lines = changed_lines(old, new).unwrap_or_default();
-        let old = spell(old);
-        let new = spell(new);
+        let lines = match parse_both(old, new) {
+            Some((Value::String(old), Value::String(new))) if differ_in_lines(&old, &new) => {
+                diff_lines(&old, &new)
+            }
+            _ => Vec::new(),
+        };
+        let (old, new) = changed_parts(old, new);
         let same_bytes = old
             .bytes()
             .zip(new.bytes())
@@ -74,17 +77,25 @@ impl Contrast {
     }
 }
 
-fn changed_lines(old: &FieldValue, new: &FieldValue) -> Option<Vec<DiffLine>> {
-    let text_of = |value: &FieldValue| match value {
-        FieldValue::Json(json) if json.len() <= LARGEST_TEXT_COMPARED => {
-            serde_json::from_str::<String>(json).ok()
-        }
-        _ => None,
+/// Both values, with only the lines, list items and keys that differ.
+pub fn changed_parts(old: &FieldValue, new: &FieldValue) -> (String, String) {
+    match parse_both(old, new) {
+        Some((old, new)) => without_common_parts(&old, &new),
+        None => (spell(old).into_owned(), spell(new).into_owned()),
+    }
+}
+
+/// None unless both are JSON. If only a secret changed, the two look alike, so the new one says so.
+pub fn parse_both(old: &FieldValue, new: &FieldValue) -> Option<(Value, Value)> {
+    let (old, new) = old.json().zip(new.json())?;
+    let mark = match new.matches(HIDDEN).count() {
+        _ if old != new => HIDDEN,
+        1 => "(hidden, changed)",
+        _ => "(hidden, may have changed)",
     };
-    let (old, new) = text_of(old).zip(text_of(new))?;
-    // Two texts that differ only in their line breaks would show the same lines on both sides.
-    let has_lines = old.trim_end().contains('\n') || new.trim_end().contains('\n');
-    (has_lines && old.lines().ne(new.lines())).then(|| diff_lines(&old, &new))
+    serde_json::from_str(old)
+        .ok()
+        .zip(serde_json::from_str(&new.replace(HIDDEN, mark)).ok())
 }
 
 impl std::fmt::Display for Contrast {
@@ -111,16 +122,63 @@ pub fn values_that_keep(drift: &[Finding]) -> Option<Value> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::model::fieldpath::Path;
+
+    fn contrast(old: Value, new: Value) -> Contrast {
+        let [old, new] =
+            [old, new].map(|value| FieldValue::parse(&Path::of_fields(&["a"]), &value.to_string()));
+        Contrast::of(&old, &new)
+    }
 
     #[test]
     fn long_values_show_where_they_differ() {
-        let corefile =
-            |seconds: u8| FieldValue::Json(format!("{} cache {seconds}", "x".repeat(200)));
-        let contrast = Contrast::of(&corefile(30), &corefile(45));
+        let corefile = |seconds: u8| json!(format!("{} cache {seconds}", "x".repeat(200)));
         assert_eq!(
-            contrast.to_string(),
-            "...xxxxxxxxx cache 30 -> ...xxxxxxxxx cache 45"
+            contrast(corefile(30), corefile(45)).to_string(),
+            r#"...xxxxxxxxx cache 30" -> ...xxxxxxxxx cache 45""#
         );
+    }
+
+    #[test]
+    fn only_what_changed_is_shown() {
+        for (old, new, expected) in [
+            (
+                json!(["same", "a"]),
+                json!(["same", "b"]),
+                r#"[...,"a"] -> [...,"b"]"#,
+            ),
+            (
+                json!(["same"]),
+                json!(["b", "same"]),
+                r#"[...] -> ["b",...]"#,
+            ),
+            (
+                json!(["same\na"]),
+                json!(["same\nb"]),
+                r#"[lines "a"] -> [lines "b"]"#,
+            ),
+            (
+                json!({"k": "same", "l": 1}),
+                json!({"k": "same"}),
+                r#"{...,"l":1} -> {...}"#,
+            ),
+            (
+                json!("same\na\nsame"),
+                json!("same\nb\nsame\n"),
+                r#"lines -"a", +"b""#,
+            ),
+            (
+                json!(["same", "--token=a"]),
+                json!(["same", "--token=b"]),
+                r#"[...,"--token=(hidden)"] -> [...,"--token=(hidden, changed)"]"#,
+            ),
+        ] {
+            let contrast = contrast(old, new);
+            assert_eq!(contrast.to_string(), expected);
+            assert!(!format!("{contrast:?}").contains("same"), "{contrast:?}");
+        }
     }
 }

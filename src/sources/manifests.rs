@@ -1,6 +1,6 @@
 //! aws-auth and its look-alikes in files, with the positions that `aws-auth lint` points at.
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 
 use super::file::TextFile;
 use super::wrong_input::{self, WrongInput};
@@ -9,7 +9,7 @@ use crate::aws_auth::manifest::{self, Manifest};
 use crate::engine::lint::ManifestInFile;
 use crate::model::object::StoredObject;
 
-/// Fails if no file has any, since nothing would then have been checked.
+/// Returns aws-auth and its look-alikes. Fails on a file that was meant to hold aws-auth in another form.
 pub fn all_in(files: &[TextFile]) -> anyhow::Result<Vec<ManifestInFile>> {
     let mut manifests = Vec::new();
     for file in files {
@@ -27,13 +27,13 @@ pub fn all_in(files: &[TextFile]) -> anyhow::Result<Vec<ManifestInFile>> {
     if manifests.is_empty() {
         files.iter().try_for_each(check_is_no_usual_mistake)?;
     }
-    let names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
-    ensure!(
-        !manifests.is_empty(),
-        "no ConfigMap named aws-auth in {}",
-        names.join(", ")
-    );
     Ok(manifests)
+}
+
+/// The error for files that hold no aws-auth, so that nothing was checked.
+pub fn not_found_in(files: &[TextFile]) -> String {
+    let names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
+    format!("no ConfigMap named aws-auth in {}", names.join(", "))
 }
 
 /// The one that would be in effect once the file is applied.

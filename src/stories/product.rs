@@ -124,12 +124,7 @@ impl Product {
             return Vec::new();
         };
         let gone = [object["metadata"]["uid"].as_str().unwrap().to_owned()];
-        take_out(
-            memory,
-            &gone.into(),
-            self.context(None, now).access_setup(),
-            now,
-        )
+        take_out(memory, &gone.into(), self.context(None, now))
     }
 
     /// What the gauges show. None if `census` finds that nothing has changed.

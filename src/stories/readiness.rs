@@ -10,6 +10,7 @@ use crate::engine::coverage::Unselected;
 use crate::engine::inventory::{Failure, Inventory, Note};
 use crate::engine::overview::{Overview, Progress};
 use crate::engine::survey::Survey;
+use crate::ledger::migration::Migrate;
 use crate::ledger::tally::{Tally, hour_of, start_of_hour};
 use crate::model::object::{ObjectRef, StoredObject};
 use crate::model::rule::Rule;
@@ -59,7 +60,8 @@ fn under(policy: &str) -> Inventory {
 }
 
 fn survey(inventory: &Inventory, tally: &Value) -> Survey {
-    let tally: Tally = serde_json::from_str(&tally.to_string()).unwrap();
+    // The migration joins the rows of a role's sessions, as the guard does when it counts them.
+    let tally = Tally::migrate(serde_json::from_str(&tally.to_string()).unwrap());
     Survey::of(inventory, tally, WEEK, &CATALOGUE, NOW)
 }
 

@@ -78,7 +78,7 @@ pub fn container(lab: &Lab, pod: &Value, address: &str) -> Command {
     let mut command = isolated(binary());
     for argument in items(&spec["args"]) {
         let argument = text(argument).replace("=/", &under_root);
-        command.arg(argument.replace("0.0.0.0", address));
+        command.arg(argument.replace("[::]", address));
     }
     for variable in items(&spec["env"]) {
         command.env(text(&variable["name"]), text(&variable["value"]));

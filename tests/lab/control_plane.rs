@@ -100,9 +100,15 @@ impl Lab {
 
     /// Each controller writes as its own service account, as on EKS. It serves nothing.
     pub fn start_controller_manager(&self) -> Process {
+        self.start_controllers("*")
+    }
+
+    /// As [`Lab::start_controller_manager`], with only the controllers in this list.
+    pub fn start_controllers(&self, names: &str) -> Process {
         let mut command = Command::new(tool("kube-controller-manager"));
         command.current_dir(self.folder()).args([
             "--kubeconfig=kubeconfig",
+            &format!("--controllers={names},serviceaccount-controller"),
             "--secure-port=0",
             "--leader-elect=false",
             "--use-service-account-credentials",

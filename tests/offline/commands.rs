@@ -107,6 +107,17 @@ fn lint_and_scan_agree_on_a_broken_look_alike() {
     assert_eq!(rules_of_lint_and_scan(object), ["aws-auth-suspect"]);
 }
 
+#[test]
+fn an_unrelated_config_map_with_a_similar_name_is_not_a_clean_aws_auth() {
+    let mut unrelated = config_map("shop", "api-auth", json!({"a": "1"}));
+    unrelated["metadata"]["managedFields"] =
+        json!([{"manager": "helm", "operation": "Update", "fieldsV1": {"f:data": {"f:a": {}}}}]);
+    let text = unrelated.to_string();
+    fieldguard(&["aws-auth", "lint", "-f", "-"], &text).prints(2, &["no ConfigMap named aws-auth"]);
+    let scan = fieldguard(&["scan", "-f", "-"], &text).succeeded();
+    assert!(!scan.body.contains("aws-auth"), "{}", scan.body);
+}
+
 fn lint_against_the_manifest(source: &str) -> Outcome {
     let earlier = file_holding(MANIFEST);
     let against = format!("--against={}", earlier.path().display());

@@ -112,3 +112,27 @@ fn a_plugin_that_fails_is_named_and_its_output_is_not_shown() {
     }
     assert!(requests.lock().unwrap().is_empty());
 }
+
+#[test]
+fn without_a_terminal_a_plugin_that_hangs_fails_its_own_context_after_a_minute() {
+    let (server, _) = stand_in(0, 0);
+    let context = |name: &str| json!({"name": name, "context": {"cluster": "a", "user": name}});
+    let config = json!({
+        "contexts": [context("stuck"), context("fine")],
+        "clusters": [{"name": "a", "cluster": {"server": server}}],
+        "users": [{"name": "stuck", "user": plugin("exec sleep 100")}, {"name": "fine", "user": {}}],
+    });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, config.to_string()).unwrap();
+    let kubeconfig = format!("--kubeconfig={}", file.path().display());
+
+    let started = Instant::now();
+    let scan = fieldguard(&["scan", "--all-contexts", "-o=json", &kubeconfig], "");
+    let took = started.elapsed().as_secs();
+    assert!((60..75).contains(&took), "{took} s");
+    let clusters = scan
+        .prints(2, &["stuck: failed", "no answer in 60 s"])
+        .json()["clusters"]
+        .take();
+    assert_eq!(clusters[1]["failures"], json!([]));
+}

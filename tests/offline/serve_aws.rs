@@ -43,13 +43,23 @@ impl Server {
 
     /// The denial of a write that drops the node mapping of `role/work`, if it is denied.
     fn denial_of_dropping_work(&self) -> Option<String> {
+        let answer = self.answer_to_dropping_work();
+        answer["status"]["message"].as_str().map(str::to_owned)
+    }
+
+    fn answer_to_dropping_work(&self) -> Value {
         let mut review = review("alice", "", "");
         let request = &mut review["request"];
         request["name"] = json!("aws-auth");
         request["oldObject"] = map_roles(&[node("nodes"), node("work")]);
         request["object"] = map_roles(&[node("nodes")]);
-        let answer = self.guard.answer(&review);
-        answer["status"]["message"].as_str().map(str::to_owned)
+        self.guard.answer(&review)
+    }
+
+    fn says_that_it_lacks_facts(&self) -> bool {
+        self.answer_to_dropping_work()
+            .to_string()
+            .contains("without all the facts from AWS")
     }
 
     fn logged_failure(&self) -> String {
@@ -116,21 +126,83 @@ fn a_denial_has_aws_read_again_and_only_its_own_entry_described_again() {
 }
 
 #[test]
-fn a_refusal_withdraws_the_facts_and_is_logged_once() {
+fn with_many_entries_only_those_of_mapped_principals_are_described() {
+    let eks = eks_with_work_in_use();
+    for number in 0..200 {
+        set_entry(&eks, &format!("role/person-{number}"), "STANDARD");
+    }
+    set_entry(&eks, "role/eks/Work", "EC2_LINUX");
+    let server = Server::once_it_has_read(&eks);
+    assert_eq!(calls_of(&eks, "eks:DescribeAccessEntry"), 0);
+    assert!(server.says_that_it_lacks_facts());
+    wait_for("the entry's type", || !server.says_that_it_lacks_facts());
+    assert_eq!(server.denial_of_dropping_work(), None);
+    assert_eq!(calls_of(&eks, "eks:DescribeAccessEntry"), 1);
+}
+
+#[test]
+fn one_refused_call_leaves_the_other_facts_in_use_and_the_verdict_says_so() {
+    for action in [
+        "eks:DescribeCluster",
+        "eks:ListAccessEntries",
+        "eks:ListFargateProfiles",
+    ] {
+        let eks = eks_with_work_in_use();
+        eks.state().denied.insert(action);
+        let server = Server::start(&eks, &[]);
+        wait_for("the node groups", || {
+            server.denial_of_dropping_work().is_some()
+        });
+        assert!(server.says_that_it_lacks_facts());
+        assert_eq!(server.guard.metric("aws_stale"), 1.0);
+        wait_for(action, || server.guard.process.log().contains(action));
+    }
+}
+
+#[test]
+fn an_unrelated_entry_that_is_refused_and_a_region_with_no_fargate_change_no_verdict() {
+    let eks = eks_with_work_in_use();
+    set_entry(&eks, "role/private", "STANDARD");
+    eks.state().denied_names.push("role/private");
+    eks.state().region_lacks_fargate = true;
+    let server = Server::once_it_has_read(&eks);
+    assert!(server.denial_of_dropping_work().is_some());
+    assert!(!server.says_that_it_lacks_facts());
+}
+
+#[test]
+fn a_command_outlasts_a_limit_of_five_calls_a_second() {
+    let eks = eks_with_work_in_use();
+    let names: Vec<String> = (0..30).map(|number| format!("person-{number}")).collect();
+    for name in &names {
+        set_entry(&eks, &format!("role/{name}"), "STANDARD");
+    }
+    eks.state().calls_per_second = Some(5);
+    let roles: Vec<Value> = names.iter().map(|name| role(name, "viewers")).collect();
+    let mut show = isolated(binary());
+    show.envs(eks.environment())
+        .args(["aws-auth", "show", "-f=-", "--aws", "--cluster", CLUSTER]);
+    run(&mut show, &map_roles(&roles).to_string()).prints(0, &["person-29"]);
+    let needed = calls_of(&eks, "eks:DescribeAccessEntry");
+    assert!(needed > names.len(), "no call was throttled");
+}
+
+#[test]
+fn with_every_call_refused_the_facts_are_withdrawn_and_that_is_logged_once() {
     let eks = eks_with_work_in_use();
     let server = Server::once_it_has_read(&eks);
-    // The node groups are read before this call, so half a reading would still deny.
-    eks.state().denied.insert("eks:ListAccessEntries");
+    eks.state().denied_names.push("");
     assert!(server.denial_of_dropping_work().is_some());
     server.guard.wait_for_metric("aws_stale", 1.0);
     assert_eq!(server.denial_of_dropping_work(), None);
+    assert!(server.says_that_it_lacks_facts());
     assert!(server.guard.get("/readyz").ok);
     server
         .guard
         .wait_for_metric("aws_readings_total failure", 2.0);
-    assert!(server.logged_failure().contains("eks:ListAccessEntries"));
+    assert!(server.logged_failure().contains("eks:DescribeCluster"));
 
-    eks.state().denied.clear();
+    eks.state().denied_names.clear();
     wait_for("the facts to return", || {
         server.denial_of_dropping_work().is_some()
     });

@@ -29,9 +29,6 @@ pub fn let_hours_pass(lab: &Lab, hours: i64) {
         let rules = tally["modes"].as_object().unwrap().keys();
         let quiet_hour = Value::from_iter(rules.map(|rule| (rule.clone(), no_findings())));
         move_back(&mut tally, hours, &quiet_hour);
-        for part in tally["laterRules"].as_object_mut().unwrap().values_mut() {
-            move_back(part, hours, &no_findings());
-        }
         pack(&tally, &mut config_map);
         lab.call("PUT", TALLY, ADMIN, &[], &config_map).ok
     });

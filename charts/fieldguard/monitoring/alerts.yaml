@@ -41,7 +41,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The EKS API cannot be read, so aws-auth is judged by the policy alone.
+          summary: The EKS API cannot be read in full, so aws-auth is judged without some of its facts.
       - alert: FieldguardDriftPresent
         expr: max by (cluster, addon) (fieldguard_drift_fields{severity="violation"}) > 0
         for: 1h

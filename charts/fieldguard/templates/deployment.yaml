@@ -65,9 +65,6 @@ spec:
             - --listen={{ $address }}:{{ .Values.ports.webhook }}
             - --ops-listen={{ $address }}:{{ .Values.ports.ops }}
             - --policy=/etc/fieldguard/policy/policy.yaml
-            {{- with .Values.maxMode }}
-            - --max-mode={{ . }}
-            {{- end }}
             - --namespace={{ .Release.Namespace }}
             - --registration={{ $name }}
             - --canary-interval={{ .Values.webhook.canaryInterval }}

@@ -46,6 +46,8 @@ rules:
   {{- /* Only the cluster knows whether these have namespaces, so they are granted in all. */}}
   {{- include "fieldguard.watchRules" (include "fieldguard.resources" . | fromJsonArray) }}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  # To forget a deleted object once its namespace is gone.
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]

@@ -13,7 +13,8 @@ use super::{Exit, terminal};
 use crate::policy::{Duration, EKS};
 use crate::render::Output;
 use crate::render::annotate as words;
-use crate::sources::cluster::annotate::{ObjectHandle, PatchAnswer};
+use crate::sources::cluster::annotate::{NotFound, ObjectHandle, PatchAnswer};
+use crate::sources::cluster::client::ContextClient;
 
 /// The arguments of `unlock`.
 #[derive(clap::Args)]
@@ -65,13 +66,29 @@ pub async fn release(args: ReleaseArgs) -> anyhow::Result<Exit> {
     // In the annotation, a comma parts one release from the next.
     let is_one_name = !owner.is_empty() && !owner.contains(',');
     ensure!(is_one_name, "--owner takes one field manager's name");
-    let selected = args.selection.resolve().await?;
+    let cluster = args.selection.connect().await?;
+    let deleted = args.selection.release_deleted(&cluster).await?;
+    for object in &deleted {
+        terminal::print(Output::Verbatim(words::released_deletion(object)))?;
+    }
+    match release_existing(&args.selection, &cluster, owner).await {
+        Err(error) if error.is::<NotFound>() && !deleted.is_empty() => Ok(Exit::Clean),
+        outcome => outcome,
+    }
+}
+
+async fn release_existing(
+    selection: &Selection,
+    cluster: &ContextClient,
+    owner: &str,
+) -> anyhow::Result<Exit> {
+    let selected = selection.resolve_in(cluster).await?;
     let policy_owner = selected.owner_named(owner).await;
     annotate_each(&selected, async |object| {
         let claimants = object.claimants().await?;
         let mut managers = BTreeSet::from_iter(claimants.managers.iter().map(String::as_str));
         managers.retain(|manager| {
-            manager == owner
+            *manager == owner
                 || policy_owner
                     .as_ref()
                     .is_some_and(|named| named.has_manager(manager))

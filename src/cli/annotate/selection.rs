@@ -8,11 +8,12 @@ use crate::cli::flags::Connection;
 use crate::cli::terminal;
 use crate::engine::addon_objects;
 use crate::engine::inventory::Note;
+use crate::ledger::Deletion;
 use crate::model::object::ObjectRef;
 use crate::model::resource_name::ResourceName;
 use crate::policy::Owner;
 use crate::render::{annotate as words, notes};
-use crate::sources::cluster::annotate::ObjectHandle;
+use crate::sources::cluster::annotate::{NotFound, ObjectHandle};
 use crate::sources::cluster::client::{ContextClient, Impersonation};
 use crate::sources::cluster::installation::Installation;
 use crate::sources::cluster::{discovery, inventory};
@@ -64,11 +65,40 @@ impl Selected {
 
 impl Selection {
     pub async fn resolve(&self) -> anyhow::Result<Selected> {
+        self.resolve_in(&self.connect().await?).await
+    }
+
+    /// Has the ledger forget that the selected objects were deleted, and returns those objects.
+    pub async fn release_deleted(&self, cluster: &ContextClient) -> anyhow::Result<Vec<ObjectRef>> {
+        let mut named = None;
+        if self.addon.is_none() {
+            let (kind, name) = self.kind_and_name()?;
+            named = Some((discovery::resolve(&cluster.client, &kind).await?, name));
+        }
+        let namespace = self.namespace.as_deref();
+        let is_selected = |Deletion { object, addon, .. }: &Deletion| {
+            let is_in =
+                |namespace: &str| object.namespace.is_empty() || object.namespace == namespace;
+            match &named {
+                Some((kind, name)) => {
+                    kind.is(&object.group, &object.kind)
+                        && object.name == *name
+                        && is_in(namespace.unwrap_or(USUAL_NAMESPACE))
+                }
+                None => self.addon.as_ref() == Some(addon) && namespace.is_none_or(is_in),
+            }
+        };
+        let installation = Installation::find(&cluster.client, None).await;
+        let released = installation.release_deletions(is_selected).await;
+        released.context("cannot release a deleted object, which is recorded in the ledger")
+    }
+
+    pub async fn resolve_in(&self, cluster: &ContextClient) -> anyhow::Result<Selected> {
         if let Some(addon) = &self.addon {
-            return self.objects_of(addon, &self.connect().await?).await;
+            return self.objects_of(addon, cluster).await;
         }
         let (kind, name) = self.kind_and_name()?;
-        let client = self.connect().await?.client;
+        let client = cluster.client.clone();
         let kind = discovery::resolve(&client, &kind).await?;
         let namespace = self.namespace.as_deref().unwrap_or(USUAL_NAMESPACE);
         Ok(Selected {
@@ -78,7 +108,11 @@ impl Selection {
         })
     }
 
-    async fn connect(&self) -> anyhow::Result<ContextClient> {
+    /// Fails on a malformed name before it calls the cluster.
+    pub async fn connect(&self) -> anyhow::Result<ContextClient> {
+        if self.addon.is_none() {
+            self.kind_and_name()?;
+        }
         let impersonation = self.user.clone().map(|user| Impersonation {
             user,
             groups: self.groups.clone(),
@@ -122,10 +156,8 @@ impl Selection {
 
         let mut by_addon = addon_objects::by_addon(&inventory, &catalogue);
         let Some(mut targets) = by_addon.remove(addon) else {
-            bail!(words::no_such_addon(
-                addon,
-                &Vec::from_iter(by_addon.into_keys())
-            ));
+            let others: Vec<String> = by_addon.into_keys().collect();
+            bail!(NotFound(words::no_such_addon(addon, &others)));
         };
         if let Some(namespace) = &self.namespace {
             targets.retain(|target| target.namespace.is_empty() || target.namespace == *namespace);

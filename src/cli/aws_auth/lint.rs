@@ -43,6 +43,8 @@ pub struct Args {
 struct Input {
     manifests: Vec<ManifestInFile>,
     policy: Policy,
+    /// The error if none of the manifests turns out to be aws-auth.
+    when_not_found: String,
 }
 
 pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit> {
@@ -72,6 +74,7 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
         now: Timestamp::now(),
     };
     let lint = Lint::of(&input.manifests, earlier.as_ref(), context)?;
+    ensure!(lint.found_aws_auth, "{}", input.when_not_found);
     terminal::print(render::aws_auth::lint::render(&lint, args.output)?)?;
     Ok(Exit::violations_if(lint.violations() > 0))
 }
@@ -91,6 +94,7 @@ fn read_files(
         .collect::<Result<_, _>>()?;
     Ok(Input {
         manifests: manifests::all_in(&files)?,
+        when_not_found: manifests::not_found_in(&files),
         policy,
     })
 }
@@ -110,12 +114,8 @@ async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Re
         ),
         Err(error) => bail!("cannot list ConfigMaps: {error}"),
     }
-    ensure!(
-        !objects.is_empty(),
-        "{} has no aws-auth ConfigMap",
-        cluster.context
-    );
     Ok(Input {
+        when_not_found: format!("{} has no aws-auth ConfigMap", cluster.context),
         manifests: objects
             .into_iter()
             .map(as_manifest)

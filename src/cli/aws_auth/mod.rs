@@ -11,7 +11,7 @@ use super::flags::{Connection, InstallationFlags};
 use crate::aws_auth::{AccessFacts, Reading};
 use crate::model::object::StoredObject;
 use crate::render::TextOrJson;
-use crate::sources::aws::Eks;
+use crate::sources::aws::{Eks, EntryDetail};
 
 /// The arguments of `aws-auth`.
 #[derive(clap::Args)]
@@ -73,5 +73,9 @@ async fn read_facts(
         return Ok(None);
     };
     let reading = aws_auth.with_object(|object| Ok(Reading::of_object(object)))?;
-    Ok(Some(eks.access_facts_on(&reading.effective()).await?))
+    let arns = reading
+        .effective()
+        .into_iter()
+        .map(|mapping| mapping.arn.as_str());
+    Ok(Some(eks.access_facts_on(arns, EntryDetail::Grants).await?))
 }

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use super::Args;
 use crate::addons::Catalogue;
+use crate::aws_auth::Reading;
 use crate::engine::forecast::{Circumstances, ClusterId, Proposal};
 use crate::engine::inventory::Inventory;
 use crate::model::kinds::Kind;
 use crate::model::write::User;
 use crate::policy::Policy;
-use crate::sources::aws::KnownTypes;
+use crate::sources::aws::EntryDetail;
 use crate::sources::cluster::installation::Installation;
 use crate::sources::cluster::{gaps, inventory, targets};
 use crate::sources::dump;
@@ -51,7 +52,21 @@ pub async fn read(
             inventory.descriptions = eks.addons().await?;
         }
         if proposal.writes_aws_auth() {
-            circumstances.aws_access = Some(eks.access_facts(&mut KnownTypes::default()).await?);
+            // A write can take access only from the caller, and from those who are mapped now.
+            let mut aws_auth = inventory
+                .objects
+                .iter()
+                .filter(|stored| stored.target.is_aws_auth());
+            let reading = aws_auth
+                .next()
+                .map(|stored| stored.with_object(|object| Ok(Reading::of_object(object))));
+            let reading = reading.transpose()?.unwrap_or_default();
+            let mapped = reading
+                .effective()
+                .into_iter()
+                .map(|mapping| mapping.arn.as_str());
+            let arns = mapped.chain(circumstances.user.arn.as_deref());
+            circumstances.aws_access = Some(eks.access_facts_on(arns, EntryDetail::Type).await?);
         }
     }
     Ok((inventory, circumstances))

@@ -7,13 +7,15 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use arc_swap::ArcSwapOption;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use jiff::Timestamp;
 use tokio::sync::Notify;
 
 use super::metrics::{AwsMetrics, Metrics};
-use crate::aws_auth::{AccessFacts, principal_id};
+use crate::aws_auth::{AccessFacts, Reading, principal_id};
 use crate::engine::judge::Verdict;
+use crate::model::object::Object;
+use crate::model::write::{Operation, Write};
 
 /// A failed reading withdraws the facts at once. This is for a reader that hangs or has crashed.
 const LONGEST_TRUST: Duration = Duration::from_mins(2);
@@ -22,15 +24,18 @@ const MOST_DOUBTED: usize = 100;
 
 /// What the reviews and the reader share.
 pub struct AwsAccess {
-    /// None until a reading succeeds, and again once one fails.
+    /// None until a reading succeeds, and again once one gives nothing.
     latest: ArcSwapOption<DatedFacts>,
     /// The ids of the principals whose entries the next reading is to describe again.
     doubted: Mutex<BTreeSet<String>>,
     reading_wanted: Notify,
+    /// The ids of the principals that aws-auth maps, whose entries are the ones that matter.
+    mapped: ArcSwap<BTreeSet<String>>,
+    mapped_changed: Notify,
     metrics: AwsMetrics,
 }
 
-/// One whole reading, and when it ended.
+/// One reading, and when its lists ended.
 struct DatedFacts {
     facts: Arc<AccessFacts>,
     at: Instant,
@@ -49,6 +54,8 @@ impl AwsAccess {
             latest: ArcSwapOption::empty(),
             doubted: Mutex::default(),
             reading_wanted: Notify::new(),
+            mapped: ArcSwap::default(),
+            mapped_changed: Notify::new(),
             metrics: metrics.for_aws(),
         }
     }
@@ -66,7 +73,14 @@ impl AwsAccess {
 
     /// Takes the verdict on a write to aws-auth. If newer facts might change it, it asks for a
     /// reading: the writer may have made an access entry a moment ago, and will try again.
-    pub fn reconsider(&self, verdict: &Verdict) {
+    pub fn reconsider(&self, write: &Write, verdict: &Verdict) {
+        // A guard with no cluster has no watch, and learns of aws-auth only so.
+        if let Operation::Update { old, .. } | Operation::Delete { old } = write.operation
+            && verdict.lacks_aws_facts()
+            && let Ok(aws_auth) = Object::read(old)
+        {
+            self.note_mappings(&aws_auth);
+        }
         let findings = verdict.findings().iter();
         let lost = findings.flat_map(|weighed| weighed.finding.fact.lost_mappings());
         let ids = Vec::from_iter(lost.map(|mapping| principal_id(&mapping.arn)));
@@ -79,27 +93,40 @@ impl AwsAccess {
         self.reading_wanted.notify_one();
     }
 
+    /// Has the entries of these mappings described, unless they are already.
+    pub fn note_mappings(&self, aws_auth: &Object) {
+        let reading = Reading::of_object(aws_auth);
+        let mappings = reading.effective().into_iter();
+        let ids: BTreeSet<String> = mappings.map(|mapping| principal_id(&mapping.arn)).collect();
+        self.mapped.store(ids.into());
+        self.mapped_changed.notify_one();
+    }
+
     /// Called for each scrape, so that the gauge is true whatever has become of the reader.
     pub fn publish_health(&self) {
-        self.metrics.stale.set(self.facts().is_none().into());
+        let is_stale = self.facts().is_none_or(|facts| !facts.unread.is_empty());
+        self.metrics.stale.set(is_stale.into());
     }
 
     fn doubted(&self) -> MutexGuard<'_, BTreeSet<String>> {
         self.doubted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn accept(&self, facts: AccessFacts) {
-        self.latest.store(Some(Arc::new(DatedFacts {
-            facts: Arc::new(facts),
-            at: Instant::now(),
-        })));
-        self.metrics.read_at.set(Timestamp::now().as_second());
-        self.metrics.readings.with_label_values(&["success"]).inc();
+    fn accept(&self, facts: AccessFacts, at: Instant) {
+        let facts = Arc::new(facts);
+        self.latest.store(Some(Arc::new(DatedFacts { facts, at })));
     }
 
     fn withdraw(&self) {
         self.latest.store(None);
-        self.metrics.readings.with_label_values(&["failure"]).inc();
+    }
+
+    fn count_reading(&self, is_whole: bool) {
+        if is_whole {
+            self.metrics.read_at.set(Timestamp::now().as_second());
+        }
+        let result = if is_whole { "success" } else { "failure" };
+        self.metrics.readings.with_label_values(&[result]).inc();
     }
 }
 
@@ -111,7 +138,7 @@ mod tests {
     #[test]
     fn facts_that_nothing_renews_stop_counting() {
         let access = AwsAccess::new(&Metrics::new());
-        access.accept(AccessFacts::new(AuthenticationMode::Api));
+        access.accept(AccessFacts::new(AuthenticationMode::Api), Instant::now());
         assert!(access.facts().is_some());
         assert!(access.facts_at(Instant::now() + LONGEST_TRUST).is_none());
     }

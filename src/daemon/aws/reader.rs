@@ -1,6 +1,11 @@
 //! The job that reads AWS: at start, every minute, and when a review asks for it.
+//!
+//! A reading lists everything, and describes only the access entries of the principals that aws-auth
+//! maps. Between readings, an entry is described as soon as its principal is mapped.
 
+use std::future::ready;
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,13 +17,15 @@ use tracing::{error, info};
 use super::AwsAccess;
 use crate::aws_auth::AccessFacts;
 use crate::model::printable::brief;
-use crate::sources::aws::{AwsError, Eks, KnownTypes, Location};
+use crate::sources::aws::{AwsError, Eks, KnownTypes, Location, PartialReading};
 
 const INTERVAL: Duration = Duration::from_mins(1);
 /// A pipeline that is refused in a loop must not use up the account's rate limit.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
 /// Long enough for the SDK's three attempts at one call, so that the error names the call.
 const LONGEST_READING: Duration = Duration::from_secs(40);
+/// The facts so far are used after this long, while more entries are being described.
+const LONGEST_BATCH: Duration = Duration::from_secs(5);
 const LONGEST_LOGGED_ERROR: usize = 1000;
 
 /// The runtime is the job's own, so that the SDK's lookups of names and its reading of files never
@@ -54,6 +61,8 @@ enum Health {
     Reading,
     /// With the IAM action, so that each missing permission is named in its turn.
     Refused(&'static str),
+    /// The same, while the other calls work.
+    PartlyRefused(&'static str),
     Failing,
 }
 
@@ -61,51 +70,104 @@ impl Reader {
     /// Never returns.
     async fn run(mut self) {
         loop {
-            match self.read_in_time().await {
-                Ok(facts) => self.succeed(facts),
-                Err(error) => self.fail(&error),
+            match self.list_in_time().await {
+                Ok(reading) => self.use_until_outdated(reading).await,
+                Err(error) => {
+                    self.fail(&error);
+                    until_next_reading(&self.access).await;
+                }
             }
-            sleep(SHORTEST_PAUSE).await;
-            let wanted = self.access.reading_wanted.notified();
-            let _ = timeout(INTERVAL - SHORTEST_PAUSE, wanted).await;
         }
     }
 
-    async fn read_in_time(&mut self) -> anyhow::Result<AccessFacts> {
+    async fn list_in_time(&mut self) -> anyhow::Result<PartialReading> {
         // The hook has logged a panic, and the next reading may well succeed.
-        let reading = AssertUnwindSafe(self.read()).catch_unwind();
+        let reading = AssertUnwindSafe(self.list()).catch_unwind();
         let outcome = timeout(LONGEST_READING, reading).await;
         let too_slow = || format!("no whole reading in {} s", LONGEST_READING.as_secs());
         let outcome = outcome.with_context(too_slow)?;
         outcome.unwrap_or_else(|_| Err(anyhow!("internal error")))
     }
 
-    async fn read(&mut self) -> anyhow::Result<AccessFacts> {
+    async fn list(&mut self) -> anyhow::Result<PartialReading> {
         let eks = match &mut self.eks {
             Some(eks) => eks,
             unset => unset.insert(Eks::connect(Some(&self.cluster), Location::default()).await?),
         };
+        let mut reading = eks.read_access().await?;
+        if reading.facts == AccessFacts::all_unread() {
+            return Err(reading.refusals.remove(0).into());
+        }
         let doubted = std::mem::take(&mut *self.access.doubted());
-        self.known.forget(&doubted);
-        self.known.forget_oldest(Instant::now());
-        Ok(eks.access_facts(&mut self.known).await?)
+        let principals = std::mem::take(&mut reading.principals);
+        self.known
+            .start_reading(principals, &doubted, Instant::now());
+        Ok(reading)
     }
 
-    fn succeed(&mut self, facts: AccessFacts) {
-        if self.is_news(Health::Reading) {
-            info!(
+    async fn use_until_outdated(&mut self, mut reading: PartialReading) {
+        let listed_at = Instant::now();
+        let access = self.access.clone();
+        let mut next_reading = pin!(until_next_reading(&access));
+        let mut is_counted = false;
+        loop {
+            let is_done = self.describe_due_entries(&mut reading.refusals).await;
+            let mut facts = reading.facts.clone();
+            self.known.add_to(&mut facts);
+            self.log_health(&facts, reading.refusals.first());
+            access.accept(facts, listed_at);
+            if !is_counted {
+                access.count_reading(reading.refusals.is_empty());
+                is_counted = true;
+            }
+            tokio::select! {
+                biased;
+                () = &mut next_reading => return,
+                () = ready(()), if !is_done => {}
+                () = access.mapped_changed.notified() => {}
+            }
+        }
+    }
+
+    /// Returns false if some are left.
+    async fn describe_due_entries(&mut self, failures: &mut Vec<AwsError>) -> bool {
+        let due = self.known.due(&self.access.mapped.load());
+        let Some(eks) = &self.eks else {
+            return true;
+        };
+        timeout(
+            LONGEST_BATCH,
+            eks.describe_types(&due, &mut self.known, failures),
+        )
+        .await
+        .is_ok()
+    }
+
+    fn log_health(&mut self, facts: &AccessFacts, failure: Option<&AwsError>) {
+        let Some(error) = failure else {
+            if self.is_news(Health::Reading) {
+                info!(
+                    cluster = self.cluster,
+                    authentication_mode = %facts.mode,
+                    access_entries = facts.entry_count(),
+                    roles_in_use = facts.roles_in_use(),
+                    "judging with the facts from AWS"
+                );
+            }
+            return;
+        };
+        if self.is_news(Health::PartlyRefused(error.action())) {
+            error!(
                 cluster = self.cluster,
-                authentication_mode = %facts.mode,
-                access_entries = facts.entry_count(),
-                roles_in_use = facts.roles_in_use(),
-                "judging with the facts from AWS"
+                error = brief(&error.to_string(), LONGEST_LOGGED_ERROR),
+                "cannot read all of AWS; judging with the rest"
             );
         }
-        self.access.accept(facts);
     }
 
     fn fail(&mut self, error: &anyhow::Error) {
         self.access.withdraw();
+        self.access.count_reading(false);
         let health = match error.downcast_ref() {
             Some(AwsError::Refused { action, .. }) => Health::Refused(action),
             _ => Health::Failing,
@@ -124,4 +186,9 @@ impl Reader {
         self.last_logged = Some(health);
         is_news
     }
+}
+
+async fn until_next_reading(access: &AwsAccess) {
+    sleep(SHORTEST_PAUSE).await;
+    let _ = timeout(INTERVAL - SHORTEST_PAUSE, access.reading_wanted.notified()).await;
 }

@@ -18,7 +18,7 @@ impl Metrics {
         AwsMetrics {
             stale: registry.gauge(
                 "aws_stale",
-                "1 while the guard has no facts from AWS, and judges by the policy alone.",
+                "1 while the guard lacks facts from AWS, and goes by the policy for those.",
             ),
             read_at: registry.gauge(
                 "aws_read_timestamp_seconds",

@@ -9,6 +9,7 @@ pub struct ClusterMetrics {
     pub stale: IntGauge,
     pub synced_at: IntGauge,
     pub objects: IntGauge,
+    pub lost_documents: IntGauge,
     pub leader: IntGauge,
     pub unlocked: IntGauge,
     pub drift: IntGaugeVec,
@@ -39,6 +40,10 @@ impl Metrics {
                 "When the ledger was last known to be current.",
             ),
             objects: registry.gauge("ledger_objects", "Objects that the ledger remembers."),
+            lost_documents: registry.gauge(
+                "ledger_lost_documents",
+                "Documents of the ledger that were found lost in the last 30 days.",
+            ),
             leader: registry.gauge("ledger_leader", "1 on the replica that stores the ledger."),
             unlocked: registry.gauge("unlocked_objects", "Objects with an unlock in force."),
             drift: registry.gauges(

@@ -8,6 +8,7 @@ use super::lease::LeaderElection;
 use super::{Replica, Settings, canary};
 use crate::daemon::reporting::{event_sender, gauges};
 use crate::daemon::storing::changes::StoreChanges;
+use crate::daemon::storing::deletions;
 use crate::daemon::storing::ledger::LedgerSync;
 use crate::daemon::storing::tally::TallySync;
 use crate::daemon::tls::certificate::ServingCertificate;
@@ -100,6 +101,7 @@ impl<'j> Jobs<'j> {
                 ledger.run(),
                 changes.run(replica, &store),
                 tally.run(),
+                deletions::sweep(replica, self.client()),
                 coverage::run(replica, &self.api_server),
                 gauges::run(replica),
                 self.send_canaries(),

@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use faults::Faults;
-use jiff::Timestamp;
 use lifecycle::Lifecycle;
 use tokio::time::timeout;
 
@@ -27,6 +26,8 @@ use crate::daemon::storing::pending_tally::PendingTally;
 use crate::daemon::tls::certificate::ServingCertificate;
 pub use crate::daemon::tls::renewal::AuthoritySettings;
 use crate::daemon::watching::memory;
+use crate::engine::{Context, deletions};
+use crate::model::write::Operation;
 use crate::policy::Policy;
 use crate::render::answer::Answer;
 use crate::sources::review::Review;
@@ -67,7 +68,7 @@ pub struct Replica {
     pub tally: PendingTally,
     pub lifecycle: Lifecycle,
     /// None without `--aws`.
-    aws: Option<Arc<AwsAccess>>,
+    pub aws: Option<Arc<AwsAccess>>,
     is_leader: AtomicBool,
 }
 
@@ -127,11 +128,19 @@ impl Replica {
         self.aws.as_ref()?.facts()
     }
 
-    /// Queues what came of a review for the tally and for Events.
-    pub fn record(&self, review: &Review, answer: &Answer, now: Timestamp) {
+    /// Queues what came of a review for the ledger, the tally and Events.
+    pub fn record(&self, review: &Review, answer: &Answer, context: Context) {
+        let write = &review.write;
         self.tally.note_reached();
+        if matches!(write.operation, Operation::Delete { .. })
+            && !write.is_dry_run
+            && !answer.verdict.is_denied()
+        {
+            let attempt = deletions::attempted_by(write, answer.verdict, context);
+            self.memory.delete_attempts.note(&write.target, attempt);
+        }
         if answer.verdict.has_news() && !review.write.is_dry_run {
-            self.tally.add(answer, now);
+            self.tally.add(answer, context.now);
             self.events.push_review(review, answer);
         }
     }

@@ -9,8 +9,9 @@ use crate::addons::Catalogue;
 use crate::aws_auth::AccessFacts;
 use crate::daemon::metrics::addon_label;
 use crate::daemon::watching::memory::{Memory, Watched};
-use crate::engine::Context;
+use crate::engine::finding::Finding;
 use crate::engine::inspect::{Inspection, inspect};
+use crate::engine::{Context, deletions};
 use crate::model::object::ObjectRef;
 use crate::model::rule::Severity;
 use crate::policy::Policy;
@@ -104,6 +105,13 @@ impl Census {
         for counted in self.by_uid.values() {
             totals.add(&counted.totals);
         }
+        let deleted = memory.deletions();
+        for finding in deleted
+            .iter()
+            .filter_map(|deletion| deletions::finding_on(deletion, context))
+        {
+            totals.count_drift(&finding, context);
+        }
         self.holds_until = self
             .by_uid
             .values()
@@ -139,8 +147,7 @@ impl Totals {
             ..Self::default()
         };
         for finding in &inspection.drift {
-            let addon = addon_label(&finding.addon, context).to_owned();
-            *totals.drift.entry((addon, finding.severity)).or_default() += 1;
+            totals.count_drift(finding, context);
         }
         let Some(aws_auth) = &inspection.aws_auth else {
             return totals;
@@ -158,6 +165,11 @@ impl Totals {
             totals.other_mappings = mappings.len() as i64 - totals.node_mappings;
         }
         totals
+    }
+
+    fn count_drift(&mut self, finding: &Finding, context: Context) {
+        let addon = addon_label(&finding.addon, context).to_owned();
+        *self.drift.entry((addon, finding.severity)).or_default() += 1;
     }
 
     fn add(&mut self, other: &Totals) {

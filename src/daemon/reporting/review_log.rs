@@ -14,7 +14,7 @@ const LONGEST_SENTENCE: usize = 600;
 pub fn log(review: &Review, answer: &Answer) {
     let verdict = answer.verdict;
     let is_unjudged = matches!(verdict, Verdict::Unjudged(_));
-    if !is_unjudged && !verdict.has_news() {
+    if !is_unjudged && !verdict.has_news() && !verdict.lacks_aws_facts() {
         return;
     }
     let write = &review.write;
@@ -31,6 +31,12 @@ pub fn log(review: &Review, answer: &Answer) {
             dry_run,
             reason = reason.to_string(),
             "allowed unchecked"
+        );
+    }
+    if verdict.lacks_aws_facts() {
+        warn!(
+            uid,
+            user, object, dry_run, "judged without all the facts from AWS"
         );
     }
     for Worded { weighed, words } in &answer.findings {

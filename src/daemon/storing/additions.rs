@@ -8,7 +8,7 @@ use crate::ledger::{AuthLedger, Record, Records};
 use crate::policy::Policy;
 use crate::sources::cluster::store::{PageId, Pages};
 
-/// A leader of the first release, or one with another policy, takes an addition out again each time.
+/// A leader with another policy takes an addition out again each time.
 /// One that was only busy listing takes it the second time.
 const MOST_TIMES: u8 = 3;
 

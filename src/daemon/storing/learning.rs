@@ -9,7 +9,7 @@ use crate::daemon::watching::memory::Memory;
 use crate::ledger::Records;
 use crate::policy::Policy;
 use crate::sources::cluster::client::CallError;
-use crate::sources::cluster::store::{Content, DocumentId, Pages, StoredDocument};
+use crate::sources::cluster::store::{Content, DocumentId, PageId, Pages, StoredDocument};
 
 /// Returns the documents that it has read.
 pub async fn read_outdated(
@@ -18,29 +18,38 @@ pub async fn read_outdated(
 ) -> Result<BTreeSet<DocumentId>, CallError> {
     let outdated = mirror.outdated.clone();
     for &id in &outdated {
-        let DocumentId::Page(page_id) = id else {
-            mirror.stored.aws_auth = mirror.store.read(&id.name()).await?;
-            mirror.outdated.remove(&id);
-            continue;
-        };
-        let mut page = mirror.store.read(&id.name()).await?;
-        if let Content::Intact(records) = &mut page.content {
-            let policy = replica.policy.load();
-            let is_behind = replica.faults.affect_a_watch();
-            adopt_new(
-                records,
-                &mirror.stored.pages,
-                is_behind,
-                &replica.memory,
-                &policy,
-            );
-            // At once, so that only one page at a time is held twice.
-            learn_from(records, &replica.memory, &policy);
+        let name = id.name();
+        match id {
+            DocumentId::Page(id) => read_page(id, mirror, replica).await?,
+            DocumentId::AwsAuth => mirror.stored.aws_auth = mirror.store.read(&name).await?,
+            DocumentId::Deletions => mirror.stored.deletions = mirror.store.read(&name).await?,
+            DocumentId::Index => mirror.stored.index = mirror.store.read(&name).await?,
         }
-        mirror.stored.pages.insert(page_id, page);
         mirror.outdated.remove(&id);
     }
     Ok(outdated)
+}
+
+async fn read_page(
+    id: PageId,
+    mirror: &mut Mirror<'_>,
+    replica: &Replica,
+) -> Result<(), CallError> {
+    let mut page = mirror.store.read(&id.name()).await?;
+    let pages = &mut mirror.stored.pages;
+    if let Content::Intact(records) = &mut page.content {
+        let policy = replica.policy.load();
+        let is_behind = replica.faults.affect_a_watch();
+        adopt_new(records, pages, is_behind, &replica.memory, &policy);
+        // At once, so that only one page at a time is held twice.
+        learn_from(records, &replica.memory, &policy);
+    }
+    if page.exists() {
+        pages.insert(id, page);
+    } else {
+        pages.remove(&id);
+    }
+    Ok(())
 }
 
 /// A record can be joined only with one of the same state, so this is tried again as the memory moves.
@@ -57,11 +66,13 @@ pub fn learn(mirror: &mut Mirror, replica: &Replica, is_wanted: impl Fn(Document
     if let Some(stored) = mirror.stored.aws_auth.intact()
         && is_wanted(DocumentId::AwsAuth)
     {
-        memory.replace_aws_auth(
-            memory
-                .aws_auth()
-                .continued_from(stored, replica.is_leader()),
-        );
+        let mut aws_auth = memory
+            .aws_auth()
+            .continued_from(stored, replica.is_leader());
+        if policy.hide_values {
+            aws_auth.history.redact(true);
+        }
+        memory.replace_aws_auth(aws_auth);
     }
 }
 

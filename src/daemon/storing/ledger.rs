@@ -6,20 +6,21 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::time::sleep;
 use tracing::error;
 
 use super::additions::Additions;
 use super::changes::StoreChanges;
+use super::deletions;
+use super::leader::store_all;
 use super::learning::{learn, read_outdated};
 use super::mirror::Mirror;
 use crate::daemon::metrics::Fault;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::sources::cluster::client::CallError;
-use crate::sources::cluster::store::{
-    Content, Flaw, PageId, Store, changes_to_hold, damaged_copy_name,
-};
+use crate::sources::cluster::store::{Store, damaged_copy_name};
 
 const ROUND_INTERVAL: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(1);
@@ -95,6 +96,13 @@ impl<'s> LedgerSync<'s> {
         let loaded = self.store.load().await;
         if let Ok(stored) = &loaded {
             replica.memory.restore(stored.ledger());
+            for id in stored.missing() {
+                replica.metrics.fault(Fault::LedgerDamaged);
+                error!(
+                    document = id.name(),
+                    "a document of the ledger is missing; what it held is lost"
+                );
+            }
         }
         // Without the permission, waiting is no use, so the watches start anyway.
         if loaded.as_ref().err().is_none_or(CallError::is_forbidden) {
@@ -122,6 +130,7 @@ impl<'s> LedgerSync<'s> {
             return Ok(());
         };
         let role = Role::of(replica);
+        publish_losses(mirror, replica);
         let last_round = self.settled.take();
         mirror
             .outdated
@@ -150,36 +159,14 @@ impl<'s> LedgerSync<'s> {
     }
 }
 
-/// Writes each document that differs from the memory or is damaged.
-async fn store_all(mirror: &mut Mirror<'_>, replica: &Replica) -> Result<(), CallError> {
-    let mut damaged = Vec::new();
-    for (id, flaw) in mirror.stored.flaws() {
-        match flaw {
-            Flaw::UnknownFormat(unknown) => return Err(CallError::Failed(unknown.to_string())),
-            Flaw::Damaged(reason) => damaged.push((id, reason.to_owned())),
-        }
+fn publish_losses(mirror: &mut Mirror, replica: &Replica) {
+    if !mirror.lost_at_start.is_empty() {
+        mirror.lost_at_start = &mirror.lost_at_start & &mirror.stored.lost();
     }
-    for (id, reason) in &damaged {
-        mirror.store.set_aside(&id.name()).await?;
-        report_damage(replica, &id.name(), reason);
-    }
-
-    let ledger = replica.memory.ledger();
-    let changed_pages = changes_to_hold(&mirror.stored.pages, &ledger.records);
-    drop(ledger.records);
-    // The last first, since a page that is split adds others after all that there are.
-    for (id, records) in changed_pages.into_iter().rev() {
-        mirror.write_split_to_fit(id, records).await?;
-    }
-    let is_current = match &mirror.stored.aws_auth.content {
-        Content::Intact(stored) => *stored == ledger.aws_auth,
-        Content::Missing => ledger.aws_auth == Default::default(),
-        Content::Damaged(_) | Content::UnknownFormat(_) => false,
-    };
-    if !is_current {
-        mirror.write_aws_auth(ledger.aws_auth).await?;
-    }
-    Ok(())
+    let index = mirror.stored.index.intact();
+    let recorded = index.map_or(0, |index| index.recent_losses(Timestamp::now()).count());
+    let lost = recorded.max(mirror.lost_at_start.len());
+    replica.cluster_metrics.lost_documents.set(lost as i64);
 }
 
 async fn store_additions(
@@ -188,20 +175,19 @@ async fn store_additions(
     role: Role,
     replica: &Replica,
 ) -> Result<(), CallError> {
-    // Those are for the leader to mend, or to leave alone.
-    if mirror.stored.flaws().next().is_some() {
+    // It is for the leader to create, migrate or mend the ledger, or to leave it alone.
+    if !mirror.stored.index.exists() || mirror.stored.flaws().next().is_some() {
         return Ok(());
     }
+    deletions::store(mirror, replica).await?;
     let ledger = replica.memory.ledger();
     let policy = replica.policy.load_full();
     let pages = &mirror.stored.pages;
     let mut added = additions.for_stored_records(pages, &ledger.records, &policy);
     if role == Role::Follower {
+        let last_page = pages.keys().next_back().copied().unwrap_or_default();
         for (uid, record) in additions.unstored_orphans(pages, &ledger.records, &policy) {
-            added
-                .entry(PageId::first_for(&uid))
-                .or_default()
-                .insert(uid, record);
+            added.entry(last_page).or_default().insert(uid, record);
         }
     }
     for (id, records) in added {

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::ledger::{AuthLedger, Records};
+use serde::Serialize;
+
+use crate::ledger::{AuthLedger, Deletions, Records};
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::store::{
-    Content, DocumentId, Encoded, LARGEST_PAGE_BYTES, MOST_RECORDS_IN_PAGE, PageId, Store,
+    Content, DocumentId, Encoded, Index, LARGEST_PAGE_BYTES, MOST_RECORDS_IN_PAGE, PageId, Store,
     StoredDocument, StoredLedger, StoredVersion, halve,
 };
 
@@ -15,11 +17,15 @@ pub struct Mirror<'s> {
     pub stored: StoredLedger,
     /// The documents that must be read again.
     pub outdated: BTreeSet<DocumentId>,
+    /// The documents that were missing or damaged when this replica started, until the index says so.
+    /// Any that goes later is written again from the memory, and nothing is lost.
+    pub lost_at_start: BTreeSet<DocumentId>,
 }
 
 impl<'s> Mirror<'s> {
     pub fn new(store: &'s Store, stored: StoredLedger) -> Self {
         Self {
+            lost_at_start: stored.lost(),
             store,
             stored,
             outdated: BTreeSet::new(),
@@ -27,10 +33,10 @@ impl<'s> Mirror<'s> {
     }
 
     /// Moves what does not fit to new pages. Those are written first, so that a failure leaves some
-    /// records stored twice, and none not at all.
+    /// records stored twice, and none not at all. With no `id`, all the pages are new.
     pub async fn write_split_to_fit(
         &mut self,
-        id: PageId,
+        id: Option<PageId>,
         records: Records,
     ) -> Result<(), CallError> {
         let mut unwritten = vec![records];
@@ -39,18 +45,14 @@ impl<'s> Mirror<'s> {
                 unwritten.extend(halve(records));
                 continue;
             };
-            let is_what_stays = unwritten.is_empty();
-            let target = if is_what_stays {
-                id
-            } else {
-                id.after_last_in(&self.stored.pages)
-            };
+            let own_page = id.filter(|_| unwritten.is_empty());
+            let target = own_page.unwrap_or_else(|| PageId::first_free(&self.stored.pages));
             self.write_page(target, records, &encoded).await?;
         }
         Ok(())
     }
 
-    /// It splits nothing, since a leader of the first release would put the page together again.
+    /// It splits nothing, since only the leader adds and deletes pages.
     pub async fn add_to_page(&mut self, id: PageId, added: Records) -> Result<(), CallError> {
         let stored = self.stored.pages.get(&id).and_then(StoredDocument::intact);
         let mut records = stored.cloned().unwrap_or_default();
@@ -76,14 +78,49 @@ impl<'s> Mirror<'s> {
         Ok(())
     }
 
+    pub async fn delete_page(&mut self, id: PageId) -> Result<(), CallError> {
+        if let Some(page) = self.stored.pages.get(&id) {
+            self.outdated.insert(DocumentId::Page(id));
+            self.store.delete(&id.name(), &page.version).await?;
+            self.outdated.remove(&DocumentId::Page(id));
+            self.stored.pages.remove(&id);
+        }
+        Ok(())
+    }
+
     pub async fn write_aws_auth(&mut self, aws_auth: AuthLedger) -> Result<(), CallError> {
         let replaces = self.stored.aws_auth.version.clone();
-        let version = self
-            .write(DocumentId::AwsAuth, &Encoded::new(&aws_auth)?, &replaces)
+        self.stored.aws_auth = self
+            .write_whole(DocumentId::AwsAuth, aws_auth, &replaces)
             .await?;
-        let content = Content::Intact(aws_auth);
-        self.stored.aws_auth = StoredDocument { content, version };
         Ok(())
+    }
+
+    pub async fn write_deletions(&mut self, deletions: Deletions) -> Result<(), CallError> {
+        let replaces = self.stored.deletions.version.clone();
+        self.stored.deletions = self
+            .write_whole(DocumentId::Deletions, deletions, &replaces)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn write_index(&mut self, index: Index) -> Result<(), CallError> {
+        let replaces = self.stored.index.version.clone();
+        self.stored.index = self
+            .write_whole(DocumentId::Index, index, &replaces)
+            .await?;
+        Ok(())
+    }
+
+    async fn write_whole<T: Serialize>(
+        &mut self,
+        id: DocumentId,
+        content: T,
+        replaces: &StoredVersion,
+    ) -> Result<StoredDocument<T>, CallError> {
+        let version = self.write(id, &Encoded::new(&content)?, replaces).await?;
+        let content = Content::Intact(content);
+        Ok(StoredDocument { content, version })
     }
 
     /// After a failure, or a cancellation, only a read can tell what is stored.

@@ -2,6 +2,8 @@
 
 mod additions;
 pub mod changes;
+pub mod deletions;
+mod leader;
 mod learning;
 pub mod ledger;
 mod mirror;

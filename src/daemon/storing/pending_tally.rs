@@ -32,7 +32,7 @@ pub struct PendingTally {
 #[derive(Default)]
 struct Unstored {
     rows: HashMap<RowKey, Row>,
-    /// The counts of those that found no room for a row.
+    /// The findings that found no room for a row of their own.
     overflow: Tally,
 }
 
@@ -96,19 +96,21 @@ impl Unstored {
                 row.what = what();
                 row.fix = fix();
             }
-        } else if self.rows.len() < MAX_ROWS {
-            let row = Row {
-                key: key.clone(),
-                count,
-                first: now,
-                last: now,
-                what: what(),
-                fix: fix(),
-                caller: CallerDetails::of(user),
-            };
-            self.rows.insert(key, row);
+            return;
+        }
+        let row = Row {
+            key,
+            count,
+            first: now,
+            last: now,
+            what: what(),
+            fix: fix(),
+            caller: CallerDetails::of(user),
+        };
+        if self.rows.len() < MAX_ROWS {
+            self.rows.insert(row.key.clone(), row);
         } else {
-            self.overflow.count_without_row(&key, count, now);
+            self.overflow.count_in_summary(row);
         }
     }
 }

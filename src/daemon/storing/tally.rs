@@ -10,7 +10,7 @@ use super::ledger::report_damage;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::engine::readiness::mildest_modes;
-use crate::ledger::tally::{Tally, hour_of};
+use crate::ledger::tally::{Row, Tally, hour_of};
 use crate::model::rule::Rule;
 use crate::policy::Mode;
 use crate::sources::cluster::client::CallError;
@@ -32,6 +32,7 @@ pub struct TallySync<'s> {
     /// That the guard is reached is stored only when this changes.
     last_reported: Option<Reached>,
     reported_owners: Option<Vec<String>>,
+    hides_values: bool,
 }
 
 /// An hour in which the guard was reached, and its rules' modes then.
@@ -39,6 +40,7 @@ pub struct TallySync<'s> {
 struct Reached {
     hour: i64,
     modes: BTreeMap<Rule, Mode>,
+    cap: Option<Mode>,
 }
 
 impl<'s> TallySync<'s> {
@@ -51,6 +53,7 @@ impl<'s> TallySync<'s> {
             unconfirmed: None,
             last_reported: None,
             reported_owners: None,
+            hides_values: false,
         }
     }
 
@@ -89,7 +92,9 @@ impl<'s> TallySync<'s> {
         let mut batch = self.replica.tally.take_findings();
         let policy = self.replica.policy.load();
         let owners = Vec::from_iter(policy.owners.iter().map(|owner| owner.name.clone()));
-        if self.reported_owners.as_ref() != Some(&owners) {
+        if self.reported_owners.as_ref() != Some(&owners) || self.hides_values != policy.hide_values
+        {
+            self.hides_values = policy.hide_values;
             self.reported_owners = Some(owners);
             batch.owners.clone_from(&self.reported_owners);
         }
@@ -98,9 +103,11 @@ impl<'s> TallySync<'s> {
             let reached = Reached {
                 hour: hour_of(now),
                 modes: mildest_modes(&policy, &self.replica.catalogue),
+                cap: policy.cap(),
             };
             if self.last_reported.as_ref() != Some(&reached) {
                 batch.note_reached(reached.modes.clone(), now);
+                batch.cap = reached.cap;
                 self.last_reported = Some(reached);
             }
         }
@@ -123,8 +130,17 @@ impl<'s> TallySync<'s> {
                 Tally::default()
             }
         };
+        let as_stored = self.hides_values.then(|| tally.clone());
+        if self.hides_values {
+            tally.rows.iter_mut().for_each(Row::hide_values);
+        }
+        let must_be_rewritten =
+            stored.version.is_old || as_stored.is_some_and(|stored| stored != tally);
         // Most starts bring no new owners, and a tally that is not there has no rows of old ones.
-        if batch.is_empty() && (tally.is_empty() || tally.owners == batch.owners) {
+        if batch.is_empty()
+            && !must_be_rewritten
+            && (tally.is_empty() || tally.owners == batch.owners)
+        {
             return Ok(());
         }
         tally.add_batch(&self.writer, self.batches_made, batch);

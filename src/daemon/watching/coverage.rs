@@ -61,13 +61,14 @@ pub async fn run(replica: &Replica, serving: &ServingClient) {
     }
 }
 
-/// Returns when everything must be listed again: the policy covers other objects than `policy`
-/// did, or the memory has records from the store that no watch has confirmed.
+/// Returns when everything must be listed again: the policy covers other objects or values than
+/// `policy` did, or the memory has records from the store that no watch has confirmed.
 async fn until_outdated(replica: &Replica, policy: &Policy, relists: u64) {
     let covers_the_same = |current: &Policy| {
         current.namespaces == policy.namespaces
             && current.owners == policy.owners
             && current.resources == policy.resources
+            && current.hide_values == policy.hide_values
     };
     while covers_the_same(&replica.policy.load()) && replica.memory.relists() == relists {
         sleep(POLICY_POLL_INTERVAL).await;

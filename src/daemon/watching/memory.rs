@@ -6,17 +6,23 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use super::deletes::Attempts;
 use super::packed::PackedObject;
 use crate::addons::Catalogue;
 use crate::engine::inspect::is_of_interest;
-use crate::ledger::{AuthLedger, Ledger, Record};
+use crate::ledger::{AuthLedger, Deletion, DeletionChange, Deletions, Ledger, Record};
 use crate::model::object::{Object, ObjectRef, StoredObject, Unreadable};
 use crate::model::write::{Operation, Write};
 use crate::policy::Policy;
 
+const MOST_UNSTORED_DELETIONS: usize = 2000;
+
 /// What the watches have seen, shared with the reviews and the other jobs.
 #[derive(Default)]
-pub struct Memory(RwLock<State>);
+pub struct Memory {
+    state: RwLock<State>,
+    pub delete_attempts: Attempts,
+}
 
 /// What is behind the lock.
 #[derive(Default)]
@@ -30,6 +36,8 @@ struct State {
     uncounted: HashSet<String>,
     /// How often records came from the store that only a new list can confirm.
     relists: u64,
+    /// This replica's changes to the deletions, which `ledger` has and the store has not.
+    unstored_deletions: Vec<DeletionChange>,
 }
 
 /// One version of an object, with what the ledger had on it then.
@@ -54,11 +62,11 @@ impl Watched {
 
 impl Memory {
     fn read(&self) -> RwLockReadGuard<'_, State> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
+        self.state.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn write(&self) -> RwLockWriteGuard<'_, State> {
-        self.0.write().unwrap_or_else(PoisonError::into_inner)
+        self.state.write().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn excerpt_for(&self, write: &Write) -> Ledger {
@@ -90,6 +98,43 @@ impl Memory {
 
     pub fn aws_auth(&self) -> AuthLedger {
         self.read().ledger.aws_auth.clone()
+    }
+
+    pub fn deletions(&self) -> Deletions {
+        self.read().ledger.deletions.clone()
+    }
+
+    pub fn deletion(&self, target: &ObjectRef) -> Option<Arc<Deletion>> {
+        self.read().ledger.deletions.get(target).cloned()
+    }
+
+    pub fn change_deletions(&self, change: DeletionChange) {
+        let mut state = self.write();
+        state.ledger.deletions.apply(&change);
+        state.note_changed_deletions();
+        // Without the right to store them, they would pile up.
+        if state.unstored_deletions.len() == MOST_UNSTORED_DELETIONS {
+            state.unstored_deletions.remove(0);
+        }
+        state.unstored_deletions.push(change);
+    }
+
+    pub fn unstored_deletions(&self) -> usize {
+        self.read().unstored_deletions.len()
+    }
+
+    /// Goes on from the stored deletions, which have the first `confirmed` of this replica's changes.
+    pub fn continue_deletions_from(&self, stored: &Deletions, confirmed: usize) {
+        let mut state = self.write();
+        state.unstored_deletions.drain(..confirmed);
+        let mut deletions = stored.clone();
+        for change in &state.unstored_deletions {
+            deletions.apply(change);
+        }
+        if deletions != state.ledger.deletions {
+            state.ledger.deletions = deletions;
+            state.note_changed_deletions();
+        }
     }
 
     fn object(&self, uid: &str) -> Option<PackedObject> {
@@ -221,6 +266,12 @@ impl Memory {
 }
 
 impl State {
+    fn note_changed_deletions(&mut self) {
+        self.ledger_version += 1;
+        // No object has this UID. The gauges count the deletions again whenever anything has changed.
+        self.uncounted.insert(String::new());
+    }
+
     fn replace_object(&mut self, uid: &str, object: Option<PackedObject>) -> Option<PackedObject> {
         // Most objects in a namespace are nobody's business, before or after.
         if object.is_some() || self.objects.contains_key(uid) {

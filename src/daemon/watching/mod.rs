@@ -1,6 +1,7 @@
 //! The watches, and the ledger in memory that they feed.
 
 pub mod coverage;
+mod deletes;
 pub mod memory;
 pub mod observe;
 mod packed;

@@ -5,27 +5,26 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 use tracing::warn;
 
+use super::deletes;
 use super::memory::Memory;
-use crate::aws_auth::{AccessSetup, LostMapping};
+use crate::aws_auth::AccessFacts;
 use crate::daemon::replica::Replica;
 use crate::daemon::reporting::losses;
 use crate::engine::Context;
 use crate::engine::loss::Loss;
 use crate::engine::overwritten::overwritten_edits;
 use crate::model::object::{Object, ObjectRef, StoredObject, Unreadable};
+use crate::policy::Policy;
 
 /// Remembers the object if it matters, and tells of what its last write lost.
 pub(super) fn observe(replica: &Replica, stored: &StoredObject) {
     let policy = replica.policy.load();
     let aws_access = replica.aws_access();
-    let context = Context {
-        policy: &policy,
-        catalogue: &replica.catalogue,
-        ledger: None,
-        aws_access: aws_access.as_deref(),
-        now: Timestamp::now(),
-    };
+    let context = context_for(replica, &policy, aws_access.as_deref());
     let outcome = stored.with_object(|object| {
+        if let Some(aws) = replica.aws.as_ref().filter(|_| stored.target.is_aws_auth()) {
+            aws.note_mappings(object);
+        }
         for loss in take_in(&replica.memory, stored, object, context)? {
             losses::report(replica, &loss, &stored.target, Some(object));
         }
@@ -40,12 +39,23 @@ pub(super) fn observe(replica: &Replica, stored: &StoredObject) {
 pub(super) fn forget(replica: &Replica, gone: &HashSet<String>) {
     let policy = replica.policy.load();
     let aws_access = replica.aws_access();
-    let setup = AccessSetup {
-        policy: &policy.aws_auth,
-        facts: aws_access.as_deref(),
-    };
-    for loss in take_out(&replica.memory, gone, setup, Timestamp::now()) {
+    let context = context_for(replica, &policy, aws_access.as_deref());
+    for loss in take_out(&replica.memory, gone, context) {
         losses::report(replica, &loss, &ObjectRef::aws_auth(), None);
+    }
+}
+
+fn context_for<'c>(
+    replica: &'c Replica,
+    policy: &'c Policy,
+    aws_access: Option<&'c AccessFacts>,
+) -> Context<'c> {
+    Context {
+        policy,
+        catalogue: &replica.catalogue,
+        ledger: None,
+        aws_access,
+        now: Timestamp::now(),
     }
 }
 
@@ -58,11 +68,10 @@ pub fn take_in(
 ) -> Result<Vec<Loss>, Unreadable> {
     let target = &stored.target;
     let earlier = memory.observe(stored, object, context.policy, context.catalogue)?;
+    deletes::note_present(memory, target, object, context);
     let mut losses = Vec::new();
     if target.is_aws_auth() {
-        let setup = context.access_setup();
-        let lost = note_aws_auth(memory, Some(object), setup, context.now);
-        losses = Loss::of_mappings(lost, Some(object), setup);
+        losses = note_aws_auth(memory, Some(object), context);
     }
     if let Some(earlier) = earlier {
         let context_then = Context {
@@ -78,30 +87,21 @@ pub fn take_in(
 }
 
 /// Drops what is gone from the memory. Only aws-auth has anything to lose that way.
-pub fn take_out(
-    memory: &Memory,
-    gone: &HashSet<String>,
-    setup: AccessSetup,
-    now: Timestamp,
-) -> Vec<Loss> {
+pub fn take_out(memory: &Memory, gone: &HashSet<String>, context: Context) -> Vec<Loss> {
+    deletes::note_gone(memory, gone, context);
     memory.forget(gone);
     let aws_auth = memory.aws_auth().memory;
     if !aws_auth.is_some_and(|aws_auth| gone.contains(&aws_auth.uid)) {
         return Vec::new();
     }
-    let lost = note_aws_auth(memory, None, setup, now);
-    Loss::of_mappings(lost, None, setup)
+    note_aws_auth(memory, None, context)
 }
 
 /// Takes in aws-auth as it is now, or that it is gone. Returns who lost access.
-fn note_aws_auth(
-    memory: &Memory,
-    object: Option<&Object>,
-    setup: AccessSetup,
-    now: Timestamp,
-) -> Vec<LostMapping> {
+fn note_aws_auth(memory: &Memory, object: Option<&Object>, context: Context) -> Vec<Loss> {
+    let setup = context.access_setup();
     let mut aws_auth = memory.aws_auth();
-    let lost = aws_auth.note(object, setup, now);
+    let lost = aws_auth.note(object, setup, context.policy.hide_values, context.now);
     memory.replace_aws_auth(aws_auth);
-    lost
+    Loss::of_mappings(lost, object, setup)
 }

@@ -220,8 +220,8 @@ pub enum ModeDiagnosis {
 impl ModeDiagnosis {
     fn status(&self) -> Status {
         match self {
-            Self::Active(_) => Status::Ok,
-            Self::Disabled(_) => Status::Warning,
+            Self::Active(Greeting { cap: None, .. }) => Status::Ok,
+            Self::Active(_) | Self::Disabled(_) => Status::Warning,
         }
     }
 }

@@ -49,6 +49,7 @@ fn present(ready_pods: Result<usize, String>) -> ServiceState {
 
 fn answer(mode: &str) -> Greeting {
     Greeting {
+        cap: None,
         mode: mode.into(),
         version: Some("1.0".into()),
     }

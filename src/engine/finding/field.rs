@@ -34,8 +34,8 @@ impl From<&Change<'_>> for ValueChange {
 pub enum OwnersValue {
     /// It is the value before the write, or not fit to show.
     Unstated,
-    /// An earlier edit took the field, and the ledger has the value, as this JSON.
-    Remembered(String),
+    /// An earlier edit took the field, and the ledger has the value.
+    Remembered(FieldValue),
     /// The owner wrote while no guard was watching, and an edit then took the field.
     NeverSeen,
 }
@@ -86,6 +86,8 @@ pub enum Remedy {
     WaitAndSee,
     /// Have the owner apply once by force.
     RestoreOwnership,
+    /// Have the owner create the object again, or release it.
+    Recreate,
 }
 
 impl Remedy {
@@ -103,7 +105,7 @@ pub struct Drift {
     pub kind: DriftKind,
     pub certainty: Certainty,
     pub origin: DriftOrigin,
-    /// Who holds the field now, besides the owner.
+    /// Who holds the field now, besides the owner. For a deleted object, the user who deleted it.
     pub holder: Option<Holder>,
     /// Known only with the ledger.
     pub owners_value: Option<FieldValue>,
@@ -116,6 +118,8 @@ pub struct Drift {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DriftKind {
+    /// The whole object is gone.
+    Deleted,
     /// Another manager holds the field, with a value that is not the owner's.
     Conflict,
     /// The record of ownership was wiped, or went with an object that was replaced.

@@ -3,6 +3,7 @@
 mod addon;
 mod aws_auth;
 mod field;
+mod hiding;
 
 use std::collections::BTreeSet;
 
@@ -12,13 +13,13 @@ pub use self::field::{
     Certainty, Drift, DriftKind, DriftOrigin, Holder, OwnersValue, Remedy, ValueChange,
     WorkloadChange,
 };
-use crate::addons::{self, Offer};
+use crate::addons::{self, Catalogue, Offer};
 use crate::aws_auth::{EntryStatus, LostMapping, Mapping, Problem};
 use crate::model::fieldpath::Path;
 use crate::model::object::ObjectRef;
 use crate::model::rule::{Rule, Severity};
 use crate::model::secret::is_secret_path;
-use crate::policy::{Duration, Pin};
+use crate::policy::{Duration, Owner, Pin};
 
 /// One thing that a write would do, or that is already so, against a rule.
 #[derive(Debug, Clone)]
@@ -35,7 +36,7 @@ pub struct Finding {
     pub fact: Fact,
     /// Set on aws-auth if the cluster does not read it, so that nothing follows from the fact.
     pub is_moot: bool,
-    /// Set if telling all of it would show what a plan marks as sensitive.
+    /// Set if telling all of it would show what a plan marks as sensitive, or the policy hides.
     pub is_sensitive: bool,
 }
 
@@ -57,6 +58,19 @@ pub enum OwnedBy {
     /// Whoever the policy pins the key to.
     Pin(Pin),
     KeyOwner(KeyOwner),
+}
+
+impl OwnedBy {
+    /// `addon` is the name that the owner's findings on the object are grouped under.
+    pub(super) fn new(owner: &Owner, addon: &str, catalogue: &Catalogue) -> Self {
+        match addon {
+            _ if !owner.is_eks() => Self::PolicyOwner(owner.name.clone()),
+            addons::AWS_AUTH => Self::Eks,
+            addons::UNKNOWN => Self::UnnamedAddon,
+            name if catalogue.knows(name) => Self::Addon(name.to_owned()),
+            label => Self::LabelledAddon(label.to_owned()),
+        }
+    }
 }
 
 /// What happened, with all that there is to say about it.
@@ -274,8 +288,12 @@ impl Finding {
     }
 
     /// The configuration values that keep the edit, secret ones included.
-    pub fn offers(&self) -> &[Offer] {
+    pub(super) fn offers(&self) -> &[Offer] {
         self.remedy().map_or(&[], Remedy::offers)
+    }
+
+    pub fn offer_count(&self) -> usize {
+        self.offers().len()
     }
 
     pub fn is_of_uncatalogued_addon(&self) -> bool {

@@ -5,6 +5,7 @@
 use serde_json::Value;
 
 use crate::engine::finding::{Fact, Finding, OwnersValue, ValueChange};
+use crate::model::secret::redact_text;
 use crate::model::server::canonical_quantity;
 use crate::model::value::FieldValue;
 
@@ -35,7 +36,9 @@ impl Secrets {
     pub fn add(&mut self, value: &Value) {
         for text in scalars_of(value) {
             let as_stored = canonical_quantity(&text).filter(|stored| *stored != text);
-            for secret in as_stored.into_iter().chain([text]) {
+            // A finding has the value with any password inside it hidden already.
+            let as_shown = Some(redact_text(&text).into_owned()).filter(|shown| *shown != text);
+            for secret in as_stored.into_iter().chain(as_shown).chain([text]) {
                 self.0 += &secret;
                 self.0.push(SEPARATOR);
             }
@@ -64,8 +67,9 @@ impl Secrets {
         telling.any(|line| texts.iter().any(|text| text.contains(line)))
     }
 
-    fn are_in_json(&self, json: &str) -> bool {
-        serde_json::from_str(json).map_or(true, |value| self.are_in(&value))
+    fn are_in_field(&self, value: &FieldValue) -> bool {
+        let parsed = value.json().map(serde_json::from_str);
+        parsed.is_some_and(|parsed| parsed.map_or(true, |value| self.are_in(&value)))
     }
 
     fn any_contains(&self, part: &str) -> bool {
@@ -82,14 +86,14 @@ impl Secrets {
             .iter()
             .any(|offer| self.are_in(&offer.value));
         let is_about_aws_auth = finding.rule.is_about_aws_auth();
-        finding.is_sensitive = is_offered
+        finding.is_sensitive |= is_offered
             | match &mut finding.fact {
                 Fact::FieldEdited {
                     change,
                     owners_value,
                     ..
                 } => {
-                    if matches!(owners_value, OwnersValue::Remembered(json) if self.are_in_json(json))
+                    if matches!(owners_value, OwnersValue::Remembered(value) if self.are_in_field(value))
                     {
                         *owners_value = OwnersValue::Unstated;
                     }
@@ -112,7 +116,7 @@ impl Secrets {
     /// Gives whether the new value was one.
     fn hide_in(&self, change: &mut ValueChange) -> bool {
         let hide = |value: &mut FieldValue| {
-            let is_secret = matches!(value, FieldValue::Json(json) if self.are_in_json(json));
+            let is_secret = self.are_in_field(value);
             if is_secret {
                 *value = FieldValue::Hidden;
             }

@@ -169,7 +169,9 @@ impl DriftedField<'_> {
             certainty: self.certainty,
             origin: self.origin,
             holder: self.holder.map(holder_of),
-            owners_value: self.owners_value.map(Remembered::to_field_value),
+            owners_value: self
+                .owners_value
+                .map(|value| value.to_field_value(&self.path)),
             value: Some(FieldValue::of(&self.path, &value)),
             remedy,
         });

@@ -6,7 +6,7 @@ use super::adoption::{is_first_installer, predates_owner};
 use super::drift::DriftedField;
 use super::reasons::{Other, Reason, Reasons};
 use crate::engine::fields::{
-    can_conflict, is_bookkeeping, is_last_applied, is_replicas, is_server_kept, is_unstored,
+    can_conflict, is_bookkeeping, is_last_applied, is_replicas, is_unstored,
 };
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
 use crate::engine::stake::Stake;
@@ -14,6 +14,7 @@ use crate::ledger::Recollection;
 use crate::model::defaults::is_default;
 use crate::model::fieldpath::{Cursor, Member, Path};
 use crate::model::object::{Claim, Holders, Unreadable};
+use crate::model::refilled::is_server_kept;
 
 /// What is made of one field that another manager holds.
 struct Conclusion {

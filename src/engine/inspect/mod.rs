@@ -35,7 +35,7 @@ pub struct Inspection {
     pub drift: Vec<Finding>,
     /// The drift that the policy ignores or has disabled. The owner's next apply still meets it.
     pub ignored_drift: Vec<Finding>,
-    /// Set for aws-auth and its look-alikes.
+    /// Set for aws-auth, and for a look-alike that holds mappings.
     pub aws_auth: Option<AuthInspection>,
     /// Whether the catalogue has settings for this object, and yet no owner holds anything in it.
     pub is_unowned_addon_object: bool,
@@ -150,7 +150,7 @@ fn inspect_mappings(
     let findings = if target.is_aws_auth() {
         findings_of(&reading.problems)
     } else if reading.entries.is_empty() {
-        Vec::new()
+        return None;
     } else {
         vec![Finding::of_look_alike(target)]
     };

@@ -36,6 +36,8 @@ pub struct Judgement {
     pub unlock: Option<Unlock>,
     /// Empty if the write is denied, since it then sets and uses nothing.
     pub notices: Vec<Notice>,
+    /// Whether a fact that AWS should have given could have changed the findings.
+    pub lacks_aws_facts: bool,
 }
 
 impl Verdict {
@@ -51,6 +53,10 @@ impl Verdict {
             Self::Judged(judgement) => &judgement.notices,
             Self::Unjudged(_) | Self::Canary(_) => &[],
         }
+    }
+
+    pub fn lacks_aws_facts(&self) -> bool {
+        matches!(self, Self::Judged(judgement) if judgement.lacks_aws_facts)
     }
 
     /// Whether there is anything to record.
@@ -135,11 +141,14 @@ fn judge_versions(
         context,
     };
     let findings = findings_of(&case, unlock.as_ref())?;
+    let lacks_aws_facts = findings.lack_aws_facts;
+    let findings = findings.into_sorted();
     if any_is_denied(&findings) {
         return Ok(Judgement {
             findings,
             unlock,
             notices: Vec::new(),
+            lacks_aws_facts,
         });
     }
 
@@ -155,13 +164,14 @@ fn judge_versions(
         findings,
         unlock,
         notices,
+        lacks_aws_facts,
     })
 }
 
-fn findings_of(case: &Case, unlock: Option<&Unlock>) -> Result<Vec<Weighed>, Unreadable> {
+fn findings_of<'c>(case: &Case<'c>, unlock: Option<&Unlock>) -> Result<Findings<'c>, Unreadable> {
     let mut findings = Findings::new(case.write, unlock.is_some(), case.context);
     rules::apply(case, &mut findings)?;
-    Ok(findings.into_sorted())
+    Ok(findings)
 }
 
 /// A release is used if the rules would have found more without it.
@@ -177,5 +187,5 @@ fn uses_a_release(
         releases: &Releases::default(),
         ..*case
     };
-    Ok(findings_of(&unreleased, unlock)?.len() > findings.len())
+    Ok(findings_of(&unreleased, unlock)?.into_sorted().len() > findings.len())
 }

@@ -11,13 +11,12 @@ use super::role::Role;
 use super::way::Way;
 use crate::addons::{Addon, Catalogue, Caveat, ConfigurationKey, Settings};
 use crate::engine::description::is_held_by_eks;
-use crate::engine::fields::{
-    can_conflict, is_bookkeeping, is_image, is_role_annotation, is_server_kept,
-};
+use crate::engine::fields::{can_conflict, is_bookkeeping, is_image, is_role_annotation};
 use crate::engine::finding::Remedy;
 use crate::model::defaults::is_default;
 use crate::model::fieldpath::{Cursor, Path};
 use crate::model::object::{Object, ObjectRef, StoredObject, Unreadable};
+use crate::model::refilled::is_server_kept;
 
 /// The managers of tools that apply again by themselves, and delete what leaves their source.
 const SYNCING_TOOLS: [&str; 5] = [

@@ -130,7 +130,9 @@ impl ConflictMessage {
             let explanation = by_addon.entry(name_of(addon)).or_default();
             explanation.has_seen_objects |= stored.is_some();
             let settings = catalogue.settings_of(&conflict.object);
-            if let (Some(addon), Some(settings), Some(stored)) = (addon, settings, stored) {
+            if let (Some(addon), Some(settings), Some(stored)) = (addon, settings, stored)
+                && !inventory.policy.hide_values
+            {
                 explanation
                     .offers
                     .extend(offers_for(&conflict.path, addon, settings, stored));

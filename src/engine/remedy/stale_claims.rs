@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use crate::engine::fields::is_server_kept;
 use crate::engine::finding::{Finding, Remedy};
 use crate::model::fieldpath::{Cursor, Element, Member, Path};
 use crate::model::object::{Claim, Object, ObjectRef, StoredObject, Unreadable};
+use crate::model::refilled::is_server_kept;
 
 /// An object with such claims, and the cure.
 #[derive(Debug)]

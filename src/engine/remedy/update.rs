@@ -154,7 +154,7 @@ fn fate_of(finding: &Finding, role: &Role, failed_on: &[Conflict]) -> Fate {
     let is_in_doubt = drift.certainty == Certainty::Possible && !is_named;
     let is_role = finding.path.as_ref().is_some_and(is_role_annotation);
     match &drift.remedy {
-        _ if drift.kind == DriftKind::Removed => Fate::ComesBack,
+        _ if matches!(drift.kind, DriftKind::Removed | DriftKind::Deleted) => Fate::ComesBack,
         Remedy::DropClaim => Fate::Kept,
         _ if is_role && matches!(role, Role::Annotated(_) | Role::Edited { .. }) => Fate::Kept,
         Remedy::SetValues(offers) if offers.keep_whole_edit => {

@@ -3,7 +3,7 @@
 use super::paths::Paths;
 use super::{Update, replicas};
 use crate::engine::fields::{
-    MAPS_OMITTED_IF_EMPTY, is_last_applied, is_replicas, is_server_kept, severity_of_edit,
+    MAPS_OMITTED_IF_EMPTY, is_last_applied, is_replicas, severity_of_edit,
 };
 use crate::engine::finding::{Fact, OwnersValue};
 use crate::engine::inspect::{MissedField, missed_fields};
@@ -15,7 +15,9 @@ use crate::ledger::{Remembered, RememberedField};
 use crate::model::fieldpath::{Change, Cursor, Path, Slot};
 use crate::model::json::Json;
 use crate::model::object::{Holders, Unreadable};
+use crate::model::refilled::is_server_kept;
 use crate::model::rule::{Rule, Severity};
+use crate::model::value::FieldValue;
 
 /// Returns the owner's fields, held or taken, whose values the write changes. Repairs are among
 /// them.
@@ -246,9 +248,9 @@ impl<'r> FieldReview<'r, '_> {
         {
             return;
         }
-        let owners_value = match owners_value.and_then(Remembered::json) {
-            Some(json) => OwnersValue::Remembered(json.to_owned()),
-            None => OwnersValue::Unstated,
+        let owners_value = match owners_value.map(|value| value.to_field_value(path)) {
+            Some(value @ FieldValue::Json(_)) => OwnersValue::Remembered(value),
+            _ => OwnersValue::Unstated,
         };
         self.report_edit(change, owners_value, severity_of_edit(path), findings);
     }
@@ -292,6 +294,8 @@ impl<'r> FieldReview<'r, '_> {
     fn is_within_open_struct(&mut self, Change { path, old, new }: &Change) -> bool {
         match new {
             Slot::Repeated(_) => false,
+            // The API server adds annotations of its own, which no manager holds.
+            _ if path.is_metadata_map() => true,
             // A map or list that vanishes with its last entry is back to what the owner applied.
             Slot::Absent => {
                 let name = path.last_field().unwrap_or_default();

@@ -99,6 +99,15 @@ impl Path {
         }
     }
 
+    /// Whether the path ends at the labels or annotations of the object, or of a template inside it.
+    pub fn is_metadata_map(&self) -> bool {
+        let [.., metadata, map] = self.0.as_slice() else {
+            return false;
+        };
+        metadata.field() == Some("metadata")
+            && matches!(map.field(), Some("labels" | "annotations"))
+    }
+
     /// Whether the glob `pattern` matches this path or one above it, as printed.
     pub fn is_covered_by(&self, pattern: &str) -> bool {
         let mut printed = String::new();

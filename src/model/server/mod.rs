@@ -24,6 +24,7 @@ pub use self::managers::FieldConflict;
 use self::managers::Managers;
 pub use self::quantity::canonical as canonical_quantity;
 use self::shape::Shapes;
+pub use self::shape::{is_atomic_map, is_keyed_list};
 use super::fieldpath::Path;
 use super::last_applied::annotation_path;
 use super::object::{StoredObject, Unreadable};

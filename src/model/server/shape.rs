@@ -76,6 +76,16 @@ pub fn ends_with(path: &Path, ending: &str) -> bool {
     ending.rsplit('.').all(|name| upward.next() == Some(name))
 }
 
+/// Whether a map of this name has one holder in the built-in kinds.
+pub fn is_atomic_map(map: &Path) -> bool {
+    ATOMIC_MAPS.iter().any(|name| ends_with(map, name))
+}
+
+/// Whether each item of a list of this name has its own holder in the built-in kinds.
+pub fn is_keyed_list(list: &Path) -> bool {
+    !list.is_item() && LISTS.iter().any(|(ending, _)| ends_with(list, ending))
+}
+
 impl Shapes {
     pub fn new(manifest: &Value, stored: &Value, managers: &Managers) -> Self {
         let kind = manifest["kind"].as_str().unwrap_or_default();
@@ -131,6 +141,6 @@ impl Shapes {
         if !self.is_built_in && !map.starts_with_fields(&["metadata"]) {
             return self.atomic_maps.contains(&names_of(&map.0));
         }
-        ATOMIC_MAPS.iter().any(|name| ends_with(map, name))
+        is_atomic_map(map)
     }
 }

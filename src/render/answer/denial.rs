@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::values_line::ValuesLine;
-use super::{Answer, PREFIX, Worded, total};
+use super::{Answer, PREFIX, WITHOUT_AWS_FACTS, Worded, total};
 use crate::engine::weigh::{Action, Weighed};
 use crate::model::object::ObjectRef;
 use crate::model::printable::brief;
@@ -38,6 +38,9 @@ impl Answer<'_> {
             lines.push(format!("... and {}.", count(unlisted, "more finding")));
         }
         lines.extend(values_lines(shown));
+        if self.verdict.lacks_aws_facts() {
+            lines.push(WITHOUT_AWS_FACTS.to_owned());
+        }
         let is_create = matches!(self.write.operation, Operation::Create { .. });
         let findings = self.verdict.findings().iter();
         let denied = findings.filter(|weighed| weighed.action == Action::Denied);

@@ -7,10 +7,13 @@ mod values_line;
 mod warnings;
 
 pub(super) use self::denial::{listing, values_lines, way_through};
+use serde_json::Value;
+
 use self::values_line::ValuesLine;
 use super::Output;
 use super::finding::Words;
 use super::lines::Lines;
+use crate::addons::Offer;
 use crate::engine::judge::Verdict;
 use crate::engine::weigh::{Action, Weighed};
 use crate::model::write::Write;
@@ -18,6 +21,9 @@ use crate::policy::Policy;
 
 /// Starts every denial and warning, so that people can tell them from other webhooks'.
 const PREFIX: &str = "fieldguard:";
+/// Goes with a verdict that a fact from AWS could have changed.
+pub const WITHOUT_AWS_FACTS: &str = "Judged without all the facts from AWS on access entries and node roles, \
+    which the guard could not read or has not read yet.";
 const LONGEST_STANDALONE_VALUES: usize = 400;
 
 /// A verdict with its findings put into words, once for the response, the log, Events and the
@@ -80,8 +86,20 @@ impl<'a> Answer<'a> {
 }
 
 impl Worded<'_> {
-    /// The fix with its values, for a place that shows one finding alone.
+    /// The fix with its values, for a place that shows one finding alone. The values that keep a text or
+    /// a list have its unchanged parts too, so they are left out.
     pub fn standalone_fix(&self) -> String {
+        let is_one_line = |offer: &Offer| match &offer.value {
+            Value::String(text) => !text.contains('\n'),
+            other => !other.is_array() && !other.is_object(),
+        };
+        if !self.weighed.finding.public_offers().all(is_one_line) {
+            let addon = &self.weighed.finding.addon;
+            return format!(
+                "{}. `fieldguard fix {addon}` prints them once the edit is made",
+                self.words.fix
+            );
+        }
         match ValuesLine::of(std::slice::from_ref(self), LONGEST_STANDALONE_VALUES) {
             Some(values) => format!("{}. {}", self.words.fix, values.lines().join(" ")),
             None => self.words.fix.clone(),

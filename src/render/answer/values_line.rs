@@ -23,7 +23,7 @@ pub enum ValuesLine<'a> {
 /// The first finding that offers any values.
 pub fn first_with_offers<'a>(findings: &[Worded<'a>]) -> Option<&'a Finding> {
     let mut all = findings.iter().map(|worded| &worded.weighed.finding);
-    all.find(|finding| !finding.offers().is_empty())
+    all.find(|finding| finding.offer_count() > 0)
 }
 
 impl<'a> ValuesLine<'a> {
@@ -37,7 +37,7 @@ impl<'a> ValuesLine<'a> {
         Some(
             if public.is_empty() || json.len() > room || some_were_only_counted {
                 Self::Withheld { addon }
-            } else if public.len() < all().flat_map(Finding::offers).count() {
+            } else if public.len() < all().map(Finding::offer_count).sum() {
                 Self::WithoutSecrets { json }
             } else {
                 Self::Whole { json }

@@ -1,11 +1,13 @@
 //! The warnings of an allowed write, within the API server's limits on them.
 
 use super::values_line::{ValuesLine, first_with_offers};
-use super::{Answer, PREFIX, Worded, total};
+use super::{Answer, PREFIX, WITHOUT_AWS_FACTS, Worded, total};
+use crate::addons::AWS_AUTH;
 use crate::engine::judge::{Judgement, Verdict};
 use crate::model::canary;
 use crate::model::printable::brief;
 use crate::model::rule::Rule;
+use crate::policy::Mode;
 use crate::render::events::unlock_reason;
 use crate::render::prose::count;
 
@@ -25,10 +27,15 @@ impl Answer<'_> {
         let lines = match self.verdict {
             Verdict::Canary(mode) => {
                 let version = env!("CARGO_PKG_VERSION");
+                let cap = self
+                    .policy
+                    .cap()
+                    .map(|cap| format!(" maxMode={}", cap.name()));
                 vec![format!(
-                    "{} mode={} version={version}",
+                    "{} mode={} version={version}{}",
                     canary::ANSWER_PREFIX,
-                    mode.name()
+                    mode.name(),
+                    cap.unwrap_or_default()
                 )]
             }
             Verdict::Unjudged(reason) => {
@@ -37,7 +44,15 @@ impl Answer<'_> {
                 )]
             }
             Verdict::Judged(_) if self.verdict.is_denied() => Vec::new(),
-            Verdict::Judged(judgement) => of_findings(self.shown(), judgement),
+            Verdict::Judged(judgement) => {
+                let mut lines = of_findings(self.shown(), judgement);
+                let is_writer_told =
+                    self.policy.mode_for(Rule::AwsAuthEntry, AWS_AUTH) >= Mode::Warn;
+                if judgement.lacks_aws_facts && is_writer_told {
+                    lines.push(format!("{PREFIX} {WITHOUT_AWS_FACTS}"));
+                }
+                lines
+            }
         };
         lines
             .iter()
@@ -71,7 +86,7 @@ fn of_findings(findings: &[Worded], judgement: &Judgement) -> Vec<String> {
     lines.extend(values_line(findings));
     for worded in findings
         .iter()
-        .filter(|worded| worded.weighed.finding.offers().is_empty())
+        .filter(|worded| worded.weighed.finding.offer_count() == 0)
     {
         let line = format!(
             "{} Fix: {}",

@@ -76,6 +76,11 @@ fn words_if_certain(finding: &Finding, drift: &Drift) -> Words {
                 field::fix(finding, remedy),
             )
         }
+        DriftKind::Deleted => Words::new(
+            format!("{} was {}", finding.object, history(drift)),
+            ownership::impact_of_deletion(finding),
+            field::fix(finding, remedy),
+        ),
         DriftKind::Stripped => Words::new(
             "managedFields were stripped",
             "the owner's next apply conflicts",
@@ -86,11 +91,11 @@ fn words_if_certain(finding: &Finding, drift: &Drift) -> Words {
 
 /// The line that EKS prints for a conflict on this field.
 pub fn conflict_line(finding: &Finding) -> String {
-    format!(
-        "{} - {}",
-        names::as_eks_prints(&finding.object),
-        printed_path(finding)
-    )
+    let object = names::as_eks_prints(&finding.object);
+    match &finding.path {
+        Some(path) => format!("{object} - {path}"),
+        None => object,
+    }
 }
 
 /// The name of the manager that holds the field.
@@ -108,6 +113,7 @@ pub fn history(drift: &Drift) -> String {
         DriftKind::Conflict => "taken",
         DriftKind::Stripped if drift.origin == DriftOrigin::Replacement => "created",
         DriftKind::Stripped => "stripped",
+        DriftKind::Deleted => "deleted",
         DriftKind::Removed => "removed",
         DriftKind::Shared => "also held",
         DriftKind::Unmanaged => "set",
@@ -156,6 +162,12 @@ pub fn outcomes(finding: &Finding) -> Option<Outcomes> {
             none: "fails on every field that it changes",
             overwrite: "restores ownership, and loses any edits",
             preserve: "keeps the old values",
+        },
+        DriftKind::Deleted if finding.object.is_aws_auth() => return None,
+        DriftKind::Deleted => Outcomes {
+            none: "creates the object again",
+            overwrite: "creates the object again",
+            preserve: "creates the object again",
         },
         DriftKind::Removed => Outcomes {
             none: "puts the field back",

@@ -1,11 +1,10 @@
 //! Findings on the value of one field, and the supported way to get that value.
 
-use super::{Contrast, Words, caveat, is_owner_eks, printed_path, title_of};
+use super::{Contrast, Words, caveat, is_owner_eks, ownership, printed_path, title_of};
 use crate::addons::{ConfigurationKey, Offers};
 use crate::engine::finding::{Finding, OwnedBy, OwnersValue, Remedy, ValueChange, WorkloadChange};
 use crate::model::fieldpath::Path;
 use crate::model::kinds::Kind;
-use crate::model::printable::brief;
 use crate::model::value::FieldValue;
 
 const CHOICES_WITHOUT_KEY: &str = "add the path to `ignore` in fieldguard's policy and update the \
@@ -29,7 +28,7 @@ pub fn edited(
     let mut words = of_change(finding, change, impact, fix(finding, remedy));
     match owners_value {
         OwnersValue::Remembered(value) if words.changed_lines().is_empty() => {
-            words.what += &format!(" (the owner set {})", brief(value, 60));
+            words.what += &format!(" (the owner set {})", Contrast::of(value, &change.new).old);
         }
         OwnersValue::NeverSeen => add_that_value_was_never_seen(&mut words, finding),
         OwnersValue::Remembered(_) | OwnersValue::Unstated => {}
@@ -155,6 +154,7 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
         Remedy::LeaveToAutoscaler => "if an autoscaler sets this, update with resolveConflicts \
             PRESERVE, or use the add-on's own scaling keys"
             .to_owned(),
+        Remedy::Recreate => ownership::recreate(finding),
         Remedy::ScaleUp => "no pod is left; unless that is meant, scale it up again".to_owned(),
         Remedy::DropClaim if is_owner_eks(finding) => format!(
             "drop the stale claim with the patch that `{}` prints",

@@ -3,32 +3,58 @@
 use std::collections::BTreeSet;
 
 use super::{Words, is_owner_eks, printed_path};
-use crate::engine::finding::{Finding, OverrideFault, Tampering, UnlockFault};
+use crate::engine::finding::{Finding, OverrideFault, OwnedBy, Tampering, UnlockFault};
 use crate::ledger::caller::caller_of;
 use crate::model::json::quote;
 use crate::model::overrides::UNLOCK_REASON;
 use crate::model::printable::brief;
 use crate::model::rule::Rule;
+use crate::policy::EKS;
 use crate::render::names;
 use crate::render::prose::count;
 use crate::render::quote::shell_word;
 
 pub fn object_deleted(finding: &Finding) -> Words {
     let what = format!("deletes {}", finding.object);
-    if is_owner_eks(finding) {
-        Words::new(
-            what,
-            "the add-on is broken until its next update creates the object again",
-            "remove the add-on through EKS (aws eks delete-addon); to restart its pods, use kubectl \
-             rollout restart",
-        )
+    let fix = if is_owner_eks(finding) {
+        "remove the add-on through EKS (aws eks delete-addon); to restart its pods, use kubectl \
+         rollout restart"
     } else {
-        Words::new(
-            what,
-            "what depends on it is broken until the next sync creates it again",
-            "remove it from the source that its owner applies",
-        )
+        "remove it from the source that its owner applies"
+    };
+    Words::new(what, impact_of_deletion(finding), fix)
+}
+
+pub fn impact_of_deletion(finding: &Finding) -> &'static str {
+    if finding.object.is_aws_auth() {
+        "the nodes and users that it mapped cannot sign in, unless they have access entries"
+    } else if is_owner_eks(finding) {
+        "the add-on is broken until its next update creates the object again"
+    } else {
+        "what depends on it is broken until the next sync creates it again"
     }
+}
+
+/// The fix for an object that has been deleted.
+pub fn recreate(finding: &Finding) -> String {
+    let how = match &finding.owned_by {
+        _ if finding.object.is_aws_auth() => {
+            "pick a revision from `fieldguard aws-auth history`, and apply what `fieldguard aws-auth \
+             restore REVISION` prints".to_owned()
+        }
+        Some(OwnedBy::Addon(addon)) => format!(
+            "update the add-on, which creates the object again; `fieldguard fix {addon} --aws --format \
+             aws-cli` prints an update that keeps its settings"
+        ),
+        Some(OwnedBy::PolicyOwner(_)) => "have its owner sync, which creates the object again".to_owned(),
+        _ => "update the add-on with its present configuration values and role, which creates the \
+              object again".to_owned(),
+    };
+    format!(
+        "{how}. If it is meant to stay deleted, run `fieldguard release {} --owner {}`",
+        names::as_arguments(&finding.object),
+        shell_word(finding.policy_owner().unwrap_or(&EKS.name))
+    )
 }
 
 pub fn fields_shared(finding: &Finding, manager: &str, fields: usize) -> Words {

@@ -13,7 +13,7 @@ use crate::render::finding::adoption::Adoption;
 use crate::render::finding::drift::history;
 use crate::render::finding::{Words, printed_path};
 use crate::render::names;
-use crate::render::values::{spell, values_that_keep};
+use crate::render::values::{parse_both, spell, values_that_keep};
 
 /// One add-on or owner, clean or not.
 #[derive(Debug, Serialize)]
@@ -81,25 +81,36 @@ fn diff_of(drift: &Drift) -> Vec<DiffLine> {
     else {
         return Vec::new();
     };
-    let before = match &drift.owners_value {
+    let owners_value = drift.owners_value.as_ref();
+    if let Some((before, after)) = owners_value.and_then(|before| parse_both(before, value)) {
+        return diff_lines(&parsed_as_lines(before), &parsed_as_lines(after));
+    }
+    let before = match owners_value {
         Some(owners_value) => as_lines(owners_value),
         None if drift.kind == DriftKind::Unmanaged && drift.certainty == Certainty::Certain => {
             as_lines(&FieldValue::Unset)
         }
         None => "(unknown: no guard saw it)".to_owned(),
     };
-    diff_lines(&before, &as_lines(value))
+    // Two hidden values read the same, and must still both show.
+    [diff_lines(&before, ""), diff_lines("", &as_lines(value))].concat()
 }
 
-/// A text of several lines as it is, and any other value as indented JSON.
 fn as_lines(value: &FieldValue) -> String {
-    let parsed = match value {
-        FieldValue::Json(json) => serde_json::from_str::<Value>(json).ok(),
-        _ => None,
-    };
-    match parsed {
-        Some(Value::String(text)) if text.contains('\n') => text,
-        Some(parsed) => format!("{parsed:#}"),
+    match value
+        .json()
+        .and_then(|json| serde_json::from_str(json).ok())
+    {
+        Some(parsed) => parsed_as_lines(parsed),
         None => spell(value).into_owned(),
+    }
+}
+
+/// A text of several lines as it is, and any other value as indented JSON. That has no commas, or an
+/// item would seem to change when another is put after it.
+fn parsed_as_lines(value: Value) -> String {
+    match value {
+        Value::String(text) if text.contains('\n') => text,
+        other => format!("{other:#}").replace(",\n", "\n"),
     }
 }

@@ -109,6 +109,7 @@ impl ClusterReport {
             tally,
             aws_auth,
             history,
+            ..
         } = survey;
         let mut aws_auth = aws_auth.map(AuthReport::from).unwrap_or_default();
         aws_auth.history = versions_of(&history);
@@ -160,7 +161,7 @@ fn words_of(standing: Standing) -> &'static str {
         Standing::Ready => "ready to enforce",
         Standing::WouldBlock => "not ready: would block",
         Standing::TooEarly => "too early to tell",
-        Standing::NotReached => "guard not reached lately",
+        Standing::NotReached => "guard not reached",
         Standing::Enforced => "enforced",
         Standing::AdviceOnly => "never blocks",
         Standing::Disabled => "disabled",

@@ -63,6 +63,8 @@ impl<'o> Row<'o> {
             position,
             mode: if modes.is_empty() {
                 "-".to_owned()
+            } else if overview.max_mode.is_some() {
+                format!("{} (capped)", modes.join(", "))
             } else {
                 modes.join(", ")
             },
@@ -107,7 +109,7 @@ fn ready(progress: Progress) -> &'static str {
 fn question_and_answer(overview: &Overview) -> (&'static str, &'static str) {
     const IS_IT_SAFE: &str = "Is enforce safe?";
     match overview.progress {
-        Progress::Enforced | Progress::RestReady if overview.unregistered => ("Mode", "Stopped"),
+        Progress::NotReached if overview.unregistered => ("Mode", "Stopped"),
         Progress::NotRead | Progress::NoGuard => (IS_IT_SAFE, "Unknown"),
         Progress::NotReached => (IS_IT_SAFE, "Guard not reached"),
         Progress::WouldBlock => (IS_IT_SAFE, "Not yet"),
@@ -124,7 +126,6 @@ fn tone(overview: &Overview) -> &'static str {
         Progress::NotRead | Progress::NoGuard | Progress::NotReached | Progress::WouldBlock => {
             "bad"
         }
-        _ if overview.unregistered => "bad",
         Progress::Disabled | Progress::TooEarly => "unsure",
         _ if !overview.blocked.is_empty() || overview.hidden_by_selectors > 0 => "unsure",
         Progress::Ready | Progress::RestReady | Progress::Enforced => "good",

@@ -67,7 +67,7 @@ fn add_readiness(lines: &mut Lines, cluster: &ClusterReport, window_hours: i64) 
         ]
     };
     let title = match cluster.overview.progress {
-        Progress::Enforced if cluster.overview.unregistered => "Enforce is stopped",
+        _ if cluster.overview.unregistered => "The guard is stopped, and no write is checked",
         Progress::Enforced => "Enforce is on",
         _ => "Ready to enforce?",
     };
@@ -134,8 +134,9 @@ fn add_drift(lines: &mut Lines, drift: &DriftReport) {
     } = drift;
     let object = names::as_eks_prints(&drift.object);
     let namespace = names::unusual_namespace(&drift.object);
+    let dash = if path.is_empty() { "" } else { " - " };
     lines.add(format!(
-        "    {object} - {path}{namespace} ([{rule}] {certainty}, {history})"
+        "    {object}{dash}{path}{namespace} ([{rule}] {certainty}, {history})"
     ));
     for line in &drift.diff {
         lines.add_styled([plain("      "), line.coloured()]);

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use crate::addons::Caveat;
 use crate::engine::description::Description;
-use crate::engine::finding::{Drift, Finding, Remedy};
+use crate::engine::finding::{Drift, DriftKind, Finding, Remedy};
 use crate::engine::scan::Scan;
+use crate::model::secret::redact_text;
 use crate::render::finding::drift::{holder, outcomes};
 use crate::render::finding::{Words, printed_path};
 use crate::render::notes;
@@ -44,7 +45,8 @@ fn has_inferred_key(finding: &Finding) -> bool {
 /// Without its values, which may be secret.
 fn description(description: &Description) -> Value {
     let issues = description.issues.iter();
-    let issues = issues.map(|issue| json!({"code": issue.code, "message": issue.message}));
+    let issues =
+        issues.map(|issue| json!({"code": issue.code, "message": redact_text(&issue.message)}));
     json!({
         "name": description.name,
         "version": description.version,
@@ -78,7 +80,8 @@ fn finding(finding: &Finding) -> Value {
         "drift": finding.drift_kind(),
         "certainty": finding.certainty(),
         "firstInstaller": finding.is_of_first_installer(),
-        "manager": drift.and_then(holder),
+        "manager": drift.filter(|drift| drift.kind != DriftKind::Deleted).and_then(holder),
+        "deletedBy": drift.filter(|drift| drift.kind == DriftKind::Deleted).and_then(holder),
         "time": drift.and_then(|drift| drift.holder.as_ref()?.time),
         "before": drift.and_then(|drift| drift.owners_value.as_ref()).map(spell),
         "after": drift.map(value_now),

@@ -146,7 +146,7 @@ fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) 
         ]);
         lines.add(format!("      Fix: {}", adoption.fix));
     }
-    if findings.iter().any(|finding| !finding.offers().is_empty()) {
+    if findings.iter().any(|finding| finding.offer_count() > 0) {
         let (current, aside) = if scan.reach.reads_aws {
             ("", "")
         } else {

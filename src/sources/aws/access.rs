@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use aws_sdk_eks::types::{AccessEntry, AccessScopeType, AssociatedAccessPolicy};
-use futures::{Stream, StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
 
+use super::calls::{call, list};
 use super::known_types::KnownTypes;
 use super::{AwsError, Eks, Location};
 use crate::aws_auth::access_entries::ADMIN_POLICY;
 use crate::aws_auth::{
-    AccessFacts, EntryType, ExistingEntry, Grants, Mapping, RoleUser, RoleUserKind, principal_id,
+    AccessFacts, AccessPart, EntryType, ExistingEntry, Grants, RoleUser, RoleUserKind, principal_id,
 };
 use crate::policy::AuthenticationMode;
 
@@ -20,46 +21,125 @@ const CALLS_AT_ONCE: usize = 4;
 /// The most that EKS allows.
 const PAGE_SIZE: i32 = 100;
 
-impl Eks {
-    /// For the guard: every entry, with its type alone. It describes only those that `known` lacks,
-    /// and adds each at once, so that a reading that is cut short still helps the next.
-    pub async fn access_facts(&self, known: &mut KnownTypes) -> Result<AccessFacts, AwsError> {
-        let mut facts = self.facts_without_entries().await?;
-        let principals = self.principals_with_entries(facts.mode).await?;
-        known.keep_only(&principals);
-        let unknown = Vec::from_iter(principals.iter().filter(|arn| !known.has(arn)));
-        let mut described = concurrently(unknown, |arn| self.describe_entry(arn));
-        while let Some(answer) = described.next().await {
-            if let (arn, Some(entry)) = answer? {
-                known.add(arn, type_of(&entry), Instant::now());
+/// What could be read of a cluster, before any access entry is described.
+pub struct PartialReading {
+    pub facts: AccessFacts,
+    /// The ARN of each access entry.
+    pub principals: Vec<String>,
+    /// The calls that AWS refused. `facts` says what is unknown for want of them.
+    pub refusals: Vec<AwsError>,
+}
+
+impl PartialReading {
+    /// Goes on without this part if AWS refused it. Any other failure would only repeat itself.
+    fn unless_refused<T>(
+        &mut self,
+        part: AccessPart,
+        answer: Result<T, AwsError>,
+    ) -> Result<Option<T>, AwsError> {
+        match answer {
+            Err(error) if error.is_refusal() => {
+                self.facts.unread.insert(part);
+                self.refusals.push(error);
+                Ok(None)
+            }
+            answer => answer.map(Some),
+        }
+    }
+
+    /// A node group or a profile that cannot be described leaves the others known.
+    fn add_role_users(
+        &mut self,
+        answers: Result<Vec<RoleUserAnswer>, AwsError>,
+    ) -> Result<(), AwsError> {
+        for answer in self
+            .unless_refused(AccessPart::RoleUsers, answers)?
+            .into_iter()
+            .flatten()
+        {
+            if let Some(Some(user)) = self.unless_refused(AccessPart::RoleUsers, answer)? {
+                self.facts.add_role_user(user);
             }
         }
-        for entry in known.entries() {
-            facts.add_entry(entry);
+        Ok(())
+    }
+}
+
+/// How much a command reads of each access entry.
+#[derive(Clone, Copy, PartialEq)]
+pub enum EntryDetail {
+    /// As the guard does, with the guard's permissions.
+    Type,
+    Grants,
+}
+
+/// None for a node group or a profile that was deleted since the list.
+type RoleUserAnswer = Result<Option<RoleUser>, AwsError>;
+
+impl Eks {
+    /// For the guard, which makes do with what it gets.
+    pub async fn read_access(&self) -> Result<PartialReading, AwsError> {
+        let mut reading = PartialReading {
+            facts: AccessFacts::new(AuthenticationMode::ApiAndConfigMap),
+            principals: Vec::new(),
+            refusals: Vec::new(),
+        };
+        if let Some(facts) =
+            reading.unless_refused(AccessPart::Mode, self.describe_access().await)?
+        {
+            reading.facts = facts;
         }
-        Ok(facts)
+        reading.add_role_users(self.node_groups().await)?;
+        reading.add_role_users(self.fargate_profiles().await)?;
+        let principals = self.principals_with_entries(reading.facts.mode).await;
+        reading.principals = reading
+            .unless_refused(AccessPart::Entries, principals)?
+            .unwrap_or_default();
+        Ok(reading)
     }
 
-    /// For a command: the entries of these mappings alone, with all that they grant.
-    pub async fn access_facts_on(&self, mappings: &[&Mapping]) -> Result<AccessFacts, AwsError> {
-        let mut facts = self.facts_without_entries().await?;
-        let id_of = |mapping: &&Mapping| principal_id(&mapping.arn);
-        let mapped: HashSet<String> = mappings.iter().map(id_of).collect();
-        let mut principals = self.principals_with_entries(facts.mode).await?;
-        principals.retain(|arn| mapped.contains(&principal_id(arn)));
-        let entries = concurrently(&principals, |arn| self.entry_with_grants(arn));
+    /// Adds the type of each entry to `known` as it comes, so that a run that is cut short still helps
+    /// the next. Each call that fails goes into `failures`.
+    pub async fn describe_types(
+        &self,
+        principals: &[String],
+        known: &mut KnownTypes,
+        failures: &mut Vec<AwsError>,
+    ) {
+        let mut answers = concurrently(principals, |arn| {
+            self.describe_entry(arn).map(move |answer| (arn, answer))
+        });
+        while let Some((arn, answer)) = answers.next().await {
+            match answer {
+                Ok(Some(entry)) => known.add(arn, Some(type_of(&entry)), Instant::now()),
+                Ok(None) => known.remove(arn),
+                Err(error) => {
+                    known.add(arn, None, Instant::now());
+                    failures.push(error);
+                }
+            }
+        }
+    }
+
+    /// For a command: the entries of these principals alone. It fails if anything cannot be read.
+    pub async fn access_facts_on<'a>(
+        &self,
+        arns: impl IntoIterator<Item = &'a str>,
+        detail: EntryDetail,
+    ) -> Result<AccessFacts, AwsError> {
+        let PartialReading {
+            mut facts,
+            mut principals,
+            refusals,
+        } = self.read_access().await?;
+        if let Some(refusal) = refusals.into_iter().next() {
+            return Err(refusal);
+        }
+        let wanted: HashSet<String> = arns.into_iter().map(principal_id).collect();
+        principals.retain(|arn| wanted.contains(&principal_id(arn)));
+        let entries = concurrently(&principals, |arn| self.entry(arn, detail));
         for entry in entries.try_collect::<Vec<_>>().await?.into_iter().flatten() {
             facts.add_entry(entry);
-        }
-        Ok(facts)
-    }
-
-    async fn facts_without_entries(&self) -> Result<AccessFacts, AwsError> {
-        let mut facts = self.describe_access().await?;
-        let node_groups = self.node_groups().await?;
-        let fargate_profiles = self.fargate_profiles().await?;
-        for user in node_groups.into_iter().chain(fargate_profiles) {
-            facts.add_role_user(user);
         }
         Ok(facts)
     }
@@ -70,8 +150,8 @@ impl Eks {
             action: ACTION,
             cause,
         };
-        let call = self.client.describe_cluster().name(&self.cluster);
-        let answer = call.send().await.map_err(AwsError::of(ACTION))?;
+        let request = self.client.describe_cluster().name(&self.cluster);
+        let answer = call(ACTION, || request.clone().send()).await?;
         let cluster = answer.cluster();
         let cluster = cluster.ok_or_else(|| unusable("the answer has no cluster".to_owned()))?;
         let arn = cluster.arn().unwrap_or_default();
@@ -102,61 +182,85 @@ impl Eks {
         if mode == AuthenticationMode::ConfigMap {
             return Ok(Vec::new());
         }
-        let call = self.client.list_access_entries();
-        let call = call.cluster_name(&self.cluster).max_results(PAGE_SIZE);
-        let listed = call.into_paginator().items().send().try_collect().await;
-        listed.map_err(AwsError::of("eks:ListAccessEntries"))
+        let request = self
+            .client
+            .list_access_entries()
+            .cluster_name(&self.cluster)
+            .max_results(PAGE_SIZE);
+        let send = |token| request.clone().set_next_token(token).send();
+        list("eks:ListAccessEntries", send, |page| {
+            (page.access_entries, page.next_token)
+        })
+        .await
     }
 
-    /// Hands the ARN back, so that calls can be made side by side.
-    async fn describe_entry<'a>(
+    async fn describe_entry(&self, arn: &str) -> Result<Option<AccessEntry>, AwsError> {
+        let request = self
+            .client
+            .describe_access_entry()
+            .cluster_name(&self.cluster)
+            .principal_arn(arn);
+        let answer = unless_gone(call("eks:DescribeAccessEntry", || request.clone().send()).await)?;
+        Ok(answer.and_then(|answer| answer.access_entry))
+    }
+
+    async fn entry(
         &self,
-        arn: &'a str,
-    ) -> Result<(&'a str, Option<AccessEntry>), AwsError> {
-        let call = self.client.describe_access_entry();
-        let call = call.cluster_name(&self.cluster).principal_arn(arn);
-        let answer = call.send().await;
-        let answer = unless_gone(answer.map_err(AwsError::of("eks:DescribeAccessEntry")))?;
-        Ok((arn, answer.and_then(|answer| answer.access_entry)))
-    }
-
-    async fn entry_with_grants(&self, arn: &str) -> Result<Option<ExistingEntry>, AwsError> {
-        let (_, Some(entry)) = self.describe_entry(arn).await? else {
+        arn: &str,
+        detail: EntryDetail,
+    ) -> Result<Option<ExistingEntry>, AwsError> {
+        let Some(entry) = self.describe_entry(arn).await? else {
             return Ok(None);
         };
         let entry_type = type_of(&entry);
-        let grants = Grants {
-            is_cluster_admin: entry_type == EntryType::Standard && self.is_admin(arn).await?,
-            username: entry.username,
-            groups: entry.kubernetes_groups.into_iter().flatten().collect(),
-        };
+        let mut grants = None;
+        if detail == EntryDetail::Grants {
+            grants = Some(Grants {
+                is_cluster_admin: entry_type == EntryType::Standard && self.is_admin(arn).await?,
+                username: entry.username,
+                groups: entry.kubernetes_groups.into_iter().flatten().collect(),
+            });
+        }
         Ok(Some(ExistingEntry {
             principal_arn: arn.to_owned(),
             entry_type,
-            grants: Some(grants),
+            grants,
         }))
     }
 
     async fn is_admin(&self, arn: &str) -> Result<bool, AwsError> {
-        let call = self.client.list_associated_access_policies();
-        let call = call.cluster_name(&self.cluster).principal_arn(arn);
-        let listed = call.into_paginator().items().send().try_collect().await;
-        let listed = listed.map_err(AwsError::of("eks:ListAssociatedAccessPolicies"));
-        let policies = unless_gone(listed)?.unwrap_or_default();
+        let request = self
+            .client
+            .list_associated_access_policies()
+            .cluster_name(&self.cluster)
+            .principal_arn(arn);
+        let send = |token| request.clone().set_next_token(token).send();
+        let listed = list("eks:ListAssociatedAccessPolicies", send, |page| {
+            (page.associated_access_policies, page.next_token)
+        });
+        let policies = unless_gone(listed.await)?.unwrap_or_default();
         Ok(policies.iter().any(makes_cluster_admin))
     }
 
-    async fn node_groups(&self) -> Result<Vec<RoleUser>, AwsError> {
-        let call = self.client.list_nodegroups().cluster_name(&self.cluster);
-        let names = call.into_paginator().items().send().try_collect().await;
-        let names = names.map_err(AwsError::of("eks:ListNodegroups"))?;
-        users_among(concurrently(&names, |name| self.node_group(name))).await
+    async fn node_groups(&self) -> Result<Vec<RoleUserAnswer>, AwsError> {
+        let request = self.client.list_nodegroups().cluster_name(&self.cluster);
+        let send = |token| request.clone().set_next_token(token).send();
+        let names = list("eks:ListNodegroups", send, |page| {
+            (page.nodegroups, page.next_token)
+        })
+        .await?;
+        Ok(concurrently(&names, |name| self.node_group(name))
+            .collect()
+            .await)
     }
 
-    async fn node_group(&self, name: &str) -> Result<Option<RoleUser>, AwsError> {
-        let call = self.client.describe_nodegroup().cluster_name(&self.cluster);
-        let answer = call.nodegroup_name(name).send().await;
-        let answer = unless_gone(answer.map_err(AwsError::of("eks:DescribeNodegroup")))?;
+    async fn node_group(&self, name: &str) -> RoleUserAnswer {
+        let request = self
+            .client
+            .describe_nodegroup()
+            .cluster_name(&self.cluster)
+            .nodegroup_name(name);
+        let answer = unless_gone(call("eks:DescribeNodegroup", || request.clone().send()).await)?;
         let Some(group) = answer.and_then(|answer| answer.nodegroup) else {
             return Ok(None);
         };
@@ -171,19 +275,33 @@ impl Eks {
         }))
     }
 
-    async fn fargate_profiles(&self) -> Result<Vec<RoleUser>, AwsError> {
-        let call = self.client.list_fargate_profiles();
-        let pages = call.cluster_name(&self.cluster).into_paginator();
-        let names = pages.items().send().try_collect().await;
-        let names = names.map_err(AwsError::of("eks:ListFargateProfiles"))?;
-        users_among(concurrently(&names, |name| self.fargate_profile(name))).await
+    async fn fargate_profiles(&self) -> Result<Vec<RoleUserAnswer>, AwsError> {
+        let request = self
+            .client
+            .list_fargate_profiles()
+            .cluster_name(&self.cluster);
+        let send = |token| request.clone().set_next_token(token).send();
+        let names = match list("eks:ListFargateProfiles", send, |page| {
+            (page.fargate_profile_names, page.next_token)
+        })
+        .await
+        {
+            Err(error) if error.is_unavailable_in_region() => Vec::new(),
+            listed => listed?,
+        };
+        Ok(concurrently(&names, |name| self.fargate_profile(name))
+            .collect()
+            .await)
     }
 
-    async fn fargate_profile(&self, name: &str) -> Result<Option<RoleUser>, AwsError> {
-        let call = self.client.describe_fargate_profile();
-        let call = call.cluster_name(&self.cluster).fargate_profile_name(name);
-        let answer = call.send().await;
-        let answer = unless_gone(answer.map_err(AwsError::of("eks:DescribeFargateProfile")))?;
+    async fn fargate_profile(&self, name: &str) -> RoleUserAnswer {
+        let request = self
+            .client
+            .describe_fargate_profile()
+            .cluster_name(&self.cluster)
+            .fargate_profile_name(name);
+        let answer =
+            unless_gone(call("eks:DescribeFargateProfile", || request.clone().send()).await)?;
         let role = answer.and_then(|answer| answer.fargate_profile?.pod_execution_role_arn);
         Ok(role.map(|role_arn| RoleUser {
             kind: RoleUserKind::FargateProfile,
@@ -199,13 +317,6 @@ fn concurrently<'n, Call: Future>(
     call: impl FnMut(&'n String) -> Call,
 ) -> impl Stream<Item = Call::Output> {
     stream::iter(names).map(call).buffered(CALLS_AT_ONCE)
-}
-
-async fn users_among(
-    answers: impl Stream<Item = Result<Option<RoleUser>, AwsError>>,
-) -> Result<Vec<RoleUser>, AwsError> {
-    let users: Vec<Option<RoleUser>> = answers.try_collect().await?;
-    Ok(users.into_iter().flatten().collect())
 }
 
 /// None for what was deleted between the list and this call.

@@ -6,6 +6,7 @@ use anyhow::Context;
 use aws_sdk_eks::types::{AddonIssue, AddonVersionInfo};
 use serde_json::Value;
 
+use super::calls::{call, list};
 use super::{AwsError, Eks};
 use crate::addons::Schema;
 use crate::engine::description::{Description, HealthIssue, PodIdentity};
@@ -16,10 +17,14 @@ use crate::sources::addon_values::{as_map, association_id, health_issue};
 impl Eks {
     /// Each with its schema. One that is deleted meanwhile is left out.
     pub async fn addons(&self) -> anyhow::Result<Vec<Description>> {
-        let pages = self.client.list_addons().cluster_name(&self.cluster);
-        let names = pages.into_paginator().items().send().try_collect().await;
+        let request = self.client.list_addons().cluster_name(&self.cluster);
+        let send = |token| request.clone().set_next_token(token).send();
+        let names = list("eks:ListAddons", send, |page| {
+            (page.addons, page.next_token)
+        })
+        .await?;
         let mut descriptions = Vec::new();
-        for name in names.map_err(AwsError::of("eks:ListAddons"))? {
+        for name in names {
             let Some(mut description) = self.addon(&name).await? else {
                 continue;
             };
@@ -33,12 +38,12 @@ impl Eks {
 
     /// With no schema. None if the cluster does not have it.
     pub async fn addon(&self, name: &str) -> anyhow::Result<Option<Description>> {
-        let call = self
+        let request = self
             .client
             .describe_addon()
             .cluster_name(&self.cluster)
             .addon_name(name);
-        let answer = match call.send().await.map_err(AwsError::of("eks:DescribeAddon")) {
+        let answer = match call("eks:DescribeAddon", || request.clone().send()).await {
             // A cluster that does not exist gets the same code.
             Err(error) if error.is_not_found() && !error.to_string().contains("No cluster") => {
                 return Ok(None);
@@ -76,13 +81,12 @@ impl Eks {
 
     async fn pod_identity(&self, arn: &str) -> Result<PodIdentity, AwsError> {
         let id = association_id(arn);
-        let call = self.client.describe_pod_identity_association();
-        let answer = call
-            .cluster_name(&self.cluster)
-            .association_id(id)
-            .send()
-            .await;
-        let answer = answer.map_err(AwsError::of("eks:DescribePodIdentityAssociation"))?;
+        let request = self.client.describe_pod_identity_association();
+        let request = request.cluster_name(&self.cluster).association_id(id);
+        let answer = call("eks:DescribePodIdentityAssociation", || {
+            request.clone().send()
+        })
+        .await?;
         let grant = answer
             .association
             .and_then(|found| found.service_account.zip(found.role_arn));
@@ -101,22 +105,19 @@ impl Eks {
         addon: &str,
         version: &str,
     ) -> Result<Option<Arc<Schema>>, AwsError> {
-        let call = self.client.describe_addon_configuration();
-        let answer = call.addon_name(addon).addon_version(version).send().await;
-        let answer = answer.map_err(AwsError::of("eks:DescribeAddonConfiguration"))?;
+        let request = self.client.describe_addon_configuration();
+        let request = request.addon_name(addon).addon_version(version);
+        let answer = call("eks:DescribeAddonConfiguration", || request.clone().send()).await?;
         let text = answer.configuration_schema();
         let schema = text.and_then(|text| addon_schema::from_text(text).ok());
         Ok(schema.map(Arc::new))
     }
 
     pub async fn versions(&self, addon: &str) -> Result<Versions, AwsError> {
-        let answer = self
-            .client
-            .describe_cluster()
-            .name(&self.cluster)
-            .send()
-            .await;
-        let cluster = answer.map_err(AwsError::of("eks:DescribeCluster"))?.cluster;
+        let request = self.client.describe_cluster().name(&self.cluster);
+        let cluster = call("eks:DescribeCluster", || request.clone().send())
+            .await?
+            .cluster;
         self.check_account(
             cluster
                 .as_ref()
@@ -125,12 +126,13 @@ impl Eks {
         )?;
         let kubernetes = cluster.and_then(|cluster| cluster.version);
 
-        let call = self.client.describe_addon_versions().addon_name(addon);
-        let pages = call
-            .set_kubernetes_version(kubernetes.clone())
-            .into_paginator();
-        let found = pages.items().send().try_collect().await;
-        let found = found.map_err(AwsError::of("eks:DescribeAddonVersions"))?;
+        let request = self.client.describe_addon_versions().addon_name(addon);
+        let request = request.set_kubernetes_version(kubernetes.clone());
+        let send = |token| request.clone().set_next_token(token).send();
+        let found = list("eks:DescribeAddonVersions", send, |page| {
+            (page.addons, page.next_token)
+        })
+        .await?;
         let is_default = |version: &AddonVersionInfo| {
             let mut fits = version.compatibilities().iter();
             fits.any(|fit| fit.default_version && fit.cluster_version == kubernetes)

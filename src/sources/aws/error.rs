@@ -25,12 +25,11 @@ pub enum AwsError {
 }
 
 impl AwsError {
-    /// For `map_err`. `action` is as IAM names it, such as `eks:DescribeAddon`.
-    pub(super) fn of<E>(action: &'static str) -> impl Fn(SdkError<E>) -> Self
+    pub(super) fn new<E>(action: &'static str, error: SdkError<E>) -> Self
     where
         E: ProvideErrorMetadata + Error + Send + Sync + 'static,
     {
-        move |error| match &error {
+        match &error {
             SdkError::ServiceError(answer) => {
                 let status = format!("HTTP {}", answer.raw().status());
                 // After its first line, a complaint about a signature quotes the session token.
@@ -46,6 +45,32 @@ impl AwsError {
                 cause: format!("{:#}", anyhow::Error::new(error)),
             },
         }
+    }
+
+    /// The IAM action of the call that failed.
+    pub fn action(&self) -> &'static str {
+        match self {
+            Self::Refused { action, .. } | Self::Failed { action, .. } => action,
+            Self::OtherAccount { .. } => "eks:DescribeCluster",
+        }
+    }
+
+    pub(super) fn is_throttling(&self) -> bool {
+        matches!(self, Self::Refused { code, .. } if code.starts_with("Throttl") || code == "TooManyRequestsException" || code == "HTTP 429")
+    }
+
+    /// Whether a region refuses a service that it does not have. It uses the code of an IAM denial,
+    /// but not its words.
+    pub(super) fn is_unavailable_in_region(&self) -> bool {
+        let is_iam_denial = |message: &str| {
+            message.contains("is not authorized to perform") || message.contains("explicit deny")
+        };
+        matches!(self, Self::Refused { code, message, .. } if code == "AccessDeniedException" && !is_iam_denial(message))
+    }
+
+    /// Whether AWS refused just this call, so that others may still work.
+    pub(super) fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused { .. }) && !self.is_not_found()
     }
 
     pub fn is_not_found(&self) -> bool {

@@ -1,65 +1,97 @@
-//! The types of the access entries that have been described.
+//! The access entries that EKS lists, and the types of those that have been described.
 //!
-//! EKS lists only ARNs, and an entry's type never changes, so one call for each entry would do. But
-//! an entry can be deleted and made anew between two lists, so no type is trusted for ever.
+//! An entry's type never changes, so one call for each would do. But an entry can be deleted and made
+//! anew between two lists, so no type is trusted for ever.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use crate::aws_auth::{EntryType, ExistingEntry, principal_id};
+use crate::aws_auth::{AccessFacts, EntryType, ExistingEntry, principal_id};
 
 const TRUSTED_FOR: Duration = Duration::from_mins(30);
 /// Spreads the calls out, since most entries are first described at the same moment.
 const MOST_EXPIRED_AT_ONCE: usize = 10;
+/// So few entries are all described, and their types are then there before a mapping needs them.
+const FEW_ENTRIES: usize = 25;
 
 /// By each principal's ARN, as EKS lists it.
 #[derive(Default)]
-pub struct KnownTypes(BTreeMap<String, Described>);
+pub struct KnownTypes(BTreeMap<String, Listed>);
 
-/// One answer of EKS.
-struct Described {
-    entry_type: EntryType,
-    at: Instant,
+/// One access entry.
+#[derive(Default)]
+struct Listed {
+    entry_type: Option<EntryType>,
+    /// When EKS was last asked. None if it is to be asked.
+    asked: Option<Instant>,
 }
 
 impl KnownTypes {
-    pub(super) fn has(&self, arn: &str) -> bool {
-        self.0.contains_key(arn)
+    /// Starts a reading, which asks again about the entries with these [`principal_id`]s, about those
+    /// that could not be described, and about a few that have been trusted for long.
+    pub fn start_reading(
+        &mut self,
+        principals: Vec<String>,
+        doubted: &BTreeSet<String>,
+        now: Instant,
+    ) {
+        let mut earlier = std::mem::take(&mut self.0);
+        let mut expired = 0;
+        for arn in principals {
+            let mut listed = earlier.remove(&arn).unwrap_or_default();
+            let has_expired = listed
+                .asked
+                .is_some_and(|asked| now.duration_since(asked) >= TRUSTED_FOR);
+            expired += usize::from(has_expired);
+            if listed.entry_type.is_none()
+                || doubted.contains(&principal_id(&arn))
+                || (has_expired && expired <= MOST_EXPIRED_AT_ONCE)
+            {
+                listed.asked = None;
+            }
+            self.0.insert(arn, listed);
+        }
     }
 
-    pub(super) fn add(&mut self, arn: &str, entry_type: EntryType, at: Instant) {
-        self.0.insert(arn.to_owned(), Described { entry_type, at });
-    }
-
-    pub(super) fn keep_only(&mut self, listed: &[String]) {
-        let listed: HashSet<&String> = listed.iter().collect();
-        self.0.retain(|arn, _| listed.contains(arn));
-    }
-
-    pub(super) fn entries(&self) -> impl Iterator<Item = ExistingEntry> {
-        self.0.iter().map(|(arn, described)| ExistingEntry {
-            principal_arn: arn.clone(),
-            entry_type: described.entry_type.clone(),
-            grants: None,
-        })
-    }
-
-    /// Has the entries with these [`principal_id`]s described again.
-    pub fn forget(&mut self, ids: &BTreeSet<String>) {
-        self.0.retain(|arn, _| !ids.contains(&principal_id(arn)));
-    }
-
-    /// The same for a few of those that have been trusted for long, the oldest first.
-    pub fn forget_oldest(&mut self, now: Instant) {
-        let mut expired: Vec<(Instant, String)> = self
+    /// The ARNs to describe now, if those with the `wanted` [`principal_id`]s matter.
+    pub fn due(&self, wanted: &BTreeSet<String>) -> Vec<String> {
+        let matters = |arn: &str, listed: &Listed| {
+            self.0.len() <= FEW_ENTRIES
+                || listed.entry_type.is_some()
+                || wanted.contains(&principal_id(arn))
+        };
+        let due = self
             .0
             .iter()
-            .filter(|(_, described)| now.duration_since(described.at) >= TRUSTED_FOR)
-            .map(|(arn, described)| (described.at, arn.clone()))
-            .collect();
-        expired.sort();
-        for (_, arn) in expired.into_iter().take(MOST_EXPIRED_AT_ONCE) {
-            self.0.remove(&arn);
+            .filter(|(arn, listed)| listed.asked.is_none() && matters(arn, listed));
+        due.map(|(arn, _)| arn.clone()).collect()
+    }
+
+    /// `entry_type` is None if the call failed.
+    pub(super) fn add(&mut self, arn: &str, entry_type: Option<EntryType>, now: Instant) {
+        self.0.insert(
+            arn.to_owned(),
+            Listed {
+                entry_type,
+                asked: Some(now),
+            },
+        );
+    }
+
+    pub(super) fn remove(&mut self, arn: &str) {
+        self.0.remove(arn);
+    }
+
+    pub fn add_to(&self, facts: &mut AccessFacts) {
+        for (arn, listed) in &self.0 {
+            match listed.entry_type.clone() {
+                Some(entry_type) => facts.add_entry(ExistingEntry {
+                    principal_arn: arn.clone(),
+                    entry_type,
+                    grants: None,
+                }),
+                None => facts.add_undescribed_entry(arn),
+            }
         }
     }
 }
@@ -69,17 +101,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn old_types_are_forgotten_a_few_at_a_time() {
+    fn only_wanted_entries_are_described_and_old_types_again_a_few_at_a_time() {
         let start = Instant::now();
+        let principals: Vec<String> = (0..100).map(|number| format!("role/{number}")).collect();
+        let wanted = principals[..30]
+            .iter()
+            .map(|arn| principal_id(arn))
+            .collect();
         let mut known = KnownTypes::default();
-        for number in 0..25 {
-            let at = start + Duration::from_secs(number);
-            known.add(&format!("role/{number}"), EntryType::Standard, at);
+        for (now, expected) in [
+            (start, 30),
+            (start + TRUSTED_FOR / 2, 0),
+            (start + TRUSTED_FOR, 10),
+        ] {
+            known.start_reading(principals.clone(), &BTreeSet::new(), now);
+            let due = known.due(&wanted);
+            assert_eq!(due.len(), expected);
+            for arn in due {
+                known.add(&arn, Some(EntryType::Standard), now);
+            }
         }
-        known.forget_oldest(start + TRUSTED_FOR / 2);
-        assert_eq!(known.entries().count(), 25);
-        known.forget_oldest(start + TRUSTED_FOR * 2);
-        assert_eq!(known.entries().count(), 15);
-        assert!(!known.has("role/9") && known.has("role/10"));
     }
 }

@@ -1,8 +1,9 @@
-//! Reading the EKS API, with the SDK's usual credentials, paging and retries. Nothing here writes,
+//! Reading the EKS API, with the SDK's usual credentials and retries. Nothing here writes,
 //! and nothing calls it without `--aws`.
 
 mod access;
 mod addons;
+mod calls;
 mod error;
 mod known_types;
 mod location;
@@ -14,6 +15,7 @@ use anyhow::{Context, ensure};
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region};
 
+pub use self::access::{EntryDetail, PartialReading};
 pub use self::error::AwsError;
 pub use self::known_types::KnownTypes;
 pub use self::location::Location;

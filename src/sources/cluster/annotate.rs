@@ -1,4 +1,4 @@
-//! Setting the unlock and release annotations, which are all that a command ever writes.
+//! Setting the unlock and release annotations.
 
 use anyhow::{anyhow, bail};
 use axum::http::{Response, StatusCode};
@@ -23,6 +23,11 @@ pub struct ObjectHandle {
     pub kind: String,
     pub name: String,
 }
+
+/// The error for an object, or a whole add-on, that is not there.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NotFound(pub String);
 
 /// Who has a claim on an object, as far as the object itself tells.
 pub struct Claimants {
@@ -109,12 +114,11 @@ impl ObjectHandle {
     /// The API server's own words leave the namespace out, which is the usual slip.
     fn not_found(&self) -> anyhow::Error {
         let Self { kind, name, .. } = self;
-        match self.api.namespace() {
-            Some(namespace) => {
-                anyhow!("{kind} {name} not found in namespace {namespace}; -n names another")
-            }
-            None => anyhow!("{kind} {name} not found"),
-        }
+        anyhow!(NotFound(match self.api.namespace() {
+            Some(namespace) =>
+                format!("{kind} {name} not found in namespace {namespace}; -n names another"),
+            None => format!("{kind} {name} not found"),
+        }))
     }
 
     /// The request is sent by hand, since kube's own `patch` drops the warnings.

@@ -7,6 +7,7 @@ use k8s_openapi::api::admissionregistration::v1::{
 use kube::api::ListParams;
 use kube::{Api, Client};
 
+use super::canary;
 use super::client::{CallError, call};
 use super::installation::{Installation, registrations};
 use super::selectors::Selectors;
@@ -69,9 +70,21 @@ async fn may_be_registered_by_hand(client: &Client, namespace: &str) -> Result<b
     let api = Api::<ValidatingWebhookConfiguration>::all(client.clone());
     let all = call(api.list(&ListParams::default())).await?;
     let mut webhooks = all
+        .items
         .iter()
         .flat_map(|registration| registration.webhooks.iter().flatten());
-    Ok(webhooks.any(|webhook| has_service_in(namespace, webhook) || has_guards_url(webhook)))
+    if webhooks
+        .clone()
+        .any(|webhook| has_service_in(namespace, webhook))
+    {
+        return Ok(true);
+    }
+    if !webhooks.any(has_guards_url) {
+        return Ok(false);
+    }
+    // Other webhooks have that path too, so only an answer to the canary tells.
+    let canary = canary::send(client, namespace).await;
+    Ok(canary.map_or(true, |round_trip| round_trip.answer.is_some()))
 }
 
 fn has_service_in(namespace: &str, webhook: &ValidatingWebhook) -> bool {
@@ -81,5 +94,5 @@ fn has_service_in(namespace: &str, webhook: &ValidatingWebhook) -> bool {
 
 fn has_guards_url(webhook: &ValidatingWebhook) -> bool {
     let url = webhook.client_config.url.as_ref();
-    url.is_some_and(|url| url.ends_with(REVIEW_PATH))
+    url.is_some_and(|url| url.ends_with(REVIEW_PATH)) && !webhook.name.ends_with(".amazonaws.com")
 }

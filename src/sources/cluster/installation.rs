@@ -1,5 +1,6 @@
 //! Finding an installed guard, and reading what it and its chart have stored.
 
+use jiff::Timestamp;
 use k8s_openapi::api::admissionregistration::v1::{
     RuleWithOperations, ValidatingWebhookConfiguration,
 };
@@ -8,14 +9,19 @@ use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 
 use super::client::{CallError, call};
-use super::store::{self, Content, Flaw, Store, TALLY, UnknownFormat};
+use super::store::{
+    self, Content, DocumentId, Encoded, Flaw, LostDocument, Store, TALLY, UnknownFormat,
+};
 use crate::addons::Catalogue;
-use crate::ledger::Ledger;
 use crate::ledger::tally::Tally;
-use crate::policy::Policy;
+use crate::ledger::{Deletion, Deletions, Ledger};
+use crate::model::object::ObjectRef;
+use crate::policy::{Mode, Policy};
 
 pub(super) const CHART_LABEL: &str = "app.kubernetes.io/name=fieldguard";
 const USUAL_NAMESPACE: &str = "fieldguard";
+/// A guard may write the same document at the same moment.
+const RELEASE_ATTEMPTS: usize = 5;
 const POLICY_KEY: &str = "policy.yaml";
 
 /// The namespace that a guard runs in, or would. There may be nothing in it.
@@ -33,6 +39,10 @@ pub enum StorageFault {
     UnreadableLedger { namespace: String, error: CallError },
     #[error("cannot read the tally: {0}")]
     UnreadableTally(CallError),
+    #[error(
+        "{0} is missing from the ledger, so the edits and values that it held are unknown. A running guard rebuilds it"
+    )]
+    Missing(String),
     #[error("{document} is damaged: {reason}")]
     Damaged { document: String, reason: String },
     #[error("{0}")]
@@ -44,12 +54,16 @@ pub struct LedgerReading {
     /// None if there is none, or it cannot be read.
     pub ledger: Option<Ledger>,
     pub faults: Vec<StorageFault>,
+    /// What a guard found lost, and has rebuilt since.
+    pub losses: Vec<LostDocument>,
 }
 
 /// The policy that the chart installed.
 pub struct InstalledPolicy {
     pub config_map: String,
+    /// Without its cap, which is a retreat of the webhook and must not hide a command's findings.
     pub policy: Policy,
+    pub cap: Option<Mode>,
 }
 
 /// Why the installed policy cannot be used.
@@ -135,6 +149,7 @@ impl Installation {
                 return LedgerReading {
                     ledger: None,
                     faults,
+                    losses: Vec::new(),
                 };
             }
         };
@@ -145,9 +160,18 @@ impl Installation {
             },
             Flaw::UnknownFormat(unknown) => StorageFault::UnknownFormat(unknown.clone()),
         });
+        let missing = stored
+            .missing()
+            .into_iter()
+            .map(|id| StorageFault::Missing(id.name()));
+        let index = stored.index.intact().into_iter();
         LedgerReading {
+            losses: index
+                .flat_map(|index| index.recent_losses(Timestamp::now()))
+                .cloned()
+                .collect(),
             ledger: stored.exists().then(|| stored.ledger()),
-            faults: faults.collect(),
+            faults: faults.chain(missing).collect(),
         }
     }
 
@@ -166,6 +190,40 @@ impl Installation {
                 reason,
             }),
             Content::UnknownFormat(unknown) => Err(StorageFault::UnknownFormat(unknown)),
+        }
+    }
+
+    /// Removes the chosen deletions from the ledger, and returns their objects. With no right to read
+    /// the ledger, there are none to choose from.
+    pub async fn release_deletions(
+        &self,
+        is_chosen: impl Fn(&Deletion) -> bool,
+    ) -> Result<Vec<ObjectRef>, CallError> {
+        let store = self.store();
+        let name = DocumentId::Deletions.name();
+        let mut attempts_left = RELEASE_ATTEMPTS;
+        loop {
+            let stored = match store.read::<Deletions>(&name).await {
+                Err(error) if error.is_forbidden() => return Ok(Vec::new()),
+                outcome => outcome?,
+            };
+            let mut deletions = stored.intact().cloned().unwrap_or_default();
+            let chosen = deletions.iter().filter(|deletion| is_chosen(deletion));
+            let objects: Vec<ObjectRef> = chosen.map(|deletion| deletion.object.clone()).collect();
+            if objects.is_empty() {
+                return Ok(objects);
+            }
+            for object in &objects {
+                deletions.release(object);
+            }
+            attempts_left -= 1;
+            match store
+                .write(&name, &Encoded::new(&deletions)?, &stored.version)
+                .await
+            {
+                Err(error) if error.is_conflict() && attempts_left > 0 => {}
+                outcome => return outcome.map(|_| objects),
+            }
         }
     }
 
@@ -189,7 +247,11 @@ impl Installation {
             return Ok(None);
         };
         match Policy::parse(text.as_bytes(), catalogue) {
-            Ok(policy) => Ok(Some(InstalledPolicy { config_map, policy })),
+            Ok(mut policy) => Ok(Some(InstalledPolicy {
+                config_map,
+                cap: policy.max_mode.take(),
+                policy,
+            })),
             Err(error) => Err(PolicyFault::Invalid {
                 config_map: format!("{namespace}/{config_map}"),
                 reason: error.to_string(),

@@ -7,13 +7,15 @@ use kube::api::{ListParams, ObjectMeta};
 use kube::{Client, Resource};
 
 use super::client::{CallError, ContextClient, call};
-use super::installation::Installation;
+use super::installation::{Installation, StorageFault};
 use super::scope::{Scope, is_watched};
-use super::{discovery, elsewhere};
+use super::store::LostDocument;
+use super::{discovery, elsewhere, namespaces};
 use crate::addons::Catalogue;
 use crate::aws_auth::is_look_alike;
 use crate::engine::inspect::is_of_interest;
 use crate::engine::inventory::{Failure, Inventory, Note};
+use crate::ledger::Ledger;
 use crate::model::kinds::Kind;
 use crate::model::object::{ObjectRef, StoredObject};
 use crate::policy::Policy;
@@ -34,13 +36,20 @@ pub async fn of_guard(
     let mut inventory = Inventory {
         source: cluster.context.clone(),
         ledger: stored.ledger,
-        notes: stored
-            .faults
-            .iter()
-            .map(|fault| Note::LedgerFault(fault.to_string()))
-            .collect(),
         ..Inventory::default()
     };
+    for fault in stored.faults {
+        match fault {
+            // Many readers have no right to the ledger, and do without it.
+            StorageFault::UnreadableLedger { .. } => {
+                inventory.notes.push(Note::LedgerFault(fault.to_string()))
+            }
+            _ => inventory.failures.push(Failure::Source(fault.to_string())),
+        }
+    }
+    for LostDocument { name, noticed } in stored.losses {
+        inventory.notes.push(Note::LedgerLoss { name, noticed });
+    }
     read_policy(&mut inventory, installation, policy, catalogue).await;
     inventory
 }
@@ -74,6 +83,14 @@ pub async fn add_objects(
 ) {
     read_watched_namespaces(inventory, client, kinds, catalogue).await;
     read_other_namespaces(inventory, client, kinds, catalogue).await;
+    if let Some(Ledger { deletions, .. }) = &mut inventory.ledger {
+        let names = deletions
+            .iter()
+            .map(|deletion| deletion.object.namespace.as_str())
+            .collect();
+        let deleted = namespaces::find_deleted(client, names).await;
+        deletions.retain(|deletion| !deleted.contains(&deletion.object.namespace));
+    }
 }
 
 /// The installed policy is read even if another is given, since it tells what the guard watches.
@@ -86,6 +103,7 @@ async fn read_policy(
     let installed = installation.policy(catalogue).await;
     if let Ok(Some(installed)) = &installed {
         inventory.watched_namespaces = Some(installed.policy.watched_namespaces());
+        inventory.installed_cap = installed.cap;
     }
     if let Some(given) = given {
         inventory.policy = given;
@@ -148,7 +166,7 @@ async fn read_other_namespaces(
         let matters = elsewhere::has_entry_of_eks(metadata)
             || catalogue.addon_in_usual_place(target).is_some()
             || is_look_alike(target)
-            || is_remembered(metadata, inventory);
+            || is_remembered(target, metadata, inventory);
         matters && !is_watched(&watched, target)
     };
     let read_kind = async |kind: &Kind| {
@@ -217,9 +235,12 @@ pub(super) fn cannot_list(what: &str, error: &CallError) -> Failure {
     Failure::Source(format!("cannot list {what}: {error}"))
 }
 
-fn is_remembered(metadata: &ObjectMeta, inventory: &Inventory) -> bool {
+/// Whether the ledger knows this object, or one that was deleted from its place.
+fn is_remembered(target: &ObjectRef, metadata: &ObjectMeta, inventory: &Inventory) -> bool {
     let ledger_and_uid = inventory.ledger.as_ref().zip(metadata.uid.as_ref());
-    ledger_and_uid.is_some_and(|(ledger, uid)| ledger.records.contains_key(uid))
+    ledger_and_uid.is_some_and(|(ledger, uid)| {
+        ledger.records.contains_key(uid) || ledger.deletions.get(target).is_some()
+    })
 }
 
 /// Those objects of the scope that are covered, and that matter.
@@ -239,7 +260,8 @@ async fn list(
     };
 
     let is_wanted = |stored: &StoredObject, metadata: &ObjectMeta| {
-        is_covered(&stored.target) && (is_remembered(metadata, inventory) || matters(stored))
+        is_covered(&stored.target)
+            && (is_remembered(&stored.target, metadata, inventory) || matters(stored))
     };
     list_where(client, scope, is_wanted).await
 }

@@ -9,6 +9,7 @@ mod elsewhere;
 pub mod gaps;
 pub mod installation;
 pub mod inventory;
+pub mod namespaces;
 pub mod scope;
 mod selectors;
 pub mod store;

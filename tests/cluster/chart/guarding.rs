@@ -13,6 +13,7 @@ const STORIES: &[Story] = stories![
     a_scale_reaches_the_guard,
     a_stripped_object_still_reaches_the_guard,
     unguarded_writes_stay_inside_the_api_server,
+    auto_modes_writes_stay_there_under_either_name,
     what_helm_runs_under_an_add_ons_name_stays_there_too,
     the_service_account_can_do_no_more_than_it_needs,
 ];
@@ -63,6 +64,16 @@ fn unguarded_writes_stay_inside_the_api_server(lab: &Lab) {
         let delete = lab.call("DELETE", &url_of(&object), EKS, &[], &json!(null));
         delete.never_reviewed();
         lab.apply(&object, "eks", EKS).never_reviewed();
+    }
+}
+
+fn auto_modes_writes_stay_there_under_either_name(lab: &Lab) {
+    let session = |role: &str| format!("arn:aws:sts::111122223333:assumed-role/{role}/session");
+    lab.kubectl(&session("AWSServiceRoleForAmazonEKS-copy"), SET_POD_ENI)
+        .denied("owned-field", POD_ENI);
+    for user in ["eks:managed", &session("AWSServiceRoleForAmazonEKS")] {
+        lab.kubectl(user, SET_POD_ENI).never_reviewed();
+        lab.reinstall(&addon("DaemonSet"));
     }
 }
 

@@ -8,12 +8,15 @@ use super::{
     assert_enforces, ca_bundle, chart_path, helm_test, install, install_enforcing, probe,
     uninstall_and_wipe,
 };
-use crate::edits::apply_roles;
+use crate::edits::{apply_roles, wait_until_printed};
 use crate::kubelet::{self, Pods};
 use crate::lab::*;
 use crate::story::{play, stories};
 
 const WITH_OPTIONS: &str = "--set protectAwsAuth.enabled=true,networkPolicy.enabled=true";
+
+const EMERGENCY_STOP: &str =
+    "kubectl delete validatingwebhookconfiguration -l app.kubernetes.io/name=fieldguard";
 
 #[test]
 fn install_upgrade_outage_and_uninstall() {
@@ -21,6 +24,9 @@ fn install_upgrade_outage_and_uninstall() {
         the_pod_meets_the_restricted_standard,
         a_new_release_warns_and_passes_helm_test,
         an_upgrade_keeps_the_ca_and_brings_the_new_policy,
+        the_cap_reaches_running_pods_and_is_reported,
+        report_fails_at_once_after_the_emergency_stop_and_an_uninstall,
+        a_rollback_to_the_present_revision_undoes_the_emergency_stop,
         anyone_may_turn_the_guard_down_with_helm_as_an_owner,
         the_pods_may_do_all_their_jobs,
         a_hung_guard_fails_open_in_time_and_doctor_says_why,
@@ -69,6 +75,83 @@ fn an_upgrade_keeps_the_ca_and_brings_the_new_policy(lab: &Lab) {
     wait_within(5.0, "enforce on both replicas", || {
         pods.metric("mode enforce") == 2.0
     });
+    assert_enforces(lab);
+}
+
+fn the_cap_reaches_running_pods_and_is_reported(lab: &Lab) {
+    install_enforcing(lab, "");
+    let pods = Pods::start(lab);
+    let template = kubelet::pod_template(lab);
+    let cap_at = |cap: &str, mode: &str| {
+        install(lab, "helm", &format!("--reuse-values --set maxMode={cap}"));
+        assert_eq!(kubelet::pod_template(lab), template, "no new pod is needed");
+        kubelet::sync_volumes(lab, &template["spec"]);
+        wait_for(mode, || pods.metric(&format!("mode {mode}")) == 2.0);
+    };
+
+    cap_at("warn", "warn");
+    lab.kubectl("alice", SET_POD_ENI)
+        .warned("owned-field", POD_ENI);
+    lab.sh("fieldguard doctor").prints(0, &["capped at warn"]);
+    wait_until_printed(lab, "fieldguard report -o summary", "warn (capped)");
+    wait_until_printed(lab, "fieldguard report", "capped at warn");
+    cap_at("disabled", "disabled");
+    lab.sh("fieldguard scan").prints(1, &[POD_ENI]);
+
+    cap_at("", "enforce");
+    assert_enforces(lab);
+    wait_for("the cap to go", || {
+        !lab.sh("fieldguard report").body.contains("capped")
+    });
+}
+
+fn report_fails_at_once_after_the_emergency_stop_and_an_uninstall(lab: &Lab) {
+    install_enforcing(lab, "");
+    let _pods = Pods::start(lab);
+    wait_until_printed(lab, "fieldguard report", "Enforce is on");
+    lab.stop_counting_reviews();
+    // Another product's webhook, with the same path as the guard's.
+    let other = json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": "other"},
+        "webhooks": [{
+            "name": "other.example.test",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "clientConfig": {"url": format!("https://{}/validate", free_address())},
+        }],
+    });
+    lab.apply(&other, "lab", ADMIN).succeeded();
+    for stop in [EMERGENCY_STOP, "helm uninstall fieldguard -n fieldguard"] {
+        install_enforcing(lab, "");
+        lab.sh("fieldguard report").prints(0, &["enforced"]);
+        lab.sh(stop).succeeded();
+        wait_for("the API server to notice", || !lab.reaches_a_guard());
+        let report = lab
+            .sh("fieldguard report")
+            .prints(1, &["The guard is stopped"]);
+        assert!(!report.body.contains("enforced"), "{}", report.body);
+    }
+    lab.remove(&url_of(&other));
+}
+
+/// This is the way for a release of Terraform's, where nobody has the chart or the values at hand.
+fn a_rollback_to_the_present_revision_undoes_the_emergency_stop(lab: &Lab) {
+    install_enforcing(lab, "");
+    let _pods = Pods::start(lab);
+    lab.stop_counting_reviews();
+    lab.sh(EMERGENCY_STOP).succeeded();
+    wait_for("the API server to notice", || !lab.reaches_a_guard());
+    let revision = lab
+        .sh("helm status fieldguard -n fieldguard -o json")
+        .json()["version"]
+        .take();
+    lab.sh(&format!(
+        "helm rollback fieldguard {revision} -n fieldguard"
+    ))
+    .succeeded();
+    wait_for("the guard to be reached", || lab.reaches_a_guard());
     assert_enforces(lab);
 }
 

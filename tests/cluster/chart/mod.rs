@@ -1,5 +1,6 @@
 //! A real `helm install`, with the binary run as the chart says.
 
+mod address_families;
 mod certificates;
 mod custom_resources;
 mod guarding;

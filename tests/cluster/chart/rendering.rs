@@ -9,7 +9,7 @@ use crate::lab::*;
 
 const HELMS: [&str; 2] = ["helm", "helm3"];
 
-const ALL_OPTIONS: &str = "--set tls.source=certManager,hostNetwork=true,listenAddress=:: \
+const ALL_OPTIONS: &str = "--set tls.source=certManager,hostNetwork=true,listenAddress=0.0.0.0 \
     --set aws.enabled=true,aws.clusterName=prod,aws.region=eu-west-1,networkPolicy.enabled=true \
     --set serviceAccount.annotations.role=guard \
     --set maxMode=warn,monitoring.dashboard.enabled=true \
@@ -58,7 +58,7 @@ fn renders_are_repeatable_and_leave_the_ca_to_the_pods() {
 
 #[test]
 fn options_reach_the_deployment() {
-    let wanted = ["--listen=[::]:9443", "--max-mode=warn", "maxSurge: 0"];
+    let wanted = ["--listen=0.0.0.0:9443", "maxMode: warn", "maxSurge: 0"];
     for helm in HELMS {
         render(helm, ALL_OPTIONS).prints(0, &wanted);
     }
@@ -85,7 +85,7 @@ fn aws_is_reached_only_if_it_is_enabled() {
         let first_ports = [0, 1, 2].map(|rule| egress[rule]["ports"][0]["port"].clone());
         assert_eq!(first_ports, [443, 53, 80]);
 
-        // An upgrade that reuses an older release's values has neither key.
+        // An upgrade with --reuse-values may have neither key.
         for flags in ["", "--set aws=null,serviceAccount=null"] {
             let flags = format!("--set networkPolicy.enabled=true {flags}");
             let manifests = render(helm, &flags).succeeded().body;

@@ -66,6 +66,18 @@ impl Edit {
         (method == Method::Update || edit.after != edit.before).then_some(edit)
     }
 
+    /// An edit that a command makes under an unlock, so that the guard's warnings are its verdict.
+    pub fn make_with_kubectl(lab: &Lab, live: &Value, arguments: &str) -> Option<Self> {
+        let outcome = lab.kubectl("alice", arguments);
+        let edit = Self {
+            method: Method::Update,
+            before: Leaves::of(live),
+            after: Leaves::of(&lab.get(&url_of(live)).json()),
+            answer: outcome.warnings.join("\n"),
+        };
+        (edit.after != edit.before).then_some(edit)
+    }
+
     /// The guard does not name the findings that it cuts from a long list.
     pub fn is_answer_cut_short(&self) -> bool {
         self.answer.contains("more finding")

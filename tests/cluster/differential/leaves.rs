@@ -17,9 +17,12 @@ impl Leaves {
         let is_bookkeeping = |path: &str| BOOKKEEPING.iter().any(|word| path.contains(word));
         // The API server keeps this one equal to serviceAccountName.
         let is_alias = |path: &str| path.ends_with(".serviceAccount");
+        // A controller adds its annotation, and with it the map, at a time of its own.
+        let is_controllers =
+            |path: &str| path == ".metadata.annotations" || path.ends_with("/revision");
         leaves
             .0
-            .retain(|path, _| !is_bookkeeping(path) && !is_alias(path));
+            .retain(|path, _| !is_bookkeeping(path) && !is_alias(path) && !is_controllers(path));
         leaves
     }
 

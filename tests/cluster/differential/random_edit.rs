@@ -55,6 +55,32 @@ pub fn revert_at_random(object: &mut Value, earlier: &Value, rng: &mut Rng) {
     }
 }
 
+/// Adds or removes one of a few labels and annotations that are nobody's.
+pub fn toggle_label_or_annotation(object: &mut Value, rng: &mut Rng) {
+    let map = &mut object["metadata"][rng.choice(["labels", "annotations"]).unwrap()];
+    let key = rng.choice(["team", "ticket"]).unwrap();
+    if map
+        .as_object_mut()
+        .and_then(|map| map.remove(key))
+        .is_none()
+    {
+        map[key] = json!("x");
+    }
+}
+
+/// Changes every text again that is not as `manifest` has it. Only a ledger knows whose those are.
+pub fn edit_again(object: &mut Value, manifest: &Value) {
+    let mut pointers = Vec::new();
+    collect_pointers(manifest, String::new(), &mut pointers);
+    for pointer in pointers.iter().filter(|pointer| is_editable(pointer)) {
+        if let Some(Value::String(text)) = object.pointer_mut(pointer)
+            && manifest.pointer(pointer).and_then(Value::as_str) != Some(text)
+        {
+            text.push('2');
+        }
+    }
+}
+
 /// The JSON pointer of something to edit.
 fn choose_target(object: &Value, rng: &mut Rng) -> Option<String> {
     let mut pointers = Vec::new();
@@ -88,11 +114,12 @@ fn collect_pointers(value: &Value, pointer: String, found: &mut Vec<String>) {
     found.push(pointer);
 }
 
-/// Replicas have a rule of their own, and the API server keeps the other two.
+/// Replicas have a rule of their own, and the API server and its controllers keep the others.
 fn is_editable(pointer: &str) -> bool {
     EDITABLE.iter().any(|root| pointer.starts_with(root))
         && !pointer.ends_with("/replicas")
         && !pointer.contains("deprecated")
+        && !pointer.ends_with("~1revision")
         && !pointer.contains("clusterIP")
 }
 

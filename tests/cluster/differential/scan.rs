@@ -25,9 +25,9 @@ fn with_a_ledger_scan_lists_the_real_conflicts_as_violations() {
     lab.stop_counting_reviews();
     let score = measure(&lab, true);
     score.assert_at_least(Percents {
-        listed: 99.0,
-        violations_real: 99.0,
-        called_violations: 99.0,
+        listed: 100.0,
+        violations_real: 100.0,
+        called_violations: 100.0,
     });
 }
 
@@ -36,8 +36,8 @@ fn with_no_ledger_scan_lists_the_real_conflicts_and_cries_wolf_seldom() {
     let score = measure(&Lab::start(), false);
     score.assert_at_least(Percents {
         listed: 98.0,
-        violations_real: 95.0,
-        called_violations: 40.0,
+        violations_real: 99.0,
+        called_violations: 63.0,
     });
 }
 
@@ -184,20 +184,17 @@ fn edit(lab: &Lab, manifest: &Value, rng: &mut Rng) {
     );
 }
 
-/// A watch keeps the order of one kind's writes, and a removal shows only with the ledger. Each shard
-/// is stored by itself, and so many markers fall into all of them.
+/// A watch keeps the order of one kind's writes, and a removal shows only with the ledger. Pages are
+/// stored one by one, so only a second marker shows that all before the first is stored.
 fn wait_for_the_stored_ledger(lab: &Lab, manifests: &[Value], round: usize) {
-    const MARKERS_OF_EACH_KIND: usize = 4;
-    let label = format!("round-{round}");
-    let kinds = BTreeSet::from_iter(
-        manifests
-            .iter()
-            .map(|object| object["kind"].as_str().unwrap()),
-    );
-    for kind in &kinds {
-        for number in 0..MARKERS_OF_EACH_KIND {
+    let kinds: BTreeSet<&str> = manifests
+        .iter()
+        .map(|object| object["kind"].as_str().unwrap())
+        .collect();
+    for label in [format!("first-{round}"), format!("second-{round}")] {
+        for kind in &kinds {
             let mut marker = addon(kind);
-            marker["metadata"]["name"] = json!(format!("marker-{number}"));
+            marker["metadata"]["name"] = json!("marker");
             marker["metadata"]["labels"] = json!({&label: "x", "kept": "x"});
             lab.reinstall(&marker);
             marker["metadata"]["labels"][&label] = Value::Null;
@@ -205,12 +202,12 @@ fn wait_for_the_stored_ledger(lab: &Lab, manifests: &[Value], round: usize) {
             lab.call("PATCH", &url_of(&marker), SCENERY, &[MERGE_PATCH], &removal)
                 .succeeded();
         }
+        let path = format!(".metadata.labels.{label}");
+        wait_for("the stored ledger", || {
+            let is_marker = |finding: &&Value| finding["path"] == *path;
+            findings(lab).iter().filter(is_marker).count() == kinds.len()
+        });
     }
-    let path = format!(".metadata.labels.{label}");
-    wait_for("the stored ledger", || {
-        let is_marker = |finding: &&Value| finding["path"] == *path;
-        findings(lab).iter().filter(is_marker).count() == kinds.len() * MARKERS_OF_EACH_KIND
-    });
 }
 
 fn findings(lab: &Lab) -> Vec<Value> {

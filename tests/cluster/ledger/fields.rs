@@ -10,6 +10,7 @@ use crate::story::{play_on, stories};
 #[test]
 fn the_ledger_remembers_what_managed_fields_forget() {
     let stories = stories![
+        ending_an_unlock_forgets_no_edit,
         a_taken_field_stays_guarded_and_may_be_repaired,
         a_removed_variable_may_come_back_only_as_it_was,
         a_field_that_the_owner_gave_up_is_free,
@@ -194,4 +195,29 @@ fn an_addition_is_told_from_a_theft(lab: &Lab) {
         .warned("unmanaged-setting", limit);
     guard.wait_for_metric("drift_fields vpc-cni advice", 1.0);
     assert_eq!(guard.metric("drift_fields vpc-cni violation"), 0.0);
+}
+
+/// CoreDNS is applied with `annotations: {}`, which the controller fills through `status`.
+fn ending_an_unlock_forgets_no_edit(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: enforce");
+    let count_revision = |revision: &str| {
+        let url = format!("{}/status", url_of(&addon("Deployment")));
+        let patch =
+            json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": revision}}});
+        lab.call("PATCH", &url, SCENERY, &[MERGE_PATCH], &patch)
+            .succeeded();
+    };
+    count_revision("1");
+    lab.kubectl(SCENERY, "scale deploy/coredns --replicas 20")
+        .succeeded();
+    lab.sh("fieldguard unlock deploy/coredns --for 1h --reason incident")
+        .succeeded();
+    lab.kubectl("alice", "set resources deploy/coredns --limits memory=1Gi")
+        .succeeded();
+    count_revision("2");
+    lab.sh("fieldguard lock deploy/coredns").succeeded();
+    settle();
+    lab.kubectl("alice", "scale deploy/coredns --replicas 0")
+        .denied("replicas", ".spec.replicas");
+    wait_until_printed(lab, "fieldguard scan", "170Mi");
 }

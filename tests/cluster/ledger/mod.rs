@@ -1,6 +1,7 @@
 //! What a guard knows and leaves behind once it has joined the cluster.
 
 mod aws_auth;
+mod deletions;
 mod fields;
 mod lockouts;
 mod overrides;
@@ -8,6 +9,7 @@ mod pages;
 mod replicas;
 mod restore;
 mod same_second;
+mod secrets;
 mod storage;
 
 use serde_json::Value;

@@ -1,13 +1,12 @@
-//! A ledger that has outgrown its first pages, and a policy with many namespaces.
+//! A ledger that has many pages, and a policy with many namespaces.
 
 use std::io::Write;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use serde_json::{Map, Value, json};
 
-use super::storage::{stored_heads, stored_versions};
+use super::storage::{content_of, stored_heads, stored_versions};
 use crate::lab::*;
 use crate::story::{play_on, stories};
 
@@ -19,7 +18,9 @@ fn a_large_ledger_is_stored_in_small_pages() {
     let stories = stories![
         one_change_writes_one_page,
         a_large_ledger_of_the_first_format_is_split_and_loses_nothing,
-        what_an_old_leader_stores_beside_further_pages_is_joined_with_them,
+        a_page_that_is_lost_with_no_guard_running_costs_only_its_own_records,
+        the_pages_follow_the_live_objects,
+        a_bloated_ledger_shrinks,
         a_hundred_namespaces_take_few_connections,
     ];
     play_on(&Lab::start(), stories);
@@ -38,8 +39,7 @@ fn set_level(lab: &Lab, user: &str, number: usize, level: &str) -> Outcome {
 }
 
 fn records_in(head: &Value) -> Map<String, Value> {
-    let compressed = BASE64_STANDARD.decode(head["binaryData"]["json.gz"].as_str().unwrap());
-    serde_json::from_reader(GzDecoder::new(&compressed.unwrap()[..])).unwrap()
+    serde_json::from_value(content_of(head)).unwrap()
 }
 
 fn name_of(head: &Value) -> &str {
@@ -110,50 +110,43 @@ fn one_change_writes_one_page(lab: &Lab) {
         "{written} bytes"
     );
 
-    // A reader would stop at a page that is missing.
-    lab.sh("kubectl -n fieldguard delete cm fieldguard-ledger-0-page-1")
+    // A running guard has it all in memory.
+    lab.sh("kubectl -n fieldguard delete cm fieldguard-ledger-1")
         .succeeded();
     wait_until_scan_knows_of(lab, OBJECTS);
+    assert_eq!(guard.metric("ledger_lost_documents"), 0.0);
     stop(lab, guard);
 }
 
-/// Stores all the records in the first pages, as the first release does. It cannot read the further
-/// pages, so `rewrite` may change each record that comes from one.
-fn store_as_the_first_release(lab: &Lab, rewrite: impl Fn(&mut Value)) {
-    let pages = pages(lab);
-    for shard in 0..4 {
-        let name = format!("fieldguard-ledger-{shard}");
-        let mut records = Map::new();
-        for page in pages.iter().filter(|page| name_of(page).starts_with(&name)) {
-            let mut of_page = records_in(page);
-            if name_of(page) != name {
-                of_page.values_mut().for_each(&rewrite);
-            }
-            records.extend(of_page);
-        }
-        let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        encoder
-            .write_all(json!(records).to_string().as_bytes())
-            .unwrap();
-        let compressed = encoder.finish().unwrap();
-        let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, &compressed);
-        let checksum = String::from_iter(digest.as_ref().iter().map(|byte| format!("{byte:02x}")));
-        let mut head = config_map("fieldguard", &name, json!({"sha256": checksum}));
-        head["binaryData"] = json!({"json.gz": BASE64_STANDARD.encode(compressed)});
-        lab.update(&head, "fieldguard", ADMIN).succeeded();
-    }
+fn store_old_page(lab: &Lab, name: &str, format: &str, records: &Map<String, Value>) {
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder
+        .write_all(json!(records).to_string().as_bytes())
+        .unwrap();
+    let compressed = encoder.finish().unwrap();
+    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, &compressed);
+    let checksum: String = digest
+        .as_ref()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    let data = json!({"version": format, "parts": "1", "sha256": checksum});
+    let mut head = config_map("fieldguard", &format!("fieldguard-ledger-{name}"), data);
+    head["metadata"]["labels"] = json!({"fieldguard.dev/ledger": "head"});
+    head["binaryData"] = json!({"json.gz": BASE64_STANDARD.encode(compressed)});
+    lab.update(&head, "fieldguard", ADMIN).succeeded();
+}
+
+/// Deletes the stored ledger, and returns its records.
+fn take_records(lab: &Lab) -> Map<String, Value> {
+    let records = pages(lab).iter().flat_map(records_in).collect();
+    lab.remove("/api/v1/namespaces/fieldguard/configmaps");
+    records
 }
 
 fn a_large_ledger_of_the_first_format_is_split_and_loses_nothing(lab: &Lab) {
     stop(lab, guard_with_many_pages(lab));
-    store_as_the_first_release(lab, |_| {});
-    for page in pages(lab)
-        .iter()
-        .filter(|page| page["data"]["version"] == "2")
-    {
-        lab.remove(&url_of(&config_map("fieldguard", name_of(page), json!({}))));
-    }
-    assert_eq!(pages(lab).len(), 4);
+    store_old_page(lab, "0", "1", &take_records(lab));
     wait_until_scan_knows_of(lab, OBJECTS - 1);
 
     let _guard = lab.connected_guard("mode: enforce");
@@ -161,19 +154,77 @@ fn a_large_ledger_of_the_first_format_is_split_and_loses_nothing(lab: &Lab) {
     wait_until_scan_knows_of(lab, OBJECTS - 1);
 }
 
-/// It has started from the first pages alone, and so knows of no edit to the other objects.
-fn what_an_old_leader_stores_beside_further_pages_is_joined_with_them(lab: &Lab) {
+fn a_page_that_is_lost_with_no_guard_running_costs_only_its_own_records(lab: &Lab) {
     stop(lab, guard_with_many_pages(lab));
-    store_as_the_first_release(lab, |record| record["baselines"][0]["taken"] = json!([]));
-    set_level(lab, SCENERY, OBJECTS - 1, "edited").succeeded();
-    wait_until_scan_knows_of(lab, OBJECTS);
+    let mut edits = OBJECTS - 1;
+    for (position, losses) in [(1, 1.0), (pages(lab).len() - 2, 2.0)] {
+        let page = pages(lab).remove(position);
+        let name = name_of(&page);
+        let has_edit = |record: &&Value| record["baselines"][0]["taken"] != json!([]);
+        edits -= records_in(&page).values().filter(has_edit).count();
+        lab.sh(&format!("kubectl -n fieldguard delete cm {name}"))
+            .succeeded();
+        lab.sh("fieldguard scan")
+            .prints(2, &[&format!("{name} is missing")]);
+        wait_until_scan_knows_of(lab, edits);
 
-    let _guard = lab.connected_guard("mode: enforce");
-    wait_until_paged(lab);
-    wait_until_scan_knows_of(lab, OBJECTS);
-    for number in [0, OBJECTS - 1] {
-        set_level(lab, "alice", number, "again").denied("owned-field", ".data.level");
+        let guard = lab.connected_guard("mode: enforce");
+        guard.wait_for_metric("ledger_lost_documents", losses);
+        let logged = guard.log_lines("a document of the ledger is missing; what it held is lost");
+        assert_eq!(logged[0]["document"], name);
+        wait_for("the page to be rebuilt", || {
+            lab.sh("fieldguard scan").code == 1
+        });
+        lab.sh("fieldguard scan")
+            .prints(1, &[&format!("The ledger lost {name}")]);
+        stop(lab, guard);
+        wait_until_scan_knows_of(lab, edits);
     }
+    assert!((OBJECTS - 30..OBJECTS - 1).contains(&edits), "{edits}");
+}
+
+fn the_pages_follow_the_live_objects(lab: &Lab) {
+    let guard = guard_with_many_pages(lab);
+    let at_first = pages(lab).len();
+    for round in 1..=5 {
+        let preview = (round * OBJECTS..round * OBJECTS + 40).map(|number| bulky(number, "1"));
+        preview.clone().for_each(|object| lab.reinstall(&object));
+        wait_for("more pages", || pages(lab).len() > at_first + 1);
+        preview.for_each(|object| lab.remove(&url_of(&object)));
+        wait_until_paged(lab);
+    }
+    wait_for("as few pages as at first", || {
+        pages(lab).len() <= at_first + 1
+    });
+    wait_until_scan_knows_of(lab, OBJECTS - 1);
+
+    for number in (0..OBJECTS).filter(|number| number % 10 > 0) {
+        lab.remove(&url_of(&bulky(number, "1")));
+    }
+    wait_for("a tenth of the pages", || pages(lab).len() <= 3);
+    wait_until_scan_knows_of(lab, OBJECTS / 10);
+    assert_eq!(guard.metric("errors_total"), 0.0, "{}", guard.process.log());
+}
+
+fn a_bloated_ledger_shrinks(lab: &Lab) {
+    let guard = guard_with_many_pages(lab);
+    let needed = pages(lab).len();
+    stop(lab, guard);
+    let mut records = take_records(lab).into_iter();
+    store_old_page(lab, "0", "1", &Map::new());
+    for number in 1..300 {
+        store_old_page(
+            lab,
+            &format!("0-page-{number}"),
+            "2",
+            &records.next().into_iter().collect(),
+        );
+    }
+
+    let guard = lab.connected_guard("mode: enforce");
+    wait_for("the ledger to shrink", || pages(lab).len() <= needed + 3);
+    wait_until_scan_knows_of(lab, OBJECTS - 1);
+    assert_eq!(guard.metric("ledger_lost_documents"), 0.0);
 }
 
 fn a_hundred_namespaces_take_few_connections(lab: &Lab) {

@@ -1,5 +1,7 @@
 //! The ledger as it is stored in ConfigMaps.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 
 use crate::edits::wait_until_printed;
@@ -13,6 +15,8 @@ fn the_stored_ledger_is_read_back_whole() {
         the_commands_read_the_first_format,
         a_guard_goes_on_from_the_first_format,
         the_second_format_is_read_with_its_further_page,
+        a_gap_in_the_second_format_is_a_lost_page,
+        a_guard_rewrites_every_old_document_without_its_secrets,
     ];
     play_on(&Lab::start(), stories);
 }
@@ -20,6 +24,20 @@ fn the_stored_ledger_is_read_back_whole() {
 pub fn stored_heads(lab: &Lab) -> Vec<Value> {
     let url = "/api/v1/namespaces/fieldguard/configmaps?labelSelector=fieldguard.dev/ledger=head";
     lab.get(url).json()["items"].as_array().unwrap().clone()
+}
+
+/// The JSON of a document that fits into its head.
+pub fn content_of(head: &Value) -> Value {
+    let compressed = BASE64_STANDARD.decode(head["binaryData"]["json.gz"].as_str().unwrap());
+    serde_json::from_reader(GzDecoder::new(&compressed.unwrap()[..])).unwrap()
+}
+
+/// All the documents of the ledger, as one text.
+pub fn stored_text(lab: &Lab) -> String {
+    stored_heads(lab)
+        .iter()
+        .map(|head| content_of(head).to_string())
+        .collect()
 }
 
 /// The resource version of each document, by its name.
@@ -67,14 +85,14 @@ fn objects_of_any_size_are_stored_within_the_config_map_limit(lab: &Lab) {
     assert_eq!(parts, 2, "parts of earlier versions are deleted");
 }
 
-fn store_the_first_format(lab: &Lab) {
-    let fixture = repository().join("tests/fixtures/ledger-v1.json");
+fn store_fixture(lab: &Lab, name: &str) {
+    let fixture = repository().join(format!("tests/fixtures/ledger-{name}.json"));
     lab.sh(&format!("kubectl create -f {}", fixture.display()))
         .succeeded();
 }
 
 fn the_commands_read_the_first_format(lab: &Lab) {
-    store_the_first_format(lab);
+    store_fixture(lab, "v1");
     let gained = format!("+ {}", arn("role/batch"));
     lab.sh("fieldguard aws-auth history")
         .prints(0, &["Terraform", "vpcLambda", &gained]);
@@ -91,7 +109,7 @@ fn the_commands_read_the_first_format(lab: &Lab) {
 }
 
 fn a_guard_goes_on_from_the_first_format(lab: &Lab) {
-    store_the_first_format(lab);
+    store_fixture(lab, "v1");
     let guard = lab.connected_guard("mode: enforce");
     guard.wait_for_metric("ledger_leader", 1.0);
     // This cluster has no aws-auth, which the guard takes for a delete.
@@ -102,9 +120,7 @@ fn a_guard_goes_on_from_the_first_format(lab: &Lab) {
 }
 
 fn the_second_format_is_read_with_its_further_page(lab: &Lab) {
-    let fixture = repository().join("tests/fixtures/ledger-v2.json");
-    lab.sh(&format!("kubectl create -f {}", fixture.display()))
-        .succeeded();
+    store_fixture(lab, "v2");
     let report = lab.sh("fieldguard report -o json").json()["clusters"][0].take();
     assert_eq!(report["blocked"][0]["sessions"], json!(["run-1"]));
     assert_eq!(report["failures"], json!([]));
@@ -115,5 +131,45 @@ fn the_second_format_is_read_with_its_further_page(lab: &Lab) {
     ))
     .succeeded();
     lab.sh("fieldguard scan")
-        .prints(0, &["fieldguard-ledger-0-page-1 is damaged"]);
+        .prints(2, &["fieldguard-ledger-0-page-1 is damaged"]);
+}
+
+fn a_gap_in_the_second_format_is_a_lost_page(lab: &Lab) {
+    store_fixture(lab, "v2");
+    lab.sh("kubectl -n fieldguard delete cm fieldguard-ledger-0")
+        .succeeded();
+    lab.sh("fieldguard scan")
+        .prints(2, &["fieldguard-ledger-0 is missing"]);
+}
+
+fn a_guard_rewrites_every_old_document_without_its_secrets(lab: &Lab) {
+    store_fixture(lab, "v2-secrets");
+    let mut copy = stored_heads(lab).remove(0);
+    copy["apiVersion"] = json!("v1");
+    copy["kind"] = json!("ConfigMap");
+    copy["metadata"] = json!({
+        "name": "fieldguard-ledger-0-damaged",
+        "namespace": "fieldguard",
+        "labels": {"fieldguard.dev/ledger": "damaged"},
+    });
+    lab.apply(&copy, "lab", ADMIN).succeeded();
+    for command in ["report", "aws-auth restore 1"] {
+        let printed = lab.sh(&format!("fieldguard {command}")).body;
+        assert!(
+            printed.contains("role/nodes") && !printed.contains("S3CRET"),
+            "{printed}"
+        );
+    }
+
+    let guard = lab.connected_guard("mode: enforce");
+    wait_for("format 3", || {
+        stored_heads(lab)
+            .iter()
+            .all(|head| head["data"]["version"] == "3")
+    });
+    assert!(!stored_text(lab).contains("S3CRET"));
+    assert_eq!(lab.get(&url_of(&copy)).code, 404);
+    let report = lab.sh("fieldguard report -o json").json()["clusters"][0].take();
+    assert_eq!(report["blocked"].as_array().unwrap().len(), 5);
+    assert_eq!(guard.metric("ledger_lost_documents"), 0.0);
 }

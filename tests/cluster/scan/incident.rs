@@ -51,8 +51,7 @@ fn guard_with_a_stored_ledger(lab: &Lab) -> Guard {
     let guard = lab.connected_guard("mode: warn");
     let heads = "kubectl -n fieldguard get cm -l fieldguard.dev/ledger=head -o name";
     wait_for("the first records to be stored", || {
-        let names = lab.sh(heads).body;
-        (0..4).any(|shard| names.contains(&format!("fieldguard-ledger-{shard}")))
+        lab.sh(heads).body.contains("fieldguard-ledger-0")
     });
     guard
 }

@@ -8,6 +8,7 @@ mod call;
 use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tiny_http::{Header, Response, Server};
@@ -35,6 +36,13 @@ pub struct EksState {
     pub access: Access,
     /// How many of the next calls get a 429.
     pub throttled_calls: usize,
+    /// The most calls in any second, past which they get a 429 too.
+    pub calls_per_second: Option<usize>,
+    admitted: Vec<Instant>,
+    /// As in GovCloud.
+    pub region_lacks_fargate: bool,
+    /// The caller may not describe the entries, node groups and profiles that end in one of these.
+    pub denied_names: Vec<&'static str>,
     /// The IAM actions that the caller lacks, such as `eks:DescribeAddon`.
     pub denied: BTreeSet<&'static str>,
     /// The IAM action of each call so far.
@@ -145,9 +153,23 @@ impl EksState {
             self.throttled_calls -= 1;
             return Err(Refusal::new(429, "TooManyRequestsException", "slow down"));
         }
+        self.admitted
+            .retain(|time| time.elapsed() < Duration::from_secs(1));
+        if self
+            .calls_per_second
+            .is_some_and(|most| self.admitted.len() >= most)
+        {
+            return Err(Refusal::new(429, "TooManyRequestsException", "slow down"));
+        }
+        self.admitted.push(Instant::now());
+        let name = call.route().pop().unwrap();
+        let denial = |message| Err(Refusal::new(403, "AccessDeniedException", message));
         // The message leaves the action out, so that a client has to name it itself.
-        if self.denied.contains(action) {
-            return Err(Refusal::new(403, "AccessDeniedException", "not authorized"));
+        if self.denied.contains(action) || self.denied_names.iter().any(|end| name.ends_with(end)) {
+            return denial("the caller is not authorized to perform this");
+        }
+        if self.region_lacks_fargate && action == "eks:ListFargateProfiles" {
+            return denial("the account may not use this service");
         }
         match call.route().as_slice() {
             [_, "clusters", name, ..] if *name != CLUSTER => Err(Refusal::not_found(format!(

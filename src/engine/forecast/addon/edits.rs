@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use crate::addons::{Catalogue, ConfigurationKey, EditedField, Offers, Settings};
-use crate::engine::fields::{can_conflict, is_bookkeeping, is_image, is_server_kept};
+use crate::engine::fields::{can_conflict, is_bookkeeping, is_image};
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin, Finding, Remedy};
 use crate::engine::remedy;
 use crate::engine::scan::Scan;
 use crate::engine::stake::Stake;
 use crate::model::fieldpath::{Cursor, Path};
 use crate::model::object::{ObjectRef, StoredObject};
+use crate::model::refilled::is_server_kept;
 use crate::policy::EKS;
 
 /// One such field.
@@ -99,6 +100,8 @@ fn standing_of(finding: &Finding) -> Option<Standing> {
     let is_possible = drift.certainty == Certainty::Possible;
     let is_an_image = finding.path.as_ref().is_some_and(is_image);
     Some(match drift.kind {
+        // The update creates the object again, and nothing is lost by that.
+        DriftKind::Deleted => return None,
         DriftKind::Removed => Standing::Removed,
         DriftKind::Stripped if is_possible => Standing::MayConflict,
         DriftKind::Stripped => Standing::Stripped,

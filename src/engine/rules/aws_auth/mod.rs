@@ -119,6 +119,12 @@ pub(super) fn judge(case: &Case, findings: &mut Findings) {
     text::judge(&auth, findings);
     access::judge(&auth, findings);
     key::judge(&auth, findings);
+    if let Some(facts) = setup.facts {
+        let difference = Difference::between(&before.access(), &after.access());
+        let mut affected = difference.lost.iter().chain(difference.altered_from());
+        findings.lack_aws_facts = affected.any(|mapping| !facts.are_complete_for(&mapping.arn))
+            || (!facts.unread.is_empty() && !findings.violated_rules().is_empty());
+    }
 }
 
 fn leaves_data_alone(case: &Case) -> bool {

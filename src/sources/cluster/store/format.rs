@@ -11,17 +11,21 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::ConfigMap;
+use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use super::{Content, PageId};
+use super::Content;
+use crate::ledger::migration::Migrate;
 use crate::model::digest::sha256;
 use crate::model::printable::brief;
 use crate::sources::cluster::client::CallError;
 
 /// On each ConfigMap of the store. Its value is the ConfigMap's [`Role`].
 pub const LABEL: &str = "fieldguard.dev/ledger";
+
+const FORMAT: &str = "3";
+const OLD_FORMATS: [&str; 2] = ["1", "2"];
 
 const FORMAT_KEY: &str = "version";
 const CHECKSUM_KEY: &str = "sha256";
@@ -51,25 +55,24 @@ pub struct UnknownFormat {
 /// What a ConfigMap is to the store.
 #[derive(strum::Display)]
 #[strum(serialize_all = "lowercase")]
-enum Role {
+pub enum Role {
     Head,
     Part,
     /// The copy of a head that could not be read.
     Damaged,
 }
 
+impl Role {
+    /// Selects the ConfigMaps with this role.
+    pub fn selector(self) -> String {
+        format!("{LABEL}={self}")
+    }
+}
+
 /// A document that is ready to be written.
 pub struct Encoded {
     compressed: Vec<u8>,
     checksum: String,
-}
-
-/// Format 2 only adds the further pages. Every other document is as the first release reads it.
-fn format_of(name: &str) -> &'static str {
-    match PageId::parse(name) {
-        Some(page) if page.number > 0 => "2",
-        _ => "1",
-    }
 }
 
 fn compress(content: &impl Serialize) -> io::Result<Vec<u8>> {
@@ -94,7 +97,7 @@ impl Encoded {
     pub(super) fn head(&self, name: &str) -> ConfigMap {
         let mut chunks = self.compressed.chunks(CHUNK_BYTES);
         let data = BTreeMap::from([
-            (FORMAT_KEY.to_owned(), format_of(name).to_owned()),
+            (FORMAT_KEY.to_owned(), FORMAT.to_owned()),
             (CHECKSUM_KEY.to_owned(), self.checksum.clone()),
             (CHUNK_COUNT_KEY.to_owned(), chunks.len().to_string()),
         ]);
@@ -125,15 +128,38 @@ impl<'h> Head<'h> {
         Self { name, config_map }
     }
 
-    /// Fails with what the document holds instead, unless it claims to be of this format.
+    /// Fails with what the document holds instead, unless it claims to be of a known format.
     pub fn check_format<T>(&self) -> Result<(), Content<T>> {
         match self.field(FORMAT_KEY) {
-            known if known == format_of(self.name) => Ok(()),
+            known if known == FORMAT || self.is_old() => Ok(()),
             other if other.parse::<u64>().is_ok() => Err(Content::UnknownFormat(UnknownFormat {
                 name: self.name.to_owned(),
                 version: other.to_owned(),
             })),
             _ => Err(Content::Damaged("it has no format version".to_owned())),
+        }
+    }
+
+    pub fn is_old(&self) -> bool {
+        OLD_FORMATS.contains(&self.field(FORMAT_KEY))
+    }
+
+    /// Without its label, a list of the ledger leaves the document out.
+    pub fn has_label(&self) -> bool {
+        self.config_map.labels().get(LABEL) == Some(&Role::Head.to_string())
+    }
+
+    /// Reads the document from all its chunks together, and migrates it if it is old.
+    pub fn decode<T: Migrate>(&self, compressed: &[u8]) -> Content<T> {
+        let json = BufReader::new(GzDecoder::new(compressed).take(LARGEST_DOCUMENT_BYTES));
+        let decoded = if self.is_old() {
+            serde_json::from_reader(json).map(T::migrate)
+        } else {
+            serde_json::from_reader(json)
+        };
+        match decoded {
+            Ok(content) => Content::Intact(content),
+            Err(error) => Content::Damaged(brief(&error.to_string(), LONGEST_SHOWN_REASON)),
         }
     }
 
@@ -161,15 +187,6 @@ pub fn payload(config_map: &ConfigMap) -> &[u8] {
     let data = config_map.binary_data.as_ref();
     let payload = data.and_then(|data| data.get(PAYLOAD_KEY));
     payload.map_or(&[], |bytes| &bytes.0)
-}
-
-/// Reads a document from all its chunks together.
-pub fn decode<T: DeserializeOwned>(compressed: &[u8]) -> Content<T> {
-    let json = GzDecoder::new(compressed).take(LARGEST_DOCUMENT_BYTES);
-    match serde_json::from_reader(BufReader::new(json)) {
-        Ok(content) => Content::Intact(content),
-        Err(error) => Content::Damaged(brief(&error.to_string(), LONGEST_SHOWN_REASON)),
-    }
 }
 
 pub fn damaged_copy_name(name: &str) -> String {

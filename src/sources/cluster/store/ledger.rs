@@ -1,25 +1,34 @@
 //! Which documents the ledger is made of, and reading them all.
 
+use std::collections::BTreeSet;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use futures::future::try_join_all;
+use kube::ResourceExt;
+use kube::api::ListParams;
 
-use super::pages::{PageId, Pages, SHARDS};
-use super::{Content, Store, StoredDocument, StoredVersion, UnknownFormat};
-use crate::ledger::{AuthLedger, Ledger, Record, Records};
-use crate::sources::cluster::client::CallError;
+use super::format::Role;
+use super::pages::{PageId, Pages};
+use super::{Content, Index, Store, StoredDocument, StoredVersion, UnknownFormat};
+use crate::ledger::{AuthLedger, Deletions, Ledger, Record, Records};
+use crate::sources::cluster::client::{CallError, call};
 
-/// The document with the memory and the history of aws-auth.
 const AWS_AUTH: &str = "fieldguard-ledger-auth";
+const DELETIONS: &str = "fieldguard-ledger-deleted";
+const INDEX: &str = "fieldguard-ledger-index";
 /// The document with the tally of findings, which is read and written apart from the rest.
 pub const TALLY: &str = "fieldguard-ledger-tally";
+/// About 2 MiB of full pages.
+const DOCUMENTS_PER_CALL: u32 = 50;
 
 /// Names one of the documents that the ledger is made of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DocumentId {
     Page(PageId),
+    /// The memory and the history of aws-auth.
     AwsAuth,
+    Deletions,
+    Index,
 }
 
 impl DocumentId {
@@ -27,12 +36,16 @@ impl DocumentId {
         match self {
             Self::Page(page) => page.name(),
             Self::AwsAuth => AWS_AUTH.to_owned(),
+            Self::Deletions => DELETIONS.to_owned(),
+            Self::Index => INDEX.to_owned(),
         }
     }
 
     pub fn parse(name: &str) -> Option<Self> {
         match name {
             AWS_AUTH => Some(Self::AwsAuth),
+            DELETIONS => Some(Self::Deletions),
+            INDEX => Some(Self::Index),
             other => PageId::parse(other).map(Self::Page),
         }
     }
@@ -41,8 +54,11 @@ impl DocumentId {
 /// The whole ledger as it is stored.
 #[derive(Default)]
 pub struct StoredLedger {
+    /// Only those that exist.
     pub pages: Pages,
     pub aws_auth: StoredDocument<AuthLedger>,
+    pub deletions: StoredDocument<Deletions>,
+    pub index: StoredDocument<Index>,
 }
 
 /// Why a document that is there cannot be used.
@@ -51,13 +67,14 @@ pub enum Flaw<'d> {
     UnknownFormat(&'d UnknownFormat),
 }
 
-impl<T> Content<T> {
-    fn flaw(&self) -> Option<Flaw<'_>> {
-        match self {
-            Self::Missing | Self::Intact(_) => None,
-            Self::Damaged(reason) => Some(Flaw::Damaged(reason)),
-            Self::UnknownFormat(unknown) => Some(Flaw::UnknownFormat(unknown)),
-        }
+impl<T> StoredDocument<T> {
+    fn state(&self, id: DocumentId) -> (DocumentId, &StoredVersion, Option<Flaw<'_>>) {
+        let flaw = match &self.content {
+            Content::Missing | Content::Intact(_) => None,
+            Content::Damaged(reason) => Some(Flaw::Damaged(reason)),
+            Content::UnknownFormat(unknown) => Some(Flaw::UnknownFormat(unknown)),
+        };
+        (id, &self.version, flaw)
     }
 }
 
@@ -77,50 +94,105 @@ impl StoredLedger {
         Ledger {
             records,
             aws_auth: self.aws_auth.intact().cloned().unwrap_or_default(),
+            deletions: self.deletions.intact().cloned().unwrap_or_default(),
         }
     }
 
-    pub fn versions(&self) -> impl Iterator<Item = (DocumentId, &StoredVersion)> {
+    fn states(&self) -> impl Iterator<Item = (DocumentId, &StoredVersion, Option<Flaw<'_>>)> {
         let pages = self.pages.iter();
-        let pages = pages.map(|(id, page)| (DocumentId::Page(*id), &page.version));
-        pages.chain([(DocumentId::AwsAuth, &self.aws_auth.version)])
+        pages
+            .map(|(id, page)| page.state(DocumentId::Page(*id)))
+            .chain([
+                self.aws_auth.state(DocumentId::AwsAuth),
+                self.deletions.state(DocumentId::Deletions),
+                self.index.state(DocumentId::Index),
+            ])
     }
 
-    pub fn exists(&self) -> bool {
-        self.aws_auth.exists() || self.pages.values().any(StoredDocument::exists)
+    pub fn versions(&self) -> impl Iterator<Item = (DocumentId, &StoredVersion)> {
+        self.states().map(|(id, version, _)| (id, version))
     }
 
     pub fn flaws(&self) -> impl Iterator<Item = (DocumentId, Flaw<'_>)> {
-        let pages = self.pages.iter();
-        let pages = pages.map(|(id, page)| (DocumentId::Page(*id), page.content.flaw()));
-        let all = pages.chain([(DocumentId::AwsAuth, self.aws_auth.content.flaw())]);
-        all.filter_map(|(id, flaw)| Some((id, flaw?)))
+        self.states().filter_map(|(id, _, flaw)| Some((id, flaw?)))
+    }
+
+    pub fn existing(&self) -> impl Iterator<Item = DocumentId> {
+        let versions = self.versions();
+        versions.filter_map(|(id, version)| version.resource_version.is_some().then_some(id))
+    }
+
+    pub fn exists(&self) -> bool {
+        self.existing().next().is_some()
+    }
+
+    /// The documents that are missing or damaged.
+    pub fn lost(&self) -> BTreeSet<DocumentId> {
+        let damaged = self
+            .flaws()
+            .filter(|(_, flaw)| matches!(flaw, Flaw::Damaged(_)));
+        damaged.map(|(id, _)| id).chain(self.missing()).collect()
+    }
+
+    /// The documents that were stored and are gone.
+    pub fn missing(&self) -> BTreeSet<DocumentId> {
+        let existing: BTreeSet<DocumentId> = self.existing().collect();
+        let mut expected = BTreeSet::new();
+        if let Some(index) = self.index.intact() {
+            expected.extend(
+                index
+                    .documents
+                    .iter()
+                    .filter_map(|name| DocumentId::parse(name)),
+            );
+        } else if !self.index.exists() {
+            for (id, page) in &self.pages {
+                if page.version.is_old {
+                    expected.extend(id.previous_in_format_2().map(DocumentId::Page));
+                } else if page.intact().is_some() {
+                    // The index is written before any page.
+                    expected.insert(DocumentId::Index);
+                }
+            }
+        }
+        &expected - &existing
     }
 }
 
 impl Store {
-    /// Reads the records and what is remembered of aws-auth, but not the tally.
+    /// Reads all but the tally. One list shows one moment, so a record that moves from page to page
+    /// is never missed.
     pub async fn load(&self) -> Result<StoredLedger, CallError> {
-        let shards = try_join_all((0..SHARDS).map(|shard| self.load_shard(shard))).await?;
-        Ok(StoredLedger {
-            pages: shards.into_iter().flatten().collect(),
-            aws_auth: self.read(AWS_AUTH).await?,
-        })
-    }
-
-    /// In order. A record only ever moves to a later page, which is written first, so a writer
-    /// cannot hide one from this.
-    async fn load_shard(&self, shard: usize) -> Result<Pages, CallError> {
-        let mut id = PageId { shard, number: 0 };
-        let mut pages = Pages::from([(id, self.read(&id.name()).await?)]);
+        let mut stored = StoredLedger::default();
+        let mut parameters = ListParams::default()
+            .labels(&Role::Head.selector())
+            .fields(&format!("metadata.name!={TALLY}"))
+            .limit(DOCUMENTS_PER_CALL);
         loop {
-            id = id.next();
-            match self.read(&id.name()).await {
-                Ok(page) if page.exists() => _ = pages.insert(id, page),
-                Ok(_) => return Ok(pages),
-                // A role may name just the documents of format 1.
-                Err(error) if error.is_forbidden() && id.number == 1 => return Ok(pages),
-                Err(error) => return Err(error),
+            let heads = call(self.api.list(&parameters)).await?;
+            for head in &heads.items {
+                let name = head.name_any();
+                match DocumentId::parse(&name) {
+                    Some(DocumentId::Page(id)) => {
+                        stored
+                            .pages
+                            .insert(id, self.read_from_head(&name, head).await?);
+                    }
+                    Some(DocumentId::AwsAuth) => {
+                        stored.aws_auth = self.read_from_head(&name, head).await?
+                    }
+                    Some(DocumentId::Deletions) => {
+                        stored.deletions = self.read_from_head(&name, head).await?
+                    }
+                    Some(DocumentId::Index) => {
+                        stored.index = self.read_from_head(&name, head).await?
+                    }
+                    None => {}
+                }
+            }
+            parameters.continue_token = heads.metadata.continue_.filter(|token| !token.is_empty());
+            if parameters.continue_token.is_none() {
+                return Ok(stored);
             }
         }
     }

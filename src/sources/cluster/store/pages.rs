@@ -1,266 +1,302 @@
 //! The pages that the records are stored in, and which record goes into which.
 //!
-//! A record's UID picks one of four shards. A shard is one page until it outgrows that, and then has
-//! further pages, numbered without a gap. A record stays in its page, so a change rewrites only that.
+//! A record stays in its page, so a change rewrites only that. A new record goes into the first page
+//! with room, and a page that outgrows its limit is halved. Once records have gone, the emptiest pages
+//! are moved into the room that the others have, and deleted. Pages that are 60%, 30% and 10% full
+//! thus become two, at 70% and 30%.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::{Content, StoredDocument};
-use crate::ledger::Records;
+use super::StoredDocument;
+use crate::ledger::{Record, Records};
 
-pub const SHARDS: usize = 4;
 /// Compressed. As base64 that is 43 KiB, which is all that a change of one object then writes.
 pub const LARGEST_PAGE_BYTES: usize = 32 * 1024;
 /// Records that are much alike compress to nearly nothing, and still take time to write.
 pub const MOST_RECORDS_IN_PAGE: usize = 128;
-/// A fuller page gets no new record, so that it has room for those that it has to grow.
+/// Every record is taken to need at least this, so that one measure covers both limits.
+const SMALLEST_RECORD_BYTES: usize = LARGEST_PAGE_BYTES / MOST_RECORDS_IN_PAGE;
+/// A page is filled only up to here, so that its records have room to grow.
 const FULL_PAGE_BYTES: usize = LARGEST_PAGE_BYTES * 3 / 4;
-/// Anyone may make a ConfigMap with the name of a page, and the gap below it would be filled.
-const MOST_PAGES_IN_SHARD: usize = 4096;
 
 const PREFIX: &str = "fieldguard-ledger-";
-const BEFORE_NUMBER: &str = "-page-";
+const BEFORE_SUFFIX: &str = "-page-";
 
 /// Names one page.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PageId {
-    pub shard: usize,
-    /// Zero for the first, which is all that format 1 has.
-    pub number: usize,
+    /// Zero, except for a page that keeps its name from format 2, such as `fieldguard-ledger-3-page-1`.
+    suffix: u32,
+    number: u32,
 }
 
 /// The pages as they were last read or written.
 pub type Pages = BTreeMap<PageId, StoredDocument<Records>>;
 
 impl PageId {
-    pub fn first_for(uid: &str) -> Self {
-        let shard = uid.bytes().map(usize::from).sum::<usize>() % SHARDS;
-        Self { shard, number: 0 }
-    }
-
     pub fn name(self) -> String {
-        match self.number {
-            0 => format!("{PREFIX}{}", self.shard),
-            number => format!("{PREFIX}{}{BEFORE_NUMBER}{number}", self.shard),
+        match self.suffix {
+            0 => format!("{PREFIX}{}", self.number),
+            suffix => format!("{PREFIX}{}{BEFORE_SUFFIX}{suffix}", self.number),
         }
     }
 
     pub fn parse(name: &str) -> Option<Self> {
         let rest = name.strip_prefix(PREFIX)?;
-        let (shard, number) = rest.split_once(BEFORE_NUMBER).unwrap_or((rest, "0"));
+        let (number, suffix) = rest.split_once(BEFORE_SUFFIX).unwrap_or((rest, "0"));
         let page = Self {
-            shard: shard.parse().ok()?,
             number: number.parse().ok()?,
+            suffix: suffix.parse().ok()?,
         };
-        let is_in_range = page.shard < SHARDS && page.number < MOST_PAGES_IN_SHARD;
-        (is_in_range && page.name() == name).then_some(page)
+        (page.name() == name).then_some(page)
     }
 
-    pub fn next(self) -> Self {
-        Self {
-            number: self.number + 1,
-            ..self
+    /// The first name that is not in use.
+    pub fn first_free(pages: &Pages) -> Self {
+        let mut id = Self::default();
+        while pages.contains_key(&id) {
+            id.number += 1;
         }
+        id
     }
 
-    /// The page after the last that this shard has.
-    pub fn after_last_in(self, pages: &Pages) -> Self {
-        let mut stored = pages.iter().filter(|(_, page)| page.exists());
-        let last = stored.rfind(|(id, _)| id.shard == self.shard);
-        last.map_or(self, |(id, _)| self.max(*id)).next()
+    /// Format 2 has no index, but numbers the further pages of a shard without a gap.
+    pub(super) fn previous_in_format_2(self) -> Option<Self> {
+        Some(Self {
+            suffix: self.suffix.checked_sub(1)?,
+            ..self
+        })
     }
+}
+
+/// What must be written for the pages to hold exactly some records. Sizes are estimates, so any of
+/// these may still be too much for one page.
+#[derive(Default)]
+pub struct Placement {
+    pub new_pages: Vec<Records>,
+    pub changed_pages: BTreeMap<PageId, Records>,
+    /// The pages to delete once the others are written.
+    pub unused_pages: Vec<PageId>,
 }
 
 /// One page while its new content is worked out.
 #[derive(Default)]
 struct Draft {
+    /// None for a new page.
+    id: Option<PageId>,
     records: Records,
-    stored_bytes: usize,
+    estimated_bytes: usize,
     must_be_written: bool,
+    has_shrunk: bool,
 }
 
-/// The new content of each page that must be written, for the pages to hold exactly `wanted`. It may
-/// be too much for one page.
-pub fn changes_to_hold(pages: &Pages, wanted: &Records) -> BTreeMap<PageId, Records> {
-    let mut drafts: BTreeMap<PageId, Draft> = BTreeMap::new();
-    let mut placed: HashSet<&str> = HashSet::new();
-    // The first release puts every record into a first page, so of two copies the other stays.
-    for (&id, page) in pages.iter().rev().filter(|(_, page)| page.exists()) {
-        let draft = Draft::of(page, wanted, |uid| {
-            PageId::first_for(uid).shard == id.shard && placed.insert(uid)
-        });
-        drafts.insert(id, draft);
-    }
-    fill_gaps(&mut drafts);
-
-    for (uid, record) in wanted
-        .iter()
-        .filter(|(uid, _)| !placed.contains(uid.as_str()))
-    {
-        let mut id = PageId::first_for(uid);
-        while drafts.get(&id).is_some_and(Draft::is_full) {
-            id = id.next();
+impl Placement {
+    pub fn new(pages: &Pages, wanted: &Records) -> Self {
+        let mut placed: HashSet<&str> = HashSet::new();
+        let mut drafts: Vec<Draft> = pages
+            .iter()
+            .map(|(id, page)| Draft::new(*id, page, wanted, &mut placed))
+            .collect();
+        let total_bytes: usize = drafts.iter().map(|draft| draft.estimated_bytes).sum();
+        let usual_bytes = (total_bytes / placed.len().max(1)).max(SMALLEST_RECORD_BYTES);
+        let unplaced = wanted
+            .iter()
+            .filter(|(uid, _)| !placed.contains(uid.as_str()));
+        add_records(&mut drafts, unplaced, usual_bytes);
+        // A wrong estimate may cause a split, which must not start this again.
+        if drafts.iter().any(|draft| draft.has_shrunk) {
+            compact(&mut drafts);
         }
-        let draft = drafts.entry(id).or_default();
+
+        let mut placement = Self::default();
+        for draft in drafts {
+            match draft.id {
+                id if draft.records.is_empty() => placement.unused_pages.extend(id),
+                Some(id) if draft.must_be_written => {
+                    _ = placement.changed_pages.insert(id, draft.records)
+                }
+                Some(_) => {}
+                None => placement.new_pages.push(draft.records),
+            }
+        }
+        placement
+    }
+}
+
+/// Puts each record into the first page with room for `bytes`, or else into a new one.
+fn add_records<'r>(
+    drafts: &mut Vec<Draft>,
+    records: impl Iterator<Item = (&'r String, &'r Arc<Record>)>,
+    bytes: usize,
+) {
+    let mut position = 0;
+    for (uid, record) in records {
+        while drafts
+            .get(position)
+            .is_some_and(|draft| draft.room_for(bytes) == 0)
+        {
+            position += 1;
+        }
+        if position == drafts.len() {
+            drafts.push(Draft::default());
+        }
+        let draft = &mut drafts[position];
         draft.records.insert(uid.clone(), record.clone());
+        draft.estimated_bytes += bytes;
         draft.must_be_written = true;
     }
-    drafts.retain(|_, draft| draft.must_be_written);
-    drafts
-        .into_iter()
-        .map(|(id, draft)| (id, draft.records))
-        .collect()
 }
 
-/// A reader stops at the first page that is missing, so one that was deleted comes back.
-fn fill_gaps(drafts: &mut BTreeMap<PageId, Draft>) {
-    for id in Vec::from_iter(drafts.keys().copied()) {
-        for number in 0..id.number {
-            drafts.entry(PageId { number, ..id }).or_insert(Draft {
-                must_be_written: true,
-                ..Draft::default()
-            });
+/// Empties the emptiest pages, for as long as the others have room for their records.
+fn compact(drafts: &mut Vec<Draft>) {
+    drafts.sort_by_key(|draft| Reverse(draft.estimated_bytes));
+    let first_empty = drafts.partition_point(|draft| !draft.records.is_empty());
+    let mut emptied = drafts.split_off(first_empty);
+    while let Some(mut emptiest) = drafts.pop() {
+        let bytes = emptiest.estimated_bytes / emptiest.records.len();
+        let mut room = 0;
+        let fits = drafts.iter().any(|draft| {
+            room += draft.room_for(bytes);
+            room >= emptiest.records.len()
+        });
+        if !fits {
+            drafts.push(emptiest);
+            break;
         }
+        add_records(drafts, std::mem::take(&mut emptiest.records).iter(), bytes);
+        emptied.push(emptiest);
     }
+    drafts.append(&mut emptied);
 }
 
 impl Draft {
-    /// Of the page's records, those that are still wanted and that `may_stay`, as they are now.
-    fn of<'p>(
+    /// Of the page's records, those that are still wanted and not `placed` yet, as they are now.
+    fn new<'p>(
+        id: PageId,
         page: &'p StoredDocument<Records>,
         wanted: &Records,
-        mut may_stay: impl FnMut(&'p str) -> bool,
+        placed: &mut HashSet<&'p str>,
     ) -> Self {
-        let Content::Intact(stored) = &page.content else {
-            return Self {
-                must_be_written: true,
-                ..Self::default()
-            };
-        };
-        let stored_bytes = page.version.compressed_bytes;
-        let is_too_large = stored_bytes > LARGEST_PAGE_BYTES && stored.len() > 1;
+        let stored_count = page.intact().map_or(0, Records::len);
         let mut draft = Self {
-            records: Records::new(),
-            stored_bytes,
-            must_be_written: is_too_large || stored.len() > MOST_RECORDS_IN_PAGE,
+            id: Some(id),
+            must_be_written: page.version.is_old,
+            has_shrunk: page.version.is_old,
+            ..Self::default()
         };
-        for (uid, old) in stored {
-            let new = wanted.get(uid).filter(|_| may_stay(uid));
-            let is_unchanged = new.is_some_and(|new| Arc::ptr_eq(new, old) || new == old);
-            draft.must_be_written |= !is_unchanged;
-            draft
-                .records
-                .extend(new.map(|new| (uid.clone(), new.clone())));
+        for (uid, old) in page.intact().into_iter().flatten() {
+            if let Some(new) = wanted.get(uid).filter(|_| placed.insert(uid)) {
+                draft.must_be_written |= !Arc::ptr_eq(new, old) && new != old;
+                draft.records.insert(uid.clone(), new.clone());
+            } else {
+                draft.must_be_written = true;
+                draft.has_shrunk = true;
+            }
         }
+        let stored_bytes = page.version.compressed_bytes;
+        let is_too_large = stored_bytes > LARGEST_PAGE_BYTES || stored_count > MOST_RECORDS_IN_PAGE;
+        draft.must_be_written |= is_too_large && stored_count > 1;
+        let record_bytes = (stored_bytes / stored_count.max(1)).max(SMALLEST_RECORD_BYTES);
+        draft.estimated_bytes = record_bytes * draft.records.len();
         draft
     }
 
-    fn is_full(&self) -> bool {
-        self.stored_bytes > FULL_PAGE_BYTES || self.records.len() >= MOST_RECORDS_IN_PAGE
+    /// How many more records of this size it takes. An empty page takes one of any size.
+    fn room_for(&self, bytes: usize) -> usize {
+        let room = FULL_PAGE_BYTES.saturating_sub(self.estimated_bytes) / bytes;
+        room.max(self.records.is_empty().into())
     }
 }
 
-/// Two halves. The first has any records of edits, so that those stay in a first page for as long as
-/// they fit, where the first release finds them after a rollback.
-pub fn halve(records: Records) -> [Records; 2] {
-    let mut first = Vec::from_iter(records);
-    first.sort_by_key(|(_, record)| {
-        record
-            .baselines
-            .iter()
-            .all(|baseline| baseline.taken.is_empty())
-    });
-    let second = first.split_off(first.len() / 2);
-    [first, second].map(Records::from_iter)
+pub fn halve(mut records: Records) -> [Records; 2] {
+    let middle = records.keys().nth(records.len() / 2).cloned();
+    let second = records.split_off(&middle.unwrap_or_default());
+    [records, second]
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ledger::Record;
     use crate::model::object::ObjectRef;
-    use crate::sources::cluster::store::StoredVersion;
+    use crate::sources::cluster::store::{Content, StoredVersion};
 
-    /// These UIDs are all of shard 0. Each record is its object's name.
-    fn records(entries: &[(&str, &str)]) -> Records {
-        let record = |name| Record {
-            object: ObjectRef::config_map("default", name),
+    /// A record for each letter, which is its UID. A capital letter is a changed record.
+    fn records(letters: &str) -> Records {
+        let record = |letter: char| Record {
+            object: ObjectRef::config_map("default", &letter.to_string()),
             baselines: Box::default(),
         };
-        let entries = entries.iter();
-        entries
-            .map(|(uid, name)| ((*uid).to_owned(), Arc::new(record(name))))
+        let letters = letters.chars();
+        letters
+            .map(|letter| (letter.to_lowercase().to_string(), Arc::new(record(letter))))
             .collect()
     }
 
-    fn page(
-        number: usize,
-        compressed_bytes: usize,
-        entries: &[(&str, &str)],
-    ) -> (PageId, StoredDocument<Records>) {
-        let version = StoredVersion {
-            resource_version: Some("1".to_owned()),
-            compressed_bytes,
-            ..StoredVersion::default()
-        };
-        let content = Content::Intact(records(entries));
-        (
-            PageId { shard: 0, number },
-            StoredDocument { content, version },
-        )
-    }
-
-    /// Each page that is written, as its number and its UIDs.
-    fn written(pages: &Pages, wanted: &[(&str, &str)]) -> Vec<String> {
-        let changes = changes_to_hold(pages, &records(wanted)).into_iter();
-        changes
-            .map(|(id, records)| {
-                format!("{}:{}", id.number, String::from_iter(records.into_keys()))
-            })
-            .collect()
+    /// A page is full with three of these records.
+    fn stored(pages: &[&str]) -> Pages {
+        let mut stored = Pages::new();
+        for letters in pages {
+            let version = StoredVersion {
+                resource_version: Some("1".to_owned()),
+                compressed_bytes: letters.len() * FULL_PAGE_BYTES / 3,
+                ..StoredVersion::default()
+            };
+            let content = Content::Intact(records(letters));
+            stored.insert(
+                PageId::first_free(&stored),
+                StoredDocument { content, version },
+            );
+        }
+        stored
     }
 
     #[test]
-    fn only_the_page_of_a_change_is_written() {
-        let pages = Pages::from([page(0, 10, &[("d", "1")]), page(1, 10, &[("h", "1")])]);
-        assert_eq!(written(&pages, &[("d", "1"), ("h", "1")]), [""; 0]);
-        assert_eq!(written(&pages, &[("d", "1"), ("h", "2")]), ["1:h"]);
-        assert_eq!(written(&pages, &[("h", "1")]), ["0:"]);
-    }
-
-    #[test]
-    fn a_new_record_goes_into_the_first_page_with_room() {
-        let wanted = [("d", "1"), ("h", "1")];
-        let roomy = Pages::from([page(0, FULL_PAGE_BYTES, &wanted[..1])]);
-        assert_eq!(written(&roomy, &wanted), ["0:dh"]);
-        let full = Pages::from([page(0, FULL_PAGE_BYTES + 1, &wanted[..1])]);
-        assert_eq!(written(&full, &wanted), ["1:h"]);
-    }
-
-    #[test]
-    fn a_second_copy_goes_and_a_gap_is_filled() {
-        let record = [("d", "1")];
-        let pages = Pages::from([page(0, 10, &record), page(2, 10, &record)]);
-        assert_eq!(written(&pages, &record), ["0:", "1:"]);
+    fn the_pages_follow_the_records_with_few_writes() {
+        for (pages, wanted, expected) in [
+            (&["a", "b"][..], "ab", ""),
+            (&["a", "b"], "aB", "1:b"),
+            (&["abc", "d"], "abcde", "1:de"),
+            (&["abc"], "abcdefg", "new:def new:g"),
+            (&["abc", "d"], "abc", "delete:1"),
+            (&["abc", "def", "ghi"], "abdeg", "0:abg 1:de delete:2"),
+            (&["abc", "def"], "abcde", "1:de"),
+            (&["abc", "a", ""], "abc", "delete:1 delete:2"),
+        ] {
+            let placement = Placement::new(&stored(pages), &records(wanted));
+            let uids = |records: &Records| records.keys().cloned().collect::<String>();
+            let new = placement
+                .new_pages
+                .iter()
+                .map(|page| format!("new:{}", uids(page)));
+            let changed = placement
+                .changed_pages
+                .iter()
+                .map(|(id, page)| format!("{}:{}", id.number, uids(page)));
+            let unused = placement
+                .unused_pages
+                .iter()
+                .map(|id| format!("delete:{}", id.number));
+            let writes: Vec<String> = new.chain(changed).chain(unused).collect();
+            assert_eq!(writes.join(" "), expected, "{pages:?} to {wanted}");
+        }
     }
 
     #[test]
     fn only_a_pages_own_name_is_taken_for_one() {
-        for number in [0, 1, 12] {
-            let id = PageId { shard: 3, number };
-            assert_eq!(PageId::parse(&id.name()), Some(id));
+        let parse = |ending: &str| PageId::parse(&format!("{PREFIX}{ending}"));
+        for ending in ["0", "17", "3-page-12"] {
+            assert!(parse(ending).is_some(), "{ending}");
         }
         for ending in [
-            "4",
             "auth",
             "0-damaged",
             "0-page-0",
             "0-page-01",
-            "0-page-9999",
             "0-0123456789-1",
         ] {
-            assert_eq!(PageId::parse(&format!("{PREFIX}{ending}")), None);
+            assert_eq!(parse(ending), None);
         }
     }
 }
