@@ -39,7 +39,7 @@ screenshot:
 	cargo run --locked --quiet --example screenshot
 
 # Measures the binary as the image has it: static, and with the image's profile and layout. It needs glibc 2.36.
-# make bench ONLY="cost api" runs some parts: size, cost, api, registration, scaling, ledger, scale, abuse, soak.
+# make bench ONLY="cost api" runs some parts: size, cost, api, registration, scaling, ledger, churn, scale, abuse, soak.
 bench:
 	tests/install-tools control-plane bench
 	RUSTFLAGS="-C target-feature=+crt-static -C symbol-mangling-version=v0 -C link-arg=-Wl,-T,$(CURDIR)/layout.ld,-z,pack-relative-relocs" \

@@ -5,6 +5,7 @@ mod lab;
 
 mod abuse;
 mod api;
+mod churn;
 mod cost;
 mod ledger;
 mod load;
@@ -21,13 +22,14 @@ mod unpack;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 9] = [
+const PARTS: [(&str, fn()); 10] = [
     ("size", size::run),
     ("cost", cost::run),
     ("api", api::run),
     ("registration", registration::run),
     ("scaling", scaling::run),
     ("ledger", ledger::run),
+    ("churn", churn::run),
     ("scale", scale::run),
     ("abuse", abuse::run),
     ("soak", soak::run),

@@ -34,15 +34,20 @@ pub fn create(lab: &Lab, numbers: std::ops::Range<usize>) -> (usize, usize) {
     (*sizes.iter().min().unwrap(), *sizes.iter().max().unwrap())
 }
 
-/// Applies one version of an object. Those with even numbers are Deployments, and the rest ConfigMaps.
+/// Applies one version of an object.
 pub fn sync(lab: &Lab, number: usize, version: usize) -> Outcome {
+    lab.apply(&object(number, version), ARGO_MANAGER, ADMIN)
+        .succeeded()
+}
+
+/// Those with even numbers are Deployments, and the rest ConfigMaps.
+pub fn object(number: usize, version: usize) -> Value {
     let mut rng = fastrand::Rng::with_seed(number as u64);
-    let object = if number.is_multiple_of(2) {
+    if number.is_multiple_of(2) {
         deployment(number, version, &mut rng)
     } else {
         settings(number, version, &mut rng)
-    };
-    lab.apply(&object, ARGO_MANAGER, ADMIN).succeeded()
+    }
 }
 
 /// No two objects share these, so that compression has no more to gain than in a real cluster.
