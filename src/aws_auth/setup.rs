@@ -41,7 +41,8 @@ impl<'a> AccessSetup<'a> {
         is_standard || self.has_undescribed_entry(arn) || self.policy.has_access_entry(arn)
     }
 
-    /// An entry overrides its mapping whatever its type, so to drop that mapping takes nothing away.
+    /// An entry of unknown type counts as fitting. It overrides its mapping already, so a wrong guess
+    /// only leaves a broken entry unreported.
     fn has_undescribed_entry(&self, arn: &str) -> bool {
         self.facts
             .is_some_and(|facts| facts.has_undescribed_entry(arn))

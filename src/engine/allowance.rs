@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::inventory::Inventory;
-use crate::ledger::tally::{Row, Tally};
+use crate::ledger::tally::{Row, RowKey, Tally};
 use crate::model::fieldpath::Path;
 use crate::model::object::ObjectRef;
 use crate::model::write::User;
@@ -32,17 +32,22 @@ impl Allowance<'_> {
         row.caller.users(&key.user).iter().all(may_write)
             || policy.ignores(&key.object, Path::parse(&key.path).as_ref(), self.now)
             || owner.is_some_and(|owner| policy.mode_for(key.rule, &owner.name) == Mode::Disabled)
-            || owner_name.is_some_and(|name| self.has_left(name, &key.object))
+            || owner_name.is_some_and(|name| self.has_left(name, key))
     }
 
     /// With no policy to read, it goes by the owners that the guard last reported.
-    fn has_left(&self, name: &str, target: &ObjectRef) -> bool {
+    fn has_left(&self, name: &str, key: &RowKey) -> bool {
         if !self.inventory.has_policy {
             let reported = self.tally.owners.as_ref();
             return reported.is_some_and(|owners| owners.iter().all(|owner| owner != name));
         }
-        let mut owners = self.inventory.policy.owners_of(target);
-        !owners.any(|owner| owner.name == name) && !self.has_a_policys_owner(target)
+        let policy = &self.inventory.policy;
+        if !key.names_one_object() {
+            // Any of the objects may still be this owner's, under its old name or a new one.
+            return policy.owners.is_empty();
+        }
+        let mut owners = policy.owners_of(&key.object);
+        !owners.any(|owner| owner.name == name) && !self.has_a_policys_owner(&key.object)
     }
 
     /// If so, the owner may only have been renamed.

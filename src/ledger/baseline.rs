@@ -151,6 +151,18 @@ impl Baseline {
         self.values = Values::new(&values);
     }
 
+    /// Where an owner applied its labels or annotations empty, formats 1 and 2 may list edits as left
+    /// out by the owner. Those fields become unseen, and are then judged as with no ledger.
+    pub(super) fn doubt_left_out_fields(&mut self) {
+        let held = self.held().unwrap_or_default();
+        if held
+            .iter()
+            .any(|field| field.path.is_metadata_map() && !field.value.is_parent())
+        {
+            self.strays.turn_left_out_into_unseen();
+        }
+    }
+
     fn held(&self) -> Result<Vec<RememberedField>, Unreadable> {
         let document = Document::parse(&self.fields)?;
         let members = Set::new(document.root())?.members()?;

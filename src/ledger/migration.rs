@@ -29,6 +29,7 @@ impl Migrate for Records {
         for record in records.values_mut() {
             for baseline in &mut Arc::make_mut(record).baselines {
                 baseline.redact();
+                baseline.doubt_left_out_fields();
             }
         }
         records
@@ -103,11 +104,15 @@ impl Migrate for Tally {
 }
 
 /// A row has sentences, not values. A value that was cut short may have lost the name of its secret,
-/// or the `@` after it. A list, or a text with escapes, cannot be read as it stands either.
+/// or the `@` after it. So may a changed line. A list, or a text with escapes, cannot be read as it
+/// stands either.
 fn may_quote_a_secret(row: &Row) -> bool {
     let is_secret_field = Path::parse(&row.key.path).is_none_or(|path| is_secret_path(&path));
     let has_secret = |text: &str| {
-        text.contains("...") || text.contains(['[', '\\']) || redact_text(text) != text
+        text.starts_with("lines ")
+            || text.contains("...")
+            || text.contains(['[', '\\'])
+            || redact_text(text) != text
     };
     is_secret_field || row.quoted_values().into_iter().any(has_secret)
 }

@@ -151,6 +151,14 @@ impl Strays {
         self.left_out = left_out.into();
     }
 
+    pub(super) fn turn_left_out_into_unseen(&mut self) {
+        let left_out = std::mem::take(&mut self.left_out).to_vec();
+        if !self.knows_nothing() {
+            let unseen = std::mem::take(&mut self.unseen).to_vec();
+            self.set_unseen([unseen, left_out].concat());
+        }
+    }
+
     /// Adds what another replica saw of the same write. A field stays unseen only if both missed it.
     pub(super) fn absorb(&mut self, other: &Self) {
         let mut last_seen = self.last_seen.clone();

@@ -122,6 +122,19 @@ impl Sum for Counts {
 }
 
 impl RowKey {
+    /// False for a summary row whose findings were on several objects.
+    pub fn names_one_object(&self) -> bool {
+        let ObjectRef {
+            group,
+            kind,
+            namespace,
+            name,
+        } = &self.object;
+        [group, kind, namespace, name]
+            .iter()
+            .all(|part| *part != SEVERAL)
+    }
+
     fn has_same_caller_and_rule(&self, other: &Self) -> bool {
         (self.rule, self.blocks, &self.user, &self.owner)
             == (other.rule, other.blocks, &other.user, &other.owner)

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::migration::Migrate;
 use super::tally::Tally;
-use super::{AuthLedger, Records};
+use super::{AuthLedger, Recollection, Records};
 use crate::aws_auth::AccessSetup;
 use crate::model::fieldpath::Path;
 use crate::model::json::Document;
@@ -137,6 +137,41 @@ fn a_migration_removes_the_secrets_and_keeps_the_rest() {
         (&tally, r#""rule":"workload-override""#),
     ] {
         assert!(text.contains(kept), "{kept} is not in {text}");
+    }
+}
+
+#[test]
+fn a_changed_line_of_an_old_row_is_hidden_since_it_lacks_its_context() {
+    let row = json!({
+        "user": "a", "object": {"group": "", "kind": "ConfigMap", "namespace": "a", "name": "a"},
+        "rule": "owned-field", "path": ".data.a", "blocks": true, "count": 1,
+        "first": Timestamp::UNIX_EPOCH, "last": Timestamp::UNIX_EPOCH,
+        "what": r#".data.a: lines -"S3CRET", +"S3CRET2""#, "fix": "",
+    });
+    let tally = Tally::migrate(serde_json::from_value(json!({"rows": [row]})).unwrap());
+    assert_eq!(tally.rows[0].what, ".data.a: (hidden)");
+}
+
+#[test]
+fn what_an_old_record_calls_left_out_beside_empty_annotations_is_in_doubt() {
+    for (fields, expected) in [
+        (
+            json!({"f:metadata": {"f:annotations": {}}}),
+            Recollection::Unseen,
+        ),
+        (json!({"f:data": {"f:b": {}}}), Recollection::LeftOut),
+    ] {
+        let page = json!({"1": {
+            "object": {"group": "", "kind": "ConfigMap", "namespace": "a", "name": "a"},
+            "baselines": [{
+                "manager": "eks", "isApply": true, "subresource": "", "time": Timestamp::UNIX_EPOCH,
+                "fields": fields.to_string(), "values": ["absent"], "taken": [],
+                "isComplete": true, "leftOut": [["f:data", "f:a"]],
+            }],
+        }});
+        let records = Records::migrate(serde_json::from_str(&page.to_string()).unwrap());
+        let path = Path::of_fields(&["data", "a"]);
+        assert_eq!(records["1"].baselines[0].strays.recall(&path), expected);
     }
 }
 

@@ -4,7 +4,10 @@ use super::{Expiry, Ignore, Policy};
 
 /// Returns the place of each such key that makes its entry match nothing, with a slash between steps.
 pub(super) fn find(policy: &Policy) -> Vec<String> {
-    let mut keys: Vec<(String, bool)> = Vec::new();
+    let mut keys = vec![(
+        "namespaces".to_owned(),
+        policy.watched_namespaces().is_empty(),
+    )];
     for (position, ignore) in policy.ignore.iter().enumerate() {
         for (key, is_empty) in keys_of_ignore(ignore) {
             keys.push((format!("ignore/{position}/{key}"), is_empty));
@@ -145,5 +148,11 @@ mod tests {
             "exemptions.0.expires",
         );
         assert!(!policy.exempts(&User::named("ci"), Rule::OwnedField, NOW));
+    }
+
+    #[test]
+    fn a_policy_with_no_namespace_is_a_mistake_that_forgets_nothing() {
+        let policy = load_with_mistake("namespaces: []", "namespaces");
+        assert!(policy.may_watch(&ObjectRef::aws_auth()));
     }
 }

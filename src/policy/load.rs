@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use jiff::Timestamp;
+use schemars::Schema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use serde_saphyr::{Error as YamlError, MessageFormatter, UserMessageFormatter};
 
 use super::Policy;
@@ -79,7 +81,15 @@ impl Policy {
 
     /// In draft 7, which Helm reads.
     pub fn schema() -> serde_json::Value {
-        let generator = SchemaSettings::draft07().into_generator();
+        // Null does not mean the same as a key that is left out.
+        let drop_null_default = RecursiveTransform(|schema: &mut Schema| {
+            if schema.get("default") == Some(&serde_json::Value::Null) {
+                schema.remove("default");
+            }
+        });
+        let generator = SchemaSettings::draft07()
+            .with_transform(drop_null_default)
+            .into_generator();
         generator.into_root_schema_for::<Policy>().to_value()
     }
 }

@@ -209,7 +209,8 @@ impl Policy {
     }
 
     /// False if no watch brings this object. Only a cluster can say which kinds of a group the names
-    /// under `resources` stand for.
+    /// under `resources` stand for. A policy with no namespace at all is a slip, which must not make
+    /// the ledger forget every object.
     pub fn may_watch(&self, target: &ObjectRef) -> bool {
         let is_of_kind = Kind::is_built_in(&target.group, &target.kind)
             || self.resources.iter().any(|name| name.group == target.group);
@@ -217,7 +218,8 @@ impl Policy {
         let mut namespaces = of_owners.chain([&self.namespaces]);
         is_of_kind
             && (target.namespace.is_empty()
-                || namespaces.any(|patterns| any_glob(patterns, &target.namespace)))
+                || namespaces.any(|patterns| any_glob(patterns, &target.namespace))
+                || self.watched_namespaces().is_empty())
     }
 
     /// Patterns, sorted and without repeats.

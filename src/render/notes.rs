@@ -106,8 +106,8 @@ pub fn words_of(note: &Note) -> String {
         ),
         Note::LedgerFault(message) => message.clone(),
         Note::LedgerLoss { name, noticed } => format!(
-            "The ledger lost {name}, which the guard found and rebuilt at {}. For the objects in it, \
-             earlier edits count as older than the guard.",
+            "The ledger lost {name}, which the guard found and rebuilt at {}. What it held from before \
+             then is gone: earlier edits, deletes or versions of aws-auth may be missing here.",
             to_the_minute(*noticed)
         ),
         Note::LedgerMayBeYoung => {

@@ -85,17 +85,14 @@ pub fn changed_parts(old: &FieldValue, new: &FieldValue) -> (String, String) {
     }
 }
 
-/// None unless both are JSON. If only a secret changed, the two look alike, so the new one says so.
+/// None unless both are JSON. A changed secret would look unchanged, so the new value marks it.
 pub fn parse_both(old: &FieldValue, new: &FieldValue) -> Option<(Value, Value)> {
-    let (old, new) = old.json().zip(new.json())?;
-    let mark = match new.matches(HIDDEN).count() {
-        _ if old != new => HIDDEN,
-        1 => "(hidden, changed)",
-        _ => "(hidden, may have changed)",
+    let (FieldValue::Json(old), FieldValue::Json(new)) = (old, new) else {
+        return None;
     };
-    serde_json::from_str(old)
+    serde_json::from_str(old.as_str())
         .ok()
-        .zip(serde_json::from_str(&new.replace(HIDDEN, mark)).ok())
+        .zip(serde_json::from_str(&new.mark_changes_from(old)).ok())
 }
 
 impl std::fmt::Display for Contrast {
@@ -174,6 +171,11 @@ mod tests {
                 json!(["same", "--token=a"]),
                 json!(["same", "--token=b"]),
                 r#"[...,"--token=(hidden)"] -> [...,"--token=(hidden, changed)"]"#,
+            ),
+            (
+                json!("same\ntoken: a\nport: 1"),
+                json!("same\ntoken: b\nport: 2"),
+                r#"lines -"token: (hidden)", -"port: 1", +"token: (hidden, changed)", +"port: 2""#,
             ),
         ] {
             let contrast = contrast(old, new);

@@ -132,6 +132,17 @@ fn findings_count_only_while_their_owner_is_in_the_policy() {
 }
 
 #[test]
+fn findings_that_were_added_up_over_namespaces_still_count() {
+    let summary = [row(
+        "alice",
+        json!({"owner": "argocd", "object": {"namespace": "*"}}),
+    )];
+    let policy = "owners: [{preset: argocd, namespaces: [team-a, team-b]}]";
+    assert_eq!(progress(&under(policy), &summary), Progress::WouldBlock);
+    assert_eq!(progress(&under("{}"), &summary), Progress::Ready);
+}
+
+#[test]
 fn with_no_policy_to_read_the_guard_says_who_the_owners_are() {
     for (owners, expected) in [
         (json!(null), Progress::WouldBlock),

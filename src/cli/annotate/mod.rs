@@ -67,7 +67,7 @@ pub async fn release(args: ReleaseArgs) -> anyhow::Result<Exit> {
     let is_one_name = !owner.is_empty() && !owner.contains(',');
     ensure!(is_one_name, "--owner takes one field manager's name");
     let cluster = args.selection.connect().await?;
-    let deleted = args.selection.release_deleted(&cluster).await?;
+    let deleted = args.selection.release_deleted(&cluster, owner).await?;
     for object in &deleted {
         terminal::print(Output::Verbatim(words::released_deletion(object)))?;
     }

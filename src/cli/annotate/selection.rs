@@ -11,7 +11,7 @@ use crate::engine::inventory::Note;
 use crate::ledger::Deletion;
 use crate::model::object::ObjectRef;
 use crate::model::resource_name::ResourceName;
-use crate::policy::Owner;
+use crate::policy::{EKS, Owner};
 use crate::render::{annotate as words, notes};
 use crate::sources::cluster::annotate::{NotFound, ObjectHandle};
 use crate::sources::cluster::client::{ContextClient, Impersonation};
@@ -69,14 +69,26 @@ impl Selection {
     }
 
     /// Has the ledger forget that the selected objects were deleted, and returns those objects.
-    pub async fn release_deleted(&self, cluster: &ContextClient) -> anyhow::Result<Vec<ObjectRef>> {
+    pub async fn release_deleted(
+        &self,
+        cluster: &ContextClient,
+        released_owner: &str,
+    ) -> anyhow::Result<Vec<ObjectRef>> {
         let mut named = None;
         if self.addon.is_none() {
             let (kind, name) = self.kind_and_name()?;
             named = Some((discovery::resolve(&cluster.client, &kind).await?, name));
         }
         let namespace = self.namespace.as_deref();
-        let is_selected = |Deletion { object, addon, .. }: &Deletion| {
+        let is_selected = |Deletion {
+                               object,
+                               addon,
+                               owner,
+                               ..
+                           }: &Deletion| {
+            if owner.as_ref().unwrap_or(&EKS.name) != released_owner {
+                return false;
+            }
             let is_in =
                 |namespace: &str| object.namespace.is_empty() || object.namespace == namespace;
             match &named {

@@ -39,6 +39,8 @@ pub struct AwsAccess {
 struct DatedFacts {
     facts: Arc<AccessFacts>,
     at: Instant,
+    /// False if any call failed.
+    is_whole: bool,
 }
 
 impl AwsAccess {
@@ -104,7 +106,12 @@ impl AwsAccess {
 
     /// Called for each scrape, so that the gauge is true whatever has become of the reader.
     pub fn publish_health(&self) {
-        let is_stale = self.facts().is_none_or(|facts| !facts.unread.is_empty());
+        let is_whole = self
+            .latest
+            .load()
+            .as_ref()
+            .is_some_and(|latest| latest.is_whole);
+        let is_stale = !is_whole || self.facts().is_none();
         self.metrics.stale.set(is_stale.into());
     }
 
@@ -112,9 +119,13 @@ impl AwsAccess {
         self.doubted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn accept(&self, facts: AccessFacts, at: Instant) {
+    fn accept(&self, facts: AccessFacts, at: Instant, is_whole: bool) {
         let facts = Arc::new(facts);
-        self.latest.store(Some(Arc::new(DatedFacts { facts, at })));
+        self.latest.store(Some(Arc::new(DatedFacts {
+            facts,
+            at,
+            is_whole,
+        })));
     }
 
     fn withdraw(&self) {
@@ -138,7 +149,11 @@ mod tests {
     #[test]
     fn facts_that_nothing_renews_stop_counting() {
         let access = AwsAccess::new(&Metrics::new());
-        access.accept(AccessFacts::new(AuthenticationMode::Api), Instant::now());
+        access.accept(
+            AccessFacts::new(AuthenticationMode::Api),
+            Instant::now(),
+            true,
+        );
         assert!(access.facts().is_some());
         assert!(access.facts_at(Instant::now() + LONGEST_TRUST).is_none());
     }

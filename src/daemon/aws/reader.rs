@@ -115,7 +115,7 @@ impl Reader {
             let mut facts = reading.facts.clone();
             self.known.add_to(&mut facts);
             self.log_health(&facts, reading.refusals.first());
-            access.accept(facts, listed_at);
+            access.accept(facts, listed_at, reading.refusals.is_empty());
             if !is_counted {
                 access.count_reading(reading.refusals.is_empty());
                 is_counted = true;

@@ -46,7 +46,7 @@ pub async fn store_all(mirror: &mut Mirror<'_>, replica: &Replica) -> Result<(),
     for id in placement.unused_pages.split_off(left) {
         mirror.delete_page(id).await?;
     }
-    // Reading one of those again brings on another round.
+    // Marking one remaining page as outdated makes the next round run, which deletes more.
     mirror
         .outdated
         .extend(placement.unused_pages.pop().map(DocumentId::Page));

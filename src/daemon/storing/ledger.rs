@@ -20,7 +20,7 @@ use crate::daemon::metrics::Fault;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::sources::cluster::client::CallError;
-use crate::sources::cluster::store::{Store, damaged_copy_name};
+use crate::sources::cluster::store::Store;
 
 const ROUND_INTERVAL: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_secs(1);
@@ -203,13 +203,11 @@ async fn store_additions(
     Ok(())
 }
 
-/// Counts and logs a document that has been set aside.
+/// Counts and logs a damaged document.
 pub fn report_damage(replica: &Replica, name: &str, reason: &str) {
     replica.metrics.fault(Fault::LedgerDamaged);
     error!(
         document = name,
-        reason,
-        copy = damaged_copy_name(name),
-        "the ledger is damaged; it is set aside and rebuilt"
+        reason, "the ledger is damaged; it is rebuilt"
     );
 }

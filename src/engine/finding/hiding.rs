@@ -24,7 +24,7 @@ impl Finding {
                     value.hide();
                 }
             }
-            // It has only offers.
+            // Its only values are offers, which `is_sensitive` withholds.
             Fact::AddonAtRisk(_) => {}
             // These name managers, users, the guard's own annotations and the mappings of aws-auth.
             Fact::ObjectDeleted

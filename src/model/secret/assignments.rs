@@ -24,6 +24,7 @@ enum Separator {
 }
 
 /// A position in the text.
+#[derive(Clone, Copy)]
 struct Scanner<'t> {
     text: &'t str,
     position: usize,
@@ -38,15 +39,25 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
     };
     // Set by `name: DB_PASSWORD`, whose secret follows as `value: ...`.
     let mut is_value_secret = false;
+    // The last `value: ...`, since its `name` may come after it.
+    let mut unnamed_value: Option<(Scanner, Separator, usize)> = None;
     while let Some(name) = scanner.next_name() {
         let Some(separator) = scanner.separator(name.clone()) else {
             continue;
         };
         let column = name.start - scanner.line_start;
-        let name = &text[name];
+        let (before, name) = (&text[..name.start], &text[name]);
         if name == "name" {
             let named = scanner.rest().trim_start_matches(is_quote);
             is_value_secret = is_secret_name(leading_name(named));
+            if let Some((mut earlier, separator, column)) =
+                unnamed_value.take().filter(|_| is_value_secret)
+            {
+                earlier.text = before;
+                let value = earlier.value(separator, false, column);
+                let is_same_item = !earlier.rest().contains(['{', '-']);
+                found.extend(is_same_item.then_some(value));
+            }
         } else if is_secret_setting(name) || (is_value_secret && name == "value") {
             is_value_secret = name != "value";
             let is_inner_flag = name.starts_with('-') && column > 0;
@@ -54,6 +65,8 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
             if could_be_secret(&text[value.clone()]) {
                 found.push(value);
             }
+        } else if name == "value" {
+            unnamed_value = Some((scanner, separator, column));
         }
     }
 }
@@ -112,6 +125,24 @@ fn starts_next_part(rest: &str) -> bool {
     name.starts_with("--") || (!name.is_empty() && has_value)
 }
 
+/// Whether a header's name comes next, as in Fluent Bit's `Header` and nginx's `proxy_set_header`.
+fn follows_header_directive(before: &str) -> bool {
+    let before = before.trim_end_matches(is_blank);
+    before.ends_with("Header") || before.ends_with("_header")
+}
+
+/// The item that follows in `["--a", "1"]` or in a YAML list, unless that is a flag itself.
+fn next_list_item(rest: &str) -> Option<&str> {
+    let item = match rest.strip_prefix(',') {
+        Some(rest) => Some(rest.trim_start()).filter(|item| item.starts_with(is_quote))?,
+        None => rest
+            .strip_prefix(is_line_break)?
+            .trim_start()
+            .strip_prefix("- ")?,
+    };
+    (!item.trim_start_matches(is_quote).starts_with('-')).then_some(item)
+}
+
 impl<'t> Scanner<'t> {
     fn rest(&self) -> &'t str {
         &self.text[self.position..]
@@ -122,7 +153,7 @@ impl<'t> Scanner<'t> {
         let start = self.position;
         while let Some(letter) = self.rest().chars().next().filter(|_| !is_end(self.rest())) {
             self.position += letter.len_utf8();
-            if letter == '\n' {
+            if is_line_break(letter) {
                 self.line_start = self.position;
             }
         }
@@ -144,6 +175,9 @@ impl<'t> Scanner<'t> {
         let next = unquoted.trim_start_matches(is_blank);
         let is_quoted = unquoted.len() < rest.len();
         let is_spaced = next.len() < unquoted.len();
+        let starts_line = || before.trim_end_matches(is_blank).is_empty();
+        let name = &self.text[name];
+        let is_flag = name.starts_with('-') && name.len() > 2;
         let (separator, value) = if let Some(value) = next.strip_prefix('=') {
             let separator = if is_spaced {
                 Separator::Spaced
@@ -155,15 +189,20 @@ impl<'t> Scanner<'t> {
             // ARNs, images and addresses have colons too, with nothing around them.
             let is_apart = is_quoted
                 || value.starts_with(|first: char| first.is_whitespace() || is_quote(first));
-            is_apart.then_some((Separator::Spaced, value))?
+            let is_property = starts_line() && name.to_ascii_lowercase().ends_with("password");
+            (is_apart || is_property).then_some((Separator::Spaced, value))?
         } else if let Some(value) = rest.strip_prefix('>').filter(|_| before.ends_with('<')) {
             (Separator::Tag, value)
+        } else if let Some(item) = next_list_item(next).filter(|_| is_flag) {
+            (Separator::Space, item)
+        } else if is_spaced && !is_quoted && follows_header_directive(before) {
+            (Separator::Spaced, next)
         } else {
-            let is_flag = self.text[name].starts_with("--") && !next.starts_with('-');
-            let starts_line = before.trim_end_matches(is_blank).is_empty();
             let has_value = is_spaced
                 && !is_quoted
-                && (is_flag || (starts_line && self.ends_line_of_a_file(next)));
+                && ((is_flag && !next.starts_with('-'))
+                    || next.starts_with('\'')
+                    || (starts_line() && self.ends_line_of_a_file(next)));
             has_value.then_some((Separator::Space, next))?
         };
         self.position = self.text.len() - value.trim_start_matches(is_blank).len();
@@ -194,19 +233,29 @@ impl<'t> Scanner<'t> {
         }) {
             return self.position..self.position;
         }
-        let value = self.take_until(|rest| {
-            rest.starts_with(is_line_break)
-                || match separator {
-                    Separator::Equals => {
-                        starts_next_part(rest) || (is_inner_flag && rest.starts_with(is_blank))
-                    }
-                    Separator::Spaced => rest.starts_with(",\"") || rest.starts_with(", \""),
-                    Separator::Space => rest.starts_with(is_blank),
-                    Separator::Tag => rest.starts_with("</"),
-                }
-        });
+        let start = self.position;
+        if rest.starts_with('[') {
+            self.take_until(|rest| rest.starts_with(']'));
+        }
+        let value = start
+            ..self
+                .take_until(|rest| {
+                    rest.starts_with(is_line_break)
+                        || match separator {
+                            Separator::Equals => {
+                                starts_next_part(rest)
+                                    || (is_inner_flag && rest.starts_with(is_blank))
+                            }
+                            Separator::Spaced => {
+                                rest.starts_with(",\"") || rest.starts_with(", \"")
+                            }
+                            Separator::Space => rest.starts_with(is_blank),
+                            Separator::Tag => rest.starts_with("</"),
+                        }
+                })
+                .end;
         let is_block = self.text[value.clone()].starts_with(['|', '>']);
-        if separator == Separator::Spaced && (is_block || value.is_empty()) {
+        if separator == Separator::Spaced && self.rest().starts_with(is_line_break) {
             return value.start..self.indented_lines(column, is_block);
         }
         value
@@ -235,11 +284,11 @@ impl<'t> Scanner<'t> {
         loop {
             let next = self.rest().trim_start();
             let gap = &self.rest()[..self.rest().len() - next.len()];
-            let indentation = gap.rsplit('\n').next().unwrap_or_default().len();
-            let line = next.lines().next().unwrap_or_default();
+            let indentation = gap.rsplit(is_line_break).next().unwrap_or_default().len();
+            let line = next.split(is_line_break).next().unwrap_or_default();
             let is_inside =
                 indentation > column || (indentation == column && line.starts_with("- "));
-            let has_name = line.contains(": ") || line.ends_with(':');
+            let has_name = line.contains(": ") || line.ends_with(':') || line.contains(" = ");
             if line.is_empty() || !is_inside || (has_name && !is_block) {
                 return self.position;
             }

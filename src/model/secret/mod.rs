@@ -10,6 +10,7 @@ mod shapes;
 mod tests;
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use self::names::{is_secret_name, is_secret_setting};
 use super::fieldpath::{Element, Path};
@@ -18,20 +19,51 @@ use super::object::LAST_APPLIED;
 
 /// Takes the place of a secret.
 pub const HIDDEN: &str = "(hidden)";
+const CHANGED: &str = "(hidden, changed)";
 
 /// A value as canonical JSON, with [`HIDDEN`] in place of each secret inside it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Redacted(String);
+pub struct Redacted {
+    json: String,
+    /// A hash of each secret in turn, by which a changed one is told.
+    hashes: Vec<u64>,
+}
 
 impl Redacted {
     /// None if the field's name makes its whole value a secret.
     pub fn new(path: &Path, value: Json) -> Option<Self> {
-        (!is_secret_path(path)).then(|| Self(redact(value, false)))
+        let mut hashes = Vec::new();
+        let json = (!is_secret_path(path)).then(|| redact(value, false, &mut hashes))?;
+        Some(Self { json, hashes })
     }
 
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.json
     }
+
+    /// The JSON of a value that replaces `old`, with a mark on each secret that has changed.
+    pub fn mark_changes_from(&self, old: &Self) -> String {
+        let count = self.json.matches(HIDDEN).count();
+        // The ledger keeps no hashes, and its values come redacted already.
+        let are_comparable = [self, old]
+            .iter()
+            .all(|value| value.hashes.len() == count && !value.hashes.contains(&hash(HIDDEN)));
+        let mark = |position: usize| match count {
+            _ if are_comparable && self.hashes[position] != old.hashes[position] => CHANGED,
+            _ if are_comparable || self.json != old.json => HIDDEN,
+            1 => CHANGED,
+            _ => "(hidden, may have changed)",
+        };
+        let mut parts = self.json.split(HIDDEN);
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.enumerate().fold(first, |marked, (position, part)| {
+            marked + mark(position) + part
+        })
+    }
+}
+
+fn hash(secret: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(secret)
 }
 
 /// Whether the path names a variable, annotation or data key whose whole value is secret.
@@ -57,7 +89,8 @@ fn is_secret_key(key: &str) -> bool {
 /// Whether there is a secret anywhere inside this value.
 pub fn is_any_in(value: &serde_json::Value) -> bool {
     let text = value.to_string();
-    let is_clean = |value: Document| redact(value.root(), false) == value.root().canonical();
+    let is_clean =
+        |value: Document| redact(value.root(), false, &mut Vec::new()) == value.root().canonical();
     !Document::parse(&text).is_ok_and(is_clean)
 }
 
@@ -68,6 +101,10 @@ pub fn is_any_in_text(name: &str, text: &str) -> bool {
 
 /// The text with [`HIDDEN`] in place of each secret inside it.
 pub fn redact_text(text: &str) -> Cow<'_, str> {
+    hide_secrets(text, &mut Vec::new())
+}
+
+fn hide_secrets<'t>(text: &'t str, hashes: &mut Vec<u64>) -> Cow<'t, str> {
     let mut secrets = Vec::new();
     shapes::find(text, &mut secrets);
     assignments::find(text, &mut secrets);
@@ -82,6 +119,7 @@ pub fn redact_text(text: &str) -> Cow<'_, str> {
         if redacted.is_empty() || secret.start > copied {
             redacted += &text[copied..secret.start];
             redacted += HIDDEN;
+            hashes.push(hash(&text[secret.clone()]));
         }
         copied = copied.max(secret.end);
     }
@@ -89,16 +127,19 @@ pub fn redact_text(text: &str) -> Cow<'_, str> {
 }
 
 /// `is_named_secret` is true if the value's own name, or the flag before it, makes it a secret.
-fn redact(value: Json, is_named_secret: bool) -> String {
+fn redact(value: Json, is_named_secret: bool, hashes: &mut Vec<u64>) -> String {
     if value.is_array() {
-        return redact_list(value, is_named_secret);
+        return redact_list(value, is_named_secret, hashes);
     }
     if value.is_object() {
-        return redact_map(value, is_named_secret);
+        return redact_map(value, is_named_secret, hashes);
     }
     match value.as_str() {
-        Some(_) if is_named_secret => quote(HIDDEN),
-        Some(text) => match redact_text(&text) {
+        Some(text) if is_named_secret => {
+            hashes.push(hash(&text));
+            quote(HIDDEN)
+        }
+        Some(text) => match hide_secrets(&text, hashes) {
             Cow::Borrowed(_) => value.canonical(),
             Cow::Owned(redacted) => quote(&redacted),
         },
@@ -106,7 +147,7 @@ fn redact(value: Json, is_named_secret: bool) -> String {
     }
 }
 
-fn redact_list(list: Json, is_named_secret: bool) -> String {
+fn redact_list(list: Json, is_named_secret: bool, hashes: &mut Vec<u64>) -> String {
     let mut items = Vec::new();
     let mut follows_secret_flag = false;
     for item in list.items() {
@@ -114,14 +155,14 @@ fn redact_list(list: Json, is_named_secret: bool) -> String {
         let is_flag = text.starts_with('-');
         let is_flags_value =
             follows_secret_flag && !text.starts_with("--") && assignments::could_be_secret(&text);
-        items.push(redact(item, is_named_secret || is_flags_value));
+        items.push(redact(item, is_named_secret || is_flags_value, hashes));
         follows_secret_flag =
             is_flag && assignments::leading_name(&text) == text && is_secret_setting(&text);
     }
     format!("[{}]", items.join(","))
 }
 
-fn redact_map(map: Json, is_named_secret: bool) -> String {
+fn redact_map(map: Json, is_named_secret: bool, hashes: &mut Vec<u64>) -> String {
     let has_secret_value = is_named_secret
         || map
             .text_at("name")
@@ -135,7 +176,7 @@ fn redact_map(map: Json, is_named_secret: bool) -> String {
         .into_iter()
         .map(|(name, value)| {
             let is_secret = is_secret_key(&name) || (has_secret_value && name == "value");
-            format!("{}:{}", quote(&name), redact(value, is_secret))
+            format!("{}:{}", quote(&name), redact(value, is_secret, hashes))
         })
         .collect();
     format!("{{{}}}", fields.join(","))

@@ -20,9 +20,9 @@ const SECRET_PARTS: [&str; 14] = [
     "encryptionkey",
 ];
 /// A name is secret if it ends in one of these words.
-const SECRET_LAST_WORDS: [&str; 6] = ["auth", "cookie", "creds", "psk", "pw", "salt"];
+const SECRET_LAST_WORDS: [&str; 8] = ["auth", "cookie", "creds", "pat", "psk", "pw", "salt", "sig"];
 /// `X_KEY` is secret unless X is one of these, which make it the key of a map or a public one.
-const PLAIN_KEYS: [&str; 16] = [
+const PLAIN_KEYS: [&str; 15] = [
     "annotation",
     "cache",
     "date",
@@ -32,7 +32,6 @@ const PLAIN_KEYS: [&str; 16] = [
     "message",
     "partition",
     "public",
-    "routing",
     "selector",
     "sort",
     "tag",
@@ -40,8 +39,30 @@ const PLAIN_KEYS: [&str; 16] = [
     "time",
     "topology",
 ];
-/// These last words only say how the value is written, as in `client-key-data`.
-const ENCODINGS: [&str; 6] = ["b64", "base64", "data", "hex", "pem", "value"];
+/// These last words only say how the value is written or which one it is, as in `client-key-data` and
+/// `DB_PASS_PROD`. Digits are left out, so `v` stands for `v2`.
+const QUALIFIERS: [&str; 20] = [
+    "b",
+    "base",
+    "current",
+    "data",
+    "dev",
+    "hex",
+    "json",
+    "new",
+    "next",
+    "old",
+    "pem",
+    "previous",
+    "primary",
+    "prod",
+    "production",
+    "secondary",
+    "staging",
+    "txt",
+    "v",
+    "value",
+];
 /// These last words make a setting about a secret, as in `--token-file`.
 const SETTINGS: [&str; 10] = [
     "dir", "enabled", "endpoint", "file", "mode", "name", "path", "ref", "ttl", "type",
@@ -62,9 +83,9 @@ pub fn is_secret_name(name: &str) -> bool {
     let snake_case = name.to_snake_case();
     let mut words = snake_case
         .rsplit('_')
-        .skip_while(|word| ENCODINGS.contains(word))
         .map(|word| word.trim_end_matches(|letter: char| letter.is_ascii_digit()))
-        .filter(|word| !word.is_empty());
+        .filter(|word| !word.is_empty())
+        .skip_while(|word| QUALIFIERS.contains(word));
     match words.next().unwrap_or_default() {
         // Alone, it is the key of a toleration or a selector, unless it is a variable.
         "key" => words

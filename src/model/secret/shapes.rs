@@ -23,6 +23,7 @@ const SLACK_WEBHOOK: &str = "hooks.slack.com/services/";
 pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
     find_private_keys(text, found);
     find_url_credentials(text, found);
+    find_curl_passwords(text, found);
     find_tokens(text, found);
 }
 
@@ -88,6 +89,22 @@ fn credential_in(url: &str, is_http: bool) -> Option<Range<usize>> {
         return user.rfind('@').filter(|_| is_http).map(|end| 0..end);
     }
     url.rfind('@').map(|end| user.len() + 1..end)
+}
+
+/// As in `curl -u admin:PASSWORD`. Other commands have `-u USER:GROUP`.
+fn find_curl_passwords(text: &str, found: &mut Vec<Range<usize>>) {
+    let mut is_after_curl = false;
+    let mut follows_flag = false;
+    let mut start = 0;
+    for word in text.split(|letter: char| letter.is_ascii_whitespace()) {
+        let end = start + word.len();
+        if let Some((_, password)) = word.split_once(':').filter(|_| follows_flag) {
+            found.push(end - password.len()..end);
+        }
+        is_after_curl |= word.ends_with("curl");
+        follows_flag = is_after_curl && matches!(word, "-u" | "--user");
+        start = end + 1;
+    }
 }
 
 fn find_tokens(text: &str, found: &mut Vec<Range<usize>>) {

@@ -23,6 +23,18 @@ const TEXTS: &[&str] = &[
     "export MYSQL_PWD='§'\nexport USER=app\n",
     "db:\n  pass: §\n  user: app\n",
     "env:\n- name: DB_PASS\n  value: §\n- name: PORT\n  value: 80\n",
+    "env:\n- value: 80\n  name: PORT\n- value: §\n  name: DB_PASS\n",
+    r#"[{"value":"§","name":"DB_PASS"},{"name":"A","value":"1"},{"name":"API_KEY"}]"#,
+    r#"args: ["--password", "§", "--token", "--port", "80"]"#,
+    "args:\n- --api-token\n- §\n- --port\n- 80\n",
+    "db.password:§\nport:1",
+    "app -password § -port 80",
+    "  Header Authorization §\n  Header Host a\n",
+    "proxy_set_header X-Api-Key §\n",
+    "routing_key: §",
+    "docker run -u 1:2 app curl -u admin:§ example.test",
+    "https://example.test/blob?sv=2&sig=§",
+    "CREATE USER a WITH PASSWORD '§';",
     "[OUTPUT]\n    Host es\n    HTTP_Passwd §\n    Time_Key time\n",
     "<user>app</user><password>§</password>",
     r#"{"user":"app","api.key":"§","url":"https://a?token=§","n":1}"#,
@@ -52,6 +64,11 @@ fn an_awkward_secret_is_hidden_whole() {
         ("mysql://a:p:w/d@db/x", "mysql://a:(hidden)@db/x"),
         ("password=two words", "password=(hidden)"),
         ("password: a, b=c # d", "password: (hidden)"),
+        (
+            "password = [\n 'a',\n]\nx = 1",
+            "password = (hidden)\nx = 1",
+        ),
+        ("password: one\n  two\nx: 1", "password: (hidden)\nx: 1"),
         ("token=ab,cd==", "token=(hidden)"),
         (r#"password="a\"b" x"#, r#"password="(hidden)" x"#),
         ("password: 'a''b'\nx: 1", "password: '(hidden)'\nx: 1"),
@@ -77,6 +94,7 @@ fn an_awkward_secret_is_hidden_whole() {
 fn ordinary_settings_stay_readable() {
     for text in [
         "my password",
+        "external-secrets:v1.2",
         "https://registry.example.test:5000/app@sha256:0123",
         "https://[fd00::1]:443/@home",
         "ssh://git@example.test/repo",
@@ -95,11 +113,11 @@ fn ordinary_settings_stay_readable() {
 #[test]
 fn names_are_known_in_any_style() {
     let secret = "DB_PASS dbPass PGPASS MYSQL_PWD ENCRYPTION_KEY api.key tls.key SIGNING_KEY_2 KEY \
-        client-key-data x-api-key REDIS_AUTH AWS_SECRET_ACCESS_KEY";
+        DB_PASS_PROD GITHUB_PAT SIGNING_KEY_V2 JWT_KEY_OLD db_pass.txt client-key-data x-api-key REDIS_AUTH AWS_SECRET_ACCESS_KEY";
     for name in secret.split(' ') {
         assert!(is_secret_name(name), "{name}");
     }
-    let plain = "key keys topologyKey PUBLIC_KEY CACHE_BYPASS passthrough KEYCLOAK_URL author \
+    let plain = "key keys topologyKey PATH mountPath PUBLIC_KEY CACHE_BYPASS passthrough KEYCLOAK_URL author \
         rbac.authorization.k8s.io/aggregate-to-view";
     for name in plain.split(' ') {
         assert!(!is_secret_name(name), "{name}");

@@ -67,15 +67,11 @@ impl KnownTypes {
         due.map(|(arn, _)| arn.clone()).collect()
     }
 
-    /// `entry_type` is None if the call failed.
+    /// `entry_type` is None if the call failed. A type that was known before then stays.
     pub(super) fn add(&mut self, arn: &str, entry_type: Option<EntryType>, now: Instant) {
-        self.0.insert(
-            arn.to_owned(),
-            Listed {
-                entry_type,
-                asked: Some(now),
-            },
-        );
+        let listed = self.0.entry(arn.to_owned()).or_default();
+        listed.entry_type = entry_type.or(listed.entry_type.take());
+        listed.asked = Some(now);
     }
 
     pub(super) fn remove(&mut self, arn: &str) {
@@ -99,6 +95,21 @@ impl KnownTypes {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::AuthenticationMode;
+
+    #[test]
+    fn a_failed_call_leaves_the_type_that_was_known() {
+        let mut known = KnownTypes::default();
+        for answer in [Some(EntryType::Standard), None] {
+            known.add("role/a", answer, Instant::now());
+        }
+        let mut facts = AccessFacts::new(AuthenticationMode::ApiAndConfigMap);
+        known.add_to(&mut facts);
+        assert_eq!(
+            facts.entry_of("role/a").unwrap().entry_type,
+            EntryType::Standard
+        );
+    }
 
     #[test]
     fn only_wanted_entries_are_described_and_old_types_again_a_few_at_a_time() {

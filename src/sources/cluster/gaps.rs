@@ -73,10 +73,10 @@ async fn may_be_registered_by_hand(client: &Client, namespace: &str) -> Result<b
         .items
         .iter()
         .flat_map(|registration| registration.webhooks.iter().flatten());
-    if webhooks
-        .clone()
-        .any(|webhook| has_service_in(namespace, webhook))
-    {
+    if webhooks.clone().any(|webhook| {
+        has_service_in(namespace, webhook)
+            || (has_guards_url(webhook) && webhook.name.contains("fieldguard"))
+    }) {
         return Ok(true);
     }
     if !webhooks.any(has_guards_url) {

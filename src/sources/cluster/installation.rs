@@ -40,7 +40,7 @@ pub enum StorageFault {
     #[error("cannot read the tally: {0}")]
     UnreadableTally(CallError),
     #[error(
-        "{0} is missing from the ledger, so the edits and values that it held are unknown. A running guard rebuilds it"
+        "{0} is missing from the ledger, so what it held is unknown. A running guard rebuilds it"
     )]
     Missing(String),
     #[error("{document} is damaged: {reason}")]

@@ -41,7 +41,7 @@ pub async fn of_guard(
     for fault in stored.faults {
         match fault {
             // Many readers have no right to the ledger, and do without it.
-            StorageFault::UnreadableLedger { .. } => {
+            StorageFault::UnreadableLedger { ref error, .. } if error.is_forbidden() => {
                 inventory.notes.push(Note::LedgerFault(fault.to_string()))
             }
             _ => inventory.failures.push(Failure::Source(fault.to_string())),

@@ -65,7 +65,7 @@ fn a_renamed_release_is_found_guards_and_can_be_stopped() {
         assert!(report.contains(UNREGISTERED), "{report}");
         assert!(!report.contains("Enforce is on"), "{report}");
         lab.sh("fieldguard report -o summary")
-            .prints(0, &["not registered"]);
+            .prints(1, &["not registered"]);
         install(&lab, "helm", &values);
         wait_for("the guard to be back", || !probe(&lab).ok);
         assert!(!lab.sh("fieldguard report").body.contains(UNREGISTERED));

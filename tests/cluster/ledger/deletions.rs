@@ -73,6 +73,8 @@ fn the_printed_release_ends_it(lab: &Lab) {
     let release = printed
         .split('`')
         .find(|part| part.starts_with("fieldguard release"));
+    lab.sh(&release.unwrap().replace("--owner eks", "--owner other"))
+        .prints(2, &["not found"]);
     lab.sh(release.unwrap()).prints(0, &["may stay deleted"]);
     lab.sh("fieldguard scan").succeeded();
     guard.wait_for_metric("drift_fields coredns violation", 0.0);

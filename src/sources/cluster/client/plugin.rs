@@ -9,9 +9,11 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use futures::future::OptionFuture;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::json;
+use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 use tokio::time::timeout;
 
@@ -88,17 +90,26 @@ async fn run(program: &str, plugin: &ExecConfig) -> anyhow::Result<Credential> {
     if !is_interactive {
         command.stdin(Stdio::null()).stderr(Stdio::piped());
     }
-    let running = command.spawn()?.wait_with_output();
-    let output = if has_terminal {
-        running.await?
+    let mut child = command.spawn()?;
+    let mut errors = child.stderr.take();
+    let mut complaint = Vec::new();
+    let read_errors =
+        OptionFuture::from(errors.as_mut().map(|pipe| pipe.read_to_end(&mut complaint)));
+    let running = async { tokio::join!(child.wait_with_output(), read_errors).0 };
+    let limit = if has_terminal {
+        Duration::MAX
     } else {
-        let seconds = UNATTENDED_TIMEOUT.as_secs();
-        let finished = timeout(UNATTENDED_TIMEOUT, running).await.ok();
-        finished.with_context(|| {
-            format!("no answer in {seconds} s; it may be waiting for a sign-in")
-        })??
+        UNATTENDED_TIMEOUT
     };
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    let finished = timeout(limit, running).await.ok();
+    // This may hold the address at which to sign in.
+    let complaint = String::from_utf8_lossy(&complaint);
+    let seconds = UNATTENDED_TIMEOUT.as_secs();
+    let output = finished.with_context(|| {
+        format!("no answer in {seconds} s; it may be waiting for a sign-in. {complaint}")
+            .trim()
+            .to_owned()
+    })??;
     ensure!(
         output.status.success(),
         "{} {}",

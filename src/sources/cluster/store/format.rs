@@ -189,7 +189,7 @@ pub fn payload(config_map: &ConfigMap) -> &[u8] {
     payload.map_or(&[], |bytes| &bytes.0)
 }
 
-pub fn damaged_copy_name(name: &str) -> String {
+fn damaged_copy_name(name: &str) -> String {
     format!("{name}-damaged")
 }
 

@@ -7,7 +7,7 @@ mod ledger;
 mod pages;
 
 use axum::http::StatusCode;
-pub use format::{Encoded, LABEL, UnknownFormat, damaged_copy_name};
+pub use format::{Encoded, LABEL, UnknownFormat};
 use format::{Head, Role};
 use futures::Stream;
 pub use index::{Index, LostDocument};

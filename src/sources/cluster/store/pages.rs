@@ -183,6 +183,7 @@ impl Draft {
         let mut draft = Self {
             id: Some(id),
             must_be_written: page.version.is_old,
+            // A ledger of an old format may be bloated, so it is compacted.
             has_shrunk: page.version.is_old,
             ..Self::default()
         };
