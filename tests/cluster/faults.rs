@@ -228,7 +228,7 @@ fn damage_found_at_start_is_rebuilt_from_the_cluster(lab: &Lab) {
 fn a_ledger_of_another_version_is_left_untouched(lab: &Lab) {
     let mut earlier = guard_with_a_stored_ledger(lab);
     assert!(earlier.process.terminate().success());
-    patch_every_head(lab, json!({"data": {"version": "2"}}));
+    patch_every_head(lab, json!({"data": {"version": "4"}}));
     let stored = || lab.sh(&format!("{GET_HEADS} -o yaml")).succeeded().body;
     let before = stored();
 
@@ -238,7 +238,7 @@ fn a_ledger_of_another_version_is_left_untouched(lab: &Lab) {
     lab.kubectl("alice", SET_POD_ENI)
         .denied("owned-field", POD_ENI);
     wait_for("both refusals to write", || {
-        guard.process.log().matches("format version 2").count() == 2
+        guard.process.log().matches("format version 4").count() == 2
     });
     guard.wait_for_metric("ledger_stale", 1.0);
     assert_eq!(stored(), before);

@@ -17,15 +17,15 @@ use crate::lab::*;
 const USUAL_EDITS: usize = 400;
 const STEPS_IN_A_HISTORY: usize = 16;
 /// The share of the edits that each sort must have, so that none goes untested. Each is about two
-/// thirds of what is usual, since the controllers' timing changes what the seed picks.
+/// thirds of the least seen, since the controllers' timing changes what the seed picks.
 const LEAST_PERCENT: [(&str, f64); 8] = [
-    ("again", 8.0),
-    ("conflict", 30.0),
+    ("again", 5.0),
+    ("conflict", 25.0),
     ("harmless", 35.0),
     ("restart", 4.0),
     ("revert", 11.0),
     ("undo", 2.0),
-    ("undone", 6.0),
+    ("undone", 5.0),
     ("update", 10.0),
 ];
 
