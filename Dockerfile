@@ -3,7 +3,7 @@
 FROM --platform=$BUILDPLATFORM rust:1.95-bookworm AS build
 ARG TARGETARCH
 WORKDIR /src
-COPY Cargo.toml Cargo.lock layout.ld ./
+COPY Cargo.toml Cargo.lock ./
 COPY src src
 COPY charts/fieldguard/presets.yaml charts/fieldguard/
 # Cargo wants every target's file to exist, even those that it does not build.
@@ -16,10 +16,9 @@ RUN set -eu; \
       apt-get install -y --no-install-recommends "gcc-$(echo "$arch" | tr _ -)-linux-gnu" "libc6-dev-$TARGETARCH-cross"; \
     fi; \
     rustup target add "$arch-unknown-linux-gnu"; \
-    RUSTFLAGS="-C symbol-mangling-version=v0" \
-      cargo rustc --locked --profile image --bin fieldguard --target "$arch-unknown-linux-gnu" -- \
+    cargo rustc --locked --profile image --bin fieldguard --target "$arch-unknown-linux-gnu" -- \
       -C target-feature=+crt-static -C "linker=$arch-linux-gnu-gcc" \
-      -C link-arg=-Wl,-T,/src/layout.ld,-z,pack-relative-relocs; \
+      -C link-arg=-Wl,-z,pack-relative-relocs; \
     cp "target/$arch-unknown-linux-gnu/image/fieldguard" /fieldguard
 
 FROM scratch

@@ -13,7 +13,7 @@ demo:
 test:
 	tests/install-tools control-plane test
 	cargo test --locked
-	cargo rustc --locked --bin fieldguard -- -C target-feature=+crt-static -C strip=symbols -C link-arg=-Wl,-T,$(CURDIR)/layout.ld
+	cargo rustc --locked --bin fieldguard -- -C target-feature=+crt-static -C strip=symbols
 	cp "$${CARGO_TARGET_DIR:-target}/debug/fieldguard" "$(TOOLS)/fieldguard-static"
 	cargo test --locked --test cluster -- --test-threads=2
 	cargo test --locked --test packages -- --test-threads=1
@@ -38,16 +38,16 @@ screenshot:
 	cargo build --locked --bin fieldguard --example screenshot
 	cargo run --locked --quiet --example screenshot
 
-# Measures the binary as the image has it: static, and with the image's profile and layout. It needs glibc 2.36.
-# make bench ONLY="cost api" runs some parts: size, cost, api, registration, scaling, ledger, churn, scale, abuse, soak.
+# Measures the binary as the image has it: static, and with the image's profile. It needs glibc 2.36.
+# make bench ONLY="cost api" runs some parts: size, cost, api, registration, scaling, ledger, churn, scale, abuse, soak, inputs.
 bench:
 	tests/install-tools control-plane bench
-	RUSTFLAGS="-C target-feature=+crt-static -C symbol-mangling-version=v0 -C link-arg=-Wl,-T,$(CURDIR)/layout.ld,-z,pack-relative-relocs" \
+	RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs" \
 		cargo bench --locked --profile image --target host-tuple --bench guard -- $(ONLY)
 
 fuzz:
 	tests/fuzz/run $(FUZZ_SECONDS)
 
 install:
-	cargo install --locked --profile command --path . --root $(PREFIX)
+	cargo install --locked --path . --root $(PREFIX)
 	ln -sf fieldguard $(PREFIX)/bin/kubectl-fieldguard

@@ -27,12 +27,5 @@ use std::process::ExitCode;
 /// Runs the command line on this process's arguments: 0 if clean, 1 on violations, 2 if it could
 /// not run.
 pub fn run() -> ExitCode {
-    cli::run(daemon::Guard::answer)
-}
-
-/// The benchmark's floor: the same, but `serve` answers without reading the review. Not a stable
-/// interface.
-#[doc(hidden)]
-pub fn run_as_floor() -> ExitCode {
-    cli::run(daemon::floor::answer)
+    cli::run()
 }

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::lab::*;
 use crate::load::{Connection, Times, TlsStream, Verdict, request};
+use crate::memory::Sampler;
 use crate::table::{print_head, print_row};
 
 const DURATION: Duration = Duration::from_secs(8);
@@ -95,6 +96,7 @@ fn start_capped_guard(folder: &Path) -> Guard {
 }
 
 fn measure(crowd: &Crowd, mut guard: Guard, authority: &str) {
+    let memory = Sampler::start(&guard.process);
     let mut idlers = Idlers::connect(crowd.idlers, &guard.address, authority);
     let deadline = Instant::now() + DURATION;
     let connect = || Connection::open(&guard.address, authority);
@@ -118,7 +120,7 @@ fn measure(crowd: &Crowd, mut guard: Guard, authority: &str) {
         format!("all {}", times.count()),
         format!("{:.1} ms", times.p50_ms()),
         format!("{:.1} ms", times.p99_ms()),
-        format!("{:.0} MiB", guard.process.memory("VmHWM")),
+        memory.peak().to_string(),
     ]);
 }
 

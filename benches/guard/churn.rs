@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::lab::*;
-use crate::population;
 use crate::table::{print_head, print_row};
+use crate::{population, targets};
 
 const LASTING_OBJECTS: usize = 1000;
 const OBJECTS_IN_PREVIEW: usize = 50;
@@ -13,7 +13,7 @@ const PREVIEWS_AT_ONCE: usize = 4;
 const STAGES: usize = 5;
 const PREVIEWS_PER_STAGE: usize = 50;
 /// The most that a later stage may have, against the first.
-const MOST_GROWTH: f64 = 1.1;
+const MOST_GROWTH_PERCENT: f64 = 10.0;
 
 const POLICY: &str = "{mode: enforce, namespaces: ['*'], owners: [{preset: argocd}]}";
 
@@ -73,11 +73,17 @@ pub fn run() {
             stages.push(figures);
         }
     }
-    for later in &stages[1..] {
-        let is_flat = later
-            .iter()
-            .zip(stages[0])
-            .all(|(later, first)| *later <= first * MOST_GROWTH);
-        assert!(is_flat, "{later:?} has grown from {:?}", stages[0]);
+    println!();
+    for (column, what) in ["ConfigMaps", "stored", "guard's data"]
+        .into_iter()
+        .enumerate()
+    {
+        let most = stages.iter().map(|stage| stage[column]).fold(0.0, f64::max);
+        targets::at_most(
+            what,
+            (most / stages[0][column] - 1.0) * 100.0,
+            MOST_GROWTH_PERCENT,
+            "% of growth",
+        );
     }
 }

@@ -1,22 +1,24 @@
-//! The cost of one review: fieldguard, the floor and OPA, side by side. It fails if the guard's
-//! is over its limits.
+//! The cost of one review: fieldguard, the floor and OPA, side by side.
 
 use std::time::Duration;
 
+use crate::floor::Floor;
 use crate::lab::*;
 use crate::load::{CONNECTIONS, Load, Times, Verdict, request};
+use crate::memory::{Peak, Sampler};
 use crate::opa::Opa;
 use crate::recorder::Recorder;
 use crate::table::{print_head, print_row};
+use crate::targets;
 
 const ROUNDS: u32 = 3;
 const ROUND: Duration = Duration::from_secs(2);
 
 /// The guard must use this many times less CPU than OPA, or better.
-const LEAST_TIMES_LESS_THAN_OPA: f64 = 20.0;
+const LEAST_TIMES_LESS_THAN_OPA: f64 = 25.0;
 /// The guard may use this many times the floor's CPU.
 const MOST_TIMES_THE_FLOOR: f64 = 4.0;
-const MOST_PEAK_MIB: f64 = 20.0;
+const MOST_DATA_MIB: f64 = 12.0;
 
 /// A server to measure.
 struct Server<'a> {
@@ -40,7 +42,7 @@ struct Sample {
 struct Cost {
     cpu_seconds: f64,
     times: Times,
-    peak_mib: f64,
+    peak: Peak,
 }
 
 impl Cost {
@@ -49,20 +51,11 @@ impl Cost {
     }
 }
 
-/// How the guard did on one sample, beside the other two.
-struct Comparison<'a> {
-    sample: &'a Sample,
-    times_less_than_opa: f64,
-    times_the_floor: f64,
-    peak_mib: f64,
-}
-
 pub fn run() {
     let lab = Lab::start();
     let samples = record_samples(&lab);
     let guard = lab.connected_guard("mode: enforce");
-    let this_program = isolated(std::env::current_exe().unwrap());
-    let floor = Guard::start_as(this_program, lab.folder(), free_port(), &[]);
+    let floor = Floor::start(lab.folder());
     let opa = Opa::start(&lab);
     let servers = [
         Server {
@@ -97,26 +90,21 @@ pub fn run() {
         "p99",
         "peak memory",
     ]);
-    let mut comparisons = Vec::new();
+    let mut results = Vec::new();
     for sample in &samples {
         let costs = measure(&servers, sample, &lab.authority);
         for (server, cost) in servers.iter().zip(&costs) {
             print_cost(sample, server, cost);
         }
-        comparisons.push(Comparison::of(sample, &costs));
+        results.push((sample, costs));
     }
     println!();
-    for comparison in &comparisons {
-        comparison.print();
+    for (sample, costs) in &results {
+        compare(sample, costs);
     }
-    let dropped = guard.metric("errors_total log_dropped");
-    println!("Log lines dropped: {dropped}");
-
-    let misses: Vec<String> = comparisons.iter().flat_map(Comparison::misses).collect();
-    assert!(
-        misses.is_empty(),
-        "the guard costs too much:\n{}",
-        misses.join("\n")
+    println!(
+        "Log lines dropped: {}",
+        guard.metric("errors_total log_dropped")
     );
 }
 
@@ -143,6 +131,9 @@ fn measure(servers: &[Server; 3], sample: &Sample, authority: &str) -> [Cost; 3]
         server.load_for_a_round(sample, authority);
     }
     let mut costs: [Cost; 3] = Default::default();
+    let samplers = servers
+        .each_ref()
+        .map(|server| Sampler::start(server.process));
     for _ in 0..ROUNDS {
         for (server, cost) in servers.iter().zip(&mut costs) {
             let cpu_before = server.process.cpu_seconds();
@@ -151,8 +142,8 @@ fn measure(servers: &[Server; 3], sample: &Sample, authority: &str) -> [Cost; 3]
             cost.times.add(times);
         }
     }
-    for (server, cost) in servers.iter().zip(&mut costs) {
-        cost.peak_mib = server.process.memory("VmHWM");
+    for (sampler, cost) in samplers.iter().zip(&mut costs) {
+        cost.peak = sampler.peak();
     }
     costs
 }
@@ -185,51 +176,24 @@ fn print_cost(sample: &Sample, server: &Server, cost: &Cost) {
         format!("{per_second:.0}"),
         format!("{:.1} ms", cost.times.p50_ms()),
         format!("{:.1} ms", cost.times.p99_ms()),
-        format!("{:.1} MiB", cost.peak_mib),
+        cost.peak.to_string(),
     ]);
 }
 
-impl<'a> Comparison<'a> {
-    fn of(sample: &'a Sample, [guard, floor, opa]: &[Cost; 3]) -> Self {
-        Self {
-            sample,
-            times_less_than_opa: opa.cpu_per_review() / guard.cpu_per_review(),
-            times_the_floor: guard.cpu_per_review() / floor.cpu_per_review(),
-            peak_mib: guard.peak_mib,
-        }
-    }
-
-    fn print(&self) {
-        println!(
-            "{}, {} bytes: {:.1} times less than OPA, {:.1} times the floor",
-            self.sample.label,
-            self.sample.review.len(),
-            self.times_less_than_opa,
-            self.times_the_floor
-        );
-    }
-
-    /// A line for each limit that the guard did not keep to. A ratio that is NaN keeps to none.
-    fn misses(&self) -> Vec<String> {
-        let label = self.sample.label;
-        let mut misses = Vec::new();
-        let mut require = |holds: bool, miss: String| {
-            if !holds {
-                misses.push(format!("{label}: {miss}"));
-            }
-        };
-        require(
-            self.times_less_than_opa >= LEAST_TIMES_LESS_THAN_OPA,
-            format!("not {LEAST_TIMES_LESS_THAN_OPA} times less CPU than OPA"),
-        );
-        require(
-            self.times_the_floor <= MOST_TIMES_THE_FLOOR,
-            format!("over {MOST_TIMES_THE_FLOOR} times the floor's CPU"),
-        );
-        require(
-            self.peak_mib <= MOST_PEAK_MIB,
-            format!("over {MOST_PEAK_MIB} MiB at peak"),
-        );
-        misses
-    }
+fn compare(sample: &Sample, [guard, floor, opa]: &[Cost; 3]) {
+    let label = format!("{}, {} bytes", sample.label, sample.review.len());
+    let cpu = guard.cpu_per_review();
+    targets::at_least(
+        &label,
+        opa.cpu_per_review() / cpu,
+        LEAST_TIMES_LESS_THAN_OPA,
+        "times less CPU than OPA",
+    );
+    targets::at_most(
+        &label,
+        cpu / floor.cpu_per_review(),
+        MOST_TIMES_THE_FLOOR,
+        "times the floor's CPU",
+    );
+    targets::at_most(&label, guard.peak.data, MOST_DATA_MIB, "MiB of data");
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::lab::*;
+use crate::memory::Sampler;
 
 const UNRELATED: usize = 5000;
 const WRITERS: usize = 4;
@@ -21,10 +22,12 @@ pub fn run() {
     print_peak(listing, "listed them at start");
 }
 
-fn start_guard(lab: &Lab) -> Guard {
+fn start_guard(lab: &Lab) -> (Guard, Sampler) {
     let kubeconfig = lab.kubeconfig();
     let arguments = ["--kubeconfig", &kubeconfig, "--namespace", "fieldguard"];
-    Guard::start(lab.folder(), free_port(), &arguments)
+    let guard = Guard::start(lab.folder(), free_port(), &arguments);
+    let memory = Sampler::start(&guard.process);
+    (guard, memory)
 }
 
 fn create_share_of(lab: &Lab, writer: usize) {
@@ -36,9 +39,9 @@ fn create_share_of(lab: &Lab, writer: usize) {
     }
 }
 
-fn print_peak(guard: Guard, how: &str) {
+fn print_peak((guard, memory): (Guard, Sampler), how: &str) {
     guard.wait_for_metric("ledger_stale", 0.0);
     guard.wait_for_metric("ledger_objects", addons().len() as f64);
-    let peak = guard.process.memory("VmHWM");
-    println!("{UNRELATED} ConfigMaps of 10 KB, a guard that {how}: peak {peak:.1} MiB");
+    let peak = memory.peak();
+    println!("{UNRELATED} ConfigMaps of 10 KB, a guard that {how}: peak {peak}");
 }

@@ -7,8 +7,11 @@ mod abuse;
 mod api;
 mod churn;
 mod cost;
+mod floor;
+mod inputs;
 mod ledger;
 mod load;
+mod memory;
 mod opa;
 mod population;
 mod recorder;
@@ -18,11 +21,11 @@ mod scaling;
 mod size;
 mod soak;
 mod table;
-mod unpack;
+mod targets;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 11] = [
     ("size", size::run),
     ("cost", cost::run),
     ("api", api::run),
@@ -33,6 +36,7 @@ const PARTS: [(&str, fn()); 10] = [
     ("scale", scale::run),
     ("abuse", abuse::run),
     ("soak", soak::run),
+    ("inputs", inputs::run),
 ];
 
 fn main() -> ExitCode {
@@ -40,16 +44,23 @@ fn main() -> ExitCode {
         .skip(1)
         .filter(|argument| argument != "--bench")
         .collect();
-    // The floor is this same program, started again as a server.
-    if wanted.first().is_some_and(|first| first == "serve") {
-        return fieldguard::run_as_floor();
+    if let [command, address] = wanted.as_slice()
+        && command == floor::COMMAND
+    {
+        floor::serve(address).unwrap();
     }
-    unpack::rewrite_binary();
     for (name, run) in PARTS {
         if wanted.is_empty() || wanted.iter().any(|part| part == name) {
             println!("\n## {name}\n");
-            run();
+            if std::panic::catch_unwind(run).is_err() {
+                targets::report(format!("the part `{name}` did not finish"), false);
+            }
         }
     }
-    ExitCode::SUCCESS
+    let missed = targets::missed();
+    if missed.is_empty() {
+        return ExitCode::SUCCESS;
+    }
+    println!("\n## Missed\n\n- {}", missed.join("\n- "));
+    ExitCode::FAILURE
 }

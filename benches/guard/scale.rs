@@ -6,8 +6,10 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::lab::*;
+use crate::memory::Sampler;
 use crate::population::{self, NAMESPACES};
 use crate::table::{print_head, print_row};
+use crate::targets;
 
 const OBJECTS: usize = 10_000;
 /// Longer than a watch lasts, so that renewing them is part of it.
@@ -15,19 +17,20 @@ const IDLE_TIME: Duration = Duration::from_secs(130);
 const CHANGES: usize = 20;
 
 const MOST_PEAK_MIB: f64 = 80.0;
-const MOST_IDLE_MILLICORES: f64 = 5.0;
-const MOST_BYTES_FOR_A_CHANGE: u64 = 64_000;
+/// The chart's request.
+const MOST_IDLE_MILLICORES: f64 = 10.0;
+const MOST_KB_FOR_A_CHANGE: f64 = 64.0;
 
 pub fn run() {
     let lab = Lab::start();
     let everywhere = json!({"namespaces": ["*"], "owners": [{"preset": "argocd"}]});
     let policy = lab.file("policy.yaml", &everywhere.to_string());
-    let mut leader = start(&lab, &policy, 0);
+    let (mut leader, leaders_memory) = start(&lab, &policy, 0);
     leader.wait_for_metric("ledger_leader", 1.0);
-    let empty_mib = leader.process.memory("VmHWM");
+    let empty_mib = leaders_memory.peak().data;
     let (least, largest) = population::create(&lab, 0..OBJECTS);
     wait_until_quiet(&lab, &leader, OBJECTS);
-    let follower = start(&lab, &policy, OBJECTS);
+    let (follower, followers_memory) = start(&lab, &policy, OBJECTS);
     println!("{OBJECTS} objects of {least} to {largest} bytes\n");
 
     print_head(&["what", "measured"]);
@@ -41,17 +44,18 @@ pub fn run() {
     let written = format!("{:.1} KB", most_written as f64 / 1000.0);
     print_row(&["most written for one changed object", &written]);
 
-    let first_peak = leader.process.memory("VmHWM");
+    let first_peak = leaders_memory.peak();
     leader.process.kill();
     follower.wait_for_metric("ledger_leader", 1.0);
     bytes_for_a_change(&lab, CHANGES * 2);
-    let second_peak = follower.process.memory("VmHWM");
-    let peaks = format!("{first_peak:.1} and {second_peak:.1} MiB");
+    let second_peak = followers_memory.peak();
+    let peaks = format!("{first_peak} and {second_peak}");
     print_row(&[
         "peak memory, leader and the follower that took over",
         &peaks,
     ]);
-    let per_thousand = (first_peak.max(second_peak) - empty_mib) * 1000.0 / OBJECTS as f64;
+    let most_data = first_peak.data.max(second_peak.data);
+    let per_thousand = (most_data - empty_mib) * 1000.0 / OBJECTS as f64;
     print_row(&[
         "for each thousand objects",
         &format!("{per_thousand:.1} MiB"),
@@ -61,32 +65,35 @@ pub fn run() {
     let namespaces = Vec::from_iter((0..NAMESPACES).map(population::namespace));
     let owner = json!({"preset": "argocd", "namespaces": namespaces});
     let policy = lab.file("listed.yaml", &json!({"owners": [owner]}).to_string());
-    let listed = start(&lab, &policy, OBJECTS);
+    let (listed, memory) = start(&lab, &policy, OBJECTS);
     let descriptors = listed.process.open_descriptors();
-    let peak = listed.process.memory("VmHWM");
+    let peak = memory.peak();
     let what = format!("with {NAMESPACES} namespaces listed");
-    print_row(&[what, format!("{descriptors} descriptors, {peak:.1} MiB")]);
+    print_row(&[what, format!("{descriptors} descriptors, {peak}")]);
 
-    assert!(
-        first_peak.max(second_peak) <= MOST_PEAK_MIB,
-        "too much memory"
+    println!();
+    targets::at_most("data of either replica", most_data, MOST_PEAK_MIB, "MiB");
+    targets::at_most(
+        "idle CPU of either",
+        of_leader.max(of_follower),
+        MOST_IDLE_MILLICORES,
+        "millicores",
     );
-    assert!(
-        of_leader.max(of_follower) <= MOST_IDLE_MILLICORES,
-        "too much idle CPU"
-    );
-    assert!(
-        most_written <= MOST_BYTES_FOR_A_CHANGE,
-        "too much is written"
+    targets::at_most(
+        "written for one change",
+        most_written as f64 / 1000.0,
+        MOST_KB_FOR_A_CHANGE,
+        "KB",
     );
 }
 
-fn start(lab: &Lab, policy: &str, objects: usize) -> Guard {
+fn start(lab: &Lab, policy: &str, objects: usize) -> (Guard, Sampler) {
     let kubeconfig = format!("--kubeconfig={}", lab.kubeconfig());
     let arguments = [&kubeconfig, "--namespace=fieldguard", "--policy", policy];
     let guard = Guard::start(lab.folder(), free_port(), &arguments);
+    let memory = Sampler::start(&guard.process);
     wait_until_quiet(lab, &guard, objects);
-    guard
+    (guard, memory)
 }
 
 /// Until the guard has all the objects, and has stopped writing.

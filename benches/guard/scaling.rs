@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::lab::*;
 use crate::load::{Load, Verdict, request};
+use crate::memory::{Peak, Sampler};
 use crate::table::{print_head, print_row};
 
 /// One way for a review to grow.
@@ -87,7 +88,7 @@ fn mappings(count: usize) -> Value {
 /// What a fresh guard needs for one review, sent over and over.
 struct Need {
     median_ms: f64,
-    peak_mib: f64,
+    peak: Peak,
 }
 
 impl Need {
@@ -101,10 +102,11 @@ impl Need {
             connections: 1,
             duration: Duration::from_secs(2),
         };
+        let memory = Sampler::start(&guard.process);
         let times = load.run();
         Self {
             median_ms: times.p50_ms(),
-            peak_mib: guard.process.memory("VmHWM"),
+            peak: memory.peak(),
         }
     }
 }
@@ -112,7 +114,7 @@ impl Need {
 pub fn run() {
     let folder = tempfile::tempdir().unwrap();
     let authority = make_certificates(folder.path(), Signer::SeparateCa);
-    print_head(&["input", "median time", "ratio", "peak memory", "ratio"]);
+    print_head(&["input", "median time", "ratio", "peak memory"]);
     for direction in DIRECTIONS {
         let need_at = |count| {
             let review = (direction.review_with)(count);
@@ -125,8 +127,7 @@ pub fn run() {
             format!("{count} to {} {}", count * 10, direction.name),
             format!("{:.2} to {:.2} ms", small.median_ms, large.median_ms),
             format!("{:.1}", large.median_ms / small.median_ms),
-            format!("{:.1} to {:.1} MiB", small.peak_mib, large.peak_mib),
-            format!("{:.1}", large.peak_mib / small.peak_mib),
+            format!("{} to {}", small.peak, large.peak),
         ]);
     }
 }

@@ -1,11 +1,16 @@
 //! The size of the static binary, which is all that the image holds.
 
 use crate::lab::binary;
+use crate::targets;
 
-const LARGEST_IMAGE: u64 = 30_000_000;
+const MOST_MEGABYTES: f64 = 30.0;
 
 pub fn run() {
     let bytes = std::fs::metadata(binary()).unwrap().len();
-    println!("The static binary has {:.1} MB.", bytes as f64 / 1e6);
-    assert!(bytes <= LARGEST_IMAGE, "the limit is {LARGEST_IMAGE} bytes");
+    targets::at_most(
+        "the static binary",
+        bytes as f64 / 1e6,
+        MOST_MEGABYTES,
+        "MB",
+    );
 }

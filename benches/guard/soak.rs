@@ -93,7 +93,7 @@ pub fn run() {
             cases[number / CONNECTIONS % cases.len()].send(&mut connection, number);
         }
     };
-    print_head(&["reviews", "resident memory", "metric series"]);
+    print_head(&["reviews", "data", "resident", "metric series"]);
     for stage in 0..STAGES {
         std::thread::scope(|scope| {
             for client in 0..CONNECTIONS {
@@ -104,6 +104,7 @@ pub fn run() {
         let series = metrics.lines().filter(|line| !line.starts_with('#'));
         print_row(&[
             format!("{}", (stage + 1) * REVIEWS_PER_STAGE),
+            format!("{:.1} MiB", guard.process.memory("RssAnon")),
             format!("{:.1} MiB", guard.process.memory("VmRSS")),
             format!("{}", series.count()),
         ]);

@@ -20,7 +20,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::daemon::Answerer;
 use crate::policy::Policy;
 use crate::render::Output;
 
@@ -94,13 +93,12 @@ impl Exit {
     }
 }
 
-/// `serve` answers each review with `answerer`.
-pub fn run(answerer: Answerer) -> ExitCode {
+pub fn run() -> ExitCode {
     let matches = Cli::command().bin_name(name_as_called()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // A parser's panic on bad input is caught and put into words. `serve` sets a hook that logs.
     std::panic::set_hook(Box::new(|_| {}));
-    let outcome = catch_unwind(AssertUnwindSafe(|| run_command(cli.command, answerer)));
+    let outcome = catch_unwind(AssertUnwindSafe(|| run_command(cli.command)));
     let exit = outcome
         .unwrap_or_else(internal_error)
         .unwrap_or_else(|error| {
@@ -128,9 +126,9 @@ fn name_as_called() -> &'static str {
     }
 }
 
-fn run_command(command: Command, answerer: Answerer) -> anyhow::Result<Exit> {
+fn run_command(command: Command) -> anyhow::Result<Exit> {
     match command {
-        Command::Serve(args) => serve::run(args, answerer),
+        Command::Serve(args) => serve::run(args),
         Command::Check(args) => block_on(check::run(args)),
         Command::Scan(args) => block_on(scan::run(args)),
         Command::Fix(args) => block_on(fix::run(args)),

@@ -10,7 +10,7 @@ use super::Exit;
 use super::flags::PolicyFlags;
 use crate::addons::Catalogue;
 use crate::daemon::replica::{self, AuthoritySettings};
-use crate::daemon::{self, Answerer, CertificateFiles};
+use crate::daemon::{self, CertificateFiles};
 use crate::policy::Duration;
 use crate::sources::cluster::client;
 
@@ -109,7 +109,7 @@ pub struct Args {
     shutdown_delay: Duration,
 }
 
-pub fn run(args: Args, answerer: Answerer) -> anyhow::Result<Exit> {
+pub fn run(args: Args) -> anyhow::Result<Exit> {
     args.check()?;
     let replica = args.joins_a_cluster().then(|| args.replica_settings());
     let certificate_files = args.tls_cert.zip(args.tls_key);
@@ -123,7 +123,6 @@ pub fn run(args: Args, answerer: Answerer) -> anyhow::Result<Exit> {
         replica,
         eks_cluster: args.cluster.filter(|_| args.aws),
         shutdown_delay: args.shutdown_delay.to_std(),
-        answerer,
     })?;
     Ok(Exit::Clean)
 }

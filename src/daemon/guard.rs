@@ -23,9 +23,6 @@ use crate::policy::Policy;
 use crate::render::answer::Answer;
 use crate::sources::review::{NotAReview, Review};
 
-/// Turns a request's body, and the time that its last byte arrived, into the response's.
-pub type Answerer = fn(&Guard, &[u8], Instant) -> Result<String, NotAReview>;
-
 /// What every review, and every probe, has at hand.
 pub struct Guard {
     pub(super) policy: Arc<ArcSwap<Policy>>,
@@ -41,7 +38,7 @@ pub struct Guard {
 }
 
 impl Guard {
-    /// The [`Answerer`] of the real guard. It never waits for the network.
+    /// Turns a request's body into the response's. It never waits for the network.
     pub fn answer(&self, body: &[u8], arrived: Instant) -> Result<String, NotAReview> {
         let text = std::str::from_utf8(body).map_err(|_| NotAReview::Encoding)?;
         let document = Document::parse(text)?;

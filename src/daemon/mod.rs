@@ -3,7 +3,6 @@
 
 mod aws;
 mod files;
-pub mod floor;
 mod guard;
 mod http;
 mod log;
@@ -26,7 +25,7 @@ use tracing::info;
 
 use self::aws::AwsAccess;
 pub use self::files::CertificateFiles;
-pub use self::guard::{Answerer, Guard};
+use self::guard::Guard;
 use self::http::{listen, routes};
 use self::metrics::Metrics;
 use self::replica::Replica;
@@ -55,7 +54,6 @@ pub struct Settings {
     pub eks_cluster: Option<String>,
     /// How long to go on accepting connections after the signal to stop.
     pub shutdown_delay: Duration,
-    pub answerer: Answerer,
 }
 
 /// Serves until SIGTERM or SIGINT.
@@ -125,7 +123,7 @@ async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> 
     let answering = tokio::spawn(listen::accept(
         webhook_port,
         Some(listen::tls(serving)?),
-        routes::webhook(guard.clone(), settings.answerer),
+        routes::webhook(guard.clone()),
         metrics.clone(),
         stop_accepting.clone(),
     ));

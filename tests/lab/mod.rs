@@ -36,8 +36,8 @@ pub use http::{agent, fetch, provider, send, tls_config, tls_stream};
 pub use outcome::Outcome;
 pub use plans::*;
 pub use process::{
-    Process, binary, free_address, free_port, isolated, repository, run, tool, wait_for,
-    wait_within,
+    Process, binary, free_address, free_port, isolated, memory_mib, repository, run, tool,
+    wait_for, wait_within,
 };
 pub use registration::REGISTRATIONS;
 pub use reviews::Reviews;

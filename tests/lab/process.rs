@@ -178,13 +178,17 @@ impl Process {
         ticks.sum::<f64>() / 100.0
     }
 
-    /// A line of /proc/PID/status, such as VmHWM, in MiB.
     pub fn memory(&self, field: &str) -> f64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let line = status.lines().find(|line| line.starts_with(field)).unwrap();
-        let kibibytes: f64 = line.split_whitespace().nth(1).unwrap().parse().unwrap();
-        kibibytes / 1024.0
+        memory_mib(self.child.id(), field).unwrap()
     }
+}
+
+/// A line of /proc/PID/status, such as VmHWM. None once the process has ended.
+pub fn memory_mib(id: u32, field: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let line = status.lines().find(|line| line.starts_with(field))?;
+    let kibibytes: f64 = line.split_whitespace().nth(1)?.parse().ok()?;
+    Some(kibibytes / 1024.0)
 }
 
 impl Drop for Process {

@@ -13,21 +13,19 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 
 use super::body::{InFlight, ORDINARY_BYTES};
+use crate::daemon::guard::Guard;
 use crate::daemon::metrics::Fault;
-use crate::daemon::{Answerer, Guard};
 
 /// What `/validate` works with.
 #[derive(Clone)]
 struct Webhook {
     guard: Arc<Guard>,
-    answerer: Answerer,
     in_flight: InFlight,
 }
 
-pub fn webhook(guard: Arc<Guard>, answerer: Answerer) -> Router {
+pub fn webhook(guard: Arc<Guard>) -> Router {
     let webhook = Webhook {
         guard,
-        answerer,
         in_flight: InFlight::default(),
     };
     Router::new()
@@ -41,13 +39,12 @@ async fn validate(State(webhook): State<Webhook>, body: Body) -> Response {
         Err(refusal) => return webhook.refuse(refusal.status(), refusal.fault(), refusal),
     };
     let arrived = Instant::now();
-    let answerer = webhook.answerer;
     let answer = if body.bytes.len() <= ORDINARY_BYTES {
-        answerer(&webhook.guard, &body.bytes, arrived)
+        webhook.guard.answer(&body.bytes, arrived)
     } else {
         // A large review would hold up the ordinary ones on its worker.
         let guard = webhook.guard.clone();
-        match tokio::task::spawn_blocking(move || answerer(&guard, &body.bytes, arrived)).await {
+        match tokio::task::spawn_blocking(move || guard.answer(&body.bytes, arrived)).await {
             Ok(answer) => answer,
             Err(panic) => {
                 return webhook.refuse(StatusCode::INTERNAL_SERVER_ERROR, Fault::Unjudged, panic);
