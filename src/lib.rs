@@ -6,21 +6,19 @@
 mod addons;
 mod aws_auth;
 mod cli;
+mod commands;
 mod daemon;
+mod eks;
 mod engine;
+mod k8s;
 mod ledger;
-mod model;
 mod policy;
 mod render;
 mod sources;
-
-#[cfg(test)]
-mod consistency;
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
-pub mod fuzzing;
-#[cfg(test)]
-mod stories;
+pub mod tests;
+mod text;
 
 use std::process::ExitCode;
 

@@ -6,10 +6,10 @@ use super::offers::{EditedField, Offers, offer_whole, to_value};
 use super::parts::Baseline;
 use super::settings::{Setting, Settings};
 use super::value_type::NamedType;
-use crate::model::defaults::is_default;
-use crate::model::fieldpath::{Cursor, Element, Path};
-use crate::model::glob::glob;
-use crate::model::json::Json;
+use crate::k8s::defaults::is_default;
+use crate::k8s::fieldpath::{Cursor, Element, Path};
+use crate::text::glob::glob;
+use crate::text::json::Json;
 
 /// The labels and annotations that charts and tools write for themselves.
 const BOOKKEEPING: [&str; 17] = [

@@ -6,9 +6,9 @@ use super::file;
 use super::related::Related;
 use super::schema::Schema;
 use super::settings::{ConfigurationKey, Settings};
-use crate::model::fieldpath::Path;
-use crate::model::object::{Object, ObjectRef};
-use crate::model::printable::brief;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::object::{Object, ObjectRef};
+use crate::text::printable::brief;
 
 /// The name under which findings on aws-auth are grouped, as if it were an add-on.
 pub const AWS_AUTH: &str = "aws-auth";

@@ -11,7 +11,7 @@ use super::chart::{Packed, Treatment};
 use super::parts::Part;
 use super::settings::{ConfigurationKey, Setting};
 use super::value_type::{NamedType, ValueType};
-use crate::model::fieldpath::Path;
+use crate::k8s::fieldpath::Path;
 
 const CPU_AND_MEMORY: &[&str] = &["cpu", "memory"];
 const WITH_STORAGE: &[&str] = &["cpu", "memory", "ephemeral-storage"];

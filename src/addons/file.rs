@@ -10,9 +10,9 @@ use super::catalogue::Addon;
 use super::entry::{SettingEntry, keys_of, parse_path};
 use super::related::Related;
 use super::settings::Settings;
-use crate::model::fieldpath::Path;
-use crate::model::kinds::Kind;
-use crate::model::object::ObjectRef;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::ObjectRef;
 
 /// One add-on as the file has it.
 #[derive(Deserialize)]

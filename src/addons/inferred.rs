@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::catalogue::Addon;
 use super::file;
 use super::schema::Schema;
-use crate::model::object::StoredObject;
+use crate::k8s::object::StoredObject;
 
 /// The key that charts usually have for a field.
 struct Convention {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::catalogue::Catalogue;
 use super::inferred;
 use super::schema::Schema;
-use crate::model::object::{ObjectRef, StoredObject};
+use crate::k8s::object::{ObjectRef, StoredObject};
 
 /// An add-on of one cluster, as AWS or the user tells of it.
 pub struct Installed<'a> {

@@ -7,8 +7,8 @@ use super::parts::Baseline;
 use super::settings::{ConfigurationKey, Setting, Settings, child_towards};
 use super::value_type::{NamedType, ValueType};
 use super::values::Offer;
-use crate::model::fieldpath::{Cursor, Path};
-use crate::model::json::Json;
+use crate::k8s::fieldpath::{Cursor, Path};
+use crate::text::json::Json;
 
 /// Nothing larger is offered.
 const LARGEST_VALUE: usize = 1024 * 1024;

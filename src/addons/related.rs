@@ -1,9 +1,9 @@
 //! The keys that bear on a field, though no value of theirs can be derived from an edit of it.
 
 use super::settings::ConfigurationKey;
-use crate::model::fieldpath::Path;
-use crate::model::glob::glob;
-use crate::model::object::ObjectRef;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::object::ObjectRef;
+use crate::text::glob::glob;
 
 /// At the end of a pattern, it leaves out the fields inside the one that is matched.
 const THIS_FIELD_ALONE: char = '$';

@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::chart::{Packed, Treatment};
 use super::parts::{Part, PartedField};
 use super::value_type::{NamedType, ValueType};
-use crate::model::fieldpath::{Element, NotationError, Path, Set};
-use crate::model::json::{Document, SyntaxError};
-use crate::model::object::ObjectRef;
+use crate::k8s::fieldpath::{Element, NotationError, Path, Set};
+use crate::k8s::object::ObjectRef;
+use crate::text::json::{Document, SyntaxError};
 
 /// A place in an add-on's `configurationValues`. It prints with dots, as `env.WARM_IP_TARGET`.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::settings::ConfigurationKey;
-use crate::model::secret;
+use crate::k8s::secret;
 
 /// A key, and the value that would keep an edit.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::glob::{any_glob, glob};
-use crate::model::object::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Claim};
+use crate::k8s::object::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Claim};
 use crate::policy::AwsAuthPolicy;
+use crate::text::glob::{any_glob, glob};
 
 /// The manager of a plain `kubectl apply`, and so of CDK.
 pub const CLIENT_SIDE_APPLY: &str = "kubectl-client-side-apply";

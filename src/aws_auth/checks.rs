@@ -11,10 +11,10 @@ use super::names::{could_name_a_node, has_unknown_template, looks_pasted};
 use super::placeholder;
 use super::problem::{Fault, Oddity, Problem, Winner};
 use super::reading::{Access, Reading};
-use crate::model::glob::glob;
-use crate::model::printable::shorten;
-use crate::model::spelling::nearest_within;
 use crate::policy::{AuthKey, EXEMPT_PREFIX, EXEMPT_USERS, is_exempt_by_default};
+use crate::text::glob::glob;
+use crate::text::printable::shorten;
+use crate::text::spelling::nearest_within;
 
 /// Thousands of entries may be shadowed by one, so each problem keeps only this much of its groups.
 /// That is more than any message shows.

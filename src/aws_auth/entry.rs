@@ -8,10 +8,10 @@ use libyaml_safer::ScalarStyle;
 use super::arn;
 use super::mapping::Mapping;
 use super::problem::{DropCause, EntryPart, Fault, Problem};
-use crate::model::spelling::nearest_within;
-use crate::model::yaml::Node;
-use crate::model::yaml::go::{self, Field, Fields, Kind, fingerprint, fold, kind_of};
 use crate::policy::AuthKey;
+use crate::text::spelling::nearest_within;
+use crate::text::yaml::Node;
+use crate::text::yaml::go::{self, Field, Fields, Kind, fingerprint, fold, kind_of};
 
 const LONGEST_PERMISSION_SET_NAME: usize = 32;
 

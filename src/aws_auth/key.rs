@@ -5,9 +5,9 @@ use std::rc::Rc;
 use super::entry;
 use super::mapping::Mapping;
 use super::problem::{DropCause, Fault, LossCause, Problem};
-use crate::model::yaml::go::{self, Kind};
-use crate::model::yaml::{self, Node, Position, Size};
 use crate::policy::AuthKey;
+use crate::text::yaml::go::{self, Kind};
+use crate::text::yaml::{self, Node, Position, Size};
 
 /// Twice what a ConfigMap can hold.
 const MAX_BYTES: usize = 2 << 20;

@@ -9,7 +9,7 @@ use super::names::is_garbled;
 use super::problem::{Fault, Problem};
 use super::reading::Reading;
 use super::setup::AccessSetup;
-use crate::model::spelling::nearest_within;
+use crate::text::spelling::nearest_within;
 
 /// A group that is all but spelt as one of these is a typo.
 const BUILT_IN_GROUPS: [&str; 5] = [

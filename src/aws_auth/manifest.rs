@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 
 use super::is_look_alike;
 use super::problem::{Fault, ManifestFault, Problem};
-use crate::model::object::{ObjectRef, StoredObject};
-use crate::model::yaml::go::{self, Fields, Kind};
-use crate::model::yaml::{self, Node, Position, Size};
+use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::policy::AuthKey;
+use crate::text::yaml::go::{self, Fields, Kind};
+use crate::text::yaml::{self, Node, Position, Size};
 
 /// Room for a dump of a whole namespace.
 const MAX_FILE: Size = Size {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::names::{NODE_PREFIX, could_name_a_node};
-use crate::model::yaml::Position;
 use crate::policy::AuthKey;
+use crate::text::yaml::Position;
 
 pub(super) const NODES: &str = "system:nodes";
 pub const MASTERS: &str = "system:masters";

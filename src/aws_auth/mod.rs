@@ -38,9 +38,9 @@ pub use self::names::TEMPLATES;
 pub use self::problem::{Fault, Problem};
 pub use self::reading::{Access, Reading};
 pub use self::setup::AccessSetup;
-use crate::model::object::ObjectRef;
-use crate::model::spelling::nearest_within;
-pub use crate::model::yaml::go::Kind as YamlKind;
+use crate::k8s::object::ObjectRef;
+use crate::text::spelling::nearest_within;
+pub use crate::text::yaml::go::Kind as YamlKind;
 
 /// Whether someone may have meant this other ConfigMap to be aws-auth.
 pub fn is_look_alike(target: &ObjectRef) -> bool {

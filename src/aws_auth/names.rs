@@ -1,6 +1,6 @@
 //! Usernames and groups that cannot be what was meant.
 
-use crate::model::printable::is_unprintable;
+use crate::text::printable::is_unprintable;
 
 /// What the authenticator fills in, in a username or a group.
 pub const TEMPLATES: [&str; 5] = [

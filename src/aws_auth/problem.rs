@@ -3,10 +3,10 @@
 use std::fmt;
 
 use super::arn::ArnFault;
-use crate::model::rule::Rule;
-use crate::model::yaml::Position;
-use crate::model::yaml::go::Kind;
 use crate::policy::AuthKey;
+use crate::policy::rule::Rule;
+use crate::text::yaml::Position;
+use crate::text::yaml::go::Kind;
 
 /// One fault, and where it is.
 #[derive(Debug, Clone)]

@@ -7,9 +7,9 @@ use strum::IntoEnumIterator;
 use super::mapping::{Mapping, sort_as_written};
 use super::problem::{Fault, Identity, Problem};
 use super::{arn, checks, key};
-use crate::model::json::Json;
-use crate::model::object::Object;
+use crate::k8s::object::Object;
 use crate::policy::AuthKey;
+use crate::text::json::Json;
 
 /// What the authenticator makes of aws-auth, and where that is not what was meant.
 #[derive(Debug, Default)]

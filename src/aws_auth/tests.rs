@@ -2,7 +2,7 @@
 
 use super::problem::LossCause;
 use super::*;
-use crate::model::rule::Rule;
+use crate::policy::rule::Rule;
 
 const A: &str = "arn:aws:iam::111122223333:role/a";
 const B: &str = "arn:aws:iam::111122223333:role/b";

@@ -3,7 +3,7 @@
 use super::flags::Connection;
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
-use crate::engine::doctor::{Status, diagnose};
+use crate::commands::doctor::{Status, diagnose};
 use crate::render::{self, Output, TextOrJson};
 use crate::sources::cluster::doctor::observe;
 

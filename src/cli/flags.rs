@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use super::terminal;
 use crate::addons::Catalogue;
-use crate::engine::inventory::Note;
-use crate::engine::reach::Reach;
+use crate::commands::connection_flags::Reach;
+use crate::commands::inventory::Note;
 use crate::policy::{Mode, Policy};
 use crate::render::notes;
 use crate::sources::aws::{Eks, Location};

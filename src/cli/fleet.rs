@@ -9,7 +9,7 @@ use kube::Client;
 use super::flags::{Connection, InstallationFlags};
 use super::terminal;
 use crate::addons::Catalogue;
-use crate::engine::inventory::{Failure, Inventory};
+use crate::commands::inventory::{Failure, Inventory};
 use crate::policy::Policy;
 use crate::sources::cluster::installation::Installation;
 use crate::sources::cluster::{client, gaps, inventory};

@@ -5,8 +5,8 @@ use std::io::{ErrorKind, Write};
 
 use anyhow::Context;
 
-use crate::model::printable::printable;
 use crate::render::{Output, style};
+use crate::text::printable::printable;
 
 /// Colours reach only a terminal, and not if `NO_COLOR` is set.
 pub fn print(output: Output) -> anyhow::Result<()> {

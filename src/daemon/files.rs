@@ -15,9 +15,9 @@ use tracing::{error, info, warn};
 use super::metrics::Metrics;
 use super::tls::certificate::{CertificateAndKey, ServingCertificate};
 use crate::addons::Catalogue;
-use crate::model::encoding::decode;
 use crate::policy::Policy;
 use crate::sources::policy_file::PolicyFile;
+use crate::text::encoding::decode;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 

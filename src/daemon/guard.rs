@@ -17,11 +17,11 @@ use crate::addons::Catalogue;
 use crate::aws_auth::AccessFacts;
 use crate::engine::Context;
 use crate::engine::judge::{Verdict, judge};
-use crate::model::json::Document;
-use crate::model::object::Unreadable;
+use crate::k8s::object::Unreadable;
 use crate::policy::Policy;
 use crate::render::answer::Answer;
 use crate::sources::review::{NotAReview, Review};
+use crate::text::json::Document;
 
 /// What every review, and every probe, has at hand.
 pub struct Guard {

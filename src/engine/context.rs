@@ -4,10 +4,10 @@ use jiff::Timestamp;
 
 use crate::addons::Catalogue;
 use crate::aws_auth::{AccessFacts, AccessSetup};
+use crate::k8s::object::Object;
 use crate::ledger::{AuthMemory, History, Ledger, Record};
-use crate::model::object::Object;
-use crate::model::overrides::Unlock;
 use crate::policy::Policy;
+use crate::policy::overrides::Unlock;
 
 /// Everything that a result depends on, other than its subject. The engine reads no global and no
 /// clock, so the same context always gives the same result.
@@ -31,12 +31,12 @@ impl<'a> Context<'a> {
     }
 
     /// What the ledger last saw of this object, which may be an older version.
-    pub(super) fn record_of(&self, object: &Object) -> Option<&'a Record> {
+    pub fn record_of(&self, object: &Object) -> Option<&'a Record> {
         let record = self.ledger?.records.get(object.uid().as_ref())?;
         Some(record)
     }
 
-    pub(super) fn auth_memory(&self) -> Option<&'a AuthMemory> {
+    pub fn auth_memory(&self) -> Option<&'a AuthMemory> {
         self.ledger?.aws_auth.memory.as_deref()
     }
 

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use super::Context;
+use super::decision::weigh_standing;
 use super::finding::{
     Certainty, Drift, DriftKind, DriftOrigin, Fact, Finding, Holder, OwnedBy, Remedy,
 };
 use super::judge::Verdict;
-use super::weigh::weigh_standing;
+use crate::k8s::object::{Object, ObjectRef, StoredObject};
+use crate::k8s::write::{Operation, Write};
 use crate::ledger::{Deletion, Deletions};
-use crate::model::object::{Object, ObjectRef, StoredObject};
-use crate::model::printable::brief;
-use crate::model::rule::Severity;
-use crate::model::write::{Operation, Write};
+use crate::policy::rule::Severity;
 use crate::policy::{EKS, Owner, Policy};
+use crate::text::printable::brief;
 
 const LONGEST_USERNAME: usize = 256;
 
@@ -71,10 +71,7 @@ pub fn is_sibling(deletion: &Deletion, other: &StoredObject, context: Context) -
 
 /// The deletions that still stand in a cluster with these objects. The guard forgets the others too,
 /// but it may not be running.
-pub(super) fn outstanding<'d>(
-    deletions: &'d Deletions,
-    objects: &[StoredObject],
-) -> Vec<&'d Deletion> {
+pub fn outstanding<'d>(deletions: &'d Deletions, objects: &[StoredObject]) -> Vec<&'d Deletion> {
     let by_target: HashMap<&ObjectRef, &StoredObject> = objects
         .iter()
         .map(|stored| (&stored.target, stored))

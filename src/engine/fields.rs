@@ -1,9 +1,9 @@
 //! The few fields that count differently from all others, in a write and in a scan alike.
 
-use crate::model::fieldpath::{Member, Path, Slot};
-use crate::model::json::Json;
-use crate::model::object::LAST_APPLIED;
-use crate::model::rule::Severity;
+use crate::k8s::fieldpath::{Member, Path, Slot};
+use crate::k8s::object::LAST_APPLIED;
+use crate::policy::rule::Severity;
+use crate::text::json::Json;
 
 const REPLICAS: [&str; 2] = ["spec", "replicas"];
 const COMPUTE_TYPE: [&str; 5] = [

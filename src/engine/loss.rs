@@ -2,7 +2,7 @@
 
 use super::overwritten::OverwrittenEdit;
 use crate::aws_auth::{AccessSetup, Effect, LostMapping};
-use crate::model::object::Object;
+use crate::k8s::object::Object;
 
 /// One thing that was there before a write, and is gone after it.
 #[derive(Debug)]

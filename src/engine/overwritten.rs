@@ -4,9 +4,9 @@
 use super::Context;
 use super::finding::{DriftKind, DriftOrigin, Finding, OwnedBy, ValueChange};
 use super::inspect::inspect;
-use crate::model::fieldpath::{Cursor, Path};
-use crate::model::object::{Holders, Object, ObjectRef, Unreadable};
-use crate::model::value::FieldValue;
+use crate::k8s::fieldpath::{Cursor, Path};
+use crate::k8s::object::{Holders, Object, ObjectRef, Unreadable};
+use crate::k8s::value::FieldValue;
 use crate::policy::EKS;
 
 /// An edit that is gone.

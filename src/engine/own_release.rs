@@ -1,7 +1,7 @@
 //! The objects of the guard's own Helm release. Nothing may stand in the way of turning the guard
 //! down, so they are never judged, whichever owner holds their fields.
 
-use crate::model::object::{Object, ObjectRef};
+use crate::k8s::object::{Object, ObjectRef};
 use crate::policy::EKS;
 
 const NAME: &str = "fieldguard";
@@ -13,7 +13,7 @@ const HELM_RECORD_PREFIX: &str = "sh.helm.release.v1.";
 
 /// The chart gives every object the label, and a name that has the word in it or is the overridden
 /// one. The name must fit too, so that labels which were copied to another object excuse nothing.
-pub(super) fn is_of_own_release(target: &ObjectRef, object: &Object) -> bool {
+pub fn is_of_own_release(target: &ObjectRef, object: &Object) -> bool {
     // A record does not say which chart it is of, and the Secrets are never judged either.
     let is_helm_record = target.is_config_map() && target.name.starts_with(HELM_RECORD_PREFIX);
     if is_helm_record {

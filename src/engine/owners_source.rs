@@ -1,11 +1,11 @@
 //! Which of its fields an owner that applies client-side never chose. Its next sync leaves those as
 //! they are, so anyone may change them.
 
+use crate::k8s::defaults::{is_any_default, is_default};
+use crate::k8s::fieldpath::{Path, Slot};
+use crate::k8s::last_applied::{LastApplied, ManifestCursor, annotation_path};
+use crate::k8s::object::{Claim, Holders, LAST_APPLIED, Object};
 use crate::ledger::{Baseline, Remembered, RememberedField};
-use crate::model::defaults::{is_any_default, is_default};
-use crate::model::fieldpath::{Path, Slot};
-use crate::model::last_applied::{LastApplied, ManifestCursor, annotation_path};
-use crate::model::object::{Claim, Holders, LAST_APPLIED, Object};
 
 /// What is known of the manifest behind an owner's Update entries.
 pub enum OwnersSource {

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::aws_auth::{Access, Author, Habit, Mapping, Reading};
-use crate::model::digest::sha256;
-use crate::model::object::Object;
+use crate::k8s::object::Object;
 use crate::policy::{AuthKey, AwsAuthPolicy};
+use crate::text::digest::sha256;
 
 const DROPPED_KEPT: usize = 100;
 const ADOPTERS_KEPT: usize = 10;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::object::Object;
-use crate::model::overrides::{UNLOCK_REASON, UNLOCK_UNTIL};
-use crate::model::secret::is_any_in_text;
+use crate::k8s::object::Object;
+use crate::k8s::secret::is_any_in_text;
+use crate::policy::overrides::{UNLOCK_REASON, UNLOCK_UNTIL};
 
 /// These speak of one moment. kubectl would take an old copy of the first for what it last applied,
 /// and an old unlock would replace the one that is taken out for a restore.

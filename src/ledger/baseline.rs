@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::client_side;
 use super::owners_write::{OwnersWrite, Sightings, applied_empty};
 use super::remembered::{Remembered, RememberedField};
-use super::strays::Strays;
+use super::unattributed::Strays;
 use super::values::Values;
-use crate::model::fieldpath::{Cursor, Element, Path, Set};
-use crate::model::json::Document;
-use crate::model::last_applied::LastApplied;
-use crate::model::object::{Claim, Holders, Object, Unreadable};
-use crate::model::refilled::is_refilled;
+use crate::k8s::fieldpath::{Cursor, Element, Path, Set};
+use crate::k8s::last_applied::LastApplied;
+use crate::k8s::object::{Claim, Holders, Object, Unreadable};
+use crate::k8s::refilled::is_refilled;
+use crate::text::json::Document;
 
 /// The memory of one `managedFields` entry.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::printable::brief;
-use crate::model::write::User;
+use crate::k8s::write::User;
+use crate::text::printable::brief;
 
 const ANY_SESSION: &str = "*";
 /// Past this many, they are no longer told apart.

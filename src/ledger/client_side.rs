@@ -6,9 +6,9 @@
 use std::collections::BTreeMap;
 
 use super::remembered::{Remembered, RememberedField};
-use crate::model::fieldpath::{Member, Path};
-use crate::model::last_applied::LastApplied;
-use crate::model::object::Object;
+use crate::k8s::fieldpath::{Member, Path};
+use crate::k8s::last_applied::LastApplied;
+use crate::k8s::object::Object;
 
 /// Those of `fields` that the manifest sets, with its values. Parents come first.
 pub fn as_set_by(

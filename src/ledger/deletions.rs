@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::migration::Migrate;
-use crate::model::object::ObjectRef;
-use crate::model::rule::Rule;
+use crate::k8s::object::ObjectRef;
+use crate::policy::rule::Rule;
 
 /// Past this many, the oldest gives way.
 const MOST_DELETIONS: usize = 1000;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::AuthMetadata;
 use crate::aws_auth::{AccessSetup, Difference, LostMapping, Mapping, Reading};
-use crate::model::object::{Claim, Object};
-use crate::model::secret::{is_any_in_text, redact_text};
+use crate::k8s::object::{Claim, Object};
+use crate::k8s::secret::{is_any_in_text, redact_text};
 use crate::policy::AuthKey;
 
 const REVISIONS_KEPT: usize = 20;

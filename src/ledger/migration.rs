@@ -9,10 +9,10 @@ use serde::de::DeserializeOwned;
 use super::caller::caller_of;
 use super::tally::{Counts, Row, Tally};
 use super::{AuthLedger, Records};
-use crate::model::fieldpath::Path;
-use crate::model::rule::Rule;
-use crate::model::secret::{is_secret_path, redact_text};
+use crate::k8s::fieldpath::Path;
+use crate::k8s::secret::{is_secret_path, redact_text};
 use crate::policy::Mode;
+use crate::policy::rule::Rule;
 
 /// A document of the ledger.
 pub trait Migrate: DeserializeOwned {

@@ -14,10 +14,10 @@ mod owners_write;
 mod path_set;
 mod record;
 mod remembered;
-mod strays;
 pub mod tally;
 #[cfg(test)]
 mod tests;
+mod unattributed;
 mod values;
 
 use std::collections::BTreeMap;
@@ -33,10 +33,10 @@ pub use self::deletions::{Deletion, DeletionChange, Deletions};
 pub use self::history::{History, Revision, text_to_keep};
 pub use self::record::Record;
 pub use self::remembered::{Remembered, RememberedField};
-pub use self::strays::Recollection;
+pub use self::unattributed::Recollection;
 use crate::aws_auth::{AccessSetup, LostMapping, Reading};
-use crate::model::object::Object;
-use crate::model::write::Write;
+use crate::k8s::object::Object;
+use crate::k8s::write::Write;
 
 /// Records by object UID.
 pub type Records = BTreeMap<String, Arc<Record>>;

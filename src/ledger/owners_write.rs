@@ -9,10 +9,10 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::remembered::{Remembered, RememberedField};
-use crate::model::fieldpath::{Cursor, Member, Path, Slot};
-use crate::model::object::{Claim, Holders, Object};
-use crate::model::refilled::{is_refilled, is_server_kept};
-use crate::model::server::{is_atomic_map, is_keyed_list};
+use crate::k8s::fieldpath::{Cursor, Member, Path, Slot};
+use crate::k8s::object::{Claim, Holders, Object};
+use crate::k8s::refilled::{is_refilled, is_server_kept};
+use crate::k8s::server::{is_atomic_map, is_keyed_list};
 
 /// What the owner did.
 pub(super) enum OwnersWrite {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::fieldpath::{Path, Set, SetCursor};
-use crate::model::json::Document;
+use crate::k8s::fieldpath::{Path, Set, SetCursor};
+use crate::text::json::Document;
 
 const DEEPEST_PATH: usize = 256;
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
-use crate::model::object::{Claim, Holders, Object, ObjectRef, Unreadable};
+use crate::k8s::object::{Claim, Holders, Object, ObjectRef, Unreadable};
 use crate::policy::{Owner, Policy};
 
 /// One object, with a baseline for each `managedFields` entry that an owner has or had in it.

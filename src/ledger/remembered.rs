@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::digest::sha256;
-use crate::model::fieldpath::{Member, Path, Slot};
-use crate::model::json::{Document, Json};
-use crate::model::secret::Redacted;
-use crate::model::value::FieldValue;
+use crate::k8s::fieldpath::{Member, Path, Slot};
+use crate::k8s::secret::Redacted;
+use crate::k8s::value::FieldValue;
+use crate::text::digest::sha256;
+use crate::text::json::{Document, Json};
 
 /// Past this, a value is kept as a digest: enough to know a repair, at a fixed size.
 const LARGEST_VALUE: usize = 8 * 1024;

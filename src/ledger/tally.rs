@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::caller::CallerDetails;
-use crate::model::object::ObjectRef;
-use crate::model::rule::Rule;
-use crate::model::secret::HIDDEN;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::secret::HIDDEN;
 use crate::policy::Mode;
+use crate::policy::rule::Rule;
 
 pub const MAX_ROWS: usize = 1000;
 pub const HOURS_KEPT: i64 = 30 * 24;

@@ -10,10 +10,10 @@ use super::migration::Migrate;
 use super::tally::Tally;
 use super::{AuthLedger, Recollection, Records};
 use crate::aws_auth::AccessSetup;
-use crate::model::fieldpath::Path;
-use crate::model::json::Document;
-use crate::model::object::Object;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::object::Object;
 use crate::policy::{AuthKey, AwsAuthPolicy};
+use crate::text::json::Document;
 
 const FIRST_FORMAT: &str = include_str!("../../tests/fixtures/ledger-v1.json");
 const SECOND_FORMAT: &str = include_str!("../../tests/fixtures/ledger-v2.json");

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Remembered;
-use crate::model::deflated::Deflated;
+use crate::text::deflated::Deflated;
 
 /// A list of [`Remembered`], kept as compressed JSON. It would be most of the ledger's memory, and is
 /// read only when the owner's entry has changed, or its page is stored.

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantNames};
 
 use super::{or_empty, present};
-use crate::model::fieldpath::Path;
-use crate::model::glob::glob;
+use crate::k8s::fieldpath::Path;
+use crate::text::glob::glob;
 
 /// kubectl's subcommands, eksctl, k9s, and any dashboard in a browser.
 const DEFAULT_EDITORS: [&str; 8] = [

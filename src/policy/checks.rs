@@ -2,8 +2,8 @@
 
 use super::Policy;
 use crate::addons::Catalogue;
-use crate::model::kinds::Kind;
-use crate::model::spelling::nearest_within;
+use crate::k8s::kinds::Kind;
+use crate::text::spelling::nearest_within;
 
 /// What is wrong with one entry of the policy.
 #[derive(Debug, thiserror::Error)]

@@ -4,14 +4,14 @@
 use jiff::Timestamp;
 
 use super::checks::could_match_a_mapping;
+use super::rule::Rule;
 use super::{Expiry, Ignore, Policy, empty_values};
 use crate::addons::Catalogue;
-use crate::model::fieldpath::{Element, Path};
-use crate::model::glob::glob;
-use crate::model::kinds::Kind;
-use crate::model::resource_name::ResourceName;
-use crate::model::rule::Rule;
-use crate::model::spelling::nearest_within;
+use crate::k8s::fieldpath::{Element, Path};
+use crate::k8s::kinds::Kind;
+use crate::k8s::resource_name::ResourceName;
+use crate::text::glob::glob;
+use crate::text::spelling::nearest_within;
 
 const ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 const ACCOUNTS_GROUP: &str = "system:serviceaccounts";

@@ -74,11 +74,11 @@ mod tests {
 
     use super::*;
     use crate::addons::Catalogue;
-    use crate::model::fieldpath::Path;
-    use crate::model::object::ObjectRef;
-    use crate::model::rule::Rule;
-    use crate::model::write::User;
+    use crate::k8s::fieldpath::Path;
+    use crate::k8s::object::ObjectRef;
+    use crate::k8s::write::User;
     use crate::policy::AuthKey;
+    use crate::policy::rule::Rule;
 
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 

@@ -5,12 +5,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::present;
+use super::rule::Rule;
 use super::values::{Expiry, PathPattern};
-use crate::model::fieldpath::Path;
-use crate::model::glob::{any_glob, glob};
-use crate::model::object::ObjectRef;
-use crate::model::rule::Rule;
-use crate::model::write::User;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::write::User;
+use crate::text::glob::{any_glob, glob};
 
 /// Every username that AWS is known to use starts with this.
 pub const EXEMPT_PREFIX: &str = "eks:";

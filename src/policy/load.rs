@@ -13,10 +13,10 @@ use super::checks::{Fault, faults_in};
 use super::dead_entries::{self, Reason};
 use super::values_file::Wrapping;
 use crate::addons::Catalogue;
-use crate::model::encoding::decode;
-use crate::model::printable::brief;
-use crate::model::spelling::nearest;
-use crate::model::yaml;
+use crate::text::encoding::decode;
+use crate::text::printable::brief;
+use crate::text::spelling::nearest;
+use crate::text::yaml;
 
 const LONGEST_MESSAGE: usize = 600;
 

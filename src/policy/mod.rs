@@ -9,8 +9,10 @@ mod dead_entries;
 mod empty_values;
 mod exceptions;
 mod load;
+pub mod overrides;
 mod owners;
 mod presets;
+pub mod rule;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -28,17 +30,17 @@ pub use self::exceptions::EXEMPT_ROLE;
 pub use self::exceptions::{EXEMPT_PREFIX, EXEMPT_USERS, Exemption, Ignore, is_exempt_by_default};
 pub use self::load::Flaw;
 pub use self::owners::{EKS, Owner};
+use self::rule::Rule;
 pub use self::values::{Duration, Expiry, Mode};
 #[cfg(test)]
 pub use self::values_file::CHART_KEYS;
 use crate::addons::Catalogue;
-use crate::model::fieldpath::Path;
-use crate::model::glob::any_glob;
-use crate::model::kinds::Kind;
-use crate::model::object::ObjectRef;
-use crate::model::resource_name::ResourceName;
-use crate::model::rule::Rule;
-use crate::model::write::User;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::resource_name::ResourceName;
+use crate::k8s::write::User;
+use crate::text::glob::any_glob;
 
 /// fieldguard's policy. Every key is optional, and `*` is the only wildcard.
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]

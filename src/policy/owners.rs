@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::presets::OwnerEntry;
-use crate::model::glob::{any_glob, glob};
-use crate::model::object::{Claim, Object, ObjectRef};
+use crate::k8s::object::{Claim, Object, ObjectRef};
+use crate::text::glob::{any_glob, glob};
 
 /// A tool that applies objects from a source of its own, and so would undo or trip over an edit.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]

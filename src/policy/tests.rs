@@ -1,9 +1,9 @@
 //! Reading a policy, and the modes that it gives.
 
 use super::load::PolicyError;
+use super::rule::Rule;
 use super::{Flaw, Mode, Policy, matches_arn};
 use crate::addons::Catalogue;
-use crate::model::rule::Rule;
 
 fn parse(bytes: &[u8]) -> Result<Policy, PolicyError> {
     Policy::parse(bytes, &Catalogue::built_in())

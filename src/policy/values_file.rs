@@ -6,8 +6,8 @@ use serde_saphyr::Error as YamlError;
 
 use super::checks::{Fault, Mistake};
 use super::{Mode, Policy};
-use crate::model::spelling::nearest_within;
-use crate::model::yaml::{Node, first_document};
+use crate::text::spelling::nearest_within;
+use crate::text::yaml::{Node, first_document};
 
 /// The chart's values other than `policy`, and those that Helm adds for a subchart.
 pub const CHART_KEYS: [&str; 26] = [

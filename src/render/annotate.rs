@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::prose::some_of;
-use crate::model::object::ObjectRef;
-use crate::model::printable::printable;
+use crate::k8s::object::ObjectRef;
+use crate::text::printable::printable;
 
 const MANAGERS_SHOWN: usize = 10;
 /// How the guard's warnings start.

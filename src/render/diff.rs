@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 use similar::{Algorithm, ChangeTag, DiffTag, TextDiff, capture_diff_slices_deadline};
 
 use super::style::{Styled, green, plain, red};
-use crate::model::json::quote;
-use crate::model::printable::brief;
+use crate::text::json::quote;
+use crate::text::printable::brief;
 
 /// Stands for lines, items or keys that are the same on both sides.
 const UNCHANGED: &str = "...";

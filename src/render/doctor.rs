@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::prose::count;
 use super::style::{green, red, yellow};
 use super::{Output, notes};
-use crate::engine::doctor::{
+use crate::commands::doctor::{
     CertificateDiagnosis, Diagnosis, ModeDiagnosis, NamespacesDiagnosis, ReachabilityDiagnosis,
     RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis, ServiceDiagnosis, Status,
 };
-use crate::model::printable::printable;
+use crate::text::printable::printable;
 
 const CHECK_COLUMN_WIDTH: usize = 13;
 
@@ -205,8 +205,8 @@ mod tests {
     use jiff::Timestamp;
 
     use super::*;
-    use crate::engine::doctor::ServiceName;
-    use crate::model::canary::Greeting;
+    use crate::commands::doctor::ServiceName;
+    use crate::k8s::canary::Greeting;
 
     /// Outside text, with a line break that must not break a line of the output.
     fn error() -> String {

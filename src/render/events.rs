@@ -5,12 +5,12 @@ use super::finding::title_of;
 use super::names;
 use super::values::changed_parts;
 use crate::aws_auth::Effect;
+use crate::engine::decision::Action;
 use crate::engine::judge::Notice;
 use crate::engine::loss::{Loss, MappingLoss};
 use crate::engine::overwritten::OverwrittenEdit;
-use crate::engine::weigh::Action;
-use crate::model::overrides::Unlock;
-use crate::model::printable::brief;
+use crate::policy::overrides::Unlock;
+use crate::text::printable::brief;
 
 const LONGEST_USERNAME: usize = 128;
 const LONGEST_MESSAGE: usize = 1024;

@@ -9,10 +9,11 @@ use super::lines::Lines;
 use super::prose::some_of;
 use super::quote::{compact_json, shell_word};
 use super::style::{bold, red};
-use super::{Output, names, reach, templates};
+use super::{Output, connection_flags, names, templates};
 use crate::addons::configuration_values;
-use crate::engine::reach::Reach;
-use crate::engine::remedy::{ExplainedConflict, Explanation, Way};
+use crate::commands::connection_flags::Reach;
+use crate::commands::scan::explain::{ExplainedConflict, Explanation};
+use crate::eks::way::Way;
 
 const KEYS_SHOWN: usize = 8;
 /// What to save if the object is not known.
@@ -134,10 +135,10 @@ fn steps(explanation: &Explanation, reach: &Reach) -> Result<String, minijinja::
         is_of_create => explanation.is_of_create,
         has_seen_objects => explanation.has_seen_objects,
         objects_to_save => objects_to_save(explanation),
-        kubectl_flags => reach::for_kubectl(reach),
-        aws_flags => reach::with_aws(reach),
-        eks_flags => reach::for_eks(reach),
-        aws_cli_flags => reach::for_aws(reach),
+        kubectl_flags => connection_flags::for_kubectl(reach),
+        aws_flags => connection_flags::with_aws(reach),
+        eks_flags => connection_flags::for_eks(reach),
+        aws_cli_flags => connection_flags::for_aws(reach),
     };
     templates::fill(include_str!("templates/explain-steps.txt.j2"), variables)
 }

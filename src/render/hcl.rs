@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::quote::hcl_string;
-use crate::model::printable::is_unprintable;
+use crate::text::printable::is_unprintable;
 
 const HEREDOC_END: &str = "EOT";
 

@@ -1,7 +1,7 @@
 //! Text that is built line by line, in which nobody's name or value can start a line of its own.
 
 use super::style::{Styled, bold, plain};
-use crate::model::printable::printable;
+use crate::text::printable::printable;
 
 /// One long cell must not push every other row's columns off the screen.
 const WIDEST_COLUMN: usize = 120;

@@ -4,11 +4,11 @@ use super::prose::some_of;
 use super::quote::shell_word;
 use crate::addons;
 use crate::aws_auth::{LostMapping, Mapping};
-use crate::engine::scan::Scan;
-use crate::model::kinds::Kind;
-use crate::model::object::ObjectRef;
-use crate::model::printable::brief;
+use crate::commands::scan::Scan;
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::ObjectRef;
 use crate::policy::AuthKey;
+use crate::text::printable::brief;
 
 /// `DaemonSet.apps aws-node`, as EKS names an object in a conflict.
 pub fn as_eks_prints(object: &ObjectRef) -> String {

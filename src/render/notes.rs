@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::prose::{count, some_of, to_the_minute};
-use super::{names, reach};
-use crate::engine::coverage::Unselected;
-use crate::engine::inventory::Note;
-use crate::model::object::ObjectRef;
-use crate::model::printable::brief;
-use crate::model::resource_name::ResourceName;
-use crate::model::secret::redact_text;
+use super::{connection_flags, names};
+use crate::commands::coverage::Unselected;
+use crate::commands::inventory::Note;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::resource_name::ResourceName;
+use crate::k8s::secret::redact_text;
+use crate::text::printable::brief;
 
 const OBJECTS_SHOWN: usize = 8;
 const LONGEST_ISSUE: usize = 600;
@@ -126,8 +126,12 @@ pub fn words_of(note: &Note) -> String {
             format!("EKS holds no field of {objects}: self-managed, or wholly taken over.")
         }
         Note::SelfManaged(addons, reach) => {
-            let command =
-                |addon| format!("`fieldguard fix {addon} --adopt{}`", reach::as_given(reach));
+            let command = |addon| {
+                format!(
+                    "`fieldguard fix {addon} --adopt{}`",
+                    connection_flags::as_given(reach)
+                )
+            };
             let commands = Vec::from_iter(addons.iter().map(command)).join(", ");
             format!("To hand a self-managed add-on to EKS and keep its settings: {commands}.")
         }

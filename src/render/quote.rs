@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::model::printable::{printable, unicode_escape};
+use crate::text::printable::{printable, unicode_escape};
 
 /// One word for a POSIX shell.
 pub fn shell_word(text: &str) -> Cow<'_, str> {

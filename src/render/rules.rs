@@ -1,6 +1,6 @@
 //! What each rule is for, for tools that show a rule apart from its findings.
 
-use crate::model::rule::Rule;
+use crate::policy::rule::Rule;
 
 /// One rule in words.
 pub struct Description {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::rules::{self, Description};
-use crate::model::rule::Rule;
-use crate::model::yaml::Position;
+use crate::policy::rule::Rule;
+use crate::text::yaml::Position;
 
 /// What one look at a cluster or at some files found.
 pub struct Run {

@@ -2,7 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::model::printable::printable;
+use crate::text::printable::printable;
 
 /// Text that is safe to print: any control sequence in it is one of this module's.
 pub struct Styled(String);

@@ -7,8 +7,8 @@
 use minijinja::{Environment, Error, UndefinedBehavior, Value};
 
 use super::quote::{hcl_string, shell_word};
-use crate::model::json::quote;
-use crate::model::printable::printable;
+use crate::text::json::quote;
+use crate::text::printable::printable;
 
 /// One in which a line that holds only a tag leaves nothing behind.
 pub fn environment() -> Environment<'static> {

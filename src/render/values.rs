@@ -9,9 +9,9 @@ use super::diff::{DiffLine, diff_lines, differ_in_lines, without_common_parts};
 use super::prose::some_of;
 use crate::addons::{Offer, configuration_values};
 use crate::engine::finding::Finding;
-use crate::model::printable::brief;
-use crate::model::secret::HIDDEN;
-use crate::model::value::FieldValue;
+use crate::k8s::secret::HIDDEN;
+use crate::k8s::value::FieldValue;
+use crate::text::printable::brief;
 
 const SHOWN_BYTES: usize = 60;
 /// How much is shown before the first difference.
@@ -122,7 +122,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::model::fieldpath::Path;
+    use crate::k8s::fieldpath::Path;
 
     fn contrast(old: Value, new: Value) -> Contrast {
         let [old, new] =

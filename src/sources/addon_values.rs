@@ -12,10 +12,10 @@ use super::aws::Location;
 use super::file::{TextFile, name_of};
 use super::{conflict_message, documents};
 use crate::addons::{Addon, Schema};
-use crate::engine::description::{Description, HealthIssue, PodIdentity};
-use crate::engine::remedy::Current;
-use crate::model::printable::brief;
-use crate::model::unknown;
+use crate::eks::desired::Current;
+use crate::eks::installed::{Description, HealthIssue, PodIdentity};
+use crate::text::printable::brief;
+use crate::text::unknown;
 
 const WHAT_TO_PASS: &str = "pass the output of `aws eks describe-addon`, or the values alone";
 

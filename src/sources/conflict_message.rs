@@ -1,9 +1,10 @@
 //! Reading the conflicts out of a pasted ConfigurationConflict message.
 
-use crate::engine::remedy::{Conflict, ConflictMessage, FailedApply};
-use crate::model::fieldpath::Path;
-use crate::model::kinds::Kind;
-use crate::model::object::ObjectRef;
+use crate::eks::conflicts::{Conflict, ConflictMessage};
+use crate::eks::failed_apply::FailedApply;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::ObjectRef;
 
 /// How the API, CloudFormation, Terraform and eksctl each say that it was a create that failed.
 const SIGNS_OF_CREATE: [&str; 5] = [

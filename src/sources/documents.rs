@@ -4,7 +4,7 @@ use anyhow::{anyhow, ensure};
 use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 
-use crate::model::yaml::stray_character_near;
+use crate::text::yaml::stray_character_near;
 
 const DEEPEST_NESTING: usize = 256;
 /// For the keys and values of a YAML file together. JSON has no limit.

@@ -8,12 +8,12 @@ use serde_json::Value;
 use super::file::TextFile;
 use super::{documents, wrong_input};
 use crate::addons::Catalogue;
+use crate::commands::inventory::{Inventory, Note};
 use crate::engine::inspect::is_of_interest;
-use crate::engine::inventory::{Inventory, Note};
-use crate::model::fieldpath::Cursor;
-use crate::model::json::Json;
-use crate::model::object::{ObjectRef, StoredObject};
+use crate::k8s::fieldpath::Cursor;
+use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::policy::Policy;
+use crate::text::json::Json;
 
 /// Every object in the file, apart from Secrets.
 pub fn read_objects(path: &Path) -> anyhow::Result<Vec<StoredObject>> {

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use crate::model::encoding::decode;
+use crate::text::encoding::decode;
 
 /// In place of a path, this means standard input.
 pub const STANDARD_INPUT: &str = "-";

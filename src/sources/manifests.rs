@@ -6,8 +6,8 @@ use super::file::TextFile;
 use super::wrong_input::{self, WrongInput};
 use super::{documents, dump};
 use crate::aws_auth::manifest::{self, Manifest};
-use crate::engine::lint::ManifestInFile;
-use crate::model::object::StoredObject;
+use crate::commands::aws_auth::lint::ManifestInFile;
+use crate::k8s::object::StoredObject;
 
 /// Returns aws-auth and its look-alikes. Fails on a file that was meant to hold aws-auth in another form.
 pub fn all_in(files: &[TextFile]) -> anyhow::Result<Vec<ManifestInFile>> {

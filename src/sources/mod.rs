@@ -3,6 +3,7 @@
 pub mod addon_schema;
 pub mod addon_values;
 pub mod aws;
+pub mod changes;
 pub mod cluster;
 pub mod conflict_message;
 mod documents;
@@ -11,7 +12,6 @@ pub mod file;
 pub mod manifests;
 pub mod places;
 pub mod policy_file;
-pub mod proposal;
 pub mod review;
 pub mod tls;
 mod wrong_input;

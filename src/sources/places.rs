@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use crate::engine::finding::Finding;
-use crate::model::fieldpath::{Element, Path};
-use crate::model::object::ObjectRef;
-use crate::model::yaml::{Node, Position, Reader, Size};
+use crate::k8s::fieldpath::{Element, Path};
+use crate::k8s::object::ObjectRef;
+use crate::text::yaml::{Node, Position, Reader, Size};
 
 /// In a larger file, findings go without a line.
 const LARGEST_FILE: Size = Size {

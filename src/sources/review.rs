@@ -4,9 +4,9 @@
 
 use std::borrow::Cow;
 
-use crate::model::json::{Json, SyntaxError};
-use crate::model::object::ObjectRef;
-use crate::model::write::{Operation, Scale, User, Write};
+use crate::k8s::object::ObjectRef;
+use crate::k8s::write::{Operation, Scale, User, Write};
+use crate::text::json::{Json, SyntaxError};
 
 /// Why a body cannot be answered at all. One that can be answered but not judged is allowed.
 #[derive(Debug, thiserror::Error)]

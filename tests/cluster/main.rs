@@ -4,7 +4,7 @@
 mod lab;
 
 /// The stories' model of the API server.
-#[path = "../../src/stories"]
+#[path = "../../src/tests/stories"]
 #[allow(dead_code, reason = "these tests use a part of it")]
 mod modelled {
     pub mod api_server;

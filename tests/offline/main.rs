@@ -4,7 +4,7 @@
 mod lab;
 
 /// The stories' model of the API server, for making dumps.
-#[path = "../../src/stories"]
+#[path = "../../src/tests/stories"]
 #[allow(dead_code, reason = "these tests use a part of it")]
 mod stories {
     pub mod api_server;

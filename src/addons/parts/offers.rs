@@ -12,7 +12,7 @@ use crate::addons::offers::Offers;
 use crate::addons::settings::Setting;
 use crate::addons::value_type::{NamedType, ValueType};
 use crate::addons::values::Offer;
-use crate::model::json::Json;
+use crate::text::json::Json;
 
 /// The values that Go reads as unset. A YAML text often spells them out.
 const ZERO_VALUES: [&str; 6] = ["", "0", "0s", "false", "null", "[]"];

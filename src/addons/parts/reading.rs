@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::model::json::Json;
+use crate::text::json::Json;
 
 /// Nothing larger is parsed for its parts.
 const LARGEST_FIELD: usize = 64 * 1024;

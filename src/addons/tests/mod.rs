@@ -9,9 +9,9 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::fieldpath::{Cursor, Path};
-use crate::model::json::Document;
-use crate::model::object::ObjectRef;
+use crate::k8s::fieldpath::{Cursor, Path};
+use crate::k8s::object::ObjectRef;
+use crate::text::json::Document;
 
 const POD: &str = ".spec.template.spec";
 

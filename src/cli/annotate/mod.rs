@@ -11,8 +11,7 @@ use self::selection::Selected;
 pub use self::selection::Selection;
 use super::{Exit, terminal};
 use crate::policy::{Duration, EKS};
-use crate::render::Output;
-use crate::render::annotate as words;
+use crate::render::{Output, annotate as words};
 use crate::sources::cluster::annotate::{NotFound, ObjectHandle, PatchAnswer};
 use crate::sources::cluster::client::ContextClient;
 

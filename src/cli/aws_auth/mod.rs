@@ -9,7 +9,7 @@ mod show;
 use super::Exit;
 use super::flags::{Connection, InstallationFlags};
 use crate::aws_auth::{AccessFacts, Reading};
-use crate::model::object::StoredObject;
+use crate::k8s::object::StoredObject;
 use crate::render::TextOrJson;
 use crate::sources::aws::{Eks, EntryDetail};
 

@@ -10,11 +10,11 @@ use jiff::Timestamp;
 use super::flags::{AwsFlags, Connection, PolicyFlags};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
-use crate::engine::forecast::{ClusterId, Forecast, catalogue_for};
+use crate::commands::check::{ClusterId, Forecast, catalogue_for};
 use crate::render::check::{self, Format, Report};
 use crate::sources::aws::Location;
+use crate::sources::changes::{Files, Options};
 use crate::sources::policy_file::PolicyFile;
-use crate::sources::proposal::{Files, Options};
 
 const MANIFESTS: &str = "For manifests";
 

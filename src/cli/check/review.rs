@@ -5,16 +5,16 @@ use jiff::Timestamp;
 
 use crate::addons::Catalogue;
 use crate::cli::{Exit, terminal};
+use crate::commands::check::{Forecast, Place, Tool};
 use crate::engine::Context;
-use crate::engine::forecast::{Forecast, Place, Tool};
+use crate::engine::decision::Weighed;
 use crate::engine::judge::{Verdict, judge};
-use crate::engine::weigh::Weighed;
-use crate::model::json::Document;
 use crate::policy::Policy;
 use crate::render::Output;
 use crate::render::answer::Answer;
 use crate::sources::file::TextFile;
 use crate::sources::review::Review;
+use crate::text::json::Document;
 
 fn with_verdict<T>(
     file: &TextFile,

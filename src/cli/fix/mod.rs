@@ -11,8 +11,9 @@ use self::input::Input;
 use super::flags::{AwsFlags, Connection, InstallationFlags};
 use super::{Exit, terminal};
 use crate::addons::Addon;
-use crate::engine::remedy::{AdoptionPlan, Definition, NoAdoption, UpdatePlan};
-use crate::engine::scan::Scan;
+use crate::commands::fix::{AdoptionPlan, NoAdoption, UpdatePlan};
+use crate::commands::scan::Scan;
+use crate::eks::desired::Definition;
 use crate::render::fix::{self, Format, Remarks};
 
 /// The arguments of `fix`.

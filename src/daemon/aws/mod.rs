@@ -14,8 +14,8 @@ use tokio::sync::Notify;
 use super::metrics::{AwsMetrics, Metrics};
 use crate::aws_auth::{AccessFacts, Reading, principal_id};
 use crate::engine::judge::Verdict;
-use crate::model::object::Object;
-use crate::model::write::{Operation, Write};
+use crate::k8s::object::Object;
+use crate::k8s::write::{Operation, Write};
 
 /// A failed reading withdraws the facts at once. This is for a reader that hangs or has crashed.
 const LONGEST_TRUST: Duration = Duration::from_mins(2);

@@ -16,8 +16,8 @@ use tracing::{error, info};
 
 use super::AwsAccess;
 use crate::aws_auth::AccessFacts;
-use crate::model::printable::brief;
 use crate::sources::aws::{AwsError, Eks, KnownTypes, Location, PartialReading};
+use crate::text::printable::brief;
 
 const INTERVAL: Duration = Duration::from_mins(1);
 /// A pipeline that is refused in a loop must not use up the account's rate limit.

@@ -17,7 +17,7 @@ use self::reviews::ReviewCounters;
 use crate::addons::{self, Catalogue};
 use crate::engine::Context;
 use crate::engine::judge::Verdict;
-use crate::model::write::Write;
+use crate::k8s::write::Write;
 use crate::policy::{Mode, Policy};
 use crate::sources::tls::Validity;
 

@@ -7,10 +7,10 @@ use super::registry::{Registry, start_at_zero};
 use super::{addon_label, writers};
 use crate::addons;
 use crate::engine::Context;
+use crate::engine::decision::Action;
 use crate::engine::judge::{NoticeKind, Verdict};
-use crate::engine::weigh::Action;
-use crate::model::rule::Rule;
-use crate::model::write::Write;
+use crate::k8s::write::Write;
+use crate::policy::rule::Rule;
 
 const DRY_RUN_LABELS: [&str; 2] = ["false", "true"];
 

@@ -3,8 +3,8 @@
 
 use std::borrow::Cow;
 
-use crate::model::object::{Claim, Object};
-use crate::model::write::{Operation, Write};
+use crate::k8s::object::{Claim, Object};
+use crate::k8s::write::{Operation, Write};
 
 /// A prefix of the field manager's name in lower case, and its label. The first that fits counts.
 const TOOLS: [(&str, &str); 9] = [

@@ -1,4 +1,4 @@
-//! The job that sends the [canary](crate::model::canary) on a timer, and shows in the metrics
+//! The job that sends the [canary](crate::k8s::canary) on a timer, and shows in the metrics
 //! whether a guard answered.
 
 use std::time::Duration;

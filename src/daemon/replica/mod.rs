@@ -27,7 +27,7 @@ use crate::daemon::tls::certificate::ServingCertificate;
 pub use crate::daemon::tls::renewal::AuthoritySettings;
 use crate::daemon::watching::memory;
 use crate::engine::{Context, deletions};
-use crate::model::write::Operation;
+use crate::k8s::write::Operation;
 use crate::policy::Policy;
 use crate::render::answer::Answer;
 use crate::sources::review::Review;

@@ -6,11 +6,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use prometheus::IntCounter;
 
-use crate::model::object::ObjectRef;
-use crate::model::printable::brief;
+use crate::k8s::object::ObjectRef;
 use crate::render::answer::Answer;
 use crate::render::events::{self, EventText};
 use crate::sources::review::Review;
+use crate::text::printable::brief;
 
 const CAPACITY: usize = 128;
 const FINDINGS_PER_REVIEW: usize = 20;

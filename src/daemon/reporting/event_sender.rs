@@ -14,8 +14,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::event_queue::{Event, Queued};
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
-use crate::model::printable::brief;
 use crate::sources::cluster::client::{CallError, MANAGER, call, patch_params, post_params};
+use crate::text::printable::brief;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 /// After a burst of this many, Events go at the pace of one a second.

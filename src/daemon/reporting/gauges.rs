@@ -6,10 +6,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
-use super::census::{Census, Totals};
+use super::gauge_cache::{Census, Totals};
 use crate::daemon::metrics::ClusterMetrics;
 use crate::daemon::replica::Replica;
-use crate::model::rule::Severity;
+use crate::policy::rule::Severity;
 
 /// A burst of writes is taken in once.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);

@@ -5,7 +5,7 @@ use tracing::warn;
 use super::event_queue::Event;
 use crate::daemon::replica::Replica;
 use crate::engine::loss::{Loss, MappingLossKind};
-use crate::model::object::{Object, ObjectRef};
+use crate::k8s::object::{Object, ObjectRef};
 use crate::render::events;
 
 /// Every replica sees the same change, and counts and logs it. The leader alone sends the Event.

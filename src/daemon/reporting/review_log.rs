@@ -3,11 +3,11 @@
 use tracing::{error, info, warn};
 
 use crate::engine::judge::Verdict;
-use crate::model::printable::brief;
 use crate::render::answer::{Answer, Worded};
 use crate::render::events::what_was_done;
 use crate::render::finding::printed_path;
 use crate::sources::review::Review;
+use crate::text::printable::brief;
 
 const LONGEST_SENTENCE: usize = 600;
 

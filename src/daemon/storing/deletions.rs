@@ -9,8 +9,8 @@ use tokio::time::sleep;
 use super::mirror::Mirror;
 use crate::daemon::replica::Replica;
 use crate::engine::deletions::owner_in;
+use crate::k8s::object::ObjectRef;
 use crate::ledger::{DeletionChange, Ledger};
-use crate::model::object::ObjectRef;
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::namespaces;
 

@@ -6,13 +6,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 
+use crate::k8s::object::ObjectRef;
+use crate::k8s::write::User;
 use crate::ledger::caller::{CallerDetails, caller_of};
 use crate::ledger::tally::{MAX_ROWS, Row, RowKey, Tally};
-use crate::model::object::ObjectRef;
-use crate::model::printable::brief;
-use crate::model::write::User;
 use crate::render::answer::{Answer, Worded};
 use crate::render::finding::printed_path;
+use crate::text::printable::brief;
 
 // A row's texts come from a request, and a thousand rows must fit into a ConfigMap.
 const LONGEST_NAME: usize = 253;

@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use super::ledger::report_damage;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
-use crate::engine::readiness::mildest_modes;
+use crate::engine::decision::mildest_modes;
 use crate::ledger::tally::{Row, Tally, hour_of};
-use crate::model::rule::Rule;
 use crate::policy::Mode;
+use crate::policy::rule::Rule;
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::store::{Content, Encoded, Store, TALLY};
 

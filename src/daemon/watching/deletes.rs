@@ -9,8 +9,8 @@ use jiff::SignedDuration;
 
 use super::memory::Memory;
 use crate::engine::{Context, deletions};
+use crate::k8s::object::{Object, ObjectRef};
 use crate::ledger::{Deletion, DeletionChange};
-use crate::model::object::{Object, ObjectRef};
 
 /// A delete that the watch has not shown by then has failed, and the next may be the owner's.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(2);

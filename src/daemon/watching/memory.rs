@@ -10,9 +10,9 @@ use super::deletes::Attempts;
 use super::packed::PackedObject;
 use crate::addons::Catalogue;
 use crate::engine::inspect::is_of_interest;
+use crate::k8s::object::{Object, ObjectRef, StoredObject, Unreadable};
+use crate::k8s::write::{Operation, Write};
 use crate::ledger::{AuthLedger, Deletion, DeletionChange, Deletions, Ledger, Record};
-use crate::model::object::{Object, ObjectRef, StoredObject, Unreadable};
-use crate::model::write::{Operation, Write};
 use crate::policy::Policy;
 
 const MOST_UNSTORED_DELETIONS: usize = 2000;

@@ -13,7 +13,7 @@ use crate::daemon::reporting::losses;
 use crate::engine::Context;
 use crate::engine::loss::Loss;
 use crate::engine::overwritten::overwritten_edits;
-use crate::model::object::{Object, ObjectRef, StoredObject, Unreadable};
+use crate::k8s::object::{Object, ObjectRef, StoredObject, Unreadable};
 use crate::policy::Policy;
 
 /// Remembers the object if it matters, and tells of what its last write lost.

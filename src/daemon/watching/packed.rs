@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::model::deflated::Deflated;
-use crate::model::object::{ObjectRef, StoredObject};
+use crate::k8s::object::{ObjectRef, StoredObject};
+use crate::text::deflated::Deflated;
 
 /// One version of an object. A clone shares all with the original.
 #[derive(Clone)]

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::observe;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
-use crate::model::kinds::Kind;
+use crate::k8s::kinds::Kind;
 use crate::sources::cluster::client::{CallError, ServingClient, WatchClients};
 use crate::sources::cluster::scope::{Scope, is_watched};
 use crate::sources::cluster::unparsed::UnparsedObject;

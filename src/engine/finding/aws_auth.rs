@@ -2,8 +2,8 @@
 
 use super::Fact;
 use crate::aws_auth::{Difference, EntryStatus, LostMapping, Mapping, RoleUser};
-use crate::model::rule::{Rule, Severity};
 use crate::policy::AuthKey;
+use crate::policy::rule::{Rule, Severity};
 
 /// A mapping that a write drops or weakens.
 #[derive(Debug, Clone)]

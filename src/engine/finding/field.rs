@@ -5,8 +5,8 @@ use serde::Serialize;
 use strum::Display;
 
 use crate::addons::{ConfigurationKey, Offer, Offers};
-use crate::model::fieldpath::Change;
-use crate::model::value::FieldValue;
+use crate::k8s::fieldpath::Change;
+use crate::k8s::value::FieldValue;
 
 /// A field's value before and after.
 #[derive(Debug, Clone)]

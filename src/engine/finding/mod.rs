@@ -15,10 +15,10 @@ pub use self::field::{
 };
 use crate::addons::{self, Catalogue, Offer};
 use crate::aws_auth::{EntryStatus, LostMapping, Mapping, Problem};
-use crate::model::fieldpath::Path;
-use crate::model::object::ObjectRef;
-use crate::model::rule::{Rule, Severity};
-use crate::model::secret::is_secret_path;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::secret::is_secret_path;
+use crate::policy::rule::{Rule, Severity};
 use crate::policy::{Duration, Owner, Pin};
 
 /// One thing that a write would do, or that is already so, against a rule.
@@ -62,7 +62,7 @@ pub enum OwnedBy {
 
 impl OwnedBy {
     /// `addon` is the name that the owner's findings on the object are grouped under.
-    pub(super) fn new(owner: &Owner, addon: &str, catalogue: &Catalogue) -> Self {
+    pub fn new(owner: &Owner, addon: &str, catalogue: &Catalogue) -> Self {
         match addon {
             _ if !owner.is_eks() => Self::PolicyOwner(owner.name.clone()),
             addons::AWS_AUTH => Self::Eks,
@@ -168,7 +168,7 @@ pub enum UnlockFault {
 
 impl Finding {
     /// On a whole object that is nobody's, until the methods below say more.
-    pub(super) fn new(
+    pub fn new(
         rule: Rule,
         severity: Severity,
         object: &ObjectRef,
@@ -228,17 +228,17 @@ impl Finding {
         )
     }
 
-    pub(super) fn at(mut self, path: Path) -> Self {
+    pub fn at(mut self, path: Path) -> Self {
         self.path = Some(path);
         self
     }
 
-    pub(super) fn owned_by(mut self, owner: OwnedBy) -> Self {
+    pub fn owned_by(mut self, owner: OwnedBy) -> Self {
         self.owned_by = Some(owner);
         self
     }
 
-    pub(super) fn into_advice(mut self) -> Self {
+    pub fn into_advice(mut self) -> Self {
         self.severity = Severity::Advice;
         self
     }
@@ -288,7 +288,7 @@ impl Finding {
     }
 
     /// The configuration values that keep the edit, secret ones included.
-    pub(super) fn offers(&self) -> &[Offer] {
+    pub fn offers(&self) -> &[Offer] {
         self.remedy().map_or(&[], Remedy::offers)
     }
 

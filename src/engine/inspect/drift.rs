@@ -4,21 +4,21 @@
 //! [`remembered`]. For anything older than the ledger there is only `managedFields`, which shows
 //! who holds a field now and not who held it before: [`inferred`].
 
-use super::adoption::{creator_of, has_lost_its_creator};
 use super::{inferred, remembered};
 use crate::addons::EditedField;
 use crate::engine::fields::{is_replicas, is_zero, managed_fields_path, severity_of_edit};
 use crate::engine::finding::{
     Certainty, Drift, DriftKind, DriftOrigin, Fact, Finding, Holder, Remedy,
 };
+use crate::engine::first_installer::{creator_of, has_lost_its_creator};
+use crate::engine::owned_fields::{Ownership, Stake};
 use crate::engine::remedy;
-use crate::engine::stake::{Ownership, Stake};
+use crate::k8s::fieldpath::{Cursor, Path, Slot};
+use crate::k8s::object::{Claim, Unreadable};
+use crate::k8s::value::FieldValue;
 use crate::ledger::Remembered;
-use crate::model::fieldpath::{Cursor, Path, Slot};
-use crate::model::json::Document;
-use crate::model::object::{Claim, Unreadable};
-use crate::model::rule::{Rule, Severity};
-use crate::model::value::FieldValue;
+use crate::policy::rule::{Rule, Severity};
+use crate::text::json::Document;
 
 /// An object that is created with nothing but its name gets no `managedFields`, and later updates of
 /// it are not tracked. So it looks stripped. People often make a ServiceAccount that way.

@@ -2,19 +2,19 @@
 
 use std::collections::HashSet;
 
-use super::adoption::{is_first_installer, predates_owner};
 use super::drift::DriftedField;
 use super::reasons::{Other, Reason, Reasons};
 use crate::engine::fields::{
     can_conflict, is_bookkeeping, is_last_applied, is_replicas, is_unstored,
 };
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
-use crate::engine::stake::Stake;
+use crate::engine::first_installer::{is_first_installer, predates_owner};
+use crate::engine::owned_fields::Stake;
+use crate::k8s::defaults::is_default;
+use crate::k8s::fieldpath::{Cursor, Member, Path};
+use crate::k8s::object::{Claim, Holders, Unreadable};
+use crate::k8s::refilled::is_server_kept;
 use crate::ledger::Recollection;
-use crate::model::defaults::is_default;
-use crate::model::fieldpath::{Cursor, Member, Path};
-use crate::model::object::{Claim, Holders, Unreadable};
-use crate::model::refilled::is_server_kept;
 
 /// What is made of one field that another manager holds.
 struct Conclusion {

@@ -3,10 +3,10 @@
 
 use super::inferred;
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
-use crate::engine::stake::Stake;
+use crate::engine::owned_fields::Stake;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::object::Unreadable;
 use crate::ledger::Remembered;
-use crate::model::fieldpath::Path;
-use crate::model::object::Unreadable;
 
 /// A field that the owner sets, to a value that was never seen.
 pub struct MissedField<'a> {

@@ -1,7 +1,6 @@
 //! What is already wrong with one object. `scan`, `aws-auth lint`, `fix`, the report, the gauges
 //! and the overwrite Events all ask here.
 
-mod adoption;
 mod drift;
 mod inferred;
 mod missed;
@@ -12,14 +11,14 @@ use jiff::Timestamp;
 
 pub(super) use self::missed::{MissedField, missed_fields};
 use super::Context;
+use super::decision::{is_in_scope, weigh_standing};
 use super::finding::{Certainty, Finding, OwnedBy};
 use super::own_release::is_of_own_release;
-use super::stake::Ownership;
-use super::weigh::{is_in_scope, weigh_standing};
+use super::owned_fields::Ownership;
 use crate::addons::Catalogue;
 use crate::aws_auth::{Problem, Reading, is_look_alike};
-use crate::model::object::{Object, ObjectRef, Unreadable};
-use crate::model::overrides::{Release, Releases, Unlock};
+use crate::k8s::object::{Object, ObjectRef, Unreadable};
+use crate::policy::overrides::{Release, Releases, Unlock};
 use crate::policy::{EKS, Policy};
 
 /// What one object is like as it stands, weighed by the policy.
@@ -164,7 +163,7 @@ fn inspect_mappings(
 }
 
 /// One finding for each problem that says something new.
-pub(super) fn findings_of(problems: &[Problem]) -> Vec<Finding> {
+pub fn findings_of(problems: &[Problem]) -> Vec<Finding> {
     let runs = problems.chunk_by(Problem::repeats);
     runs.map(|run| Finding::of_problem(&run[0])).collect()
 }

@@ -6,10 +6,10 @@
 use std::collections::HashMap;
 
 use crate::engine::finding::Certainty;
-use crate::engine::stake::Stake;
-use crate::model::defaults::has_default;
-use crate::model::fieldpath::{Element, Member, Path};
-use crate::model::object::{Claim, Holders, Unreadable};
+use crate::engine::owned_fields::Stake;
+use crate::k8s::defaults::has_default;
+use crate::k8s::fieldpath::{Element, Member, Path};
+use crate::k8s::object::{Claim, Holders, Unreadable};
 
 /// A list or a struct, and a field that the API server demands in it.
 const REQUIRED: [(&str, &str); 12] = [

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use super::drift::DriftedField;
 use crate::engine::fields::{can_conflict, is_unstored};
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
-use crate::engine::stake::Stake;
+use crate::engine::owned_fields::Stake;
+use crate::k8s::fieldpath::{Cursor, Element, Slot};
+use crate::k8s::object::{Claim, Holders};
+use crate::k8s::refilled::is_server_kept;
 use crate::ledger::{Remembered, RememberedField};
-use crate::model::fieldpath::{Cursor, Element, Slot};
-use crate::model::json::Json;
-use crate::model::object::{Claim, Holders};
-use crate::model::refilled::is_server_kept;
+use crate::text::json::Json;
 
 /// For those of the owner's fields that it does not hold, parents first. `others` are the entries of
 /// every manager but the owner's.

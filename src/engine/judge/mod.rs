@@ -6,16 +6,16 @@ mod tests;
 
 pub use self::notice::{Notice, NoticeKind};
 use super::Context;
+use super::decision::{Action, Findings, Weighed};
 use super::own_release::is_of_own_release;
 use super::rules::{self, Case};
-use super::weigh::{Action, Findings, Weighed};
-use crate::model::canary;
-use crate::model::json::Json;
-use crate::model::kinds::Kind;
-use crate::model::object::{Object, ObjectRef, Unreadable};
-use crate::model::overrides::{Releases, Unlock};
-use crate::model::write::{Operation, Write};
+use crate::k8s::canary;
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::{Object, ObjectRef, Unreadable};
+use crate::k8s::write::{Operation, Write};
+use crate::policy::overrides::{Releases, Unlock};
 use crate::policy::{Mode, is_exempt_by_default};
+use crate::text::json::Json;
 
 /// What the engine makes of one write.
 #[derive(Debug)]

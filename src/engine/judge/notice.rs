@@ -4,7 +4,7 @@
 use strum::{EnumDiscriminants, EnumIter, IntoStaticStr};
 
 use crate::engine::rules::Case;
-use crate::model::overrides::{Releases, Unlock};
+use crate::policy::overrides::{Releases, Unlock};
 
 /// Something that an allowed write did with an override. Each variant's name is its Event's reason.
 #[derive(Debug, Clone, EnumDiscriminants)]

@@ -5,11 +5,11 @@ use serde_json::json;
 
 use super::*;
 use crate::addons::Catalogue;
-use crate::model::json::Document;
-use crate::model::object::ObjectRef;
-use crate::model::rule::Rule;
-use crate::model::write::User;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::write::User;
 use crate::policy::Policy;
+use crate::policy::rule::Rule;
+use crate::text::json::Document;
 
 /// A ConfigMap whose key `level` is EKS's.
 fn config_map(level: &str) -> String {

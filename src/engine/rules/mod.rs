@@ -12,15 +12,15 @@ mod unlock_invalid;
 mod unmanaged_setting;
 mod workload_override;
 
-pub(super) use self::aws_auth::lost_between;
+pub use self::aws_auth::lost_between;
 use super::Context;
-use super::stake::{Ownership, Stake};
-use super::weigh::Findings;
-use crate::model::fieldpath::Diff;
-use crate::model::object::{Object, Unreadable};
-use crate::model::overrides::Releases;
-use crate::model::write::{Operation, Write};
+use super::decision::Findings;
+use super::owned_fields::{Ownership, Stake};
+use crate::k8s::fieldpath::Diff;
+use crate::k8s::object::{Object, Unreadable};
+use crate::k8s::write::{Operation, Write};
 use crate::policy::Owner;
+use crate::policy::overrides::Releases;
 
 /// One write with its objects read, as every rule gets it.
 #[derive(Clone, Copy)]

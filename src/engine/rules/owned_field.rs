@@ -2,22 +2,22 @@
 
 use super::paths::Paths;
 use super::{Update, replicas};
+use crate::engine::decision::Findings;
 use crate::engine::fields::{
     MAPS_OMITTED_IF_EMPTY, is_last_applied, is_replicas, severity_of_edit,
 };
 use crate::engine::finding::{Fact, OwnersValue};
 use crate::engine::inspect::{MissedField, missed_fields};
+use crate::engine::owned_fields::Stake;
 use crate::engine::owners_source::Unchosen;
 use crate::engine::remedy;
-use crate::engine::stake::Stake;
-use crate::engine::weigh::Findings;
+use crate::k8s::fieldpath::{Change, Cursor, Path, Slot};
+use crate::k8s::object::{Holders, Unreadable};
+use crate::k8s::refilled::is_server_kept;
+use crate::k8s::value::FieldValue;
 use crate::ledger::{Remembered, RememberedField};
-use crate::model::fieldpath::{Change, Cursor, Path, Slot};
-use crate::model::json::Json;
-use crate::model::object::{Holders, Unreadable};
-use crate::model::refilled::is_server_kept;
-use crate::model::rule::{Rule, Severity};
-use crate::model::value::FieldValue;
+use crate::policy::rule::{Rule, Severity};
+use crate::text::json::Json;
 
 /// Returns the owner's fields, held or taken, whose values the write changes. Repairs are among
 /// them.

@@ -1,9 +1,9 @@
 //! `owned-object`: deleting an object that has owned fields.
 
+use crate::engine::decision::Findings;
 use crate::engine::finding::Fact;
-use crate::engine::stake::Stake;
-use crate::engine::weigh::Findings;
-use crate::model::rule::{Rule, Severity};
+use crate::engine::owned_fields::Stake;
+use crate::policy::rule::{Rule, Severity};
 
 pub(super) fn judge_delete(stake: &Stake, findings: &mut Findings) {
     if !stake.is_empty() && !stake.object.is_being_deleted() {

@@ -2,15 +2,15 @@
 
 use super::Update;
 use super::paths::Paths;
+use crate::engine::decision::Findings;
 use crate::engine::fields::managed_fields_path;
 use crate::engine::finding::{Fact, Tampering};
-use crate::engine::stake::{Ownership, Stake};
-use crate::engine::weigh::Findings;
-use crate::model::fieldpath::{Cursor, Member, Set, SetCursor};
-use crate::model::object::{ANCIENT_CHANGES, Claim, Holders, Unreadable};
-use crate::model::refilled::is_refilled;
-use crate::model::rule::{Rule, Severity};
-use crate::model::write::Write;
+use crate::engine::owned_fields::{Ownership, Stake};
+use crate::k8s::fieldpath::{Cursor, Member, Set, SetCursor};
+use crate::k8s::object::{ANCIENT_CHANGES, Claim, Holders, Unreadable};
+use crate::k8s::refilled::is_refilled;
+use crate::k8s::write::Write;
+use crate::policy::rule::{Rule, Severity};
 
 fn tampered(manager: &str, how: Tampering) -> Fact {
     Fact::Tampered {

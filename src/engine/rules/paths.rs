@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Bound;
 
-use crate::model::fieldpath::{Element, Path};
+use crate::k8s::fieldpath::{Element, Path};
 
 /// A set of paths that can be asked about those above and inside a path.
 #[derive(Default)]

@@ -1,15 +1,15 @@
 //! `replicas`: scaling is routine, so only scaling to zero is refused.
 
+use crate::engine::decision::Findings;
 use crate::engine::fields::{is_zero, replicas_path};
 use crate::engine::finding::{Fact, OwnersValue};
+use crate::engine::owned_fields::Stake;
 use crate::engine::remedy;
-use crate::engine::stake::Stake;
-use crate::engine::weigh::Findings;
-use crate::model::fieldpath::{Change, Cursor, Slot};
-use crate::model::json::Document;
-use crate::model::object::Unreadable;
-use crate::model::rule::{Rule, Severity};
-use crate::model::write::{Scale, User};
+use crate::k8s::fieldpath::{Change, Cursor, Slot};
+use crate::k8s::object::Unreadable;
+use crate::k8s::write::{Scale, User};
+use crate::policy::rule::{Rule, Severity};
+use crate::text::json::Document;
 
 /// Judges a change of an owned `.spec.replicas`. A service account that scales is an autoscaler.
 pub(super) fn judge_change(

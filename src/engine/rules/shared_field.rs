@@ -2,13 +2,13 @@
 //! next change.
 
 use super::Update;
+use crate::engine::decision::Findings;
 use crate::engine::fields::can_conflict;
 use crate::engine::finding::Fact;
-use crate::engine::stake::Stake;
-use crate::engine::weigh::Findings;
-use crate::model::fieldpath::{Cursor, Member, Set};
-use crate::model::object::{Claim, Unreadable};
-use crate::model::rule::{Rule, Severity};
+use crate::engine::owned_fields::Stake;
+use crate::k8s::fieldpath::{Cursor, Member, Set};
+use crate::k8s::object::{Claim, Unreadable};
+use crate::policy::rule::{Rule, Severity};
 
 pub(super) fn judge(
     update: &Update,

@@ -6,14 +6,14 @@ use jiff::Timestamp;
 
 use super::Case;
 use crate::engine::Context;
+use crate::engine::decision::Findings;
 use crate::engine::finding::{Fact, OverrideFault, UnlockFault};
-use crate::engine::stake::Stake;
-use crate::engine::weigh::Findings;
-use crate::model::fieldpath::Path;
-use crate::model::object::Object;
-use crate::model::overrides::{RELEASE, Release, UNLOCK_UNTIL, Unlock, is_too_far_ahead};
-use crate::model::rule::{Rule, Severity};
+use crate::engine::owned_fields::Stake;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::object::Object;
 use crate::policy::EKS;
+use crate::policy::overrides::{RELEASE, Release, UNLOCK_UNTIL, Unlock, is_too_far_ahead};
+use crate::policy::rule::{Rule, Severity};
 
 pub(super) fn judge(case: &Case, findings: &mut Findings) {
     let Some(new) = case.new else { return };

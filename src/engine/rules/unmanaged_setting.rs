@@ -3,14 +3,14 @@
 
 use super::Update;
 use super::paths::Paths;
+use crate::engine::decision::Findings;
 use crate::engine::fields::{is_replicas, is_zero};
 use crate::engine::finding::Fact;
+use crate::engine::owned_fields::Stake;
 use crate::engine::remedy;
-use crate::engine::stake::Stake;
-use crate::engine::weigh::Findings;
-use crate::model::fieldpath::Cursor;
-use crate::model::object::Unreadable;
-use crate::model::rule::{Rule, Severity};
+use crate::k8s::fieldpath::Cursor;
+use crate::k8s::object::Unreadable;
+use crate::policy::rule::{Rule, Severity};
 
 /// `owned_changes` are left to `owned-field`.
 pub(super) fn judge(

@@ -4,12 +4,12 @@
 use std::collections::HashSet;
 
 use super::Update;
+use crate::engine::decision::Findings;
 use crate::engine::finding::{Fact, WorkloadChange};
-use crate::engine::stake::Stake;
-use crate::engine::weigh::Findings;
-use crate::model::fieldpath::{Change, Cursor, Element, Path, Slot};
-use crate::model::json::Json;
-use crate::model::rule::{Rule, Severity};
+use crate::engine::owned_fields::Stake;
+use crate::k8s::fieldpath::{Change, Cursor, Element, Path, Slot};
+use crate::policy::rule::{Rule, Severity};
+use crate::text::json::Json;
 
 const POD_SPEC: [&str; 3] = ["spec", "template", "spec"];
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";

@@ -4,15 +4,15 @@ use jiff::SignedDuration;
 
 use super::values_line::ValuesLine;
 use super::{Answer, PREFIX, WITHOUT_AWS_FACTS, Worded, total};
-use crate::engine::weigh::{Action, Weighed};
-use crate::model::object::ObjectRef;
-use crate::model::printable::brief;
-use crate::model::rule::Rule;
-use crate::model::write::Operation;
+use crate::engine::decision::{Action, Weighed};
+use crate::k8s::object::ObjectRef;
+use crate::k8s::write::Operation;
 use crate::policy::Policy;
+use crate::policy::rule::Rule;
 use crate::render::finding::{Words, printed_path};
 use crate::render::names;
 use crate::render::prose::count;
+use crate::text::printable::brief;
 
 const LISTED_FINDINGS: usize = 20;
 const LONGEST_VALUES: usize = 8 * 1024;

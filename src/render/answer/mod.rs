@@ -14,9 +14,9 @@ use super::Output;
 use super::finding::Words;
 use super::lines::Lines;
 use crate::addons::Offer;
+use crate::engine::decision::{Action, Weighed};
 use crate::engine::judge::Verdict;
-use crate::engine::weigh::{Action, Weighed};
-use crate::model::write::Write;
+use crate::k8s::write::Write;
 use crate::policy::Policy;
 
 /// Starts every denial and warning, so that people can tell them from other webhooks'.

@@ -4,12 +4,12 @@ use super::values_line::{ValuesLine, first_with_offers};
 use super::{Answer, PREFIX, WITHOUT_AWS_FACTS, Worded, total};
 use crate::addons::AWS_AUTH;
 use crate::engine::judge::{Judgement, Verdict};
-use crate::model::canary;
-use crate::model::printable::brief;
-use crate::model::rule::Rule;
+use crate::k8s::canary;
 use crate::policy::Mode;
+use crate::policy::rule::Rule;
 use crate::render::events::unlock_reason;
 use crate::render::prose::count;
+use crate::text::printable::brief;
 
 const LONGEST_WARNING: usize = 256;
 /// The API server starts to drop warnings past 4,096 characters in all, and other webhooks share

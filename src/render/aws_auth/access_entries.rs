@@ -10,13 +10,12 @@ use crate::aws_auth::access_entries::{
     Names, NewEntry, Plan, Principal, Progress, Step, TypeBasis,
 };
 use crate::aws_auth::{ExistingEntry, Mapping};
+use crate::commands::connection_flags::Reach;
 use crate::engine::finding::Finding;
-use crate::engine::reach::Reach;
-use crate::model::printable::is_unprintable;
 use crate::policy::AuthenticationMode;
 use crate::render::finding::Words;
-use crate::render::reach;
-use crate::render::{Output, names, templates};
+use crate::render::{Output, connection_flags, names, templates};
+use crate::text::printable::is_unprintable;
 
 /// The tool that the entries are written for.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -69,7 +68,7 @@ pub fn render(plan: &Plan, format: Format, reach: &Reach) -> anyhow::Result<Outp
         region => reach.region,
         profile => reach.profile,
         cluster => reach.cluster,
-        settings => reach::for_aws(reach),
+        settings => connection_flags::for_aws(reach),
         gaps => Vec::from_iter(plan.gaps.iter().map(words_of_gap)),
         migrated,
         flawed,
@@ -177,7 +176,7 @@ impl Writer<'_> {
         // A merged context takes `none` for undefined, so what is absent is empty.
         context! {
             cluster => self.reach.cluster.as_deref().unwrap_or_default(),
-            settings => reach::for_aws(self.reach),
+            settings => connection_flags::for_aws(self.reach),
             principal_arn,
             role_name,
             username => names.username.as_deref().unwrap_or_default(),

@@ -1,8 +1,8 @@
 //! Access entries, and the users of a role, as they read in a sentence.
 
 use crate::aws_auth::{EntryType, RoleUser, RoleUserKind};
-use crate::model::printable::brief;
 use crate::render::prose::some_of;
+use crate::text::printable::brief;
 
 const USERS_SHOWN: usize = 3;
 const LONGEST_NAME: usize = 100;

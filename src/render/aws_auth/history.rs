@@ -8,9 +8,9 @@ use serde_json::json;
 
 use crate::aws_auth::{Mapping, Reading};
 use crate::ledger::{History, Revision};
-use crate::model::json::quote;
 use crate::render::lines::Lines;
 use crate::render::{Output, TextOrJson};
+use crate::text::json::quote;
 
 /// A revision without its data. This is its JSON form.
 #[derive(Debug, Serialize)]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::aws_auth::{Altered, Difference, Mapping};
-use crate::engine::lint::{Lint, Located};
+use crate::commands::aws_auth::lint::{Lint, Located};
 use crate::render::finding::Words;
 use crate::render::lines::Lines;
 use crate::render::prose::count;

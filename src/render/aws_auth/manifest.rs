@@ -4,8 +4,8 @@ use minijinja::context;
 use serde::Serialize;
 
 use crate::ledger::AuthMetadata;
-use crate::model::printable::is_unprintable;
 use crate::render::templates;
+use crate::text::printable::is_unprintable;
 
 /// One key of `data`, as the template needs it.
 #[derive(Serialize)]

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::history::Version;
 use super::migration::MigrationReport;
-use crate::engine::auth_overview::{AttributedMapping, AuthOverview, Listing, Party};
+use crate::commands::aws_auth::show::{AttributedMapping, AuthOverview, Listing, Party};
 use crate::engine::finding::Finding;
-use crate::model::rule::{Rule, Severity};
 use crate::policy::AuthKey;
+use crate::policy::rule::{Rule, Severity};
 use crate::render::finding::Words;
 use crate::render::lines::Lines;
 use crate::render::{Output, TextOrJson, names};

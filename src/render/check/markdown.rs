@@ -2,11 +2,11 @@
 
 use super::report::{Change, Report};
 use super::words::of_place;
-use crate::engine::forecast::Prospect;
-use crate::model::printable::brief;
+use crate::commands::check::Prospect;
 use crate::render::lines::Lines;
 use crate::render::markdown::{code, escape, fence_for};
 use crate::render::prose::count;
+use crate::text::printable::brief;
 
 /// GitHub refuses a comment of more than 65,536 characters. The rest is for the heading and the notes.
 const ROOM_FOR_CHANGES: usize = 50_000;

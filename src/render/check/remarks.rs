@@ -1,7 +1,7 @@
 //! What `check` could and could not see.
 
 use super::words::{NAMES_SHOWN, address_of, of_conflicts};
-use crate::engine::forecast::Remark;
+use crate::commands::check::Remark;
 use crate::render::names;
 use crate::render::prose::{count, some_of};
 

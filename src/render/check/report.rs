@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::ways_forward::{fix_by_detour, moved_block, of_new_values};
 use super::{remarks, words};
+use crate::commands::check::{Forecast, Outcome, Place, Prospect, Verb};
 use crate::engine::finding::Finding;
-use crate::engine::forecast::{Forecast, Outcome, Place, Prospect, Verb};
 use crate::policy::Policy;
 use crate::render::answer::{self, Worded};
 use crate::render::finding::Words;

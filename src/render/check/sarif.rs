@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::report::{Change, Report};
 use super::words::of_place;
-use crate::model::digest::sha256;
-use crate::model::yaml::Position;
 use crate::render::answer::Worded;
 use crate::render::finding::printed_path;
 use crate::render::sarif::{Run, location_in, log_of, notification, text_of};
+use crate::text::digest::sha256;
+use crate::text::yaml::Position;
 
 pub fn render(report: &Report) -> Value {
     let mut rules = BTreeSet::new();

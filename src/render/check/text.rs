@@ -2,7 +2,7 @@
 
 use super::report::Report;
 use super::words::of_place;
-use crate::engine::forecast::Prospect;
+use crate::commands::check::Prospect;
 use crate::render::lines::Lines;
 use crate::render::style::{Styled, bold, green, red, yellow};
 

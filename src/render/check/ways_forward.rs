@@ -2,8 +2,8 @@
 
 use super::words::{NAMES_SHOWN, address_of};
 use crate::aws_auth::principal_id;
+use crate::commands::check::{Detour, NewValues, Outcome, Place, Tool};
 use crate::engine::finding::Finding;
-use crate::engine::forecast::{Detour, NewValues, Outcome, Place, Tool};
 use crate::render::hcl;
 use crate::render::prose::some_of;
 use crate::render::quote::{compact_json, shell_word};

@@ -1,11 +1,11 @@
 //! Where a planned change is, and why it fails or cannot be judged.
 
 use crate::addons::SchemaFault;
-use crate::engine::forecast::{ClusterId, Doubt, Outcome, Place, ServerRefusal, Tool};
-use crate::model::server::FieldConflict;
-use crate::model::unknown;
+use crate::commands::check::{ClusterId, Doubt, Outcome, Place, ServerRefusal, Tool};
+use crate::k8s::server::FieldConflict;
 use crate::render::names;
 use crate::render::prose::some_of;
+use crate::text::unknown;
 
 pub const NAMES_SHOWN: usize = 10;
 const CONFLICTS_SHOWN: usize = 5;

@@ -5,14 +5,14 @@ use serde_json::json;
 use super::{Contrast, Words};
 use crate::aws_auth::{Effect, EntryStatus, LostMapping, Mapping, arn_field};
 use crate::engine::finding::{LossReason, LostAccess};
-use crate::model::json::quote;
-use crate::model::printable::brief;
-use crate::model::value::FieldValue;
+use crate::k8s::value::FieldValue;
 use crate::policy::AuthKey;
 use crate::render::aws_auth::entry_words;
 use crate::render::names;
 use crate::render::prose::some_of;
 use crate::render::values::spell;
+use crate::text::json::quote;
+use crate::text::printable::brief;
 
 const TEAR_DOWN: &str = "to tear down with Terraform, run `terraform state rm` on the aws-auth \
     resource in place of destroying it";

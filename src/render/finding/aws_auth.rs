@@ -3,7 +3,7 @@
 use super::Words;
 use crate::aws_auth::{Difference, Mapping};
 use crate::engine::finding::{KeyChange, KeyObjection, KeyOwner, Tool};
-use crate::model::object::ObjectRef;
+use crate::k8s::object::ObjectRef;
 use crate::render::names;
 use crate::render::prose::some_of;
 use crate::render::quote::shell_word;

@@ -6,9 +6,9 @@ use super::{Words, field, is_owner_eks, ownership, printed_path};
 use crate::engine::finding::{
     Certainty, Drift, DriftKind, DriftOrigin, Finding, OwnersValue, ValueChange,
 };
-use crate::model::printable::brief;
-use crate::model::value::FieldValue;
+use crate::k8s::value::FieldValue;
 use crate::render::names;
+use crate::text::printable::brief;
 
 /// What an add-on update does with each setting of `resolveConflicts`.
 #[derive(Serialize)]

@@ -3,9 +3,9 @@
 use super::{Contrast, Words, caveat, is_owner_eks, ownership, printed_path, title_of};
 use crate::addons::{ConfigurationKey, Offers};
 use crate::engine::finding::{Finding, OwnedBy, OwnersValue, Remedy, ValueChange, WorkloadChange};
-use crate::model::fieldpath::Path;
-use crate::model::kinds::Kind;
-use crate::model::value::FieldValue;
+use crate::k8s::fieldpath::Path;
+use crate::k8s::kinds::Kind;
+use crate::k8s::value::FieldValue;
 
 const CHOICES_WITHOUT_KEY: &str = "add the path to `ignore` in fieldguard's policy and update the \
     add-on with resolveConflicts PRESERVE, or self-manage it (aws eks delete-addon --preserve)";

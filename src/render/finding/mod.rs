@@ -16,8 +16,8 @@ use super::names;
 use super::prose::some_of;
 pub use super::values::Contrast;
 use crate::engine::finding::{Fact, Finding, KeyOwner, OwnedBy, Tool};
-use crate::model::printable::brief;
 use crate::policy::Pin;
+use crate::text::printable::brief;
 
 const PINNED_NAMES_SHOWN: usize = 3;
 

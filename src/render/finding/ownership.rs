@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use super::{Words, is_owner_eks, printed_path};
 use crate::engine::finding::{Finding, OverrideFault, OwnedBy, Tampering, UnlockFault};
 use crate::ledger::caller::caller_of;
-use crate::model::json::quote;
-use crate::model::overrides::UNLOCK_REASON;
-use crate::model::printable::brief;
-use crate::model::rule::Rule;
 use crate::policy::EKS;
+use crate::policy::overrides::UNLOCK_REASON;
+use crate::policy::rule::Rule;
 use crate::render::names;
 use crate::render::prose::count;
 use crate::render::quote::shell_word;
+use crate::text::json::quote;
+use crate::text::printable::brief;
 
 pub fn object_deleted(finding: &Finding) -> Words {
     let what = format!("deletes {}", finding.object);

@@ -3,9 +3,9 @@
 use super::Words;
 use crate::aws_auth::problem::{DropCause, EntryPart, LossCause, ManifestFault, Oddity, Winner};
 use crate::aws_auth::{ArnFault, Fault, Problem, TEMPLATES, YamlKind, arn_field, entry_fields};
-use crate::model::printable::brief;
 use crate::policy::AuthKey;
 use crate::render::names;
+use crate::text::printable::brief;
 
 const GIVES_NO_ACCESS: &str = "it would give nobody access";
 

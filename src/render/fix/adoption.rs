@@ -1,9 +1,10 @@
 //! What would change if EKS took over a self-managed add-on.
 
 use super::{Format, Remarks};
-use crate::engine::inventory::Inventory;
-use crate::engine::remedy::{AdoptionPlan, Change, NoAdoption, Role};
-use crate::model::object::ObjectRef;
+use crate::commands::fix::{AdoptionPlan, Change, NoAdoption};
+use crate::commands::inventory::Inventory;
+use crate::eks::role::Role;
+use crate::k8s::object::ObjectRef;
 use crate::render::finding::caveat;
 use crate::render::names;
 

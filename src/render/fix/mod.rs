@@ -14,10 +14,11 @@ pub use self::remarks::{OTHER_VALUES, Remarks, refusal_of_values, unknown_addon}
 pub(super) use self::update::patch_command;
 pub use self::update::{not_in_eks, remarks_on_update, why_no_update};
 use super::quote::{compact_json, pretty_json};
-use super::{Output, reach, templates};
-use crate::engine::description::PodIdentity;
-use crate::engine::reach::Reach;
-use crate::engine::remedy::{Definition, Namespace, Operation, UpdatePlan};
+use super::{Output, connection_flags, templates};
+use crate::commands::connection_flags::Reach;
+use crate::commands::fix::UpdatePlan;
+use crate::eks::desired::{Definition, Namespace, Operation};
+use crate::eks::installed::PodIdentity;
 
 /// The tool that a definition is written for. `json` is the bare values.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -88,7 +89,7 @@ fn variables(definition: &Definition, reach: &Reach) -> minijinja::Value {
         addon => definition.addon,
         logical_id => logical_id(&definition.addon),
         cluster => reach.cluster,
-        eks_flags => reach::for_eks(reach),
+        eks_flags => connection_flags::for_eks(reach),
         is_create => definition.operation != Operation::Update,
         has_failed_create => definition.operation == Operation::CreateAgain,
         resolve_conflicts => definition.resolve_conflicts,
@@ -127,9 +128,9 @@ fn associations(definition: &Definition) -> Vec<Association<'_>> {
 /// For running `fix` once more. For an add-on that the catalogue lacks, it needs a schema again.
 fn flags_to_repeat(is_inferred: bool, reach: &Reach) -> String {
     if is_inferred {
-        reach::with_aws(reach)
+        connection_flags::with_aws(reach)
     } else {
-        reach::as_given(reach)
+        connection_flags::as_given(reach)
     }
 }
 

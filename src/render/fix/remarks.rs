@@ -2,12 +2,13 @@
 
 use super::Format;
 use crate::addons::{Catalogue, SchemaFault};
-use crate::engine::description::PodIdentity;
-use crate::engine::reach::Reach;
-use crate::engine::remedy::{Definition, Namespace, Operation, ResolveConflicts, Role};
-use crate::model::spelling::nearest_within;
+use crate::commands::connection_flags::Reach;
+use crate::eks::desired::{Definition, Namespace, Operation, ResolveConflicts};
+use crate::eks::installed::PodIdentity;
+use crate::eks::role::Role;
+use crate::render::connection_flags;
 use crate::render::quote::shell_word;
-use crate::render::reach;
+use crate::text::spelling::nearest_within;
 
 pub const OTHER_VALUES: &str = "MAY BE LOST: the values that EKS has now, since those of --current \
     differ, and are used instead";
@@ -112,7 +113,7 @@ impl Remarks {
     fn add_on_failed_create(&mut self, addon: &str, format: Format, reach: &Reach) {
         let delete = format!(
             "aws eks delete-addon{} --addon-name {addon} --preserve",
-            reach::for_eks(reach)
+            connection_flags::for_eks(reach)
         );
         if format.is_whole_definition() {
             self.may_lose(format!(
@@ -157,7 +158,7 @@ impl Remarks {
                     "a Pod Identity association, of which the description has only the id. Pass \
                      --aws, or {what_to_do} from:\naws eks describe-pod-identity-association{} \
                      --association-id {}",
-                    reach::for_eks(reach),
+                    connection_flags::for_eks(reach),
                     shell_word(id)
                 ));
             }

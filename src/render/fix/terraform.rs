@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::{Association, associations};
-use crate::engine::remedy::{Definition, Namespace, Operation, ResolveConflicts};
-use crate::model::printable::printable;
+use crate::eks::desired::{Definition, Namespace, Operation, ResolveConflicts};
 use crate::render::hcl::{self, Attribute};
 use crate::render::quote::hcl_string;
+use crate::text::printable::printable;
 
 pub fn resource(definition: &Definition, cluster: Option<&str>) -> String {
     let cluster = cluster.map_or("var.cluster_name".to_owned(), hcl_string);

@@ -3,17 +3,19 @@
 use serde_json::Value;
 
 use super::{Format, Remarks};
+use crate::commands::connection_flags::Reach;
+use crate::commands::fix::{Fate, UpdatePlan};
+use crate::commands::inventory::Note;
+use crate::commands::ownership_patch::StaleClaims;
+use crate::commands::scan::Scan;
+use crate::eks::desired::{Current, Definition, ResolveConflicts};
 use crate::engine::finding::{Finding, Remedy};
-use crate::engine::inventory::Note;
-use crate::engine::reach::Reach;
-use crate::engine::remedy::{Current, Definition, Fate, ResolveConflicts, StaleClaims, UpdatePlan};
-use crate::engine::scan::Scan;
 use crate::render::finding::drift::place;
 use crate::render::finding::{Words, caveat};
 use crate::render::prose::some_of;
 use crate::render::quote::shell_word;
 use crate::render::values::spell;
-use crate::render::{names, notes, reach};
+use crate::render::{connection_flags, names, notes};
 
 pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: Format) -> Remarks {
     let addon = &plan.definition.addon;
@@ -71,7 +73,7 @@ fn add_what_is_unknown(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, fo
     let addon = &plan.definition.addon;
     let how_to_know = format!(
         "pass --aws, or --current with the output of `aws eks describe-addon{} --addon-name {addon}`",
-        reach::for_eks(&scan.reach)
+        connection_flags::for_eks(&scan.reach)
     );
     if matches!(plan.current, Current::Unknown) {
         remarks.may_lose(format!(
@@ -171,7 +173,7 @@ pub fn patch_command(StaleClaims { object, patch }: &StaleClaims, reach: &Reach)
     format!(
         "kubectl patch {}{} --type json -p {}",
         names::as_arguments(object),
-        reach::for_kubectl(reach),
+        connection_flags::for_kubectl(reach),
         shell_word(&Value::from(patch.clone()).to_string())
     )
 }
@@ -202,6 +204,6 @@ fn how_to_adopt(addon: &str, reach: &Reach) -> String {
     format!(
         "If it is self-managed, `fieldguard fix {addon} --adopt{}` prints the create that keeps its \
          settings",
-        reach::as_given(reach)
+        connection_flags::as_given(reach)
     )
 }

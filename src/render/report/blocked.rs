@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::engine::readiness::BlockedWrites;
+use crate::commands::report::readiness::BlockedWrites;
+use crate::k8s::object::ObjectRef;
 use crate::ledger::tally::{RowKey, hour_of, start_of_hour};
-use crate::model::json::quote;
-use crate::model::object::ObjectRef;
-use crate::model::rule::Rule;
+use crate::policy::rule::Rule;
+use crate::text::json::quote;
 
 const SUGGESTED_EXEMPTION_HOURS: i64 = 30 * 24;
 
@@ -72,7 +72,7 @@ fn exemption_for(key: &RowKey, now: Timestamp) -> String {
 mod tests {
     use super::*;
     use crate::addons::Catalogue;
-    use crate::model::write::User;
+    use crate::k8s::write::User;
     use crate::policy::Policy;
 
     #[test]

@@ -3,11 +3,11 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::commands::scan::Scan;
 use crate::engine::finding::{Certainty, Drift, DriftKind, Finding};
-use crate::engine::scan::Scan;
-use crate::model::object::ObjectRef;
-use crate::model::rule::{Rule, Severity};
-use crate::model::value::FieldValue;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::value::FieldValue;
+use crate::policy::rule::{Rule, Severity};
 use crate::render::diff::{DiffLine, diff_lines};
 use crate::render::finding::adoption::Adoption;
 use crate::render::finding::drift::history;

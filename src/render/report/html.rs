@@ -8,13 +8,13 @@ use serde::Serialize;
 use strum::IntoEnumIterator;
 
 use super::{ClusterReport, Hour, NOTHING_RECORDED, Report, words_of};
-use crate::engine::overview::Progress;
-use crate::engine::readiness::Standing;
+use crate::commands::report::overview::Progress;
+use crate::commands::report::readiness::Standing;
 use crate::ledger::tally::{Counts, hour_of, start_of_hour};
-use crate::model::printable::printable;
-use crate::model::rule::Rule;
+use crate::policy::rule::Rule;
 use crate::render::prose::to_the_minute;
 use crate::render::templates;
+use crate::text::printable::printable;
 
 /// Its ending turns escaping on.
 const TEMPLATE_NAME: &str = "report.html";

@@ -15,11 +15,11 @@ use self::drift::AddonReport;
 use super::aws_auth::history::versions_of;
 use super::aws_auth::overview::AuthReport;
 use super::{Output, notes};
-use crate::engine::overview::Overview;
-use crate::engine::readiness::{RuleReadiness, Standing};
-use crate::engine::survey::Survey;
+use crate::commands::report::Survey;
+use crate::commands::report::overview::Overview;
+use crate::commands::report::readiness::{RuleReadiness, Standing};
 use crate::ledger::tally::{Counts, Tally, start_of_hour};
-use crate::model::rule::Rule;
+use crate::policy::rule::Rule;
 
 const NOTHING_RECORDED: &str = "No guard has recorded anything here, so nothing can be said about \
     enforce yet. Install the chart in audit or warn mode, check it with `fieldguard doctor`, and \

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::engine::overview::{Overview, Progress};
-use crate::model::printable::brief;
+use crate::commands::report::overview::{Overview, Progress};
 use crate::render::lines::Lines;
 use crate::render::prose::{count, to_the_minute};
+use crate::text::printable::brief;
 
 const LONGEST_CALLER: usize = 48;
 

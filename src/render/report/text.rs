@@ -3,8 +3,8 @@
 use super::blocked::Blocked;
 use super::drift::{AddonReport, DriftReport};
 use super::{ClusterReport, NOTHING_RECORDED, Report, overview, words_of};
-use crate::engine::overview::Progress;
-use crate::engine::readiness::RuleReadiness;
+use crate::commands::report::overview::Progress;
+use crate::commands::report::readiness::RuleReadiness;
 use crate::policy::Mode;
 use crate::render::aws_auth::history;
 use crate::render::aws_auth::overview::AuthReport;

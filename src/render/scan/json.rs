@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::addons::Caveat;
-use crate::engine::description::Description;
+use crate::commands::scan::Scan;
+use crate::eks::installed::Description;
 use crate::engine::finding::{Drift, DriftKind, Finding, Remedy};
-use crate::engine::scan::Scan;
-use crate::model::secret::redact_text;
+use crate::k8s::secret::redact_text;
 use crate::render::finding::drift::{holder, outcomes};
 use crate::render::finding::{Words, printed_path};
 use crate::render::notes;

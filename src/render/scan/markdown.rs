@@ -1,8 +1,7 @@
 //! A scan as Markdown, for a pull request or a job summary.
 
+use crate::commands::scan::Scan;
 use crate::engine::finding::{Drift, Finding};
-use crate::engine::scan::Scan;
-use crate::model::printable::printable;
 use crate::render::finding::Words;
 use crate::render::finding::adoption::Adoption;
 use crate::render::finding::drift::{Outcomes, history, outcomes, place};
@@ -10,6 +9,7 @@ use crate::render::lines::Lines;
 use crate::render::markdown::{code_in_table, escape};
 use crate::render::values::values_that_keep;
 use crate::render::{explain, names, notes};
+use crate::text::printable::printable;
 
 pub fn render(scans: &[Scan]) -> anyhow::Result<String> {
     let mut lines = Lines::default();

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 
 use self::policy_report::{OPEN_REPORT, POLICY_REPORT};
 use super::Output;
-use crate::engine::scan::Scan;
-use crate::model::yaml::Position;
+use crate::commands::scan::Scan;
+use crate::text::yaml::Position;
 
 /// A format of `scan -o`.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]

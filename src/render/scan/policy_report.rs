@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use strum::{Display, EnumIter, IntoEnumIterator};
 
+use crate::commands::inventory::Note;
+use crate::commands::scan::Scan;
 use crate::engine::finding::Finding;
-use crate::engine::inventory::Note;
-use crate::engine::scan::Scan;
-use crate::model::rule::Rule;
+use crate::policy::rule::Rule;
 use crate::render::finding::{Words, printed_path};
 use crate::render::{Output, explain, notes};
 

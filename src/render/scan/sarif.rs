@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::Origin;
+use crate::commands::scan::Scan;
+use crate::commands::scan::explain::ExplainedConflict;
 use crate::engine::finding::{DriftKind, Fact, Finding};
-use crate::engine::remedy::ExplainedConflict;
-use crate::engine::scan::Scan;
-use crate::model::digest::sha256;
-use crate::model::object::ObjectRef;
-use crate::model::rule::Rule;
+use crate::k8s::object::ObjectRef;
+use crate::policy::rule::Rule;
 use crate::render::finding::drift::{history, holder};
 use crate::render::finding::{Words, printed_path};
 use crate::render::sarif::{Run, location_in, log_of, notification, text_of};
 use crate::render::{explain, names, notes};
+use crate::text::digest::sha256;
 
 pub fn render(scans: &[Scan], origin: &Origin) -> Value {
     log_of(scans.iter().map(|scan| run(scan, origin)))

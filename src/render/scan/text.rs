@@ -1,7 +1,7 @@
 //! A scan for a terminal.
 
+use crate::commands::scan::Scan;
 use crate::engine::finding::{Drift, DriftKind, Finding, Remedy};
-use crate::engine::scan::Scan;
 use crate::render::finding::Words;
 use crate::render::finding::adoption::Adoption;
 use crate::render::finding::drift::{Outcomes, history, outcomes, place};
@@ -10,7 +10,7 @@ use crate::render::lines::Lines;
 use crate::render::prose::count;
 use crate::render::style::{Styled, bold, green, plain, red, yellow};
 use crate::render::values::{in_brief, values_that_keep};
-use crate::render::{explain, names, notes, reach};
+use crate::render::{connection_flags, explain, names, notes};
 
 /// A second applier shares every field of an object, and one line each would bury the rest.
 const SHARED_SHOWN: usize = 10;
@@ -158,7 +158,7 @@ fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) 
         lines.add(format!(
             "  To keep these edits, merge this into the current values; `fieldguard fix \
              {addon}{current}{}` does that.{aside}",
-            reach::as_given(&scan.reach)
+            connection_flags::as_given(&scan.reach)
         ));
     }
     if let Some(values) = values_that_keep(findings) {

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::calls::{call, list};
 use super::{AwsError, Eks};
 use crate::addons::Schema;
-use crate::engine::description::{Description, HealthIssue, PodIdentity};
-use crate::engine::remedy::Versions;
+use crate::commands::fix::Versions;
+use crate::eks::installed::{Description, HealthIssue, PodIdentity};
 use crate::sources::addon_schema;
 use crate::sources::addon_values::{as_map, association_id, health_issue};
 

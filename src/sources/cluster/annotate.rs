@@ -9,9 +9,9 @@ use kube::core::Request;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
-use crate::model::kinds::Kind;
-use crate::model::overrides::{RELEASE, Release, Releases, UNLOCK_REASON, UNLOCK_UNTIL};
-use crate::model::rule::Rule;
+use crate::k8s::kinds::Kind;
+use crate::policy::overrides::{RELEASE, Release, Releases, UNLOCK_REASON, UNLOCK_UNTIL};
+use crate::policy::rule::Rule;
 use crate::sources::cluster::client::{call, patch_params, server_time, warnings};
 use crate::sources::cluster::scope::resource_of;
 

@@ -1,4 +1,4 @@
-//! Sending the [canary](crate::model::canary) through the API server.
+//! Sending the [canary](crate::k8s::canary) through the API server.
 
 use std::time::Instant;
 
@@ -7,7 +7,7 @@ use kube::api::PostParams;
 use kube::core::Request;
 use serde_json::json;
 
-use crate::model::canary::{Greeting, NAME, RoundTrip};
+use crate::k8s::canary::{Greeting, NAME, RoundTrip};
 use crate::sources::cluster::client::{CallError, call, post_params, warnings};
 
 /// Fails if the API server cannot be reached, or refuses the write with no word from a guard.

@@ -6,8 +6,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::Client;
 
 use super::client::{CallError, call};
-use crate::model::kinds::Kind;
-use crate::model::resource_name::ResourceName;
+use crate::k8s::kinds::Kind;
+use crate::k8s::resource_name::ResourceName;
 
 const CORE_VERSION: &str = "v1";
 

@@ -15,14 +15,14 @@ use super::installation::{Installation, is_registered, registrations};
 use super::selectors::Selectors;
 use super::{canary, discovery, elsewhere, inventory};
 use crate::addons::Catalogue;
-use crate::engine::coverage::unwatched_namespaces;
-use crate::engine::doctor::{
+use crate::commands::coverage::unwatched_namespaces;
+use crate::commands::doctor::{
     DEFAULT_TIMEOUT_SECONDS, Observations, Registration, Resources, SecretState, SelectorsEffect,
     Service, ServiceName, ServiceState, TlsSecret, needs_secret,
 };
-use crate::engine::inventory::Note;
-use crate::model::kinds::Kind;
-use crate::model::resource_name::ResourceName;
+use crate::commands::inventory::Note;
+use crate::k8s::kinds::Kind;
+use crate::k8s::resource_name::ResourceName;
 use crate::policy::Policy;
 use crate::sources::cluster::client::{CallError, ContextClient, call};
 use crate::sources::tls::{CA_CERTIFICATES_KEY, Validity, certificates_in, verifier_trusting};

@@ -8,8 +8,8 @@ use kube::api::{ListParams, ObjectMeta};
 
 use super::client::{CallError, call};
 use super::scope::Scope;
-use crate::model::kinds::Kind;
-use crate::model::object::{ObjectRef, StoredObject};
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::policy::EKS;
 
 const PAGE_SIZE: u32 = 500;

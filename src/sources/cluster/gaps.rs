@@ -12,7 +12,7 @@ use super::client::{CallError, call};
 use super::installation::{Installation, registrations};
 use super::selectors::Selectors;
 use crate::addons::Catalogue;
-use crate::engine::inventory::{Inventory, Note};
+use crate::commands::inventory::{Inventory, Note};
 
 /// Where the guard takes reviews.
 const REVIEW_PATH: &str = "/validate";

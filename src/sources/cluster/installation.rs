@@ -13,9 +13,9 @@ use super::store::{
     self, Content, DocumentId, Encoded, Flaw, LostDocument, Store, TALLY, UnknownFormat,
 };
 use crate::addons::Catalogue;
+use crate::k8s::object::ObjectRef;
 use crate::ledger::tally::Tally;
 use crate::ledger::{Deletion, Deletions, Ledger};
-use crate::model::object::ObjectRef;
 use crate::policy::{Mode, Policy};
 
 pub(super) const CHART_LABEL: &str = "app.kubernetes.io/name=fieldguard";

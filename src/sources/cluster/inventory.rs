@@ -13,11 +13,11 @@ use super::store::LostDocument;
 use super::{discovery, elsewhere, namespaces};
 use crate::addons::Catalogue;
 use crate::aws_auth::is_look_alike;
+use crate::commands::inventory::{Failure, Inventory, Note};
 use crate::engine::inspect::is_of_interest;
-use crate::engine::inventory::{Failure, Inventory, Note};
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::ledger::Ledger;
-use crate::model::kinds::Kind;
-use crate::model::object::{ObjectRef, StoredObject};
 use crate::policy::Policy;
 
 /// A command has more memory than the guard, and someone is waiting for it.

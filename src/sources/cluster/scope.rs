@@ -5,10 +5,9 @@ use kube::core::GroupVersionKind;
 use kube::{Api, Client, Resource};
 
 use super::unparsed::UnparsedObject;
-use crate::model::glob::any_glob;
-use crate::model::kinds::Kind;
-use crate::model::object::ObjectRef;
-use crate::model::object::StoredObject;
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::{ObjectRef, StoredObject};
+use crate::text::glob::any_glob;
 
 // A page is held whole while it is read, so kinds that can be large come in small pages.
 const CRD_PAGE_SIZE: u32 = 5;

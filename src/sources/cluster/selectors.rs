@@ -12,8 +12,8 @@ use kube::{Api, Client, ResourceExt};
 
 use super::client::{CallError, call};
 use crate::addons::Catalogue;
-use crate::engine::coverage::Unselected;
-use crate::engine::inventory::Inventory;
+use crate::commands::coverage::Unselected;
+use crate::commands::inventory::Inventory;
 
 /// The two selectors of a webhook.
 pub(super) struct Selectors {

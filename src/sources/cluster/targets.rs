@@ -14,13 +14,13 @@ use super::installation::{self, CHART_LABEL, Installation, is_registered};
 use super::inventory::{self, LISTS_AT_ONCE};
 use super::scope::Scope;
 use crate::addons::Catalogue;
-use crate::engine::forecast::{PlannedWrite, Proposal};
+use crate::commands::check::{PlannedWrite, Proposal};
+use crate::commands::inventory::{Failure, Inventory};
 use crate::engine::inspect::is_of_interest;
-use crate::engine::inventory::{Failure, Inventory};
-use crate::model::kinds::Kind;
-use crate::model::object::{ObjectRef, StoredObject};
-use crate::model::unknown;
-use crate::model::write::User;
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::{ObjectRef, StoredObject};
+use crate::k8s::write::User;
+use crate::text::unknown;
 
 /// Past this many namespaces, one list of the whole cluster is tried first.
 const MOST_NAMESPACES_LISTED: usize = 50;

@@ -9,7 +9,7 @@ use kube::core::DynamicResourceScope;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::model::json::Document;
+use crate::text::json::Document;
 
 /// An object of any kind, kept as the text it came in.
 #[derive(Debug, Clone)]

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use fieldguard::fuzzing;
+use fieldguard::tests::fuzzing;
 
 static READER: LazyLock<fn(&[u8])> = LazyLock::new(|| {
     // The fuzzer aborts on any panic. The YAML parser's one known panic is caught by its caller, as

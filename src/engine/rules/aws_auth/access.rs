@@ -4,8 +4,8 @@
 use super::{AuthCase, entry, lockout, protected};
 use crate::aws_auth::{AccessSetup, LostMapping, Reading};
 use crate::engine::Context;
+use crate::engine::decision::{Findings, weigh_standing};
 use crate::engine::finding::{Fact, Finding};
-use crate::engine::weigh::{Findings, weigh_standing};
 
 pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
     let mut found = lockout::findings_on_write(auth);

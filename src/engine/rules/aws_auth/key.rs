@@ -5,12 +5,12 @@ use strum::IntoEnumIterator;
 use super::AuthCase;
 use super::repair::is_repair;
 use crate::aws_auth::{Author, CLIENT_SIDE_APPLY, Difference, Habit, Mapping};
+use crate::engine::decision::Findings;
 use crate::engine::finding::{Fact, Finding, KeyChange, KeyObjection, KeyOwner, OwnedBy, Tool};
-use crate::engine::weigh::Findings;
-use crate::model::glob::any_glob;
-use crate::model::object::Object;
-use crate::model::rule::{Rule, Severity};
+use crate::k8s::object::Object;
+use crate::policy::rule::{Rule, Severity};
 use crate::policy::{AuthKey, Pin};
+use crate::text::glob::any_glob;
 
 /// CDK puts a label that starts with this on all that it applies.
 const CDK_LABEL_PREFIX: &str = "aws.cdk.eks/prune-";

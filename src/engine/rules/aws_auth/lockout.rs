@@ -3,7 +3,7 @@
 use super::AuthCase;
 use crate::aws_auth::{LostMapping, MASTERS, Mapping, Reading};
 use crate::engine::finding::{Fact, Finding, LossReason};
-use crate::model::rule::{Rule, Severity};
+use crate::policy::rule::{Rule, Severity};
 
 /// Dropping the one mapping that there is may be an ordinary revocation.
 const FEWEST_IN_A_WIPE: usize = 2;

@@ -19,12 +19,12 @@ use super::Case;
 use crate::aws_auth::{
     AccessSetup, Author, Difference, Habit, LostMapping, Mapping, Problem, Reading, is_look_alike,
 };
+use crate::engine::decision::Findings;
 use crate::engine::finding::Finding;
-use crate::engine::weigh::Findings;
+use crate::k8s::object::Object;
 use crate::ledger::AuthMemory;
-use crate::model::json::Json;
-use crate::model::object::Object;
 use crate::policy::AwsAuthPolicy;
+use crate::text::json::Json;
 
 /// One write to aws-auth, read once for all the rules.
 struct AuthCase<'a> {

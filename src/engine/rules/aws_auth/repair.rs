@@ -7,9 +7,9 @@ use strum::VariantNames;
 
 use super::AuthCase;
 use crate::aws_auth::{Altered, Difference, Fault, Mapping, Problem};
-use crate::model::rule::Rule;
-use crate::model::spelling::nearest;
 use crate::policy::AuthKey;
+use crate::policy::rule::Rule;
+use crate::text::spelling::nearest;
 
 /// Whether `difference`, which is all that the write does to `key`, is a repair.
 pub(super) fn is_repair(auth: &AuthCase, key: AuthKey, difference: &Difference) -> bool {

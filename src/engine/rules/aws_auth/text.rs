@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use super::AuthCase;
 use crate::aws_auth::{Access, Fault, Problem};
+use crate::engine::decision::Findings;
 use crate::engine::finding::Finding;
-use crate::engine::weigh::Findings;
-use crate::model::rule::Rule;
+use crate::policy::rule::Rule;
 
 pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
     if auth.introduced.is_empty() {

@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 
 use crate::aws_auth::Author;
 use crate::engine::rules::Case;
-use crate::model::object::{Claim, Object};
+use crate::k8s::object::{Claim, Object};
 use crate::policy::AuthKey;
 
 /// None for a delete, and for a pure removal by a writer that gives no name.

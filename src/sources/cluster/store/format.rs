@@ -17,9 +17,9 @@ use serde::Serialize;
 
 use super::Content;
 use crate::ledger::migration::Migrate;
-use crate::model::digest::sha256;
-use crate::model::printable::brief;
 use crate::sources::cluster::client::CallError;
+use crate::text::digest::sha256;
+use crate::text::printable::brief;
 
 /// On each ConfigMap of the store. Its value is the ConfigMap's [`Role`].
 pub const LABEL: &str = "fieldguard.dev/ledger";

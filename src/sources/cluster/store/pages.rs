@@ -220,7 +220,7 @@ pub fn halve(mut records: Records) -> [Records; 2] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::object::ObjectRef;
+    use crate::k8s::object::ObjectRef;
     use crate::sources::cluster::store::{Content, StoredVersion};
 
     /// A record for each letter, which is its UID. A capital letter is a changed record.

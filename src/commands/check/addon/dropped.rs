@@ -1,0 +1,64 @@
+//! What an update takes away, since EKS keeps only what is sent again.
+
+use serde_json::Value;
+
+use super::Case;
+use super::call::Call;
+use crate::commands::check::Remark;
+use crate::eks::role::Role;
+use crate::engine::finding::AddonRisk;
+use crate::policy::rule::Severity;
+
+impl Case<'_> {
+    pub(super) fn judge_what_is_dropped(&mut self, Call { before, after, .. }: &Call) {
+        let addon = self.catalogue.addon(&self.planned.name);
+        let had_role = match before {
+            Some(before) => before.role.is_some(),
+            None => addon.is_some_and(|addon| Role::is_set_by_eks(addon, &self.objects)),
+        };
+        let had_identities = before.is_some_and(|before| before.has_pod_identities);
+        if (had_role || had_identities) && after.role.is_none() && !after.has_pod_identities {
+            self.report(
+                AddonRisk::DropsRole {
+                    is_pod_identity: !had_role,
+                },
+                Severity::Advice,
+            );
+        }
+
+        let place = self.planned.place.clone();
+        let new = after.values.as_ref().unwrap_or(&Value::Null);
+        let Some(before) = before else {
+            return self.remarks.push(Remark::CurrentValuesUnknown);
+        };
+        if new.is_string() {
+            let has_no_doubt = self.outcome.doubt.is_none();
+            return self
+                .remarks
+                .extend(has_no_doubt.then_some(Remark::ValuesUnknown(place)));
+        }
+        let mut keys = keys_dropped(before.values.as_ref().unwrap_or(&Value::Null), new);
+        let count = keys.len();
+        if before.are_values_sensitive || after.are_values_sensitive {
+            keys.clear();
+        }
+        if count > 0 {
+            self.report(AddonRisk::DropsValues { keys, count }, Severity::Advice);
+        }
+    }
+}
+
+/// The keys of `old` that `new` lacks, with dots.
+fn keys_dropped(old: &Value, new: &Value) -> Vec<String> {
+    let mut keys = Vec::new();
+    for (name, old_value) in old.as_object().into_iter().flatten() {
+        let kept = new.get(name);
+        if old_value.is_object() && kept.is_none_or(Value::is_object) {
+            let inside = keys_dropped(old_value, &new[name]);
+            keys.extend(inside.into_iter().map(|key| format!("{name}.{key}")));
+        } else if kept.is_none() {
+            keys.push(name.clone());
+        }
+    }
+    keys
+}

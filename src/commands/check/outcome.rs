@@ -1,0 +1,188 @@
+//! What would come of each planned change.
+
+use serde_json::Value;
+
+use super::planned::{ClusterId, Place};
+use crate::addons::SchemaFault;
+use crate::engine::decision::Weighed;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::server::FieldConflict;
+
+/// One change to something that is guarded.
+#[derive(Debug)]
+pub struct Outcome {
+    pub place: Place,
+    pub verb: Verb,
+    pub subject: ObjectRef,
+    /// Violations first.
+    pub findings: Vec<Weighed>,
+    pub detours: Vec<Detour>,
+    pub failure: Option<ServerRefusal>,
+    pub doubt: Option<Doubt>,
+    pub new_values: Option<NewValues>,
+}
+
+/// What a change does to its subject.
+#[derive(Debug, Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Verb {
+    Create,
+    Change,
+    Delete,
+}
+
+/// Whether a change would go through, the worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Prospect {
+    Unknown,
+    /// It has a violation.
+    Refused,
+    /// It has none, and would fail with no guard too.
+    Fails,
+    Passes,
+}
+
+/// A better way forward than a finding's own, which only the rest of the plan shows.
+#[derive(Debug)]
+pub enum Detour {
+    /// What is destroyed here is created again by that resource.
+    Renamed {
+        to: Place,
+        /// Whether that resource fails on an object that is there, should this one only be forgotten.
+        needs_import: bool,
+    },
+    /// The destroy is the first half of a replacement.
+    Replaced,
+    /// That resource gives this principal an access entry, too late for the guard to know.
+    EntryComesTooLate {
+        entry: Place,
+        principal: String,
+        /// None if the guard's Deployment could not be seen.
+        guard_reads_aws: Option<bool>,
+    },
+}
+
+/// Why a write fails whatever the guard says.
+#[derive(Debug)]
+pub enum ServerRefusal {
+    AlreadyExists,
+    Conflicts(Vec<FieldConflict>),
+    /// An add-on's values do not fit its schema. Empty if they are sensitive.
+    BadValues(Vec<SchemaFault>),
+}
+
+/// Why a change cannot be judged, or not all of it.
+#[derive(Debug)]
+pub enum Doubt {
+    /// The verdict depends on these attributes or references.
+    Unresolved(Vec<String>),
+    /// These decide which object is written, and it could be a guarded one.
+    UnknownObject(Vec<String>),
+    /// The tool takes it to be there, and it is not in what was read.
+    NotThere,
+    OtherCluster {
+        planned: ClusterId,
+        read: ClusterId,
+    },
+    NewCluster(String),
+    /// Some edited objects of EKS's belong to no known add-on, and may be this one's.
+    ObjectsNotRecognised,
+    UnreadableValues,
+    /// With the reader's own message.
+    Unreadable(String),
+}
+
+/// The configuration values that keep an add-on's edits.
+#[derive(Debug)]
+pub struct NewValues {
+    pub values: Value,
+    /// False if the resource's own are left out, since they are secret or not all known.
+    pub has_resources_own: bool,
+    /// False if some edits are left out, since they are secret.
+    pub has_all_edits: bool,
+}
+
+/// Something to know about what was judged.
+#[derive(Debug, Clone)]
+pub enum Remark {
+    /// These addresses were left out on request.
+    Skipped(Vec<String>),
+    /// Resources of these types change, and may write objects.
+    TypesNotJudged(Vec<String>),
+    /// So many manifests name no namespace.
+    NoNamespace {
+        objects: usize,
+        namespace: String,
+    },
+    /// A stack's aws-auth has these references, and none was resolved.
+    AwsAuthNotJudged {
+        place: Place,
+        references: Vec<String>,
+    },
+    /// It was not there, and so is judged as a create.
+    TakenAsNew(ObjectRef),
+    /// CloudFormation does not send a manifest again that has not changed.
+    NotSentAgain(Place),
+    NeedsForce {
+        place: Place,
+        conflicts: Vec<FieldConflict>,
+    },
+    /// The same files create this add-on, after which more of its objects' fields are EKS's.
+    AddonCreatedToo {
+        place: Place,
+        addon: String,
+    },
+    /// This add-on is to be created, and EKS holds fields of its objects already.
+    AddonMayExist(Place),
+    /// An add-on's values are not all known, and no edit depends on them.
+    ValuesUnknown(Place),
+    /// The values that an add-on has now are not known, so neither is what it would drop.
+    CurrentValuesUnknown,
+    /// These objects of an add-on may have edits.
+    NotInDump(Vec<ObjectRef>),
+    /// Helm is to write this object, which it did not create.
+    InNoRelease(ObjectRef),
+    NestedStacks,
+    NoLedger,
+    /// The guard reads AWS, and this check did not.
+    GuardKnowsMore,
+}
+
+impl Outcome {
+    pub fn new(place: &Place, verb: Verb, subject: &ObjectRef) -> Self {
+        Self {
+            place: place.clone(),
+            verb,
+            subject: subject.clone(),
+            findings: Vec::new(),
+            detours: Vec::new(),
+            failure: None,
+            doubt: None,
+            new_values: None,
+        }
+    }
+
+    pub fn in_doubt(self, doubt: Doubt) -> Self {
+        Self {
+            doubt: Some(doubt),
+            ..self
+        }
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.findings.iter().any(Weighed::blocks)
+    }
+
+    pub fn prospect(&self) -> Prospect {
+        if self.doubt.is_some() {
+            Prospect::Unknown
+        } else if self.is_blocked() {
+            Prospect::Refused
+        } else if self.failure.is_some() {
+            Prospect::Fails
+        } else {
+            Prospect::Passes
+        }
+    }
+}

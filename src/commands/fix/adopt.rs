@@ -1,0 +1,297 @@
+//! The create that turns a self-managed add-on into one of EKS's, and keeps its settings.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::addons::{Addon, Catalogue, Caveat, ConfigurationKey, Settings};
+use crate::eks::conflicts::ConflictMessage;
+use crate::eks::desired::{Current, Definition, Operation, ResolveConflicts};
+use crate::eks::installed::is_held_by_eks;
+use crate::eks::role::Role;
+use crate::eks::way::Way;
+use crate::engine::fields::{can_conflict, is_bookkeeping, is_image, is_role_annotation};
+use crate::engine::finding::Remedy;
+use crate::engine::remedy::fitted_to;
+use crate::k8s::defaults::is_default;
+use crate::k8s::fieldpath::{Cursor, Path};
+use crate::k8s::object::{Object, ObjectRef, StoredObject, Unreadable};
+use crate::k8s::refilled::is_server_kept;
+
+/// The managers of tools that apply again by themselves, and delete what leaves their source.
+const SYNCING_TOOLS: [&str; 5] = [
+    "Terraform",
+    "argocd-controller",
+    "helm",
+    "helm-controller",
+    "kustomize-controller",
+];
+
+/// How to hand one add-on to EKS, and what would change.
+#[derive(Debug)]
+pub struct AdoptionPlan {
+    pub definition: Definition,
+    pub role: Role,
+    /// Whether its objects and keys are inferred, since the catalogue lacks it.
+    pub is_inferred: bool,
+    /// The objects that EKS takes over.
+    pub objects: Vec<ObjectRef>,
+    /// Those of the add-on's objects with settings that are not among them.
+    pub missing: Vec<ObjectRef>,
+    pub changes: Vec<(ObjectRef, Change)>,
+    /// The managers that apply these objects from a source of their own, and would fight EKS.
+    pub appliers: BTreeSet<String>,
+    /// Whether EKS already holds fields, as it may after `delete-addon --preserve` too.
+    pub has_fields_of_eks: bool,
+}
+
+/// Something that the adoption changes in one object, or may.
+#[derive(Debug)]
+pub enum Change {
+    /// The container gets the image of the add-on's version.
+    Image {
+        container: String,
+        image: String,
+    },
+    /// A create has failed on this field, and the values do not have it.
+    Lost {
+        path: Path,
+    },
+    /// The field has a key, which does not take its value, or not all of it.
+    NotKept {
+        path: Path,
+    },
+    KeyNotInVersion {
+        path: Path,
+        key: ConfigurationKey,
+    },
+    /// This manager set the field after the installation, and it has no key.
+    EditWithoutKey {
+        path: Path,
+        manager: String,
+    },
+    Differs {
+        path: Path,
+        caveat: Caveat,
+    },
+}
+
+/// Why there is nothing to adopt.
+#[derive(Debug, PartialEq)]
+pub enum NoAdoption {
+    NotFound,
+    AlreadyManaged,
+    /// It is installed in each of these, and in none that EKS would choose.
+    SeveralNamespaces(Vec<String>),
+    Unreadable(ObjectRef),
+}
+
+/// The objects of the one installation that EKS would take over. `found` have the add-on's names.
+pub fn objects_to_adopt<'o>(
+    usual_namespace: Option<&str>,
+    current: &Current,
+    mut found: Vec<&'o StoredObject>,
+) -> Result<Vec<&'o StoredObject>, NoAdoption> {
+    let description = current.description();
+    let has_failed_create = description.is_some_and(|description| description.has_failed_create());
+    // A plain manifest cannot show that the description is wrong about that.
+    let may_be_of_eks = |stored: &&StoredObject| {
+        let has_managed_fields = stored.with_object(|object| Ok(object.has_managed_fields()));
+        is_held_by_eks(stored) || matches!(has_managed_fields, Ok(false))
+    };
+    if description.is_some() && !has_failed_create && found.iter().any(may_be_of_eks) {
+        return Err(NoAdoption::AlreadyManaged);
+    }
+    let workloads = found.iter().filter(|stored| stored.target.group == "apps");
+    let namespaces = BTreeSet::from_iter(workloads.map(|stored| stored.target.namespace.clone()));
+    let namespace = match Vec::from_iter(namespaces).as_slice() {
+        [] => return Err(NoAdoption::NotFound),
+        [only] => only.clone(),
+        several => {
+            let usual = several
+                .iter()
+                .find(|name| Some(name.as_str()) == usual_namespace);
+            usual
+                .cloned()
+                .ok_or(NoAdoption::SeveralNamespaces(several.to_vec()))?
+        }
+    };
+    found.retain(|stored| ["", namespace.as_str()].contains(&stored.target.namespace.as_str()));
+    Ok(found)
+}
+
+/// The images that an object runs, each after its container's name.
+pub(super) fn images_of(stored: &StoredObject) -> Vec<(String, String)> {
+    let object: Value = serde_json::from_str(&stored.json).unwrap_or_default();
+    let pod = &object["spec"]["template"]["spec"];
+    let lists = [&pod["containers"], &pod["initContainers"]];
+    let containers = lists.into_iter().filter_map(Value::as_array).flatten();
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    containers
+        .filter_map(|container| text(&container["name"]).zip(text(&container["image"])))
+        .collect()
+}
+
+impl AdoptionPlan {
+    /// `objects` are from [`objects_to_adopt`].
+    pub fn of(
+        addon: &Addon,
+        current: &Current,
+        objects: &[&StoredObject],
+        catalogue: &Catalogue,
+    ) -> Result<Self, NoAdoption> {
+        let mut definition = Definition::as_it_is(addon, current, objects);
+        definition.operation = match current.description() {
+            None => Operation::Create,
+            Some(description) if description.has_failed_create() => Operation::CreateAgain,
+            Some(_) => Operation::Update,
+        };
+        // The installer holds every field, and on a create PRESERVE fails as NONE does.
+        definition.resolve_conflicts = ResolveConflicts::Overwrite;
+        let role = match (Role::in_cluster(addon, objects), definition.role.take()) {
+            (Role::None | Role::Unknown, Some(described)) => Role::Described(described),
+            (role, _) => role,
+        };
+        definition.role = role.arn().map(str::to_owned);
+        let mut plan = Self {
+            definition,
+            role,
+            is_inferred: addon.is_inferred,
+            objects: Vec::from_iter(objects.iter().map(|stored| stored.target.clone())),
+            missing: missing_from(objects, addon),
+            changes: Vec::new(),
+            appliers: BTreeSet::new(),
+            has_fields_of_eks: objects.iter().any(|stored| is_held_by_eks(stored)),
+        };
+        for stored in objects {
+            let target = &stored.target;
+            let added = stored.with_object(|object| plan.add(target, object, addon, catalogue));
+            added.map_err(|_| NoAdoption::Unreadable(target.clone()))?;
+            for (container, image) in images_of(stored) {
+                plan.note(target, Change::Image { container, image });
+            }
+        }
+        if let Some(description) = current.description() {
+            plan.add_failure(&description.conflicts(), addon, catalogue);
+        }
+        Ok(plan)
+    }
+
+    /// What EKS has named is known to differ from its own manifest.
+    fn add_failure(&mut self, failure: &ConflictMessage, addon: &Addon, catalogue: &Catalogue) {
+        for conflict in &failure.conflicts {
+            let settings = catalogue.settings_of(&conflict.object);
+            if let Way::NoKey | Way::KeysNotInVersion(_) = Way::to(conflict, Some(addon), settings)
+            {
+                let path = conflict.path.clone();
+                self.note(&conflict.object, Change::Lost { path });
+            }
+        }
+    }
+
+    fn note(&mut self, target: &ObjectRef, change: Change) {
+        self.changes.push((target.clone(), change));
+    }
+
+    fn add(
+        &mut self,
+        target: &ObjectRef,
+        object: &Object,
+        addon: &Addon,
+        catalogue: &Catalogue,
+    ) -> Result<(), Unreadable> {
+        let settings = catalogue.settings_of(target);
+        let mut with_keys = Vec::new();
+        for (path, offers) in settings
+            .iter()
+            .flat_map(|settings| settings.adopt(object.json))
+        {
+            with_keys.push(path.clone());
+            self.keep(target, path, fitted_to(addon, offers));
+        }
+        let is_accounted_for = |path: &Path| {
+            let is_default_of_key =
+                settings.is_some_and(|settings| settings.for_whole_field(path).is_some());
+            is_default_of_key || with_keys.iter().any(|kept| path.starts_with(kept))
+        };
+        for (path, manager) in later_edits(object)? {
+            if !is_accounted_for(&path) {
+                self.note(target, Change::EditWithoutKey { path, manager });
+            }
+        }
+        self.appliers.extend(appliers_of(object));
+        Ok(())
+    }
+
+    fn keep(&mut self, target: &ObjectRef, path: Path, remedy: Remedy) {
+        let offers = match remedy {
+            Remedy::SetValues(offers) => offers,
+            Remedy::KeyNotInVersion(key) => {
+                return self.note(target, Change::KeyNotInVersion { path, key });
+            }
+            _ => return self.note(target, Change::NotKept { path }),
+        };
+        for offer in &offers.offers {
+            offer.merge_into(&mut self.definition.values);
+        }
+        for caveat in offers.caveats {
+            let path = path.clone();
+            self.note(target, Change::Differs { path, caveat });
+        }
+        if !offers.keep_whole_edit {
+            self.note(target, Change::NotKept { path });
+        }
+    }
+
+    /// Newer versions of CoreDNS's add-on probe the `ready` plugin, so no pod would become ready.
+    pub fn has_corefile_without_ready(&self) -> bool {
+        let corefile = self.definition.values["corefile"].as_str();
+        let is_ready = |line: &str| line.split_whitespace().next() == Some("ready");
+        corefile.is_some_and(|corefile| !corefile.lines().any(is_ready))
+    }
+}
+
+/// The add-on's objects that have settings, and are not among these.
+pub fn missing_from(objects: &[&StoredObject], addon: &Addon) -> Vec<ObjectRef> {
+    let is_there = |wanted: &ObjectRef| {
+        let mut targets = objects.iter().map(|stored| &stored.target);
+        targets.any(|target| target.kind == wanted.kind && target.name == wanted.name)
+    };
+    let with_settings = addon.settings.iter().map(Settings::usual_object);
+    with_settings.filter(|wanted| !is_there(wanted)).collect()
+}
+
+/// The fields of every manager but the one that holds the most, which is taken for the installer.
+fn later_edits(object: &Object) -> Result<Vec<(Path, String)>, Unreadable> {
+    let mut held = Vec::new();
+    for claim in &object.claims {
+        held.push((claim, claim.fields.members()?));
+    }
+    held.sort_by_key(|(_, members)| members.len());
+    held.pop();
+
+    let mut values = Cursor::new(object.json);
+    let mut edits = Vec::new();
+    for (claim, members) in held {
+        for member in members {
+            let path = &member.path;
+            let value = values.at(path);
+            let is_told_elsewhere = is_image(path) || is_role_annotation(path);
+            let is_nobodys_choice =
+                is_bookkeeping(path) || is_server_kept(path) || is_default(path, &value);
+            if can_conflict(&member, &value) && !is_told_elsewhere && !is_nobodys_choice {
+                edits.push((member.path, claim.manager.to_string()));
+            }
+        }
+    }
+    Ok(edits)
+}
+
+fn appliers_of(object: &Object) -> Vec<String> {
+    let managers = object.claims.iter().map(|claim| claim.manager.as_ref());
+    let mut appliers = Vec::from_iter(managers.filter(|manager| SYNCING_TOOLS.contains(manager)));
+    if object.annotation("meta.helm.sh/release-name").is_some() {
+        appliers.push("helm");
+    }
+    appliers.into_iter().map(str::to_owned).collect()
+}

@@ -1,0 +1,10 @@
+//! `fix`: the update that keeps an add-on's edits, and the create that adopts a self-managed add-on.
+
+mod adopt;
+mod update;
+mod version;
+
+pub(super) use self::adopt::missing_from;
+pub use self::adopt::{AdoptionPlan, Change, NoAdoption, objects_to_adopt};
+pub use self::update::{Fate, UpdatePlan};
+pub use self::version::Versions;

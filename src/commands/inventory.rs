@@ -1,0 +1,174 @@
+//! What a command read from a cluster or dump, and what it could not.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::connection_flags::Reach;
+use super::coverage::Unselected;
+use crate::addons::Catalogue;
+use crate::eks::installed::Description;
+use crate::engine::Context;
+use crate::k8s::object::{ObjectRef, StoredObject};
+use crate::k8s::resource_name::ResourceName;
+use crate::ledger::Ledger;
+use crate::policy::{Mode, Policy};
+
+/// What was read from one cluster or dump.
+#[derive(Debug, Default)]
+pub struct Inventory {
+    /// The name of the context or the file.
+    pub source: String,
+    pub reach: Reach,
+    /// What EKS says of its add-ons. Empty without `--aws`.
+    pub descriptions: Vec<Description>,
+    pub objects: Vec<StoredObject>,
+    pub ledger: Option<Ledger>,
+    pub policy: Policy,
+    /// False if `policy` is only the default, since none was given or is installed.
+    pub has_policy: bool,
+    /// The patterns of the namespaces that the installed policy watches.
+    pub watched_namespaces: Option<Vec<String>>,
+    /// The chart's `maxMode`.
+    pub installed_cap: Option<Mode>,
+    pub failures: Vec<Failure>,
+    pub notes: Vec<Note>,
+}
+
+impl Inventory {
+    /// Makes it a failure that the guard's ledger or policy could not be read, since its verdicts
+    /// depend on both.
+    pub fn insist_on_what_the_guard_has(&mut self) {
+        for note in &self.notes {
+            self.failures.extend(match note {
+                Note::LedgerFault(message) => Some(Failure::Source(message.clone())),
+                Note::PolicyForbidden { namespace } => {
+                    Some(Failure::PolicyForbidden(namespace.clone()))
+                }
+                _ => None,
+            });
+        }
+    }
+
+    pub fn is_dump(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::OnlyDump))
+    }
+
+    pub fn description_of(&self, addon: &str) -> Option<&Description> {
+        let mut descriptions = self.descriptions.iter();
+        descriptions.find(|description| description.name == addon)
+    }
+
+    pub fn context<'a>(&'a self, catalogue: &'a Catalogue, now: Timestamp) -> Context<'a> {
+        Context {
+            policy: &self.policy,
+            catalogue,
+            ledger: self.ledger.as_ref(),
+            aws_access: None,
+            now,
+        }
+    }
+}
+
+/// Something that could not be read. A scan with any is never clean.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Failure {
+    /// With the source's own message.
+    #[error("{0}")]
+    Source(String),
+    #[error("cannot read {object}: {reason}")]
+    Object { object: ObjectRef, reason: String },
+    #[error(
+        "no guard has ever run here, or its ledger is in another namespace (give that with -n), so \
+         nothing can be said about enforce. Install the chart in audit or warn mode, check it with \
+         `fieldguard doctor`, and come back after a week of normal work"
+    )]
+    NoGuard,
+    #[error(
+        "the installed policy in namespace {0}; grant the right to list its ConfigMaps, or \
+         pass --policy"
+    )]
+    PolicyForbidden(String),
+}
+
+impl Failure {
+    pub fn is_no_guard(&self) -> bool {
+        matches!(self, Self::NoGuard)
+    }
+}
+
+/// Something to know about what a scan could see.
+#[derive(Debug, Clone)]
+pub enum Note {
+    OnlyDump,
+    /// The policy is the one in this ConfigMap.
+    InstalledPolicy {
+        namespace: String,
+        name: String,
+    },
+    /// If a policy is installed in this namespace, the reader has no right to it.
+    PolicyForbidden {
+        namespace: String,
+    },
+    /// The reader may not list these kinds everywhere, so only these namespaces were scanned for them.
+    OnlyPolicysNamespaces {
+        kinds: Vec<String>,
+        namespaces: Vec<String>,
+    },
+    /// These namespaces have an add-on, and the installed guard does not watch them.
+    Unwatched(Vec<String>),
+    /// These namespaces have objects of the policy's owners, and the installed guard does not watch them.
+    OwnersUnwatched(Vec<String>),
+    /// A guard has run in this namespace, and no registration calls it now.
+    Unregistered(String),
+    /// `maxMode` caps every mode of the guard at this one.
+    Capped(Mode),
+    Unselected(Unselected),
+    /// What the registration's selectors hide could not be found out. With the source's own message.
+    SelectorsUnknown(String),
+    /// The policy's `resources` has these, and the cluster has not.
+    UndefinedKinds(Vec<ResourceName>),
+    /// The policy ignores or disables this many findings.
+    Hidden(usize),
+    /// The stored ledger could not be read. With the source's own message.
+    LedgerFault(String),
+    /// A guard found this document of the ledger lost, and has rebuilt it.
+    LedgerLoss {
+        name: String,
+        noticed: Timestamp,
+    },
+    /// There is a ledger, but edits may be older than it.
+    LedgerMayBeYoung,
+    NoLedger,
+    /// No owner holds anything in these objects of known add-ons.
+    Unowned(Vec<ObjectRef>),
+    /// EKS holds nothing in any object of these add-ons.
+    SelfManaged(BTreeSet<String>, Reach),
+    /// EKS reports this of an add-on, in its own words.
+    Unhealthy {
+        addon: String,
+        code: String,
+        message: String,
+    },
+    /// EKS has this add-on, and none of the objects could be told to be its own.
+    NotFound(String),
+    Expired {
+        entry: PolicyEntry,
+        reason: Option<String>,
+        at: Timestamp,
+    },
+}
+
+impl Note {
+    pub fn is_unregistered(&self) -> bool {
+        matches!(self, Self::Unregistered(_))
+    }
+}
+
+/// An entry of the policy that can expire.
+#[derive(Debug, Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum PolicyEntry {
+    Ignore,
+    Exemption,
+}

@@ -1,0 +1,121 @@
+//! The patch that drops the claims that protect nothing and stand in EKS's way: those on shared
+//! fields, and what a first installer never chose.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::{Value, json};
+
+use crate::engine::finding::{Finding, Remedy};
+use crate::k8s::fieldpath::{Cursor, Element, Member, Path};
+use crate::k8s::object::{Claim, Object, ObjectRef, StoredObject, Unreadable};
+use crate::k8s::refilled::is_server_kept;
+
+/// An object with such claims, and the cure.
+#[derive(Debug)]
+pub struct StaleClaims {
+    pub object: ObjectRef,
+    /// The operations of a JSON patch that changes no value and leaves EKS's own entry alone.
+    pub patch: Vec<Value>,
+}
+
+impl StaleClaims {
+    /// `drift` may be that of many objects. None if this one has no claim to drop.
+    pub fn in_object(stored: &StoredObject, drift: &[Finding]) -> Result<Option<Self>, Unreadable> {
+        let is_stale = |finding: &&Finding| matches!(finding.remedy(), Some(Remedy::DropClaim));
+        Self::on(stored, &Vec::from_iter(drift.iter().filter(is_stale)))
+    }
+
+    /// The claims on the fields of these findings, which may be those of many objects.
+    pub(super) fn on(
+        stored: &StoredObject,
+        findings: &[&Finding],
+    ) -> Result<Option<Self>, Unreadable> {
+        let mut stale = findings.to_vec();
+        stale.retain(|finding| finding.object == stored.target);
+        if stale.is_empty() {
+            return Ok(None);
+        }
+        let patch = stored.with_object(|object| {
+            let mut patch = Vec::new();
+            // From the last entry up, so that a removal moves none that is still to come.
+            for claim in object.claims.iter().rev() {
+                patch.extend(operations_for(
+                    claim,
+                    &paths_held_by(claim, &stale),
+                    object,
+                )?);
+            }
+            Ok(patch)
+        })?;
+        Ok((!patch.is_empty()).then(|| Self {
+            object: stored.target.clone(),
+            patch,
+        }))
+    }
+}
+
+fn paths_held_by<'f>(claim: &Claim, findings: &[&'f Finding]) -> HashSet<&'f Path> {
+    let path_if_held = |finding: &&'f Finding| {
+        let holder = finding.drift()?.holder.as_ref()?;
+        finding
+            .path
+            .as_ref()
+            .filter(|_| holder.manager == claim.manager)
+    };
+    findings.iter().filter_map(path_if_held).collect()
+}
+
+/// Cuts the `stale` paths out of one entry, or removes the entry if nothing else is in it.
+fn operations_for(
+    claim: &Claim,
+    stale: &HashSet<&Path>,
+    object: &Object,
+) -> Result<Vec<Value>, Unreadable> {
+    let members = claim.fields.members()?;
+    let mut values = Cursor::new(object.json);
+    // A claim on an empty struct would keep its container in being after EKS has dropped it.
+    let is_worth_keeping = |member: &&Member| {
+        let path = &member.path;
+        let is_empty = values
+            .at(path)
+            .value()
+            .is_some_and(|value| value.raw() == "{}");
+        let says_nothing = is_empty || path.is_key_field() || is_server_kept(path);
+        member.is_leaf && !says_nothing && !stale.contains(path)
+    };
+    let kept = members.iter().filter(is_worth_keeping);
+    let needed: HashSet<&[Element]> = kept.flat_map(|member| member.path.lineage()).collect();
+    // An emptied parent would read as a claim of its own, so each cut is as high up as it can be.
+    let cuts: BTreeSet<&[Element]> = members
+        .iter()
+        .filter(|member| stale.contains(&member.path))
+        .filter_map(|member| member.path.lineage().find(|above| !needed.contains(above)))
+        .collect();
+    if cuts.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let entry = format!("/metadata/managedFields/{}", claim.position);
+    let remove = |pointer: String| json!({"op": "remove", "path": pointer});
+    // The entries may have moved by the time that someone runs the patch.
+    let mut operations =
+        vec![json!({"op": "test", "path": format!("{entry}/manager"), "value": claim.manager})];
+    if needed.is_empty() {
+        operations.push(remove(entry));
+    } else {
+        let pointers = cuts
+            .into_iter()
+            .map(|cut| format!("{entry}/fieldsV1{}", json_pointer(cut)));
+        operations.extend(pointers.map(remove));
+    }
+    Ok(operations)
+}
+
+/// See RFC 6901.
+fn json_pointer(steps: &[Element]) -> String {
+    let escape = |step: &Element| step.notation().replace('~', "~0").replace('/', "~1");
+    steps
+        .iter()
+        .map(|step| format!("/{}", escape(step)))
+        .collect()
+}

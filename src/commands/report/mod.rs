@@ -1,0 +1,87 @@
+//! All that the report tells of one cluster.
+
+mod allowance;
+pub mod overview;
+pub mod readiness;
+
+use jiff::Timestamp;
+
+use self::allowance::Allowance;
+use self::readiness::Readiness;
+use super::aws_auth::show::AuthOverview;
+use super::inventory::{Failure, Inventory, Note};
+use super::scan::Scan;
+use crate::addons::Catalogue;
+use crate::ledger::History;
+use crate::ledger::tally::Tally;
+use crate::policy::Mode;
+
+/// One cluster as it stands, and what its guard has recorded.
+#[derive(Debug, Default)]
+pub struct Survey {
+    pub scan: Scan,
+    pub readiness: Readiness,
+    pub cap: Option<Mode>,
+    pub tally: Tally,
+    /// None if aws-auth does not exist, or is among the scan's failures.
+    pub aws_auth: Option<AuthOverview>,
+    pub history: History,
+}
+
+impl Survey {
+    /// Readiness is judged over the last `window_hours`.
+    pub fn of(
+        inventory: &Inventory,
+        tally: Tally,
+        window_hours: i64,
+        catalogue: &Catalogue,
+        now: Timestamp,
+    ) -> Self {
+        let context = inventory.context(catalogue, now);
+        let aws_auth = inventory
+            .objects
+            .iter()
+            .find(|stored| stored.target.is_aws_auth());
+        let overview =
+            aws_auth.map(|stored| stored.with_object(|object| AuthOverview::of(object, context)));
+        let history = inventory
+            .ledger
+            .as_ref()
+            .map(|ledger| &ledger.aws_auth.history);
+        let allowance = Allowance {
+            inventory,
+            tally: &tally,
+            now,
+        };
+        let readiness = Readiness::of(&allowance, window_hours);
+        let mut scan = Scan::of(inventory, catalogue, now);
+        if scan.is_complete() && !scan.used_ledger && readiness.rules.is_empty() {
+            scan.failures.push(Failure::NoGuard);
+        }
+        // The tally has the cap of a guard that was started without the chart.
+        let cap = inventory.installed_cap.or(tally.cap);
+        scan.notes.extend(cap.map(Note::Capped));
+        Self {
+            scan,
+            readiness,
+            cap,
+            tally,
+            aws_auth: overview.and_then(Result::ok),
+            history: history.cloned().unwrap_or_default(),
+        }
+    }
+
+    /// For a cluster of which nothing could be read.
+    pub fn failed(source: String, failure: Failure) -> Self {
+        Self {
+            scan: Scan::failed(source, failure),
+            ..Self::default()
+        }
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        let mut rules = self.readiness.rules.iter();
+        self.scan.notes.iter().any(Note::is_unregistered)
+            || rules.any(|rule| rule.standing.needs_attention())
+    }
+}

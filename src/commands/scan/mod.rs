@@ -1,0 +1,301 @@
+//! What is already wrong in a whole cluster or dump, and what the next add-on update would hit.
+
+pub mod explain;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use self::explain::{ExplainedConflict, Explanation};
+use super::connection_flags::Reach;
+use super::coverage::unwatched_namespaces;
+use super::inventory::{Failure, Inventory, Note, PolicyEntry};
+use super::ownership_patch::StaleClaims;
+use crate::addons::{Catalogue, UNKNOWN};
+use crate::eks::installed::Description;
+use crate::engine::finding::{Finding, OwnedBy};
+use crate::engine::inspect::{Inspection, inspect};
+use crate::engine::{Context, deletions};
+use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
+use crate::policy::{Expiry, Policy};
+
+/// The inspections of all objects of one cluster or dump.
+#[derive(Debug, Default)]
+pub struct Scan {
+    pub source: String,
+    pub reach: Reach,
+    pub descriptions: Vec<Description>,
+    /// The conflicts on which EKS says that an add-on's last create or update failed.
+    pub failed_updates: Vec<Explanation>,
+    /// The drift of every add-on and owner that was seen, clean ones included.
+    pub addons: BTreeMap<String, Vec<Finding>>,
+    /// Those keys of `addons` that are only a label on EKS's objects, and need not be an add-on's name.
+    pub labels: BTreeSet<String>,
+    /// The cures for add-ons that the catalogue lacks, of which `fix` knows nothing.
+    pub stale_claims: Vec<StaleClaims>,
+    /// The drift that the policy hides from the scan, though not from EKS.
+    pub ignored_drift: Vec<Finding>,
+    /// How many findings the policy hides, those on aws-auth included.
+    hidden: usize,
+    /// None if there is no aws-auth, and no finding on a look-alike.
+    pub aws_auth: Option<Vec<Finding>>,
+    pub used_ledger: bool,
+    pub failures: Vec<Failure>,
+    pub notes: Vec<Note>,
+}
+
+impl Scan {
+    pub fn of(inventory: &Inventory, catalogue: &Catalogue, now: Timestamp) -> Self {
+        let context = inventory.context(catalogue, now);
+        let mut scan = Self {
+            source: inventory.source.clone(),
+            reach: inventory.reach.clone(),
+            used_ledger: inventory.ledger.is_some(),
+            failures: inventory.failures.clone(),
+            notes: inventory.notes.clone(),
+            ..Self::default()
+        };
+        let mut unowned = Vec::new();
+        let mut namespaces_with_addons = BTreeSet::new();
+        let mut namespaces_with_owners = BTreeSet::new();
+        let mut addons_of_eks = BTreeSet::new();
+        for stored in &inventory.objects {
+            let target = &stored.target;
+            match inspect_with_cure(stored, context) {
+                Ok((mut inspection, cure)) => {
+                    if inspection.is_of_eks {
+                        namespaces_with_addons.insert(target.namespace.clone());
+                        addons_of_eks.extend(inspection.addons.clone());
+                    } else if !inspection.addons.is_empty() {
+                        namespaces_with_owners.insert(target.namespace.clone());
+                    }
+                    scan.stale_claims.extend(cure);
+                    if inspection.is_unowned_addon_object {
+                        unowned.push((target.clone(), inspection.replacement.take()));
+                    }
+                    scan.add(target, inspection);
+                }
+                Err(error) => scan.failures.push(Failure::Object {
+                    object: target.clone(),
+                    reason: error.to_string(),
+                }),
+            }
+        }
+
+        scan.add_deletions(inventory, context);
+        scan.notes.push(if scan.used_ledger {
+            Note::LedgerMayBeYoung
+        } else {
+            Note::NoLedger
+        });
+        scan.add_unowned(unowned, &addons_of_eks, catalogue);
+        scan.add_descriptions(inventory, catalogue);
+        scan.add_unwatched(&namespaces_with_addons, &namespaces_with_owners, inventory);
+        if scan.hidden > 0 {
+            scan.notes.push(Note::Hidden(scan.hidden));
+        }
+        scan.notes.extend(expired_entries(&inventory.policy, now));
+        scan
+    }
+
+    /// For a cluster of which nothing could be read.
+    pub fn failed(source: String, failure: Failure) -> Self {
+        Self {
+            source,
+            failures: vec![failure],
+            ..Self::default()
+        }
+    }
+
+    fn add_deletions(&mut self, inventory: &Inventory, context: Context) {
+        let Some(ledger) = &inventory.ledger else {
+            return;
+        };
+        for deletion in deletions::outstanding(&ledger.deletions, &inventory.objects) {
+            let Some(finding) = deletions::finding_on(deletion, context) else {
+                self.hidden += 1;
+                continue;
+            };
+            let is_removed_from_eks = inventory.reach.reads_aws
+                && matches!(&finding.owned_by, Some(OwnedBy::Addon(name)) if inventory.description_of(name).is_none());
+            if finding.object.is_aws_auth() {
+                self.aws_auth.get_or_insert_default().push(finding);
+            } else if !is_removed_from_eks {
+                self.addons
+                    .entry(finding.addon.clone())
+                    .or_default()
+                    .insert(0, finding);
+            }
+        }
+    }
+
+    fn add_unwatched(
+        &mut self,
+        with_addons: &BTreeSet<String>,
+        with_owners: &BTreeSet<String>,
+        inventory: &Inventory,
+    ) {
+        let watched = inventory.watched_namespaces.as_deref();
+        let unwatched = unwatched_namespaces(with_addons, watched, inventory.ledger.as_ref());
+        if !unwatched.is_empty() {
+            self.notes.push(Note::Unwatched(unwatched));
+        }
+        // A ledger does not tell, since the owner may be only in the policy that was given.
+        let unwatched = unwatched_namespaces(with_owners, watched, None);
+        if !unwatched.is_empty() {
+            self.notes.push(Note::OwnersUnwatched(unwatched));
+        }
+    }
+
+    fn add(&mut self, target: &ObjectRef, inspection: Inspection) {
+        for addon in inspection.addons {
+            self.addons.entry(addon).or_default();
+        }
+        for finding in inspection.drift {
+            self.addons
+                .entry(finding.addon.clone())
+                .or_default()
+                .push(finding);
+        }
+        self.labels.extend(inspection.label);
+        self.hidden += inspection.ignored_drift.len();
+        self.ignored_drift.extend(inspection.ignored_drift);
+        if let Some(auth) = inspection.aws_auth {
+            self.hidden += auth.hidden;
+            if target.is_aws_auth() || !auth.findings.is_empty() {
+                self.aws_auth.get_or_insert_default().extend(auth.findings);
+            }
+        }
+    }
+
+    /// An add-on is self-managed whole or not at all, so an object that EKS lacks of one of its own
+    /// was replaced. Each object comes with the finding for that case.
+    fn add_unowned(
+        &mut self,
+        objects: Vec<(ObjectRef, Option<Finding>)>,
+        addons_of_eks: &BTreeSet<String>,
+        catalogue: &Catalogue,
+    ) {
+        let mut unexplained = Vec::new();
+        for (target, replacement) in objects {
+            match replacement.filter(|finding| addons_of_eks.contains(&finding.addon)) {
+                Some(finding) => self
+                    .addons
+                    .entry(finding.addon.clone())
+                    .or_default()
+                    .push(finding),
+                None => unexplained.push(target),
+            }
+        }
+        let workloads = unexplained.iter().filter(|target| target.group == "apps");
+        let addons = workloads.filter_map(|target| catalogue.addon_by_object_name(target));
+        let self_managed =
+            &BTreeSet::from_iter(addons.map(|addon| addon.name.clone())) - addons_of_eks;
+        if !unexplained.is_empty() {
+            self.notes.push(Note::Unowned(unexplained));
+        }
+        if !self_managed.is_empty() {
+            self.notes
+                .push(Note::SelfManaged(self_managed, self.reach.clone()));
+        }
+    }
+
+    fn add_descriptions(&mut self, inventory: &Inventory, catalogue: &Catalogue) {
+        for description in &inventory.descriptions {
+            let addon = &description.name;
+            let conflicts = description.conflicts();
+            let explanations = conflicts.explain(Some(description), inventory, catalogue);
+            self.failed_updates.extend(explanations);
+            for issue in &description.issues {
+                self.notes.push(Note::Unhealthy {
+                    addon: addon.clone(),
+                    code: issue.code.clone(),
+                    message: issue.message.clone(),
+                });
+            }
+            if !self.addons.contains_key(addon) && conflicts.is_empty() {
+                self.notes.push(Note::NotFound(addon.clone()));
+            }
+        }
+        self.descriptions = inventory.descriptions.clone();
+    }
+
+    pub fn description_of(&self, addon: &str) -> Option<&Description> {
+        let mut descriptions = self.descriptions.iter();
+        descriptions.find(|description| description.name == addon)
+    }
+
+    /// The conflicts that EKS has named, and that no violation here stands for. Each has its add-on.
+    pub fn conflicts_only_eks_names(&self) -> impl Iterator<Item = (&str, &ExplainedConflict)> {
+        let named = self.failed_updates.iter().flat_map(|explanation| {
+            let addon = explanation.addon.as_deref().unwrap_or(UNKNOWN);
+            explanation
+                .conflicts
+                .iter()
+                .map(move |explained| (addon, explained))
+        });
+        named.filter(|(_, explained)| {
+            let mut violations = self.findings().filter(|finding| finding.is_violation());
+            !violations.any(|finding| explained.conflict.is_about(finding))
+        })
+    }
+
+    pub fn has_failed_update(&self, addon: &str) -> bool {
+        let mut failed = self.failed_updates.iter();
+        failed.any(|explanation| explanation.addon.as_deref() == Some(addon))
+    }
+
+    /// Each add-on's drift, then aws-auth's problems.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.addons.values().chain(&self.aws_auth).flatten()
+    }
+
+    pub fn violations(&self) -> usize {
+        self.findings()
+            .filter(|finding| finding.is_violation())
+            .count()
+    }
+
+    pub fn hides_drift_of(&self, addon: &str) -> bool {
+        self.ignored_drift
+            .iter()
+            .any(|hidden| hidden.addon == addon)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.failures.is_empty()
+    }
+}
+
+fn inspect_with_cure(
+    stored: &StoredObject,
+    context: Context,
+) -> Result<(Inspection, Option<StaleClaims>), Unreadable> {
+    let inspection = stored.with_object(|object| inspect(&stored.target, object, context))?;
+    let is_uncatalogued = |finding: &&Finding| finding.is_of_uncatalogued_addon();
+    let drift = Vec::from_iter(inspection.drift.iter().filter(is_uncatalogued).cloned());
+    let cure = StaleClaims::in_object(stored, &drift)?;
+    Ok((inspection, cure))
+}
+
+fn expired_entries(policy: &Policy, now: Timestamp) -> Vec<Note> {
+    let mut notes = Vec::new();
+    let mut note_if_expired = |entry, expiry: Option<Expiry>, reason: &Option<String>| {
+        if let Some(Expiry(at)) =
+            expiry.filter(|expiry| expiry.has_passed(now) && !expiry.is_empty())
+        {
+            notes.push(Note::Expired {
+                entry,
+                reason: reason.clone(),
+                at,
+            });
+        }
+    };
+    for ignore in &policy.ignore {
+        note_if_expired(PolicyEntry::Ignore, ignore.expires, &ignore.reason);
+    }
+    for exemption in &policy.exemptions {
+        note_if_expired(PolicyEntry::Exemption, exemption.expires, &exemption.reason);
+    }
+    notes
+}

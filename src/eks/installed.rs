@@ -1,0 +1,103 @@
+//! An add-on as EKS describes it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::conflicts::ConflictMessage;
+use crate::addons::{Catalogue, Installed, Schema};
+use crate::k8s::object::StoredObject;
+use crate::policy::EKS;
+
+/// What `describe-addon` answers, and with `--aws` all that it only points to.
+#[derive(Debug, Clone, Default)]
+pub struct Description {
+    pub name: String,
+    pub cluster: Option<String>,
+    pub region: Option<String>,
+    pub version: Option<String>,
+    pub namespace: Option<String>,
+    /// Always a map.
+    pub values: Value,
+    pub role: Option<String>,
+    pub pod_identities: Vec<PodIdentity>,
+    pub tags: BTreeMap<String, String>,
+    /// Such as `UPDATE_FAILED`.
+    pub status: Option<String>,
+    pub issues: Vec<HealthIssue>,
+    /// That of its version.
+    pub schema: Option<Arc<Schema>>,
+}
+
+/// A Pod Identity association that an add-on owns.
+#[derive(Debug, Clone, PartialEq)]
+pub enum PodIdentity {
+    Known {
+        service_account: String,
+        role: String,
+    },
+    /// `describe-addon` gives nothing but the association's id.
+    Unknown { id: String },
+}
+
+/// Something that EKS says is wrong with an add-on.
+#[derive(Debug, Clone)]
+pub struct HealthIssue {
+    /// Such as `ConfigurationConflict`.
+    pub code: String,
+    pub message: String,
+    /// What the message names.
+    pub conflicts: ConflictMessage,
+}
+
+impl Description {
+    /// The conflicts on which its last create or update failed.
+    pub fn conflicts(&self) -> ConflictMessage {
+        let mut all = ConflictMessage {
+            is_of_create: self.has_failed_create(),
+            ..ConflictMessage::default()
+        };
+        for HealthIssue { conflicts, .. } in &self.issues {
+            all.conflicts.extend(conflicts.conflicts.clone());
+            all.failed_applies.extend(conflicts.failed_applies.clone());
+        }
+        all
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.status.as_deref() == Some("ACTIVE")
+    }
+
+    pub fn has_failed_create(&self) -> bool {
+        self.status.as_deref() == Some("CREATE_FAILED")
+    }
+
+    pub fn as_installed(&self) -> Installed<'_> {
+        let conflicts = self
+            .issues
+            .iter()
+            .flat_map(|issue| &issue.conflicts.conflicts);
+        Installed {
+            name: &self.name,
+            namespace: self.namespace.as_deref(),
+            schema: self.schema.clone(),
+            named_by_eks: conflicts.map(|conflict| &conflict.object).collect(),
+        }
+    }
+}
+
+/// The built-in catalogue, with what EKS says of one cluster's add-ons.
+pub fn catalogue_of(descriptions: &[Description], objects: &[StoredObject]) -> Catalogue {
+    let mut catalogue = Catalogue::built_in();
+    let of_eks = Vec::from_iter(objects.iter().filter(|stored| is_held_by_eks(stored)));
+    for description in descriptions {
+        catalogue.learn(description.as_installed(), &of_eks);
+    }
+    catalogue
+}
+
+pub fn is_held_by_eks(stored: &StoredObject) -> bool {
+    let has_claim = stored.with_object(|object| Ok(EKS.has_claim_in(object)));
+    has_claim.unwrap_or(false)
+}

@@ -1,0 +1,8 @@
+//! An add-on as EKS has it and as it is to be, and what EKS's update does.
+
+pub mod conflicts;
+pub mod desired;
+pub mod failed_apply;
+pub mod installed;
+pub mod role;
+pub mod way;

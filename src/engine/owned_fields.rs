@@ -1,0 +1,254 @@
+//! What each owner has in one object, going by `managedFields`, the ledger and any release.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use super::Context;
+use super::fields::is_last_applied;
+use super::finding::{Fact, Finding, OwnedBy};
+use super::owners_source::{OwnersSource, Unchosen};
+use crate::addons::{self, Catalogue, Settings};
+use crate::k8s::fieldpath::Path;
+use crate::k8s::object::{Claim, Holders, Object, ObjectRef, Unreadable};
+use crate::ledger::{Baseline, Recollection, Record, Remembered, RememberedField, client_side};
+use crate::policy::Owner;
+use crate::policy::overrides::Releases;
+use crate::policy::rule::{Rule, Severity};
+
+/// How deep an owner's field set is checked up front. Deeper keys are checked when a change leads
+/// to them.
+const CHECKED_DEPTH: usize = 2;
+
+/// All that bears on who owns what in one version of an object.
+pub struct Ownership<'a> {
+    target: &'a ObjectRef,
+    object: &'a Object<'a>,
+    catalogue: &'a Catalogue,
+    /// Caught up with `object`, which may be ahead of the watch.
+    record: Option<Cow<'a, Record>>,
+    releases: &'a Releases,
+}
+
+/// One owner's stake in one object. Released claims are left out.
+pub struct Stake<'a> {
+    pub owner: &'a Owner,
+    pub target: &'a ObjectRef,
+    pub object: &'a Object<'a>,
+    pub catalogue: &'a Catalogue,
+    /// What it holds now.
+    pub claims: Vec<&'a Claim<'a>>,
+    /// What the ledger says was taken from it, parents first.
+    pub taken: Vec<&'a RememberedField>,
+    baselines: Vec<&'a Baseline>,
+    source: OwnersSource,
+    /// Worked out on first use, since most writes have no finding.
+    addon: OnceCell<String>,
+}
+
+impl<'a> Ownership<'a> {
+    pub fn of(
+        target: &'a ObjectRef,
+        object: &'a Object<'a>,
+        releases: &'a Releases,
+        context: Context<'a>,
+    ) -> Result<Self, Unreadable> {
+        let record = match context.record_of(object) {
+            Some(record) => record.caught_up(object, context.policy)?,
+            None => None,
+        };
+        Ok(Self {
+            target,
+            object,
+            catalogue: context.catalogue,
+            record,
+            releases,
+        })
+    }
+
+    pub fn stake_of<'s>(&'s self, owner: &'s Owner) -> Result<Stake<'s>, Unreadable> {
+        let mut stake = Stake::empty(owner, self.target, self.object, self.catalogue);
+        if !owner.can_hold_fields_of(self.target) {
+            return Ok(stake);
+        }
+        for claim in owner.claims_in(self.object) {
+            if !self.releases.cover(&claim.manager, claim.time) {
+                claim.fields.check(CHECKED_DEPTH)?;
+                stake.claims.push(claim);
+            }
+        }
+        let baselines = self
+            .record
+            .iter()
+            .flat_map(|record| record.baselines_of(owner));
+        let is_released =
+            |baseline: &Baseline| self.releases.cover(&baseline.manager, baseline.time);
+        stake.baselines = Vec::from_iter(baselines.filter(|baseline| !is_released(baseline)));
+        stake.source = OwnersSource::of(&stake.claims, &stake.baselines, self.object);
+        stake.taken = stake.chosen_and_taken();
+        Ok(stake)
+    }
+
+    /// Whether writing this entry undoes a strip.
+    pub fn remembers(&self, claim: &Claim) -> bool {
+        self.record
+            .as_ref()
+            .is_some_and(|record| record.remembers(claim))
+    }
+
+    /// Whether any of this owner's managers was ever released.
+    pub fn has_release_of(&self, owner: &Owner) -> bool {
+        self.releases
+            .0
+            .iter()
+            .any(|release| owner.has_manager(&release.manager))
+    }
+}
+
+impl<'a> Stake<'a> {
+    /// For an owner that holds nothing, as in an object that is being created.
+    pub fn empty(
+        owner: &'a Owner,
+        target: &'a ObjectRef,
+        object: &'a Object<'a>,
+        catalogue: &'a Catalogue,
+    ) -> Self {
+        Self {
+            owner,
+            target,
+            object,
+            catalogue,
+            claims: Vec::new(),
+            taken: Vec::new(),
+            baselines: Vec::new(),
+            source: OwnersSource::Unknown,
+            addon: OnceCell::new(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.claims.is_empty() && self.taken.is_empty()
+    }
+
+    fn chosen_and_taken(&self) -> Vec<&'a RememberedField> {
+        let mut taken = Vec::new();
+        for &baseline in self
+            .baselines
+            .iter()
+            .filter(|baseline| !baseline.taken.is_empty())
+        {
+            let mut unchosen = self.unchosen();
+            let was_chosen = |field: &&RememberedField| {
+                // The next sync writes its annotation anew, or no longer has one.
+                !is_last_applied(&field.path)
+                    && (baseline.is_apply || !unchosen.contains_taken(field))
+            };
+            taken.extend(baseline.taken.iter().filter(was_chosen));
+        }
+        taken
+    }
+
+    /// Answers which fields the owner has only as the API server's defaults.
+    pub fn unchosen(&self) -> Unchosen<'_> {
+        self.source.unchosen(&self.claims)
+    }
+
+    /// Whether the last-applied annotation states all that the owner sets.
+    pub fn has_whole_manifest(&self) -> bool {
+        matches!(self.source, OwnersSource::Known(_)) && !self.can_meet_conflicts()
+    }
+
+    /// What that manifest sets, and others hold although the ledger did not see it taken.
+    pub fn only_in_manifest(&self) -> Result<Vec<RememberedField>, Unreadable> {
+        let OwnersSource::Known(manifest) = &self.source else {
+            return Ok(Vec::new());
+        };
+        let mut of_others = Vec::new();
+        for claim in self.others() {
+            of_others.extend(claim.fields.members()?);
+        }
+        let mut held = self.holders();
+        let taken: HashSet<&Path> = self.taken.iter().map(|field| &field.path).collect();
+        of_others.retain(|member| {
+            let path = &member.path;
+            member.is_leaf && !path.is_key_field() && !held.hold(path) && !taken.contains(path)
+        });
+        Ok(client_side::as_set_by(manifest, of_others, self.object))
+    }
+
+    /// A client-side apply overwrites what others hold, and so never minds sharing a field.
+    pub fn can_meet_conflicts(&self) -> bool {
+        matches!(self.source, OwnersSource::Unknown)
+            || self.claims.iter().any(|claim| claim.is_apply)
+    }
+
+    /// Answers what the owner holds now.
+    pub fn holders(&self) -> Holders<'a> {
+        Holders::new(self.claims.iter().copied())
+    }
+
+    /// For a field that another manager holds, and that is not among those taken.
+    pub fn recall(&self, path: &Path) -> Recollection {
+        let recollections = self
+            .baselines
+            .iter()
+            .map(|baseline| baseline.strays.recall(path));
+        recollections.max().unwrap_or(Recollection::Unseen)
+    }
+
+    /// The entries of every manager but the owner's.
+    pub fn others(&self) -> Vec<&'a Claim<'a>> {
+        let is_other = |claim: &&Claim| !self.owner.has_manager(&claim.manager);
+        self.object.claims.iter().filter(is_other).collect()
+    }
+
+    /// Whether the ledger knew the object before the owner's last write.
+    pub fn was_known(&self) -> bool {
+        !self.claims.is_empty()
+            && self
+                .baselines
+                .iter()
+                .any(|baseline| baseline.strays.was_known)
+    }
+
+    /// The owner's earlier value of a field that it lost around a write that the ledger missed.
+    pub fn last_seen(&self, path: &Path) -> Option<&'a Remembered> {
+        let mut baselines = self.baselines.iter();
+        baselines.find_map(|baseline| baseline.strays.last_seen(path))
+    }
+
+    /// The name that findings on this stake are grouped under.
+    pub fn addon(&self) -> &str {
+        self.addon.get_or_init(|| {
+            if self.target.is_aws_auth() {
+                addons::AWS_AUTH.to_owned()
+            } else if self.owner.is_eks() {
+                self.catalogue.addon_name_of(self.target, self.object)
+            } else {
+                self.owner.name.clone()
+            }
+        })
+    }
+
+    /// Only what EKS applies has configuration values.
+    pub fn settings(&self) -> Option<&'a Settings> {
+        self.catalogue
+            .settings_of(self.target)
+            .filter(|_| self.owner.is_eks())
+    }
+
+    pub fn owned_by(&self) -> OwnedBy {
+        OwnedBy::new(self.owner, self.addon(), self.catalogue)
+    }
+
+    /// A finding on something that is this owner's.
+    pub fn finding(&self, rule: Rule, severity: Severity, fact: Fact) -> Finding {
+        self.finding_on_unowned(rule, severity, fact)
+            .owned_by(self.owned_by())
+    }
+
+    /// A finding on a part of this owner's object that is nobody's.
+    pub fn finding_on_unowned(&self, rule: Rule, severity: Severity, fact: Fact) -> Finding {
+        Finding::new(rule, severity, self.target, self.addon(), fact)
+    }
+}

@@ -1,0 +1,106 @@
+//! The supported way to give one field the value that someone gave it by hand.
+
+use super::owned_fields::Stake;
+use crate::addons::{Addon, Caveat, ConfigurationKey, EditedField, Misfit, Offers};
+use crate::engine::fields::{is_image, is_role_annotation};
+use crate::engine::finding::Remedy;
+use crate::k8s::fieldpath::{Change, Cursor};
+
+pub fn for_change(stake: &Stake, change: &Change, edited_object: &mut Cursor) -> Remedy {
+    let field = EditedField {
+        path: &change.path,
+        before: change.old.value(),
+        after: change.new.value(),
+    };
+    for_field(stake, field, edited_object)
+}
+
+pub fn for_field(stake: &Stake, field: EditedField, edited_object: &mut Cursor) -> Remedy {
+    if !stake.owner.is_eks() {
+        return Remedy::ChangeOwnersSource;
+    }
+    if is_image(field.path) {
+        return Remedy::ChangeVersion;
+    }
+    if is_role_annotation(field.path) {
+        return Remedy::ChangeRole;
+    }
+    let settings = stake.settings();
+    let offers = settings.map(|settings| settings.offers_for(field, edited_object));
+    let offers = offers.unwrap_or_default();
+    if offers.offers.is_empty() {
+        return without_values(stake, field, offers.other_keys);
+    }
+    match stake.catalogue.addon(stake.addon()) {
+        Some(addon) => fitted_to(addon, offers),
+        None => Remedy::SetValues(offers),
+    }
+}
+
+/// `keys_of_parts` bear on the flags or leaves that have changed, if the field has such parts.
+fn without_values(
+    stake: &Stake,
+    field: EditedField,
+    keys_of_parts: Vec<ConfigurationKey>,
+) -> Remedy {
+    let addon = stake.catalogue.addon(stake.addon());
+    let related = addon.map(|addon| addon.keys_related_to(stake.target, field.path));
+    let mut keys = keys_of_parts;
+    keys.extend(related.unwrap_or_default());
+
+    if let Some(settings) = stake.settings() {
+        if let Some(setting) = settings.for_whole_field(field.path) {
+            match field.after {
+                Some(_) => return Remedy::ValueRefused(setting.key.clone()),
+                None if keys.is_empty() => return Remedy::UseKey(setting.key.clone()),
+                None => keys.push(setting.key.clone()),
+            }
+        } else if let Some(setting) = settings.for_variable(field.path) {
+            // No key removes a variable, repeats it, or gives it a `valueFrom`.
+            return Remedy::UseKey(setting.key.clone());
+        } else if let [setting] = settings.covering(field.path)
+            && setting.path == *field.path
+            && !setting.has_own_key()
+        {
+            keys.push(setting.key.clone());
+        }
+    }
+    if keys.is_empty() {
+        let collection = stake
+            .settings()
+            .and_then(|settings| settings.collection_of(field.path));
+        return match collection {
+            Some(setting) => Remedy::KeyOnlyAdds(setting.key.clone()),
+            None => without_key(stake),
+        };
+    }
+    Remedy::SeeKeys(keys)
+}
+
+/// EKS refuses all of an update for one key or value that its version does not take. The offers
+/// for one field may depend on each other, so none is made without the rest.
+pub fn fitted_to(addon: &Addon, mut offers: Offers) -> Remedy {
+    for offer in &offers.offers {
+        let key = offer.key.clone();
+        match addon
+            .schema
+            .as_ref()
+            .and_then(|schema| schema.misfit_of(offer))
+        {
+            Some(Misfit::NoSuchKey) => return Remedy::KeyNotInVersion(key),
+            Some(Misfit::ValueRefused) => return Remedy::ValueRefused(key),
+            None if addon.is_inferred => offers.caveats.push(Caveat::Inferred(key)),
+            None => {}
+        }
+    }
+    Remedy::SetValues(offers)
+}
+
+fn without_key(stake: &Stake) -> Remedy {
+    let addon = stake.catalogue.addon(stake.addon());
+    if addon.is_some_and(|addon| !addon.is_inferred) {
+        Remedy::NoKey
+    } else {
+        Remedy::LookForKey
+    }
+}

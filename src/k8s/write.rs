@@ -1,0 +1,92 @@
+//! One attempt to change an object, whatever it was read from.
+
+use std::borrow::Cow;
+
+use super::object::{ObjectRef, StoredObject};
+use crate::text::json::Json;
+
+/// A write, as the API server would store it: the new object has its new `managedFields`.
+#[derive(Debug)]
+pub struct Write<'a> {
+    /// For `/scale`, the object that is scaled.
+    pub target: ObjectRef,
+    pub operation: Operation<'a>,
+    pub user: User<'a>,
+    /// Absent when the client leaves the name to its User-Agent.
+    pub field_manager: Option<Cow<'a, str>>,
+    pub is_dry_run: bool,
+}
+
+/// What a write does, with the versions of the object that it involves.
+#[derive(Debug)]
+pub enum Operation<'a> {
+    Create {
+        new: Json<'a>,
+    },
+    /// Patches and applies too.
+    Update {
+        old: Json<'a>,
+        new: Json<'a>,
+    },
+    Delete {
+        old: Json<'a>,
+    },
+    Scale(Scale<'a>),
+    /// One that changes no field of the object, such as a write to `/status`, or a CONNECT.
+    Other,
+    /// One whose source does not say enough of it, and why.
+    Incomplete(&'static str),
+}
+
+/// A write to `/scale`, which carries nothing of the object but its count of replicas.
+#[derive(Debug)]
+pub struct Scale<'a> {
+    /// The UID of the object that is scaled.
+    pub uid: Option<Cow<'a, str>>,
+    pub from: i64,
+    pub to: i64,
+    /// That object, from a source that has it. Without it, nothing tells whose the count is.
+    pub parent: Option<StoredObject>,
+}
+
+/// Who writes, as the API server authenticated them. It is all that can be trusted.
+#[derive(Debug, Clone, Default)]
+pub struct User<'a> {
+    pub name: Cow<'a, str>,
+    pub groups: Vec<Cow<'a, str>>,
+    /// The IAM principal, as the authenticator matched it.
+    pub arn: Option<Cow<'a, str>>,
+}
+
+impl<'a> Write<'a> {
+    /// The UID of the stored object. One that is being created has none yet.
+    pub fn object_uid(&self) -> Option<Cow<'a, str>> {
+        match &self.operation {
+            Operation::Update { old, .. } | Operation::Delete { old } => {
+                old.get("metadata")?.text_at("uid")
+            }
+            Operation::Scale(scale) => scale.uid.clone(),
+            Operation::Create { .. } | Operation::Other | Operation::Incomplete(_) => None,
+        }
+    }
+
+    /// Whether `manager` may be the writer. Any may, if the write names none.
+    pub fn could_be_by(&self, manager: &str) -> bool {
+        self.field_manager
+            .as_deref()
+            .is_none_or(|named| named == manager)
+    }
+}
+
+impl<'a> User<'a> {
+    pub fn named(name: &'a str) -> Self {
+        Self {
+            name: Cow::Borrowed(name),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_service_account(&self) -> bool {
+        self.name.starts_with("system:serviceaccount:")
+    }
+}

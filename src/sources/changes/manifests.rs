@@ -1,0 +1,122 @@
+//! Kubernetes manifests, as kubectl applies them.
+
+use std::sync::Arc;
+
+use anyhow::{bail, ensure};
+use serde_json::Value;
+
+use super::Options;
+use super::document::Document;
+use super::request::{SERVER_SIDE_APPLY, sending, write_of};
+use crate::aws_auth::CLIENT_SIDE_APPLY;
+use crate::commands::check::{Force, Intent, Place, PlannedWrite, Sending, Tool};
+use crate::k8s::kinds::Kind;
+use crate::k8s::server::Method;
+
+/// The document itself or, for a list, its items.
+pub fn all_in(document: &Document) -> anyhow::Result<Vec<Document>> {
+    let value = &document.value;
+    let kind = value["kind"].as_str();
+    let is_list = value.is_array() || kind.is_some_and(|kind| kind.ends_with("List"));
+    if let Some(items) = document.items().filter(|_| is_list) {
+        let mut manifests = Vec::new();
+        for mut item in items {
+            // The items of a typed list take their kind and version from it.
+            if let Some(fields) = item.value.as_object_mut() {
+                let item_kind = kind.and_then(|kind| kind.strip_suffix("List"));
+                fields.entry("kind").or_insert(item_kind.into());
+                fields
+                    .entry("apiVersion")
+                    .or_insert(value["apiVersion"].clone());
+            }
+            manifests.extend(all_in(&item)?);
+        }
+        return Ok(manifests);
+    }
+    check_is_manifest(value).map_err(|error| match document.line() {
+        Some(line) => error.context(format!("line {line}")),
+        None => error,
+    })?;
+    Ok(vec![document.clone()])
+}
+
+fn check_is_manifest(value: &Value) -> anyhow::Result<()> {
+    let text_at = |pointer: &str| {
+        value
+            .pointer(pointer)
+            .and_then(Value::as_str)
+            .filter(|text| !text.is_empty())
+    };
+    let (Some(api_version), Some(kind)) = (text_at("/apiVersion"), text_at("/kind")) else {
+        bail!(
+            "this is no plan, template or AdmissionReview, and as a manifest it lacks \
+             `apiVersion` or `kind`"
+        );
+    };
+    ensure!(
+        !api_version.starts_with("kustomize.config.k8s.io/"),
+        "this is a kustomization; pass the output of `kustomize build`"
+    );
+    ensure!(
+        !api_version.starts_with("eksctl.io/"),
+        "this is an eksctl config"
+    );
+    ensure!(
+        kind != "AdmissionReview",
+        "an AdmissionReview must be JSON, and alone in its file"
+    );
+    let mut kinds = Kind::built_in().into_iter();
+    if let Some(meant) =
+        kinds.find(|known| known.name != kind && known.name.eq_ignore_ascii_case(kind))
+    {
+        bail!("no kind is called {kind}; did you mean {}?", meant.name);
+    }
+    let name = text_at("/metadata/name").or(text_at("/metadata/generateName"));
+    ensure!(
+        name.is_some(),
+        "the {kind} has no `metadata.name` that is text"
+    );
+    let namespace = &value["metadata"]["namespace"];
+    ensure!(
+        namespace.is_string() || namespace.is_null(),
+        "the {kind}'s namespace is not text; put it in quotes"
+    );
+
+    let mut data = value["data"].as_object().into_iter().flatten();
+    let not_text = data.find(|(_, value)| !value.is_string() && !value.is_null());
+    if let Some((key, _)) = not_text.filter(|_| kind == "ConfigMap" && name == Some("aws-auth")) {
+        bail!("`{key}` under `data` is not text; put `|` after it");
+    }
+    Ok(())
+}
+
+/// None for a manifest that the guard never sees.
+pub fn applied_by_kubectl(
+    manifest: &Document,
+    file: &Arc<str>,
+    options: &Options,
+) -> Option<PlannedWrite> {
+    let (method, usual_manager) = if options.is_server_side {
+        (Method::KubectlApply, SERVER_SIDE_APPLY)
+    } else {
+        (Method::ClientSideApply, CLIENT_SIDE_APPLY)
+    };
+    let place = Place {
+        file: file.clone(),
+        address: None,
+        line: manifest.line(),
+        tool: Tool::Kubectl,
+        only_if: None,
+    };
+    let manager = options.field_manager.as_deref().unwrap_or(usual_manager);
+    let sending = Sending {
+        force: Force::Assumed,
+        ..sending(method, &manifest.value, manager)
+    };
+    write_of(
+        &manifest.value,
+        place,
+        Intent::CreateOrUpdate,
+        Some(sending),
+    )
+}

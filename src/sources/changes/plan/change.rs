@@ -1,0 +1,123 @@
+//! What a plan says of one resource.
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::commands::check::Secrets;
+use crate::text::unknown;
+
+/// One call to a provider. A replacement is two.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+}
+
+/// The only field of a change that is read at first.
+#[derive(Deserialize)]
+struct Actions {
+    actions: Vec<String>,
+}
+
+/// A resource's attributes before and after. The other three have `true` where the first two have
+/// something unknown or sensitive.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Change {
+    pub before: Value,
+    /// With a marker for each unknown.
+    pub after: Value,
+    after_unknown: Value,
+    pub before_sensitive: Value,
+    pub after_sensitive: Value,
+}
+
+impl Action {
+    /// Empty if the provider is not called. None for one that is not known.
+    pub fn all_in(change: &RawValue) -> Option<Vec<Self>> {
+        let Actions { actions } = serde_json::from_str(change.get()).ok()?;
+        let mut calls = Vec::new();
+        for action in actions {
+            match action.as_str() {
+                "create" => calls.push(Self::Create),
+                "update" => calls.push(Self::Update),
+                "delete" => calls.push(Self::Delete),
+                "no-op" | "read" | "forget" => {}
+                _ => return None,
+            }
+        }
+        Some(calls)
+    }
+}
+
+impl Change {
+    pub fn read(change: &RawValue) -> Option<Self> {
+        let mut change: Self = serde_json::from_str(change.get()).ok()?;
+        mark_unknown(&mut change.after, &change.after_unknown, "");
+        Some(change)
+    }
+
+    /// The attributes that the provider goes by.
+    pub fn attributes(&self, action: Action) -> &Value {
+        match action {
+            Action::Delete => &self.before,
+            Action::Create | Action::Update => &self.after,
+        }
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        collect_sensitive(&self.before, &self.before_sensitive, &mut secrets);
+        collect_sensitive(&self.after, &self.after_sensitive, &mut secrets);
+        secrets
+    }
+}
+
+/// Whether this attribute, or the whole resource, is flagged.
+pub fn is_flagged(flags: &Value, attribute: &str) -> bool {
+    *flags == true || flags[attribute] == true
+}
+
+fn mark_unknown(value: &mut Value, flags: &Value, name: &str) {
+    let below = |step: &str| {
+        if name.is_empty() {
+            step.to_owned()
+        } else {
+            format!("{name}.{step}")
+        }
+    };
+    match (value, flags) {
+        (value, Value::Bool(true)) => *value = unknown::marker(name).into(),
+        (Value::Object(fields), Value::Object(flags)) => {
+            for (key, flag) in flags.iter().filter(|(_, flag)| **flag != false) {
+                mark_unknown(fields.entry(key).or_insert(Value::Null), flag, &below(key));
+            }
+        }
+        (Value::Array(items), Value::Array(flags)) => {
+            items.resize(items.len().max(flags.len()), Value::Null);
+            for (position, (item, flag)) in items.iter_mut().zip(flags).enumerate() {
+                mark_unknown(item, flag, &below(&position.to_string()));
+            }
+        }
+        _ => {}
+    }
+}
+
+fn collect_sensitive(value: &Value, flags: &Value, secrets: &mut Secrets) {
+    match flags {
+        Value::Bool(true) => secrets.add(value),
+        Value::Object(flags) => {
+            for (key, flag) in flags {
+                collect_sensitive(&value[key], flag, secrets);
+            }
+        }
+        Value::Array(flags) => {
+            for (position, flag) in flags.iter().enumerate() {
+                collect_sensitive(&value[position], flag, secrets);
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,63 @@
+//! The write that sends a manifest, whichever tool has it.
+
+use serde_json::Value;
+use strum::IntoEnumIterator;
+
+use super::attributes::{at, text_at};
+use crate::commands::check::{Force, Intent, Place, PlannedWrite, Secrets, Sending};
+use crate::engine::judge::is_never_judged;
+use crate::k8s::object::ObjectRef;
+use crate::k8s::server::Method;
+use crate::policy::AuthKey;
+use crate::text::unknown;
+
+/// The manager of `kubectl apply --server-side`.
+pub const SERVER_SIDE_APPLY: &str = "kubectl";
+
+/// By a client that names its manager, and does not force.
+pub fn sending(method: Method, manifest: &Value, manager: &str) -> Sending {
+    Sending {
+        method,
+        manifest: manifest.to_string().into(),
+        manager: manager.to_owned(),
+        names_manager: true,
+        force: Force::No,
+    }
+}
+
+/// To the object that `identity` names. None if the guard never sees such a one, or its name is left
+/// to the server.
+pub fn write_of(
+    identity: &Value,
+    place: Place,
+    intent: Intent,
+    sending: Option<Sending>,
+) -> Option<PlannedWrite> {
+    let api_version = text_at(identity, "/apiVersion");
+    let (group, version) = match api_version.split_once('/') {
+        Some(parts) => parts,
+        None if unknown::is_in(api_version) => (api_version, api_version),
+        None => ("", api_version),
+    };
+    let target = ObjectRef {
+        group: group.to_owned(),
+        kind: text_at(identity, "/kind").to_owned(),
+        namespace: text_at(identity, "/metadata/namespace").to_owned(),
+        name: text_at(identity, "/metadata/name").to_owned(),
+    };
+    (!target.name.is_empty() && !is_never_judged(&target)).then(|| PlannedWrite {
+        place,
+        target,
+        version: version.to_owned(),
+        intent,
+        sending,
+        secrets: Secrets::default(),
+        auth_keys: auth_keys_in(at(identity, "/data")),
+    })
+}
+
+/// A marker may stand for any.
+pub fn auth_keys_in(data: &Value) -> Vec<AuthKey> {
+    let is_declared = |key: &AuthKey| data.is_string() || data.get(key.name()).is_some();
+    AuthKey::iter().filter(is_declared).collect()
+}

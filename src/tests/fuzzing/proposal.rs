@@ -1,0 +1,76 @@
+//! Plans, templates and manifests, from their bytes to every format.
+
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::CATALOGUE;
+use crate::commands::check::{Circumstances, Forecast};
+use crate::commands::inventory::Inventory;
+use crate::k8s::kinds::Kind;
+use crate::k8s::object::{ObjectRef, StoredObject};
+use crate::k8s::server::{self, Method, Request};
+use crate::render::Output;
+use crate::render::check::{Format, Report, render};
+use crate::sources::changes::{Files, Options};
+
+/// CoreDNS as EKS applies it.
+static CLUSTER: LazyLock<Inventory> = LazyLock::new(|| {
+    let container =
+        json!({"name": "coredns", "image": "a", "resources": {"limits": {"memory": "1Gi"}}});
+    let manifest = json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": "coredns", "namespace": "kube-system"},
+        "spec": {"replicas": 2, "template": {"spec": {"containers": [container]}}},
+    });
+    let request = Request {
+        method: Method::Apply,
+        manifest: &manifest,
+        manager: "eks",
+        time: Timestamp::UNIX_EPOCH,
+    };
+    let written = server::write(None, request).expect("the manifest is a map");
+    let target = ObjectRef {
+        group: "apps".to_owned(),
+        kind: "Deployment".to_owned(),
+        ..ObjectRef::config_map("kube-system", "coredns")
+    };
+    Inventory {
+        objects: vec![StoredObject {
+            target,
+            json: written.object.to_string().into(),
+        }],
+        ..Inventory::default()
+    }
+});
+
+/// Any file is refused or gets a report, in which none of its text drives a terminal.
+pub fn proposal(bytes: &[u8]) {
+    let mut files = Files::default();
+    if files
+        .add_bytes("file", bytes.to_vec(), &Options::default())
+        .is_err()
+    {
+        return;
+    }
+    files.proposal.confine_to(&Kind::built_in(), "default");
+    let circumstances = Circumstances::default();
+    let forecast = Forecast::of(
+        &files.proposal,
+        &CLUSTER,
+        &circumstances,
+        &CATALOGUE,
+        Timestamp::UNIX_EPOCH,
+    );
+    let report = Report::new(&forecast, &CLUSTER.policy, |place, finding| {
+        files.line_of(place, finding)
+    });
+    for format in [Format::Text, Format::Json, Format::Sarif, Format::Markdown] {
+        let output = render(&report, format).expect("a report always renders");
+        if let (Format::Markdown, Output::Verbatim(text)) = (format, output) {
+            assert!(!text.contains(|letter: char| letter.is_control() && letter != '\n'));
+        }
+    }
+}
