@@ -21,11 +21,14 @@ pub fn create(lab: &Lab, numbers: std::ops::Range<usize>) -> (usize, usize) {
     }
     let create_share = |writer: usize| {
         let share = numbers.clone().skip(writer).step_by(WRITERS);
-        Vec::from_iter(share.map(|number| sync(lab, number, 1).body.len()))
+        share
+            .map(|number| sync(lab, number, 1).body.len())
+            .collect::<Vec<_>>()
     };
     let sizes: Vec<usize> = std::thread::scope(|scope| {
-        let writers =
-            Vec::from_iter((0..WRITERS).map(|writer| scope.spawn(move || create_share(writer))));
+        let writers: Vec<_> = (0..WRITERS)
+            .map(|writer| scope.spawn(move || create_share(writer)))
+            .collect();
         writers
             .into_iter()
             .flat_map(|writer| writer.join().unwrap())
@@ -61,7 +64,7 @@ fn deployment(number: usize, version: usize, rng: &mut fastrand::Rng) -> Value {
     let variable = |_| json!({"name": word(rng, 12).to_uppercase(), "value": word(rng, 24)});
     let container = json!({
         "name": "app",
-        "env": Value::from_iter((0..11).map(variable)),
+        "env": (0..11).map(variable).collect::<Value>(),
         "image": format!("example.test/{name}:{version}"),
         "ports": [{"name": "http", "containerPort": 8080}],
         "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "256Mi"}},
@@ -86,7 +89,7 @@ fn settings(number: usize, version: usize, rng: &mut fastrand::Rng) -> Value {
             word(rng, 16)
         )
     };
-    let properties = String::from_iter((0..45).map(line));
+    let properties: String = (0..45).map(line).collect();
     let data = json!({"app.properties": properties, "version": version.to_string()});
     config_map(&namespace(number), &format!("settings-{number}"), data)
 }

@@ -62,7 +62,7 @@ pub fn run() {
     ]);
     drop(follower);
 
-    let namespaces = Vec::from_iter((0..NAMESPACES).map(population::namespace));
+    let namespaces: Vec<_> = (0..NAMESPACES).map(population::namespace).collect();
     let owner = json!({"preset": "argocd", "namespaces": namespaces});
     let policy = lab.file("listed.yaml", &json!({"owners": [owner]}).to_string());
     let (listed, memory) = start(&lab, &policy, OBJECTS);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::offers::{EditedField, Offers, offer_whole, to_value};
-use super::parts::Baseline;
+use super::parts::ComparedValue;
 use super::settings::{Setting, Settings};
 use super::value_type::NamedType;
 use crate::k8s::defaults::is_default;
@@ -54,7 +54,7 @@ impl Settings {
         }
         for (path, parted) in self.parted_fields() {
             if let Some(value) = values.at(path).value() {
-                let offers = parted.offers_for(Baseline::PublicManifest, Some(value));
+                let offers = parted.offers_for(ComparedValue::PublicManifest, Some(value));
                 let has_changed = !offers.offers.is_empty() || !offers.keep_whole_edit;
                 kept.extend(has_changed.then(|| (path.clone(), offers)));
             }
@@ -66,13 +66,18 @@ impl Settings {
     /// The fields under one setting whose values someone must have chosen.
     fn chosen_fields(&self, setting: &Setting, values: &mut Cursor) -> Vec<Path> {
         let Some(field) = values.at(&setting.path).value() else {
-            return Vec::from_iter(variable_by_reference(&setting.path, values));
+            return variable_by_reference(&setting.path, values)
+                .into_iter()
+                .collect::<Vec<_>>();
         };
         if !setting.is_collection() {
             let mut defaults = setting.default_values();
             let is_default = defaults.any(|default| is_stored_as(&default, &setting.path, values));
             let is_unset = matches!(field.raw(), "{}" | "[]" | "null");
-            return Vec::from_iter((!is_default && !is_unset).then(|| setting.path.clone()));
+            return (!is_default && !is_unset)
+                .then(|| setting.path.clone())
+                .into_iter()
+                .collect::<Vec<_>>();
         }
         let children = if setting.value_type.is(NamedType::EachKey) {
             chosen_keys(setting, field)
@@ -82,7 +87,7 @@ impl Settings {
         let paths = children.into_iter().map(|child| setting.path.below(child));
         // The rest are built in, or have keys of their own.
         paths
-            .filter(|path| self.collection_of(path).is_some())
+            .filter(|path| self.find_collection(path).is_some())
             .collect()
     }
 }

@@ -96,13 +96,13 @@ impl Addon {
 
     /// Whether its values can have this key at their top, as far as the catalogue knows.
     pub fn has_top_level_key(&self, name: &str) -> bool {
-        let of_fields = self.settings.iter().flat_map(Settings::keys);
+        let from_fields = self.settings.iter().flat_map(Settings::keys);
         let related = self.related.iter().flat_map(|related| &related.keys);
-        let mut keys = of_fields.chain(related).chain(&self.keys_without_field);
+        let mut keys = from_fields.chain(related).chain(&self.keys_without_field);
         keys.any(|key| key.0.first().is_some_and(|top| top == name))
     }
 
-    pub fn is_named_by_labels_of(&self, object: &Object) -> bool {
+    pub fn is_named_in_labels(&self, object: &Object) -> bool {
         naming_labels(object).any(|label| self.labels.contains(&label))
     }
 }
@@ -173,11 +173,11 @@ impl Catalogue {
     }
 
     /// The add-on that an object of EKS's belongs to. Labels name one that the catalogue lacks.
-    pub fn addon_name_of(&self, target: &ObjectRef, object: &Object) -> String {
+    pub fn addon_name(&self, target: &ObjectRef, object: &Object) -> String {
         if let Some(addon) = self.addon_by_object_name(target) {
             return addon.name.clone();
         }
-        let is_named = |addon: &&Addon| addon.is_named_by_labels_of(object);
+        let is_named = |addon: &&Addon| addon.is_named_in_labels(object);
         match self.addons.iter().find(is_named) {
             Some(addon) => addon.name.clone(),
             None => naming_labels(object)
@@ -186,11 +186,11 @@ impl Catalogue {
         }
     }
 
-    pub fn settings_of(&self, target: &ObjectRef) -> Option<&Settings> {
+    pub fn find_settings(&self, target: &ObjectRef) -> Option<&Settings> {
         let addon = self.addon_by_object_name(target)?;
         addon
             .settings
             .iter()
-            .find(|settings| settings.are_of(target))
+            .find(|settings| settings.apply_to(target))
     }
 }

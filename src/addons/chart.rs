@@ -16,15 +16,15 @@ const SELECTOR: &str = "labelSelector";
 /// A value from the catalogue. It is kept as JSON text, which takes a fraction of a tree's memory.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(from = "Value")]
-pub(super) struct Packed(Box<str>);
+pub(super) struct PackedValue(Box<str>);
 
-impl From<Value> for Packed {
+impl From<Value> for PackedValue {
     fn from(value: Value) -> Self {
         Self(value.to_string().into())
     }
 }
 
-impl Packed {
+impl PackedValue {
     pub fn unpack(&self) -> Value {
         serde_json::from_str(&self.0).unwrap_or_default()
     }
@@ -32,7 +32,7 @@ impl Packed {
 
 /// How the chart treats one key. Most keys have none of this.
 #[derive(Debug)]
-pub(super) struct Treatment {
+pub(super) struct KeyBehaviour {
     /// The numbers that the key takes, and that the chart does not mistake for unset.
     pub bounds: RangeInclusive<i64>,
     /// The variables, volumes, mounts or annotations that the add-on sets itself.
@@ -46,11 +46,11 @@ pub(super) struct Treatment {
     /// The switches, off by default, without which there is no such object or container.
     pub turns_on: Vec<ConfigurationKey>,
     /// The items that it appends to the list.
-    pub ends_with: Option<Packed>,
+    pub ends_with: Option<PackedValue>,
     /// The keys that it puts into the map.
-    pub always_has: Option<Packed>,
+    pub always_has: Option<PackedValue>,
     /// What it merges over each item of the list.
-    pub each_item_gets: Option<Packed>,
+    pub each_item_gets: Option<PackedValue>,
     /// Whether it gives each constraint or term with no `labelSelector` one for the add-on's pods.
     pub fills_in_selectors: bool,
 }
@@ -88,7 +88,7 @@ impl Setting {
     }
 }
 
-impl Treatment {
+impl KeyBehaviour {
     fn changes_to_items(&self, value: &Value) -> Option<Caveat> {
         if self.fills_in_selectors && has_term_without_selector(value) {
             return Some(match value {
@@ -98,7 +98,7 @@ impl Treatment {
         }
         let overlay = self.each_item_gets.as_ref()?.unpack();
         let items = value.as_array()?.iter();
-        let changed = Vec::from_iter(items.filter(|item| !contains(item, &overlay)));
+        let changed: Vec<_> = items.filter(|item| !contains(item, &overlay)).collect();
         if changed.iter().any(|item| item.get(SELECTOR).is_some()) {
             return Some(Caveat::OverridesInItems(overlay));
         }
@@ -134,10 +134,14 @@ fn contains(value: &Value, overlay: &Value) -> bool {
 }
 
 /// Takes out the items that the chart appends, which would otherwise be there twice.
-fn leave_out_ending(items: &mut Vec<Value>, ending: &Packed) -> Option<Caveat> {
+fn leave_out_ending(items: &mut Vec<Value>, ending: &PackedValue) -> Option<Caveat> {
     let ending = ending.unpack();
     let ending = ending.as_array()?;
-    let missing = Vec::from_iter(ending.iter().filter(|item| !items.contains(item)).cloned());
+    let missing: Vec<_> = ending
+        .iter()
+        .filter(|item| !items.contains(item))
+        .cloned()
+        .collect();
     let edited = items.clone();
     items.retain(|item| !ending.contains(item));
     if !missing.is_empty() {
@@ -147,7 +151,7 @@ fn leave_out_ending(items: &mut Vec<Value>, ending: &Packed) -> Option<Caveat> {
     (!comes_out_alike).then_some(Caveat::Rewritten)
 }
 
-fn missing_keys(map: &Map<String, Value>, fixed: &Packed) -> Option<Caveat> {
+fn missing_keys(map: &Map<String, Value>, fixed: &PackedValue) -> Option<Caveat> {
     let Value::Object(mut missing) = fixed.unpack() else {
         return None;
     };

@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::chart::{Packed, Treatment};
+use super::chart::{KeyBehaviour, PackedValue};
 use super::parts::Part;
 use super::settings::{ConfigurationKey, Setting};
 use super::value_type::{NamedType, ValueType};
@@ -29,7 +29,7 @@ pub(super) struct SettingEntry {
     default: Option<Value>,
     also_default: Option<Value>,
 
-    // For the `Treatment`.
+    // For the `KeyBehaviour`.
     min: Option<i64>,
     max: Option<i64>,
     built_in: Vec<String>,
@@ -37,9 +37,9 @@ pub(super) struct SettingEntry {
     reaches: Vec<String>,
     turns_off: Vec<String>,
     turns_on: Vec<String>,
-    ends_with: Option<Packed>,
-    always_has: Option<Packed>,
-    each_item_gets: Option<Packed>,
+    ends_with: Option<PackedValue>,
+    always_has: Option<PackedValue>,
+    each_item_gets: Option<PackedValue>,
     fills_in_selectors: bool,
 
     // For a `Part`.
@@ -105,7 +105,7 @@ impl SettingEntry {
                 key: ConfigurationKey::from_dotted(key),
                 value_type: value_type.clone(),
                 part: self.part.clone(),
-                defaults: defaults.map(Packed::from).collect(),
+                defaults: defaults.map(PackedValue::from).collect(),
                 treatment: treatment.clone(),
             })
         };
@@ -138,14 +138,14 @@ impl SettingEntry {
         }
     }
 
-    fn treatment(&self) -> Treatment {
-        Treatment {
+    fn treatment(&self) -> KeyBehaviour {
+        KeyBehaviour {
             bounds: self.min.unwrap_or(i64::MIN)..=self.max.unwrap_or(i64::MAX),
             built_in: self.built_in.clone(),
             only_to_adopt: self.only_to_adopt,
-            turns_on: keys_of(&self.turns_on),
+            turns_on: list_keys(&self.turns_on),
             reaches: self.reaches.clone(),
-            turns_off: keys_of(&self.turns_off),
+            turns_off: list_keys(&self.turns_off),
             ends_with: self.ends_with.clone(),
             always_has: self.always_has.clone(),
             each_item_gets: self.each_item_gets.clone(),
@@ -165,7 +165,7 @@ impl SettingEntry {
             prefix: self.prefix.clone(),
             gives_way: self.gives_way.clone(),
             is_preset: self.is_preset,
-            related: keys_of(&self.related),
+            related: list_keys(&self.related),
         })
     }
 }
@@ -179,7 +179,7 @@ fn fixed_part(text: &str) -> Part {
     }
 }
 
-pub(super) fn keys_of(dotted: &[String]) -> Vec<ConfigurationKey> {
+pub(super) fn list_keys(dotted: &[String]) -> Vec<ConfigurationKey> {
     let keys = dotted.iter().map(|key| ConfigurationKey::from_dotted(key));
     keys.collect()
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::catalogue::Addon;
-use super::entry::{SettingEntry, keys_of, parse_path};
+use super::entry::{SettingEntry, list_keys, parse_path};
 use super::related::Related;
 use super::settings::Settings;
 use crate::k8s::fieldpath::Path;
@@ -80,7 +80,7 @@ pub(super) fn read(source: &str) -> anyhow::Result<Addon> {
         labels: entry.labels,
         settings,
         related: read_related(entry.related),
-        keys_without_field: keys_of(&Vec::from_iter(entry.no_field.into_keys())),
+        keys_without_field: list_keys(&entry.no_field.into_keys().collect::<Vec<_>>()),
     })
 }
 
@@ -140,7 +140,7 @@ fn read_related(keys_by_object: BTreeMap<String, KeysByPath>) -> Vec<Related> {
         related.extend(keys_by_path.into_iter().map(|(fields, keys)| Related {
             objects: objects.clone(),
             fields,
-            keys: keys_of(&keys),
+            keys: list_keys(&keys),
         }));
     }
     related

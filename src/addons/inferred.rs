@@ -57,12 +57,15 @@ pub(super) fn addon(
     let mut settings = Map::new();
     if let Some(schema) = schema {
         for workload in &workloads {
-            let sections = sections_of(workload, &workloads, schema);
+            let sections = list_sections(workload, &workloads, schema);
             let object = format!("{}/{}", workload.target.kind, workload.target.name);
-            settings.insert(object, entries_of(workload, &sections, schema));
+            settings.insert(object, list_entries(workload, &sections, schema));
         }
     }
-    let names = Value::from_iter(objects.iter().map(|stored| stored.target.name.as_str()));
+    let names: Value = objects
+        .iter()
+        .map(|stored| stored.target.name.as_str())
+        .collect();
     let entry = json!({"name": name, "objects": names, "labels": [], "settings": settings});
     let mut addon = file::read(&entry.to_string()).ok()?;
     addon.is_inferred = true;
@@ -71,26 +74,33 @@ pub(super) fn addon(
 
 /// Where to look for a workload's keys, the most telling first. Those at the top are taken for the
 /// main workload's: the only one with no section, or the one whose name starts all the others'.
-fn sections_of(workload: &StoredObject, all: &[&StoredObject], schema: &Schema) -> Vec<Section> {
-    let own_section = section_of(workload, all, schema);
+fn list_sections(workload: &StoredObject, all: &[&StoredObject], schema: &Schema) -> Vec<Section> {
+    let own_section = build_section(workload, all, schema);
     let mut others = all.iter().filter(|other| other.target != workload.target);
     let is_main = others.all(|other| {
-        let is_placed = own_section.is_none() && section_of(other, all, schema).is_some();
+        let is_placed = own_section.is_none() && build_section(other, all, schema).is_some();
         is_placed || other.target.name.starts_with(&workload.target.name)
     });
-    Vec::from_iter(own_section.into_iter().chain(is_main.then(Section::new)))
+    own_section
+        .into_iter()
+        .chain(is_main.then(Section::new))
+        .collect::<Vec<_>>()
 }
 
 /// The section that is named as the end of the workload's name, or after the part that it plays.
-fn section_of(workload: &StoredObject, all: &[&StoredObject], schema: &Schema) -> Option<Section> {
+fn build_section(
+    workload: &StoredObject,
+    all: &[&StoredObject],
+    schema: &Schema,
+) -> Option<Section> {
     let target = &workload.target;
     let mut sections = schema.keys_under(&[]);
     sections.retain(|section| has_conventional_key(&[(*section).to_owned()], schema));
 
-    let name = letters_of(&target.name);
+    let name = normalize(&target.name);
     let by_name = sections
         .iter()
-        .filter(|section| name.ends_with(&letters_of(section)));
+        .filter(|section| name.ends_with(&normalize(section)));
     let parts: &[&str] = match target.kind.as_str() {
         _ if all
             .iter()
@@ -116,16 +126,15 @@ fn has_conventional_key(section: &[String], schema: &Schema) -> bool {
 }
 
 /// As the catalogue's file has them.
-fn entries_of(workload: &StoredObject, sections: &[Section], schema: &Schema) -> Value {
+fn list_entries(workload: &StoredObject, sections: &[Section], schema: &Schema) -> Value {
     let first_entry = |convention: &Convention, sections: &[Section]| {
         let mut sections = sections.iter();
         sections.find_map(|section| convention.entry_in(section, schema))
     };
-    let mut of_spec = Vec::from_iter(
-        OF_WORKLOAD
-            .iter()
-            .filter_map(|convention| first_entry(convention, sections)),
-    );
+    let mut of_spec: Vec<_> = OF_WORKLOAD
+        .iter()
+        .filter_map(|convention| first_entry(convention, sections))
+        .collect();
     of_spec.dedup_by(|later, earlier| later["at"] == earlier["at"]);
     let mut entries = json!({".spec": of_spec});
 
@@ -149,7 +158,7 @@ fn sections_named(container: &str, schema: &Schema) -> Vec<Section> {
     let mut sections = Vec::new();
     for parent in [Section::new(), vec!["sidecars".to_owned()]] {
         for name in schema.keys_under(&parent) {
-            if letters_of(name) == letters_of(container) {
+            if normalize(name) == normalize(container) {
                 sections.push([parent.as_slice(), &[name.to_owned()]].concat());
             }
         }
@@ -166,7 +175,7 @@ fn container_names(workload: &StoredObject) -> Vec<String> {
         .collect()
 }
 
-fn letters_of(name: &str) -> String {
+fn normalize(name: &str) -> String {
     name.replace(['-', '_'], "").to_lowercase()
 }
 

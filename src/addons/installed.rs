@@ -8,7 +8,7 @@ use super::schema::Schema;
 use crate::k8s::object::{ObjectRef, StoredObject};
 
 /// An add-on of one cluster, as AWS or the user tells of it.
-pub struct Installed<'a> {
+pub struct AddonFacts<'a> {
     pub name: &'a str,
     pub namespace: Option<&'a str>,
     pub schema: Option<Arc<Schema>>,
@@ -19,9 +19,9 @@ pub struct Installed<'a> {
 impl Catalogue {
     /// A known add-on gets its version's schema. Any other gets those of `candidates` that seem to
     /// be its own, and the keys that its schema suggests.
-    pub fn learn(&mut self, installed: Installed, candidates: &[&StoredObject]) {
+    pub fn learn(&mut self, installed: AddonFacts, candidates: &[&StoredObject]) {
         if !self.knows(installed.name) {
-            let objects = self.objects_of(&installed, candidates);
+            let objects = self.select_objects(&installed, candidates);
             let schema = installed.schema.as_deref();
             self.addons
                 .extend(inferred::addon(installed.name, schema, &objects));
@@ -42,23 +42,23 @@ impl Catalogue {
 
     /// No object says which add-on it is of. So this goes by names and labels or, where those find
     /// no workload, by a namespace that the add-on may well have to itself.
-    fn objects_of<'o>(
+    fn select_objects<'o>(
         &self,
-        installed: &Installed,
+        installed: &AddonFacts,
         candidates: &[&'o StoredObject],
     ) -> Vec<&'o StoredObject> {
         let is_in_reach = |stored: &&StoredObject| {
             let namespace = stored.target.namespace.as_str();
             namespace.is_empty() || installed.namespace.is_none_or(|own| own == namespace)
         };
-        let mut unclaimed = Vec::from_iter(candidates.iter().copied().filter(is_in_reach));
-        unclaimed.retain(|stored| !self.knows(&self.label_of(stored)));
+        let mut unclaimed: Vec<_> = candidates.iter().copied().filter(is_in_reach).collect();
+        unclaimed.retain(|stored| !self.knows(&self.find_label(stored)));
 
         let is_named = |stored: &StoredObject| {
             let target = &stored.target;
             let mut named_by_eks = installed.named_by_eks.iter();
             resembles(&target.name, installed.name)
-                || resembles(&self.label_of(stored), installed.name)
+                || resembles(&self.find_label(stored), installed.name)
                 || named_by_eks.any(|named| named.kind == target.kind && named.name == target.name)
         };
         let names_a_workload = unclaimed
@@ -73,8 +73,8 @@ impl Catalogue {
         unclaimed
     }
 
-    fn label_of(&self, stored: &StoredObject) -> String {
-        let label = stored.with_object(|object| Ok(self.addon_name_of(&stored.target, object)));
+    fn find_label(&self, stored: &StoredObject) -> String {
+        let label = stored.with_object(|object| Ok(self.addon_name(&stored.target, object)));
         label.unwrap_or_default()
     }
 }

@@ -21,8 +21,8 @@ mod values;
 
 pub use self::catalogue::{AWS_AUTH, Addon, Catalogue, UNKNOWN};
 pub use self::caveat::Caveat;
-pub use self::installed::Installed;
+pub use self::installed::AddonFacts;
 pub use self::offers::{EditedField, Offers};
-pub use self::schema::{Misfit, Schema, SchemaFault};
+pub use self::schema::{OfferError, Schema, SchemaError};
 pub use self::settings::{ConfigurationKey, Setting, Settings};
 pub use self::values::{Offer, configuration_values};

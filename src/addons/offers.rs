@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::caveat::Caveat;
-use super::parts::Baseline;
+use super::parts::ComparedValue;
 use super::settings::{ConfigurationKey, Setting, Settings, child_towards};
 use super::value_type::{NamedType, ValueType};
 use super::values::Offer;
@@ -71,7 +71,9 @@ impl Settings {
     /// The values that make EKS itself set the field as it is in the edited `object`.
     pub fn offers_for(&self, field: EditedField, object: &mut Cursor) -> Offers {
         if let Some(parted) = self.parted_field(field.path) {
-            let baseline = field.before.map_or(Baseline::Unknown, Baseline::Value);
+            let baseline = field
+                .before
+                .map_or(ComparedValue::Unknown, ComparedValue::Value);
             let mut offers = parted.offers_for(baseline, field.after);
             offers.keep_whole_edit &= field.before.is_some() && !offers.offers.is_empty();
             return offers;

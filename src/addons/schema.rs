@@ -25,7 +25,7 @@ pub struct NotASchema(String);
 
 /// Something in a set of values that EKS would refuse.
 #[derive(Debug, Clone, PartialEq)]
-pub struct SchemaFault {
+pub struct SchemaError {
     /// With dots. Empty for the values as a whole.
     pub key: String,
     /// The validator's own, less the value, which may be secret.
@@ -34,7 +34,7 @@ pub struct SchemaFault {
 
 /// Why a version does not take an offer.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Misfit {
+pub enum OfferError {
     NoSuchKey,
     ValueRefused,
 }
@@ -59,20 +59,20 @@ impl Schema {
         Ok(Self { root, validator })
     }
 
-    pub fn faults_in(&self, values: &Value) -> Vec<SchemaFault> {
-        let fault_of = |error: ValidationError| {
+    pub fn faults_in(&self, values: &Value) -> Vec<SchemaError> {
+        let find_error = |error: ValidationError| {
             let pointer = error.instance_path.to_string();
-            SchemaFault {
+            SchemaError {
                 key: pointer.trim_start_matches('/').replace('/', "."),
                 message: error.masked().to_string(),
             }
         };
-        self.validator.iter_errors(values).map(fault_of).collect()
+        self.validator.iter_errors(values).map(find_error).collect()
     }
 
-    pub fn misfit_of(&self, offer: &Offer) -> Option<Misfit> {
+    pub fn validate_offer(&self, offer: &Offer) -> Option<OfferError> {
         if !self.has_key(&offer.key) {
-            return Some(Misfit::NoSuchKey);
+            return Some(OfferError::NoSuchKey);
         }
         // An offer is only a part of the values, so what is required beside it may yet be there.
         let is_about_offer = |error: ValidationError| {
@@ -82,7 +82,7 @@ impl Schema {
         };
         let values = configuration_values([offer]);
         let is_refused = self.validator.iter_errors(&values).any(is_about_offer);
-        is_refused.then_some(Misfit::ValueRefused)
+        is_refused.then_some(OfferError::ValueRefused)
     }
 
     /// Whether the key is listed, or lies in a map that takes any key.
@@ -176,15 +176,15 @@ mod tests {
         for (key, value, misfit) in [
             ("mode", json!("ipvs"), None),
             ("podLabels.team", json!("a"), None),
-            ("mode", json!("nftables"), Some(Misfit::ValueRefused)),
-            ("conntrack", json!(true), Some(Misfit::NoSuchKey)),
-            ("env.NEWER", json!("1"), Some(Misfit::NoSuchKey)),
+            ("mode", json!("nftables"), Some(OfferError::ValueRefused)),
+            ("conntrack", json!(true), Some(OfferError::NoSuchKey)),
+            ("env.NEWER", json!("1"), Some(OfferError::NoSuchKey)),
         ] {
             let offer = Offer {
                 key: ConfigurationKey(key.split('.').map(str::to_owned).collect()),
                 value,
             };
-            assert_eq!(schema().misfit_of(&offer), misfit, "{key}");
+            assert_eq!(schema().validate_offer(&offer), misfit, "{key}");
         }
     }
 

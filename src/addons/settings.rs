@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::chart::{Packed, Treatment};
+use super::chart::{KeyBehaviour, PackedValue};
 use super::parts::{Part, PartedField};
 use super::value_type::{NamedType, ValueType};
 use crate::k8s::fieldpath::{Element, NotationError, Path, Set};
@@ -38,9 +38,9 @@ pub struct Setting {
     /// Set if the key governs only this flag or leaf of the field.
     pub(super) part: Option<String>,
     /// What the field is when the key is not set, as far as that is known.
-    pub(super) defaults: Box<[Packed]>,
+    pub(super) defaults: Box<[PackedValue]>,
     /// Shared by all that one line of the catalogue stands for.
-    pub(super) treatment: Arc<Treatment>,
+    pub(super) treatment: Arc<KeyBehaviour>,
 }
 
 impl Setting {
@@ -75,7 +75,7 @@ impl Setting {
 
     pub(super) fn default_values(&self) -> impl Iterator<Item = Value> {
         let packed = self.defaults.iter().chain(&self.treatment.always_has);
-        packed.map(Packed::unpack)
+        packed.map(PackedValue::unpack)
     }
 }
 
@@ -113,7 +113,7 @@ impl Settings {
         })
     }
 
-    pub(super) fn are_of(&self, target: &ObjectRef) -> bool {
+    pub(super) fn apply_to(&self, target: &ObjectRef) -> bool {
         self.object.kind == target.kind && self.object.name == target.name
     }
 
@@ -130,7 +130,7 @@ impl Settings {
     }
 
     /// The setting whose key could have added the label, variable, volume or mount at or above `path`.
-    pub fn collection_of(&self, path: &Path) -> Option<&Setting> {
+    pub fn find_collection(&self, path: &Path) -> Option<&Setting> {
         self.innermost(path)
             .iter()
             .find(|setting| setting.is_collection())
@@ -249,7 +249,7 @@ impl Settings {
             let found = names.iter().try_fold(&default, |map, name| map.get(name));
             found.cloned()
         };
-        let defaults = Vec::from_iter(setting.default_values().filter_map(inside));
+        let defaults: Vec<_> = setting.default_values().filter_map(inside).collect();
         (!defaults.is_empty()).then(|| defaults.contains(value))
     }
 

@@ -16,7 +16,7 @@ pub struct Offer {
 
 /// What tells the items of a list apart.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Identity {
+pub(super) enum ItemKey {
     Field(&'static str),
     /// The text of an argument up to its `=`.
     Flag,
@@ -37,7 +37,7 @@ impl Offer {
             }
             slot = &mut slot[step];
         }
-        match (slot, &self.value, Identity::in_list_at(&self.key)) {
+        match (slot, &self.value, ItemKey::in_list_at(&self.key)) {
             (Value::Array(current), Value::Array(added), Some(identity)) => {
                 join(current, added, identity);
             }
@@ -46,7 +46,7 @@ impl Offer {
     }
 }
 
-impl Identity {
+impl ItemKey {
     /// None unless the key has a name that charts give to the lists that they append.
     pub(super) fn in_list_at(key: &ConfigurationKey) -> Option<Self> {
         match key.0.last()?.as_str() {
@@ -57,7 +57,7 @@ impl Identity {
         }
     }
 
-    fn of(self, item: &Value) -> Option<&str> {
+    fn read(self, item: &Value) -> Option<&str> {
         match self {
             Self::Field(name) => item[name].as_str(),
             Self::Flag => item.as_str()?.split('=').next(),
@@ -66,18 +66,18 @@ impl Identity {
 }
 
 /// Added items take the place of the current ones with their identity. The rest go at the end.
-fn join(current: &mut Vec<Value>, added: &[Value], identity: Identity) {
+fn join(current: &mut Vec<Value>, added: &[Value], identity: ItemKey) {
     let mut placed = BTreeSet::new();
     let mut items = std::mem::take(current).into_iter().peekable();
     while let Some(item) = items.next() {
-        let is_successor = |other: &&Value| identity.of(other) == identity.of(&item);
-        let successors = Vec::from_iter(added.iter().filter(is_successor));
+        let is_successor = |other: &&Value| identity.read(other) == identity.read(&item);
+        let successors: Vec<_> = added.iter().filter(is_successor).collect();
         let Some(first) = successors.first().copied() else {
             current.push(item);
             continue;
         };
         // A flag's value may be the next argument, and goes with it.
-        let name = identity.of(first);
+        let name = identity.read(first);
         if item.is_string() && item.as_str() == name {
             items.next_if(|next| next.as_str().is_some_and(|next| !next.starts_with('-')));
         }
@@ -85,7 +85,7 @@ fn join(current: &mut Vec<Value>, added: &[Value], identity: Identity) {
             current.extend(successors.into_iter().cloned());
         }
     }
-    let is_new = |item: &&Value| !placed.contains(&identity.of(item));
+    let is_new = |item: &&Value| !placed.contains(&identity.read(item));
     current.extend(added.iter().filter(is_new).cloned());
 }
 

@@ -16,7 +16,7 @@ pub(super) const PARTITIONS: [&str; 8] = [
 
 /// Why a mapping matches no caller.
 #[derive(Debug, Clone, PartialEq)]
-pub enum ArnFault {
+pub enum ArnError {
     /// The canonical ARN of a role has no path.
     RoleWithPath {
         without_path: String,
@@ -83,7 +83,7 @@ impl<'a> Arn<'a> {
         format!("arn:{}:iam::{}:role/{name}", self.partition, self.account)
     }
 
-    fn fault(&self) -> Option<ArnFault> {
+    fn fault(&self) -> Option<ArnError> {
         let service = self.service.to_ascii_lowercase();
         let mut steps = self.resource.split('/');
         let resource_type = steps.next().unwrap_or_default().to_ascii_lowercase();
@@ -97,15 +97,15 @@ impl<'a> Arn<'a> {
             ("iam", "role", [name]) if is_name(name) => None,
             ("iam", "user", [.., name]) if is_name(name) => None,
             ("sts", "federated-user", [name]) if is_name(name) => None,
-            ("iam", "role", [.., name]) if is_name(name) => Some(ArnFault::RoleWithPath {
+            ("iam", "role", [.., name]) if is_name(name) => Some(ArnError::RoleWithPath {
                 without_path: self.role(name),
             }),
-            ("sts", "assumed-role" | "role", [name, ..]) => Some(ArnFault::Session {
+            ("sts", "assumed-role" | "role", [name, ..]) => Some(ArnError::Session {
                 role: self.role(name),
             }),
-            ("iam", "instance-profile", _) => Some(ArnFault::InstanceProfile),
-            ("iam", "group", _) => Some(ArnFault::Group),
-            _ => Some(ArnFault::Malformed),
+            ("iam", "instance-profile", _) => Some(ArnError::InstanceProfile),
+            ("iam", "group", _) => Some(ArnError::Group),
+            _ => Some(ArnError::Malformed),
         }
     }
 }
@@ -132,15 +132,15 @@ pub(super) fn is_name(text: &str) -> bool {
 }
 
 /// Why this mapping can never match, if so.
-pub(super) fn fault_of(mapping: &Mapping) -> Option<ArnFault> {
+pub(super) fn find_error(mapping: &Mapping) -> Option<ArnError> {
     if mapping.key == AuthKey::Accounts {
-        return (!is_account(&mapping.arn)).then_some(ArnFault::NotAnAccount);
+        return (!is_account(&mapping.arn)).then_some(ArnError::NotAnAccount);
     }
     if mapping.arn.contains('*') {
-        return Some(ArnFault::Wildcard);
+        return Some(ArnError::Wildcard);
     }
     match Arn::parse(&mapping.arn) {
         Some(arn) => arn.fault(),
-        None => Some(ArnFault::Malformed),
+        None => Some(ArnError::Malformed),
     }
 }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::k8s::object::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Claim};
+use crate::k8s::object::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, ManagedFieldsEntry};
 use crate::policy::AwsAuthPolicy;
 use crate::text::glob::{any_glob, glob};
 
@@ -21,7 +21,7 @@ const UPDATE_AND_APPLY_NAMES: [(&str, &str); 4] = [
 
 /// How a manager treats what others have written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Habit {
+pub enum ManagerKind {
     /// Adds and removes its own mappings, and owns those. It never owns a key.
     Eks,
     /// Reads, changes and writes back, and so owns nothing.
@@ -39,32 +39,32 @@ pub struct Author {
     pub time: Option<Timestamp>,
 }
 
-impl From<&Claim<'_>> for Author {
-    fn from(claim: &Claim) -> Self {
+impl From<&ManagedFieldsEntry<'_>> for Author {
+    fn from(entry: &ManagedFieldsEntry) -> Self {
         Self {
-            manager: claim.manager.to_string(),
-            is_apply: claim.is_apply,
-            time: claim.time,
+            manager: entry.manager.to_string(),
+            is_apply: entry.is_apply,
+            time: entry.time,
         }
     }
 }
 
 impl Author {
-    pub fn habit(&self, policy: &AwsAuthPolicy) -> Habit {
+    pub fn kind(&self, policy: &AwsAuthPolicy) -> ManagerKind {
         match self.manager.as_str() {
-            "vpcLambda" | "eks" => Habit::Eks,
-            BEFORE_FIRST_APPLY | ANCIENT_CHANGES => Habit::Editor,
+            "vpcLambda" | "eks" => ManagerKind::Eks,
+            BEFORE_FIRST_APPLY | ANCIENT_CHANGES => ManagerKind::Editor,
             // A restore happens once, so nothing will overwrite what follows it.
-            manager if manager.starts_with("velero") => Habit::Editor,
-            _ if !self.is_apply && self.is_among(&policy.editors) => Habit::Editor,
-            _ => Habit::Owner,
+            manager if manager.starts_with("velero") => ManagerKind::Editor,
+            _ if !self.is_apply && self.is_among(&policy.editors) => ManagerKind::Editor,
+            _ => ManagerKind::Owner,
         }
     }
 
     /// Whether this is `owner` itself, or the same tool moving from updates to applies.
     pub fn speaks_for(&self, owner: &Author, policy: &AwsAuthPolicy) -> bool {
         let has_same_name = self.manager == owner.manager || self.tool() == owner.tool();
-        let is_same = has_same_name && self.habit(policy) == Habit::Owner;
+        let is_same = has_same_name && self.kind(policy) == ManagerKind::Owner;
         let is_renamed = UPDATE_AND_APPLY_NAMES.iter().any(|(updater, applier)| {
             program_name(updater) == owner.tool() && glob(applier, &self.manager)
         });

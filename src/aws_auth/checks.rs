@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use strum::VariantNames;
 
-use super::arn::{self, ArnFault};
+use super::arn::{self, ArnError};
 use super::key::is_blank;
 use super::mapping::Mapping;
 use super::names::{could_name_a_node, has_unknown_template, looks_pasted};
 use super::placeholder;
-use super::problem::{Fault, Oddity, Problem, Winner};
+use super::problem::{NameProblem, Problem, ProblemKind, Winner};
 use super::reading::{Access, Reading};
 use crate::policy::{AuthKey, EXEMPT_PREFIX, EXEMPT_USERS, is_exempt_by_default};
 use crate::text::glob::glob;
@@ -26,7 +26,7 @@ pub(super) fn misspelt_key(name: &str, text: &str) -> Option<Problem> {
         .parse()
         .ok()?;
     let has_entries = !is_blank(text) && text.trim() != "[]";
-    has_entries.then(|| Problem::new(name, Fault::MisspeltKey { meant }))
+    has_entries.then(|| Problem::new(name, ProblemKind::MisspeltKey { meant }))
 }
 
 pub(super) fn across_entries(reading: &Reading) -> Vec<Problem> {
@@ -35,13 +35,13 @@ pub(super) fn across_entries(reading: &Reading) -> Vec<Problem> {
     let no_node_can_join = !access.values().any(|mapping| mapping.lets_nodes_join());
     for mapping in &reading.entries {
         if let Some(text) = first_placeholder(mapping) {
-            let fault = Fault::Placeholder {
+            let fault = ProblemKind::Placeholder {
                 text: text.clone(),
                 keeps_nodes_out: no_node_can_join && is_meant_for_nodes(mapping),
             };
-            problems.push(problem_of(mapping, fault).with_content(text.clone()));
+            problems.push(find_problem(mapping, fault).with_content(text.clone()));
         }
-        if let Some(fault) = arn::fault_of(mapping) {
+        if let Some(fault) = arn::find_error(mapping) {
             if first_placeholder(mapping) != Some(&mapping.arn) {
                 problems.extend(never_matches(mapping, fault, &access));
             }
@@ -61,16 +61,16 @@ pub(super) fn across_entries(reading: &Reading) -> Vec<Problem> {
     first_copies.cloned().collect()
 }
 
-fn problem_of(mapping: &Mapping, fault: Fault) -> Problem {
+fn find_problem(mapping: &Mapping, fault: ProblemKind) -> Problem {
     Problem::new(mapping.key.name(), fault)
         .at(mapping.at)
-        .in_mapping_of(&mapping.arn)
+        .in_mapping(&mapping.arn)
 }
 
 fn first_placeholder(mapping: &Mapping) -> Option<&String> {
     let is_no_arn = matches!(
-        arn::fault_of(mapping),
-        Some(ArnFault::Malformed | ArnFault::NotAnAccount)
+        arn::find_error(mapping),
+        Some(ArnError::Malformed | ArnError::NotAnAccount)
     );
     if is_no_arn && placeholder::is_in_arn(&mapping.arn) {
         return Some(&mapping.arn);
@@ -83,14 +83,14 @@ fn is_meant_for_nodes(mapping: &Mapping) -> bool {
     mapping.is_node() || could_name_a_node(&mapping.username)
 }
 
-fn never_matches(mapping: &Mapping, fault: ArnFault, access: &Access) -> Option<Problem> {
+fn never_matches(mapping: &Mapping, fault: ArnError, access: &Access) -> Option<Problem> {
     // EKS itself writes such a role both ways.
-    if let ArnFault::RoleWithPath { without_path } = &fault
+    if let ArnError::RoleWithPath { without_path } = &fault
         && access.contains_key(&without_path.to_lowercase())
     {
         return None;
     }
-    Some(problem_of(mapping, Fault::NeverMatches(fault)))
+    Some(find_problem(mapping, ProblemKind::NeverMatches(fault)))
 }
 
 fn shadowed(mapping: &Mapping, access: &Access) -> Option<Problem> {
@@ -107,13 +107,13 @@ fn shadowed(mapping: &Mapping, access: &Access) -> Option<Problem> {
             groups: groups.collect(),
         }
     };
-    let fault = Fault::Shadowed {
+    let fault = ProblemKind::Shadowed {
         key: other.key,
         line: other.at.line,
         winner,
     };
     let content = format!("{:?} {:?}", mapping.username, mapping.groups);
-    Some(problem_of(mapping, fault).with_content(content))
+    Some(find_problem(mapping, fault).with_content(content))
 }
 
 fn reserved_username(mapping: &Mapping) -> Option<Problem> {
@@ -121,7 +121,7 @@ fn reserved_username(mapping: &Mapping) -> Option<Problem> {
     if !could_be_exempt(username) {
         return None;
     }
-    let problem = problem_of(mapping, Fault::ReservedUsername(username.clone()));
+    let problem = find_problem(mapping, ProblemKind::ReservedUsername(username.clone()));
     Some(problem.with_content(username.clone()))
 }
 
@@ -145,21 +145,21 @@ pub(super) fn could_be_exempt(username: &str) -> bool {
 
 fn odd_name(mapping: &Mapping) -> Option<Problem> {
     let (name, oddity) = first_oddity(mapping)?;
-    let fault = Fault::OddName {
+    let fault = ProblemKind::OddName {
         name: name.clone(),
         oddity,
     };
-    Some(problem_of(mapping, fault).with_content(name.clone()))
+    Some(find_problem(mapping, fault).with_content(name.clone()))
 }
 
-fn first_oddity(mapping: &Mapping) -> Option<(&String, Oddity)> {
+fn first_oddity(mapping: &Mapping) -> Option<(&String, NameProblem)> {
     let names = || std::iter::once(&mapping.username).chain(&mapping.groups);
     if let Some(name) = names().find(|name| has_unknown_template(name)) {
-        return Some((name, Oddity::UnknownTemplate));
+        return Some((name, NameProblem::UnknownTemplate));
     }
     if let Some(name) = names().find(|name| looks_pasted(name)) {
-        return Some((name, Oddity::Pasted));
+        return Some((name, NameProblem::Pasted));
     }
     let is_misnamed_node = mapping.is_node() && !mapping.lets_nodes_join();
-    is_misnamed_node.then_some((&mapping.username, Oddity::NotANode))
+    is_misnamed_node.then_some((&mapping.username, NameProblem::NotANode))
 }

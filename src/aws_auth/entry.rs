@@ -7,11 +7,11 @@ use libyaml_safer::ScalarStyle;
 
 use super::arn;
 use super::mapping::Mapping;
-use super::problem::{DropCause, EntryPart, Fault, Problem};
+use super::problem::{DropCause, EntryPart, Problem, ProblemKind};
 use crate::policy::AuthKey;
 use crate::text::spelling::nearest_within;
 use crate::text::yaml::Node;
-use crate::text::yaml::go::{self, Field, Fields, Kind, fingerprint, fold, kind_of};
+use crate::text::yaml::go::{self, Field, Fields, GoType, fingerprint, fold, resolve_type};
 
 const LONGEST_PERMISSION_SET_NAME: usize = 32;
 
@@ -36,8 +36,8 @@ pub(super) struct Entry {
 
 pub(super) fn read(key: AuthKey, node: &Node) -> Result<Entry, DropCause> {
     let mentioned = || first_arn(node).map(str::to_owned);
-    let found = kind_of(node);
-    if found != Kind::Map {
+    let found = resolve_type(node);
+    if found != GoType::Map {
         return Err(DropCause::NotAMap {
             found,
             mentioned: mentioned(),
@@ -74,11 +74,11 @@ fn first_arn(node: &Node) -> Option<&str> {
 }
 
 fn is_complete_sso(sso: &Node) -> bool {
-    let fields = Fields::of(sso).winners;
+    let fields = Fields::new(sso).winners;
     let text_at = |wanted: &str| {
-        let last = fields
-            .iter()
-            .rfind(|(name, field)| fold(name) == wanted && kind_of(field.value) == Kind::Text);
+        let last = fields.iter().rfind(|(name, field)| {
+            fold(name) == wanted && resolve_type(field.value) == GoType::Text
+        });
         last.and_then(|(_, field)| field.value.text())
             .unwrap_or_default()
     };
@@ -94,7 +94,7 @@ impl Entry {
     /// Fills the mapping in. Returns the value of `sso`, if it is a role's entry and has one.
     fn decode_fields<'n>(&mut self, map: &'n Node) -> Option<&'n Node> {
         let key = self.mapping.key;
-        let fields = Fields::of(map);
+        let fields = Fields::new(map);
         let mut replaced = fields.replaced;
         let mut decoded: HashMap<String, Field> = HashMap::new();
         let mut sso = None;
@@ -117,7 +117,7 @@ impl Entry {
             }
         }
         self.report_replaced_field(&replaced);
-        sso.filter(|sso| kind_of(sso) != Kind::Null)
+        sso.filter(|sso| resolve_type(sso) != GoType::Null)
     }
 
     fn decode_arn(&mut self, node: &Node) {
@@ -133,7 +133,7 @@ impl Entry {
     }
 
     fn decode_groups(&mut self, node: &Node) {
-        if !matches!(kind_of(node), Kind::List | Kind::Null) {
+        if !matches!(resolve_type(node), GoType::List | GoType::Null) {
             return self.report_wrong_type(EntryPart::Groups, node);
         }
         self.mapping.groups.clear();
@@ -142,7 +142,11 @@ impl Entry {
                 .decode_text(EntryPart::OneGroup, item)
                 .unwrap_or_default();
             if is_several_groups(&group, item) {
-                self.report(Fault::FoldedGroups(group.clone()), item, group.clone());
+                self.report(
+                    ProblemKind::FoldedGroups(group.clone()),
+                    item,
+                    group.clone(),
+                );
             }
             if !group.is_empty() {
                 self.mapping.groups.insert(group);
@@ -151,9 +155,9 @@ impl Entry {
     }
 
     fn decode_text(&mut self, part: EntryPart, node: &Node) -> Option<String> {
-        match kind_of(node) {
-            Kind::Text => go::text_of(node).map(String::from),
-            Kind::Null => None,
+        match resolve_type(node) {
+            GoType::Text => go::to_text(node).map(String::from),
+            GoType::Null => None,
             _ => {
                 self.report_wrong_type(part, node);
                 None
@@ -161,20 +165,20 @@ impl Entry {
         }
     }
 
-    fn report(&mut self, fault: Fault, node: &Node, content: String) {
+    fn report(&mut self, fault: ProblemKind, node: &Node, content: String) {
         let problem = Problem::new(self.mapping.key.name(), fault);
         self.problems
             .push(problem.at(node.at).with_content(content));
     }
 
     fn report_wrong_type(&mut self, part: EntryPart, node: &Node) {
-        let found = kind_of(node);
+        let found = resolve_type(node);
         let content = format!("{part:?} {}", fingerprint(node));
-        self.report(Fault::WrongType { part, found }, node, content);
+        self.report(ProblemKind::WrongType { part, found }, node, content);
     }
 
     fn report_unknown_field(&mut self, name: &str, key: &Node) {
-        let fault = Fault::UnknownField {
+        let fault = ProblemKind::UnknownField {
             name: name.to_owned(),
             meant: nearest_within(2, name, entry_fields(self.mapping.key)),
         };
@@ -191,7 +195,7 @@ impl Entry {
             let Some((earlier, later)) = replaced.iter().find(lost_a_value) else {
                 continue;
             };
-            let fault = Fault::FieldReplaced {
+            let fault = ProblemKind::FieldReplaced {
                 field,
                 lost: earlier.value.text().map(str::to_owned),
                 by_merge: later.is_merged,
@@ -213,7 +217,7 @@ impl Entry {
     /// The ARN is known only once every field is decoded.
     fn with_arn_in_problems(self) -> Self {
         let Self { mapping, problems } = self;
-        let with_arn = |problem: Problem| problem.in_mapping_of(&mapping.arn);
+        let with_arn = |problem: Problem| problem.in_mapping(&mapping.arn);
         let problems = problems.into_iter().map(with_arn).collect();
         Self { mapping, problems }
     }

@@ -131,11 +131,11 @@ impl AccessFacts {
         self.role_users.entry(id).or_default().push(user);
     }
 
-    pub fn entry_of(&self, arn: &str) -> Option<&ExistingEntry> {
+    pub fn entry_for(&self, arn: &str) -> Option<&ExistingEntry> {
         self.entries.get(&principal_id(arn))
     }
 
-    pub fn users_of(&self, role_arn: &str) -> &[RoleUser] {
+    pub fn role_users(&self, role_arn: &str) -> &[RoleUser] {
         let users = self.role_users.get(&principal_id(role_arn));
         users.map_or(&[], Vec::as_slice)
     }
@@ -149,9 +149,9 @@ impl AccessFacts {
     }
 
     pub fn entry_status(&self, mapping: &Mapping) -> EntryStatus {
-        let users = self.users_of(&mapping.arn);
+        let users = self.role_users(&mapping.arn);
         let wanted = EntryType::candidates_for(mapping, users);
-        match self.entry_of(&mapping.arn) {
+        match self.entry_for(&mapping.arn) {
             None if self.unread.contains(&AccessPart::Entries)
                 || self.has_undescribed_entry(&mapping.arn) =>
             {

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::entry;
 use super::mapping::Mapping;
-use super::problem::{DropCause, Fault, LossCause, Problem};
+use super::problem::{DropCause, LossCause, Problem, ProblemKind};
 use crate::policy::AuthKey;
-use crate::text::yaml::go::{self, Kind};
+use crate::text::yaml::go::{self, GoType};
 use crate::text::yaml::{self, Node, Position, Size};
 
 /// Twice what a ConfigMap can hold.
@@ -28,12 +28,12 @@ pub(super) struct Decoded {
 }
 
 /// Where and why it gives up on a key.
-pub(super) struct Lost {
+pub(super) struct KeyError {
     pub at: Position,
     pub cause: LossCause,
 }
 
-impl From<yaml::Error> for Lost {
+impl From<yaml::Error> for KeyError {
     fn from(error: yaml::Error) -> Self {
         Self {
             at: error.at,
@@ -47,12 +47,12 @@ pub(super) fn is_blank(text: &str) -> bool {
     matches!(text.trim(), "" | "``" | "\"\"" | "''")
 }
 
-pub(super) fn read(key: AuthKey, text: &str) -> Result<Decoded, Lost> {
+pub(super) fn read(key: AuthKey, text: &str) -> Result<Decoded, KeyError> {
     if is_blank(text) {
         return Ok(Decoded::default());
     }
     if text.len() > MAX_BYTES {
-        return Err(Lost {
+        return Err(KeyError {
             at: Position { line: 1, column: 1 },
             cause: LossCause::TooLong {
                 limit_bytes: MAX_BYTES,
@@ -66,7 +66,7 @@ pub(super) fn read(key: AuthKey, text: &str) -> Result<Decoded, Lost> {
         let ignored_lines = text.lines().skip(at.line - 1);
         let entries = ignored_lines.filter(|line| line.to_ascii_lowercase().contains("arn:"));
         let copies = entries.count().clamp(1, MAX_IGNORED_ENTRIES);
-        let problem = Problem::new(key.name(), Fault::RestIgnored).at(at);
+        let problem = Problem::new(key.name(), ProblemKind::RestIgnored).at(at);
         decoded
             .problems
             .extend(std::iter::repeat_n(problem, copies));
@@ -79,22 +79,22 @@ fn read_first_document(
     key: AuthKey,
     text: &str,
     reader: &mut yaml::Reader,
-) -> Result<Decoded, Lost> {
+) -> Result<Decoded, KeyError> {
     let mut decoded = Decoded::default();
     // Each item is decoded and dropped as it is read, so that a long list is never held whole.
     let mut decode_and_drop = |item: Rc<Node>| decoded.add_item(key, &item).map(|()| None);
     let Some(root) = reader.next_document_with(&mut decode_and_drop)? else {
         return Ok(Decoded::default());
     };
-    let lost = |cause: LossCause| Err(Lost { at: root.at, cause });
+    let lost = |cause: LossCause| Err(KeyError { at: root.at, cause });
     if reader.is_mostly_aliases() {
         return lost(LossCause::MostlyAliases);
     }
     if key != AuthKey::Accounts {
         go::check(&root)?;
     }
-    match go::kind_of(&root) {
-        Kind::List | Kind::Null => Ok(decoded),
+    match go::resolve_type(&root) {
+        GoType::List | GoType::Null => Ok(decoded),
         found => {
             let hint = yaml::stray_character(text, root.at.line);
             lost(LossCause::NotAList { found, hint })
@@ -106,7 +106,7 @@ fn start_of_ignored_rest(reader: &mut yaml::Reader) -> Option<Position> {
     loop {
         match reader.next_document() {
             Ok(None) => return None,
-            Ok(Some(document)) if go::kind_of(&document) == Kind::Null => {}
+            Ok(Some(document)) if go::resolve_type(&document) == GoType::Null => {}
             Ok(Some(document)) => return Some(document.at),
             Err(error) => return Some(error.at),
         }
@@ -125,7 +125,7 @@ impl Decoded {
             })
         };
         if let Err(cause) = outcome {
-            let problem = Problem::new(key.name(), Fault::EntryDropped(cause)).at(item.at);
+            let problem = Problem::new(key.name(), ProblemKind::EntryDropped(cause)).at(item.at);
             self.problems
                 .push(problem.with_content(go::fingerprint(item)));
         }
@@ -136,9 +136,9 @@ impl Decoded {
 
 /// Accounts are decoded straight into strings, so an unquoted number keeps its digits.
 fn read_account(item: &Node) -> Result<Mapping, DropCause> {
-    let found = go::kind_of(item);
-    match go::text_of(item) {
-        Some(account) if found != Kind::Null => Ok(Mapping::new(
+    let found = go::resolve_type(item);
+    match go::to_text(item) {
+        Some(account) if found != GoType::Null => Ok(Mapping::new(
             AuthKey::Accounts,
             account.into_owned(),
             item.at,

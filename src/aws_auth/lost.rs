@@ -6,7 +6,7 @@ use super::checks::could_be_exempt;
 use super::difference::{Altered, Difference};
 use super::mapping::{MASTERS, Mapping, NODE_PROXIER, NODES, WINDOWS_PROXY};
 use super::names::is_garbled;
-use super::problem::{Fault, Problem};
+use super::problem::{Problem, ProblemKind};
 use super::reading::Reading;
 use super::setup::AccessSetup;
 use crate::text::spelling::nearest_within;
@@ -49,7 +49,7 @@ impl LostMapping {
     /// Dropped ones first. A mapping that an access entry stands in for is no loss.
     pub fn all_between(old: &Reading, new: &Reading, setup: AccessSetup) -> Vec<Self> {
         let difference = Difference::between(&old.access(), &new.access());
-        let folded = FoldedGroups::of(old);
+        let folded = FoldedGroups::new(old);
         let dropped = difference.lost.into_iter().map(|before| Self {
             before,
             after: None,
@@ -77,7 +77,7 @@ impl LostMapping {
             });
         };
         Self::if_weakened(
-            without_misread(before, &after, &FoldedGroups::of(old)),
+            without_misread(before, &after, &FoldedGroups::new(old)),
             after,
         )
     }
@@ -137,9 +137,9 @@ impl LostMapping {
 }
 
 impl<'r> FoldedGroups<'r> {
-    fn of(reading: &'r Reading) -> Self {
+    fn new(reading: &'r Reading) -> Self {
         let with_id = |problem: &'r Problem| match &problem.fault {
-            Fault::FoldedGroups(group) => Some((problem.mapping_id()?, group.as_str())),
+            ProblemKind::FoldedGroups(group) => Some((problem.mapping_id()?, group.as_str())),
             _ => None,
         };
         Self(reading.problems.iter().filter_map(with_id).collect())

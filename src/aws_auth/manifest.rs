@@ -6,10 +6,10 @@ use libyaml_safer::ScalarStyle;
 use serde_json::{Map, Value, json};
 
 use super::is_look_alike;
-use super::problem::{Fault, ManifestFault, Problem};
+use super::problem::{ManifestError, Problem, ProblemKind};
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::policy::AuthKey;
-use crate::text::yaml::go::{self, Fields, Kind};
+use crate::text::yaml::go::{self, Fields, GoType};
 use crate::text::yaml::{self, Node, Position, Size};
 
 /// Room for a dump of a whole namespace.
@@ -29,12 +29,12 @@ pub struct Manifest {
     pub has_managed_fields: bool,
     /// Where the document starts.
     pub at: Position,
-    places: HashMap<String, Place>,
+    places: HashMap<String, KeyPosition>,
 }
 
 /// Where one key stands in the file.
 #[derive(Debug)]
-struct Place {
+struct KeyPosition {
     key: Position,
     /// Set if its value is a `|` block, the one style of string that keeps its lines.
     block: Option<Block>,
@@ -76,42 +76,46 @@ fn collect(node: &Node, list_kind: Option<&str>, source: &str, found: &mut Vec<M
 
 impl Manifest {
     fn read(target: ObjectRef, node: &Node, source: &str) -> Self {
-        let fields = node.get("data").map(Fields::of).unwrap_or_default();
+        let fields = node.get("data").map(Fields::new).unwrap_or_default();
         let mut data = Map::new();
         let mut places = HashMap::new();
         let mut problems = Vec::new();
         let mut report =
-            |key: &str, fault| problems.push(Problem::new(key, Fault::InManifest(fault)));
+            |key: &str, fault| problems.push(Problem::new(key, ProblemKind::InManifest(fault)));
 
         for (name, field) in &fields.winners {
-            let place = Place {
+            let place = KeyPosition {
                 key: field.key.at,
-                block: Block::of(field.value, source),
+                block: Block::new(field.value, source),
             };
             places.insert(name.to_string(), place);
-            match go::kind_of(field.value) {
-                Kind::Text => {
+            match go::resolve_type(field.value) {
+                GoType::Text => {
                     data.insert(name.to_string(), Value::from(field.value.text()));
                 }
-                Kind::Null => {}
-                other => report(name, ManifestFault::NotText(other)),
+                GoType::Null => {}
+                other => report(name, ManifestError::NotText(other)),
             }
         }
         for (earlier, _) in &fields.replaced {
             let first_line = earlier.key.at.line;
             report(
                 earlier.key.text().unwrap_or_default(),
-                ManifestFault::Repeated { first_line },
+                ManifestError::Repeated { first_line },
             );
         }
-        for (key, at) in auth_keys_of(node) {
-            places.entry(key.to_string()).or_insert(Place::of_key(at));
-            report(key.name(), ManifestFault::OutsideData);
+        for (key, at) in list_auth_keys(node) {
+            places
+                .entry(key.to_string())
+                .or_insert(KeyPosition::from_key(at));
+            report(key.name(), ManifestError::OutsideData);
         }
         // Nothing reads these values, so their keys are all that counts.
         let mut binary_data = Map::new();
-        for (key, at) in node.get("binaryData").into_iter().flat_map(auth_keys_of) {
-            places.entry(key.to_string()).or_insert(Place::of_key(at));
+        for (key, at) in node.get("binaryData").into_iter().flat_map(list_auth_keys) {
+            places
+                .entry(key.to_string())
+                .or_insert(KeyPosition::from_key(at));
             binary_data.insert(key.to_string(), Value::from(""));
         }
 
@@ -144,19 +148,19 @@ impl Manifest {
 }
 
 /// Those of aws-auth's three keys that stand directly in this map.
-fn auth_keys_of(map: &Node) -> impl Iterator<Item = (AuthKey, Position)> {
+fn list_auth_keys(map: &Node) -> impl Iterator<Item = (AuthKey, Position)> {
     let entries = map.entries().iter();
     entries.filter_map(|(name, _)| Some((name.text()?.parse().ok()?, name.at)))
 }
 
-impl Place {
-    fn of_key(key: Position) -> Self {
+impl KeyPosition {
+    fn from_key(key: Position) -> Self {
         Self { key, block: None }
     }
 }
 
 impl Block {
-    fn of(value: &Node, source: &str) -> Option<Self> {
+    fn new(value: &Node, source: &str) -> Option<Self> {
         let scalar = value
             .scalar()
             .filter(|scalar| scalar.style == ScalarStyle::Literal)?;

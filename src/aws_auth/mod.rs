@@ -24,8 +24,8 @@ mod setup;
 #[cfg(test)]
 mod tests;
 
-pub use self::arn::{ArnFault, principal_id};
-pub use self::author::{Author, CLIENT_SIDE_APPLY, Habit};
+pub use self::arn::{ArnError, principal_id};
+pub use self::author::{Author, CLIENT_SIDE_APPLY, ManagerKind};
 pub use self::difference::{Altered, Difference};
 pub use self::entry::{arn_field, entry_fields};
 pub use self::entry_type::EntryType;
@@ -35,12 +35,12 @@ pub use self::facts::{
 pub use self::lost::{Effect, LostMapping};
 pub use self::mapping::{MASTERS, Mapping, NodeNaming};
 pub use self::names::TEMPLATES;
-pub use self::problem::{Fault, Problem};
+pub use self::problem::{Problem, ProblemKind};
 pub use self::reading::{Access, Reading};
 pub use self::setup::AccessSetup;
 use crate::k8s::object::ObjectRef;
 use crate::text::spelling::nearest_within;
-pub use crate::text::yaml::go::Kind as YamlKind;
+pub use crate::text::yaml::go::GoType as YamlKind;
 
 /// Whether someone may have meant this other ConfigMap to be aws-auth.
 pub fn is_look_alike(target: &ObjectRef) -> bool {

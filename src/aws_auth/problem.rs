@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use super::arn::ArnFault;
+use super::arn::ArnError;
 use crate::policy::AuthKey;
 use crate::policy::rule::Rule;
 use crate::text::yaml::Position;
-use crate::text::yaml::go::Kind;
+use crate::text::yaml::go::GoType;
 
 /// One fault, and where it is.
 #[derive(Debug, Clone)]
@@ -17,14 +17,14 @@ pub struct Problem {
     pub at: Option<Position>,
     /// The ARN of the mapping that is affected, as written.
     pub arn: Option<String>,
-    pub fault: Fault,
+    pub fault: ProblemKind,
     /// The text at fault, in a form that quoting, order and layout do not change.
     content: String,
 }
 
 /// What is wrong.
 #[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
-pub enum Fault {
+pub enum ProblemKind {
     /// The authenticator does not read the key at all.
     MisspeltKey {
         meant: AuthKey,
@@ -39,7 +39,7 @@ pub enum Fault {
     /// It keeps the mapping, with this part empty.
     WrongType {
         part: EntryPart,
-        found: Kind,
+        found: GoType,
     },
     /// Several groups read as this one.
     FoldedGroups(String),
@@ -53,7 +53,7 @@ pub enum Fault {
         lost: Option<String>,
         by_merge: bool,
     },
-    NeverMatches(ArnFault),
+    NeverMatches(ArnError),
     /// The ARN, the username or a group is this text, which was never filled in.
     Placeholder {
         text: String,
@@ -69,10 +69,10 @@ pub enum Fault {
     ReservedUsername(String),
     OddName {
         name: String,
-        oddity: Oddity,
+        oddity: NameProblem,
     },
     /// One that only a file can have, since the API server would refuse or drop it.
-    InManifest(ManifestFault),
+    InManifest(ManifestError),
 }
 
 /// Why all of a key is lost.
@@ -86,7 +86,7 @@ pub enum LossCause {
     MostlyAliases,
     /// With the YAML reader's hint, if a stray character may be the cause.
     NotAList {
-        found: Kind,
+        found: GoType,
         hint: Option<&'static str>,
     },
 }
@@ -101,14 +101,14 @@ pub enum DropCause {
         mentioned: Option<String>,
     },
     NotAMap {
-        found: Kind,
+        found: GoType,
         mentioned: Option<String>,
     },
     IncompleteSso,
     /// It is well formed, but matches only behind an alpha feature gate.
     Sso,
     NotAnAccount {
-        found: Kind,
+        found: GoType,
     },
 }
 
@@ -132,7 +132,7 @@ pub enum Winner {
 
 /// What is odd about a username or a group.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Oddity {
+pub enum NameProblem {
     UnknownTemplate,
     /// A stray space, a curly quote or an invisible character.
     Pasted,
@@ -142,15 +142,15 @@ pub enum Oddity {
 
 /// What is wrong with a key in a manifest.
 #[derive(Debug, Clone, PartialEq)]
-pub enum ManifestFault {
-    NotText(Kind),
+pub enum ManifestError {
+    NotText(GoType),
     Repeated { first_line: usize },
     OutsideData,
 }
 
 /// The same for the same problem in two versions, wherever it stands and however it is quoted.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Identity<'p> {
+pub struct ProblemKey<'p> {
     key: &'p str,
     mapping_id: Option<String>,
     fault: &'static str,
@@ -158,7 +158,7 @@ pub struct Identity<'p> {
 }
 
 /// SARIF's fingerprints are made of this, so a change to it reopens users' alerts.
-impl fmt::Display for Identity<'_> {
+impl fmt::Display for ProblemKey<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self {
             key,
@@ -172,7 +172,7 @@ impl fmt::Display for Identity<'_> {
 }
 
 impl Problem {
-    pub(super) fn new(key: &str, fault: Fault) -> Self {
+    pub(super) fn new(key: &str, fault: ProblemKind) -> Self {
         Self {
             key: key.to_owned(),
             at: None,
@@ -192,22 +192,22 @@ impl Problem {
         self
     }
 
-    pub(super) fn in_mapping_of(mut self, arn: &str) -> Self {
+    pub(super) fn in_mapping(mut self, arn: &str) -> Self {
         self.arn = Some(arn.to_owned());
         self
     }
 
     pub fn rule(&self) -> Rule {
         match self.fault {
-            Fault::ReservedUsername(_) => Rule::AwsAuthReserved,
-            Fault::EntryDropped(DropCause::Sso)
-            | Fault::UnknownField { .. }
-            | Fault::NeverMatches(_)
-            | Fault::Placeholder {
+            ProblemKind::ReservedUsername(_) => Rule::AwsAuthReserved,
+            ProblemKind::EntryDropped(DropCause::Sso)
+            | ProblemKind::UnknownField { .. }
+            | ProblemKind::NeverMatches(_)
+            | ProblemKind::Placeholder {
                 keeps_nodes_out: false,
                 ..
             }
-            | Fault::OddName { .. } => Rule::AwsAuthSuspect,
+            | ProblemKind::OddName { .. } => Rule::AwsAuthSuspect,
             _ => Rule::AwsAuthInvalid,
         }
     }
@@ -216,8 +216,8 @@ impl Problem {
         self.arn.as_deref().map(str::to_lowercase)
     }
 
-    pub fn identity(&self) -> Identity<'_> {
-        Identity {
+    pub fn identity(&self) -> ProblemKey<'_> {
+        ProblemKey {
             key: &self.key,
             mapping_id: self.mapping_id(),
             fault: (&self.fault).into(),

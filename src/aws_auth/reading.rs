@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use strum::IntoEnumIterator;
 
 use super::mapping::{Mapping, sort_as_written};
-use super::problem::{Fault, Identity, Problem};
+use super::problem::{Problem, ProblemKey, ProblemKind};
 use super::{arn, checks, key};
 use crate::k8s::object::Object;
 use crate::policy::AuthKey;
@@ -27,8 +27,8 @@ pub struct Reading {
 pub type Access<'r> = HashMap<String, &'r Mapping>;
 
 impl Reading {
-    pub fn of_object(config_map: &Object) -> Self {
-        let mut reading = Self::of_data(config_map.data());
+    pub fn from_object(config_map: &Object) -> Self {
+        let mut reading = Self::from_data(config_map.data());
         let binary_data = config_map
             .json
             .get("binaryData")
@@ -36,13 +36,13 @@ impl Reading {
         for key in AuthKey::iter().filter(|key| binary_data.get(key.name()).is_some()) {
             reading
                 .problems
-                .push(Problem::new(key.name(), Fault::InBinaryData));
+                .push(Problem::new(key.name(), ProblemKind::InBinaryData));
         }
         reading
     }
 
     /// Takes the keys and texts of a ConfigMap's `data`.
-    pub fn of_data(data: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
+    pub fn from_data(data: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
         let mut reading = Self::default();
         for (name, text) in data {
             reading.add_key(name.as_ref(), text.as_ref());
@@ -69,7 +69,7 @@ impl Reading {
             }
             Err(lost) => {
                 self.unreadable_keys.insert(key);
-                let problem = Problem::new(name, Fault::KeyLost(lost.cause));
+                let problem = Problem::new(name, ProblemKind::KeyLost(lost.cause));
                 self.problems.push(problem.at(lost.at));
             }
         }
@@ -91,7 +91,7 @@ impl Reading {
     fn matching(&self, key: AuthKey) -> impl Iterator<Item = (String, &Mapping)> {
         self.entries
             .iter()
-            .filter(move |mapping| mapping.key == key && arn::fault_of(mapping).is_none())
+            .filter(move |mapping| mapping.key == key && arn::find_error(mapping).is_none())
             .map(|mapping| (mapping.id(), mapping))
     }
 
@@ -104,7 +104,7 @@ impl Reading {
 
     /// The problems that `other` does not have. A second copy of one that it has once counts.
     pub fn problems_not_in(&self, other: &Reading) -> Vec<&Problem> {
-        let mut copies_in_other: HashMap<Identity, usize> = HashMap::new();
+        let mut copies_in_other: HashMap<ProblemKey, usize> = HashMap::new();
         for problem in &other.problems {
             *copies_in_other.entry(problem.identity()).or_default() += 1;
         }

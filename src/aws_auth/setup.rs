@@ -31,12 +31,12 @@ impl<'a> AccessSetup<'a> {
             return true;
         }
         // The list is taken on trust, except where AWS shows that nodes would pay for its mistake.
-        self.policy.has_access_entry(&mapping.arn) && self.users_of(mapping).is_empty()
+        self.policy.has_access_entry(&mapping.arn) && self.role_users(mapping).is_empty()
     }
 
     /// The same for a person who has no mapping.
     pub fn has_standard_entry(&self, arn: &str) -> bool {
-        let entry = self.facts.and_then(|facts| facts.entry_of(arn));
+        let entry = self.facts.and_then(|facts| facts.entry_for(arn));
         let is_standard = entry.is_some_and(|entry| entry.entry_type == EntryType::Standard);
         is_standard || self.has_undescribed_entry(arn) || self.policy.has_access_entry(arn)
     }
@@ -56,7 +56,8 @@ impl<'a> AccessSetup<'a> {
     }
 
     /// The node groups and Fargate profiles that are known to use the mapping's role.
-    pub fn users_of(&self, mapping: &Mapping) -> &'a [RoleUser] {
-        self.facts.map_or(&[], |facts| facts.users_of(&mapping.arn))
+    pub fn role_users(&self, mapping: &Mapping) -> &'a [RoleUser] {
+        self.facts
+            .map_or(&[], |facts| facts.role_users(&mapping.arn))
     }
 }

@@ -8,14 +8,14 @@ const A: &str = "arn:aws:iam::111122223333:role/a";
 const B: &str = "arn:aws:iam::111122223333:role/b";
 
 fn read(key: &str, source: &str) -> Reading {
-    Reading::of_data([(key, source.replace("$A", A).replace("$B", B))])
+    Reading::from_data([(key, source.replace("$A", A).replace("$B", B))])
 }
 
 /// `name=username[groups]` for each mapping in effect, and `rule@line` for each problem.
 fn outcome(key: &str, source: &str) -> (String, String) {
     let describe_mapping = |mapping: &Mapping| {
         let name = mapping.arn.rsplit(':').next().unwrap().replace("role/", "");
-        let groups = Vec::from_iter(mapping.groups.iter().cloned()).join(",");
+        let groups = mapping.groups.iter().cloned().collect::<Vec<_>>().join(",");
         format!("{name}={}[{groups}]", mapping.username)
     };
     let describe_problem = |problem: &Problem| {
@@ -273,8 +273,11 @@ fn limits_give_a_problem_that_names_them() {
             panic!("{} problems", reading.problems.len())
         };
         match &problem.fault {
-            Fault::KeyLost(LossCause::Syntax(message)) => assert!(message.contains("limit")),
-            other => assert!(matches!(other, Fault::KeyLost(LossCause::TooLong { .. }))),
+            ProblemKind::KeyLost(LossCause::Syntax(message)) => assert!(message.contains("limit")),
+            other => assert!(matches!(
+                other,
+                ProblemKind::KeyLost(LossCause::TooLong { .. })
+            )),
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::flags::Connection;
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
-use crate::commands::doctor::{Status, diagnose};
+use crate::commands::doctor::{DiagnosisStatus, diagnose};
 use crate::render::{self, Output, TextOrJson};
 use crate::sources::cluster::doctor::observe;
 
@@ -35,6 +35,6 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     })?;
     let has_failed = diagnoses
         .iter()
-        .any(|diagnosis| diagnosis.status() == Status::Failed);
+        .any(|diagnosis| diagnosis.status() == DiagnosisStatus::Failed);
     Ok(Exit::violations_if(has_failed))
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::terminal;
 use crate::addons::Catalogue;
-use crate::commands::connection_flags::Reach;
+use crate::commands::connection_flags::ConnectionFlags;
 use crate::commands::inventory::Note;
 use crate::policy::{Mode, Policy};
 use crate::render::notes;
@@ -34,13 +34,13 @@ impl Connection {
 
     /// The EKS cluster that the context leads to.
     pub fn location(&self) -> Location {
-        Location::of_context(self.kubeconfig.as_deref(), self.context.as_deref())
+        Location::from_context(self.kubeconfig.as_deref(), self.context.as_deref())
     }
 
     /// For the context of this name, which is None inside a Pod.
-    pub fn reach(&self, context: Option<&str>) -> Reach {
+    pub fn flags(&self, context: Option<&str>) -> ConnectionFlags {
         let location = self.location();
-        Reach {
+        ConnectionFlags {
             kubeconfig: self
                 .kubeconfig
                 .as_ref()
@@ -107,19 +107,19 @@ impl AwsFlags {
     }
 
     /// Puts the EKS cluster that was read, or named, in the place of the context's own.
-    pub fn complete(&self, reach: &mut Reach, eks: Option<&Eks>) {
+    pub fn complete(&self, flags: &mut ConnectionFlags, eks: Option<&Eks>) {
         if self.cluster.is_some() {
-            reach.cluster = self.cluster.clone();
-            reach.region = None;
-            reach.profile = None;
-            reach.is_cluster_of_context = false;
+            flags.cluster = self.cluster.clone();
+            flags.region = None;
+            flags.profile = None;
+            flags.is_cluster_of_context = false;
         }
         if let Some(eks) = eks {
-            reach.cluster = Some(eks.cluster.clone());
-            reach.region = Some(eks.region.clone());
-            reach.profile = eks.profile.clone();
-            reach.is_cluster_of_context = self.cluster.is_none();
-            reach.reads_aws = true;
+            flags.cluster = Some(eks.cluster.clone());
+            flags.region = Some(eks.region.clone());
+            flags.profile = eks.profile.clone();
+            flags.is_cluster_of_context = self.cluster.is_none();
+            flags.reads_aws = true;
         }
     }
 }
@@ -161,7 +161,7 @@ impl InstallationFlags {
                 .unwrap_or_default()),
             Err(fault) if fault.is_forbidden() => {
                 let namespace = installation.namespace.clone();
-                terminal::tell(&notes::words_of(&Note::PolicyForbidden { namespace }));
+                terminal::tell(&notes::describe(&Note::PolicyForbidden { namespace }));
                 Ok(Policy::default())
             }
             Err(fault) => Err(fault.into()),

@@ -33,13 +33,13 @@ pub struct Fleet {
 }
 
 /// A cluster whose objects have been read, and that is still open.
-pub struct Visit {
+pub struct OpenCluster {
     pub client: Client,
     pub installation: Installation,
     pub inventory: Inventory,
 }
 
-impl Visit {
+impl OpenCluster {
     /// With no `policy`, it goes by the installed one.
     pub async fn to(
         connection: &Connection,
@@ -49,11 +49,11 @@ impl Visit {
     ) -> anyhow::Result<Self> {
         let cluster = connection.open().await?;
         let installation = Installation::find(&cluster.client, namespace).await;
-        let mut inventory = inventory::of_guard(&cluster, &installation, policy, catalogue).await;
+        let mut inventory = inventory::read_guard(&cluster, &installation, policy, catalogue).await;
         let kinds = inventory::guarded_kinds(&mut inventory, &cluster.client).await;
         inventory::add_objects(&mut inventory, &cluster.client, &kinds, catalogue).await;
         gaps::add_note(&mut inventory, &cluster.client, &installation, catalogue).await;
-        inventory.reach = connection.reach(cluster.kube_context());
+        inventory.flags = connection.flags(cluster.kube_context());
         Ok(Self {
             client: cluster.client,
             installation,
@@ -80,7 +80,7 @@ impl Fleet {
     }
 
     /// The first context that was named, or the current one.
-    pub async fn visit_first(&self, catalogue: &Arc<Catalogue>) -> anyhow::Result<Visit> {
+    pub async fn visit_first(&self, catalogue: &Arc<Catalogue>) -> anyhow::Result<OpenCluster> {
         let policy = self.installation.given_policy(catalogue)?;
         self.visit(self.context.first().cloned(), policy, catalogue)
             .await
@@ -91,7 +91,7 @@ impl Fleet {
     pub async fn visit_each<T>(
         &self,
         catalogue: &Arc<Catalogue>,
-        work: impl AsyncFn(Visit) -> anyhow::Result<T>,
+        work: impl AsyncFn(OpenCluster) -> anyhow::Result<T>,
         failed: impl Fn(String, Failure) -> T,
     ) -> anyhow::Result<Vec<T>> {
         let policy = self.installation.given_policy(catalogue)?;
@@ -154,12 +154,13 @@ impl Fleet {
         context: Option<String>,
         policy: Option<Policy>,
         catalogue: &Arc<Catalogue>,
-    ) -> anyhow::Result<Visit> {
+    ) -> anyhow::Result<OpenCluster> {
         let connection = self.connection(context);
         let namespace = self.installation.namespace.clone();
         let catalogue = catalogue.clone();
-        let visit =
-            async move { Visit::to(&connection, namespace.as_deref(), policy, &catalogue).await };
+        let visit = async move {
+            OpenCluster::to(&connection, namespace.as_deref(), policy, &catalogue).await
+        };
         tokio::spawn(visit).await?
     }
 }

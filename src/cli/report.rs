@@ -5,15 +5,15 @@ use std::sync::Arc;
 use anyhow::ensure;
 use jiff::Timestamp;
 
-use super::fleet::{Fleet, Visit};
+use super::fleet::{Fleet, OpenCluster};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
 use crate::commands::inventory::Failure;
-use crate::commands::report::Survey;
+use crate::commands::report::ClusterReport;
 use crate::ledger::tally::{HOURS_KEPT, Tally};
 use crate::policy::Duration;
 use crate::render;
-use crate::render::report::Format;
+use crate::render::report::ReportFormat;
 
 /// The arguments of `report`.
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
     window: Duration,
     /// summary is one line for each cluster, the worst first
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: ReportFormat,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
@@ -37,26 +37,32 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let catalogue = Arc::new(Catalogue::built_in());
     let now = Timestamp::now();
 
-    let survey_one = async |Visit {
+    let survey_one = async |OpenCluster {
                                 installation,
                                 mut inventory,
                                 ..
-                            }: Visit| {
+                            }: OpenCluster| {
         let tally = installation.tally().await.unwrap_or_else(|fault| {
             inventory.failures.push(Failure::Source(fault.to_string()));
             Tally::default()
         });
-        Ok(Survey::of(&inventory, tally, window_hours, &catalogue, now))
+        Ok(ClusterReport::new(
+            &inventory,
+            tally,
+            window_hours,
+            &catalogue,
+            now,
+        ))
     };
-    let surveys = args
+    let reports = args
         .fleet
-        .visit_each(&catalogue, survey_one, Survey::failed)
+        .visit_each(&catalogue, survey_one, ClusterReport::failed)
         .await?;
 
-    let needs_attention = surveys.iter().any(Survey::needs_attention);
-    let is_complete = surveys.iter().all(|survey| survey.scan.is_complete());
+    let needs_attention = reports.iter().any(ClusterReport::needs_attention);
+    let is_complete = reports.iter().all(|report| report.scan.is_complete());
     terminal::print(render::report::render(
-        surveys,
+        reports,
         args.output,
         window_hours,
         now,

@@ -7,14 +7,14 @@ use anyhow::ensure;
 use jiff::Timestamp;
 
 use super::flags::AwsFlags;
-use super::fleet::{Fleet, Visit};
+use super::fleet::{Fleet, OpenCluster};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
 use crate::commands::inventory::Inventory;
 use crate::commands::scan::Scan;
-use crate::eks::installed::catalogue_of;
+use crate::eks::installed::build_catalogue;
 use crate::render;
-use crate::render::scan::{Format, Origin};
+use crate::render::scan::{Origin, ScanFormat};
 use crate::sources::file::TextFile;
 use crate::sources::{conflict_message, dump, places};
 
@@ -35,7 +35,7 @@ pub struct Args {
     explain: Option<PathBuf>,
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: ScanFormat,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
@@ -54,7 +54,7 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
     let now = Timestamp::now();
     let scan_of = async |mut inventory: Inventory| {
         let own_catalogue = read_aws(args, &mut inventory).await?;
-        anyhow::Ok(Scan::of(
+        anyhow::Ok(Scan::new(
             &inventory,
             own_catalogue.as_ref().unwrap_or(catalogue),
             now,
@@ -67,13 +67,13 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
             let inventory = dump::read_inventory(&file, policy.unwrap_or_default(), catalogue)?;
             let scan = scan_of(inventory).await?;
             let places = match args.output {
-                Format::Sarif => places::of_findings(&file.text, scan.findings()),
+                ScanFormat::Sarif => places::of_findings(&file.text, scan.findings()),
                 _ => Vec::new(),
             };
             (Origin::File { places }, vec![scan])
         }
         None => {
-            let scan_one = async |visit: Visit| scan_of(visit.inventory).await;
+            let scan_one = async |visit: OpenCluster| scan_of(visit.inventory).await;
             let scans = args
                 .fleet
                 .visit_each(catalogue, scan_one, Scan::failed)
@@ -90,15 +90,15 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
 
 /// With `--aws`, adds what EKS says of the add-ons, and gives the catalogue that knows it.
 async fn read_aws(args: &Args, inventory: &mut Inventory) -> anyhow::Result<Option<Catalogue>> {
-    let connection = args.fleet.connection(inventory.reach.context.clone());
+    let connection = args.fleet.connection(inventory.flags.context.clone());
     let eks = args.aws.connect(&connection).await?;
-    args.aws.complete(&mut inventory.reach, eks.as_ref());
+    args.aws.complete(&mut inventory.flags, eks.as_ref());
     let Some(eks) = eks else {
         return Ok(None);
     };
-    inventory.descriptions = eks.addons().await?;
-    Ok(Some(catalogue_of(
-        &inventory.descriptions,
+    inventory.installed_addons = eks.addons().await?;
+    Ok(Some(build_catalogue(
+        &inventory.installed_addons,
         &inventory.objects,
     )))
 }
@@ -129,6 +129,6 @@ async fn explain_message(
     let own_catalogue = read_aws(args, &mut inventory).await?;
     let catalogue = own_catalogue.as_ref().unwrap_or(catalogue);
     let explanations = message.explain(None, &inventory, catalogue);
-    terminal::print(render::explain::render(&explanations, &inventory.reach)?)?;
+    terminal::print(render::explain::render(&explanations, &inventory.flags)?)?;
     Ok(Exit::Violations)
 }

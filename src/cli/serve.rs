@@ -113,7 +113,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     args.check()?;
     let replica = args.joins_a_cluster().then(|| args.replica_settings());
     let certificate_files = args.tls_cert.zip(args.tls_key);
-    daemon::run(daemon::Settings {
+    daemon::run(daemon::ServeSettings {
         listen: args.listen,
         ops_listen: args.ops_listen,
         certificate_files: certificate_files
@@ -151,9 +151,9 @@ impl Args {
         Ok(())
     }
 
-    fn replica_settings(&self) -> replica::Settings {
+    fn replica_settings(&self) -> replica::ReplicaSettings {
         let secret_and_service = self.ca_secret.clone().zip(self.service.clone());
-        replica::Settings {
+        replica::ReplicaSettings {
             kubeconfig: self.kubeconfig.clone(),
             namespace: self.namespace.clone(),
             // With `hostNetwork`, or on a laptop, replicas can share a host name.

@@ -12,15 +12,14 @@ pub fn by_addon(inventory: &Inventory, catalogue: &Catalogue) -> BTreeMap<String
     let was_eks = |object: &Object| {
         let ledger = inventory.ledger.as_ref();
         let record = ledger.and_then(|ledger| ledger.records.get(object.uid().as_ref()));
-        record.is_some_and(|record| record.baselines_of(&EKS).next().is_some())
+        record.is_some_and(|record| record.baselines_for(&EKS).next().is_some())
     };
     let mut objects: BTreeMap<String, Vec<ObjectRef>> = BTreeMap::new();
     for stored in &inventory.objects {
         let target = &stored.target;
         let addon = stored.with_object(|object| {
-            let is_eks =
-                EKS.can_hold_fields_of(target) && (EKS.has_claim_in(object) || was_eks(object));
-            Ok(is_eks.then(|| catalogue.addon_name_of(target, object)))
+            let is_eks = EKS.can_own(target) && (EKS.has_entry_in(object) || was_eks(object));
+            Ok(is_eks.then(|| catalogue.addon_name(target, object)))
         });
         // An object that cannot be read is not guarded either.
         if let Ok(Some(addon)) = addon {

@@ -1,10 +1,10 @@
 //! The way to a cluster, for the commands that fieldguard prints.
 
-use crate::eks::installed::Description;
+use crate::eks::installed::InstalledAddon;
 
 /// How a cluster was reached, so that a printed command goes to the same one.
 #[derive(Debug, Clone, Default)]
-pub struct Reach {
+pub struct ConnectionFlags {
     /// The file, if one was named.
     pub kubeconfig: Option<String>,
     pub context: Option<String>,
@@ -18,17 +18,17 @@ pub struct Reach {
     pub is_cluster_of_context: bool,
 }
 
-impl Reach {
+impl ConnectionFlags {
     /// Takes what it lacks from a description that came as a file. It fails on one of another
     /// cluster, whose role and values would be put into this one.
-    pub fn follow(&mut self, description: &Description) -> Result<(), OtherCluster> {
-        let both = self.cluster.clone().zip(description.cluster.clone());
+    pub fn follow(&mut self, installed: &InstalledAddon) -> Result<(), OtherCluster> {
+        let both = self.cluster.clone().zip(installed.cluster.clone());
         if let Some((read, described)) = both.filter(|(read, described)| read != described) {
             return Err(OtherCluster { read, described });
         }
-        self.cluster = self.cluster.take().or(description.cluster.clone());
+        self.cluster = self.cluster.take().or(installed.cluster.clone());
         if !self.reads_aws {
-            self.region = description.region.clone().or(self.region.take());
+            self.region = installed.region.clone().or(self.region.take());
         }
         Ok(())
     }

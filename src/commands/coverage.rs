@@ -35,7 +35,7 @@ impl Unselected {
         for stored in objects.iter().filter(is_guarded) {
             if hidden_namespaces.contains(namespace_to_match(&stored.target)) {
                 unselected.by_namespace.push(stored.target.clone());
-            } else if !selects_labels(&labels_of(stored)) {
+            } else if !selects_labels(&read_labels(stored)) {
                 unselected.by_labels.push(stored.target.clone());
             }
         }
@@ -60,7 +60,7 @@ fn namespace_to_match(target: &ObjectRef) -> &str {
     }
 }
 
-fn labels_of(stored: &StoredObject) -> BTreeMap<String, String> {
+fn read_labels(stored: &StoredObject) -> BTreeMap<String, String> {
     let labels = stored.with_object(|object| {
         let pairs = object.labels();
         Ok(pairs
@@ -74,9 +74,9 @@ fn labels_of(stored: &StoredObject) -> BTreeMap<String, String> {
 /// that cannot be read counts too, so that a write to it is not passed over in silence.
 pub fn is_owned(stored: &StoredObject, context: Context) -> bool {
     let is_owned = stored.with_object(|object| {
-        let mut owners = context.policy.owners_of(&stored.target);
-        let has_owner = owners.any(|owner| owner.has_claim_in(object));
-        let is_remembered = context.record_of(object).is_some();
+        let mut owners = context.policy.owners_for(&stored.target);
+        let has_owner = owners.any(|owner| owner.has_entry_in(object));
+        let is_remembered = context.find_record(object).is_some();
         Ok((has_owner || is_remembered) && !is_of_own_release(&stored.target, object))
     });
     is_owned.unwrap_or(true)

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::connection_flags::Reach;
+use super::connection_flags::ConnectionFlags;
 use super::coverage::Unselected;
 use crate::addons::Catalogue;
-use crate::eks::installed::Description;
+use crate::eks::installed::InstalledAddon;
 use crate::engine::Context;
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::k8s::resource_name::ResourceName;
@@ -19,9 +19,9 @@ use crate::policy::{Mode, Policy};
 pub struct Inventory {
     /// The name of the context or the file.
     pub source: String,
-    pub reach: Reach,
+    pub flags: ConnectionFlags,
     /// What EKS says of its add-ons. Empty without `--aws`.
-    pub descriptions: Vec<Description>,
+    pub installed_addons: Vec<InstalledAddon>,
     pub objects: Vec<StoredObject>,
     pub ledger: Option<Ledger>,
     pub policy: Policy,
@@ -54,9 +54,9 @@ impl Inventory {
         self.notes.iter().any(|note| matches!(note, Note::OnlyDump))
     }
 
-    pub fn description_of(&self, addon: &str) -> Option<&Description> {
-        let mut descriptions = self.descriptions.iter();
-        descriptions.find(|description| description.name == addon)
+    pub fn installed_addon(&self, addon: &str) -> Option<&InstalledAddon> {
+        let mut installed_addons = self.installed_addons.iter();
+        installed_addons.find(|installed| installed.name == addon)
     }
 
     pub fn context<'a>(&'a self, catalogue: &'a Catalogue, now: Timestamp) -> Context<'a> {
@@ -143,7 +143,7 @@ pub enum Note {
     /// No owner holds anything in these objects of known add-ons.
     Unowned(Vec<ObjectRef>),
     /// EKS holds nothing in any object of these add-ons.
-    SelfManaged(BTreeSet<String>, Reach),
+    SelfManaged(BTreeSet<String>, ConnectionFlags),
     /// EKS reports this of an add-on, in its own words.
     Unhealthy {
         addon: String,

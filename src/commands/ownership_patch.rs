@@ -7,22 +7,22 @@ use serde_json::{Value, json};
 
 use crate::engine::finding::{Finding, Remedy};
 use crate::k8s::fieldpath::{Cursor, Element, Member, Path};
-use crate::k8s::object::{Claim, Object, ObjectRef, StoredObject, Unreadable};
+use crate::k8s::object::{ManagedFieldsEntry, Object, ObjectRef, StoredObject, Unreadable};
 use crate::k8s::refilled::is_server_kept;
 
 /// An object with such claims, and the cure.
 #[derive(Debug)]
-pub struct StaleClaims {
+pub struct OwnershipPatch {
     pub object: ObjectRef,
     /// The operations of a JSON patch that changes no value and leaves EKS's own entry alone.
     pub patch: Vec<Value>,
 }
 
-impl StaleClaims {
+impl OwnershipPatch {
     /// `drift` may be that of many objects. None if this one has no claim to drop.
     pub fn in_object(stored: &StoredObject, drift: &[Finding]) -> Result<Option<Self>, Unreadable> {
-        let is_stale = |finding: &&Finding| matches!(finding.remedy(), Some(Remedy::DropClaim));
-        Self::on(stored, &Vec::from_iter(drift.iter().filter(is_stale)))
+        let is_stale = |finding: &&Finding| matches!(finding.remedy(), Some(Remedy::DropOwnership));
+        Self::on(stored, &drift.iter().filter(is_stale).collect::<Vec<_>>())
     }
 
     /// The claims on the fields of these findings, which may be those of many objects.
@@ -38,10 +38,10 @@ impl StaleClaims {
         let patch = stored.with_object(|object| {
             let mut patch = Vec::new();
             // From the last entry up, so that a removal moves none that is still to come.
-            for claim in object.claims.iter().rev() {
+            for entry in object.managed_fields.iter().rev() {
                 patch.extend(operations_for(
-                    claim,
-                    &paths_held_by(claim, &stale),
+                    entry,
+                    &paths_held_by(entry, &stale),
                     object,
                 )?);
             }
@@ -54,24 +54,24 @@ impl StaleClaims {
     }
 }
 
-fn paths_held_by<'f>(claim: &Claim, findings: &[&'f Finding]) -> HashSet<&'f Path> {
+fn paths_held_by<'f>(entry: &ManagedFieldsEntry, findings: &[&'f Finding]) -> HashSet<&'f Path> {
     let path_if_held = |finding: &&'f Finding| {
         let holder = finding.drift()?.holder.as_ref()?;
         finding
             .path
             .as_ref()
-            .filter(|_| holder.manager == claim.manager)
+            .filter(|_| holder.manager == entry.manager)
     };
     findings.iter().filter_map(path_if_held).collect()
 }
 
 /// Cuts the `stale` paths out of one entry, or removes the entry if nothing else is in it.
 fn operations_for(
-    claim: &Claim,
+    entry: &ManagedFieldsEntry,
     stale: &HashSet<&Path>,
     object: &Object,
 ) -> Result<Vec<Value>, Unreadable> {
-    let members = claim.fields.members()?;
+    let members = entry.fields.members()?;
     let mut values = Cursor::new(object.json);
     // A claim on an empty struct would keep its container in being after EKS has dropped it.
     let is_worth_keeping = |member: &&Member| {
@@ -95,17 +95,17 @@ fn operations_for(
         return Ok(Vec::new());
     }
 
-    let entry = format!("/metadata/managedFields/{}", claim.position);
+    let root = format!("/metadata/managedFields/{}", entry.position);
     let remove = |pointer: String| json!({"op": "remove", "path": pointer});
     // The entries may have moved by the time that someone runs the patch.
     let mut operations =
-        vec![json!({"op": "test", "path": format!("{entry}/manager"), "value": claim.manager})];
+        vec![json!({"op": "test", "path": format!("{root}/manager"), "value": entry.manager})];
     if needed.is_empty() {
-        operations.push(remove(entry));
+        operations.push(remove(root));
     } else {
         let pointers = cuts
             .into_iter()
-            .map(|cut| format!("{entry}/fieldsV1{}", json_pointer(cut)));
+            .map(|cut| format!("{root}/fieldsV1{}", json_pointer(cut)));
         operations.extend(pointers.map(remove));
     }
     Ok(operations)

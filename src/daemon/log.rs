@@ -12,7 +12,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::daemon::metrics::{Fault, Metrics};
+use crate::daemon::metrics::{ErrorKind, Metrics};
 
 const BUFFER_BYTES: usize = 1024 * 1024;
 const FLUSH_INTERVAL: Duration = Duration::from_millis(20);
@@ -97,7 +97,7 @@ impl Write for &Buffer {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let mut lines = self.lines();
         if lines.len() + line.len() > BUFFER_BYTES {
-            self.metrics.fault(Fault::LogDropped);
+            self.metrics.fault(ErrorKind::LogDropped);
         } else {
             lines.extend_from_slice(line);
         }

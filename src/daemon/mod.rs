@@ -39,7 +39,7 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(10);
 const SELF_SIGNED_LIFETIME: Duration = Duration::from_hours(365 * 24);
 
 /// All that the process is started with.
-pub struct Settings {
+pub struct ServeSettings {
     /// For reviews, over TLS.
     pub listen: SocketAddr,
     /// For metrics and probes, over plain HTTP.
@@ -49,7 +49,7 @@ pub struct Settings {
     pub policy: PolicyFile,
     pub catalogue: Catalogue,
     /// None to judge from each review alone, with no cluster.
-    pub replica: Option<replica::Settings>,
+    pub replica: Option<replica::ReplicaSettings>,
     /// The EKS cluster whose access entries and node roles are read. None never to call AWS.
     pub eks_cluster: Option<String>,
     /// How long to go on accepting connections after the signal to stop.
@@ -57,7 +57,7 @@ pub struct Settings {
 }
 
 /// Serves until SIGTERM or SIGINT.
-pub fn run(settings: Settings) -> anyhow::Result<()> {
+pub fn run(settings: ServeSettings) -> anyhow::Result<()> {
     let metrics = Arc::new(Metrics::new());
     let _log = log::start(metrics.clone());
     // The usual soft limit of 1,024 files is below the limit on connections.
@@ -73,7 +73,7 @@ pub fn run(settings: Settings) -> anyhow::Result<()> {
     outcome
 }
 
-async fn serve(settings: Settings, metrics: Arc<Metrics>) -> anyhow::Result<()> {
+async fn serve(settings: ServeSettings, metrics: Arc<Metrics>) -> anyhow::Result<()> {
     let stop_signal = stop_signal()?;
     let serving = Arc::new(ServingCertificate::default());
     let catalogue = Arc::new(settings.catalogue);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::installed::{Description, PodIdentity};
-use crate::addons::{Addon, Catalogue, SchemaFault};
+use super::installed::{InstalledAddon, PodIdentity};
+use crate::addons::{Addon, Catalogue, SchemaError};
 use crate::k8s::object::StoredObject;
 
 /// What EKS does with a field that someone else holds.
@@ -24,7 +24,7 @@ pub enum ResolveConflicts {
 
 /// The call that puts a definition into effect.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Operation {
+pub enum AddonCall {
     Update,
     Create,
     /// A create that failed has left an add-on, which is in the way of any tool's next create.
@@ -33,11 +33,11 @@ pub enum Operation {
 
 /// What is known of an add-on as EKS has it now.
 #[derive(Debug, Clone)]
-pub enum Current {
+pub enum CurrentAddon {
     Unknown,
     /// Only its configuration values, which are always a map.
     Values(Value),
-    Described(Box<Description>),
+    Described(Box<InstalledAddon>),
 }
 
 /// Where an add-on is.
@@ -51,9 +51,9 @@ pub enum Namespace {
 
 /// An add-on as it is to be.
 #[derive(Debug)]
-pub struct Definition {
+pub struct DesiredAddon {
     pub addon: String,
-    pub operation: Operation,
+    pub operation: AddonCall,
     pub resolve_conflicts: ResolveConflicts,
     /// Secrets are among them.
     pub values: Value,
@@ -66,60 +66,60 @@ pub struct Definition {
     pub tags: BTreeMap<String, String>,
 }
 
-impl Current {
-    pub fn description(&self) -> Option<&Description> {
+impl CurrentAddon {
+    pub fn installed(&self) -> Option<&InstalledAddon> {
         match self {
-            Self::Described(description) => Some(description),
+            Self::Described(installed) => Some(installed),
             Self::Unknown | Self::Values(_) => None,
         }
     }
 
-    pub fn differs_from(&self, described: &Description) -> bool {
+    pub fn differs_from(&self, described: &InstalledAddon) -> bool {
         self.values()
             .is_some_and(|values| *values != described.values)
     }
 
     /// These values take the place of those that EKS has, which may be what a failed update left.
-    pub fn laid_over(self, described: Option<Description>) -> Self {
+    pub fn laid_over(self, described: Option<InstalledAddon>) -> Self {
         let values = self.values().cloned();
-        let Some(mut description) = described else {
+        let Some(mut installed) = described else {
             return values.map_or(Self::Unknown, Self::Values);
         };
-        description.values = values.unwrap_or(description.values);
-        Self::Described(Box::new(description))
+        installed.values = values.unwrap_or(installed.values);
+        Self::Described(Box::new(installed))
     }
 
     pub fn values(&self) -> Option<&Value> {
         match self {
             Self::Unknown => None,
             Self::Values(values) => Some(values),
-            Self::Described(description) => Some(&description.values),
+            Self::Described(installed) => Some(&installed.values),
         }
     }
 }
 
-impl Definition {
+impl DesiredAddon {
     /// An update that changes nothing, as far as the add-on is known. `objects` are its own.
-    pub fn as_it_is(addon: &Addon, current: &Current, objects: &[&StoredObject]) -> Self {
-        let description = current.description().cloned().unwrap_or_default();
-        let namespace = description.namespace.or_else(|| namespace_of(objects));
-        let mut tags = description.tags;
+    pub fn as_it_is(addon: &Addon, current: &CurrentAddon, objects: &[&StoredObject]) -> Self {
+        let installed = current.installed().cloned().unwrap_or_default();
+        let namespace = installed.namespace.or_else(|| find_namespace(objects));
+        let mut tags = installed.tags;
         // AWS sets these itself, and refuses them from anyone else.
         tags.retain(|key, _| !key.starts_with("aws:"));
         Self {
             addon: addon.name.clone(),
-            operation: Operation::Update,
+            operation: AddonCall::Update,
             resolve_conflicts: ResolveConflicts::None,
             values: current.values().cloned().unwrap_or(Map::new().into()),
-            role: description.role,
-            version: description.version,
+            role: installed.role,
+            version: installed.version,
             sets_version: false,
             namespace: match namespace {
                 None => Namespace::Unknown,
                 Some(name) if name == addon.namespace => Namespace::Default(name),
                 Some(name) => Namespace::Chosen(name),
             },
-            pod_identities: description.pod_identities,
+            pod_identities: installed.pod_identities,
             tags,
         }
     }
@@ -130,14 +130,14 @@ impl Definition {
     }
 
     /// What EKS would refuse in the values. Nothing if the add-on's schema was not read.
-    pub fn faults(&self, addon: &Addon) -> Vec<SchemaFault> {
+    pub fn faults(&self, addon: &Addon) -> Vec<SchemaError> {
         let schema = addon.schema.as_ref();
         schema.map_or(Vec::new(), |schema| schema.faults_in(&self.values))
     }
 }
 
 /// Some charts put a Role into kube-system wherever they are, so workloads come first.
-fn namespace_of(objects: &[&StoredObject]) -> Option<String> {
+fn find_namespace(objects: &[&StoredObject]) -> Option<String> {
     let namespaced = objects.iter().map(|stored| &stored.target);
     let telling = namespaced
         .filter(|target| !target.namespace.is_empty() && !target.kind.starts_with("Role"))
@@ -146,13 +146,13 @@ fn namespace_of(objects: &[&StoredObject]) -> Option<String> {
 }
 
 /// Those of `objects` that are of this add-on, going by their names and labels.
-pub fn objects_of<'o>(
+pub fn select_objects<'o>(
     addon: &str,
     objects: &'o [StoredObject],
     catalogue: &Catalogue,
 ) -> Vec<&'o StoredObject> {
     let is_of_addon = |stored: &&StoredObject| {
-        let name = stored.with_object(|object| Ok(catalogue.addon_name_of(&stored.target, object)));
+        let name = stored.with_object(|object| Ok(catalogue.addon_name(&stored.target, object)));
         name.is_ok_and(|name| name == addon)
     };
     objects.iter().filter(is_of_addon).collect()

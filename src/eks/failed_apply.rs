@@ -19,7 +19,7 @@ impl FailedApply {
     /// None unless just one object fits.
     pub fn object(&self, objects: &[StoredObject], catalogue: &Catalogue) -> Option<ObjectRef> {
         let holding = objects.iter().filter(|stored| self.is_held_in(stored));
-        let holding = Vec::from_iter(holding.map(|stored| stored.target.clone()));
+        let holding: Vec<_> = holding.map(|stored| stored.target.clone()).collect();
         let candidates = if holding.is_empty() {
             self.best_known_to(catalogue)
         } else {
@@ -29,7 +29,7 @@ impl FailedApply {
             let addon = catalogue.addon_by_object_name(target);
             addon.is_some_and(|addon| self.words.contains(&addon.name))
         };
-        let named = Vec::from_iter(candidates.iter().filter(is_of_named_addon));
+        let named: Vec<_> = candidates.iter().filter(is_of_named_addon).collect();
         match (candidates.as_slice(), named.as_slice()) {
             ([only], _) | (_, &[only]) => Some(only.clone()),
             _ => None,
@@ -39,12 +39,12 @@ impl FailedApply {
     /// Whether it is an object of EKS's in which the managers hold all the fields.
     fn is_held_in(&self, stored: &StoredObject) -> bool {
         let is_held = stored.with_object(|object| {
-            let claims = object.claims.iter();
-            let named =
-                claims.filter(|claim| self.managers.iter().any(|name| *name == claim.manager));
+            let managed_fields = object.managed_fields.iter();
+            let named = managed_fields
+                .filter(|entry| self.managers.iter().any(|name| *name == entry.manager));
             let mut holders = Holders::new(named);
             let holds = |path: &Path| holders.hold(path) || holders.hold_inside(path);
-            Ok(EKS.has_claim_in(object) && self.paths.iter().all(holds))
+            Ok(EKS.has_entry_in(object) && self.paths.iter().all(holds))
         });
         is_held.unwrap_or(false)
     }

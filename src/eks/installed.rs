@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::conflicts::ConflictMessage;
-use crate::addons::{Catalogue, Installed, Schema};
+use crate::addons::{AddonFacts, Catalogue, Schema};
 use crate::k8s::object::StoredObject;
 use crate::policy::EKS;
 
 /// What `describe-addon` answers, and with `--aws` all that it only points to.
 #[derive(Debug, Clone, Default)]
-pub struct Description {
+pub struct InstalledAddon {
     pub name: String,
     pub cluster: Option<String>,
     pub region: Option<String>,
@@ -51,7 +51,7 @@ pub struct HealthIssue {
     pub conflicts: ConflictMessage,
 }
 
-impl Description {
+impl InstalledAddon {
     /// The conflicts on which its last create or update failed.
     pub fn conflicts(&self) -> ConflictMessage {
         let mut all = ConflictMessage {
@@ -73,12 +73,12 @@ impl Description {
         self.status.as_deref() == Some("CREATE_FAILED")
     }
 
-    pub fn as_installed(&self) -> Installed<'_> {
+    pub fn as_installed(&self) -> AddonFacts<'_> {
         let conflicts = self
             .issues
             .iter()
             .flat_map(|issue| &issue.conflicts.conflicts);
-        Installed {
+        AddonFacts {
             name: &self.name,
             namespace: self.namespace.as_deref(),
             schema: self.schema.clone(),
@@ -88,16 +88,19 @@ impl Description {
 }
 
 /// The built-in catalogue, with what EKS says of one cluster's add-ons.
-pub fn catalogue_of(descriptions: &[Description], objects: &[StoredObject]) -> Catalogue {
+pub fn build_catalogue(installed_addons: &[InstalledAddon], objects: &[StoredObject]) -> Catalogue {
     let mut catalogue = Catalogue::built_in();
-    let of_eks = Vec::from_iter(objects.iter().filter(|stored| is_held_by_eks(stored)));
-    for description in descriptions {
-        catalogue.learn(description.as_installed(), &of_eks);
+    let of_eks: Vec<_> = objects
+        .iter()
+        .filter(|stored| is_held_by_eks(stored))
+        .collect();
+    for installed in installed_addons {
+        catalogue.learn(installed.as_installed(), &of_eks);
     }
     catalogue
 }
 
 pub fn is_held_by_eks(stored: &StoredObject) -> bool {
-    let has_claim = stored.with_object(|object| Ok(EKS.has_claim_in(object)));
+    let has_claim = stored.with_object(|object| Ok(EKS.has_entry_in(object)));
     has_claim.unwrap_or(false)
 }

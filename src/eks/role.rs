@@ -1,6 +1,6 @@
 //! The IAM role to send with an update, since one that is not sent again is dropped.
 
-use super::installed::Description;
+use super::installed::InstalledAddon;
 use crate::addons::Addon;
 use crate::engine::fields::ROLE_ANNOTATION;
 use crate::k8s::fieldpath::Path;
@@ -9,7 +9,7 @@ use crate::policy::EKS;
 
 /// An add-on's role, and how it is known.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Role {
+pub enum AddonRole {
     /// As EKS describes it.
     Described(String),
     /// From the annotation of its ServiceAccount.
@@ -30,12 +30,12 @@ struct Annotation {
     is_of_eks: bool,
 }
 
-impl Role {
+impl AddonRole {
     /// Going by the add-on's own `objects` alone.
     pub fn in_cluster(addon: &Addon, objects: &[&StoredObject]) -> Self {
         let accounts = service_accounts(addon, objects);
         let may_have_one = addon.is_inferred || addon.service_account.is_some();
-        match annotations_of(&accounts).as_slice() {
+        match list_annotations(&accounts).as_slice() {
             [] if accounts.is_empty() && may_have_one => Self::Unknown,
             [] => Self::None,
             [only] => Self::Annotated(only.role.clone()),
@@ -44,12 +44,12 @@ impl Role {
     }
 
     pub fn as_described(
-        description: &Description,
+        installed: &InstalledAddon,
         addon: &Addon,
         objects: &[&StoredObject],
     ) -> Self {
-        let annotations = annotations_of(&service_accounts(addon, objects));
-        match (description.role.as_deref(), annotations.as_slice()) {
+        let annotations = list_annotations(&service_accounts(addon, objects));
+        match (installed.role.as_deref(), annotations.as_slice()) {
             (Some(described), [only]) if !only.is_of_eks && only.role != described => {
                 Self::Edited {
                     annotated: only.role.clone(),
@@ -59,7 +59,7 @@ impl Role {
             (Some(described), _) => Self::Described(described.to_owned()),
             // An update that left the role out has failed, and the pods still have it. On an active
             // add-on, the annotation is from its values.
-            (None, [only]) if only.is_of_eks && !description.is_active() => {
+            (None, [only]) if only.is_of_eks && !installed.is_active() => {
                 Self::Annotated(only.role.clone())
             }
             (None, _) => Self::None,
@@ -68,7 +68,7 @@ impl Role {
 
     /// Whether the add-on's own `objects` show that EKS has a role for it.
     pub fn is_set_by_eks(addon: &Addon, objects: &[&StoredObject]) -> bool {
-        let annotations = annotations_of(&service_accounts(addon, objects));
+        let annotations = list_annotations(&service_accounts(addon, objects));
         annotations.iter().any(|annotation| annotation.is_of_eks)
     }
 
@@ -93,8 +93,11 @@ fn service_accounts<'o>(addon: &Addon, objects: &[&'o StoredObject]) -> Vec<&'o 
 }
 
 /// One for each role. If EKS has set any, the others do not count.
-fn annotations_of(accounts: &[&StoredObject]) -> Vec<Annotation> {
-    let mut found = Vec::from_iter(accounts.iter().filter_map(|stored| annotation_of(stored)));
+fn list_annotations(accounts: &[&StoredObject]) -> Vec<Annotation> {
+    let mut found: Vec<_> = accounts
+        .iter()
+        .filter_map(|stored| read_annotation(stored))
+        .collect();
     if found.iter().any(|annotation| annotation.is_of_eks) {
         found.retain(|annotation| annotation.is_of_eks);
     }
@@ -103,15 +106,15 @@ fn annotations_of(accounts: &[&StoredObject]) -> Vec<Annotation> {
     found
 }
 
-fn annotation_of(account: &StoredObject) -> Option<Annotation> {
-    let path = Path::of_fields(&["metadata", "annotations", ROLE_ANNOTATION]);
+fn read_annotation(account: &StoredObject) -> Option<Annotation> {
+    let path = Path::from_fields(&["metadata", "annotations", ROLE_ANNOTATION]);
     let annotation = account.with_object(|object| {
         let role = object
             .annotation(ROLE_ANNOTATION)
             .filter(|role| !role.is_empty());
         Ok(role.map(|role| Annotation {
             role: role.into_owned(),
-            is_of_eks: Holders::new(EKS.claims_in(object)).hold(&path),
+            is_of_eks: Holders::new(EKS.entries_in(object)).hold(&path),
         }))
     });
     annotation.ok()?

@@ -37,7 +37,7 @@ impl Way {
         let around = settings.map_or(Vec::new(), |settings| settings.around(path));
         let is_of_part = |setting: &&Setting| setting.has_own_key() && !setting.stands_alone();
         let sets_all_of_it = !around.is_empty() && !around.iter().any(is_of_part);
-        let mut keys = Vec::from_iter(around.iter().map(|setting| setting.key.clone()));
+        let mut keys: Vec<_> = around.iter().map(|setting| setting.key.clone()).collect();
         if !sets_all_of_it {
             keys.extend(addon.keys_related_to(object, path));
         }
@@ -45,8 +45,11 @@ impl Way {
         let schema = addon.schema.as_ref();
         let is_in_version =
             |key: &&ConfigurationKey| schema.is_none_or(|schema| schema.has_key(key));
-        let present =
-            BTreeSet::from_iter(keys.iter().filter(is_in_version).map(ToString::to_string));
+        let present: BTreeSet<_> = keys
+            .iter()
+            .filter(is_in_version)
+            .map(ToString::to_string)
+            .collect();
         if keys.is_empty() {
             if addon.is_inferred {
                 Self::Unknown

@@ -31,7 +31,7 @@ impl<'a> Context<'a> {
     }
 
     /// What the ledger last saw of this object, which may be an older version.
-    pub fn record_of(&self, object: &Object) -> Option<&'a Record> {
+    pub fn find_record(&self, object: &Object) -> Option<&'a Record> {
         let record = self.ledger?.records.get(object.uid().as_ref())?;
         Some(record)
     }

@@ -33,7 +33,7 @@ impl Action {
 
 /// A finding on a write, and what the policy makes of it.
 #[derive(Debug, Clone)]
-pub struct Weighed {
+pub struct Decision {
     pub finding: Finding,
     pub action: Action,
     /// Whether an unlock let this violation through.
@@ -42,7 +42,7 @@ pub struct Weighed {
     pub count: usize,
 }
 
-impl Weighed {
+impl Decision {
     /// Whether enforce refuses it.
     pub fn blocks(&self) -> bool {
         self.finding.is_violation() && !self.is_unlocked
@@ -90,10 +90,7 @@ fn finish(mut finding: Finding, context: Context) -> Finding {
 
 /// Weighs findings on an object as it stands. Exemptions cannot apply, since it does not record
 /// which user wrote it.
-pub fn weigh_standing(
-    findings: impl IntoIterator<Item = Finding>,
-    context: Context,
-) -> Vec<Finding> {
+pub fn apply_policy(findings: impl IntoIterator<Item = Finding>, context: Context) -> Vec<Finding> {
     findings
         .into_iter()
         .filter(|finding| is_in_scope(finding, context))
@@ -102,19 +99,19 @@ pub fn weigh_standing(
 }
 
 /// Weighs findings that no ignore, exemption or unlock could avert. Violations come first.
-pub fn weigh_by_mode(mut findings: Vec<Finding>, policy: &Policy) -> Vec<Weighed> {
+pub fn decide_by_mode(mut findings: Vec<Finding>, policy: &Policy) -> Vec<Decision> {
     if policy.hide_values {
         findings.iter_mut().for_each(Finding::hide_values);
     }
-    let weigh = |finding| Weighed {
+    let weigh = |finding| Decision {
         action: action_on(&finding, false, policy),
         finding,
         is_unlocked: false,
         count: 1,
     };
-    let mut weighed = Vec::from_iter(findings.into_iter().map(weigh));
-    weighed.sort_by_key(Weighed::class);
-    weighed
+    let mut decision: Vec<_> = findings.into_iter().map(weigh).collect();
+    decision.sort_by_key(Decision::class);
+    decision
 }
 
 fn action_on(finding: &Finding, is_unlocked: bool, policy: &Policy) -> Action {
@@ -130,7 +127,7 @@ pub(super) struct Findings<'a> {
     write: &'a Write<'a>,
     context: Context<'a>,
     unlock_is_in_force: bool,
-    kept: Vec<Weighed>,
+    kept: Vec<Decision>,
     /// Set if a fact that AWS should have given could have changed the findings.
     pub lack_aws_facts: bool,
 }
@@ -147,18 +144,18 @@ impl<'a> Findings<'a> {
     }
 
     pub fn report(&mut self, finding: Finding) {
-        let Some(weighed) = self.weigh(finding) else {
+        let Some(decision) = self.weigh(finding) else {
             return;
         };
         if self.kept.len() >= MAX_FINDINGS
             && let Some(alike) = self
                 .kept
                 .iter_mut()
-                .rfind(|kept| kept.class() == weighed.class())
+                .rfind(|kept| kept.class() == decision.class())
         {
             alike.count += 1;
         } else {
-            self.kept.push(weighed);
+            self.kept.push(decision);
         }
     }
 
@@ -192,12 +189,12 @@ impl<'a> Findings<'a> {
     }
 
     /// Denied ones first.
-    pub fn into_sorted(mut self) -> Vec<Weighed> {
-        self.kept.sort_by_key(Weighed::class);
+    pub fn into_sorted(mut self) -> Vec<Decision> {
+        self.kept.sort_by_key(Decision::class);
         self.kept
     }
 
-    fn weigh(&self, finding: Finding) -> Option<Weighed> {
+    fn weigh(&self, finding: Finding) -> Option<Decision> {
         let policy = self.context.policy;
         if !self.would_keep(&finding) {
             return None;
@@ -207,7 +204,7 @@ impl<'a> Findings<'a> {
         let can_be_unlocked = finding.is_violation() && finding.rule != Rule::UnlockInvalid;
         let is_unlocked = self.unlock_is_in_force && can_be_unlocked;
         let action = action_on(&finding, is_unlocked, policy);
-        Some(Weighed {
+        Some(Decision {
             finding,
             action,
             is_unlocked,
@@ -228,7 +225,7 @@ pub fn mildest_modes(policy: &Policy, catalogue: &Catalogue) -> BTreeMap<Rule, M
             .min()
             .unwrap_or(Mode::Disabled)
     };
-    Rule::of_webhook()
+    Rule::webhook_rules()
         .map(|rule| (rule, mildest_of(rule)))
         .collect()
 }

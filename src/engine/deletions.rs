@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::Context;
-use super::decision::weigh_standing;
+use super::decision::apply_policy;
 use super::finding::{
-    Certainty, Drift, DriftKind, DriftOrigin, Fact, Finding, Holder, OwnedBy, Remedy,
+    Certainty, Drift, DriftKind, DriftOrigin, Finding, FindingKind, Holder, OwnedBy, Remedy,
 };
 use super::judge::Verdict;
 use crate::k8s::object::{Object, ObjectRef, StoredObject};
@@ -23,7 +23,7 @@ pub fn attempted_by(write: &Write, verdict: &Verdict, context: Context) -> Optio
     let Operation::Delete { old } = write.operation else {
         return None;
     };
-    let mut findings = verdict.findings().iter().map(|weighed| &weighed.finding);
+    let mut findings = verdict.findings().iter().map(|decision| &decision.finding);
     let violation = findings.find(|finding| finding.is_violation())?;
     let object = Object::read(old).ok()?;
     Some(Deletion {
@@ -62,10 +62,10 @@ pub fn is_sibling(deletion: &Deletion, other: &StoredObject, context: Context) -
         return false;
     };
     let is_of_addon = |object: &Object| {
-        !owner.is_eks() || context.catalogue.addon_name_of(&other.target, object) == deletion.addon
+        !owner.is_eks() || context.catalogue.addon_name(&other.target, object) == deletion.addon
     };
     let is_sibling =
-        other.with_object(|object| Ok(owner.has_claim_in(object) && is_of_addon(object)));
+        other.with_object(|object| Ok(owner.has_entry_in(object) && is_of_addon(object)));
     is_sibling.unwrap_or(false)
 }
 
@@ -99,7 +99,7 @@ pub fn finding_on(deletion: &Deletion, context: Context) -> Option<Finding> {
         &deletion.addon,
         context.catalogue,
     );
-    let fact = Fact::Drifted(Drift {
+    let kind = FindingKind::Drifted(Drift {
         kind: DriftKind::Deleted,
         certainty: Certainty::Certain,
         origin: DriftOrigin::Edit,
@@ -116,7 +116,7 @@ pub fn finding_on(deletion: &Deletion, context: Context) -> Option<Finding> {
         Severity::Violation,
         &deletion.object,
         &deletion.addon,
-        fact,
+        kind,
     );
-    weigh_standing([finding.owned_by(owned_by)], context).pop()
+    apply_policy([finding.owned_by(owned_by)], context).pop()
 }

@@ -40,11 +40,11 @@ pub const MAPS_OMITTED_IF_EMPTY: [&str; 10] = [
 ];
 
 pub fn replicas_path() -> Path {
-    Path::of_fields(&REPLICAS)
+    Path::from_fields(&REPLICAS)
 }
 
 pub fn managed_fields_path() -> Path {
-    Path::of_fields(&["metadata", "managedFields"])
+    Path::from_fields(&["metadata", "managedFields"])
 }
 
 pub fn is_replicas(path: &Path) -> bool {

@@ -32,22 +32,22 @@ pub enum MappingLossKind {
 
 impl Loss {
     /// Those of `losses` that people need to know of. `aws_auth` is None if it was deleted.
-    pub fn of_mappings(
+    pub fn from_mappings(
         losses: Vec<LostMapping>,
         aws_auth: Option<&Object>,
         setup: AccessSetup,
     ) -> Vec<Self> {
         let loss_of = |lost: LostMapping| {
-            let kind = MappingLossKind::of(&lost, setup)?;
+            let kind = MappingLossKind::new(&lost, setup)?;
             let key = lost.before.key.name();
             let holders = aws_auth
                 .into_iter()
-                .flat_map(|object| object.claims_on_key(key));
-            let writer = holders.max_by_key(|claim| claim.time);
+                .flat_map(|object| object.entries_on_key(key));
+            let writer = holders.max_by_key(|entry| entry.time);
             Some(Self::Mapping(MappingLoss {
                 lost,
                 kind,
-                manager: writer.map(|claim| claim.manager.to_string()),
+                manager: writer.map(|entry| entry.manager.to_string()),
             }))
         };
         losses.into_iter().filter_map(loss_of).collect()
@@ -55,7 +55,7 @@ impl Loss {
 }
 
 impl MappingLossKind {
-    fn of(lost: &LostMapping, setup: AccessSetup) -> Option<Self> {
+    fn new(lost: &LostMapping, setup: AccessSetup) -> Option<Self> {
         if !setup.reads_aws_auth() {
             None
         } else if lost.effect() == Effect::NodesCutOff {

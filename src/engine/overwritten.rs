@@ -30,14 +30,14 @@ pub fn overwritten_edits(
     let mut old_values = Cursor::new(before.json);
     let mut new_values = Cursor::new(after.json);
     let mut overwritten = Vec::new();
-    for owner in context.policy.owners_of(target) {
-        let mut owner_after = Holders::new(owner.claims_in(after));
+    for owner in context.policy.owners_for(target) {
+        let mut owner_after = Holders::new(owner.entries_in(after));
         let is_owners =
             |finding: &&Finding| finding.policy_owner().unwrap_or(&EKS.name) == owner.name;
         for mut edit in drift.iter().filter(is_owners).filter_map(as_edit) {
             let new_value = new_values.at(&edit.path);
             if !old_values.at(&edit.path).equals(&new_value) && owner_after.hold(&edit.path) {
-                edit.change.new = FieldValue::of(&edit.path, &new_value);
+                edit.change.new = FieldValue::new(&edit.path, &new_value);
                 if context.policy.hide_values {
                     edit.change.new.hide();
                 }

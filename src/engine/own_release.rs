@@ -30,5 +30,5 @@ fn has_overridden_name(target: &ObjectRef, object: &Object) -> bool {
     };
     let suffix = target.name.strip_prefix(&*full_name);
     let fits = suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('-'));
-    fits && !target.is_aws_auth() && !EKS.has_claim_in(object)
+    fits && !target.is_aws_auth() && !EKS.has_entry_in(object)
 }

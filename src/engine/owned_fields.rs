@@ -6,12 +6,12 @@ use std::collections::HashSet;
 
 use super::Context;
 use super::fields::is_last_applied;
-use super::finding::{Fact, Finding, OwnedBy};
-use super::owners_source::{OwnersSource, Unchosen};
+use super::finding::{Finding, FindingKind, OwnedBy};
+use super::owners_source::{DefaultedFields, OwnersSource};
 use crate::addons::{self, Catalogue, Settings};
 use crate::k8s::fieldpath::Path;
-use crate::k8s::object::{Claim, Holders, Object, ObjectRef, Unreadable};
-use crate::ledger::{Baseline, Recollection, Record, Remembered, RememberedField, client_side};
+use crate::k8s::object::{Holders, ManagedFieldsEntry, Object, ObjectRef, Unreadable};
+use crate::ledger::{Baseline, FieldHistory, Record, Remembered, RememberedField, client_side};
 use crate::policy::Owner;
 use crate::policy::overrides::Releases;
 use crate::policy::rule::{Rule, Severity};
@@ -31,13 +31,13 @@ pub struct Ownership<'a> {
 }
 
 /// One owner's stake in one object. Released claims are left out.
-pub struct Stake<'a> {
+pub struct OwnedFields<'a> {
     pub owner: &'a Owner,
     pub target: &'a ObjectRef,
     pub object: &'a Object<'a>,
     pub catalogue: &'a Catalogue,
     /// What it holds now.
-    pub claims: Vec<&'a Claim<'a>>,
+    pub managed_fields: Vec<&'a ManagedFieldsEntry<'a>>,
     /// What the ledger says was taken from it, parents first.
     pub taken: Vec<&'a RememberedField>,
     baselines: Vec<&'a Baseline>,
@@ -47,13 +47,13 @@ pub struct Stake<'a> {
 }
 
 impl<'a> Ownership<'a> {
-    pub fn of(
+    pub fn new(
         target: &'a ObjectRef,
         object: &'a Object<'a>,
         releases: &'a Releases,
         context: Context<'a>,
     ) -> Result<Self, Unreadable> {
-        let record = match context.record_of(object) {
+        let record = match context.find_record(object) {
             Some(record) => record.caught_up(object, context.policy)?,
             None => None,
         };
@@ -66,38 +66,40 @@ impl<'a> Ownership<'a> {
         })
     }
 
-    pub fn stake_of<'s>(&'s self, owner: &'s Owner) -> Result<Stake<'s>, Unreadable> {
-        let mut stake = Stake::empty(owner, self.target, self.object, self.catalogue);
-        if !owner.can_hold_fields_of(self.target) {
-            return Ok(stake);
+    pub fn owned_by<'s>(&'s self, owner: &'s Owner) -> Result<OwnedFields<'s>, Unreadable> {
+        let mut owned = OwnedFields::empty(owner, self.target, self.object, self.catalogue);
+        if !owner.can_own(self.target) {
+            return Ok(owned);
         }
-        for claim in owner.claims_in(self.object) {
-            if !self.releases.cover(&claim.manager, claim.time) {
-                claim.fields.check(CHECKED_DEPTH)?;
-                stake.claims.push(claim);
+        for entry in owner.entries_in(self.object) {
+            if !self.releases.cover(&entry.manager, entry.time) {
+                entry.fields.check(CHECKED_DEPTH)?;
+                owned.managed_fields.push(entry);
             }
         }
         let baselines = self
             .record
             .iter()
-            .flat_map(|record| record.baselines_of(owner));
+            .flat_map(|record| record.baselines_for(owner));
         let is_released =
             |baseline: &Baseline| self.releases.cover(&baseline.manager, baseline.time);
-        stake.baselines = Vec::from_iter(baselines.filter(|baseline| !is_released(baseline)));
-        stake.source = OwnersSource::of(&stake.claims, &stake.baselines, self.object);
-        stake.taken = stake.chosen_and_taken();
-        Ok(stake)
+        owned.baselines = baselines
+            .filter(|baseline| !is_released(baseline))
+            .collect::<Vec<_>>();
+        owned.source = OwnersSource::new(&owned.managed_fields, &owned.baselines, self.object);
+        owned.taken = owned.chosen_and_taken();
+        Ok(owned)
     }
 
     /// Whether writing this entry undoes a strip.
-    pub fn remembers(&self, claim: &Claim) -> bool {
+    pub fn remembers(&self, entry: &ManagedFieldsEntry) -> bool {
         self.record
             .as_ref()
-            .is_some_and(|record| record.remembers(claim))
+            .is_some_and(|record| record.remembers(entry))
     }
 
     /// Whether any of this owner's managers was ever released.
-    pub fn has_release_of(&self, owner: &Owner) -> bool {
+    pub fn has_released(&self, owner: &Owner) -> bool {
         self.releases
             .0
             .iter()
@@ -105,7 +107,7 @@ impl<'a> Ownership<'a> {
     }
 }
 
-impl<'a> Stake<'a> {
+impl<'a> OwnedFields<'a> {
     /// For an owner that holds nothing, as in an object that is being created.
     pub fn empty(
         owner: &'a Owner,
@@ -118,7 +120,7 @@ impl<'a> Stake<'a> {
             target,
             object,
             catalogue,
-            claims: Vec::new(),
+            managed_fields: Vec::new(),
             taken: Vec::new(),
             baselines: Vec::new(),
             source: OwnersSource::Unknown,
@@ -127,7 +129,7 @@ impl<'a> Stake<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.claims.is_empty() && self.taken.is_empty()
+        self.managed_fields.is_empty() && self.taken.is_empty()
     }
 
     fn chosen_and_taken(&self) -> Vec<&'a RememberedField> {
@@ -149,8 +151,8 @@ impl<'a> Stake<'a> {
     }
 
     /// Answers which fields the owner has only as the API server's defaults.
-    pub fn unchosen(&self) -> Unchosen<'_> {
-        self.source.unchosen(&self.claims)
+    pub fn unchosen(&self) -> DefaultedFields<'_> {
+        self.source.unchosen(&self.managed_fields)
     }
 
     /// Whether the last-applied annotation states all that the owner sets.
@@ -164,8 +166,8 @@ impl<'a> Stake<'a> {
             return Ok(Vec::new());
         };
         let mut of_others = Vec::new();
-        for claim in self.others() {
-            of_others.extend(claim.fields.members()?);
+        for entry in self.others() {
+            of_others.extend(entry.fields.members()?);
         }
         let mut held = self.holders();
         let taken: HashSet<&Path> = self.taken.iter().map(|field| &field.path).collect();
@@ -179,42 +181,42 @@ impl<'a> Stake<'a> {
     /// A client-side apply overwrites what others hold, and so never minds sharing a field.
     pub fn can_meet_conflicts(&self) -> bool {
         matches!(self.source, OwnersSource::Unknown)
-            || self.claims.iter().any(|claim| claim.is_apply)
+            || self.managed_fields.iter().any(|entry| entry.is_apply)
     }
 
     /// Answers what the owner holds now.
     pub fn holders(&self) -> Holders<'a> {
-        Holders::new(self.claims.iter().copied())
+        Holders::new(self.managed_fields.iter().copied())
     }
 
     /// For a field that another manager holds, and that is not among those taken.
-    pub fn recall(&self, path: &Path) -> Recollection {
-        let recollections = self
+    pub fn history(&self, path: &Path) -> FieldHistory {
+        let histories = self
             .baselines
             .iter()
-            .map(|baseline| baseline.strays.recall(path));
-        recollections.max().unwrap_or(Recollection::Unseen)
+            .map(|baseline| baseline.unattributed.history(path));
+        histories.max().unwrap_or(FieldHistory::Unseen)
     }
 
     /// The entries of every manager but the owner's.
-    pub fn others(&self) -> Vec<&'a Claim<'a>> {
-        let is_other = |claim: &&Claim| !self.owner.has_manager(&claim.manager);
-        self.object.claims.iter().filter(is_other).collect()
+    pub fn others(&self) -> Vec<&'a ManagedFieldsEntry<'a>> {
+        let is_other = |entry: &&ManagedFieldsEntry| !self.owner.has_manager(&entry.manager);
+        self.object.managed_fields.iter().filter(is_other).collect()
     }
 
     /// Whether the ledger knew the object before the owner's last write.
     pub fn was_known(&self) -> bool {
-        !self.claims.is_empty()
+        !self.managed_fields.is_empty()
             && self
                 .baselines
                 .iter()
-                .any(|baseline| baseline.strays.was_known)
+                .any(|baseline| baseline.unattributed.was_known)
     }
 
     /// The owner's earlier value of a field that it lost around a write that the ledger missed.
     pub fn last_seen(&self, path: &Path) -> Option<&'a Remembered> {
         let mut baselines = self.baselines.iter();
-        baselines.find_map(|baseline| baseline.strays.last_seen(path))
+        baselines.find_map(|baseline| baseline.unattributed.last_seen(path))
     }
 
     /// The name that findings on this stake are grouped under.
@@ -223,7 +225,7 @@ impl<'a> Stake<'a> {
             if self.target.is_aws_auth() {
                 addons::AWS_AUTH.to_owned()
             } else if self.owner.is_eks() {
-                self.catalogue.addon_name_of(self.target, self.object)
+                self.catalogue.addon_name(self.target, self.object)
             } else {
                 self.owner.name.clone()
             }
@@ -233,7 +235,7 @@ impl<'a> Stake<'a> {
     /// Only what EKS applies has configuration values.
     pub fn settings(&self) -> Option<&'a Settings> {
         self.catalogue
-            .settings_of(self.target)
+            .find_settings(self.target)
             .filter(|_| self.owner.is_eks())
     }
 
@@ -242,13 +244,13 @@ impl<'a> Stake<'a> {
     }
 
     /// A finding on something that is this owner's.
-    pub fn finding(&self, rule: Rule, severity: Severity, fact: Fact) -> Finding {
-        self.finding_on_unowned(rule, severity, fact)
+    pub fn finding(&self, rule: Rule, severity: Severity, kind: FindingKind) -> Finding {
+        self.finding_on_unowned(rule, severity, kind)
             .owned_by(self.owned_by())
     }
 
     /// A finding on a part of this owner's object that is nobody's.
-    pub fn finding_on_unowned(&self, rule: Rule, severity: Severity, fact: Fact) -> Finding {
-        Finding::new(rule, severity, self.target, self.addon(), fact)
+    pub fn finding_on_unowned(&self, rule: Rule, severity: Severity, kind: FindingKind) -> Finding {
+        Finding::new(rule, severity, self.target, self.addon(), kind)
     }
 }

@@ -4,7 +4,7 @@
 use crate::k8s::defaults::{is_any_default, is_default};
 use crate::k8s::fieldpath::{Path, Slot};
 use crate::k8s::last_applied::{LastApplied, ManifestCursor, annotation_path};
-use crate::k8s::object::{Claim, Holders, LAST_APPLIED, Object};
+use crate::k8s::object::{Holders, LAST_APPLIED, ManagedFieldsEntry, Object};
 use crate::ledger::{Baseline, Remembered, RememberedField};
 
 /// What is known of the manifest behind an owner's Update entries.
@@ -17,7 +17,7 @@ pub enum OwnersSource {
 }
 
 /// Answers, for many paths, whether the owner has the field only because the API server filled it in.
-pub struct Unchosen<'s> {
+pub struct DefaultedFields<'s> {
     source: &'s OwnersSource,
     manifest: Option<ManifestCursor<'s>>,
     /// The owner's server-side applies, which hold nothing that they did not state.
@@ -25,12 +25,16 @@ pub struct Unchosen<'s> {
 }
 
 impl OwnersSource {
-    pub fn of(claims: &[&Claim], baselines: &[&Baseline], object: &Object) -> Self {
-        let updates = || claims.iter().filter(|claim| !claim.is_apply);
+    pub fn new(
+        managed_fields: &[&ManagedFieldsEntry],
+        baselines: &[&Baseline],
+        object: &Object,
+    ) -> Self {
+        let updates = || managed_fields.iter().filter(|entry| !entry.is_apply);
         if updates().next().is_none() {
             return Self::Unknown;
         }
-        if let Some(manifest) = updates().find_map(|claim| LastApplied::of(claim, object)) {
+        if let Some(manifest) = updates().find_map(|entry| LastApplied::new(entry, object)) {
             return Self::Known(manifest);
         }
         let annotation = annotation_path();
@@ -43,20 +47,28 @@ impl OwnersSource {
         }
     }
 
-    pub fn unchosen<'s>(&'s self, claims: &[&'s Claim<'s>]) -> Unchosen<'s> {
+    pub fn unchosen<'s>(
+        &'s self,
+        managed_fields: &[&'s ManagedFieldsEntry<'s>],
+    ) -> DefaultedFields<'s> {
         let manifest = match self {
             Self::Known(manifest) => Some(manifest.cursor()),
             Self::Unknown | Self::Lost => None,
         };
-        Unchosen {
+        DefaultedFields {
             source: self,
             manifest,
-            applies: Holders::new(claims.iter().copied().filter(|claim| claim.is_apply)),
+            applies: Holders::new(
+                managed_fields
+                    .iter()
+                    .copied()
+                    .filter(|entry| entry.is_apply),
+            ),
         }
     }
 }
 
-impl Unchosen<'_> {
+impl DefaultedFields<'_> {
     /// With the annotation lost, a field counts if the owner's value is the usual default.
     pub fn contains(&mut self, path: &Path, owners_value: &Slot) -> bool {
         self.contains_if(path, || is_default(path, owners_value))

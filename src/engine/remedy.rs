@@ -1,22 +1,22 @@
 //! The supported way to give one field the value that someone gave it by hand.
 
-use super::owned_fields::Stake;
-use crate::addons::{Addon, Caveat, ConfigurationKey, EditedField, Misfit, Offers};
+use super::owned_fields::OwnedFields;
+use crate::addons::{Addon, Caveat, ConfigurationKey, EditedField, OfferError, Offers};
 use crate::engine::fields::{is_image, is_role_annotation};
 use crate::engine::finding::Remedy;
 use crate::k8s::fieldpath::{Change, Cursor};
 
-pub fn for_change(stake: &Stake, change: &Change, edited_object: &mut Cursor) -> Remedy {
+pub fn for_change(owned: &OwnedFields, change: &Change, edited_object: &mut Cursor) -> Remedy {
     let field = EditedField {
         path: &change.path,
         before: change.old.value(),
         after: change.new.value(),
     };
-    for_field(stake, field, edited_object)
+    for_field(owned, field, edited_object)
 }
 
-pub fn for_field(stake: &Stake, field: EditedField, edited_object: &mut Cursor) -> Remedy {
-    if !stake.owner.is_eks() {
+pub fn for_field(owned: &OwnedFields, field: EditedField, edited_object: &mut Cursor) -> Remedy {
+    if !owned.owner.is_eks() {
         return Remedy::ChangeOwnersSource;
     }
     if is_image(field.path) {
@@ -25,13 +25,13 @@ pub fn for_field(stake: &Stake, field: EditedField, edited_object: &mut Cursor) 
     if is_role_annotation(field.path) {
         return Remedy::ChangeRole;
     }
-    let settings = stake.settings();
+    let settings = owned.settings();
     let offers = settings.map(|settings| settings.offers_for(field, edited_object));
     let offers = offers.unwrap_or_default();
     if offers.offers.is_empty() {
-        return without_values(stake, field, offers.other_keys);
+        return without_values(owned, field, offers.other_keys);
     }
-    match stake.catalogue.addon(stake.addon()) {
+    match owned.catalogue.addon(owned.addon()) {
         Some(addon) => fitted_to(addon, offers),
         None => Remedy::SetValues(offers),
     }
@@ -39,16 +39,16 @@ pub fn for_field(stake: &Stake, field: EditedField, edited_object: &mut Cursor) 
 
 /// `keys_of_parts` bear on the flags or leaves that have changed, if the field has such parts.
 fn without_values(
-    stake: &Stake,
+    owned: &OwnedFields,
     field: EditedField,
     keys_of_parts: Vec<ConfigurationKey>,
 ) -> Remedy {
-    let addon = stake.catalogue.addon(stake.addon());
-    let related = addon.map(|addon| addon.keys_related_to(stake.target, field.path));
+    let addon = owned.catalogue.addon(owned.addon());
+    let related = addon.map(|addon| addon.keys_related_to(owned.target, field.path));
     let mut keys = keys_of_parts;
     keys.extend(related.unwrap_or_default());
 
-    if let Some(settings) = stake.settings() {
+    if let Some(settings) = owned.settings() {
         if let Some(setting) = settings.for_whole_field(field.path) {
             match field.after {
                 Some(_) => return Remedy::ValueRefused(setting.key.clone()),
@@ -66,12 +66,12 @@ fn without_values(
         }
     }
     if keys.is_empty() {
-        let collection = stake
+        let collection = owned
             .settings()
-            .and_then(|settings| settings.collection_of(field.path));
+            .and_then(|settings| settings.find_collection(field.path));
         return match collection {
             Some(setting) => Remedy::KeyOnlyAdds(setting.key.clone()),
-            None => without_key(stake),
+            None => without_key(owned),
         };
     }
     Remedy::SeeKeys(keys)
@@ -85,10 +85,10 @@ pub fn fitted_to(addon: &Addon, mut offers: Offers) -> Remedy {
         match addon
             .schema
             .as_ref()
-            .and_then(|schema| schema.misfit_of(offer))
+            .and_then(|schema| schema.validate_offer(offer))
         {
-            Some(Misfit::NoSuchKey) => return Remedy::KeyNotInVersion(key),
-            Some(Misfit::ValueRefused) => return Remedy::ValueRefused(key),
+            Some(OfferError::NoSuchKey) => return Remedy::KeyNotInVersion(key),
+            Some(OfferError::ValueRefused) => return Remedy::ValueRefused(key),
             None if addon.is_inferred => offers.caveats.push(Caveat::Inferred(key)),
             None => {}
         }
@@ -96,8 +96,8 @@ pub fn fitted_to(addon: &Addon, mut offers: Offers) -> Remedy {
     Remedy::SetValues(offers)
 }
 
-fn without_key(stake: &Stake) -> Remedy {
-    let addon = stake.catalogue.addon(stake.addon());
+fn without_key(owned: &OwnedFields) -> Remedy {
+    let addon = owned.catalogue.addon(owned.addon());
     if addon.is_some_and(|addon| !addon.is_inferred) {
         Remedy::NoKey
     } else {

@@ -12,13 +12,13 @@ pub const ANSWER_PREFIX: &str = "fieldguard: canary reached";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RoundTrip {
     /// None if no guard answered.
-    pub answer: Option<Greeting>,
+    pub answer: Option<CanaryReply>,
     pub took: Duration,
 }
 
 /// What a guard says of itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Greeting {
+pub struct CanaryReply {
     /// Its global mode. This is text, since another release may have modes that this one lacks.
     pub mode: String,
     pub version: Option<String>,
@@ -26,7 +26,7 @@ pub struct Greeting {
     pub cap: Option<String>,
 }
 
-impl Greeting {
+impl CanaryReply {
     /// None if the warning is about something else.
     pub fn parse(warning: &str) -> Option<Self> {
         let fields = warning.strip_prefix(ANSWER_PREFIX)?;
@@ -56,10 +56,10 @@ mod tests {
             (" mode=audit", "audit", None),
             ("", "", None),
         ] {
-            let answer = Greeting::parse(&format!("{ANSWER_PREFIX}{fields}")).unwrap();
+            let answer = CanaryReply::parse(&format!("{ANSWER_PREFIX}{fields}")).unwrap();
             assert_eq!(answer.mode, mode);
             assert_eq!(answer.version.as_deref(), version);
         }
-        assert_eq!(Greeting::parse("other: mode=warn version=1.0"), None);
+        assert_eq!(CanaryReply::parse("other: mode=warn version=1.0"), None);
     }
 }

@@ -78,7 +78,7 @@ const DEFAULTS: &[(&str, &[&str])] = &[
 const FREE_MAPS: [&str; 5] = ["annotations", "binaryData", "data", "labels", "parameters"];
 
 /// Empty if any value may be the server's.
-pub(super) fn defaults_of(path: &Path) -> Option<&'static [&'static str]> {
+pub(super) fn list_defaults(path: &Path) -> Option<&'static [&'static str]> {
     path.last_field()?;
     let names_upward = || path.0.iter().rev().filter_map(Element::field);
     if names_upward().any(|name| FREE_MAPS.contains(&name)) {
@@ -94,7 +94,7 @@ pub(super) fn defaults_of(path: &Path) -> Option<&'static [&'static str]> {
 
 /// Whether the field would be there even if no manifest had it.
 pub fn has_default(path: &Path) -> bool {
-    defaults_of(path).is_some()
+    list_defaults(path).is_some()
 }
 
 /// Whether the API server itself could have given the field this value.
@@ -105,6 +105,6 @@ pub fn is_default(path: &Path, slot: &Slot) -> bool {
 
 /// The same for a value that can only be compared. `is_value` gets each default as canonical JSON.
 pub fn is_any_default(path: &Path, is_value: impl Fn(&str) -> bool) -> bool {
-    defaults_of(path)
+    list_defaults(path)
         .is_some_and(|defaults| defaults.is_empty() || defaults.iter().copied().any(is_value))
 }

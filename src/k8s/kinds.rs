@@ -62,7 +62,7 @@ impl Kind {
     }
 
     /// For a dump, in which the other kinds have no names but their own.
-    pub fn built_in_and_those_of<'o>(objects: impl Iterator<Item = &'o ObjectRef>) -> Vec<Self> {
+    pub fn built_in_and_used_by<'o>(objects: impl Iterator<Item = &'o ObjectRef>) -> Vec<Self> {
         let mut kinds = Self::built_in();
         for object in objects {
             if !kinds

@@ -4,7 +4,7 @@
 //! the manifest tells those fields from the ones that somebody chose.
 
 use super::fieldpath::{Cursor, Element, Path, Slot};
-use super::object::{Claim, Holders, LAST_APPLIED, Object};
+use super::object::{Holders, LAST_APPLIED, ManagedFieldsEntry, Object};
 use super::server;
 use crate::text::json::Document;
 
@@ -17,13 +17,13 @@ pub struct LastApplied(Document<'static>);
 pub struct ManifestCursor<'m>(Cursor<'m>);
 
 pub fn annotation_path() -> Path {
-    Path::of_fields(&ANNOTATION)
+    Path::from_fields(&ANNOTATION)
 }
 
 impl LastApplied {
     /// None unless the annotation is this manager's own. Anyone's `kubectl apply` replaces it.
-    pub fn of(claim: &Claim, object: &Object) -> Option<Self> {
-        if claim.is_apply || !Holders::new([claim]).hold(&annotation_path()) {
+    pub fn new(entry: &ManagedFieldsEntry, object: &Object) -> Option<Self> {
+        if entry.is_apply || !Holders::new([entry]).hold(&annotation_path()) {
             return None;
         }
         Self::parse(&object.annotation(LAST_APPLIED)?)

@@ -19,7 +19,7 @@ pub struct ResourceName {
 
 impl ResourceName {
     /// By its plural.
-    pub fn of(kind: &Kind) -> Self {
+    pub fn new(kind: &Kind) -> Self {
         Self {
             name: kind.plural.clone(),
             group: kind.group.clone(),
@@ -41,7 +41,7 @@ impl FromStr for ResourceName {
     /// Drops the version of `nodepools.v1.karpenter.sh`, since a kind is guarded at all of them.
     fn from_str(text: &str) -> Result<Self, String> {
         let lowered = text.to_lowercase();
-        let mut labels = Vec::from_iter(lowered.split('.'));
+        let mut labels: Vec<_> = lowered.split('.').collect();
         if !labels.iter().all(|label| is_dns_label(label)) {
             return Err(format!(
                 "{text:?} is not the name of a kind; write its plural and its group, as in \
@@ -124,15 +124,15 @@ mod tests {
 
     #[test]
     fn a_built_in_kind_is_known_by_each_of_its_names() {
-        let kind_of = |word: &str| {
+        let resolve_type = |word: &str| {
             let name: ResourceName = word.parse().unwrap();
             Kind::built_in()
                 .into_iter()
                 .find(|kind| name.stands_for(kind))
         };
         for word in ["ds", "DaemonSet", "daemonsets", "daemonsets.v1.apps"] {
-            assert_eq!(kind_of(word).unwrap().name, "DaemonSet");
+            assert_eq!(resolve_type(word).unwrap().name, "DaemonSet");
         }
-        assert_eq!(kind_of("daemonsets.example.test"), None);
+        assert_eq!(resolve_type("daemonsets.example.test"), None);
     }
 }

@@ -23,7 +23,7 @@ pub enum FieldValue {
 }
 
 impl FieldValue {
-    pub fn of(path: &Path, slot: &Slot) -> Self {
+    pub fn new(path: &Path, slot: &Slot) -> Self {
         match slot {
             Slot::Absent => Self::Unset,
             Slot::Repeated(items) => Self::Repeated(items.len()),
@@ -34,7 +34,7 @@ impl FieldValue {
     /// For a value that was kept as JSON text.
     pub fn parse(path: &Path, json: &str) -> Self {
         Document::parse(json).map_or(Self::Unknown, |value| {
-            Self::of(path, &Slot::One(value.root()))
+            Self::new(path, &Slot::One(value.root()))
         })
     }
 

@@ -12,12 +12,12 @@ use crate::policy::{Owner, Policy};
 impl Record {
     /// This record with what `other` knows besides. None if that is nothing.
     pub fn joined_with(&self, other: &Record, policy: &Policy) -> Option<Self> {
-        if !self.has_entries_of(other) || !other.has_entries_of(self) {
+        if !self.has_same_entries(other) || !other.has_same_entries(self) {
             return None;
         }
         let mut baselines = self.baselines.to_vec();
         for theirs in &other.baselines {
-            let mut owners = policy.owners_of(&self.object);
+            let mut owners = policy.owners_for(&self.object);
             if let Some(owner) = owners.find(|owner| owner.has_manager(&theirs.manager)) {
                 join_into(&mut baselines, theirs, owner);
             }
@@ -33,7 +33,7 @@ impl Record {
         })
     }
 
-    fn has_entries_of(&self, other: &Record) -> bool {
+    fn has_same_entries(&self, other: &Record) -> bool {
         let mut held = other.baselines.iter().filter(|theirs| !theirs.is_orphan());
         held.all(|theirs| {
             self.baselines
@@ -45,7 +45,7 @@ impl Record {
     /// Whether the object shows no trace of its owner, so that only a witness has a record of it.
     pub fn is_orphan(&self, policy: &Policy) -> bool {
         let is_of_an_owner = |baseline: &Baseline| {
-            let mut owners = policy.owners_of(&self.object);
+            let mut owners = policy.owners_for(&self.object);
             owners.any(|owner| owner.has_manager(&baseline.manager))
         };
         let mut baselines = self.baselines.iter();
@@ -54,7 +54,7 @@ impl Record {
 
     /// One record of two that are stored for an object: the later, with all that the earlier saw
     /// taken from the same writes.
-    pub fn of_two_copies(first: &Record, second: &Record) -> Self {
+    pub fn from_copies(first: &Record, second: &Record) -> Self {
         // Between two writes, the owner can only lose fields.
         let age = |record: &Record| {
             let baselines = record.baselines.iter();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::aws_auth::{Access, Author, Habit, Mapping, Reading};
+use crate::aws_auth::{Access, Author, ManagerKind, Mapping, Reading};
 use crate::k8s::object::Object;
 use crate::policy::{AuthKey, AwsAuthPolicy};
 use crate::text::digest::sha256;
@@ -33,7 +33,7 @@ pub struct AuthMemory {
 }
 
 /// One version of aws-auth, and the memory of the version before it.
-struct Sighting<'s> {
+struct ObservedVersion<'s> {
     object: &'s Object<'s>,
     previous: Option<&'s AuthMemory>,
     policy: &'s AwsAuthPolicy,
@@ -50,7 +50,7 @@ impl AuthMemory {
     ) -> Self {
         let uid = object.uid().into_owned();
         let previous = previous.filter(|previous| previous.uid == uid);
-        let sighting = Sighting {
+        let sighting = ObservedVersion {
             object,
             previous,
             policy,
@@ -67,7 +67,7 @@ impl AuthMemory {
             // A later holder only applied the same text, so the earliest one wrote it.
             let writer = holders.first();
             for (id, mapping) in access {
-                let author = sighting.author_of(&id, mapping, writer);
+                let author = sighting.find_author(&id, mapping, writer);
                 if mapping.is_node() {
                     let adopters = sighting.adopters_among(&holders, author.as_ref());
                     memory.add_adopters(&id, adopters);
@@ -79,9 +79,9 @@ impl AuthMemory {
         if let Some(previous) = previous {
             // A typo hides a key's mappings for a moment. Whoever mends it has not added them.
             if !reading.unreadable_keys.is_empty() {
-                memory.keep_authors_of(previous);
+                memory.keep_authors(previous);
             }
-            memory.keep_adopters_of(previous);
+            memory.keep_adopters(previous);
             memory.note_dropped(previous, &sighting);
         }
         memory
@@ -101,12 +101,12 @@ impl AuthMemory {
         key: AuthKey,
         holders: &[Author],
         access: &Access,
-        sighting: &Sighting,
+        sighting: &ObservedVersion,
     ) {
-        let is_owner = |holder: &&Author| holder.habit(sighting.policy) == Habit::Owner;
+        let is_owner = |holder: &&Author| holder.kind(sighting.policy) == ManagerKind::Owner;
         if let Some(owner) = holders.iter().find(is_owner) {
             self.key_owners.insert(key, owner.clone());
-            self.owners_mappings.insert(key, digest_of(access));
+            self.owners_mappings.insert(key, compute_digest(access));
             return;
         }
         let Some(previous) = sighting.previous else {
@@ -122,7 +122,7 @@ impl AuthMemory {
         }
     }
 
-    fn keep_authors_of(&mut self, previous: &AuthMemory) {
+    fn keep_authors(&mut self, previous: &AuthMemory) {
         for (id, author) in &previous.added_by {
             self.added_by
                 .entry(id.clone())
@@ -139,7 +139,7 @@ impl AuthMemory {
         }
     }
 
-    fn keep_adopters_of(&mut self, other: &AuthMemory) {
+    fn keep_adopters(&mut self, other: &AuthMemory) {
         for (id, managers) in &other.adopted_by {
             if self.added_by.contains_key(id) {
                 self.add_adopters(id, managers);
@@ -147,8 +147,8 @@ impl AuthMemory {
         }
     }
 
-    fn note_dropped(&mut self, previous: &AuthMemory, sighting: &Sighting) {
-        let is_eks = |author: &Author| author.habit(sighting.policy) == Habit::Eks;
+    fn note_dropped(&mut self, previous: &AuthMemory, sighting: &ObservedVersion) {
+        let is_eks = |author: &Author| author.kind(sighting.policy) == ManagerKind::Eks;
         let mut candidates: Vec<(&String, &Author)> = Vec::new();
         // What EKS drops itself is meant to go.
         if !sighting
@@ -172,12 +172,12 @@ impl AuthMemory {
     }
 
     /// Who added this mapping, if that is known.
-    pub fn author_of(&self, mapping: &Mapping) -> Option<&Author> {
+    pub fn find_author(&self, mapping: &Mapping) -> Option<&Author> {
         self.added_by.get(&mapping.id())?.as_ref()
     }
 
     /// The owners, besides its author, that have written this node mapping since it was added.
-    pub fn adopters_of(&self, mapping: &Mapping) -> impl Iterator<Item = &String> {
+    pub fn list_adopters(&self, mapping: &Mapping) -> impl Iterator<Item = &String> {
         self.adopted_by.get(&mapping.id()).into_iter().flatten()
     }
 
@@ -185,7 +185,7 @@ impl AuthMemory {
     pub fn is_owners_version(&self, key: AuthKey, access: &Access) -> bool {
         self.owners_mappings
             .get(&key)
-            .is_some_and(|digest| *digest == digest_of(access))
+            .is_some_and(|digest| *digest == compute_digest(access))
     }
 
     /// With the authors and the later owners that another replica knows of the same version.
@@ -209,12 +209,12 @@ impl AuthMemory {
                     .extend(digest.map(|digest| (*key, digest)));
             }
         }
-        joined.keep_adopters_of(other);
+        joined.keep_adopters(other);
         joined
     }
 }
 
-impl Sighting<'_> {
+impl ObservedVersion<'_> {
     /// An owner that holds a key has written every mapping in it.
     fn adopters_among<'h>(
         &self,
@@ -225,14 +225,14 @@ impl Sighting<'_> {
             |holder: &Author| author.is_some_and(|author| author.manager == holder.manager);
         let adopters = holders
             .iter()
-            .filter(|holder| holder.habit(self.policy) == Habit::Owner && !is_author(holder));
+            .filter(|holder| holder.kind(self.policy) == ManagerKind::Owner && !is_author(holder));
         adopters.map(|holder| &holder.manager).collect()
     }
 
     fn holders_oldest_first(&self, key: AuthKey) -> Vec<Author> {
         let mut holders: Vec<Author> = self
             .object
-            .claims_on_key(key.name())
+            .entries_on_key(key.name())
             .map(Author::from)
             .collect();
         holders.sort_by_key(|holder| holder.time);
@@ -240,7 +240,7 @@ impl Sighting<'_> {
     }
 
     /// Who added a mapping that is in a key that `writer` wrote last.
-    fn author_of(&self, id: &str, mapping: &Mapping, writer: Option<&Author>) -> Option<Author> {
+    fn find_author(&self, id: &str, mapping: &Mapping, writer: Option<&Author>) -> Option<Author> {
         let Some(previous) = self.previous else {
             return writer
                 .filter(|writer| self.must_have_added(writer, mapping))
@@ -252,28 +252,28 @@ impl Sighting<'_> {
         let writer = writer?;
         match previous.dropped.get(id) {
             // An editor that puts back what EKS had added makes it EKS's again.
-            Some(eks) if writer.habit(self.policy) == Habit::Editor => Some(eks.clone()),
+            Some(eks) if writer.kind(self.policy) == ManagerKind::Editor => Some(eks.clone()),
             _ => Some(writer.clone()),
         }
     }
 
     /// Whether, with no earlier version to go by, a mapping counts as its key's last writer's.
     fn must_have_added(&self, writer: &Author, mapping: &Mapping) -> bool {
-        match writer.habit(self.policy) {
-            Habit::Owner => true,
-            Habit::Eks => mapping.is_node(),
+        match writer.kind(self.policy) {
+            ManagerKind::Owner => true,
+            ManagerKind::Eks => mapping.is_node(),
             // Only if it made the object, and nobody has written since.
-            Habit::Editor => {
+            ManagerKind::Editor => {
                 let wrote_at_creation =
                     writer.time.is_some() && writer.time == self.object.created_at();
-                wrote_at_creation && self.object.claims.len() == 1
+                wrote_at_creation && self.object.managed_fields.len() == 1
             }
         }
     }
 }
 
 /// The same for the same access, whatever the text. It is stored, so its input must not change.
-fn digest_of(access: &Access) -> String {
+fn compute_digest(access: &Access) -> String {
     let mut lines: Vec<String> = access
         .iter()
         .map(|(id, mapping)| format!("{id:?} {:?} {:?}", mapping.username, mapping.groups))

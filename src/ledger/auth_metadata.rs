@@ -28,7 +28,7 @@ pub struct AuthMetadata {
 }
 
 impl AuthMetadata {
-    pub fn of(object: &Object) -> Self {
+    pub fn new(object: &Object) -> Self {
         let mut annotations = texts_in(object, "annotations");
         annotations.retain(|key, _| !PASSING_ANNOTATIONS.contains(&key.as_str()));
         Self {

@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::client_side;
-use super::owners_write::{OwnersWrite, Sightings, applied_empty};
+use super::owners_write::{EntryVersions, OwnersWrite, applied_empty};
 use super::remembered::{Remembered, RememberedField};
-use super::unattributed::Strays;
-use super::values::Values;
+use super::unattributed::UnattributedFields;
+use super::values::PackedValues;
 use crate::k8s::fieldpath::{Cursor, Element, Path, Set};
 use crate::k8s::last_applied::LastApplied;
-use crate::k8s::object::{Claim, Holders, Object, Unreadable};
+use crate::k8s::object::{Holders, ManagedFieldsEntry, Object, Unreadable};
 use crate::k8s::refilled::is_refilled;
 use crate::text::json::Document;
 
@@ -27,24 +27,24 @@ pub struct Baseline {
     /// The `FieldsV1` text of what the owner still holds.
     fields: String,
     /// One for each member of `fields`, in the order written.
-    values: Values,
+    values: PackedValues,
     /// What the owner set and no longer holds.
     pub taken: Vec<RememberedField>,
     #[serde(flatten)]
-    pub strays: Strays,
+    pub unattributed: UnattributedFields,
 }
 
 impl Baseline {
-    /// The baseline once `claim` has been seen in `object`.
+    /// The baseline once `entry` has been seen in `object`.
     pub(super) fn after(
         previous: Option<&Baseline>,
-        claim: &Claim,
+        entry: &ManagedFieldsEntry,
         object: &Object,
         hide_values: bool,
     ) -> Result<Self, Unreadable> {
         let mut cursor = Cursor::new(object.json);
-        let mut holders = Holders::new(&object.claims);
-        let members = claim.fields.members()?;
+        let mut holders = Holders::new(&object.managed_fields);
+        let members = entry.fields.members()?;
         let values: Vec<Remembered> = members
             .iter()
             .map(|member| {
@@ -54,17 +54,17 @@ impl Baseline {
             })
             .collect();
         let mut baseline = Self {
-            manager: claim.manager.to_string(),
-            is_apply: claim.is_apply,
-            subresource: claim.subresource.to_string(),
-            time: claim.time,
-            fields: claim.fields.json().raw().to_owned(),
-            values: Values::new(&values),
+            manager: entry.manager.to_string(),
+            is_apply: entry.is_apply,
+            subresource: entry.subresource.to_string(),
+            time: entry.time,
+            fields: entry.fields.json().raw().to_owned(),
+            values: PackedValues::new(&values),
             taken: Vec::new(),
-            strays: Strays::default(),
+            unattributed: UnattributedFields::default(),
         };
         let Some(previous) = previous else {
-            baseline.strays = Strays::at_first_sight(claim, object)?;
+            baseline.unattributed = UnattributedFields::at_first_sight(entry, object)?;
             return Ok(baseline);
         };
 
@@ -84,11 +84,11 @@ impl Baseline {
             .collect();
 
         let lost = held_before.iter().filter(is_not_held_now);
-        baseline.strays = previous.strays.clone();
-        let sightings = Sightings {
+        baseline.unattributed = previous.unattributed.clone();
+        let sightings = EntryVersions {
             time_before: previous.time,
             held_before: &held_before,
-            claim,
+            entry,
             held_now: &members,
             object,
         };
@@ -96,15 +96,18 @@ impl Baseline {
             OwnersWrite::Nothing => {
                 let (taken, given_up) = sort_out(lost, object);
                 still_taken.extend(taken);
-                baseline.strays.add_left_out(given_up);
+                baseline.unattributed.add_left_out(given_up);
                 baseline.taken = still_taken;
             }
             OwnersWrite::Apply => {
                 let taken = still_taken.iter().map(|field| &field.path);
-                baseline.strays.add_left_out(taken);
-                baseline.strays = baseline.strays.after_apply(&held_before, claim, object)?;
+                baseline.unattributed.add_left_out(taken);
+                baseline.unattributed =
+                    baseline
+                        .unattributed
+                        .after_apply(&held_before, entry, object)?;
             }
-            OwnersWrite::Update => match LastApplied::of(claim, object) {
+            OwnersWrite::Update => match LastApplied::new(entry, object) {
                 Some(manifest) => {
                     let once_held = still_taken
                         .iter()
@@ -115,7 +118,7 @@ impl Baseline {
                 None => {
                     still_taken.retain(|field| !cursor.at(&field.path).is_absent());
                     baseline.taken = still_taken;
-                    baseline.strays.note_update(lost, claim, object);
+                    baseline.unattributed.note_update(lost, entry, object);
                 }
             },
         }
@@ -127,13 +130,17 @@ impl Baseline {
         let mut orphan = self.clone();
         orphan.taken.extend(self.held()?);
         orphan.fields = Set::EMPTY.json().raw().to_owned();
-        orphan.values = Values::new(&[]);
+        orphan.values = PackedValues::new(&[]);
         Ok(orphan)
     }
 
     /// Redacts the values that come from earlier versions of the object, and not from the present one.
     pub(super) fn redact_earlier_values(&mut self, hide_values: bool) {
-        for field in self.taken.iter_mut().chain(&mut self.strays.last_seen) {
+        for field in self
+            .taken
+            .iter_mut()
+            .chain(&mut self.unattributed.last_seen)
+        {
             field.redact(hide_values);
         }
     }
@@ -148,7 +155,7 @@ impl Baseline {
                 field.value
             })
             .collect();
-        self.values = Values::new(&values);
+        self.values = PackedValues::new(&values);
     }
 
     /// Where an owner applied its labels or annotations empty, formats 1 and 2 may list edits as left
@@ -159,7 +166,7 @@ impl Baseline {
             .iter()
             .any(|field| field.path.is_metadata_map() && !field.value.is_parent())
         {
-            self.strays.turn_left_out_into_unseen();
+            self.unattributed.turn_left_out_into_unseen();
         }
     }
 
@@ -175,24 +182,24 @@ impl Baseline {
     }
 
     /// Whether this is the memory of some version of that entry.
-    pub(super) fn is_of(&self, claim: &Claim) -> bool {
-        self.manager == claim.manager
-            && self.is_apply == claim.is_apply
-            && self.subresource == claim.subresource
+    pub(super) fn belongs_to(&self, entry: &ManagedFieldsEntry) -> bool {
+        self.manager == entry.manager
+            && self.is_apply == entry.is_apply
+            && self.subresource == entry.subresource
     }
 
     /// Whether the entry is as it was last seen.
-    pub(super) fn is_current_with(&self, claim: &Claim) -> bool {
-        self.time == claim.time && self.fields == claim.fields.json().raw()
+    pub(super) fn is_current_with(&self, entry: &ManagedFieldsEntry) -> bool {
+        self.time == entry.time && self.fields == entry.fields.json().raw()
     }
 
-    /// Whether `claim` is this entry as it was before it was stripped.
-    pub(super) fn was_stripped_of(&self, claim: &Claim) -> bool {
-        if !self.is_of(claim) || self.time != claim.time {
+    /// Whether `entry` is this entry as it was before it was stripped.
+    pub(super) fn was_stripped_from(&self, entry: &ManagedFieldsEntry) -> bool {
+        if !self.belongs_to(entry) || self.time != entry.time {
             return false;
         }
         let taken: HashSet<&Path> = self.taken.iter().map(|field| &field.path).collect();
-        let members = claim.fields.members();
+        let members = entry.fields.members();
         members.is_ok_and(|members| members.iter().all(|member| taken.contains(&member.path)))
     }
 
@@ -228,7 +235,7 @@ impl Baseline {
             .iter()
             .filter(|field| !known.contains(&field.path));
         self.taken.extend(unknown.cloned());
-        self.strays.absorb(&other.strays);
+        self.unattributed.absorb(&other.unattributed);
     }
 }
 
@@ -240,7 +247,7 @@ fn sort_out<'f>(
     object: &Object,
 ) -> (Vec<RememberedField>, Vec<&'f Path>) {
     let mut values = Cursor::new(object.json);
-    let mut holders = Holders::new(&object.claims);
+    let mut holders = Holders::new(&object.managed_fields);
     let mut changed_parents: HashSet<&[Element]> = HashSet::new();
     let mut taken = Vec::new();
     let mut given_up = Vec::new();

@@ -34,7 +34,7 @@ fn role_and_session(username: &str) -> Option<(&str, &str)> {
 }
 
 /// The username, with `*` for the session of an assumed role.
-pub fn caller_of(username: &str) -> String {
+pub fn caller_name(username: &str) -> String {
     match role_and_session(username) {
         Some((role, _)) => format!("{role}/{ANY_SESSION}"),
         None => username.to_owned(),
@@ -42,24 +42,24 @@ pub fn caller_of(username: &str) -> String {
 }
 
 impl CallerDetails {
-    pub fn of(user: &User) -> Self {
+    pub fn new(user: &User) -> Self {
         let groups = user.groups.iter().take(MOST_GROUPS);
         let mut details = Self {
             groups: groups.map(|group| brief(group, LONGEST_GROUP)).collect(),
             sessions: Vec::new(),
         };
-        details.add_session_of(&user.name);
+        details.add_session(&user.name);
         details
     }
 
     /// Does nothing for a username that has no session.
-    pub fn add_session_of(&mut self, username: &str) {
+    pub fn add_session(&mut self, username: &str) {
         if let Some((_, session)) = role_and_session(username) {
-            self.add_session(&brief(session, 64));
+            self.push_session(&brief(session, 64));
         }
     }
 
-    fn add_session(&mut self, session: &str) {
+    fn push_session(&mut self, session: &str) {
         let covers_it = |known: &String| known == session || known == ANY_SESSION;
         if self.sessions.iter().any(covers_it) {
             return;
@@ -73,7 +73,7 @@ impl CallerDetails {
 
     pub(super) fn merge(&mut self, other: Self, is_other_later: bool) {
         for session in &other.sessions {
-            self.add_session(session);
+            self.push_session(session);
         }
         if is_other_later {
             self.groups = other.groups;

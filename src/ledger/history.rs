@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::AuthMetadata;
 use crate::aws_auth::{AccessSetup, Difference, LostMapping, Mapping, Reading};
-use crate::k8s::object::{Claim, Object};
+use crate::k8s::object::{ManagedFieldsEntry, Object};
 use crate::k8s::secret::{is_any_in_text, redact_text};
 use crate::policy::AuthKey;
 
@@ -46,7 +46,7 @@ pub struct History(pub Vec<Revision>);
 impl Revision {
     /// Empty for a delete.
     pub fn reading(&self) -> Reading {
-        reading_of(self.data.as_ref())
+        parse_data(self.data.as_ref())
     }
 
     /// Whatever numbers two replicas gave it.
@@ -77,19 +77,19 @@ impl History {
         let last = self.0.last();
         let old_data = last.and_then(|last| last.data.as_ref());
         let new_data = object.map(|object| data_to_keep(object.data(), old_data, hide_values));
-        let metadata = object.map(|object| metadata_of(object, last, hide_values));
+        let metadata = object.map(|object| read_metadata(object, last, hide_values));
         if new_data.as_ref() == old_data {
             if let Some(last) = self.0.last_mut() {
                 last.metadata = metadata;
             }
             return Vec::new();
         }
-        let old_reading = reading_of(old_data);
-        let new_reading = reading_of(new_data.as_ref());
+        let old_reading = parse_data(old_data);
+        let new_reading = parse_data(new_data.as_ref());
         let difference = Difference::between(&old_reading.access(), &new_reading.access());
         let writer = object
             .zip(new_data.as_ref())
-            .and_then(|(object, data)| writer_of(object, data, old_data));
+            .and_then(|(object, data)| find_writer(object, data, old_data));
         self.push(Revision {
             revision: last.map_or(1, |last| last.revision.saturating_add(1)),
             time: writer.and_then(|writer| writer.time).unwrap_or(now),
@@ -99,9 +99,9 @@ impl History {
                 .unwrap_or_default()
                 .into_owned(),
             data: new_data,
-            gained: arns_of(&difference.gained),
-            lost: arns_of(&difference.lost),
-            changed: arns_of(difference.altered_from()),
+            gained: list_arns(&difference.gained),
+            lost: list_arns(&difference.lost),
+            changed: list_arns(difference.altered_from()),
             metadata,
         });
         LostMapping::all_between(&old_reading, &new_reading, setup)
@@ -142,7 +142,7 @@ impl History {
     }
 
     /// The forms that the mappings with these ids have had, oldest first.
-    pub fn forms_of(&self, ids: &HashSet<String>) -> Vec<Mapping> {
+    pub fn earlier_forms(&self, ids: &HashSet<String>) -> Vec<Mapping> {
         // Reading a revision is slow, so it takes only the last one with each form.
         let is_wanted = |arn: &String| ids.contains(&arn.to_lowercase());
         let mut forms = Vec::new();
@@ -312,33 +312,33 @@ fn data_to_keep(
 }
 
 /// Shared with the revision before, if it has not changed.
-fn metadata_of(object: &Object, last: Option<&Revision>, hide_values: bool) -> Arc<AuthMetadata> {
-    let metadata = AuthMetadata::of(object).without_secrets(hide_values);
+fn read_metadata(object: &Object, last: Option<&Revision>, hide_values: bool) -> Arc<AuthMetadata> {
+    let metadata = AuthMetadata::new(object).without_secrets(hide_values);
     let earlier = last.and_then(|last| last.metadata.clone());
     let shared = earlier.filter(|earlier| **earlier == metadata);
     shared.unwrap_or_else(|| Arc::new(metadata))
 }
 
-fn reading_of(data: Option<&Data>) -> Reading {
-    Reading::of_data(data.into_iter().flatten())
+fn parse_data(data: Option<&Data>) -> Reading {
+    Reading::from_data(data.into_iter().flatten())
 }
 
 /// The newest claim on any key that was written.
-fn writer_of<'o>(
+fn find_writer<'o>(
     object: &'o Object<'o>,
     data: &Data,
     old_data: Option<&Data>,
-) -> Option<&'o Claim<'o>> {
-    let mut claims = Vec::new();
+) -> Option<&'o ManagedFieldsEntry<'o>> {
+    let mut managed_fields = Vec::new();
     for (key, text) in data {
         if unchanged(old_data, key, text).is_none() {
-            claims.extend(object.claims_on_key(key));
+            managed_fields.extend(object.entries_on_key(key));
         }
     }
-    claims.into_iter().max_by_key(|claim| claim.time)
+    managed_fields.into_iter().max_by_key(|entry| entry.time)
 }
 
-fn arns_of<'m>(mappings: impl IntoIterator<Item = &'m Mapping>) -> Vec<String> {
+fn list_arns<'m>(mappings: impl IntoIterator<Item = &'m Mapping>) -> Vec<String> {
     mappings
         .into_iter()
         .map(|mapping| mapping.arn.clone())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::caller::caller_of;
+use super::caller::caller_name;
 use super::tally::{Counts, Row, Tally};
 use super::{AuthLedger, Records};
 use crate::k8s::fieldpath::Path;
@@ -89,9 +89,9 @@ impl Migrate for Tally {
         }
         for row in &mut tally.rows {
             // Format 1 has a row for each session of a role.
-            let caller = caller_of(&row.key.user);
+            let caller = caller_name(&row.key.user);
             if caller != row.key.user {
-                row.caller.add_session_of(&row.key.user);
+                row.caller.add_session(&row.key.user);
                 row.key.user = caller;
             }
             if may_quote_a_secret(row) {

@@ -33,7 +33,7 @@ pub use self::deletions::{Deletion, DeletionChange, Deletions};
 pub use self::history::{History, Revision, text_to_keep};
 pub use self::record::Record;
 pub use self::remembered::{Remembered, RememberedField};
-pub use self::unattributed::Recollection;
+pub use self::unattributed::FieldHistory;
 use crate::aws_auth::{AccessSetup, LostMapping, Reading};
 use crate::k8s::object::Object;
 use crate::k8s::write::Write;
@@ -82,7 +82,7 @@ impl AuthLedger {
         now: Timestamp,
     ) -> Vec<LostMapping> {
         self.memory = object.map(|object| {
-            let reading = Reading::of_object(object);
+            let reading = Reading::from_object(object);
             Arc::new(AuthMemory::after(
                 self.memory.as_deref(),
                 object,

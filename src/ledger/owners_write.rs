@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::remembered::{Remembered, RememberedField};
 use crate::k8s::fieldpath::{Cursor, Member, Path, Slot};
-use crate::k8s::object::{Claim, Holders, Object};
+use crate::k8s::object::{Holders, ManagedFieldsEntry, Object};
 use crate::k8s::refilled::{is_refilled, is_server_kept};
 use crate::k8s::server::{is_atomic_map, is_keyed_list};
 
@@ -25,18 +25,18 @@ pub(super) enum OwnersWrite {
 }
 
 /// One entry, as it was last seen and as it is now.
-pub(super) struct Sightings<'s> {
+pub(super) struct EntryVersions<'s> {
     pub time_before: Option<Timestamp>,
     pub held_before: &'s [RememberedField],
-    pub claim: &'s Claim<'s>,
+    pub entry: &'s ManagedFieldsEntry<'s>,
     pub held_now: &'s [Member],
     pub object: &'s Object<'s>,
 }
 
-impl Sightings<'_> {
+impl EntryVersions<'_> {
     pub fn owners_write(&self) -> OwnersWrite {
-        let has_new_time = self.time_before != self.claim.time;
-        if self.claim.is_apply && (has_new_time || self.shows_new_apply()) {
+        let has_new_time = self.time_before != self.entry.time;
+        if self.entry.is_apply && (has_new_time || self.shows_new_apply()) {
             OwnersWrite::Apply
         } else if has_new_time {
             OwnersWrite::Update
@@ -57,11 +57,11 @@ impl Sightings<'_> {
         // change is a mutating webhook's.
         let is_last_writer = self
             .object
-            .claims
+            .managed_fields
             .iter()
-            .all(|other| other.time <= self.claim.time);
+            .all(|other| other.time <= self.entry.time);
         let mut values = Cursor::new(self.object.json);
-        let mut holders = Holders::new(&self.object.claims);
+        let mut holders = Holders::new(&self.object.managed_fields);
         self.held_now.iter().any(|Member { path, is_leaf }| {
             let Some(earlier) = before.get(path) else {
                 return true;

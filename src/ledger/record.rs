@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
-use crate::k8s::object::{Claim, Holders, Object, ObjectRef, Unreadable};
+use crate::k8s::object::{Holders, ManagedFieldsEntry, Object, ObjectRef, Unreadable};
 use crate::policy::{Owner, Policy};
 
 /// One object, with a baseline for each `managedFields` entry that an owner has or had in it.
@@ -25,7 +25,7 @@ impl Record {
     ) -> Result<Option<Self>, Unreadable> {
         let earlier = previous.map_or(&[][..], |record| &record.baselines);
         let mut baselines = Vec::new();
-        for owner in policy.owners_of(target) {
+        for owner in policy.owners_for(target) {
             Self::add_owner(&mut baselines, owner, earlier, object, policy.hide_values)?;
         }
         if policy.hide_values {
@@ -47,12 +47,12 @@ impl Record {
         hide_values: bool,
     ) -> Result<(), Unreadable> {
         let first_of_owner = baselines.len();
-        let claims: Vec<&Claim> = owner.claims_in(object).collect();
-        for claim in &claims {
+        let managed_fields: Vec<&ManagedFieldsEntry> = owner.entries_in(object).collect();
+        for entry in &managed_fields {
             // Two owners may share a manager, and an updater has an entry for each API version.
-            if !baselines.iter().any(|baseline| baseline.is_of(claim)) {
-                let previous = earlier.iter().find(|baseline| baseline.is_of(claim));
-                baselines.push(Baseline::after(previous, claim, object, hide_values)?);
+            if !baselines.iter().any(|baseline| baseline.belongs_to(entry)) {
+                let previous = earlier.iter().find(|baseline| baseline.belongs_to(entry));
+                baselines.push(Baseline::after(previous, entry, object, hide_values)?);
             }
         }
 
@@ -62,19 +62,19 @@ impl Record {
             .filter(|baseline| owner.has_manager(&baseline.manager))
         {
             // A move to server-side apply turns the entry into another, and may keep its time.
-            let is_moved = |claim: &Claim| {
-                claim.manager == baseline.manager && claim.is_apply && claim.time == baseline.time
+            let is_moved = |entry: &ManagedFieldsEntry| {
+                entry.manager == baseline.manager && entry.is_apply && entry.time == baseline.time
             };
-            let supersedes = |claim: &&Claim| {
-                baseline.is_of(claim) || claim.time > baseline.time || is_moved(claim)
+            let supersedes = |entry: &&ManagedFieldsEntry| {
+                baseline.belongs_to(entry) || entry.time > baseline.time || is_moved(entry)
             };
-            if !claims.iter().any(supersedes) {
+            if !managed_fields.iter().any(supersedes) {
                 baselines.push(baseline.orphaned()?);
             }
         }
 
         // What one of the owner's entries lost to another of them was not taken.
-        let mut owners_entries = Holders::new(claims);
+        let mut owners_entries = Holders::new(managed_fields);
         for baseline in &mut baselines[first_of_owner..] {
             baseline
                 .taken
@@ -91,8 +91,11 @@ impl Record {
     ) -> Result<Option<Cow<'_, Self>>, Unreadable> {
         // Nearly always the watch has seen the owner's entries as they are.
         let is_current = |baseline: &Baseline| {
-            let claim = object.claims.iter().find(|claim| baseline.is_of(claim));
-            claim.is_some_and(|claim| baseline.is_current_with(claim))
+            let entry = object
+                .managed_fields
+                .iter()
+                .find(|entry| baseline.belongs_to(entry));
+            entry.is_some_and(|entry| baseline.is_current_with(entry))
         };
         if self.baselines.iter().all(is_current) {
             return Ok(Some(Cow::Borrowed(self)));
@@ -100,16 +103,16 @@ impl Record {
         Ok(Self::after(Some(self), &self.object, object, policy)?.map(Cow::Owned))
     }
 
-    pub fn baselines_of<'r>(&'r self, owner: &'r Owner) -> impl Iterator<Item = &'r Baseline> {
+    pub fn baselines_for<'r>(&'r self, owner: &'r Owner) -> impl Iterator<Item = &'r Baseline> {
         self.baselines
             .iter()
             .filter(|baseline| owner.has_manager(&baseline.manager))
     }
 
     /// Whether this very entry is remembered, so that writing it back undoes a strip.
-    pub fn remembers(&self, claim: &Claim) -> bool {
+    pub fn remembers(&self, entry: &ManagedFieldsEntry) -> bool {
         self.baselines
             .iter()
-            .any(|baseline| baseline.was_stripped_of(claim))
+            .any(|baseline| baseline.was_stripped_from(entry))
     }
 }

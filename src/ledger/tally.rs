@@ -91,7 +91,7 @@ pub struct Tally {
 }
 
 /// Whole hours since 1970.
-pub fn hour_of(time: Timestamp) -> i64 {
+pub fn to_hour(time: Timestamp) -> i64 {
     time.as_second().div_euclid(SECONDS_IN_HOUR)
 }
 
@@ -219,7 +219,7 @@ impl Tally {
 
     /// Notes that the guard was reached in this hour, with its rules in these modes.
     pub fn note_reached(&mut self, modes: BTreeMap<Rule, Mode>, now: Timestamp) {
-        let this_hour = self.hours.entry(hour_of(now)).or_default();
+        let this_hour = self.hours.entry(to_hour(now)).or_default();
         for (rule, mode) in &modes {
             if *mode != Mode::Disabled {
                 this_hour.entry(*rule).or_default();
@@ -261,7 +261,7 @@ impl Tally {
     }
 
     fn count_by_hour(&mut self, key: &RowKey, count: u64, time: Timestamp) {
-        let counts = self.counts_in(hour_of(time), key.rule);
+        let counts = self.counts_in(to_hour(time), key.rule);
         if key.blocks {
             counts.blocking += count;
         } else {
@@ -334,7 +334,7 @@ impl Tally {
         self.hours
             .retain(|hour, _| latest.saturating_sub(*hour) < HOURS_KEPT);
         self.summaries
-            .retain(|row| latest.saturating_sub(hour_of(row.last)) < HOURS_KEPT);
+            .retain(|row| latest.saturating_sub(to_hour(row.last)) < HOURS_KEPT);
     }
 }
 

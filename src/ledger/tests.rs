@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::migration::Migrate;
 use super::tally::Tally;
-use super::{AuthLedger, Recollection, Records};
+use super::{AuthLedger, FieldHistory, Records};
 use crate::aws_auth::AccessSetup;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::Object;
@@ -76,7 +76,7 @@ fn the_owners_mappings_of_the_first_format_are_still_recognised() {
     let ledger = open::<AuthLedger>(FIRST_FORMAT, |name| name.ends_with("auth")).remove(0);
     let is_owners_version = |revision: usize| {
         let data = ledger.history.0[revision].data.as_ref().unwrap();
-        let reading = crate::aws_auth::Reading::of_data(data);
+        let reading = crate::aws_auth::Reading::from_data(data);
         let memory = ledger.memory.as_ref().unwrap();
         memory.is_owners_version(AuthKey::Roles, &reading.access_in(AuthKey::Roles))
     };
@@ -94,13 +94,13 @@ fn the_tally_of_the_first_format_reads_whole() {
 fn the_second_format_reads_whole() {
     let pages = open::<Records>(SECOND_FORMAT, |name| name.ends_with(char::is_numeric));
     assert_eq!(
-        Vec::from_iter(pages.iter().map(Records::len)),
+        pages.iter().map(Records::len).collect::<Vec<_>>(),
         [128, 1, 0, 0, 1]
     );
-    let level = Path::of_fields(&["data", "level"]);
+    let level = Path::from_fields(&["data", "level"]);
     let only_baseline = |page: usize| &pages[page].values().next().unwrap().baselines[0];
     assert_eq!(only_baseline(1).taken[0].path, level);
-    let last_seen = only_baseline(4).strays.last_seen(&level);
+    let last_seen = only_baseline(4).unattributed.last_seen(&level);
     assert_eq!(last_seen.unwrap().json(), Some(r#""1""#));
 
     let aws_auth = open::<AuthLedger>(SECOND_FORMAT, |name| name.ends_with("auth"));
@@ -157,9 +157,9 @@ fn what_an_old_record_calls_left_out_beside_empty_annotations_is_in_doubt() {
     for (fields, expected) in [
         (
             json!({"f:metadata": {"f:annotations": {}}}),
-            Recollection::Unseen,
+            FieldHistory::Unseen,
         ),
-        (json!({"f:data": {"f:b": {}}}), Recollection::LeftOut),
+        (json!({"f:data": {"f:b": {}}}), FieldHistory::LeftOut),
     ] {
         let page = json!({"1": {
             "object": {"group": "", "kind": "ConfigMap", "namespace": "a", "name": "a"},
@@ -170,8 +170,11 @@ fn what_an_old_record_calls_left_out_beside_empty_annotations_is_in_doubt() {
             }],
         }});
         let records = Records::migrate(serde_json::from_str(&page.to_string()).unwrap());
-        let path = Path::of_fields(&["data", "a"]);
-        assert_eq!(records["1"].baselines[0].strays.recall(&path), expected);
+        let path = Path::from_fields(&["data", "a"]);
+        assert_eq!(
+            records["1"].baselines[0].unattributed.history(&path),
+            expected
+        );
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::path_set::PathSet;
 use super::remembered::{Remembered, RememberedField};
 use crate::k8s::fieldpath::{Cursor, Path};
-use crate::k8s::object::{Claim, Holders, Object, Unreadable};
+use crate::k8s::object::{Holders, ManagedFieldsEntry, Object, Unreadable};
 
 /// Past this many, listing them would cost more than it tells.
 const MOST_UNEXPLAINED: usize = 500;
@@ -15,7 +15,7 @@ const MOST_UNEXPLAINED: usize = 500;
 /// What the ledger can say of a field that another manager holds, and that it did not see taken.
 /// Where an owner's baselines disagree, the later variant counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Recollection {
+pub enum FieldHistory {
     /// The owner never held it.
     NeverHeld,
     /// It was written while the ledger was not looking.
@@ -25,11 +25,11 @@ pub enum Recollection {
     LeftOut,
 }
 
-/// The fields of one baseline that are not [`Recollection::NeverHeld`]. The default knows nothing,
+/// The fields of one baseline that are not [`FieldHistory::NeverHeld`]. The default knows nothing,
 /// which is also true of a ledger that was stored without these.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Strays {
+pub struct UnattributedFields {
     /// Whether nothing was written unseen.
     is_complete: bool,
     /// What was, if that is known and not too much to list.
@@ -46,18 +46,21 @@ pub struct Strays {
     pub(super) last_seen: Vec<RememberedField>,
 }
 
-impl Strays {
-    pub(super) fn at_first_sight(owner: &Claim, object: &Object) -> Result<Self, Unreadable> {
-        let mut strays = Self::default();
-        strays.set_unseen(fields_of_others(owner, object, |_| true)?);
-        Ok(strays)
+impl UnattributedFields {
+    pub(super) fn at_first_sight(
+        owner: &ManagedFieldsEntry,
+        object: &Object,
+    ) -> Result<Self, Unreadable> {
+        let mut unattributed = Self::default();
+        unattributed.set_unseen(fields_of_others(owner, object, |_| true)?);
+        Ok(unattributed)
     }
 
     /// After the owner's apply, which states all that it wants.
     pub(super) fn after_apply(
         &self,
         held_before: &[RememberedField],
-        owner: &Claim,
+        owner: &ManagedFieldsEntry,
         object: &Object,
     ) -> Result<Self, Unreadable> {
         let held_before: HashMap<&Path, &Remembered> = held_before
@@ -82,19 +85,19 @@ impl Strays {
         for path in of_others {
             // Whatever was written after the apply was written before the ledger saw the apply.
             let earlier_value = held_before.get(&path);
-            let recollection = match (earlier_value, self.recall(&path)) {
-                (Some(value), _) if value.matches(&values.at(&path)) => Recollection::LeftOut,
-                (Some(_), _) => Recollection::Unseen,
-                (None, Recollection::LeftOut) => Recollection::LeftOut,
-                (None, _) if written_later.contains(&path) => Recollection::Unseen,
-                (None, Recollection::Unseen) => Recollection::LeftOut,
+            let field_history = match (earlier_value, self.history(&path)) {
+                (Some(value), _) if value.matches(&values.at(&path)) => FieldHistory::LeftOut,
+                (Some(_), _) => FieldHistory::Unseen,
+                (None, FieldHistory::LeftOut) => FieldHistory::LeftOut,
+                (None, _) if written_later.contains(&path) => FieldHistory::Unseen,
+                (None, FieldHistory::Unseen) => FieldHistory::LeftOut,
                 // Within one second, only an item that came with the apply tells which was first.
                 (None, _) if written_with.contains(&path) && is_in_new_item(&path) => {
-                    Recollection::Unseen
+                    FieldHistory::Unseen
                 }
-                (None, Recollection::NeverHeld) => Recollection::NeverHeld,
+                (None, FieldHistory::NeverHeld) => FieldHistory::NeverHeld,
             };
-            if let (Recollection::Unseen, Some(&value)) = (recollection, earlier_value)
+            if let (FieldHistory::Unseen, Some(&value)) = (field_history, earlier_value)
                 && !was_given_up_whole(&path, owner, object)
             {
                 last_seen.push(RememberedField {
@@ -102,20 +105,20 @@ impl Strays {
                     value: value.clone(),
                 });
             }
-            match recollection {
-                Recollection::LeftOut => left_out.push(path),
-                Recollection::Unseen => unseen.push(path),
-                Recollection::NeverHeld => {}
+            match field_history {
+                FieldHistory::LeftOut => left_out.push(path),
+                FieldHistory::Unseen => unseen.push(path),
+                FieldHistory::NeverHeld => {}
             }
         }
-        let mut strays = Self {
+        let mut unattributed = Self {
             left_out: left_out.into(),
             was_known: true,
             last_seen,
             ..Self::default()
         };
-        strays.set_unseen(unseen);
-        Ok(strays)
+        unattributed.set_unseen(unseen);
+        Ok(unattributed)
     }
 
     /// After the owner's Update. Of the fields that it has `lost`, it cannot have given up one that
@@ -123,13 +126,13 @@ impl Strays {
     pub(super) fn note_update<'f>(
         &mut self,
         lost: impl Iterator<Item = &'f RememberedField>,
-        owner: &Claim,
+        owner: &ManagedFieldsEntry,
         object: &Object,
     ) {
         self.was_known = true;
         let mut held = Holders::new([owner]);
         self.last_seen.retain(|field| !held.hold(&field.path));
-        let mut anyone = Holders::new(&object.claims);
+        let mut anyone = Holders::new(&object.managed_fields);
         let mut values = Cursor::new(object.json);
         for field in lost.filter(|field| !field.value.is_parent()) {
             let is_edited =
@@ -164,7 +167,8 @@ impl Strays {
         let mut last_seen = self.last_seen.clone();
         let is_new = |field: &&RememberedField| self.last_seen(&field.path).is_none();
         last_seen.extend(other.last_seen.iter().filter(is_new).cloned());
-        let is_unseen_by = |strays: &Self, path: &Path| strays.recall(path) == Recollection::Unseen;
+        let is_unseen_by =
+            |unattributed: &Self, path: &Path| unattributed.history(path) == FieldHistory::Unseen;
         last_seen
             .retain(|field| is_unseen_by(self, &field.path) && is_unseen_by(other, &field.path));
 
@@ -173,7 +177,7 @@ impl Strays {
             self.unseen = other.unseen.clone();
         } else if !other.knows_nothing() {
             let mut unseen = self.unseen.to_vec();
-            unseen.retain(|path| other.recall(path) == Recollection::Unseen);
+            unseen.retain(|path| other.history(path) == FieldHistory::Unseen);
             self.set_unseen(unseen);
         }
         self.last_seen = last_seen;
@@ -187,16 +191,16 @@ impl Strays {
     }
 
     /// For a field that another manager holds, and that is not among those taken.
-    pub fn recall(&self, path: &Path) -> Recollection {
+    pub fn history(&self, path: &Path) -> FieldHistory {
         if self.left_out.contains(path) {
-            Recollection::LeftOut
+            FieldHistory::LeftOut
         } else if self.knows_nothing()
             || self.unseen.contains(path)
             || self.last_seen(path).is_some()
         {
-            Recollection::Unseen
+            FieldHistory::Unseen
         } else {
-            Recollection::NeverHeld
+            FieldHistory::NeverHeld
         }
     }
 
@@ -214,24 +218,24 @@ impl Strays {
 }
 
 /// Whether the owner dropped the map or the item around a field, so that an edit had to add it again.
-fn was_given_up_whole(path: &Path, owner: &Claim, object: &Object) -> bool {
+fn was_given_up_whole(path: &Path, owner: &ManagedFieldsEntry, object: &Object) -> bool {
     path.parent().is_some_and(|parent| {
         let mut held = Holders::new([owner]);
         let is_owners = held.hold(&parent) || held.hold_inside(&parent);
-        !is_owners && Holders::new(&object.claims).hold(&parent)
+        !is_owners && Holders::new(&object.managed_fields).hold(&parent)
     })
 }
 
 /// The leaves that `owner` does not hold, of those other managers that are wanted. It stops once
 /// there are too many to keep.
 fn fields_of_others(
-    owner: &Claim,
+    owner: &ManagedFieldsEntry,
     object: &Object,
-    is_wanted: impl Fn(&Claim) -> bool,
+    is_wanted: impl Fn(&ManagedFieldsEntry) -> bool,
 ) -> Result<Vec<Path>, Unreadable> {
     let mut owners_fields = Holders::new([owner]);
     let mut paths = Vec::new();
-    for other in &object.claims {
+    for other in &object.managed_fields {
         if other.manager == owner.manager || !is_wanted(other) {
             continue;
         }

@@ -9,9 +9,9 @@ use crate::text::deflated::Deflated;
 /// read only when the owner's entry has changed, or its page is stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Vec<Remembered>", into = "Vec<Remembered>")]
-pub(super) struct Values(Deflated);
+pub(super) struct PackedValues(Deflated);
 
-impl Values {
+impl PackedValues {
     pub fn new(values: &[Remembered]) -> Self {
         // Only texts are serialised, which cannot fail.
         Self(Deflated::new(
@@ -24,14 +24,14 @@ impl Values {
     }
 }
 
-impl From<Vec<Remembered>> for Values {
+impl From<Vec<Remembered>> for PackedValues {
     fn from(values: Vec<Remembered>) -> Self {
         Self::new(&values)
     }
 }
 
-impl From<Values> for Vec<Remembered> {
-    fn from(values: Values) -> Self {
+impl From<PackedValues> for Vec<Remembered> {
+    fn from(values: PackedValues) -> Self {
         values.to_vec()
     }
 }

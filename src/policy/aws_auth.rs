@@ -137,7 +137,7 @@ impl AuthKey {
     }
 
     pub fn path(self) -> Path {
-        Path::of_fields(&["data", self.name()])
+        Path::from_fields(&["data", self.name()])
     }
 }
 

@@ -7,7 +7,7 @@ use crate::text::spelling::nearest_within;
 
 /// What is wrong with one entry of the policy.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Mistake {
+pub(super) enum EntryError {
     #[error("this entry would ignore everything; give a kind, name, paths or keys")]
     IgnoresEverything,
     #[error("this exemption names nobody; give users or groups")]
@@ -36,22 +36,22 @@ pub(super) enum Mistake {
 }
 
 /// A mistake, and where it is.
-pub(super) struct Fault {
+pub(super) struct PlacedError {
     /// Keys and list positions, from the top of the file.
     pub place: Vec<String>,
-    pub mistake: Mistake,
+    pub mistake: EntryError,
 }
 
-impl Mistake {
-    pub fn at(self, place: &[&str]) -> Fault {
-        Fault {
+impl EntryError {
+    pub fn at(self, place: &[&str]) -> PlacedError {
+        PlacedError {
             place: place.iter().map(|step| (*step).to_owned()).collect(),
             mistake: self,
         }
     }
 }
 
-pub(super) fn faults_in(policy: &Policy, catalogue: &Catalogue) -> Vec<Fault> {
+pub(super) fn faults_in(policy: &Policy, catalogue: &Catalogue) -> Vec<PlacedError> {
     let mut faults = Vec::new();
     check_exceptions(policy, &mut faults);
     check_owners(policy, &mut faults);
@@ -62,31 +62,31 @@ pub(super) fn faults_in(policy: &Policy, catalogue: &Catalogue) -> Vec<Fault> {
     faults
 }
 
-fn check_exceptions(policy: &Policy, faults: &mut Vec<Fault>) {
+fn check_exceptions(policy: &Policy, faults: &mut Vec<PlacedError>) {
     for (position, ignore) in policy.ignore.iter().enumerate() {
         if !ignore.names_objects() && !ignore.names_fields() {
-            faults.push(Mistake::IgnoresEverything.at(&["ignore", &position.to_string()]));
+            faults.push(EntryError::IgnoresEverything.at(&["ignore", &position.to_string()]));
         }
     }
     for (position, exemption) in policy.exemptions.iter().enumerate() {
         if exemption.users.is_empty() && exemption.groups.is_empty() {
-            faults.push(Mistake::ExemptsNobody.at(&["exemptions", &position.to_string()]));
+            faults.push(EntryError::ExemptsNobody.at(&["exemptions", &position.to_string()]));
         }
     }
 }
 
-fn check_owners(policy: &Policy, faults: &mut Vec<Fault>) {
+fn check_owners(policy: &Policy, faults: &mut Vec<PlacedError>) {
     for (position, owner) in policy.owners.iter().enumerate() {
         let earlier_owners = &policy.owners[..position];
         let mistake = if owner.name.is_empty() || owner.is_eks() {
-            Mistake::UnnamedOwner
+            EntryError::UnnamedOwner
         } else if earlier_owners
             .iter()
             .any(|earlier| earlier.name == owner.name)
         {
-            Mistake::RepeatedOwner
+            EntryError::RepeatedOwner
         } else if owner.managers.is_empty() || owner.users.is_empty() {
-            Mistake::IncompleteOwner
+            EntryError::IncompleteOwner
         } else {
             continue;
         };
@@ -94,30 +94,30 @@ fn check_owners(policy: &Policy, faults: &mut Vec<Fault>) {
     }
 }
 
-fn check_resources(policy: &Policy, faults: &mut Vec<Fault>) {
+fn check_resources(policy: &Policy, faults: &mut Vec<PlacedError>) {
     for (position, resource) in policy.resources.iter().enumerate() {
         let mut never_guarded = Kind::never_guarded().iter();
         if let Some(kind) = never_guarded.find(|kind| resource.stands_for(kind)) {
             let place = ["resources", &position.to_string()];
-            faults.push(Mistake::NeverGuarded(kind.plural.clone()).at(&place));
+            faults.push(EntryError::NeverGuarded(kind.plural.clone()).at(&place));
         }
     }
 }
 
-fn check_pins(policy: &Policy, faults: &mut Vec<Fault>) {
+fn check_pins(policy: &Policy, faults: &mut Vec<PlacedError>) {
     for (key, pin) in &policy.aws_auth.keys {
         if pin.managers.is_none() && pin.users.is_none() {
-            faults.push(Mistake::EmptyPin.at(&["awsAuth", "keys", key.name()]));
+            faults.push(EntryError::EmptyPin.at(&["awsAuth", "keys", key.name()]));
         }
     }
 }
 
 /// A pattern that protects nothing would be found out only in the outage.
-fn check_protected(policy: &Policy, faults: &mut Vec<Fault>) {
+fn check_protected(policy: &Policy, faults: &mut Vec<PlacedError>) {
     for (position, pattern) in policy.aws_auth.protect.iter().enumerate() {
         if !could_match_a_mapping(&pattern.to_lowercase()) {
             let place = ["awsAuth", "protect", &position.to_string()];
-            faults.push(Mistake::NotAnArn(pattern.clone()).at(&place));
+            faults.push(EntryError::NotAnArn(pattern.clone()).at(&place));
         }
     }
 }
@@ -139,14 +139,14 @@ pub(super) fn could_match_a_mapping(pattern: &str) -> bool {
 }
 
 /// Any add-on may be named, so only a near miss of a known one is a mistake.
-fn check_addon_names(policy: &Policy, catalogue: &Catalogue, faults: &mut Vec<Fault>) {
+fn check_addon_names(policy: &Policy, catalogue: &Catalogue, faults: &mut Vec<PlacedError>) {
     for name in policy.addons.keys() {
         let is_owner = policy.owners.iter().any(|owner| owner.name == *name);
         if let Some(meant) = nearest_within(1, name, catalogue.group_names())
             && meant != name
             && !is_owner
         {
-            let mistake = Mistake::MisspeltAddon {
+            let mistake = EntryError::MisspeltAddon {
                 given: name.clone(),
                 meant: meant.to_owned(),
             };

@@ -43,7 +43,7 @@ const USUAL_FIELDS: [&str; 10] = [
 
 /// Why an entry matches nothing.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Reason {
+pub(super) enum NoMatchReason {
     #[error(
         "the value is empty, so this entry matches nothing; give a value, or leave the key out"
     )]
@@ -96,7 +96,7 @@ pub(super) enum Reason {
 }
 
 /// An entry's place, from the top of the policy, and why it is dead.
-pub(super) type DeadEntry = (Vec<String>, Reason);
+pub(super) type DeadEntry = (Vec<String>, NoMatchReason);
 
 /// Gathers them for one policy.
 #[derive(Default)]
@@ -105,19 +105,19 @@ struct Search(Vec<DeadEntry>);
 pub(super) fn find(policy: &Policy, catalogue: &Catalogue, now: Timestamp) -> Vec<DeadEntry> {
     let mut search = Search::default();
     for place in empty_values::find(policy) {
-        search.one(&place, Some(Reason::Empty));
+        search.one(&place, Some(NoMatchReason::Empty));
     }
-    search.each("namespaces", &policy.namespaces, of_namespace);
+    search.each("namespaces", &policy.namespaces, check_namespace);
     for (position, resource) in policy.resources.iter().enumerate() {
-        search.one(&format!("resources/{position}"), of_resource(resource));
+        search.one(&format!("resources/{position}"), check_resource(resource));
     }
     for (position, ignore) in policy.ignore.iter().enumerate() {
         search.ignore(&format!("ignore/{position}"), ignore, now);
     }
     for (position, exemption) in policy.exemptions.iter().enumerate() {
         let at = format!("exemptions/{position}");
-        search.each(&format!("{at}/users"), &exemption.users, of_user);
-        search.each(&format!("{at}/groups"), &exemption.groups, of_group);
+        search.each(&format!("{at}/users"), &exemption.users, check_user);
+        search.each(&format!("{at}/groups"), &exemption.groups, check_group);
         let is_of_addons = exemption
             .rules
             .iter()
@@ -125,42 +125,53 @@ pub(super) fn find(policy: &Policy, catalogue: &Catalogue, now: Timestamp) -> Ve
             .any(|rule| *rule == Rule::AddonUpdate);
         search.one(
             &format!("{at}/rules"),
-            is_of_addons.then_some(Reason::RuleWithoutUser),
+            is_of_addons.then_some(NoMatchReason::RuleWithoutUser),
         );
-        search.one(&format!("{at}/expires"), of_expiry(exemption.expires, now));
+        search.one(
+            &format!("{at}/expires"),
+            check_expiry(exemption.expires, now),
+        );
     }
     for (position, owner) in policy.owners.iter().enumerate() {
         search.each(
             &format!("owners/{position}/managers"),
             &owner.managers,
-            of_manager,
+            check_manager,
         );
-        search.each(&format!("owners/{position}/users"), &owner.users, of_user);
+        search.each(
+            &format!("owners/{position}/users"),
+            &owner.users,
+            check_user,
+        );
         search.each(
             &format!("owners/{position}/namespaces"),
             owner.namespaces.as_deref().unwrap_or_default(),
-            of_namespace,
+            check_namespace,
         );
     }
     let aws_auth = &policy.aws_auth;
     search.each(
         "awsAuth/accessEntries",
         &aws_auth.access_entries,
-        of_access_entry,
+        check_access_entry,
     );
-    search.each("awsAuth/editors", &aws_auth.editors, of_manager);
+    search.each("awsAuth/editors", &aws_auth.editors, check_manager);
     for (key, pin) in &aws_auth.keys {
         search.each(
             &format!("awsAuth/keys/{key}/managers"),
             pin.managers(),
-            of_manager,
+            check_manager,
         );
-        search.each(&format!("awsAuth/keys/{key}/users"), pin.users(), of_user);
+        search.each(
+            &format!("awsAuth/keys/{key}/users"),
+            pin.users(),
+            check_user,
+        );
     }
     for name in policy.addons.keys() {
         let is_owner = policy.owners.iter().any(|owner| owner.name == *name);
         if let Some(addon) = catalogue.addon_that_goes_by(name).filter(|_| !is_owner) {
-            let reason = Reason::ObjectForAddon {
+            let reason = NoMatchReason::ObjectForAddon {
                 given: name.clone(),
                 meant: addon.name.clone(),
             };
@@ -174,12 +185,12 @@ pub(super) fn find(policy: &Policy, catalogue: &Catalogue, now: Timestamp) -> Ve
 
 impl Search {
     /// `place` has a slash between its steps.
-    fn one(&mut self, place: &str, reason: Option<Reason>) {
+    fn one(&mut self, place: &str, reason: Option<NoMatchReason>) {
         let place = place.split('/').map(str::to_owned).collect();
         self.0.extend(reason.map(|reason| (place, reason)));
     }
 
-    fn each(&mut self, list: &str, texts: &[String], judge: fn(&str) -> Option<Reason>) {
+    fn each(&mut self, list: &str, texts: &[String], judge: fn(&str) -> Option<NoMatchReason>) {
         for (position, text) in texts.iter().enumerate() {
             self.one(&format!("{list}/{position}"), judge(text));
         }
@@ -192,7 +203,7 @@ impl Search {
                 .kind
                 .as_deref()
                 .filter(|kind| !kind.is_empty())
-                .and_then(of_kind),
+                .and_then(check_kind),
         );
         self.one(
             &format!("{at}/name"),
@@ -200,7 +211,7 @@ impl Search {
                 .name
                 .as_deref()
                 .filter(|name| !name.is_empty())
-                .and_then(of_name),
+                .and_then(check_name),
         );
         // `*` also matches the objects that have none, and an empty value is reported as such.
         if let Some(namespace) = ignore
@@ -217,20 +228,19 @@ impl Search {
             let without_namespace = Kind::built_in()
                 .into_iter()
                 .find(|kind| is_its_kind(kind) && !kind.is_namespaced);
-            let reason = without_namespace.map(|kind| Reason::ClusterScoped(kind.name));
+            let reason = without_namespace.map(|kind| NoMatchReason::ClusterScoped(kind.name));
             self.one(
                 &format!("{at}/namespace"),
-                reason.or(of_namespace(namespace)),
+                reason.or(check_namespace(namespace)),
             );
         }
-        let paths = Vec::from_iter(
-            ignore
-                .paths
-                .iter()
-                .flatten()
-                .map(|pattern| pattern.0.clone()),
-        );
-        self.each(&format!("{at}/paths"), &paths, of_path);
+        let paths: Vec<_> = ignore
+            .paths
+            .iter()
+            .flatten()
+            .map(|pattern| pattern.0.clone())
+            .collect();
+        self.each(&format!("{at}/paths"), &paths, check_path);
         // A custom resource may have any field.
         let is_built_in = |name: &String| {
             Kind::built_in()
@@ -238,7 +248,7 @@ impl Search {
                 .any(|kind| kind.name.eq_ignore_ascii_case(name))
         };
         if ignore.kind.as_ref().is_none_or(is_built_in) {
-            self.each(&format!("{at}/paths"), &paths, of_field_names);
+            self.each(&format!("{at}/paths"), &paths, check_field_names);
         }
         for (name, keys) in [
             ("keys", &ignore.keys),
@@ -247,14 +257,14 @@ impl Search {
             self.each(
                 &format!("{at}/{name}"),
                 keys.as_deref().unwrap_or_default(),
-                of_key,
+                check_key,
             );
         }
-        self.one(&format!("{at}/expires"), of_expiry(ignore.expires, now));
+        self.one(&format!("{at}/expires"), check_expiry(ignore.expires, now));
     }
 }
 
-fn of_resource(resource: &ResourceName) -> Option<Reason> {
+fn check_resource(resource: &ResourceName) -> Option<NoMatchReason> {
     let is_it = |kind: &Kind| resource.stands_for(kind);
     let is_known = !resource.group.is_empty()
         || CORE_RESOURCES.contains(&resource.name.as_str())
@@ -262,13 +272,13 @@ fn of_resource(resource: &ResourceName) -> Option<Reason> {
             .iter()
             .chain(Kind::never_guarded())
             .any(is_it);
-    (!is_known).then(|| Reason::NoGroup(resource.name.clone()))
+    (!is_known).then(|| NoMatchReason::NoGroup(resource.name.clone()))
 }
 
-fn of_expiry(expiry: Option<Expiry>, now: Timestamp) -> Option<Reason> {
+fn check_expiry(expiry: Option<Expiry>, now: Timestamp) -> Option<NoMatchReason> {
     expiry
         .filter(|expiry| expiry.has_passed(now) && !expiry.is_empty())
-        .map(|expiry| Reason::Expired(expiry.0))
+        .map(|expiry| NoMatchReason::Expired(expiry.0))
 }
 
 fn unless_spelled(
@@ -276,12 +286,12 @@ fn unless_spelled(
     is_allowed: impl Fn(char) -> bool,
     noun: &'static str,
     rule: &'static str,
-) -> Option<Reason> {
+) -> Option<NoMatchReason> {
     let is_spelled = !pattern.is_empty()
         && pattern
             .chars()
             .all(|letter| letter == '*' || is_allowed(letter));
-    (!is_spelled).then(|| Reason::NoSuchName {
+    (!is_spelled).then(|| NoMatchReason::NoSuchName {
         given: pattern.to_owned(),
         noun,
         rule,
@@ -289,7 +299,7 @@ fn unless_spelled(
 }
 
 /// Any other name may be that of a custom resource.
-fn of_kind(pattern: &str) -> Option<Reason> {
+fn check_kind(pattern: &str) -> Option<NoMatchReason> {
     let kinds = Kind::built_in();
     let given = pattern.to_lowercase();
     if kinds
@@ -300,7 +310,7 @@ fn of_kind(pattern: &str) -> Option<Reason> {
     }
     let is_it = |kind: &Kind| kind.plural == given || kind.name.eq_ignore_ascii_case(&given);
     if Kind::never_guarded().iter().any(is_it) {
-        return Some(Reason::NeverGuarded(pattern.to_owned()));
+        return Some(NoMatchReason::NeverGuarded(pattern.to_owned()));
     }
     // Either may have its group, as in `daemonsets.apps` and `apps/v1/DaemonSet`.
     let mut words = given.split(['.', '/', ' ']);
@@ -320,7 +330,7 @@ fn of_kind(pattern: &str) -> Option<Reason> {
     };
     let misspelt = by_other_name
         .or(nearest_within(edits, &given, names))
-        .map(|meant| Reason::MisspeltKind {
+        .map(|meant| NoMatchReason::MisspeltKind {
             given: pattern.to_owned(),
             meant: meant.to_owned(),
         });
@@ -332,7 +342,7 @@ fn of_kind(pattern: &str) -> Option<Reason> {
     ))
 }
 
-fn of_namespace(pattern: &str) -> Option<Reason> {
+fn check_namespace(pattern: &str) -> Option<NoMatchReason> {
     let is_allowed =
         |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '-';
     unless_spelled(
@@ -344,7 +354,7 @@ fn of_namespace(pattern: &str) -> Option<Reason> {
 }
 
 /// The names of RBAC's objects may have capitals, colons and more.
-fn of_name(pattern: &str) -> Option<Reason> {
+fn check_name(pattern: &str) -> Option<NoMatchReason> {
     let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "-._:@+=".contains(letter);
     unless_spelled(
         pattern,
@@ -354,7 +364,7 @@ fn of_name(pattern: &str) -> Option<Reason> {
     )
 }
 
-fn of_key(pattern: &str) -> Option<Reason> {
+fn check_key(pattern: &str) -> Option<NoMatchReason> {
     let is_allowed = |letter: char| {
         !pattern.starts_with('.') && (letter.is_ascii_alphanumeric() || "-._/".contains(letter))
     };
@@ -366,7 +376,7 @@ fn of_key(pattern: &str) -> Option<Reason> {
     )
 }
 
-fn of_manager(pattern: &str) -> Option<Reason> {
+fn check_manager(pattern: &str) -> Option<NoMatchReason> {
     unless_spelled(
         pattern,
         |_| pattern == pattern.trim(),
@@ -375,14 +385,14 @@ fn of_manager(pattern: &str) -> Option<Reason> {
     )
 }
 
-fn of_path(pattern: &str) -> Option<Reason> {
+fn check_path(pattern: &str) -> Option<NoMatchReason> {
     let in_brackets = pattern
         .split('[')
         .skip(1)
         .filter_map(|rest| rest.split(']').next());
-    let mut keys = Vec::from_iter(in_brackets).into_iter();
+    let mut keys = in_brackets.collect::<Vec<_>>().into_iter();
     if keys.clone().any(|key| key.parse::<usize>().is_ok()) {
-        return Some(Reason::Position(pattern.to_owned()));
+        return Some(NoMatchReason::Position(pattern.to_owned()));
     }
     let has_bad_key =
         keys.any(|key| !key.contains(['=', '*']) || key.starts_with('?') || key.contains(['\'']));
@@ -397,33 +407,33 @@ fn of_path(pattern: &str) -> Option<Reason> {
     let is_misprinted = !pattern.contains('*') && !Path::parse(pattern).is_some_and(is_printed_so);
     let has_space = pattern != pattern.trim();
     (has_bad_key || skips_template || has_empty_step || is_misprinted || has_space)
-        .then(|| Reason::NoSuchPath(pattern.to_owned()))
+        .then(|| NoMatchReason::NoSuchPath(pattern.to_owned()))
 }
 
-fn of_field_names(pattern: &str) -> Option<Reason> {
+fn check_field_names(pattern: &str) -> Option<NoMatchReason> {
     let fields = pattern.split('[').next()?.split('.');
     // What follows one of these is anybody's word.
     let mut fields = fields.take_while(|name| !["annotations", "data", "labels"].contains(name));
     fields.find_map(|given| {
         let meant = nearest_within(1, given, USUAL_FIELDS)
             .filter(|meant| *meant != given && !given.contains('*'))?;
-        Some(Reason::MisspeltField {
+        Some(NoMatchReason::MisspeltField {
             given: given.to_owned(),
             meant,
         })
     })
 }
 
-fn of_user(pattern: &str) -> Option<Reason> {
+fn check_user(pattern: &str) -> Option<NoMatchReason> {
     let is_group = pattern.starts_with(ACCOUNTS_GROUP)
         || ["system:masters", "system:authenticated", "system:nodes"].contains(&pattern);
     let account = pattern.strip_prefix(ACCOUNT_PREFIX);
     if is_group {
-        Some(Reason::GroupAmongUsers(pattern.to_owned()))
+        Some(NoMatchReason::GroupAmongUsers(pattern.to_owned()))
     } else if account.is_some_and(|rest| {
         !rest.contains('*') && rest.split(':').filter(|part| !part.is_empty()).count() != 2
     }) {
-        Some(Reason::HalfAnAccount(pattern.to_owned()))
+        Some(NoMatchReason::HalfAnAccount(pattern.to_owned()))
     } else {
         unless_spelled(
             pattern,
@@ -434,9 +444,9 @@ fn of_user(pattern: &str) -> Option<Reason> {
     }
 }
 
-fn of_group(pattern: &str) -> Option<Reason> {
+fn check_group(pattern: &str) -> Option<NoMatchReason> {
     if pattern.starts_with(ACCOUNT_PREFIX) {
-        return Some(Reason::UserAmongGroups(pattern.to_owned()));
+        return Some(NoMatchReason::UserAmongGroups(pattern.to_owned()));
     }
     unless_spelled(
         pattern,
@@ -446,8 +456,8 @@ fn of_group(pattern: &str) -> Option<Reason> {
     )
 }
 
-fn of_access_entry(pattern: &str) -> Option<Reason> {
+fn check_access_entry(pattern: &str) -> Option<NoMatchReason> {
     // Unlike `protect`, this list may pick roles by a path that aws-auth has.
     let without_path = pattern.to_lowercase().replace("/*", "*");
-    (!could_match_a_mapping(&without_path)).then(|| Reason::NotAnArn(pattern.to_owned()))
+    (!could_match_a_mapping(&without_path)).then(|| NoMatchReason::NotAnArn(pattern.to_owned()))
 }

@@ -97,7 +97,7 @@ mod tests {
     #[test]
     fn an_ignore_with_an_empty_value_matches_nothing() {
         let cluster_scoped = ObjectRef::config_map("", "aws-auth");
-        let label = Path::of_fields(&["metadata", "labels", "team"]);
+        let label = Path::from_fields(&["metadata", "labels", "team"]);
         let texts = ["kind", "namespace", "name"].map(|key| (key, ["", "null", "''"]));
         let lists = ["paths", "keys"].map(|key| (key, ["", "~", "[]"]));
         let others = [

@@ -9,8 +9,8 @@ use schemars::transform::RecursiveTransform;
 use serde_saphyr::{Error as YamlError, MessageFormatter, UserMessageFormatter};
 
 use super::Policy;
-use super::checks::{Fault, faults_in};
-use super::dead_entries::{self, Reason};
+use super::checks::{PlacedError, faults_in};
+use super::dead_entries::{self, NoMatchReason};
 use super::values_file::Wrapping;
 use crate::addons::Catalogue;
 use crate::text::encoding::decode;
@@ -22,7 +22,7 @@ const LONGEST_MESSAGE: usize = 600;
 
 /// Something that is wrong in a policy file, on one printable line.
 #[derive(Debug)]
-pub struct Flaw {
+pub struct LintMessage {
     pub line: Option<usize>,
     pub message: String,
     /// False for an entry that was right until it expired.
@@ -32,13 +32,13 @@ pub struct Flaw {
 /// Why a file is no policy.
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}", .0.line.map(|line| format!("line {line}: ")).unwrap_or_default(), .0.message)]
-pub struct PolicyError(Flaw);
+pub struct PolicyError(LintMessage);
 
 impl Policy {
     /// Takes a Helm values file too. The catalogue serves to catch a misspelt add-on.
     pub fn parse(bytes: &[u8], catalogue: &Catalogue) -> Result<Self, PolicyError> {
-        let source =
-            decode(bytes).map_err(|error| PolicyError(Flaw::new(None, &error.to_string())))?;
+        let source = decode(bytes)
+            .map_err(|error| PolicyError(LintMessage::new(None, &error.to_string())))?;
         let (policy, mistakes) = Self::read(&source, catalogue).map_err(PolicyError)?;
         mistakes
             .into_iter()
@@ -47,16 +47,16 @@ impl Policy {
     }
 
     /// All that keeps the policy from loading, and the entries that load and can never match.
-    pub fn lint(source: &str, catalogue: &Catalogue, now: Timestamp) -> Vec<Flaw> {
+    pub fn lint(source: &str, catalogue: &Catalogue, now: Timestamp) -> Vec<LintMessage> {
         let (policy, mut flaws) = match Self::read(source, catalogue) {
             Ok(read) => read,
             Err(flaw) => return vec![flaw],
         };
-        let way_in = Wrapping::of(source).way_in();
+        let way_in = Wrapping::new(source).way_in();
         for (place, reason) in dead_entries::find(&policy, catalogue, now) {
-            flaws.push(Flaw {
-                is_mistake: !matches!(reason, Reason::Expired(_)),
-                ..Flaw::at(way_in, &place, &reason, source)
+            flaws.push(LintMessage {
+                is_mistake: !matches!(reason, NoMatchReason::Expired(_)),
+                ..LintMessage::at(way_in, &place, &reason, source)
             });
         }
         flaws.sort_by_key(|flaw| flaw.line);
@@ -64,17 +64,17 @@ impl Policy {
     }
 
     /// With the mistakes of one that parses.
-    fn read(source: &str, catalogue: &Catalogue) -> Result<(Self, Vec<Flaw>), Flaw> {
-        let wrapping = Wrapping::of(source);
+    fn read(source: &str, catalogue: &Catalogue) -> Result<(Self, Vec<LintMessage>), LintMessage> {
+        let wrapping = Wrapping::new(source);
         let policy = wrapping
             .read(source)
-            .map_err(|error| Flaw::of_yaml(&error, source))?;
+            .map_err(|error| LintMessage::from_yaml(&error, source))?;
         let mut flaws = Vec::new();
-        for Fault { place, mistake } in wrapping.stray_keys(source) {
-            flaws.push(Flaw::at(&[], &place, &mistake, source));
+        for PlacedError { place, mistake } in wrapping.stray_keys(source) {
+            flaws.push(LintMessage::at(&[], &place, &mistake, source));
         }
-        for Fault { place, mistake } in faults_in(&policy, catalogue) {
-            flaws.push(Flaw::at(wrapping.way_in(), &place, &mistake, source));
+        for PlacedError { place, mistake } in faults_in(&policy, catalogue) {
+            flaws.push(LintMessage::at(wrapping.way_in(), &place, &mistake, source));
         }
         Ok((policy, flaws))
     }
@@ -94,7 +94,7 @@ impl Policy {
     }
 }
 
-impl Flaw {
+impl LintMessage {
     fn new(line: Option<usize>, message: &str) -> Self {
         Self {
             line,
@@ -106,14 +106,14 @@ impl Flaw {
     /// `place` goes on from where `way_in` ends.
     fn at(way_in: &[&str], place: &[String], problem: &dyn Display, source: &str) -> Self {
         let way_in = way_in.iter().map(|key| (*key).to_owned());
-        let place = Vec::from_iter(way_in.chain(place.iter().cloned()));
+        let place: Vec<_> = way_in.chain(place.iter().cloned()).collect();
         Self::new(
-            yaml::line_of(source, &place),
+            yaml::find_line(source, &place),
             &format!("{}: {problem}", place.join(".")),
         )
     }
 
-    fn of_yaml(error: &YamlError, source: &str) -> Self {
+    fn from_yaml(error: &YamlError, source: &str) -> Self {
         let error = error.without_snippet();
         let mut problem = match error {
             YamlError::SerdeUnknownField {

@@ -28,7 +28,7 @@ pub use self::aws_auth::{AuthKey, AuthenticationMode, AwsAuthPolicy, Pin, matche
 #[cfg(test)]
 pub use self::exceptions::EXEMPT_ROLE;
 pub use self::exceptions::{EXEMPT_PREFIX, EXEMPT_USERS, Exemption, Ignore, is_exempt_by_default};
-pub use self::load::Flaw;
+pub use self::load::LintMessage;
 pub use self::owners::{EKS, Owner};
 use self::rule::Rule;
 pub use self::values::{Duration, Expiry, Mode};
@@ -193,9 +193,9 @@ impl Policy {
     }
 
     /// The owners whose fields are guarded on this object.
-    pub fn owners_of(&self, target: &ObjectRef) -> impl Iterator<Item = &Owner> {
+    pub fn owners_for(&self, target: &ObjectRef) -> impl Iterator<Item = &Owner> {
         self.owners_in(&target.namespace)
-            .filter(|owner| owner.can_hold_fields_of(target))
+            .filter(|owner| owner.can_own(target))
     }
 
     /// Whether one of `owners` is guarded in every namespace.

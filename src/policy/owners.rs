@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::presets::OwnerEntry;
-use crate::k8s::object::{Claim, Object, ObjectRef};
+use crate::k8s::object::{ManagedFieldsEntry, Object, ObjectRef};
 use crate::text::glob::{any_glob, glob};
 
 /// A tool that applies objects from a source of its own, and so would undo or trip over an edit.
@@ -49,19 +49,22 @@ impl Owner {
     }
 
     /// In aws-auth, EKS owns mappings and never fields.
-    pub fn can_hold_fields_of(&self, target: &ObjectRef) -> bool {
+    pub fn can_own(&self, target: &ObjectRef) -> bool {
         !(self.is_eks() && target.is_aws_auth())
     }
 
     /// This owner's entries of `managedFields`.
-    pub fn claims_in<'o>(&self, object: &'o Object<'o>) -> impl Iterator<Item = &'o Claim<'o>> {
+    pub fn entries_in<'o>(
+        &self,
+        object: &'o Object<'o>,
+    ) -> impl Iterator<Item = &'o ManagedFieldsEntry<'o>> {
         object
-            .claims
+            .managed_fields
             .iter()
-            .filter(|claim| self.has_manager(&claim.manager))
+            .filter(|entry| self.has_manager(&entry.manager))
     }
 
-    pub fn has_claim_in(&self, object: &Object) -> bool {
-        self.claims_in(object).next().is_some()
+    pub fn has_entry_in(&self, object: &Object) -> bool {
+        self.entries_in(object).next().is_some()
     }
 }

@@ -49,7 +49,7 @@ impl Rule {
     }
 
     /// All but the one on calls to EKS, which no webhook sees.
-    pub fn of_webhook() -> impl Iterator<Item = Self> {
+    pub fn webhook_rules() -> impl Iterator<Item = Self> {
         Self::iter().filter(|rule| *rule != Self::AddonUpdate)
     }
 

@@ -2,7 +2,7 @@
 
 use super::load::PolicyError;
 use super::rule::Rule;
-use super::{Flaw, Mode, Policy, matches_arn};
+use super::{LintMessage, Mode, Policy, matches_arn};
 use crate::addons::Catalogue;
 
 fn parse(bytes: &[u8]) -> Result<Policy, PolicyError> {
@@ -172,7 +172,7 @@ fn a_path_never_widens_what_has_an_access_entry() {
 fn lint(source: &str) -> Vec<String> {
     let now = "2030-01-01T00:00:00Z".parse().unwrap();
     let flaws = Policy::lint(source, &Catalogue::built_in(), now);
-    let spell = |flaw: &Flaw| format!("{}: {}", flaw.line.unwrap(), flaw.message);
+    let spell = |flaw: &LintMessage| format!("{}: {}", flaw.line.unwrap(), flaw.message);
     flaws.iter().map(spell).collect()
 }
 
@@ -343,7 +343,7 @@ awsAuth:
 fn lint_lists_every_mistake_in_the_order_of_its_lines() {
     let flaws = lint("policy:\n  ignore:\n  - kind: ds\n  - {}\n  exemptions:\n  - {}");
     assert_eq!(
-        Vec::from_iter(flaws.iter().map(|flaw| &flaw[..1])),
+        flaws.iter().map(|flaw| &flaw[..1]).collect::<Vec<_>>(),
         ["3", "4", "6"]
     );
 }

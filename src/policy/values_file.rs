@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_saphyr::Error as YamlError;
 
-use super::checks::{Fault, Mistake};
+use super::checks::{EntryError, PlacedError};
 use super::{Mode, Policy};
 use crate::text::spelling::nearest_within;
 use crate::text::yaml::{Node, first_document};
@@ -51,7 +51,7 @@ pub(super) enum Wrapping {
 /// The chart's values, as far as they bear on the policy.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Values {
+struct ChartValues {
     policy: Option<Policy>,
     max_mode: Option<Cap>,
 }
@@ -71,10 +71,10 @@ enum Cap {
 /// See [`Wrapping::ParentsValues`].
 #[derive(Deserialize)]
 struct ParentsValues {
-    fieldguard: Option<Values>,
+    fieldguard: Option<ChartValues>,
 }
 
-fn keys_of(map: &Node) -> Vec<&str> {
+fn list_keys(map: &Node) -> Vec<&str> {
     map.entries()
         .iter()
         .filter_map(|(key, _)| key.text())
@@ -100,11 +100,11 @@ fn read_bare(source: &str) -> Result<Policy, YamlError> {
 }
 
 impl Wrapping {
-    pub fn of(source: &str) -> Self {
+    pub fn new(source: &str) -> Self {
         let Some(root) = first_document(source) else {
             return Self::Bare;
         };
-        let keys = keys_of(&root);
+        let keys = list_keys(&root);
         // The two that are left out could be slips in a policy.
         let is_of_chart =
             |key: &&str| CHART_KEYS.contains(key) && !["aws", "resources"].contains(key);
@@ -134,7 +134,7 @@ impl Wrapping {
                 .fieldguard
                 .unwrap_or_default(),
         };
-        let Values { policy, max_mode } = values;
+        let ChartValues { policy, max_mode } = values;
         let max_mode = match max_mode {
             None | Some(Cap::None | Cap::Enforce) => None,
             Some(Cap::Disabled) => Some(Mode::Disabled),
@@ -149,7 +149,7 @@ impl Wrapping {
 
     /// The keys among the values that are meant as `policy`, or for under it. Helm's schema judges the
     /// rest.
-    pub fn stray_keys(self, source: &str) -> Vec<Fault> {
+    pub fn stray_keys(self, source: &str) -> Vec<PlacedError> {
         let Some((_, above)) = self.way_in().split_last() else {
             return Vec::new();
         };
@@ -159,13 +159,13 @@ impl Wrapping {
             .and_then(|root| above.iter().try_fold(root, |map, key| map.get(key)));
         let policy_keys = policy_keys();
         let mut faults = Vec::new();
-        for key in values.map(keys_of).unwrap_or_default() {
+        for key in values.map(list_keys).unwrap_or_default() {
             let mistake = if CHART_KEYS.contains(&key) {
                 continue;
             } else if nearest_within(2, key, ["policy"]).is_some() {
-                Mistake::MisspeltPolicy
+                EntryError::MisspeltPolicy
             } else if nearest_within(1, key, policy_keys.iter().map(String::as_str)).is_some() {
-                Mistake::OutsidePolicy
+                EntryError::OutsidePolicy
             } else {
                 continue;
             };

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::prose::some_of;
+use super::prose::list_first;
 use crate::k8s::object::ObjectRef;
 use crate::text::printable::printable;
 
@@ -33,7 +33,7 @@ pub fn released_deletion(object: &ObjectRef) -> String {
 
 /// For the release of a manager that the object does not list, which may be a misspelling.
 pub fn unlisted_manager(manager: &str, listed: &[String]) -> String {
-    let listed = some_of(listed, MANAGERS_SHOWN);
+    let listed = list_first(listed, MANAGERS_SHOWN);
     format!("only the ledger can hold a claim of {manager}; managedFields list {listed}")
 }
 

@@ -1,7 +1,7 @@
 //! The flags that send a printed command to the cluster that was read. Each has a space before it.
 
 use super::quote::shell_word;
-use crate::commands::connection_flags::Reach;
+use crate::commands::connection_flags::ConnectionFlags;
 
 const CLUSTER_PLACEHOLDER: &str = r#""$CLUSTER_NAME""#;
 
@@ -10,40 +10,40 @@ fn flag(name: &str, value: Option<&String>) -> String {
     flag.unwrap_or_default()
 }
 
-fn cluster_word(reach: &Reach) -> String {
-    let name = reach.cluster.as_deref().map(shell_word);
+fn cluster_word(flags: &ConnectionFlags) -> String {
+    let name = flags.cluster.as_deref().map(shell_word);
     name.unwrap_or(CLUSTER_PLACEHOLDER.into()).into_owned()
 }
 
 /// fieldguard's own commands take these too.
-pub fn for_kubectl(reach: &Reach) -> String {
-    flag("kubeconfig", reach.kubeconfig.as_ref()) + &flag("context", reach.context.as_ref())
+pub fn for_kubectl(flags: &ConnectionFlags) -> String {
+    flag("kubeconfig", flags.kubeconfig.as_ref()) + &flag("context", flags.context.as_ref())
 }
 
 /// For a command of fieldguard's that is to read AWS as well.
-pub fn with_aws(reach: &Reach) -> String {
-    let mut flags = for_kubectl(reach) + " --aws";
-    if !reach.is_cluster_of_context {
-        flags += &format!(" --cluster {}", cluster_word(reach));
+pub fn with_aws(flags: &ConnectionFlags) -> String {
+    let mut text = for_kubectl(flags) + " --aws";
+    if !flags.is_cluster_of_context {
+        text += &format!(" --cluster {}", cluster_word(flags));
     }
-    flags
+    text
 }
 
 /// For a command of fieldguard's that is to read all that this one did.
-pub fn as_given(reach: &Reach) -> String {
-    if reach.reads_aws {
-        with_aws(reach)
+pub fn as_given(flags: &ConnectionFlags) -> String {
+    if flags.reads_aws {
+        with_aws(flags)
     } else {
-        for_kubectl(reach)
+        for_kubectl(flags)
     }
 }
 
 /// For `aws eks`.
-pub fn for_eks(reach: &Reach) -> String {
-    format!(" --cluster-name {}{}", cluster_word(reach), for_aws(reach))
+pub fn for_eks(flags: &ConnectionFlags) -> String {
+    format!(" --cluster-name {}{}", cluster_word(flags), for_aws(flags))
 }
 
 /// For any command of the AWS CLI.
-pub fn for_aws(reach: &Reach) -> String {
-    flag("region", reach.region.as_ref()) + &flag("profile", reach.profile.as_ref())
+pub fn for_aws(flags: &ConnectionFlags) -> String {
+    flag("region", flags.region.as_ref()) + &flag("profile", flags.profile.as_ref())
 }

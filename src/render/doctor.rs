@@ -6,8 +6,9 @@ use super::prose::count;
 use super::style::{green, red, yellow};
 use super::{Output, notes};
 use crate::commands::doctor::{
-    CertificateDiagnosis, Diagnosis, ModeDiagnosis, NamespacesDiagnosis, ReachabilityDiagnosis,
-    RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis, ServiceDiagnosis, Status,
+    CertificateDiagnosis, Diagnosis, DiagnosisStatus, ModeDiagnosis, NamespacesDiagnosis,
+    ReachabilityDiagnosis, RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis,
+    ServiceDiagnosis,
 };
 use crate::text::printable::printable;
 
@@ -17,9 +18,9 @@ const CHECK_COLUMN_WIDTH: usize = 13;
 pub fn text(diagnoses: &[Diagnosis]) -> Output {
     let line = |diagnosis: &Diagnosis| {
         let status = match diagnosis.status() {
-            Status::Ok => green("ok  "),
-            Status::Warning => yellow("warn"),
-            Status::Failed => red("FAIL"),
+            DiagnosisStatus::Ok => green("ok  "),
+            DiagnosisStatus::Warning => yellow("warn"),
+            DiagnosisStatus::Failed => red("FAIL"),
         };
         let check = diagnosis.check();
         let detail = detail(diagnosis);
@@ -77,7 +78,11 @@ fn resources(diagnosis: &ResourcesDiagnosis) -> String {
         ResourcesDiagnosis::Unregistered(names) => format!(
             "writes to {} do not reach the guard. Write exactly these plurals under `resources` \
              in the chart's policy, and upgrade the release",
-            Vec::from_iter(names.iter().map(ToString::to_string)).join(", ")
+            names
+                .iter()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(", ")
         ),
         ResourcesDiagnosis::Undefined(names) => notes::undefined_kinds(names),
         ResourcesDiagnosis::Unknown { error } => format!("not checked: {error}"),
@@ -206,7 +211,7 @@ mod tests {
 
     use super::*;
     use crate::commands::doctor::ServiceName;
-    use crate::k8s::canary::Greeting;
+    use crate::k8s::canary::CanaryReply;
 
     /// Outside text, with a line break that must not break a line of the output.
     fn error() -> String {
@@ -296,7 +301,7 @@ mod tests {
     }
 
     fn modes() -> Vec<ModeDiagnosis> {
-        let answer = |mode: &str, version: Option<&str>| Greeting {
+        let answer = |mode: &str, version: Option<&str>| CanaryReply {
             mode: mode.to_owned(),
             version: version.map(str::to_owned),
             cap: None,

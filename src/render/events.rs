@@ -1,7 +1,7 @@
 //! The reasons and messages of Kubernetes Events. The log has the same words.
 
-use super::answer::Worded;
-use super::finding::title_of;
+use super::answer::DecisionMessage;
+use super::finding::title_for;
 use super::names;
 use super::values::changed_parts;
 use crate::aws_auth::Effect;
@@ -24,15 +24,18 @@ pub struct EventText {
     pub reason: &'static str,
 }
 
-pub fn of_finding(username: &str, Worded { weighed, words }: &Worded) -> EventText {
-    let (reason, verb) = match weighed.action {
+pub fn from_finding(
+    username: &str,
+    DecisionMessage { decision, words }: &DecisionMessage,
+) -> EventText {
+    let (reason, verb) = match decision.action {
         Action::Denied => ("WriteDenied", "Denied"),
         Action::Warned => ("WriteWarned", "Warned"),
         Action::Audited => ("WriteAudited", "Audited"),
     };
     let message = format!(
         "[{}] {verb} {}: {}. Impact: {}. Fix: {}",
-        weighed.finding.rule,
+        decision.finding.rule,
         brief(username, LONGEST_USERNAME),
         words.what,
         words.impact,
@@ -44,7 +47,7 @@ pub fn of_finding(username: &str, Worded { weighed, words }: &Worded) -> EventTe
     }
 }
 
-pub fn of_notice(username: &str, notice: &Notice) -> EventText {
+pub fn from_notice(username: &str, notice: &Notice) -> EventText {
     EventText {
         reason: notice.kind().into(),
         message: format!(
@@ -82,18 +85,18 @@ pub(super) fn unlock_reason(unlock: &Unlock) -> String {
     brief(&unlock.reason, 120)
 }
 
-pub fn of_loss(loss: &Loss) -> EventText {
+pub fn from_loss(loss: &Loss) -> EventText {
     match loss {
-        Loss::Edit(edit) => of_overwritten_edit(edit),
-        Loss::Mapping(mapping) => of_mapping_loss(mapping),
+        Loss::Edit(edit) => from_overwritten_edit(edit),
+        Loss::Mapping(mapping) => from_mapping_loss(mapping),
     }
 }
 
-fn of_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
+fn from_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
     let (lost, _) = changed_parts(&edit.change.old, &edit.change.new);
     let message = format!(
         "An update by {} overwrote a hand edit of {}. The lost value: {lost}",
-        title_of(&edit.by),
+        title_for(&edit.by),
         edit.path,
     );
     EventText {
@@ -102,7 +105,7 @@ fn of_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
     }
 }
 
-fn of_mapping_loss(
+fn from_mapping_loss(
     MappingLoss {
         lost,
         kind,

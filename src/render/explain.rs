@@ -6,12 +6,12 @@ use minijinja::context;
 
 use super::finding::caveat;
 use super::lines::Lines;
-use super::prose::some_of;
+use super::prose::list_first;
 use super::quote::{compact_json, shell_word};
 use super::style::{bold, red};
 use super::{Output, connection_flags, names, templates};
 use crate::addons::configuration_values;
-use crate::commands::connection_flags::Reach;
+use crate::commands::connection_flags::ConnectionFlags;
 use crate::commands::scan::explain::{ExplainedConflict, Explanation};
 use crate::eks::way::Way;
 
@@ -19,22 +19,22 @@ const KEYS_SHOWN: usize = 8;
 /// What to save if the object is not known.
 const ALL_USUAL_KINDS: &str = "ds,deploy,cm,svc,sa,pdb,clusterrole";
 
-pub fn render(explanations: &[Explanation], reach: &Reach) -> anyhow::Result<Output> {
+pub fn render(explanations: &[Explanation], flags: &ConnectionFlags) -> anyhow::Result<Output> {
     let mut lines = Lines::default();
     for explanation in explanations {
-        lines.append(in_full(explanation, reach)?);
+        lines.append(in_full(explanation, flags)?);
         lines.add_blank();
     }
     Ok(Output::Styled(lines.into_text()))
 }
 
 /// The conflicts of one add-on, and the steps that follow.
-pub(super) fn in_full(explanation: &Explanation, reach: &Reach) -> anyhow::Result<Lines> {
+pub(super) fn in_full(explanation: &Explanation, flags: &ConnectionFlags) -> anyhow::Result<Lines> {
     let mut lines = Lines::default();
     add_conflicts(&mut lines, explanation);
     add_values(&mut lines, explanation);
     lines.add_blank();
-    for line in steps(explanation, reach)?.lines() {
+    for line in steps(explanation, flags)?.lines() {
         lines.add(line);
     }
     Ok(lines)
@@ -70,7 +70,7 @@ fn add_conflicts(lines: &mut Lines, explanation: &Explanation) {
         lines.add_styled([red(&format!("{object} - {}", explained.conflict.path))]);
         lines.add(format!(
             "    {}",
-            words_of_way(&explained.way, explanation.is_of_create)
+            describe_way(&explained.way, explanation.is_of_create)
         ));
     }
 }
@@ -84,8 +84,9 @@ pub(super) fn in_one_line(explained: &ExplainedConflict) -> String {
     )
 }
 
-fn words_of_way(way: &Way, is_of_create: bool) -> String {
-    let listed = |keys: &BTreeSet<String>| some_of(&Vec::from_iter(keys), KEYS_SHOWN);
+fn describe_way(way: &Way, is_of_create: bool) -> String {
+    let listed =
+        |keys: &BTreeSet<String>| list_first(&keys.into_iter().collect::<Vec<_>>(), KEYS_SHOWN);
     let without_key = if is_of_create {
         "it WILL BE LOST, since a create cannot PRESERVE"
     } else {
@@ -114,7 +115,7 @@ fn words_of_way(way: &Way, is_of_create: bool) -> String {
 
 fn add_values(lines: &mut Lines, explanation: &Explanation) {
     let offers = explanation.offers.iter().flat_map(|offers| &offers.offers);
-    let public = Vec::from_iter(offers.filter(|offer| !offer.holds_secret()));
+    let public: Vec<_> = offers.filter(|offer| !offer.holds_secret()).collect();
     if !public.is_empty() {
         let values = compact_json(&configuration_values(public));
         lines.add(format!(
@@ -122,12 +123,12 @@ fn add_values(lines: &mut Lines, explanation: &Explanation) {
         ));
     }
     let caveats = explanation.offers.iter().flat_map(|offers| &offers.caveats);
-    for words in BTreeSet::from_iter(caveats.map(caveat::words)) {
+    for words in caveats.map(caveat::words).collect::<BTreeSet<_>>() {
         lines.add(format!("Note that {words}."));
     }
 }
 
-fn steps(explanation: &Explanation, reach: &Reach) -> Result<String, minijinja::Error> {
+fn steps(explanation: &Explanation, flags: &ConnectionFlags) -> Result<String, minijinja::Error> {
     let variables = context! {
         addon => explanation.addon,
         // Several add-ons may have failed, and each needs a backup of its own.
@@ -135,10 +136,10 @@ fn steps(explanation: &Explanation, reach: &Reach) -> Result<String, minijinja::
         is_of_create => explanation.is_of_create,
         has_seen_objects => explanation.has_seen_objects,
         objects_to_save => objects_to_save(explanation),
-        kubectl_flags => connection_flags::for_kubectl(reach),
-        aws_flags => connection_flags::with_aws(reach),
-        eks_flags => connection_flags::for_eks(reach),
-        aws_cli_flags => connection_flags::for_aws(reach),
+        kubectl_flags => connection_flags::for_kubectl(flags),
+        aws_flags => connection_flags::with_aws(flags),
+        eks_flags => connection_flags::for_eks(flags),
+        aws_cli_flags => connection_flags::for_aws(flags),
     };
     templates::fill(include_str!("templates/explain-steps.txt.j2"), variables)
 }
@@ -163,7 +164,7 @@ fn objects_to_save(explanation: &Explanation) -> BTreeSet<String> {
         }
     }
     for (namespace, objects) in by_namespace {
-        let objects = Vec::from_iter(objects).join(" ");
+        let objects = objects.into_iter().collect::<Vec<_>>().join(" ");
         commands.insert(match namespace {
             "" => objects,
             _ => format!("{objects} -n {}", shell_word(namespace)),

@@ -55,7 +55,7 @@ pub fn value(json: &Value) -> String {
                 let code = field.as_str().and_then(heredoc);
                 (hcl_string(name), code.unwrap_or_else(|| value(field)))
             };
-            object(&Vec::from_iter(fields.iter().map(attribute)))
+            object(&fields.iter().map(attribute).collect::<Vec<_>>())
         }
         other => other.to_string(),
     }
@@ -63,7 +63,7 @@ pub fn value(json: &Value) -> String {
 
 /// None for a text of one line, or one that a heredoc would not give back byte for byte.
 fn heredoc(text: &str) -> Option<String> {
-    let lines = Vec::from_iter(text.split_terminator('\n'));
+    let lines: Vec<_> = text.split_terminator('\n').collect();
     let is_kept = |line: &&str| {
         let is_only_spaces = !line.is_empty() && line.trim().is_empty();
         let is_plain = !line.replace('\t', "").contains(is_unprintable);

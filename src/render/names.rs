@@ -1,6 +1,6 @@
 //! Objects, managers and mappings as messages and other tools name them.
 
-use super::prose::some_of;
+use super::prose::list_first;
 use super::quote::shell_word;
 use crate::addons;
 use crate::aws_auth::{LostMapping, Mapping};
@@ -87,9 +87,13 @@ pub fn resource(arn: &str) -> String {
 /// What a weakened mapping loses, such as `ops and the username ann`.
 pub fn lost_grants(lost: &LostMapping) -> String {
     let groups = lost.lost_groups();
-    let groups = (!groups.is_empty()).then(|| brief(&some_of(&groups, 3), 100));
+    let groups = (!groups.is_empty()).then(|| brief(&list_first(&groups, 3), 100));
     let username = lost
         .lost_username()
         .map(|username| format!("the username {}", brief(username, 80)));
-    Vec::from_iter(groups.into_iter().chain(username)).join(" and ")
+    groups
+        .into_iter()
+        .chain(username)
+        .collect::<Vec<_>>()
+        .join(" and ")
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::prose::{count, some_of, to_the_minute};
+use super::prose::{count, list_first, to_the_minute};
 use super::{connection_flags, names};
 use crate::commands::coverage::Unselected;
 use crate::commands::inventory::Note;
@@ -26,7 +26,11 @@ pub fn unwatched(namespaces: &[String]) -> String {
 
 /// With no full stop.
 pub fn undefined_kinds(names: &[ResourceName]) -> String {
-    let names = Vec::from_iter(names.iter().map(ToString::to_string)).join(", ");
+    let names = names
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(", ");
     format!(
         "This cluster does not define {names}, which the policy has under `resources`. Unless that \
          is yet to come, compare it with `kubectl api-resources -o name`"
@@ -61,13 +65,13 @@ pub fn capped(cap: &str) -> String {
 
 /// aws-auth comes first, so that it is never among those that are only counted.
 fn hidden_objects(objects: &[ObjectRef]) -> String {
-    let mut sorted = Vec::from_iter(objects);
+    let mut sorted: Vec<_> = objects.into_iter().collect();
     sorted.sort_by_key(|object| (!object.is_aws_auth(), *object));
-    let names = Vec::from_iter(sorted.iter().map(ToString::to_string));
-    some_of(&names, OBJECTS_SHOWN)
+    let names: Vec<_> = sorted.iter().map(ToString::to_string).collect();
+    list_first(&names, OBJECTS_SHOWN)
 }
 
-pub fn words_of(note: &Note) -> String {
+pub fn describe(note: &Note) -> String {
     match note {
         Note::OnlyDump => "Only the objects in the dump were scanned.".to_owned(),
         Note::InstalledPolicy { namespace, name } => {
@@ -87,7 +91,7 @@ pub fn words_of(note: &Note) -> String {
         Note::OwnersUnwatched(namespaces) => format!(
             "The guard does not watch {}, where the policy's owners have objects, so it keeps no record \
              of edits there and judges no scaling. Add to `namespaces` in its policy, or make that [\"*\"].",
-            some_of(namespaces, OBJECTS_SHOWN)
+            list_first(namespaces, OBJECTS_SHOWN)
         ),
         Note::Unregistered(namespace) => format!(
             "No registration calls the guard in namespace {namespace}, so no write is checked, whatever \
@@ -122,17 +126,17 @@ pub fn words_of(note: &Note) -> String {
         }
         Note::Unowned(objects) => {
             let sorted: BTreeSet<String> = objects.iter().map(names::as_eks_prints).collect();
-            let objects = some_of(&Vec::from_iter(sorted), OBJECTS_SHOWN);
+            let objects = list_first(&sorted.into_iter().collect::<Vec<_>>(), OBJECTS_SHOWN);
             format!("EKS holds no field of {objects}: self-managed, or wholly taken over.")
         }
-        Note::SelfManaged(addons, reach) => {
+        Note::SelfManaged(addons, flags) => {
             let command = |addon| {
                 format!(
                     "`fieldguard fix {addon} --adopt{}`",
-                    connection_flags::as_given(reach)
+                    connection_flags::as_given(flags)
                 )
             };
-            let commands = Vec::from_iter(addons.iter().map(command)).join(", ");
+            let commands = addons.iter().map(command).collect::<Vec<_>>().join(", ");
             format!("To hand a self-managed add-on to EKS and keep its settings: {commands}.")
         }
         Note::Unhealthy {
@@ -141,7 +145,7 @@ pub fn words_of(note: &Note) -> String {
             message,
         } => {
             let message = redact_text(message);
-            let one_line = Vec::from_iter(message.split_whitespace()).join(" ");
+            let one_line = message.split_whitespace().collect::<Vec<_>>().join(" ");
             format!(
                 "EKS reports {code} for {addon}: {}",
                 brief(&one_line, LONGEST_ISSUE)

@@ -5,14 +5,17 @@ use serde_json::{Value, json};
 use super::lines::Lines;
 use super::prose::count;
 use super::{Output, TextOrJson};
-use crate::policy::Flaw;
+use crate::policy::LintMessage;
 
 /// `results` has each file's name, and its flaws.
-pub fn render(results: &[(String, Vec<Flaw>)], format: TextOrJson) -> anyhow::Result<Output> {
+pub fn render(
+    results: &[(String, Vec<LintMessage>)],
+    format: TextOrJson,
+) -> anyhow::Result<Output> {
     let all = results
         .iter()
         .flat_map(|(file, flaws)| flaws.iter().map(move |flaw| (file, flaw)));
-    let severity_of = |flaw: &Flaw| {
+    let severity_of = |flaw: &LintMessage| {
         if flaw.is_mistake {
             "mistake"
         } else {
@@ -21,9 +24,9 @@ pub fn render(results: &[(String, Vec<Flaw>)], format: TextOrJson) -> anyhow::Re
     };
     let mistakes = all.clone().filter(|(_, flaw)| flaw.is_mistake).count();
     if format == TextOrJson::Json {
-        let entry_of = |(file, flaw): (&String, &Flaw)| json!({"file": file, "line": flaw.line, "severity": severity_of(flaw), "message": flaw.message});
+        let entry_for = |(file, flaw): (&String, &LintMessage)| json!({"file": file, "line": flaw.line, "severity": severity_of(flaw), "message": flaw.message});
         return Output::json(
-            &json!({"mistakes": mistakes, "findings": Value::from_iter(all.map(entry_of))}),
+            &json!({"mistakes": mistakes, "findings": all.map(entry_for).collect::<Value>()}),
         );
     }
     let mut lines = Lines::default();

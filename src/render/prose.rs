@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 /// The first few, then a count of the rest.
-pub fn some_of<T: AsRef<str>>(items: &[T], shown: usize) -> String {
+pub fn list_first<T: AsRef<str>>(items: &[T], shown: usize) -> String {
     let head: Vec<&str> = items.iter().take(shown).map(AsRef::as_ref).collect();
     let head = head.join(", ");
     match items.len().saturating_sub(shown) {

@@ -3,7 +3,7 @@
 use crate::policy::rule::Rule;
 
 /// One rule in words.
-pub struct Description {
+pub struct RuleDescription {
     pub title: &'static str,
     /// What goes wrong.
     pub reason: &'static str,
@@ -11,7 +11,7 @@ pub struct Description {
     pub help: &'static str,
 }
 
-pub fn describe(rule: Rule) -> Description {
+pub fn describe(rule: Rule) -> RuleDescription {
     let (title, reason, help) = match rule {
         Rule::OwnedField => (
             "A field that has an owner was edited",
@@ -97,7 +97,7 @@ pub fn describe(rule: Rule) -> Description {
             "Put the values that `fieldguard check` prints into the add-on's resource.",
         ),
     };
-    Description {
+    RuleDescription {
         title,
         reason,
         help,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::rules::{self, Description};
+use super::rules::{self, RuleDescription};
 use crate::policy::rule::Rule;
 use crate::text::yaml::Position;
 
@@ -19,11 +19,11 @@ pub struct Run {
     pub results: Vec<Value>,
 }
 
-pub fn log_of(runs: impl IntoIterator<Item = Run>) -> Value {
+pub fn build_log(runs: impl IntoIterator<Item = Run>) -> Value {
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": Value::from_iter(runs.into_iter().map(Run::into_json)),
+        "runs": runs.into_iter().map(Run::into_json).collect::<Value>(),
     })
 }
 
@@ -33,7 +33,7 @@ impl Run {
             "tool": {"driver": {
                 "name": "fieldguard",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": Value::from_iter(self.rules.into_iter().map(descriptor)),
+                "rules": self.rules.into_iter().map(descriptor).collect::<Value>(),
             }},
             "automationDetails": {"id": format!("fieldguard/{}/", self.id)},
             "invocations": [{
@@ -46,25 +46,25 @@ impl Run {
 }
 
 fn descriptor(rule: Rule) -> Value {
-    let Description {
+    let RuleDescription {
         title,
         reason,
         help,
     } = rules::describe(rule);
     json!({
         "id": rule,
-        "shortDescription": text_of(title),
-        "fullDescription": text_of(&format!("{title}. {reason}")),
-        "help": text_of(help),
+        "shortDescription": to_text(title),
+        "fullDescription": to_text(&format!("{title}. {reason}")),
+        "help": to_text(help),
     })
 }
 
 pub fn notification(level: &str, text: String) -> Value {
-    json!({"level": level, "message": text_of(&text)})
+    json!({"level": level, "message": to_text(&text)})
 }
 
 /// In SARIF a single brace starts a placeholder.
-pub fn text_of(text: &str) -> Value {
+pub fn to_text(text: &str) -> Value {
     json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }
 

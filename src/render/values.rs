@@ -6,7 +6,7 @@ use serde_json::Value;
 use similar::ChangeTag;
 
 use super::diff::{DiffLine, diff_lines, differ_in_lines, without_common_parts};
-use super::prose::some_of;
+use super::prose::list_first;
 use crate::addons::{Offer, configuration_values};
 use crate::engine::finding::Finding;
 use crate::k8s::secret::HIDDEN;
@@ -38,16 +38,16 @@ pub fn in_brief(value: &FieldValue) -> String {
 
 /// Two values, short and printable. They print as `old -> new`, or as the lines that differ.
 #[derive(Debug, Clone)]
-pub struct Contrast {
+pub struct ValueDiff {
     pub old: String,
     pub new: String,
     /// Empty unless both are texts, and one has several lines.
     pub lines: Vec<DiffLine>,
 }
 
-impl Contrast {
+impl ValueDiff {
     /// Long values are cut down to the place where they first differ.
-    pub(super) fn of(old: &FieldValue, new: &FieldValue) -> Self {
+    pub(super) fn new(old: &FieldValue, new: &FieldValue) -> Self {
         let lines = match parse_both(old, new) {
             Some((Value::String(old), Value::String(new))) if differ_in_lines(&old, &new) => {
                 diff_lines(&old, &new)
@@ -95,7 +95,7 @@ pub fn parse_both(old: &FieldValue, new: &FieldValue) -> Option<(Value, Value)> 
         .zip(serde_json::from_str(&new.mark_changes_from(old)).ok())
 }
 
-impl std::fmt::Display for Contrast {
+impl std::fmt::Display for ValueDiff {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.lines.is_empty() {
             return write!(out, "{} -> {}", self.old, self.new);
@@ -106,8 +106,8 @@ impl std::fmt::Display for Contrast {
             .filter(|line| line.tag != ChangeTag::Equal);
         let in_short =
             |line: &DiffLine| format!("{}\"{}\"", line.tag, brief(line.text.trim(), SHOWN_BYTES));
-        let changed = Vec::from_iter(changed.map(in_short));
-        write!(out, "lines {}", some_of(&changed, CHANGED_LINES_SHOWN))
+        let changed: Vec<_> = changed.map(in_short).collect();
+        write!(out, "lines {}", list_first(&changed, CHANGED_LINES_SHOWN))
     }
 }
 
@@ -124,10 +124,10 @@ mod tests {
     use super::*;
     use crate::k8s::fieldpath::Path;
 
-    fn contrast(old: Value, new: Value) -> Contrast {
-        let [old, new] =
-            [old, new].map(|value| FieldValue::parse(&Path::of_fields(&["a"]), &value.to_string()));
-        Contrast::of(&old, &new)
+    fn contrast(old: Value, new: Value) -> ValueDiff {
+        let [old, new] = [old, new]
+            .map(|value| FieldValue::parse(&Path::from_fields(&["a"]), &value.to_string()));
+        ValueDiff::new(&old, &new)
     }
 
     #[test]

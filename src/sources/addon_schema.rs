@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use super::addon_values::only_document;
-use super::file::{TextFile, name_of};
+use super::file::{TextFile, name_for};
 use crate::addons::Schema;
 
 /// What EKS gives in place of a schema for a version that takes no values.
@@ -16,7 +16,7 @@ const NO_SCHEMA: &str = "No configuration support";
 pub fn read(path: &Path, addon: &str) -> anyhow::Result<Schema> {
     TextFile::read(path)
         .and_then(|file| from_document(only_document(&file.text)?, addon))
-        .with_context(|| format!("cannot use {} as a schema", name_of(path)))
+        .with_context(|| format!("cannot use {} as a schema", name_for(path)))
 }
 
 fn from_document(document: Value, addon: &str) -> anyhow::Result<Schema> {

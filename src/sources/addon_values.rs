@@ -9,11 +9,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::aws::Location;
-use super::file::{TextFile, name_of};
+use super::file::{TextFile, name_for};
 use super::{conflict_message, documents};
 use crate::addons::{Addon, Schema};
-use crate::eks::desired::Current;
-use crate::eks::installed::{Description, HealthIssue, PodIdentity};
+use crate::eks::desired::CurrentAddon;
+use crate::eks::installed::{HealthIssue, InstalledAddon, PodIdentity};
 use crate::text::printable::brief;
 use crate::text::unknown;
 
@@ -60,7 +60,7 @@ const OTHER_OUTPUTS: [(&str, &str); 12] = [
 /// The `addon` in the answer of `describe-addon`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Answer {
+struct DescribedAddon {
     addon_name: String,
     addon_arn: Option<String>,
     cluster_name: Option<String>,
@@ -72,23 +72,23 @@ struct Answer {
     pod_identity_associations: Option<Vec<String>>,
     tags: Option<BTreeMap<String, String>>,
     status: Option<String>,
-    health: Option<Health>,
+    health: Option<AddonHealth>,
 }
 
-/// A part of [`Answer`].
+/// A part of [`DescribedAddon`].
 #[derive(Deserialize)]
 struct NamespaceConfig {
     namespace: Option<String>,
 }
 
-/// A part of [`Answer`].
+/// A part of [`DescribedAddon`].
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Health {
+struct AddonHealth {
     issues: Vec<Issue>,
 }
 
-/// A part of [`Health`].
+/// A part of [`AddonHealth`].
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Issue {
@@ -98,13 +98,13 @@ struct Issue {
 
 /// Takes the values as JSON or YAML, or the output of `aws eks describe-addon`. Values are held against
 /// `known`, which is for when no schema will judge them.
-pub fn read(path: &Path, addon: &str, known: Option<&Addon>) -> anyhow::Result<Current> {
+pub fn read(path: &Path, addon: &str, known: Option<&Addon>) -> anyhow::Result<CurrentAddon> {
     TextFile::read(path)
         .and_then(|file| parse(&file.text, addon, known))
-        .with_context(|| format!("cannot use {}", name_of(path)))
+        .with_context(|| format!("cannot use {}", name_for(path)))
 }
 
-fn parse(text: &str, addon: &str, known: Option<&Addon>) -> anyhow::Result<Current> {
+fn parse(text: &str, addon: &str, known: Option<&Addon>) -> anyhow::Result<CurrentAddon> {
     let Some(first_line) = text.trim().lines().next() else {
         bail!("it is empty, as a failed command leaves it; write {{}} if the add-on has no values");
     };
@@ -126,13 +126,13 @@ fn parse(text: &str, addon: &str, known: Option<&Addon>) -> anyhow::Result<Curre
     // The answer may be whole, or cut down with `--query`.
     let answer = document.get("addon").unwrap_or(&document);
     if answer.get("addonName").is_some() {
-        let description = describe(Answer::deserialize(answer)?)?;
-        let described = &description.name;
+        let installed = describe(DescribedAddon::deserialize(answer)?)?;
+        let described = &installed.name;
         ensure!(
             described == addon,
             "it describes the add-on {described}, not {addon}"
         );
-        return Ok(Current::Described(Box::new(description)));
+        return Ok(CurrentAddon::Described(Box::new(installed)));
     }
     let values = as_map(
         answer
@@ -141,12 +141,12 @@ fn parse(text: &str, addon: &str, known: Option<&Addon>) -> anyhow::Result<Curre
             .clone(),
     )?;
     check_keys(&values, known)?;
-    Ok(Current::Values(values))
+    Ok(CurrentAddon::Values(values))
 }
 
 /// A newer version may have keys that the catalogue lacks, so one that it knows is enough.
 fn check_keys(values: &Value, known: Option<&Addon>) -> anyhow::Result<()> {
-    let keys = Vec::from_iter(values.as_object().into_iter().flat_map(Map::keys));
+    let keys: Vec<_> = values.as_object().into_iter().flat_map(Map::keys).collect();
     if let Some(key) = keys.iter().find(|key| key.contains(char::is_whitespace)) {
         bail!(
             "{:?} is no configuration key; {WHAT_TO_PASS}",
@@ -168,7 +168,7 @@ fn check_keys(values: &Value, known: Option<&Addon>) -> anyhow::Result<()> {
 /// A schema that takes any key at its top would let any map pass for values.
 pub fn check_against(values: &Value, schema: &Schema) -> anyhow::Result<()> {
     let listed = schema.keys_under(&[]);
-    let keys = Vec::from_iter(values.as_object().into_iter().flat_map(Map::keys));
+    let keys: Vec<_> = values.as_object().into_iter().flat_map(Map::keys).collect();
     let has_listed_key = keys.iter().any(|key| listed.contains(&key.as_str()));
     let passes_unread = !listed.is_empty() && schema.faults_in(values).is_empty();
     ensure!(
@@ -178,15 +178,15 @@ pub fn check_against(values: &Value, schema: &Schema) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn describe(answer: Answer) -> anyhow::Result<Description> {
+fn describe(answer: DescribedAddon) -> anyhow::Result<InstalledAddon> {
     let issues = answer.health.unwrap_or_default().issues.into_iter();
     let associations = answer.pod_identity_associations.iter().flatten();
-    Ok(Description {
+    Ok(InstalledAddon {
         name: answer.addon_name,
         cluster: answer.cluster_name,
         region: answer
             .addon_arn
-            .and_then(|arn| Location::of_arn(&arn).region),
+            .and_then(|arn| Location::from_arn(&arn).region),
         version: answer.addon_version,
         namespace: answer.namespace_config.and_then(|config| config.namespace),
         values: as_map(answer.configuration_values)?,

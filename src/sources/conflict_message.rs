@@ -42,9 +42,9 @@ fn conflicts_in(message: &str) -> Vec<Conflict> {
 /// which is the API server's own message. One conflict alone has no dash.
 fn failed_applies_in(message: &str) -> Vec<FailedApply> {
     let plain = without_decoration(message);
-    let one_line = Vec::from_iter(plain.split_whitespace()).join(" ");
+    let one_line = plain.split_whitespace().collect::<Vec<_>>().join(" ");
     let is_separator = |character: char| !character.is_ascii_alphanumeric() && character != '-';
-    let words = Vec::from_iter(one_line.split(is_separator).map(str::to_owned));
+    let words: Vec<_> = one_line.split(is_separator).map(str::to_owned).collect();
     let mut found: Vec<FailedApply> = Vec::new();
     for text in one_line.split("Apply failed with ").skip(1) {
         let failed = FailedApply {
@@ -60,7 +60,7 @@ fn failed_applies_in(message: &str) -> Vec<FailedApply> {
 }
 
 fn paths_in(text: &str) -> Vec<Path> {
-    let words = Vec::from_iter(text.split(' '));
+    let words: Vec<_> = text.split(' ').collect();
     let follows_its_sign =
         |[before, _]: &&[&str; 2]| *before == "-" || before.ends_with([':', '-']);
     let candidates = words.array_windows().filter(follows_its_sign);
@@ -108,7 +108,7 @@ fn conflict_from(words: &[&str; 4]) -> Option<Conflict> {
     let object = ObjectRef {
         group: group.to_owned(),
         kind: kind.to_owned(),
-        namespace: usual_namespace_of(kind).to_owned(),
+        namespace: usual_namespace(kind).to_owned(),
         name: name.to_owned(),
     };
     Some(Conflict {
@@ -118,7 +118,7 @@ fn conflict_from(words: &[&str; 4]) -> Option<Conflict> {
 }
 
 /// EKS's message names no namespace.
-fn usual_namespace_of(kind: &str) -> &'static str {
+fn usual_namespace(kind: &str) -> &'static str {
     let is_cluster_scoped = match Kind::built_in().iter().find(|known| known.name == kind) {
         Some(known) => !known.is_namespaced,
         None => kind.starts_with("Cluster"),
@@ -163,7 +163,7 @@ mod tests {
         let escaped = serde_json::to_string(several).unwrap();
         for message in [several, &escaped, &format!("{several}\n{several}")] {
             let [failed] = failed_applies_in(message).try_into().unwrap();
-            let paths = Vec::from_iter(failed.paths.iter().map(Path::to_string));
+            let paths: Vec<_> = failed.paths.iter().map(Path::to_string).collect();
             assert_eq!(paths, [".spec.x", ".spec.replicas"], "{message}");
             assert_eq!(failed.managers, ["a", "b"], "{message}");
         }

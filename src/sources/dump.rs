@@ -17,10 +17,10 @@ use crate::text::json::Json;
 
 /// Every object in the file, apart from Secrets.
 pub fn read_objects(path: &Path) -> anyhow::Result<Vec<StoredObject>> {
-    objects_of(&TextFile::read(path)?)
+    select_objects(&TextFile::read(path)?)
 }
 
-fn objects_of(file: &TextFile) -> anyhow::Result<Vec<StoredObject>> {
+fn select_objects(file: &TextFile) -> anyhow::Result<Vec<StoredObject>> {
     objects_in(&file.text)
         .map_err(|error| wrong_input::explain(&file.text, error))
         .with_context(|| format!("cannot read {}", file.name))
@@ -34,7 +34,7 @@ pub fn read_inventory(
     catalogue: &Catalogue,
 ) -> anyhow::Result<Inventory> {
     let source = file.name.clone();
-    let mut objects = objects_of(file)?;
+    let mut objects = select_objects(file)?;
     for stored in objects.iter().filter(|stored| stored.target.is_aws_auth()) {
         check_data_is_text(stored, &source)?;
     }
@@ -85,9 +85,9 @@ fn is_cut_short(stored: &StoredObject) -> bool {
             return Ok(false);
         }
         let mut values = Cursor::new(object.json);
-        for claim in &object.claims {
+        for entry in &object.managed_fields {
             // A field that is `false` or empty may be held and not stored, but its parent is stored.
-            let members = claim.fields.members()?;
+            let members = entry.fields.members()?;
             let parents = members.iter().filter_map(|member| member.path.parent());
             let mut in_spec = parents.filter(|parent| parent.starts_with_fields(&["spec"]));
             if in_spec.any(|parent| values.at(&parent).is_absent()) {
@@ -102,7 +102,7 @@ fn is_cut_short(stored: &StoredObject) -> bool {
 /// The last aws-auth in the file.
 pub fn read_aws_auth(path: &Path) -> anyhow::Result<StoredObject> {
     let file = TextFile::read(path)?;
-    let found = objects_of(&file)?
+    let found = select_objects(&file)?
         .into_iter()
         .rfind(|stored| stored.target.is_aws_auth());
     let missing = || {

@@ -19,7 +19,7 @@ pub struct TextFile {
     pub text: String,
 }
 
-pub fn name_of(path: &Path) -> String {
+pub fn name_for(path: &Path) -> String {
     if path == Path::new(STANDARD_INPUT) {
         "<stdin>".to_owned()
     } else {
@@ -29,7 +29,7 @@ pub fn name_of(path: &Path) -> String {
 
 impl TextFile {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let name = name_of(path);
+        let name = name_for(path);
         let text = read_text(path).with_context(|| format!("cannot read {name}"))?;
         Ok(Self { name, text })
     }

@@ -22,7 +22,7 @@ pub fn of_findings<'f>(
     findings: impl Iterator<Item = &'f Finding>,
 ) -> Vec<Option<Position>> {
     let mut reader = Reader::new(text, LARGEST_FILE);
-    let documents = Vec::from_iter(std::iter::from_fn(|| reader.next_document().ok()?));
+    let documents: Vec<_> = std::iter::from_fn(|| reader.next_document().ok()?).collect();
     let mut objects = Objects::new();
     for document in &documents {
         collect(document, &mut objects);
@@ -39,12 +39,12 @@ fn collect<'n>(node: &'n Node, objects: &mut Objects<'n>) {
     for item in node.get("items").unwrap_or(node).items() {
         collect(item, objects);
     }
-    if let Some(name) = metadata_of(node, "name") {
+    if let Some(name) = read_metadata(node, "name") {
         objects.entry(name).or_default().push(node);
     }
 }
 
-fn metadata_of<'n>(object: &'n Node, field: &str) -> Option<&'n str> {
+fn read_metadata<'n>(object: &'n Node, field: &str) -> Option<&'n str> {
     object.get("metadata")?.get(field)?.text()
 }
 
@@ -53,7 +53,7 @@ fn find<'n>(objects: &Objects<'n>, target: &ObjectRef) -> Option<&'n Node> {
     let is_target = |object: &&Node| {
         let kind = object.get("kind").and_then(Node::text);
         kind.is_none_or(|kind| kind == target.kind)
-            && metadata_of(object, "namespace")
+            && read_metadata(object, "namespace")
                 .is_none_or(|namespace| namespace == target.namespace)
     };
     objects

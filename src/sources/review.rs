@@ -31,7 +31,7 @@ pub struct Review<'a> {
 
 /// The fields of an AdmissionRequest, each as it was sent. Null counts as absent.
 #[derive(Default)]
-struct Request<'a> {
+struct AdmissionRequest<'a> {
     uid: Option<Json<'a>>,
     /// The group, version and kind of the objects, which for `/scale` is `Scale`.
     kind: Option<Json<'a>>,
@@ -62,7 +62,7 @@ impl<'a> Review<'a> {
         let Some(request) = body.get("request").filter(|request| request.is_object()) else {
             return Err(NotAReview::Shape("request is missing"));
         };
-        let request = Request::read(request);
+        let request = AdmissionRequest::read(request);
         let uid = text(request.uid);
         if uid.is_empty() {
             return Err(NotAReview::Shape("request.uid is missing"));
@@ -82,7 +82,7 @@ impl<'a> Review<'a> {
     }
 }
 
-impl<'a> Request<'a> {
+impl<'a> AdmissionRequest<'a> {
     fn read(json: Json<'a>) -> Self {
         let mut request = Self::default();
         for (name, value) in json.entries().filter(|(_, value)| !value.is_null()) {
@@ -121,7 +121,7 @@ impl<'a> Request<'a> {
         };
         let given_or_in_object = |given: Option<Json<'a>>, field: &str| {
             non_empty(text(given))
-                .unwrap_or_else(|| text_at(metadata_of(self.old_object.or(self.object)), field))
+                .unwrap_or_else(|| text_at(read_metadata(self.old_object.or(self.object)), field))
         };
         // The request for a Namespace gives that as its namespace, though it is in none.
         let is_namespace = group.is_empty() && kind == "Namespace";
@@ -141,7 +141,7 @@ impl<'a> Request<'a> {
         }
         if self.is_scale() {
             return Operation::Scale(Scale {
-                uid: non_empty(text_at(metadata_of(self.old_object), "uid")),
+                uid: non_empty(text_at(read_metadata(self.old_object), "uid")),
                 from: replicas_in(self.old_object),
                 to: replicas_in(self.object),
                 parent: None,
@@ -196,7 +196,7 @@ fn scaled_kind(plural: Cow<'_, str>) -> Cow<'_, str> {
     }
 }
 
-fn metadata_of(object: Option<Json<'_>>) -> Option<Json<'_>> {
+fn read_metadata(object: Option<Json<'_>>) -> Option<Json<'_>> {
     object?.get("metadata")
 }
 

@@ -26,7 +26,7 @@ pub struct Validity {
 }
 
 impl Validity {
-    pub fn of(certificate: &CertificateDer) -> anyhow::Result<Self> {
+    pub fn new(certificate: &CertificateDer) -> anyhow::Result<Self> {
         let (_, parsed) =
             x509_parser::parse_x509_certificate(certificate).context("unreadable certificate")?;
         Ok(Self {
@@ -36,9 +36,9 @@ impl Validity {
     }
 
     /// Of the first certificate in the text.
-    pub fn of_pem(pem: &str) -> anyhow::Result<Self> {
+    pub fn from_pem(pem: &str) -> anyhow::Result<Self> {
         let first = CertificateDer::from_pem_slice(pem.as_bytes()).context("no PEM certificate")?;
-        Self::of(&first)
+        Self::new(&first)
     }
 
     pub fn contains(self, second: i64) -> bool {

@@ -58,10 +58,10 @@ impl WrongInput {
         documents::read(text)
             .ok()?
             .iter()
-            .find_map(Self::of_document)
+            .find_map(Self::from_document)
     }
 
-    fn of_document(document: &Value) -> Option<Self> {
+    fn from_document(document: &Value) -> Option<Self> {
         let has_auth_key = |map: &Value| AuthKey::VARIANTS.iter().any(|key| map.get(key).is_some());
         let any_item_has = |field: &str| {
             let mut items = document.as_array().into_iter().flatten();

@@ -31,7 +31,10 @@ pub fn is_in(text: &str) -> bool {
 pub fn names_in(text: &str) -> Vec<String> {
     let after_starts = text.split(START).skip(1);
     let names = after_starts.filter_map(|rest| Some(rest.split_once(END)?.0.to_owned()));
-    Vec::from_iter(BTreeSet::from_iter(names))
+    names
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect::<Vec<_>>()
 }
 
 /// Whether some values for the markers in `text` would make it `other`.

@@ -39,7 +39,7 @@ fn paste(eks: &Eks, script: &str) -> Outcome {
 fn suggested_in(script: &str) -> String {
     let comments = script.lines().filter_map(|line| line.strip_prefix('#'));
     let commands = comments.filter(|comment| comment.trim_start().starts_with("aws eks "));
-    Vec::from_iter(commands).join("\n")
+    commands.collect::<Vec<_>>().join("\n")
 }
 
 fn entries<const COUNT: usize>(by_resource: [(&str, Entry); COUNT]) -> BTreeMap<String, Entry> {

@@ -71,7 +71,7 @@ fn pointer_to(path: &str) -> String {
         Some((list, _)) => format!("{list}/0"),
         None => step.to_owned(),
     });
-    Vec::from_iter(steps).join("/")
+    steps.collect::<Vec<_>>().join("/")
 }
 
 fn set(lab: &Lab, user: &str, object: &Value, path: &str, value: &Value) -> Outcome {

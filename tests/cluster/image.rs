@@ -37,7 +37,12 @@ fn start_as_a_pod(lab: &Lab, eks: &Eks) -> Guard {
     let address = free_address();
     let ops = free_address();
     let as_flag = |(name, value)| format!("--env {name}={value}");
-    let aws_variables = Vec::from_iter(eks.environment().into_iter().map(as_flag)).join(" ");
+    let aws_variables = eks
+        .environment()
+        .into_iter()
+        .map(as_flag)
+        .collect::<Vec<_>>()
+        .join(" ");
     let mut command = lab.shell(&format!(
         "exec {buildah} run --isolation chroot \
          -v $PWD/account:/var/run/secrets/kubernetes.io/serviceaccount:ro \

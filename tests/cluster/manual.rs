@@ -48,7 +48,7 @@ fn timeless(text: &str) -> String {
                 .replace("hours", "hour"),
             false => line.to_owned(),
         });
-    Vec::from_iter(lines).join("\n")
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn fits(shown: &str, printed: &str) -> bool {

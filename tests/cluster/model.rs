@@ -75,8 +75,8 @@ fn assert_model_agrees(lab: &Lab, steps: &[Step]) {
         modelled = step.result(modelled.as_ref(), "2030-01-01T00:00:00Z");
         let expected = holdings(&modelled.as_ref().unwrap().to_json());
         let real = holdings(&perform(lab, step));
-        let missing = Vec::from_iter(real.difference(&expected));
-        let invented = Vec::from_iter(expected.difference(&real));
+        let missing: Vec<_> = real.difference(&expected).collect();
+        let invented: Vec<_> = expected.difference(&real).collect();
         assert!(
             missing.is_empty() && invented.is_empty(),
             "after step {number} the model lacks {missing:#?} and invents {invented:#?}"

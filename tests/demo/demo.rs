@@ -135,7 +135,7 @@ fn invite_to_play(lab: &Lab, eks: &Eks, guard: &Guard) {
     let exports = variables
         .iter()
         .map(|(name, value)| format!("export {name}='{value}'\n"));
-    let script = String::from_iter(exports)
+    let script = exports.collect::<String>()
         + &format!("export PATH='{path}':\"$PATH\"\nunset AWS_PROFILE AWS_SESSION_TOKEN\n");
     let policy = lab.folder().join("policy.yaml");
     println!(

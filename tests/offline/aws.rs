@@ -64,7 +64,7 @@ fn every_page_of_addons_is_read_through_throttling() {
     eks.state().throttled_calls = 2;
     let scan = on_dump(command(&eks, &format!("scan {WITH_AWS} -o json"))).json();
     let described = scan["clusters"][0]["eksAddons"].as_array().unwrap().iter();
-    let names = Value::from_iter(described.map(|addon| addon["name"].clone()));
+    let names: Value = described.map(|addon| addon["name"].clone()).collect();
     assert_eq!(names, json!(["a", "b", "c", "d", "vpc-cni"]));
 }
 

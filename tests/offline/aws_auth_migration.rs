@@ -74,7 +74,7 @@ fn the_json_has_the_mode_and_each_mappings_state() {
     assert_eq!(shown["authenticationMode"], "API_AND_CONFIG_MAP");
     let column = |list: &str, field: &str| {
         let rows = shown[list].as_array().unwrap().iter();
-        Value::from_iter(rows.map(|row| row[field].clone()))
+        rows.map(|row| row[field].clone()).collect::<Value>()
     };
     let states = [
         "migrated",
@@ -102,7 +102,7 @@ fn a_mode_that_must_change_comes_first() {
     eks.state().access.mode = "CONFIG_MAP".to_owned();
     for command in ["show", "access-entries", "access-entries -o terraform"] {
         let printed = aws_auth_on(&eks, &format!("{command} --aws --cluster lab")).succeeded();
-        let start = String::from_iter(printed.body.lines().take(2));
+        let start: String = printed.body.lines().take(2).collect();
         assert!(
             start.contains("must change") && start.contains("cannot be undone"),
             "{start}"
@@ -162,7 +162,10 @@ fn each_command_carries_the_contexts_region_and_profile() {
         .env("AWS_CONFIG_FILE", folder.path().join("config"))
         .args(["aws-auth", "access-entries", "-f", "-", "--aws"]);
     let script = run(&mut command, &manifest().to_string()).succeeded().body;
-    let commands = Vec::from_iter(script.lines().filter(|line| line.contains("aws eks ")));
+    let commands: Vec<_> = script
+        .lines()
+        .filter(|line| line.contains("aws eks "))
+        .collect();
     assert_eq!(commands.len(), 5);
     for command in commands {
         assert!(command.contains(" --cluster-name lab "), "{command}");

@@ -297,7 +297,11 @@ fn a_review_among_other_files_is_judged_offline() {
 #[test]
 fn a_plan_of_100_mb_fits_in_five_times_its_size() {
     // Many short secrets are what costs the most.
-    let data = |value: &str| Value::from_iter((0..20).map(|key| (key.to_string(), value)));
+    let data = |value: &str| {
+        (0..20)
+            .map(|key| (key.to_string(), value))
+            .collect::<Value>()
+    };
     let attributes =
         |value| json!({"metadata": [{"name": "a", "namespace": "team"}], "data": data(value)});
     let mut filler = resource_change("kubernetes_config_map.a", attributes("1"), attributes("2"));
@@ -431,15 +435,14 @@ fn a_template_that_stands_for_endless_text_is_unresolved() {
 fn a_dump_without_an_addons_workload_gives_no_verdict() {
     let whole: Value = serde_json::from_str(&dump_after(&[])).unwrap();
     let only = |kind: &str| {
-        Value::from_iter(
-            whole["items"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .filter(|object| object["kind"] == kind)
-                .cloned(),
-        )
-        .to_string()
+        whole["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|object| object["kind"] == kind)
+            .cloned()
+            .collect::<Value>()
+            .to_string()
     };
     let plan = plan_of(&[addon_upgrade("coredns", json!({}), json!({}))]);
     check_against(&only("ConfigMap"), &plan, &[]).prints(2, &["not in the cluster or dump"]);

@@ -26,7 +26,7 @@ fn stand_in(throttled: usize, retry_after: u64) -> (String, Requests) {
         for (number, stream) in listener.incoming().enumerate() {
             let mut stream = stream.unwrap();
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
             seen.lock().unwrap().push(head.join("\n"));
             let (status, body) = if number < throttled {
                 (429, "Too many requests, please try again later.")

@@ -27,7 +27,7 @@ pub fn let_hours_pass(lab: &Lab, hours: i64) {
         let mut config_map = stored.json();
         let mut tally = unpack(&config_map);
         let rules = tally["modes"].as_object().unwrap().keys();
-        let quiet_hour = Value::from_iter(rules.map(|rule| (rule.clone(), no_findings())));
+        let quiet_hour: Value = rules.map(|rule| (rule.clone(), no_findings())).collect();
         move_back(&mut tally, hours, &quiet_hour);
         pack(&tally, &mut config_map);
         lab.call("PUT", TALLY, ADMIN, &[], &config_map).ok
@@ -69,6 +69,6 @@ fn pack(document: &Value, config_map: &mut Value) {
     let compressed = encoder.finish().unwrap();
     let checksum = digest(&SHA256, &compressed);
     let digits = checksum.as_ref().iter().map(|byte| format!("{byte:02x}"));
-    config_map["data"]["sha256"] = json!(String::from_iter(digits));
+    config_map["data"]["sha256"] = json!(digits.collect::<String>());
     config_map["binaryData"]["json.gz"] = json!(BASE64_STANDARD.encode(compressed));
 }

@@ -48,13 +48,16 @@ const CLUSTERS: [Cluster; 4] = [
 ];
 
 fn main() {
-    let labs = Vec::from_iter(CLUSTERS.iter().map(|cluster| {
-        println!("A week in {}...", cluster.name);
-        let lab = Lab::start();
-        let guard = live_a_week(&lab, cluster);
-        (guard, lab)
-    }));
-    let labs = Vec::from_iter(labs.iter().map(|(_, lab)| lab));
+    let labs: Vec<_> = CLUSTERS
+        .iter()
+        .map(|cluster| {
+            println!("A week in {}...", cluster.name);
+            let lab = Lab::start();
+            let guard = live_a_week(&lab, cluster);
+            (guard, lab)
+        })
+        .collect();
+    let labs: Vec<_> = labs.iter().map(|(_, lab)| lab).collect();
 
     let kubeconfig = labs[0].file("fleet", &fleet_kubeconfig(&labs).to_string());
     let report = format!("fieldguard report --kubeconfig {kubeconfig} --all-contexts -o html");

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::iter::zip;
 
-use super::reading::Reading;
+use super::reading::FieldParts;
 use super::{PLACE_OF_OTHERS, PartedField};
 use crate::addons::value_type::NamedType;
 
 /// Where the chart puts a flag. The fields sort in this order.
 #[derive(PartialEq, PartialOrd)]
-struct Place<'n> {
+struct FlagPosition<'n> {
     /// Its place in the catalogue's list of parts.
     rank: usize,
     /// Helm writes a map in the order of its keys.
@@ -22,8 +22,8 @@ impl PartedField<'_> {
     /// `others` are the flags that go under the catch-all key.
     pub(super) fn is_in_charts_order(
         self,
-        before: Option<&Reading>,
-        after: &Reading,
+        before: Option<&FieldParts>,
+        after: &FieldParts,
         others: &BTreeSet<&str>,
     ) -> bool {
         // One that gives way leaves its place once it has a value of the user's.
@@ -60,7 +60,7 @@ impl PartedField<'_> {
             let own_rank = rank_of(name).filter(|_| !is_other);
             let is_in_map = own_rank.is_none() && is_map(NamedType::ArgumentMap);
             let is_new = before.is_some_and(|before| !before.has(name)) || gives_way_now(name);
-            Place {
+            FlagPosition {
                 rank: own_rank.or(rank_of(PLACE_OF_OTHERS)).unwrap_or(usize::MAX),
                 key_in_map: is_in_map.then_some(name),
                 is_appended: own_rank.is_none() && is_new,
@@ -70,7 +70,7 @@ impl PartedField<'_> {
         let mut places = Vec::new();
         for given in &after.in_order {
             let name = given.name.as_str();
-            let is_fixed = self.part(name).is_some() && self.setting_of(name).is_none();
+            let is_fixed = self.part(name).is_some() && self.find_setting(name).is_none();
             let is_repeat_by_chart = !seen.insert(name) && is_fixed && !others.contains(name);
             // A chart may write a flag twice, as with `--feature-gates`, but not after the others.
             if !is_repeat_by_chart {
@@ -87,12 +87,12 @@ impl PartedField<'_> {
 pub(super) fn is_text_laid_out_alike(
     earlier_text: &str,
     edited_text: &str,
-    before: Option<&Reading>,
-    after: &Reading,
+    before: Option<&FieldParts>,
+    after: &FieldParts,
 ) -> bool {
     let Some(before) = before else { return false };
     let leaves = zip(&before.in_order, &after.in_order);
-    let changes = Vec::from_iter(leaves.filter(|(old, new)| old.value != new.value));
+    let changes: Vec<_> = leaves.filter(|(old, new)| old.value != new.value).collect();
     let differs_by_a_value = |earlier_line: &str, edited_line: &str| {
         changes.iter().any(|(old, new)| {
             let around = edited_line.rsplit_once(&new.value);

@@ -5,7 +5,7 @@ mod layout;
 mod offers;
 mod reading;
 
-pub(super) use self::offers::Baseline;
+pub(super) use self::offers::ComparedValue;
 use super::settings::{ConfigurationKey, Setting};
 
 /// In a list of parts, where the chart puts the flags of the catch-all key. Otherwise they are last.
@@ -41,7 +41,7 @@ impl<'s> PartedField<'s> {
         self.parts.iter().find(|part| part.name == name)
     }
 
-    fn setting_of(self, name: &str) -> Option<&'s Setting> {
+    fn find_setting(self, name: &str) -> Option<&'s Setting> {
         let is_of_part = |setting: &&Setting| setting.part.as_deref() == Some(name);
         self.settings.iter().find(is_of_part)
     }

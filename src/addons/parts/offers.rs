@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::PartedField;
 use super::layout::is_text_laid_out_alike;
-use super::reading::{Given, Reading, Spelling};
+use super::reading::{FieldParts, Given, Spelling};
 use crate::addons::caveat::Caveat;
 use crate::addons::offers::Offers;
 use crate::addons::settings::Setting;
@@ -19,7 +19,7 @@ const ZERO_VALUES: [&str; 6] = ["", "0", "0s", "false", "null", "[]"];
 
 /// What a field is compared with, to tell which of its parts have changed.
 #[derive(Clone, Copy)]
-pub enum Baseline<'a> {
+pub enum ComparedValue<'a> {
     /// What it was before the edit.
     Value(Json<'a>),
     /// EKS had set it, but to what is not known. The public manifest stands in.
@@ -29,28 +29,28 @@ pub enum Baseline<'a> {
 }
 
 /// One change of a field, and the offers for it so far.
-struct Edit<'e> {
+struct PartsEdit<'e> {
     field: PartedField<'e>,
-    before: Option<&'e Reading>,
-    after: &'e Reading,
+    before: Option<&'e FieldParts>,
+    after: &'e FieldParts,
     offers: Offers,
     /// The flags that go under the catch-all key.
     others: BTreeSet<&'e str>,
 }
 
 impl PartedField<'_> {
-    pub fn offers_for(self, baseline: Baseline, edited: Option<Json>) -> Offers {
-        let Some(after) = edited.and_then(Reading::of) else {
+    pub fn offers_for(self, baseline: ComparedValue, edited: Option<Json>) -> Offers {
+        let Some(after) = edited.and_then(FieldParts::new) else {
             let mut offers = Offers::default();
             offers.leave_out(self.catch_all().map(|setting| &setting.key));
             return offers;
         };
         let earlier = match baseline {
-            Baseline::Value(earlier) => Some(earlier),
-            Baseline::Unknown | Baseline::PublicManifest => None,
+            ComparedValue::Value(earlier) => Some(earlier),
+            ComparedValue::Unknown | ComparedValue::PublicManifest => None,
         };
-        let before = earlier.and_then(Reading::of);
-        let mut edit = Edit {
+        let before = earlier.and_then(FieldParts::new);
+        let mut edit = PartsEdit {
             field: self,
             before: before.as_ref(),
             after: &after,
@@ -80,16 +80,16 @@ impl PartedField<'_> {
     }
 }
 
-impl<'e> Edit<'e> {
+impl<'e> PartsEdit<'e> {
     fn keep_changed_parts(&mut self) {
         let after = self.after;
-        let earlier_names = self.before.into_iter().flat_map(Reading::names);
+        let earlier_names = self.before.into_iter().flat_map(FieldParts::names);
         let removed = earlier_names.filter(|name| !after.has(name));
         for name in after.names().chain(removed) {
             if !self.has_changed(name) {
                 continue;
             }
-            match self.field.setting_of(name) {
+            match self.field.find_setting(name) {
                 Some(setting) => self.keep_with_own_key(name, setting),
                 None => self.keep_without_own_key(name),
             }
@@ -110,12 +110,12 @@ impl<'e> Edit<'e> {
         match &part.default {
             Some(default) => values != [default],
             // With no default, a flag that has a key is there only if the key is set.
-            None => self.field.setting_of(name).is_some() || !part.related.is_empty(),
+            None => self.field.find_setting(name).is_some() || !part.related.is_empty(),
         }
     }
 
     fn keep_with_own_key(&mut self, name: &str, setting: &Setting) {
-        let givens = Vec::from_iter(self.after.occurrences(name));
+        let givens: Vec<_> = self.after.occurrences(name).collect();
         let kept = match setting.value_type {
             ValueType::Named(NamedType::Pairs) => self.offer_pairs(setting, &givens),
             ValueType::Named(NamedType::Repeated) => self.offer_repeated(setting, &givens),
@@ -173,7 +173,7 @@ impl<'e> Edit<'e> {
             self.offer(setting, Some(name), (*value).into());
         }
         // Merging takes no pair away.
-        let names = BTreeSet::from_iter(pairs.iter().map(|(name, _)| *name));
+        let names: BTreeSet<_> = pairs.iter().map(|(name, _)| *name).collect();
         let earlier = self.before.map(|before| before.values(&given.name));
         let mut earlier = earlier.into_iter().flatten().filter_map(pairs_in).flatten();
         if earlier.any(|(name, _)| !names.contains(name)) {
@@ -197,12 +197,12 @@ impl<'e> Edit<'e> {
         }
     }
 
-    fn offer_others(&mut self, baseline: Baseline) {
+    fn offer_others(&mut self, baseline: ComparedValue) {
         let Some(setting) = self.field.catch_all().filter(|_| !self.others.is_empty()) else {
             return;
         };
         let is_unlisted = |name: &&str| self.field.part(name).is_none();
-        if matches!(baseline, Baseline::Unknown) && self.others.iter().any(is_unlisted) {
+        if matches!(baseline, ComparedValue::Unknown) && self.others.iter().any(is_unlisted) {
             let caveat = Caveat::MayRepeatOwnFlags(setting.key.clone());
             self.offers.note(caveat);
         }
@@ -216,7 +216,7 @@ impl<'e> Edit<'e> {
 
     fn offer_others_as_map(&mut self, setting: &Setting) {
         for name in self.others.clone() {
-            let givens = Vec::from_iter(self.after.occurrences(name));
+            let givens: Vec<_> = self.after.occurrences(name).collect();
             match givens.as_slice() {
                 // As two arguments, `--switch false` would turn the switch on.
                 [given] if given.value != "false" || given.spelling == Spelling::Split => {
@@ -231,7 +231,7 @@ impl<'e> Edit<'e> {
     fn offer_others_as_list(&mut self, setting: &Setting) {
         // The flags that the chart would drop must come along.
         let group_of = |name: &&str| self.field.part(name)?.gives_way.as_ref();
-        let groups = Vec::from_iter(self.others.iter().filter_map(group_of));
+        let groups: Vec<_> = self.others.iter().filter_map(group_of).collect();
         for part in self.field.parts {
             let gives_way = part.gives_way.as_ref();
             if part.is_preset || gives_way.is_some_and(|group| groups.contains(&group)) {
@@ -240,7 +240,7 @@ impl<'e> Edit<'e> {
         }
 
         let is_other = |given: &&Given| self.others.contains(given.name.as_str());
-        let givens = Vec::from_iter(self.after.in_order.iter().filter(is_other));
+        let givens: Vec<_> = self.after.in_order.iter().filter(is_other).collect();
         // Charts write these unquoted, so a value that stood alone could become a number.
         if givens.iter().any(|given| given.spelling == Spelling::Split) {
             self.offers.note(Caveat::Rewritten);

@@ -34,15 +34,15 @@ pub(super) struct Given {
 
 /// The parts of one value of a field.
 #[derive(Debug, Default)]
-pub(super) struct Reading {
+pub(super) struct FieldParts {
     pub in_order: Vec<Given>,
     /// Where each name occurs in `in_order`.
     positions: BTreeMap<String, Vec<usize>>,
 }
 
-impl Reading {
+impl FieldParts {
     /// None for a value that is neither a list of texts nor a YAML text.
-    pub fn of(field: Json) -> Option<Self> {
+    pub fn new(field: Json) -> Option<Self> {
         if field.raw().len() > LARGEST_FIELD {
             return None;
         }

@@ -6,7 +6,7 @@ use super::*;
 fn adopt(object: &str, body: &Value) -> (Value, Vec<String>) {
     let text = body.to_string();
     let document = Document::parse(&text).unwrap();
-    let fields = settings_of(object).adopt(document.root());
+    let fields = find_settings(object).adopt(document.root());
     let values = configuration_values(fields.iter().flat_map(|(_, offers)| &offers.offers));
     let unkept = fields.iter().filter(|(_, offers)| !offers.keep_whole_edit);
     (values, unkept.map(|(path, _)| path.to_string()).collect())

@@ -16,7 +16,7 @@ use crate::text::json::Document;
 const POD: &str = ".spec.template.spec";
 
 /// `object` is `KIND/NAME`. It is in CloudWatch's namespace, since only that add-on minds.
-fn settings_of(object: &str) -> &'static Settings {
+fn find_settings(object: &str) -> &'static Settings {
     static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(Catalogue::built_in);
     let (kind, name) = object.split_once('/').unwrap();
     let target = ObjectRef {
@@ -25,7 +25,7 @@ fn settings_of(object: &str) -> &'static Settings {
         name: name.to_owned(),
         ..ObjectRef::default()
     };
-    CATALOGUE.settings_of(&target).unwrap()
+    CATALOGUE.find_settings(&target).unwrap()
 }
 
 /// The offers for the field at `path` of `body`, which was `before` if that is known.
@@ -43,7 +43,7 @@ fn offers_for(object: &str, path: &str, before: Option<Value>, body: &Value) -> 
         before: earlier.as_ref().map(Document::root),
         after: cursor.at(&path).value(),
     };
-    settings_of(object).offers_for(field, &mut cursor)
+    find_settings(object).offers_for(field, &mut cursor)
 }
 
 fn offered(object: &str, path: &str, body: &Value) -> Value {
@@ -160,7 +160,7 @@ fn every_list_that_only_appends_is_joined_when_merged_and_no_other() {
     let catalogue = Catalogue::built_in();
     let objects = catalogue.addons.iter().flat_map(|addon| &addon.settings);
     for setting in objects.flat_map(Settings::all) {
-        let is_joined = values::Identity::in_list_at(&setting.key).is_some();
+        let is_joined = values::ItemKey::in_list_at(&setting.key).is_some();
         let mut appending = [AddedArguments, AddedItems, AddedVariables].into_iter();
         if appending.any(|named| setting.value_type.is(named)) {
             assert!(is_joined, "{}", setting.key);

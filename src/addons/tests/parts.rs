@@ -16,7 +16,7 @@ const MONITOR: Place = (
 const DNS: Place = ("Deployment/external-dns", "external-dns");
 
 fn change_args((object, container): Place, before: Option<&str>, after: &str) -> Offers {
-    let list = |line: &str| Value::from_iter(line.split(' '));
+    let list = |line: &str| line.split(' ').collect::<Value>();
     let body = pod(json!({"containers": [{"name": container, "args": list(after)}]}));
     let path = format!(r#"{POD}.containers[name="{container}"].args"#);
     offers_for(object, &path, before.map(list), &body)

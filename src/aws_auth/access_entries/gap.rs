@@ -4,14 +4,14 @@ use crate::aws_auth::Mapping;
 
 /// Something that a mapping grants and no access entry can.
 #[derive(Debug)]
-pub struct Gap {
+pub struct UnsupportedGrant {
     pub mapping: Mapping,
-    pub cause: GapCause,
+    pub cause: UnsupportedCause,
 }
 
 /// Why a mapping, or a part of it, has no equivalent.
 #[derive(Debug, PartialEq)]
-pub enum GapCause {
+pub enum UnsupportedCause {
     NeverMatches,
     WholeAccount,
     ServiceLinkedRole,

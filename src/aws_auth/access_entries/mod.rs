@@ -9,10 +9,10 @@ mod tests;
 
 use std::collections::HashMap;
 
-pub use self::gap::{Gap, GapCause};
-pub use self::names::{ADMIN_POLICY, Names};
+pub use self::gap::{UnsupportedCause, UnsupportedGrant};
+pub use self::names::{ADMIN_POLICY, EntryNames};
 pub use self::new_entry::{NewEntry, Principal, TypeBasis};
-use super::arn::{self, Arn, ArnFault};
+use super::arn::{self, Arn, ArnError};
 use super::entry_type::EntryType;
 use super::facts::{AccessFacts, EntryStatus, ExistingEntry};
 use super::mapping::Mapping;
@@ -25,28 +25,28 @@ pub struct Plan {
     /// None without facts from AWS.
     pub mode: Option<AuthenticationMode>,
     /// One for each mapping in effect, in the order written.
-    pub steps: Vec<Step>,
-    pub gaps: Vec<Gap>,
+    pub steps: Vec<MigrationStep>,
+    pub gaps: Vec<UnsupportedGrant>,
 }
 
 /// One mapping's part of the move.
 #[derive(Debug)]
-pub struct Step {
+pub struct MigrationStep {
     pub mapping: Mapping,
-    pub progress: Progress,
+    pub progress: MigrationProgress,
     /// Whether a part of the mapping, or all of it, is among the gaps.
     pub has_gap: bool,
 }
 
 /// How far one mapping has come.
 #[derive(Debug)]
-pub enum Progress {
+pub enum MigrationProgress {
     ToCreate(NewEntry),
     Migrated(ExistingEntry),
     /// Its entry has the right type, and lacks the groups or the policy in `missing`.
     Incomplete {
         entry: ExistingEntry,
-        missing: Names,
+        missing: EntryNames,
     },
     /// An entry's type cannot be changed, so it has to be deleted first.
     WrongType {
@@ -66,7 +66,7 @@ struct Subject<'s> {
 }
 
 impl Plan {
-    pub fn of(reading: &Reading, facts: Option<&AccessFacts>) -> Self {
+    pub fn new(reading: &Reading, facts: Option<&AccessFacts>) -> Self {
         let mut plan = Self {
             mode: facts.map(|facts| facts.mode),
             ..Self::default()
@@ -75,23 +75,23 @@ impl Plan {
         // An entry needs a role's real ARN, which a twin that is written with its path has.
         let mut twins: HashMap<String, &str> = HashMap::new();
         for mapping in &reading.entries {
-            match arn::fault_of(mapping) {
-                Some(ArnFault::RoleWithPath { without_path })
+            match arn::find_error(mapping) {
+                Some(ArnError::RoleWithPath { without_path })
                     if access.contains_key(&without_path.to_lowercase()) =>
                 {
                     twins.insert(without_path.to_lowercase(), &mapping.arn);
                 }
-                Some(_) => plan.add_gap(mapping, GapCause::NeverMatches),
+                Some(_) => plan.add_gap(mapping, UnsupportedCause::NeverMatches),
                 None => {}
             }
         }
         for mapping in reading.effective() {
             let twin = twins.get(&mapping.id()).copied();
-            let subject = Subject::of(mapping, twin, facts);
+            let subject = Subject::new(mapping, twin, facts);
             let outcome = subject.and_then(|subject| subject.progress());
             let (progress, causes) =
-                outcome.unwrap_or_else(|cause| (Progress::NoEquivalent, vec![cause]));
-            plan.steps.push(Step {
+                outcome.unwrap_or_else(|cause| (MigrationProgress::NoEquivalent, vec![cause]));
+            plan.steps.push(MigrationStep {
                 mapping: mapping.clone(),
                 progress,
                 has_gap: !causes.is_empty(),
@@ -103,38 +103,42 @@ impl Plan {
         plan
     }
 
-    fn add_gap(&mut self, mapping: &Mapping, cause: GapCause) {
-        self.gaps.push(Gap {
+    fn add_gap(&mut self, mapping: &Mapping, cause: UnsupportedCause) {
+        self.gaps.push(UnsupportedGrant {
             mapping: mapping.clone(),
             cause,
         });
     }
 }
 
-impl Step {
+impl MigrationStep {
     /// Whether the mapping may go, once the plan's entries have been created.
     pub fn frees_mapping(&self) -> bool {
-        !self.has_gap && matches!(self.progress, Progress::ToCreate(_) | Progress::Migrated(_))
+        !self.has_gap
+            && matches!(
+                self.progress,
+                MigrationProgress::ToCreate(_) | MigrationProgress::Migrated(_)
+            )
     }
 }
 
 impl<'s> Subject<'s> {
-    fn of(
+    fn new(
         mapping: &'s Mapping,
         twin: Option<&'s str>,
         facts: Option<&'s AccessFacts>,
-    ) -> Result<Self, GapCause> {
+    ) -> Result<Self, UnsupportedCause> {
         // Of the mappings in effect, only an account is no ARN.
-        let arn = Arn::parse(&mapping.arn).ok_or(GapCause::WholeAccount)?;
+        let arn = Arn::parse(&mapping.arn).ok_or(UnsupportedCause::WholeAccount)?;
         let resource = arn.resource.to_lowercase();
         if resource.starts_with("role/awsservicerolefor") {
-            return Err(GapCause::ServiceLinkedRole);
+            return Err(UnsupportedCause::ServiceLinkedRole);
         }
         if resource.starts_with("federated-user/") {
-            return Err(GapCause::StsPrincipal);
+            return Err(UnsupportedCause::StsPrincipal);
         }
         if mapping.is_node() && arn.role_name().is_none() {
-            return Err(GapCause::NodeWithoutRole);
+            return Err(UnsupportedCause::NodeWithoutRole);
         }
         Ok(Self {
             mapping,
@@ -145,26 +149,26 @@ impl<'s> Subject<'s> {
     }
 
     /// With the parts of the mapping that its entry cannot have.
-    fn progress(&self) -> Result<(Progress, Vec<GapCause>), GapCause> {
+    fn progress(&self) -> Result<(MigrationProgress, Vec<UnsupportedCause>), UnsupportedCause> {
         let Some((entry, status)) = self.existing_entry() else {
-            let (entry, causes) = NewEntry::of(self)?;
-            return Ok((Progress::ToCreate(entry), causes));
+            let (entry, causes) = NewEntry::new(self)?;
+            return Ok((MigrationProgress::ToCreate(entry), causes));
         };
         if let EntryStatus::WrongType { wanted, .. } = status {
-            return Ok((Progress::WrongType { entry, wanted }, Vec::new()));
+            return Ok((MigrationProgress::WrongType { entry, wanted }, Vec::new()));
         }
-        let (names, causes) = Names::of(self, &entry.entry_type);
+        let (names, causes) = EntryNames::new(self, &entry.entry_type);
         let grants = entry.grants.as_ref();
         let progress = match grants.and_then(|grants| names.missing_from(grants)) {
-            Some(missing) => Progress::Incomplete { entry, missing },
-            None => Progress::Migrated(entry),
+            Some(missing) => MigrationProgress::Incomplete { entry, missing },
+            None => MigrationProgress::Migrated(entry),
         };
         Ok((progress, causes))
     }
 
     fn existing_entry(&self) -> Option<(ExistingEntry, EntryStatus)> {
         let facts = self.facts?;
-        let entry = facts.entry_of(&self.mapping.arn)?;
+        let entry = facts.entry_for(&self.mapping.arn)?;
         Some((entry.clone(), facts.entry_status(self.mapping)))
     }
 

@@ -1,6 +1,6 @@
 //! Which of a mapping's names an access entry can have.
 
-use super::{GapCause, Subject};
+use super::{Subject, UnsupportedCause};
 use crate::aws_auth::mapping::{MASTERS, Mapping, NODE_PROXIER, NODES, WINDOWS_PROXY};
 use crate::aws_auth::{EntryType, Grants};
 
@@ -15,16 +15,16 @@ const RESERVED_PREFIXES: [&str; 5] = ["system:", "eks:", "aws:", "amazon:", "iam
 
 /// What an entry is given besides its type. An entry for nodes is given nothing.
 #[derive(Debug, Default, PartialEq)]
-pub struct Names {
+pub struct EntryNames {
     pub username: Option<String>,
     pub groups: Vec<String>,
     /// The ARN of the policy that stands in for `system:masters`.
     pub admin_policy: Option<String>,
 }
 
-impl Names {
+impl EntryNames {
     /// Those for an entry of this type, and what it cannot have.
-    pub(super) fn of(subject: &Subject, entry_type: &EntryType) -> (Self, Vec<GapCause>) {
+    pub(super) fn new(subject: &Subject, entry_type: &EntryType) -> (Self, Vec<UnsupportedCause>) {
         let mapping = subject.mapping;
         if *entry_type != EntryType::Standard {
             return (Self::default(), other_groups_of_node(mapping, entry_type));
@@ -36,14 +36,14 @@ impl Names {
                 AUTHENTICATED | "" => {}
                 MASTERS => names.admin_policy = Some(admin_policy_in(subject.arn.partition)),
                 _ if is_reserved(group) || group.contains("{{") => {
-                    refused.push(GapCause::RefusedGroup(group.clone()));
+                    refused.push(UnsupportedCause::RefusedGroup(group.clone()));
                 }
                 _ => names.groups.push(group.clone()),
             }
         }
         let username = &mapping.username;
         if !is_accepted_username(username) {
-            refused.push(GapCause::RefusedUsername(username.clone()));
+            refused.push(UnsupportedCause::RefusedUsername(username.clone()));
         } else if !username.is_empty() {
             names.username = Some(username.clone());
         }
@@ -60,13 +60,13 @@ impl Names {
     }
 }
 
-fn other_groups_of_node(mapping: &Mapping, entry_type: &EntryType) -> Vec<GapCause> {
+fn other_groups_of_node(mapping: &Mapping, entry_type: &EntryType) -> Vec<UnsupportedCause> {
     let is_implied = |group: &str| {
         let is_for_windows = group == WINDOWS_PROXY && *entry_type == EntryType::Ec2Windows;
         is_for_windows || NODE_GROUPS.contains(&group)
     };
     let others = mapping.groups.iter().filter(|group| !is_implied(group));
-    others.cloned().map(GapCause::GroupOfNode).collect()
+    others.cloned().map(UnsupportedCause::GroupOfNode).collect()
 }
 
 fn admin_policy_in(partition: &str) -> String {

@@ -1,6 +1,6 @@
 //! The entry to create for a mapping that has none.
 
-use super::{GapCause, Names, Subject};
+use super::{EntryNames, Subject, UnsupportedCause};
 use crate::aws_auth::{EntryType, RoleUser};
 
 /// IAM Identity Center names its roles so, and always gives them a path.
@@ -12,7 +12,7 @@ pub struct NewEntry {
     pub principal: Principal,
     pub entry_type: EntryType,
     pub type_basis: TypeBasis,
-    pub names: Names,
+    pub names: EntryNames,
 }
 
 /// Whom an entry is for.
@@ -38,17 +38,19 @@ pub enum TypeBasis {
 
 impl NewEntry {
     /// With the parts of the mapping that it cannot have.
-    pub(super) fn of(subject: &Subject) -> Result<(Self, Vec<GapCause>), GapCause> {
+    pub(super) fn new(
+        subject: &Subject,
+    ) -> Result<(Self, Vec<UnsupportedCause>), UnsupportedCause> {
         let users = subject
             .facts
-            .map_or(&[][..], |facts| facts.users_of(&subject.mapping.arn));
+            .map_or(&[][..], |facts| facts.role_users(&subject.mapping.arn));
         let (entry_type, type_basis) = choose_type(subject, users)?;
         if entry_type != EntryType::Standard && subject.is_of_another_account() {
-            return Err(GapCause::NodeOfAnotherAccount);
+            return Err(UnsupportedCause::NodeOfAnotherAccount);
         }
-        let (names, causes) = Names::of(subject, &entry_type);
+        let (names, causes) = EntryNames::new(subject, &entry_type);
         let entry = Self {
-            principal: Principal::of(subject, users)?,
+            principal: Principal::new(subject, users)?,
             entry_type,
             type_basis,
             names,
@@ -57,7 +59,10 @@ impl NewEntry {
     }
 }
 
-fn choose_type(subject: &Subject, users: &[RoleUser]) -> Result<(EntryType, TypeBasis), GapCause> {
+fn choose_type(
+    subject: &Subject,
+    users: &[RoleUser],
+) -> Result<(EntryType, TypeBasis), UnsupportedCause> {
     let mut candidates = EntryType::candidates_for(subject.mapping, users);
     let was_ambiguous = candidates.len() > 1;
     if let Some(facts) = subject.facts.filter(|_| users.is_empty()) {
@@ -67,7 +72,9 @@ fn choose_type(subject: &Subject, users: &[RoleUser]) -> Result<(EntryType, Type
             _ => true,
         });
     }
-    let (likeliest, others) = candidates.split_first().ok_or(GapCause::UsernameOfNode)?;
+    let (likeliest, others) = candidates
+        .split_first()
+        .ok_or(UnsupportedCause::UsernameOfNode)?;
     let basis = if !others.is_empty() {
         TypeBasis::Guess(others.to_vec())
     } else if !users.is_empty() {
@@ -81,7 +88,7 @@ fn choose_type(subject: &Subject, users: &[RoleUser]) -> Result<(EntryType, Type
 }
 
 impl Principal {
-    fn of(subject: &Subject, users: &[RoleUser]) -> Result<Self, GapCause> {
+    fn new(subject: &Subject, users: &[RoleUser]) -> Result<Self, UnsupportedCause> {
         if let Some(user) = users.first() {
             return Ok(Self::Arn(user.role_arn.clone()));
         }
@@ -90,7 +97,7 @@ impl Principal {
         }
         let is_sso = |name: &&str| name.to_lowercase().starts_with(SSO_PREFIX);
         match subject.arn.role_name().filter(is_sso) {
-            Some(_) if subject.is_of_another_account() => Err(GapCause::UnknownPath),
+            Some(_) if subject.is_of_another_account() => Err(UnsupportedCause::UnknownPath),
             Some(name) => Ok(Self::RoleNamed(name.to_owned())),
             None => Ok(Self::Arn(subject.arn.as_iam_spells_it())),
         }

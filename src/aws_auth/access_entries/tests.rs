@@ -18,12 +18,15 @@ fn node(arn: &str, username: &str, more_groups: &[&str]) -> Value {
 }
 
 /// The entry for the first mapping in effect, and all gaps.
-fn planned(mappings: Value, facts: Option<&AccessFacts>) -> (Option<NewEntry>, Vec<GapCause>) {
-    let reading = Reading::of_data([("mapRoles", mappings.to_string())]);
-    let mut plan = Plan::of(&reading, facts);
+fn planned(
+    mappings: Value,
+    facts: Option<&AccessFacts>,
+) -> (Option<NewEntry>, Vec<UnsupportedCause>) {
+    let reading = Reading::from_data([("mapRoles", mappings.to_string())]);
+    let mut plan = Plan::new(&reading, facts);
     let causes = plan.gaps.into_iter().map(|gap| gap.cause).collect();
     match plan.steps.remove(0).progress {
-        Progress::ToCreate(entry) => (Some(entry), causes),
+        MigrationProgress::ToCreate(entry) => (Some(entry), causes),
         _ => (None, causes),
     }
 }
@@ -57,7 +60,7 @@ fn a_nodes_type_follows_from_its_username() {
     ] {
         let entry = whole_entry(node(ROLE, username, groups), None);
         assert_eq!((entry.entry_type, entry.type_basis), (entry_type, basis));
-        assert_eq!(entry.names, Names::default());
+        assert_eq!(entry.names, EntryNames::default());
     }
 }
 
@@ -91,14 +94,20 @@ fn what_eks_would_refuse_gets_no_entry() {
     let foreign_sso = "arn:aws:iam::444455556666:role/AWSReservedSSO_Admin_1";
     let linked = "arn:aws:iam::111122223333:role/AWSServiceRoleForAmazonEMRContainers";
     for (mapping, cause) in [
-        (node(user, BY_DNS_NAME, &[]), GapCause::NodeWithoutRole),
+        (
+            node(user, BY_DNS_NAME, &[]),
+            UnsupportedCause::NodeWithoutRole,
+        ),
         (
             node(foreign, BY_DNS_NAME, &[]),
-            GapCause::NodeOfAnotherAccount,
+            UnsupportedCause::NodeOfAnotherAccount,
         ),
-        (node(ROLE, "system:node:a", &[]), GapCause::UsernameOfNode),
-        (person(foreign_sso), GapCause::UnknownPath),
-        (person(linked), GapCause::ServiceLinkedRole),
+        (
+            node(ROLE, "system:node:a", &[]),
+            UnsupportedCause::UsernameOfNode,
+        ),
+        (person(foreign_sso), UnsupportedCause::UnknownPath),
+        (person(linked), UnsupportedCause::ServiceLinkedRole),
     ] {
         let outcome = planned(json!([mapping]), Some(&bare_cluster()));
         assert_eq!(outcome, (None, vec![cause]));
@@ -113,7 +122,7 @@ fn reserved_groups_are_gaps() {
     let (entry, causes) = planned(json!([mapping]), None);
     assert_eq!(
         causes,
-        reserved.map(|group| GapCause::RefusedGroup(group.to_owned()))
+        reserved.map(|group| UnsupportedCause::RefusedGroup(group.to_owned()))
     );
     let entry = entry.unwrap();
     assert_eq!(entry.entry_type, Standard);
@@ -125,7 +134,7 @@ fn reserved_groups_are_gaps() {
 #[test]
 fn only_the_type_for_windows_keeps_its_proxy() {
     let (_, causes) = planned(json!([node(ROLE, BY_SESSION, &[WINDOWS])]), None);
-    assert_eq!(causes, [GapCause::GroupOfNode(WINDOWS.to_owned())]);
+    assert_eq!(causes, [UnsupportedCause::GroupOfNode(WINDOWS.to_owned())]);
 }
 
 #[test]

@@ -85,7 +85,7 @@ async fn release_existing(
     let policy_owner = selected.owner_named(owner).await;
     annotate_each(&selected, async |object| {
         let claimants = object.claimants().await?;
-        let mut managers = BTreeSet::from_iter(claimants.managers.iter().map(String::as_str));
+        let mut managers: BTreeSet<_> = claimants.managers.iter().map(String::as_str).collect();
         managers.retain(|manager| {
             *manager == owner
                 || policy_owner
@@ -96,7 +96,7 @@ async fn release_existing(
             terminal::tell(&words::unlisted_manager(owner, &claimants.managers));
             managers.insert(owner);
         }
-        let managers = Vec::from_iter(managers);
+        let managers: Vec<_> = managers.into_iter().collect();
         let answer = object.release(&managers, claimants.releases).await?;
         finish(
             answer,

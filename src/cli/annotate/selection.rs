@@ -107,7 +107,7 @@ impl Selection {
 
     pub async fn resolve_in(&self, cluster: &ContextClient) -> anyhow::Result<Selected> {
         if let Some(addon) = &self.addon {
-            return self.objects_of(addon, cluster).await;
+            return self.select_objects(addon, cluster).await;
         }
         let (kind, name) = self.kind_and_name()?;
         let client = cluster.client.clone();
@@ -149,11 +149,15 @@ impl Selection {
         Ok((kind.parse().map_err(anyhow::Error::msg)?, name))
     }
 
-    async fn objects_of(&self, addon: &str, cluster: &ContextClient) -> anyhow::Result<Selected> {
+    async fn select_objects(
+        &self,
+        addon: &str,
+        cluster: &ContextClient,
+    ) -> anyhow::Result<Selected> {
         let client = &cluster.client;
         let catalogue = Catalogue::built_in();
         let installation = Installation::find(client, None).await;
-        let mut inventory = inventory::of_guard(cluster, &installation, None, &catalogue).await;
+        let mut inventory = inventory::read_guard(cluster, &installation, None, &catalogue).await;
         // Their objects are of no use here, and may be most of the cluster.
         inventory.policy.owners.clear();
         let kinds = inventory::guarded_kinds(&mut inventory, client).await;
@@ -163,7 +167,7 @@ impl Selection {
         }
         let is_about_reach = |note: &&Note| matches!(note, Note::OnlyPolicysNamespaces { .. });
         for note in inventory.notes.iter().filter(is_about_reach) {
-            terminal::tell(&notes::words_of(note));
+            terminal::tell(&notes::describe(note));
         }
 
         let mut by_addon = addon_objects::by_addon(&inventory, &catalogue);

@@ -9,11 +9,13 @@ use crate::addons::Catalogue;
 use crate::aws_auth::access_entries::Plan;
 use crate::cli::flags::AwsFlags;
 use crate::cli::{Exit, terminal};
-use crate::commands::connection_flags::Reach;
+use crate::commands::connection_flags::ConnectionFlags;
 use crate::engine::Context;
 use crate::engine::inspect::inspect;
 use crate::policy::Policy;
-use crate::render::aws_auth::access_entries::{Format, render, warning_of, warnings_on};
+use crate::render::aws_auth::access_entries::{
+    EntriesFormat, describe_warning, render, warnings_on,
+};
 use crate::sources::cluster::inventory;
 use crate::sources::dump;
 
@@ -29,7 +31,7 @@ pub struct Args {
     file: Option<PathBuf>,
     /// The tool to print them for
     #[arg(long, short = 'o', default_value = "aws-cli")]
-    format: Format,
+    format: EntriesFormat,
     #[command(flatten)]
     aws: AwsFlags,
 }
@@ -56,14 +58,14 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
         .iter()
         .filter(|finding| finding.is_violation())
     {
-        terminal::tell(&warning_of(finding));
+        terminal::tell(&describe_warning(finding));
     }
-    let plan = Plan::of(&aws_auth.reading, facts.as_ref());
+    let plan = Plan::new(&aws_auth.reading, facts.as_ref());
     for warning in warnings_on(&plan) {
         terminal::tell(&warning);
     }
-    let mut reach = Reach::default();
-    args.aws.complete(&mut reach, eks.as_ref());
-    terminal::print(render(&plan, args.format, &reach)?)?;
+    let mut flags = ConnectionFlags::default();
+    args.aws.complete(&mut flags, eks.as_ref());
+    terminal::print(render(&plan, args.format, &flags)?)?;
     Ok(Exit::Clean)
 }

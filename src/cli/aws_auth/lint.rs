@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::SharedFlags;
 use crate::addons::Catalogue;
 use crate::cli::{Exit, terminal};
-use crate::commands::aws_auth::lint::{Earlier, Lint, ManifestInFile};
+use crate::commands::aws_auth::lint::{EarlierVersion, Lint, ManifestInFile};
 use crate::engine::Context;
 use crate::k8s::object::StoredObject;
 use crate::policy::Policy;
@@ -40,7 +40,7 @@ pub struct Args {
 }
 
 /// What to lint, and by which policy.
-struct Input {
+struct LintInput {
     manifests: Vec<ManifestInFile>,
     policy: Policy,
     /// The error if none of the manifests turns out to be aws-auth.
@@ -59,7 +59,7 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
         read_files(&paths, shared, &catalogue)?
     };
     let earlier = match &args.against {
-        Some(path) => Some(Earlier {
+        Some(path) => Some(EarlierVersion {
             object: manifests::earlier_version_in(&TextFile::read(path)?)?,
             field_manager: args.field_manager,
         }),
@@ -73,7 +73,7 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
         aws_access: None,
         now: Timestamp::now(),
     };
-    let lint = Lint::of(&input.manifests, earlier.as_ref(), context)?;
+    let lint = Lint::new(&input.manifests, earlier.as_ref(), context)?;
     ensure!(lint.found_aws_auth, "{}", input.when_not_found);
     terminal::print(render::aws_auth::lint::render(&lint, args.output)?)?;
     Ok(Exit::violations_if(lint.violations() > 0))
@@ -83,7 +83,7 @@ fn read_files(
     paths: &[PathBuf],
     shared: &SharedFlags,
     catalogue: &Catalogue,
-) -> anyhow::Result<Input> {
+) -> anyhow::Result<LintInput> {
     let policy = shared
         .installation
         .given_policy(catalogue)?
@@ -92,16 +92,19 @@ fn read_files(
         .iter()
         .map(|path| TextFile::read(path))
         .collect::<Result<_, _>>()?;
-    Ok(Input {
+    Ok(LintInput {
         manifests: manifests::all_in(&files)?,
         when_not_found: manifests::not_found_in(&files),
         policy,
     })
 }
 
-async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Result<Input> {
+async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Result<LintInput> {
     let cluster = shared.connection.open().await?;
-    let mut objects = Vec::from_iter(inventory::find_aws_auth(&cluster).await?);
+    let mut objects: Vec<_> = inventory::find_aws_auth(&cluster)
+        .await?
+        .into_iter()
+        .collect();
     let installation = shared.installation.find_in(&cluster).await;
     let policy = shared
         .installation
@@ -114,7 +117,7 @@ async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Re
         ),
         Err(error) => bail!("cannot list ConfigMaps: {error}"),
     }
-    Ok(Input {
+    Ok(LintInput {
         when_not_found: format!("{} has no aws-auth ConfigMap", cluster.context),
         manifests: objects
             .into_iter()

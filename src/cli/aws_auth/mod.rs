@@ -72,7 +72,7 @@ async fn read_facts(
     let Some(eks) = eks else {
         return Ok(None);
     };
-    let reading = aws_auth.with_object(|object| Ok(Reading::of_object(object)))?;
+    let reading = aws_auth.with_object(|object| Ok(Reading::from_object(object)))?;
     let arns = reading
         .effective()
         .into_iter()

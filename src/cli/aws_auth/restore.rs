@@ -66,7 +66,10 @@ pub(super) async fn run(wanted: u64, shared: &SharedFlags) -> anyhow::Result<Exi
 fn find(wanted: u64, History(revisions): &History) -> anyhow::Result<&Revision> {
     let found = revisions.iter().find(|kept| kept.revision == wanted);
     found.with_context(|| {
-        let numbers = Vec::from_iter(revisions.iter().map(|kept| kept.revision.to_string()));
+        let numbers: Vec<_> = revisions
+            .iter()
+            .map(|kept| kept.revision.to_string())
+            .collect();
         format!("no revision {wanted}; kept: {}", numbers.join(", "))
     })
 }
@@ -78,7 +81,7 @@ async fn read_present(cluster: &ContextClient) -> anyhow::Result<Option<Present>
     };
     let present_of = |object: &Object| {
         Ok(Present {
-            metadata: AuthMetadata::of(object),
+            metadata: AuthMetadata::new(object),
             data: object
                 .data()
                 .map(|(key, text)| (key.into_owned(), text.into_owned()))

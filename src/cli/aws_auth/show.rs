@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 /// aws-auth, and what else bears on who owns it.
-struct Input {
+struct ShowInput {
     aws_auth: StoredObject,
     policy: Policy,
     ledger: Option<Ledger>,
@@ -40,7 +40,7 @@ struct Input {
 pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit> {
     let catalogue = Catalogue::built_in();
     let input = match &args.file {
-        Some(path) => Input {
+        Some(path) => ShowInput {
             aws_auth: dump::read_aws_auth(path)?,
             policy: shared
                 .installation
@@ -61,16 +61,16 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
     };
     let overview = input
         .aws_auth
-        .with_object(|object| AuthOverview::of(object, context))?;
+        .with_object(|object| AuthOverview::new(object, context))?;
     terminal::print(render::aws_auth::overview::render(overview, args.output)?)?;
     Ok(Exit::Clean)
 }
 
-async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Result<Input> {
+async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Result<ShowInput> {
     let cluster = shared.connection.open().await?;
     let aws_auth = inventory::read_aws_auth(&cluster).await?;
     let installation = shared.installation.find_in(&cluster).await;
-    Ok(Input {
+    Ok(ShowInput {
         aws_auth,
         policy: shared
             .installation

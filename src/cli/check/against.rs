@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Args;
 use crate::addons::Catalogue;
 use crate::aws_auth::Reading;
-use crate::commands::check::{Circumstances, ClusterId, Proposal};
+use crate::commands::check::{CheckContext, ClusterId, PlannedChanges};
 use crate::commands::inventory::Inventory;
 use crate::k8s::kinds::Kind;
 use crate::k8s::write::User;
@@ -16,28 +16,28 @@ use crate::sources::cluster::{gaps, inventory, targets};
 use crate::sources::dump;
 use crate::sources::file::TextFile;
 
-/// It leaves in `proposal` only the writes that the guard would see. With no `policy`, it goes by the
+/// It leaves in `changes` only the writes that the guard would see. With no `policy`, it goes by the
 /// installed one. Nothing is read for a proposal that changes nothing.
 pub async fn read(
     args: &Args,
     cluster: ClusterId,
-    proposal: &mut Proposal,
+    changes: &mut PlannedChanges,
     policy: Option<Policy>,
     catalogue: &Catalogue,
-) -> anyhow::Result<(Inventory, Circumstances)> {
-    let mut circumstances = Circumstances {
+) -> anyhow::Result<(Inventory, CheckContext)> {
+    let mut check_context = CheckContext {
         cluster,
-        ..Circumstances::default()
+        ..CheckContext::default()
     };
-    if proposal.is_empty() {
-        return Ok((Inventory::default(), circumstances));
+    if changes.is_empty() {
+        return Ok((Inventory::default(), check_context));
     }
     let mut inventory = match &args.against {
-        Some(path) => read_dump(path, args, proposal, policy.unwrap_or_default(), catalogue)?,
-        None => read_cluster(args, proposal, policy, catalogue, &mut circumstances).await?,
+        Some(path) => read_dump(path, args, changes, policy.unwrap_or_default(), catalogue)?,
+        None => read_cluster(args, changes, policy, catalogue, &mut check_context).await?,
     };
     if let Some(name) = &args.user {
-        circumstances.user = User {
+        check_context.user = User {
             name: name.clone().into(),
             groups: args
                 .groups
@@ -48,10 +48,10 @@ pub async fn read(
         };
     }
     if let Some(eks) = args.aws.connect(&args.connection).await? {
-        if !proposal.addons.is_empty() {
-            inventory.descriptions = eks.addons().await?;
+        if !changes.addons.is_empty() {
+            inventory.installed_addons = eks.addons().await?;
         }
-        if proposal.writes_aws_auth() {
+        if changes.writes_aws_auth() {
             // A write can take access only from the caller, and from those who are mapped now.
             let mut aws_auth = inventory
                 .objects
@@ -59,29 +59,29 @@ pub async fn read(
                 .filter(|stored| stored.target.is_aws_auth());
             let reading = aws_auth
                 .next()
-                .map(|stored| stored.with_object(|object| Ok(Reading::of_object(object))));
+                .map(|stored| stored.with_object(|object| Ok(Reading::from_object(object))));
             let reading = reading.transpose()?.unwrap_or_default();
             let mapped = reading
                 .effective()
                 .into_iter()
                 .map(|mapping| mapping.arn.as_str());
-            let arns = mapped.chain(circumstances.user.arn.as_deref());
-            circumstances.aws_access = Some(eks.access_facts_on(arns, EntryDetail::Type).await?);
+            let arns = mapped.chain(check_context.user.arn.as_deref());
+            check_context.aws_access = Some(eks.access_facts_on(arns, EntryDetail::Type).await?);
         }
     }
-    Ok((inventory, circumstances))
+    Ok((inventory, check_context))
 }
 
 fn read_dump(
     path: &Path,
     args: &Args,
-    proposal: &mut Proposal,
+    changes: &mut PlannedChanges,
     policy: Policy,
     catalogue: &Catalogue,
 ) -> anyhow::Result<Inventory> {
     let inventory = dump::read_inventory(&TextFile::read(path)?, policy, catalogue)?;
-    let kinds = Kind::built_in_and_those_of(inventory.objects.iter().map(|stored| &stored.target));
-    proposal.confine_to(
+    let kinds = Kind::built_in_and_used_by(inventory.objects.iter().map(|stored| &stored.target));
+    changes.confine_to(
         &kinds,
         args.default_namespace.as_deref().unwrap_or("default"),
     );
@@ -90,22 +90,22 @@ fn read_dump(
 
 async fn read_cluster(
     args: &Args,
-    proposal: &mut Proposal,
+    changes: &mut PlannedChanges,
     policy: Option<Policy>,
     catalogue: &Catalogue,
-    circumstances: &mut Circumstances,
+    check_context: &mut CheckContext,
 ) -> anyhow::Result<Inventory> {
     let cluster = args.connection.open().await?;
     let client = &cluster.client;
     let installation = Installation::find(client, args.namespace.as_deref()).await;
-    let mut inventory = inventory::of_guard(&cluster, &installation, policy, catalogue).await;
+    let mut inventory = inventory::read_guard(&cluster, &installation, policy, catalogue).await;
     let kinds_of_policy = inventory::guarded_kinds(&mut inventory, client).await;
     // An add-on may have objects of any kind, anywhere.
-    if !proposal.addons.is_empty() {
+    if !changes.addons.is_empty() {
         inventory::add_objects(&mut inventory, client, &kinds_of_policy, catalogue).await;
     }
-    let kinds = targets::guarded_kinds(client, proposal, &kinds_of_policy).await;
-    proposal.confine_to(
+    let kinds = targets::guarded_kinds(client, changes, &kinds_of_policy).await;
+    changes.confine_to(
         &kinds,
         args.default_namespace
             .as_deref()
@@ -115,12 +115,11 @@ async fn read_cluster(
     if installation.is_found {
         inventory.insist_on_what_the_guard_has();
     }
-    let elsewhere = Vec::from_iter(
-        proposal
-            .addons
-            .iter()
-            .filter(|addon| addon.names_a_namespace()),
-    );
+    let elsewhere: Vec<_> = changes
+        .addons
+        .iter()
+        .filter(|addon| addon.names_a_namespace())
+        .collect();
     if !elsewhere.is_empty() {
         let is_wanted = |target: &_| {
             elsewhere
@@ -129,16 +128,16 @@ async fn read_cluster(
         };
         inventory::add_named(&mut inventory, client, is_wanted).await?;
     }
-    targets::add_to(&mut inventory, client, &proposal.writes, &kinds, catalogue).await;
-    if !proposal.writes.is_empty() {
+    targets::add_to(&mut inventory, client, &changes.writes, &kinds, catalogue).await;
+    if !changes.writes.is_empty() {
         gaps::add_note(&mut inventory, client, &installation, catalogue).await;
     }
 
-    if args.user.is_none() && !proposal.writes.is_empty() {
-        circumstances.user = targets::own_user(client).await.unwrap_or_default();
+    if args.user.is_none() && !changes.writes.is_empty() {
+        check_context.user = targets::own_user(client).await.unwrap_or_default();
     }
-    if proposal.writes_aws_auth() {
-        circumstances.guard_reads_aws = targets::guard_reads_aws(client, &installation).await;
+    if changes.writes_aws_auth() {
+        check_context.guard_reads_aws = targets::guard_reads_aws(client, &installation).await;
     }
     Ok(inventory)
 }

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use super::flags::{AwsFlags, Connection, PolicyFlags};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
-use crate::commands::check::{ClusterId, Forecast, catalogue_for};
-use crate::render::check::{self, Format, Report};
+use crate::commands::check::{CheckResult, ClusterId, catalogue_for};
+use crate::render::check::{self, CheckFormat, CheckReport};
 use crate::sources::aws::Location;
 use crate::sources::changes::{Files, Options};
 use crate::sources::policy_file::PolicyFile;
@@ -51,7 +51,7 @@ pub struct Args {
     skip: Vec<String>,
     /// For an AdmissionReview alone, json prints the webhook's exact answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    output: CheckFormat,
     /// Judge a server-side apply, with --force-conflicts
     #[arg(long, help_heading = MANIFESTS)]
     server_side: bool,
@@ -96,7 +96,7 @@ impl Args {
         for path in &self.files {
             files.add(path, &options)?;
         }
-        files.proposal.skip(&self.skip);
+        files.changes.skip(&self.skip);
         Ok(files)
     }
 }
@@ -107,36 +107,36 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let given_policy = policy_file.load(&catalogue)?;
     let cluster = args.cluster();
     let mut files = args.read_files(cluster.clone())?;
-    if let ([_], [review], Format::Text | Format::Json) =
+    if let ([_], [review], CheckFormat::Text | CheckFormat::Json) =
         (args.files.as_slice(), files.reviews.as_slice(), args.output)
     {
         return review::answer(
             review,
             &given_policy,
             &catalogue,
-            args.output == Format::Json,
+            args.output == CheckFormat::Json,
         );
     }
 
     let given = policy_file.path.is_some().then(|| given_policy.clone());
-    let (mut inventory, circumstances) =
-        against::read(&args, cluster, &mut files.proposal, given, &catalogue).await?;
+    let (mut inventory, check_context) =
+        against::read(&args, cluster, &mut files.changes, given, &catalogue).await?;
     policy_file.override_modes(&mut inventory.policy);
-    let catalogue = catalogue_for(&files.proposal, &inventory);
-    let mut forecast = Forecast::of(
-        &files.proposal,
+    let catalogue = catalogue_for(&files.changes, &inventory);
+    let mut result = CheckResult::new(
+        &files.changes,
         &inventory,
-        &circumstances,
+        &check_context,
         &catalogue,
         Timestamp::now(),
     );
     for review in &files.reviews {
-        review::add_to(&mut forecast, review, &given_policy, &catalogue)?;
+        review::add_to(&mut result, review, &given_policy, &catalogue)?;
     }
 
-    let report = Report::new(&forecast, &inventory.policy, |place, finding| {
-        files.line_of(place, finding)
+    let report = CheckReport::new(&result, &inventory.policy, |place, finding| {
+        files.find_line(place, finding)
     });
     terminal::print(check::render(&report, args.output)?)?;
-    Ok(Exit::violations_if(!forecast.goes_through()).unless_incomplete(forecast.is_complete()))
+    Ok(Exit::violations_if(!result.goes_through()).unless_incomplete(result.is_complete()))
 }

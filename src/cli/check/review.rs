@@ -5,9 +5,9 @@ use jiff::Timestamp;
 
 use crate::addons::Catalogue;
 use crate::cli::{Exit, terminal};
-use crate::commands::check::{Forecast, Place, Tool};
+use crate::commands::check::{CheckResult, Declaration, DeployTool};
 use crate::engine::Context;
-use crate::engine::decision::Weighed;
+use crate::engine::decision::Decision;
 use crate::engine::judge::{Verdict, judge};
 use crate::policy::Policy;
 use crate::render::Output;
@@ -53,25 +53,25 @@ pub fn answer(
             bail!("cannot judge {}: {cause}", file.name);
         }
         Ok(Exit::violations_if(
-            verdict.findings().iter().any(Weighed::blocks),
+            verdict.findings().iter().any(Decision::blocks),
         ))
     })?
 }
 
 pub fn add_to(
-    forecast: &mut Forecast,
+    result: &mut CheckResult,
     file: &TextFile,
     policy: &Policy,
     catalogue: &Catalogue,
 ) -> anyhow::Result<()> {
-    let place = Place {
+    let place = Declaration {
         file: file.name.as_str().into(),
         address: None,
         line: None,
-        tool: Tool::Unknown,
+        tool: DeployTool::Unknown,
         only_if: None,
     };
     with_verdict(file, policy, catalogue, |review, verdict| {
-        forecast.add_review(&place, &review.write, verdict)
+        result.add_review(&place, &review.write, verdict)
     })
 }

@@ -6,25 +6,25 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 
 use super::Args;
-use crate::addons::{Addon, Catalogue, Installed, Schema};
-use crate::cli::fleet::Visit;
+use crate::addons::{Addon, AddonFacts, Catalogue, Schema};
+use crate::cli::fleet::OpenCluster;
 use crate::cli::terminal;
 use crate::commands::fix::{NoAdoption, objects_to_adopt};
 use crate::commands::inventory::{Inventory, Note};
-use crate::eks::desired::Current;
+use crate::eks::desired::CurrentAddon;
 use crate::eks::installed::is_held_by_eks;
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::render::fix;
 use crate::sources::aws::Eks;
 use crate::sources::cluster::inventory;
-use crate::sources::file::{TextFile, name_of};
+use crate::sources::file::{TextFile, name_for};
 use crate::sources::{addon_schema, addon_values, dump};
 
 /// One add-on, and the cluster or dump that it is in.
-pub struct Input {
+pub struct FixInput {
     pub catalogue: Catalogue,
     pub inventory: Inventory,
-    pub current: Current,
+    pub current: CurrentAddon,
     pub eks: Option<Eks>,
     /// That of `--schema`.
     given_schema: Option<Arc<Schema>>,
@@ -32,7 +32,7 @@ pub struct Input {
     given_values: Option<Value>,
 }
 
-impl Input {
+impl FixInput {
     pub async fn read(args: &Args) -> anyhow::Result<Self> {
         let catalogue = Catalogue::built_in();
         let addon = args.addon.as_str();
@@ -51,17 +51,17 @@ impl Input {
             .current
             .as_deref()
             .map(|path| addon_values::read(path, addon, known));
-        let given = given.transpose()?.unwrap_or(Current::Unknown);
+        let given = given.transpose()?.unwrap_or(CurrentAddon::Unknown);
         let given_values = given
             .values()
-            .filter(|_| given.description().is_none())
+            .filter(|_| given.installed().is_none())
             .cloned();
 
         let eks = args.aws.connect(&args.connection).await?;
         let mut inventory = read_inventory(args, &catalogue).await?;
-        args.aws.complete(&mut inventory.reach, eks.as_ref());
-        if let Some(description) = given.description() {
-            inventory.reach.follow(description)?;
+        args.aws.complete(&mut inventory.flags, eks.as_ref());
+        if let Some(installed) = given.installed() {
+            inventory.flags.follow(installed)?;
         }
         let current = match &eks {
             Some(eks) => {
@@ -98,15 +98,16 @@ impl Input {
         if let Some((values, schema)) = self.given_values.as_ref().zip(schema.as_deref()) {
             addon_values::check_against(values, schema)?;
         }
-        let description = self.current.description().cloned().unwrap_or_default();
-        let installed = Installed {
+        let installed = self.current.installed().cloned().unwrap_or_default();
+        let installed = AddonFacts {
             name: &args.addon,
             schema,
-            ..description.as_installed()
+            ..installed.as_installed()
         };
         let objects = self.inventory.objects.iter();
-        let candidates =
-            Vec::from_iter(objects.filter(|stored| args.adopt || is_held_by_eks(stored)));
+        let candidates: Vec<_> = objects
+            .filter(|stored| args.adopt || is_held_by_eks(stored))
+            .collect();
         self.catalogue.learn(installed, &candidates);
         Ok(())
     }
@@ -130,8 +131,8 @@ impl Input {
     pub async fn version_to_adopt(&self, args: &Args) -> anyhow::Result<Option<String>> {
         let described = self
             .current
-            .description()
-            .and_then(|description| description.version.clone());
+            .installed()
+            .and_then(|installed| installed.version.clone());
         match (args.addon_version.clone().or(described), &self.eks) {
             (None, Some(eks)) => {
                 let versions = eks.versions(&args.addon).await?;
@@ -149,7 +150,7 @@ async fn read_inventory(args: &Args, catalogue: &Catalogue) -> anyhow::Result<In
     match &args.file {
         // An adoption goes by values alone, so any manifest will do.
         Some(path) if args.adopt => Ok(Inventory {
-            source: name_of(path),
+            source: name_for(path),
             objects: dump::read_objects(path)?,
             notes: vec![Note::OnlyDump],
             ..Inventory::default()
@@ -161,7 +162,7 @@ async fn read_inventory(args: &Args, catalogue: &Catalogue) -> anyhow::Result<In
         ),
         None => {
             let namespace = args.installation.namespace.as_deref();
-            let mut visit = Visit::to(&args.connection, namespace, policy, catalogue).await?;
+            let mut visit = OpenCluster::to(&args.connection, namespace, policy, catalogue).await?;
             if args.adopt {
                 let is_wanted = |target: &ObjectRef| catalogue.could_have(&args.addon, target);
                 inventory::add_named(&mut visit.inventory, &visit.client, is_wanted).await?;

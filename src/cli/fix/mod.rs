@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use anyhow::{anyhow, ensure};
 use jiff::Timestamp;
 
-use self::input::Input;
+use self::input::FixInput;
 use super::flags::{AwsFlags, Connection, InstallationFlags};
 use super::{Exit, terminal};
 use crate::addons::Addon;
 use crate::commands::fix::{AdoptionPlan, NoAdoption, UpdatePlan};
 use crate::commands::scan::Scan;
-use crate::eks::desired::Definition;
-use crate::render::fix::{self, Format, Remarks};
+use crate::eks::desired::DesiredAddon;
+use crate::render::fix::{self, FixFormat, Remarks};
 
 /// The arguments of `fix`.
 #[derive(clap::Args)]
@@ -36,7 +36,7 @@ pub struct Args {
     addon_version: Option<String>,
     /// The tool to print the update for; json is the bare values
     #[arg(long, short = 'o', default_value = "json")]
-    format: Format,
+    format: FixFormat,
     #[command(flatten)]
     aws: AwsFlags,
     /// Read the output of `kubectl get --show-managed-fields -o yaml` instead of a cluster
@@ -58,7 +58,7 @@ fn addon_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let input = Input::read(&args).await?;
+    let input = FixInput::read(&args).await?;
     if args.adopt {
         adopt(&args, input).await
     } else {
@@ -66,12 +66,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     }
 }
 
-async fn update(args: &Args, mut input: Input) -> anyhow::Result<Exit> {
-    let described = input.current.description();
-    let described_version = described.and_then(|description| description.version.clone());
+async fn update(args: &Args, mut input: FixInput) -> anyhow::Result<Exit> {
+    let described = input.current.installed();
+    let described_version = described.and_then(|installed| installed.version.clone());
     let version = args.addon_version.clone().or(described_version);
     input.learn(args, version.as_deref()).await?;
-    let Input {
+    let FixInput {
         catalogue,
         inventory,
         current,
@@ -79,34 +79,34 @@ async fn update(args: &Args, mut input: Input) -> anyhow::Result<Exit> {
     } = &input;
     let addon = input.addon(args)?;
 
-    let scan = Scan::of(inventory, catalogue, Timestamp::now());
-    let plan = UpdatePlan::of(addon, current, &scan, &inventory.objects, catalogue)?;
+    let scan = Scan::new(inventory, catalogue, Timestamp::now());
+    let plan = UpdatePlan::new(addon, current, &scan, &inventory.objects, catalogue)?;
     let mut plan = plan.ok_or_else(|| anyhow!(fix::why_no_update(&args.addon, &scan)))?;
     ensure!(
-        input.eks.is_none() || current.description().is_some(),
+        input.eks.is_none() || current.installed().is_some(),
         "{}",
-        fix::not_in_eks(&args.addon, &scan.reach)
+        fix::not_in_eks(&args.addon, &scan.flags)
     );
     if let Some(version) = &args.addon_version {
-        plan.definition.move_to(version.clone());
+        plan.desired.move_to(version.clone());
     }
-    check_fits(&plan.definition, addon)?;
+    check_fits(&plan.desired, addon)?;
     tell(&fix::remarks_on_update(&plan, &scan, args.format));
     // Someone would run the command, and lose all that the add-on has.
-    if args.format == Format::Json || !plan.would_only_wipe_values() {
-        terminal::print(fix::render_update(&plan, args.format, &scan.reach)?)?;
+    if args.format == FixFormat::Json || !plan.would_only_wipe_values() {
+        terminal::print(fix::render_update(&plan, args.format, &scan.flags)?)?;
     }
     Ok(Exit::Clean.unless_incomplete(scan.is_complete()))
 }
 
-async fn adopt(args: &Args, mut input: Input) -> anyhow::Result<Exit> {
+async fn adopt(args: &Args, mut input: FixInput) -> anyhow::Result<Exit> {
     let source = input.inventory.source.clone();
     let refusal = |reason: NoAdoption| anyhow!(fix::why_no_adoption(&reason, &args.addon, &source));
     let objects = input.objects_to_adopt(args).map_err(refusal)?;
     input.inventory.objects = objects;
     let version = input.version_to_adopt(args).await?;
     input.learn(args, version.as_deref()).await?;
-    let Input {
+    let FixInput {
         catalogue,
         inventory,
         current,
@@ -114,32 +114,28 @@ async fn adopt(args: &Args, mut input: Input) -> anyhow::Result<Exit> {
     } = &input;
     let addon = input.addon(args)?;
 
-    let objects = Vec::from_iter(&inventory.objects);
-    let mut plan = AdoptionPlan::of(addon, current, &objects, catalogue).map_err(refusal)?;
+    let objects: Vec<_> = inventory.objects.iter().collect();
+    let mut plan = AdoptionPlan::new(addon, current, &objects, catalogue).map_err(refusal)?;
     if let Some(version) = version {
-        plan.definition.move_to(version);
+        plan.desired.move_to(version);
     }
-    check_fits(&plan.definition, addon)?;
+    check_fits(&plan.desired, addon)?;
     tell(&fix::remarks_on_adoption(&plan, inventory, args.format));
     // OVERWRITE would lose the settings of any object that was not read.
     ensure!(
         inventory.failures.is_empty(),
         "not all of {source} could be read"
     );
-    terminal::print(fix::render(
-        &plan.definition,
-        args.format,
-        &inventory.reach,
-    )?)?;
+    terminal::print(fix::render(&plan.desired, args.format, &inventory.flags)?)?;
     Ok(Exit::Clean)
 }
 
-fn check_fits(definition: &Definition, addon: &Addon) -> anyhow::Result<()> {
-    let faults = definition.faults(addon);
+fn check_fits(desired: &DesiredAddon, addon: &Addon) -> anyhow::Result<()> {
+    let faults = desired.faults(addon);
     ensure!(
         faults.is_empty(),
         "{}",
-        fix::refusal_of_values(definition, &faults)
+        fix::refusal_of_values(desired, &faults)
     );
     Ok(())
 }

@@ -4,9 +4,9 @@ use super::replacement::findings_on_replacing;
 use crate::aws_auth::manifest::Manifest;
 use crate::aws_auth::{Difference, Reading};
 use crate::engine::Context;
-use crate::engine::decision::weigh_standing;
-use crate::engine::finding::{Fact, Finding};
-use crate::engine::inspect::{AuthInspection, findings_of, inspect};
+use crate::engine::decision::apply_policy;
+use crate::engine::finding::{Finding, FindingKind};
+use crate::engine::inspect::{AuthInspection, collect_findings, inspect};
 use crate::engine::rules::lost_between;
 use crate::k8s::object::{Object, StoredObject, Unreadable};
 use crate::text::yaml::Position;
@@ -20,7 +20,7 @@ pub struct ManifestInFile {
 
 /// The version that the manifests would replace.
 #[derive(Debug)]
-pub struct Earlier {
+pub struct EarlierVersion {
     pub object: StoredObject,
     /// Who would replace it, if that was said.
     pub field_manager: Option<String>,
@@ -49,9 +49,9 @@ pub struct Lint {
 
 impl Lint {
     /// With an `earlier` version, it also finds who would be locked out.
-    pub fn of(
+    pub fn new(
         manifests: &[ManifestInFile],
-        earlier: Option<&Earlier>,
+        earlier: Option<&EarlierVersion>,
         context: Context,
     ) -> Result<Self, Unreadable> {
         let mut lint = Self::default();
@@ -69,7 +69,7 @@ impl Lint {
             };
             lint.found_aws_auth = true;
             if manifest.object.target.is_aws_auth() {
-                findings.extend(weigh_standing(findings_of(&manifest.problems), context));
+                findings.extend(apply_policy(collect_findings(&manifest.problems), context));
                 lint.mappings_in_effect += reading.access().len();
                 if let Some(earlier) = earlier {
                     findings.extend(lint.compare(earlier, manifest, &reading, context)?);
@@ -83,12 +83,13 @@ impl Lint {
     /// Notes the difference, and returns the findings on who loses access.
     fn compare(
         &mut self,
-        earlier: &Earlier,
+        earlier: &EarlierVersion,
         manifest: &Manifest,
         after: &Reading,
         context: Context,
     ) -> Result<Vec<Finding>, Unreadable> {
-        let read = |object: &Object| Ok((Reading::of_object(object), object.has_managed_fields()));
+        let read =
+            |object: &Object| Ok((Reading::from_object(object), object.has_managed_fields()));
         let (before, tells_who_wrote) = earlier.object.with_object(read)?;
         self.difference = Some(Difference::between(&before.access(), &after.access()));
         if !tells_who_wrote {
@@ -109,8 +110,8 @@ impl Lint {
 fn locate(findings: Vec<Finding>, file: &str, manifest: &Manifest) -> Vec<Located> {
     let locate_one = |finding: Finding| Located {
         file: file.to_owned(),
-        at: match &finding.fact {
-            Fact::AuthProblem(problem) => manifest.locate(problem),
+        at: match &finding.kind {
+            FindingKind::AuthProblem(problem) => manifest.locate(problem),
             _ => manifest.at,
         },
         finding,

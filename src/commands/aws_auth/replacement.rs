@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::aws_auth::{CLIENT_SIDE_APPLY, Reading};
 use crate::engine::Context;
-use crate::engine::decision::Weighed;
-use crate::engine::finding::{Fact, Finding};
+use crate::engine::decision::Decision;
+use crate::engine::finding::{Finding, FindingKind};
 use crate::engine::judge::{Verdict, judge};
 use crate::k8s::object::{Object, StoredObject, Unreadable};
 use crate::k8s::write::{Operation, User, Write};
@@ -22,7 +22,7 @@ pub(super) fn findings_on_replacing(
     field_manager: Option<&str>,
     context: Context,
 ) -> Result<Vec<Finding>, Unreadable> {
-    let written = with_data_of(replacement, stored).ok_or(Unreadable::Shape("it is no object"))?;
+    let written = replace_data(replacement, stored).ok_or(Unreadable::Shape("it is no object"))?;
     let written = Document::parse(&written)?;
     stored.with_object(|old| {
         let new = Object::read(written.root())?;
@@ -48,7 +48,7 @@ pub(super) fn findings_on_replacing(
     })
 }
 
-fn with_data_of(replacement: &StoredObject, stored: &StoredObject) -> Option<String> {
+fn replace_data(replacement: &StoredObject, stored: &StoredObject) -> Option<String> {
     let replacement: Value = serde_json::from_str(&replacement.json).ok()?;
     let mut written: Value = serde_json::from_str(&stored.json).ok()?;
     for field in ["data", "binaryData"] {
@@ -60,7 +60,7 @@ fn with_data_of(replacement: &StoredObject, stored: &StoredObject) -> Option<Str
 
 fn usual_writer(old: &Object, new: &Object, context: Context) -> String {
     let policy = &context.policy.aws_auth;
-    let memory = AuthMemory::after(None, old, &Reading::of_object(old), policy);
+    let memory = AuthMemory::after(None, old, &Reading::from_object(old), policy);
     let text_in =
         |object: &Object, key: &str| Some(object.json.get("data")?.text_at(key)?.into_owned());
     let mut owners = memory.key_owners.into_iter();
@@ -75,12 +75,12 @@ fn user_of_pins(context: Context) -> User {
     User::named(name.map_or("", String::as_str))
 }
 
-fn on_the_change(weighed: &Weighed) -> Option<Finding> {
-    let finding = &weighed.finding;
-    if !finding.rule.is_about_aws_auth() || matches!(finding.fact, Fact::AuthProblem(_)) {
+fn on_the_change(decision: &Decision) -> Option<Finding> {
+    let finding = &decision.finding;
+    if !finding.rule.is_about_aws_auth() || matches!(finding.kind, FindingKind::AuthProblem(_)) {
         return None;
     }
-    Some(if weighed.blocks() {
+    Some(if decision.blocks() {
         finding.clone()
     } else {
         finding.clone().into_advice()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::aws_auth::access_entries::Plan;
-use crate::aws_auth::{AccessSetup, Author, Habit, Mapping};
+use crate::aws_auth::{AccessSetup, Author, ManagerKind, Mapping};
 use crate::engine::Context;
 use crate::engine::finding::Finding;
 use crate::engine::inspect::{AuthInspection, inspect};
@@ -18,7 +18,7 @@ pub struct AuthOverview {
     /// Those in effect, in the order written.
     pub mappings: Vec<AttributedMapping>,
     /// For each key that is present.
-    pub key_owners: BTreeMap<AuthKey, Option<Party>>,
+    pub key_owners: BTreeMap<AuthKey, Option<MappingWriter>>,
     pub problems: Vec<Finding>,
     /// The patterns of `awsAuth.protect` that match no mapping in effect.
     pub idle_protections: Vec<String>,
@@ -30,7 +30,7 @@ pub struct AuthOverview {
 #[derive(Debug)]
 pub struct AttributedMapping {
     pub mapping: Mapping,
-    pub added_by: Option<Party>,
+    pub added_by: Option<MappingWriter>,
     pub listing: Option<Listing>,
 }
 
@@ -43,7 +43,7 @@ pub enum Listing {
 }
 
 impl Listing {
-    fn of(mapping: &Mapping, setup: AccessSetup) -> Option<Self> {
+    fn new(mapping: &Mapping, setup: AccessSetup) -> Option<Self> {
         if setup.is_migrated(mapping) {
             return Some(Self::HasAccessEntry);
         }
@@ -56,7 +56,7 @@ impl Listing {
 
 /// Someone who added a mapping or owns a key.
 #[derive(Debug)]
-pub enum Party {
+pub enum MappingWriter {
     /// With the name of EKS's manager.
     Eks(String),
     Manager(String),
@@ -64,7 +64,7 @@ pub enum Party {
 }
 
 impl AuthOverview {
-    pub fn of(object: &Object, context: Context) -> Result<Self, Unreadable> {
+    pub fn new(object: &Object, context: Context) -> Result<Self, Unreadable> {
         let policy = &context.policy.aws_auth;
         let inspection = inspect(&ObjectRef::aws_auth(), object, context)?;
         let AuthInspection {
@@ -73,18 +73,20 @@ impl AuthOverview {
         let memory = AuthMemory::after(context.auth_memory(), object, &reading, policy);
         let releases = Releases::in_force([object], context.now);
 
-        let party_of = |author: &Author| match author.habit(policy) {
-            Habit::Eks => Party::Eks(author.manager.clone()),
-            Habit::Editor | Habit::Owner => Party::Manager(author.manager.clone()),
+        let party_of = |author: &Author| match author.kind(policy) {
+            ManagerKind::Eks => MappingWriter::Eks(author.manager.clone()),
+            ManagerKind::Editor | ManagerKind::Owner => {
+                MappingWriter::Manager(author.manager.clone())
+            }
         };
         let attribute = |mapping: &Mapping| AttributedMapping {
             mapping: mapping.clone(),
-            added_by: memory.author_of(mapping).map(party_of),
-            listing: Listing::of(mapping, context.access_setup()),
+            added_by: memory.find_author(mapping).map(party_of),
+            listing: Listing::new(mapping, context.access_setup()),
         };
         let owner_of = |key: &AuthKey| {
             if let Some(pin) = policy.pin(*key) {
-                return Some(Party::Pinned(pin.clone()));
+                return Some(MappingWriter::Pinned(pin.clone()));
             }
             let owner = memory.key_owners.get(key)?;
             (!releases.cover(&owner.manager, owner.time)).then(|| party_of(owner))
@@ -100,7 +102,7 @@ impl AuthOverview {
             idle_protections,
             migration: context
                 .aws_access
-                .map(|facts| Plan::of(&reading, Some(facts))),
+                .map(|facts| Plan::new(&reading, Some(facts))),
             mappings: mappings.into_iter().map(attribute).collect(),
             key_owners: reading
                 .present_keys

@@ -11,13 +11,15 @@ mod unknowns;
 use jiff::Timestamp;
 
 pub use self::addon::catalogue_for;
-pub use self::outcome::{Detour, Doubt, NewValues, Outcome, Prospect, Remark, ServerRefusal, Verb};
+pub use self::outcome::{
+    ApplyError, CheckNote, CheckStatus, CheckedChange, NewValues, Suggestion, UnknownReason, Verb,
+};
 pub use self::planned::{
-    AddonChange, AddonSpec, ClusterId, Force, Intent, Place, PlannedAddon, PlannedEntry,
-    PlannedWrite, Proposal, Sending, Tool,
+    AddonChange, AddonSpec, ClusterId, Declaration, DeployTool, Force, Intent, PlannedAddon,
+    PlannedChanges, PlannedEntry, PlannedRequest, PlannedWrite,
 };
 pub use self::sensitive::Secrets;
-use self::simulation::Rehearsal;
+use self::simulation::Simulation;
 use super::inventory::{Failure, Inventory, Note};
 use crate::addons::Catalogue;
 use crate::aws_auth::{AccessFacts, ExistingEntry};
@@ -27,7 +29,7 @@ use crate::k8s::write::{Operation, User, Write};
 
 /// What a forecast goes by, besides the cluster's objects.
 #[derive(Debug, Default)]
-pub struct Circumstances {
+pub struct CheckContext {
     pub user: User<'static>,
     /// The one that was read.
     pub cluster: ClusterId,
@@ -39,108 +41,107 @@ pub struct Circumstances {
 
 /// All that is expected of some changes.
 #[derive(Debug, Default)]
-pub struct Forecast {
+pub struct CheckResult {
     /// The context or the dump that they were held against. Empty if none was needed.
     pub source: String,
     /// Only for what is guarded.
-    pub outcomes: Vec<Outcome>,
-    pub remarks: Vec<Remark>,
+    pub outcomes: Vec<CheckedChange>,
+    pub remarks: Vec<CheckNote>,
     pub notes: Vec<Note>,
     pub failures: Vec<Failure>,
 }
 
-impl Forecast {
+impl CheckResult {
     /// `catalogue` is from [`catalogue_for`].
-    pub fn of(
-        proposal: &Proposal,
+    pub fn new(
+        changes: &PlannedChanges,
         inventory: &Inventory,
-        circumstances: &Circumstances,
+        check_context: &CheckContext,
         catalogue: &Catalogue,
         now: Timestamp,
     ) -> Self {
-        let mut forecast = Self {
+        let mut result = Self {
             source: inventory.source.clone(),
             outcomes: Vec::new(),
-            remarks: proposal.remarks.clone(),
+            remarks: changes.remarks.clone(),
             notes: inventory.notes.clone(),
             failures: inventory.failures.clone(),
         };
-        let aws_access = what_the_guard_knows(proposal, inventory, circumstances);
+        let aws_access = what_the_guard_knows(changes, inventory, check_context);
         let context = Context {
             aws_access: aws_access.as_ref(),
             ..inventory.context(catalogue, now)
         };
-        forecast.add_writes(proposal, inventory, circumstances, context);
-        if !proposal.addons.is_empty() {
+        result.add_writes(changes, inventory, check_context, context);
+        if !changes.addons.is_empty() {
             addon::judge_all(
-                proposal,
+                changes,
                 inventory,
-                &circumstances.cluster,
+                &check_context.cluster,
                 catalogue,
                 now,
-                &mut forecast,
+                &mut result,
             );
         }
 
-        for outcome in &mut forecast.outcomes {
-            if matches!(outcome.prospect(), Prospect::Refused | Prospect::Fails) {
+        for outcome in &mut result.outcomes {
+            if matches!(outcome.status(), CheckStatus::Refused | CheckStatus::Fails) {
                 let condition = outcome.place.only_if.clone();
-                outcome.doubt = condition.map(|name| Doubt::Unresolved(vec![name]));
+                outcome.unknown = condition.map(|name| UnknownReason::Unresolved(vec![name]));
             }
         }
 
         let has_to_guess =
-            circumstances.guard_reads_aws == Some(true) && circumstances.aws_access.is_none();
+            check_context.guard_reads_aws == Some(true) && check_context.aws_access.is_none();
         if has_to_guess {
-            forecast.remarks.push(Remark::GuardKnowsMore);
+            result.remarks.push(CheckNote::GuardKnowsMore);
         }
-        if inventory.ledger.is_none() && !forecast.outcomes.is_empty() {
-            forecast.remarks.push(Remark::NoLedger);
+        if inventory.ledger.is_none() && !result.outcomes.is_empty() {
+            result.remarks.push(CheckNote::NoLedger);
         }
-        forecast
+        result
     }
 
     fn add_writes(
         &mut self,
-        proposal: &Proposal,
+        changes: &PlannedChanges,
         inventory: &Inventory,
-        circumstances: &Circumstances,
+        check_context: &CheckContext,
         context: Context,
     ) {
-        let mut rehearsal = Rehearsal::new(&inventory.objects, &circumstances.user, context);
+        let mut simulation = Simulation::new(&inventory.objects, &check_context.user, context);
         let mut stopped_destroys = Vec::new();
-        for write in &proposal.writes {
+        for write in &changes.writes {
             // What would follow a destroy that is refused is never sent, or means nothing.
-            let is_successor =
-                |destroy: &&PlannedWrite| suggestion::takes_the_place_of(write, destroy);
+            let is_successor = |destroy: &&PlannedWrite| suggestion::replaces(write, destroy);
             if stopped_destroys.iter().any(is_successor) {
                 continue;
             }
-            let Some(mut outcome) = rehearsal.try_write(write) else {
+            let Some(mut outcome) = simulation.try_write(write) else {
                 continue;
             };
             if write.intent == Intent::Destroy && outcome.is_blocked() {
                 stopped_destroys.push(write);
             }
-            outcome.detours = suggestion::for_write(write, &outcome, proposal, circumstances);
+            outcome.suggestions = suggestion::for_write(write, &outcome, changes, check_context);
             self.outcomes.push(outcome);
         }
-        self.remarks.append(&mut rehearsal.remarks);
+        self.remarks.append(&mut simulation.remarks);
         self.remarks
-            .extend(addon::writes_to_new_addons(proposal, context.catalogue));
+            .extend(addon::writes_to_new_addons(changes, context.catalogue));
     }
 
     /// An AdmissionReview that came along with other files.
-    pub fn add_review(&mut self, place: &Place, write: &Write, verdict: &Verdict) {
+    pub fn add_review(&mut self, place: &Declaration, write: &Write, verdict: &Verdict) {
         let verb = match write.operation {
             Operation::Create { .. } => Verb::Create,
             Operation::Delete { .. } => Verb::Delete,
             _ => Verb::Change,
         };
-        let mut outcome = Outcome::new(place, verb, &write.target);
+        let mut outcome = CheckedChange::new(place, verb, &write.target);
         outcome.findings = verdict.findings().to_vec();
         if let Verdict::Unjudged(cause) = verdict {
-            outcome.doubt = Some(Doubt::Unreadable(cause.to_string()));
+            outcome.unknown = Some(UnknownReason::Unreadable(cause.to_string()));
         }
         self.outcomes.push(outcome);
     }
@@ -148,27 +149,31 @@ impl Forecast {
     pub fn goes_through(&self) -> bool {
         self.outcomes
             .iter()
-            .all(|outcome| outcome.prospect() == Prospect::Passes)
+            .all(|outcome| outcome.status() == CheckStatus::Passes)
     }
 
     pub fn is_complete(&self) -> bool {
-        self.failures.is_empty() && self.outcomes.iter().all(|outcome| outcome.doubt.is_none())
+        self.failures.is_empty()
+            && self
+                .outcomes
+                .iter()
+                .all(|outcome| outcome.unknown.is_none())
     }
 }
 
 /// A guard that reads AWS knows the entries that are there before the change starts, and no others.
 /// Without `--aws`, the plan's own state is all that tells of those.
 fn what_the_guard_knows(
-    proposal: &Proposal,
+    changes: &PlannedChanges,
     inventory: &Inventory,
-    circumstances: &Circumstances,
+    check_context: &CheckContext,
 ) -> Option<AccessFacts> {
-    match (circumstances.guard_reads_aws, &circumstances.aws_access) {
+    match (check_context.guard_reads_aws, &check_context.aws_access) {
         (Some(false), _) | (None, None) => None,
         (_, Some(facts)) => Some(facts.clone()),
         (Some(true), None) => {
             let mut facts = AccessFacts::new(inventory.policy.aws_auth.authentication_mode);
-            for entry in proposal.access_entries.iter().filter(|entry| !entry.is_new) {
+            for entry in changes.access_entries.iter().filter(|entry| !entry.is_new) {
                 facts.add_entry(ExistingEntry {
                     principal_arn: entry.principal_arn.clone(),
                     entry_type: entry.entry_type.clone(),

@@ -2,23 +2,23 @@
 
 use serde_json::Value;
 
-use super::planned::{ClusterId, Place};
-use crate::addons::SchemaFault;
-use crate::engine::decision::Weighed;
+use super::planned::{ClusterId, Declaration};
+use crate::addons::SchemaError;
+use crate::engine::decision::Decision;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::server::FieldConflict;
 
 /// One change to something that is guarded.
 #[derive(Debug)]
-pub struct Outcome {
-    pub place: Place,
+pub struct CheckedChange {
+    pub place: Declaration,
     pub verb: Verb,
     pub subject: ObjectRef,
     /// Violations first.
-    pub findings: Vec<Weighed>,
-    pub detours: Vec<Detour>,
-    pub failure: Option<ServerRefusal>,
-    pub doubt: Option<Doubt>,
+    pub findings: Vec<Decision>,
+    pub suggestions: Vec<Suggestion>,
+    pub failure: Option<ApplyError>,
+    pub unknown: Option<UnknownReason>,
     pub new_values: Option<NewValues>,
 }
 
@@ -34,7 +34,7 @@ pub enum Verb {
 /// Whether a change would go through, the worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Prospect {
+pub enum CheckStatus {
     Unknown,
     /// It has a violation.
     Refused,
@@ -45,10 +45,10 @@ pub enum Prospect {
 
 /// A better way forward than a finding's own, which only the rest of the plan shows.
 #[derive(Debug)]
-pub enum Detour {
+pub enum Suggestion {
     /// What is destroyed here is created again by that resource.
     Renamed {
-        to: Place,
+        to: Declaration,
         /// Whether that resource fails on an object that is there, should this one only be forgotten.
         needs_import: bool,
     },
@@ -56,7 +56,7 @@ pub enum Detour {
     Replaced,
     /// That resource gives this principal an access entry, too late for the guard to know.
     EntryComesTooLate {
-        entry: Place,
+        entry: Declaration,
         principal: String,
         /// None if the guard's Deployment could not be seen.
         guard_reads_aws: Option<bool>,
@@ -65,16 +65,16 @@ pub enum Detour {
 
 /// Why a write fails whatever the guard says.
 #[derive(Debug)]
-pub enum ServerRefusal {
+pub enum ApplyError {
     AlreadyExists,
     Conflicts(Vec<FieldConflict>),
     /// An add-on's values do not fit its schema. Empty if they are sensitive.
-    BadValues(Vec<SchemaFault>),
+    BadValues(Vec<SchemaError>),
 }
 
 /// Why a change cannot be judged, or not all of it.
 #[derive(Debug)]
-pub enum Doubt {
+pub enum UnknownReason {
     /// The verdict depends on these attributes or references.
     Unresolved(Vec<String>),
     /// These decide which object is written, and it could be a guarded one.
@@ -105,7 +105,7 @@ pub struct NewValues {
 
 /// Something to know about what was judged.
 #[derive(Debug, Clone)]
-pub enum Remark {
+pub enum CheckNote {
     /// These addresses were left out on request.
     Skipped(Vec<String>),
     /// Resources of these types change, and may write objects.
@@ -117,26 +117,26 @@ pub enum Remark {
     },
     /// A stack's aws-auth has these references, and none was resolved.
     AwsAuthNotJudged {
-        place: Place,
+        place: Declaration,
         references: Vec<String>,
     },
     /// It was not there, and so is judged as a create.
     TakenAsNew(ObjectRef),
     /// CloudFormation does not send a manifest again that has not changed.
-    NotSentAgain(Place),
+    NotSentAgain(Declaration),
     NeedsForce {
-        place: Place,
+        place: Declaration,
         conflicts: Vec<FieldConflict>,
     },
     /// The same files create this add-on, after which more of its objects' fields are EKS's.
     AddonCreatedToo {
-        place: Place,
+        place: Declaration,
         addon: String,
     },
     /// This add-on is to be created, and EKS holds fields of its objects already.
-    AddonMayExist(Place),
+    AddonMayExist(Declaration),
     /// An add-on's values are not all known, and no edit depends on them.
-    ValuesUnknown(Place),
+    ValuesUnknown(Declaration),
     /// The values that an add-on has now are not known, so neither is what it would drop.
     CurrentValuesUnknown,
     /// These objects of an add-on may have edits.
@@ -149,40 +149,40 @@ pub enum Remark {
     GuardKnowsMore,
 }
 
-impl Outcome {
-    pub fn new(place: &Place, verb: Verb, subject: &ObjectRef) -> Self {
+impl CheckedChange {
+    pub fn new(place: &Declaration, verb: Verb, subject: &ObjectRef) -> Self {
         Self {
             place: place.clone(),
             verb,
             subject: subject.clone(),
             findings: Vec::new(),
-            detours: Vec::new(),
+            suggestions: Vec::new(),
             failure: None,
-            doubt: None,
+            unknown: None,
             new_values: None,
         }
     }
 
-    pub fn in_doubt(self, doubt: Doubt) -> Self {
+    pub fn with_unknown(self, unknown: UnknownReason) -> Self {
         Self {
-            doubt: Some(doubt),
+            unknown: Some(unknown),
             ..self
         }
     }
 
     pub fn is_blocked(&self) -> bool {
-        self.findings.iter().any(Weighed::blocks)
+        self.findings.iter().any(Decision::blocks)
     }
 
-    pub fn prospect(&self) -> Prospect {
-        if self.doubt.is_some() {
-            Prospect::Unknown
+    pub fn status(&self) -> CheckStatus {
+        if self.unknown.is_some() {
+            CheckStatus::Unknown
         } else if self.is_blocked() {
-            Prospect::Refused
+            CheckStatus::Refused
         } else if self.failure.is_some() {
-            Prospect::Fails
+            CheckStatus::Fails
         } else {
-            Prospect::Passes
+            CheckStatus::Passes
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::outcome::Remark;
+use super::outcome::CheckNote;
 use super::sensitive::Secrets;
 use crate::aws_auth::EntryType;
 use crate::eks::desired::ResolveConflicts;
@@ -19,31 +19,31 @@ use crate::text::unknown;
 
 /// All the changes of some files.
 #[derive(Debug, Default)]
-pub struct Proposal {
+pub struct PlannedChanges {
     /// In the order in which they would be sent.
     pub writes: Vec<PlannedWrite>,
     pub addons: Vec<PlannedAddon>,
     pub access_entries: Vec<PlannedEntry>,
     /// The names of the EKS clusters that do not exist yet.
     pub new_clusters: Vec<String>,
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<CheckNote>,
 }
 
 /// Where a change is declared.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Place {
+pub struct Declaration {
     pub file: Arc<str>,
     /// Terraform's address, or CloudFormation's logical id.
     pub address: Option<String>,
     pub line: Option<usize>,
-    pub tool: Tool,
+    pub tool: DeployTool,
     /// The resource's condition, if it is not known whether that holds.
     pub only_if: Option<String>,
 }
 
 /// What carries a change out.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Tool {
+pub enum DeployTool {
     /// With the resource's type.
     Terraform(&'static str),
     CloudFormation,
@@ -55,13 +55,13 @@ pub enum Tool {
 /// One request to the API server.
 #[derive(Debug)]
 pub struct PlannedWrite {
-    pub place: Place,
+    pub place: Declaration,
     pub target: ObjectRef,
     /// The API version, without its group.
     pub version: String,
     pub intent: Intent,
     /// None to delete the object.
-    pub sending: Option<Sending>,
+    pub request: Option<PlannedRequest>,
     pub secrets: Secrets,
     /// For aws-auth in a plan, the keys that the resource declares, or did until its destroy.
     pub auth_keys: Vec<AuthKey>,
@@ -84,7 +84,7 @@ pub enum Intent {
 
 /// A manifest, and how it is sent.
 #[derive(Debug)]
-pub struct Sending {
+pub struct PlannedRequest {
     pub method: Method,
     /// JSON text, which is smaller than any tree of it.
     pub manifest: Box<str>,
@@ -106,7 +106,7 @@ pub enum Force {
 /// One change to an EKS add-on.
 #[derive(Debug)]
 pub struct PlannedAddon {
-    pub place: Place,
+    pub place: Declaration,
     pub name: String,
     pub cluster: ClusterId,
     pub is_cluster_sensitive: bool,
@@ -155,14 +155,14 @@ pub struct AddonSpec {
 /// An access entry that a plan or template has.
 #[derive(Debug)]
 pub struct PlannedEntry {
-    pub place: Place,
+    pub place: Declaration,
     pub principal_arn: String,
     pub entry_type: EntryType,
     /// False if it is known to be in AWS already.
     pub is_new: bool,
 }
 
-impl Proposal {
+impl PlannedChanges {
     pub fn is_empty(&self) -> bool {
         self.writes.is_empty() && self.addons.is_empty()
     }
@@ -175,9 +175,9 @@ impl Proposal {
     pub fn skip(&mut self, patterns: &[String]) {
         let with_insides =
             |pattern: &String| ["", ".*", "[*"].map(|ending| format!("{pattern}{ending}"));
-        let patterns = &Vec::from_iter(patterns.iter().flat_map(with_insides));
+        let patterns = &patterns.iter().flat_map(with_insides).collect::<Vec<_>>();
         let mut skipped = Vec::new();
-        let mut stays = |place: &Place| {
+        let mut stays = |place: &Declaration| {
             let address = place
                 .address
                 .iter()
@@ -189,7 +189,7 @@ impl Proposal {
         self.addons.retain(|addon| stays(&addon.place));
         skipped.dedup();
         if !skipped.is_empty() {
-            self.remarks.push(Remark::Skipped(skipped));
+            self.remarks.push(CheckNote::Skipped(skipped));
         }
     }
 
@@ -206,7 +206,7 @@ impl Proposal {
             };
             if !kind.is_namespaced {
                 target.namespace.clear();
-            } else if target.namespace.is_empty() && write.place.tool == Tool::Kubectl {
+            } else if target.namespace.is_empty() && write.place.tool == DeployTool::Kubectl {
                 target.namespace = default_namespace.to_owned();
                 placed += 1;
             } else if target.namespace.is_empty() {
@@ -215,7 +215,7 @@ impl Proposal {
             true
         });
         if placed > 0 {
-            self.remarks.push(Remark::NoNamespace {
+            self.remarks.push(CheckNote::NoNamespace {
                 objects: placed,
                 namespace: default_namespace.to_owned(),
             });

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use crate::engine::finding::{Fact, Finding, OwnersValue, ValueChange};
+use crate::engine::finding::{Finding, FindingKind, OwnersValue, ValueChange};
 use crate::k8s::secret::redact_text;
 use crate::k8s::server::canonical_quantity;
 use crate::k8s::value::FieldValue;
@@ -21,12 +21,12 @@ const SEPARATOR: char = '\0';
 pub struct Secrets(String);
 
 /// Each text, number and boolean in a value.
-fn scalars_of(value: &Value) -> Vec<String> {
+fn list_scalars(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),
         Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(scalars_of).collect(),
-        Value::Object(fields) => fields.values().flat_map(scalars_of).collect(),
+        Value::Array(items) => items.iter().flat_map(list_scalars).collect(),
+        Value::Object(fields) => fields.values().flat_map(list_scalars).collect(),
         other => vec![other.to_string()],
     }
 }
@@ -34,7 +34,7 @@ fn scalars_of(value: &Value) -> Vec<String> {
 impl Secrets {
     /// All that is in `value`.
     pub fn add(&mut self, value: &Value) {
-        for text in scalars_of(value) {
+        for text in list_scalars(value) {
             let as_stored = canonical_quantity(&text).filter(|stored| *stored != text);
             // A finding has the value with any password inside it hidden already.
             let as_shown = Some(redact_text(&text).into_owned()).filter(|shown| *shown != text);
@@ -56,14 +56,14 @@ impl Secrets {
                 secret == text || (secret.len() >= SHORTEST_PART && text.contains(secret))
             })
         };
-        scalars_of(value).iter().any(is_one) || self.are_inside(value)
+        list_scalars(value).iter().any(is_one) || self.are_inside(value)
     }
 
     /// Whether it has a long one, or a long line of one. A short one, such as `true`, may be chance.
     pub(super) fn are_inside(&self, value: &Value) -> bool {
         let lines = self.each().flat_map(str::lines).map(str::trim);
         let mut telling = lines.filter(|line| line.len() >= SHORTEST_LINE);
-        let texts = scalars_of(value);
+        let texts = list_scalars(value);
         telling.any(|line| texts.iter().any(|text| text.contains(line)))
     }
 
@@ -87,8 +87,8 @@ impl Secrets {
             .any(|offer| self.are_in(&offer.value));
         let is_about_aws_auth = finding.rule.is_about_aws_auth();
         finding.is_sensitive |= is_offered
-            | match &mut finding.fact {
-                Fact::FieldEdited {
+            | match &mut finding.kind {
+                FindingKind::FieldEdited {
                     change,
                     owners_value,
                     ..
@@ -99,12 +99,12 @@ impl Secrets {
                     }
                     self.hide_in(change)
                 }
-                Fact::SetByHand { change, .. }
-                | Fact::WorkloadOverridden { change, .. }
-                | Fact::ScaledToZero(change) => self.hide_in(change),
-                Fact::BadOverride { value, .. } => self.are_in(&value.as_str().into()),
+                FindingKind::SetByHand { change, .. }
+                | FindingKind::WorkloadOverridden { change, .. }
+                | FindingKind::ScaledToZero(change) => self.hide_in(change),
+                FindingKind::BadOverride { value, .. } => self.are_in(&value.as_str().into()),
                 // A mapping that only the cluster has is not the plan's to hide.
-                Fact::AccessLost(access) => {
+                FindingKind::AccessLost(access) => {
                     let is_only_dropped = access.lost.after.is_none();
                     is_data_secret
                         && (!is_only_dropped || self.any_contains(&access.lost.before.arn))

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::outcome::{Doubt, Outcome, Remark, ServerRefusal, Verb};
-use super::planned::{Force, Intent, PlannedWrite, Sending};
+use super::outcome::{ApplyError, CheckNote, CheckedChange, UnknownReason, Verb};
+use super::planned::{Force, Intent, PlannedRequest, PlannedWrite};
 use super::unknowns::Unknowns;
 use crate::aws_auth::is_look_alike;
 use crate::commands::coverage::is_owned;
 use crate::engine::Context;
-use crate::engine::decision::{Action, Weighed};
+use crate::engine::decision::{Action, Decision};
 use crate::engine::judge::{Verdict, judge};
 use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
 use crate::k8s::server::{self, Method, Request, Written};
@@ -21,19 +21,19 @@ use crate::text::json::Document;
 use crate::text::unknown;
 
 /// A cluster's objects, as the writes that have passed so far would leave them.
-pub(super) struct Rehearsal<'a> {
+pub(super) struct Simulation<'a> {
     objects: HashMap<ObjectRef, StoredObject>,
     /// Those that were guarded at the start, and aws-auth.
     guarded: Vec<ObjectRef>,
     user: &'a User<'a>,
     context: Context<'a>,
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<CheckNote>,
 }
 
-impl<'a> Rehearsal<'a> {
+impl<'a> Simulation<'a> {
     pub fn new(objects: &[StoredObject], user: &'a User<'a>, context: Context<'a>) -> Self {
         let owned = objects.iter().filter(|stored| is_owned(stored, context));
-        let mut guarded = Vec::from_iter(owned.map(|stored| stored.target.clone()));
+        let mut guarded: Vec<_> = owned.map(|stored| stored.target.clone()).collect();
         guarded.push(ObjectRef::aws_auth());
         Self {
             objects: objects
@@ -48,10 +48,10 @@ impl<'a> Rehearsal<'a> {
     }
 
     /// None for a write that the guard has no part in.
-    pub fn try_write(&mut self, write: &PlannedWrite) -> Option<Outcome> {
+    pub fn try_write(&mut self, write: &PlannedWrite) -> Option<CheckedChange> {
         let target = &write.target;
         let old = self.objects.get(target).cloned();
-        let verb = match (&write.sending, write.intent) {
+        let verb = match (&write.request, write.intent) {
             (None, _) => Verb::Delete,
             (_, Intent::Create) => Verb::Create,
             (_, Intent::CreateOrUpdate | Intent::CreateOrUpdateIfChanged) if old.is_none() => {
@@ -59,12 +59,13 @@ impl<'a> Rehearsal<'a> {
             }
             _ => Verb::Change,
         };
-        let mut outcome = Outcome::new(&write.place, verb, target);
+        let mut outcome = CheckedChange::new(&write.place, verb, target);
 
         let unknowns = write.unknowns_in_target();
         if !unknowns.is_empty() {
             let may_be_guarded = self.guarded.iter().any(|object| write.could_reach(object));
-            return may_be_guarded.then(|| outcome.in_doubt(Doubt::UnknownObject(unknowns)));
+            return may_be_guarded
+                .then(|| outcome.with_unknown(UnknownReason::UnknownObject(unknowns)));
         }
         if old.is_none() && verb != Verb::Create {
             // EKS makes aws-auth with the first node group, which the same plan may bring.
@@ -72,11 +73,11 @@ impl<'a> Rehearsal<'a> {
             if !may_come_first {
                 return self
                     .is_usually_guarded(target)
-                    .then(|| outcome.in_doubt(Doubt::NotThere));
+                    .then(|| outcome.with_unknown(UnknownReason::NotThere));
             }
         }
         if old.is_none() && self.is_usually_guarded(target) {
-            self.remarks.push(Remark::TakenAsNew(target.clone()));
+            self.remarks.push(CheckNote::TakenAsNew(target.clone()));
         }
         let is_guarded = target.is_aws_auth()
             || is_look_alike(target)
@@ -86,7 +87,7 @@ impl<'a> Rehearsal<'a> {
         }
 
         if let Err(error) = self.judge_into(&mut outcome, write, old.as_ref()) {
-            outcome.doubt = Some(Doubt::Unreadable(error.to_string()));
+            outcome.unknown = Some(UnknownReason::Unreadable(error.to_string()));
         }
         Some(outcome)
     }
@@ -97,17 +98,17 @@ impl<'a> Rehearsal<'a> {
 
     fn borrows_an_owners_name(&self, write: &PlannedWrite) -> bool {
         let mut owners = self.context.policy.owners_in(&write.target.namespace);
-        let sending = write.sending.as_ref();
-        sending.is_some_and(|sending| owners.any(|owner| owner.has_manager(&sending.manager)))
+        let request = write.request.as_ref();
+        request.is_some_and(|request| owners.any(|owner| owner.has_manager(&request.manager)))
     }
 
     fn judge_into(
         &mut self,
-        outcome: &mut Outcome,
+        outcome: &mut CheckedChange,
         write: &PlannedWrite,
         stored: Option<&StoredObject>,
     ) -> Result<(), Unreadable> {
-        let Some(sending) = &write.sending else {
+        let Some(request) = &write.request else {
             outcome.findings = self.findings_on(write, stored, None)?;
             if !outcome.is_blocked() {
                 self.objects.remove(&write.target);
@@ -115,34 +116,36 @@ impl<'a> Rehearsal<'a> {
             return Ok(());
         };
         if stored.is_some() && write.intent == Intent::Create {
-            outcome.failure = Some(ServerRefusal::AlreadyExists);
+            outcome.failure = Some(ApplyError::AlreadyExists);
         }
-        if sending.manager == server::HELM && stored.is_some_and(is_in_no_release) {
-            self.remarks.push(Remark::InNoRelease(write.target.clone()));
+        if request.manager == server::HELM && stored.is_some_and(is_in_no_release) {
+            self.remarks
+                .push(CheckNote::InNoRelease(write.target.clone()));
         }
         // Admission comes before the check for an object of that name.
-        let old = stored.filter(|_| sending.method != Method::Create);
-        let mut manifest = manifest_of(sending, &write.target)?;
-        let names = unknown::names_in(manifest.as_str().unwrap_or(&sending.manager));
+        let old = stored.filter(|_| request.method != Method::Create);
+        let mut manifest = prepare_manifest(request, &write.target)?;
+        let names = unknown::names_in(manifest.as_str().unwrap_or(&request.manager));
         if !names.is_empty() {
-            outcome.doubt = Some(Doubt::Unresolved(names));
+            outcome.unknown = Some(UnknownReason::Unresolved(names));
             return Ok(());
         }
         let unknowns = Unknowns::spread_in(&mut manifest);
-        let request = Request {
-            method: sending.method,
+        let sent = Request {
+            method: request.method,
             manifest: &manifest,
-            manager: &sending.manager,
+            manager: &request.manager,
             time: self.context.now,
         };
-        let mut written = server::write(old, request)?;
+        let mut written = server::write(old, sent)?;
         outcome.findings = self.findings_on(write, old, Some(&written.object))?;
-        unknowns.set_aside(outcome, &mut written.conflicts, sending);
-        self.note_conflicts(outcome, sending.force, &mut written);
+        unknowns.set_aside(outcome, &mut written.conflicts, request);
+        self.note_conflicts(outcome, request.force, &mut written);
 
         if write.intent == Intent::CreateOrUpdateIfChanged && written.repeats_last_apply {
             if outcome.is_blocked() {
-                self.remarks.push(Remark::NotSentAgain(write.place.clone()));
+                self.remarks
+                    .push(CheckNote::NotSentAgain(write.place.clone()));
             }
             outcome.findings.iter_mut().for_each(make_advice);
         } else if unknowns.is_empty() && outcome.failure.is_none() && !outcome.is_blocked() {
@@ -155,14 +158,15 @@ impl<'a> Rehearsal<'a> {
         Ok(())
     }
 
-    fn note_conflicts(&mut self, outcome: &mut Outcome, force: Force, written: &mut Written) {
+    fn note_conflicts(&mut self, outcome: &mut CheckedChange, force: Force, written: &mut Written) {
         let conflicts = std::mem::take(&mut written.conflicts);
         match force {
             _ if conflicts.is_empty() || outcome.failure.is_some() => {}
-            Force::No => outcome.failure = Some(ServerRefusal::Conflicts(conflicts)),
+            Force::No => outcome.failure = Some(ApplyError::Conflicts(conflicts)),
             Force::Assumed if !outcome.is_blocked() => {
                 let place = outcome.place.clone();
-                self.remarks.push(Remark::NeedsForce { place, conflicts });
+                self.remarks
+                    .push(CheckNote::NeedsForce { place, conflicts });
             }
             Force::Assumed | Force::Yes => {}
         }
@@ -173,15 +177,15 @@ impl<'a> Rehearsal<'a> {
         planned: &PlannedWrite,
         old: Option<&StoredObject>,
         new: Option<&Value>,
-    ) -> Result<Vec<Weighed>, Unreadable> {
+    ) -> Result<Vec<Decision>, Unreadable> {
         let new_text = new.map(Value::to_string);
         let new_document = new_text.as_deref().map(Document::parse).transpose()?;
         let old_document = old.map(|old| Document::parse(&old.json)).transpose()?;
         let versions = [&old_document, &new_document].map(|it| it.as_ref().map(Document::root));
         let named_manager = planned
-            .sending
+            .request
             .as_ref()
-            .filter(|sending| sending.names_manager);
+            .filter(|request| request.names_manager);
         let write = Write {
             target: planned.target.clone(),
             operation: match versions {
@@ -191,7 +195,7 @@ impl<'a> Rehearsal<'a> {
                 [None, None] => Operation::Other,
             },
             user: self.user.clone(),
-            field_manager: named_manager.map(|sending| Cow::Borrowed(sending.manager.as_str())),
+            field_manager: named_manager.map(|request| Cow::Borrowed(request.manager.as_str())),
             is_dry_run: false,
         };
         let mut findings = match judge(&write, self.context) {
@@ -205,10 +209,10 @@ impl<'a> Rehearsal<'a> {
             .filter_map(|version| version.get("data"));
         let mut data = data.filter_map(|data| serde_json::from_str(data.raw()).ok());
         let is_data_secret = data.any(|data: Value| planned.secrets.are_in(&data));
-        for weighed in &mut findings {
+        for decision in &mut findings {
             planned
                 .secrets
-                .conceal(&mut weighed.finding, is_data_secret);
+                .conceal(&mut decision.finding, is_data_secret);
         }
         Ok(findings)
     }
@@ -221,9 +225,9 @@ fn is_in_no_release(stored: &StoredObject) -> bool {
 }
 
 /// With the namespace that the client would put in.
-fn manifest_of(sending: &Sending, target: &ObjectRef) -> Result<Value, Unreadable> {
+fn prepare_manifest(request: &PlannedRequest, target: &ObjectRef) -> Result<Value, Unreadable> {
     let too_deep = |_| Unreadable::Shape("the manifest is nested too deeply");
-    let mut manifest: Value = serde_json::from_str(&sending.manifest).map_err(too_deep)?;
+    let mut manifest: Value = serde_json::from_str(&request.manifest).map_err(too_deep)?;
     if let Some(metadata) = manifest.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("namespace");
         if !target.namespace.is_empty() {
@@ -233,7 +237,7 @@ fn manifest_of(sending: &Sending, target: &ObjectRef) -> Result<Value, Unreadabl
     Ok(manifest)
 }
 
-fn make_advice(weighed: &mut Weighed) {
-    weighed.finding.severity = Severity::Advice;
-    weighed.action = weighed.action.max(Action::Warned);
+fn make_advice(decision: &mut Decision) {
+    decision.finding.severity = Severity::Advice;
+    decision.action = decision.action.max(Action::Warned);
 }

@@ -1,12 +1,12 @@
 //! The ways forward that only the rest of a plan shows.
 
-use super::Circumstances;
-use super::outcome::{Detour, Outcome};
-use super::planned::{Intent, PlannedWrite, Proposal};
+use super::CheckContext;
+use super::outcome::{CheckedChange, Suggestion};
+use super::planned::{Intent, PlannedChanges, PlannedWrite};
 use crate::aws_auth::principal_id;
 
 /// Whether `write` is the other half of a replacement, or of a change of address.
-pub(super) fn takes_the_place_of(write: &PlannedWrite, destroy: &PlannedWrite) -> bool {
+pub(super) fn replaces(write: &PlannedWrite, destroy: &PlannedWrite) -> bool {
     let starts_to_manage = matches!(
         write.intent,
         Intent::Create | Intent::CreateOrUpdate | Intent::Join
@@ -23,18 +23,18 @@ pub(super) fn takes_the_place_of(write: &PlannedWrite, destroy: &PlannedWrite) -
 
 pub(super) fn for_write(
     write: &PlannedWrite,
-    outcome: &Outcome,
-    proposal: &Proposal,
-    circumstances: &Circumstances,
-) -> Vec<Detour> {
+    outcome: &CheckedChange,
+    changes: &PlannedChanges,
+    check_context: &CheckContext,
+) -> Vec<Suggestion> {
     if outcome.findings.is_empty() || !write.target.is_aws_auth() {
         return Vec::new();
     }
-    if let Some(successor) = successor_of(write, proposal) {
+    if let Some(successor) = find_successor(write, changes) {
         if successor.place == write.place {
-            return vec![Detour::Replaced];
+            return vec![Suggestion::Replaced];
         }
-        return vec![Detour::Renamed {
+        return vec![Suggestion::Renamed {
             to: successor.place.clone(),
             needs_import: successor.intent == Intent::Create,
         }];
@@ -42,27 +42,30 @@ pub(super) fn for_write(
     let lost = outcome
         .findings
         .iter()
-        .flat_map(|weighed| weighed.finding.fact.lost_mappings());
-    let lost = Vec::from_iter(lost.map(|mapping| principal_id(&mapping.arn)));
-    let entries = proposal.access_entries.iter();
+        .flat_map(|decision| decision.finding.kind.lost_mappings());
+    let lost: Vec<_> = lost.map(|mapping| principal_id(&mapping.arn)).collect();
+    let entries = changes.access_entries.iter();
     entries
         .filter(|entry| lost.contains(&principal_id(&entry.principal_arn)))
-        .map(|entry| Detour::EntryComesTooLate {
+        .map(|entry| Suggestion::EntryComesTooLate {
             entry: entry.place.clone(),
             principal: principal_id(&entry.principal_arn),
-            guard_reads_aws: circumstances.guard_reads_aws,
+            guard_reads_aws: check_context.guard_reads_aws,
         })
         .collect()
 }
 
 /// The resource itself, if it is replaced.
-fn successor_of<'p>(destroy: &PlannedWrite, proposal: &'p Proposal) -> Option<&'p PlannedWrite> {
+fn find_successor<'p>(
+    destroy: &PlannedWrite,
+    changes: &'p PlannedChanges,
+) -> Option<&'p PlannedWrite> {
     if destroy.intent != Intent::Destroy {
         return None;
     }
-    let successors = proposal
+    let successors = changes
         .writes
         .iter()
-        .filter(|write| takes_the_place_of(write, destroy));
+        .filter(|write| replaces(write, destroy));
     successors.min_by_key(|write| write.place != destroy.place)
 }

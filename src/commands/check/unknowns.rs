@@ -6,9 +6,9 @@
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use super::outcome::{Doubt, Outcome};
-use super::planned::{Force, Sending};
-use crate::engine::decision::Weighed;
+use super::outcome::{CheckedChange, UnknownReason};
+use super::planned::{Force, PlannedRequest};
+use crate::engine::decision::Decision;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::server::{self, FieldConflict};
 use crate::policy::AuthKey;
@@ -50,46 +50,45 @@ impl Unknowns {
     /// Takes what was found at a marker out of the outcome and the conflicts.
     pub fn set_aside(
         &self,
-        outcome: &mut Outcome,
+        outcome: &mut CheckedChange,
         conflicts: &mut Vec<FieldConflict>,
-        sending: &Sending,
+        request: &PlannedRequest,
     ) {
-        let is_on_unknown = |weighed: &mut Weighed| {
-            weighed
+        let is_on_unknown = |decision: &mut Decision| {
+            decision
                 .finding
                 .path
                 .as_ref()
                 .is_some_and(|path| self.cover(path))
         };
         let doubtful = outcome.findings.extract_if(.., is_on_unknown);
-        let mut open = Vec::from_iter(
-            doubtful
-                .filter(Weighed::blocks)
-                .filter_map(|weighed| weighed.finding.path),
-        );
+        let mut open: Vec<_> = doubtful
+            .filter(Decision::blocks)
+            .filter_map(|decision| decision.finding.path)
+            .collect();
 
-        let doubtful =
-            Vec::from_iter(conflicts.extract_if(.., |conflict| self.cover(&conflict.path)));
-        if sending.force == Force::No {
+        let doubtful: Vec<_> = conflicts
+            .extract_if(.., |conflict| self.cover(&conflict.path))
+            .collect();
+        if request.force == Force::No {
             open.extend(doubtful.into_iter().map(|conflict| conflict.path));
         }
 
-        let unknown_keys = Vec::from_iter(
-            AuthKey::iter()
-                .map(AuthKey::path)
-                .filter(|key| self.cover(key)),
-        );
+        let unknown_keys: Vec<_> = AuthKey::iter()
+            .map(AuthKey::path)
+            .filter(|key| self.cover(key))
+            .collect();
         if outcome.subject.is_aws_auth() && !unknown_keys.is_empty() {
             // The rules on mappings weigh the keys together.
             outcome
                 .findings
-                .retain(|weighed| !weighed.finding.rule.is_about_aws_auth());
+                .retain(|decision| !decision.finding.rule.is_about_aws_auth());
             open.extend(unknown_keys);
         }
 
-        let mut names = Vec::from_iter(open.iter().flat_map(|path| self.names_at(path)));
+        let mut names: Vec<_> = open.iter().flat_map(|path| self.names_at(path)).collect();
         names.sort();
         names.dedup();
-        outcome.doubt = (!open.is_empty()).then_some(Doubt::Unresolved(names));
+        outcome.unknown = (!open.is_empty()).then_some(UnknownReason::Unresolved(names));
     }
 }

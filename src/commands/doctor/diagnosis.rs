@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::ServiceName;
 use crate::commands::coverage::Unselected;
-use crate::k8s::canary::Greeting;
+use crate::k8s::canary::CanaryReply;
 use crate::k8s::resource_name::ResourceName;
 
 /// The questions that `doctor` asks, in order.
@@ -26,7 +26,7 @@ pub enum Check {
 /// How a check went.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Status {
+pub enum DiagnosisStatus {
     Ok,
     /// Worth a look, or not examined.
     Warning,
@@ -61,15 +61,15 @@ impl Diagnosis {
         }
     }
 
-    pub fn status(&self) -> Status {
+    pub fn status(&self) -> DiagnosisStatus {
         match self {
             Self::Registration(registration) => registration.status(),
             Self::Certificate(certificate) => certificate.status(),
             Self::Service(service) => service.status(),
             Self::Reachability(reachability) => reachability.status(),
             Self::Mode(mode) => mode.status(),
-            Self::Namespaces(NamespacesDiagnosis::AllWatched) => Status::Ok,
-            Self::Namespaces(_) => Status::Warning,
+            Self::Namespaces(NamespacesDiagnosis::AllWatched) => DiagnosisStatus::Ok,
+            Self::Namespaces(_) => DiagnosisStatus::Warning,
             Self::Resources(resources) => resources.status(),
             Self::Selectors(selectors) => selectors.status(),
         }
@@ -97,11 +97,11 @@ pub enum RegistrationDiagnosis {
 }
 
 impl RegistrationDiagnosis {
-    fn status(&self) -> Status {
+    fn status(&self) -> DiagnosisStatus {
         match self {
-            Self::FailsOpen { .. } => Status::Ok,
-            Self::LongTimeout { .. } | Self::NotTheCharts => Status::Warning,
-            Self::FailsClosed { .. } | Self::Missing => Status::Failed,
+            Self::FailsOpen { .. } => DiagnosisStatus::Ok,
+            Self::LongTimeout { .. } | Self::NotTheCharts => DiagnosisStatus::Warning,
+            Self::FailsClosed { .. } | Self::Missing => DiagnosisStatus::Failed,
         }
     }
 }
@@ -133,14 +133,14 @@ pub enum CertificateDiagnosis {
 }
 
 impl CertificateDiagnosis {
-    fn status(&self) -> Status {
+    fn status(&self) -> DiagnosisStatus {
         match self {
-            Self::Valid { .. } => Status::Ok,
-            Self::SecretUnreadable { .. } => Status::Warning,
+            Self::Valid { .. } => DiagnosisStatus::Ok,
+            Self::SecretUnreadable { .. } => DiagnosisStatus::Warning,
             Self::EmptyBundle
             | Self::Expired { .. }
             | Self::SecretUnverified { .. }
-            | Self::SecretHoldsOtherCa { .. } => Status::Failed,
+            | Self::SecretHoldsOtherCa { .. } => DiagnosisStatus::Failed,
         }
     }
 }
@@ -171,11 +171,11 @@ pub enum ServiceDiagnosis {
 }
 
 impl ServiceDiagnosis {
-    fn status(&self) -> Status {
+    fn status(&self) -> DiagnosisStatus {
         match self {
-            Self::Ready { .. } | Self::Answers { .. } => Status::Ok,
-            Self::Unreadable { .. } | Self::PodsUnreadable { .. } => Status::Warning,
-            Self::NoReadyPod { .. } | Self::Missing { .. } => Status::Failed,
+            Self::Ready { .. } | Self::Answers { .. } => DiagnosisStatus::Ok,
+            Self::Unreadable { .. } | Self::PodsUnreadable { .. } => DiagnosisStatus::Warning,
+            Self::NoReadyPod { .. } | Self::Missing { .. } => DiagnosisStatus::Failed,
         }
     }
 }
@@ -201,10 +201,12 @@ pub enum ReachabilityDiagnosis {
 }
 
 impl ReachabilityDiagnosis {
-    fn status(&self) -> Status {
+    fn status(&self) -> DiagnosisStatus {
         match self {
-            Self::Reached { .. } => Status::Ok,
-            Self::TimedOut { .. } | Self::FailedAtOnce | Self::NotTried { .. } => Status::Failed,
+            Self::Reached { .. } => DiagnosisStatus::Ok,
+            Self::TimedOut { .. } | Self::FailedAtOnce | Self::NotTried { .. } => {
+                DiagnosisStatus::Failed
+            }
         }
     }
 }
@@ -213,15 +215,15 @@ impl ReachabilityDiagnosis {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ModeDiagnosis {
     /// Any mode but `disabled`, even one that this release does not know.
-    Active(Greeting),
-    Disabled(Greeting),
+    Active(CanaryReply),
+    Disabled(CanaryReply),
 }
 
 impl ModeDiagnosis {
-    fn status(&self) -> Status {
+    fn status(&self) -> DiagnosisStatus {
         match self {
-            Self::Active(Greeting { cap: None, .. }) => Status::Ok,
-            Self::Active(_) | Self::Disabled(_) => Status::Warning,
+            Self::Active(CanaryReply { cap: None, .. }) => DiagnosisStatus::Ok,
+            Self::Active(_) | Self::Disabled(_) => DiagnosisStatus::Warning,
         }
     }
 }
@@ -247,11 +249,11 @@ pub enum ResourcesDiagnosis {
 }
 
 impl ResourcesDiagnosis {
-    fn status(&self) -> Status {
+    fn status(&self) -> DiagnosisStatus {
         match self {
-            Self::AllRegistered => Status::Ok,
-            Self::Undefined(_) | Self::Unknown { .. } => Status::Warning,
-            Self::Unregistered(_) => Status::Failed,
+            Self::AllRegistered => DiagnosisStatus::Ok,
+            Self::Undefined(_) | Self::Unknown { .. } => DiagnosisStatus::Warning,
+            Self::Unregistered(_) => DiagnosisStatus::Failed,
         }
     }
 }
@@ -270,10 +272,12 @@ pub enum SelectorsDiagnosis {
 
 impl SelectorsDiagnosis {
     /// Hiding is what a selector is set for, so it does not fail `helm test`.
-    fn status(&self) -> Status {
+    fn status(&self) -> DiagnosisStatus {
         match self {
-            Self::HideNothing => Status::Ok,
-            Self::HideNothingIn(_) | Self::Hide(_) | Self::Unknown { .. } => Status::Warning,
+            Self::HideNothing => DiagnosisStatus::Ok,
+            Self::HideNothingIn(_) | Self::Hide(_) | Self::Unknown { .. } => {
+                DiagnosisStatus::Warning
+            }
         }
     }
 }

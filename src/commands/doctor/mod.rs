@@ -8,16 +8,17 @@ mod tests;
 use std::time::Duration;
 
 pub use diagnosis::{
-    CertificateDiagnosis, Diagnosis, ModeDiagnosis, NamespacesDiagnosis, ReachabilityDiagnosis,
-    RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis, ServiceDiagnosis, Status,
+    CertificateDiagnosis, Diagnosis, DiagnosisStatus, ModeDiagnosis, NamespacesDiagnosis,
+    ReachabilityDiagnosis, RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis,
+    ServiceDiagnosis,
 };
 use jiff::Timestamp;
 pub use observations::{
-    Observations, Registration, Resources, SecretState, SelectorsEffect, Service, ServiceName,
-    ServiceState, TlsSecret,
+    Observations, Registration, SecretState, SelectorsEffect, Service, ServiceName, ServiceState,
+    TlsSecret, UnguardedResources,
 };
 
-use crate::k8s::canary::Greeting;
+use crate::k8s::canary::CanaryReply;
 use crate::policy::Mode;
 
 /// What the API server takes for a webhook that sets no `timeoutSeconds`.
@@ -146,26 +147,26 @@ fn check_reachability(seen: &Observations) -> ReachabilityDiagnosis {
     // The API server hides a failed call when it fails open, but the time that it took tells the
     // two causes apart.
     match &seen.registration {
-        Some(registration) if took >= timeout_of(registration).mul_f32(TIMED_OUT_SHARE) => {
-            let port = port_of(registration);
+        Some(registration) if took >= read_timeout(registration).mul_f32(TIMED_OUT_SHARE) => {
+            let port = read_port(registration);
             ReachabilityDiagnosis::TimedOut { took, port }
         }
         _ => ReachabilityDiagnosis::FailedAtOnce,
     }
 }
 
-fn timeout_of(registration: &Registration) -> Duration {
+fn read_timeout(registration: &Registration) -> Duration {
     Duration::from_secs(registration.timeout_seconds.unsigned_abs().into())
 }
 
-fn port_of(registration: &Registration) -> Option<i32> {
+fn read_port(registration: &Registration) -> Option<i32> {
     match registration.service.as_ref()?.state {
         ServiceState::Present { port, .. } => port,
         ServiceState::Unreadable { .. } | ServiceState::Missing => None,
     }
 }
 
-fn check_mode(answer: &Greeting) -> ModeDiagnosis {
+fn check_mode(answer: &CanaryReply) -> ModeDiagnosis {
     if answer.mode == Mode::Disabled.name() {
         ModeDiagnosis::Disabled(answer.clone())
     } else {
@@ -181,7 +182,7 @@ fn check_namespaces(unwatched: Result<Vec<String>, String>) -> NamespacesDiagnos
     }
 }
 
-fn check_resources(resources: Result<Resources, String>) -> ResourcesDiagnosis {
+fn check_resources(resources: Result<UnguardedResources, String>) -> ResourcesDiagnosis {
     match resources {
         Ok(seen) if !seen.unregistered.is_empty() => {
             ResourcesDiagnosis::Unregistered(seen.unregistered)

@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 
 use crate::commands::coverage::Unselected;
-use crate::k8s::canary::{Greeting, RoundTrip};
+use crate::k8s::canary::{CanaryReply, RoundTrip};
 use crate::k8s::resource_name::ResourceName;
 
 /// All that one run of `doctor` saw.
@@ -20,7 +20,7 @@ pub struct Observations {
     /// installed policy nor a ledger to tell by.
     pub unwatched: Option<Result<Vec<String>, String>>,
     /// None unless there is a registration, and an installed policy that has `resources`.
-    pub resources: Option<Result<Resources, String>>,
+    pub resources: Option<Result<UnguardedResources, String>>,
     /// None unless the registration has a selector.
     pub selectors: Option<Result<SelectorsEffect, String>>,
     /// The time by which expiry is judged.
@@ -29,14 +29,14 @@ pub struct Observations {
 
 impl Observations {
     /// None unless the canary reached a guard.
-    pub fn answer(&self) -> Option<&Greeting> {
+    pub fn answer(&self) -> Option<&CanaryReply> {
         self.canary.as_ref().ok()?.answer.as_ref()
     }
 }
 
 /// Those kinds under the policy's `resources` whose writes cannot reach the guard.
 #[derive(Debug, Clone, Default)]
-pub struct Resources {
+pub struct UnguardedResources {
     /// The cluster has these, and the registration has not. Each is by its plural.
     pub unregistered: Vec<ResourceName>,
     pub undefined: Vec<ResourceName>,

@@ -47,8 +47,8 @@ fn present(ready_pods: Result<usize, String>) -> ServiceState {
     ServiceState::Present { port, ready_pods }
 }
 
-fn answer(mode: &str) -> Greeting {
-    Greeting {
+fn answer(mode: &str) -> CanaryReply {
+    CanaryReply {
         cap: None,
         mode: mode.into(),
         version: Some("1.0".into()),
@@ -75,7 +75,7 @@ fn registration(seen: &mut Observations) -> &mut Registration {
 }
 
 #[track_caller]
-fn assert_diagnosed(seen: &Observations, expected: Diagnosis, status: Status) {
+fn assert_diagnosed(seen: &Observations, expected: Diagnosis, status: DiagnosisStatus) {
     let mut diagnoses = diagnose(seen);
     diagnoses.retain(|diagnosis| diagnosis.check() == expected.check());
     assert_eq!(expected.status(), status, "{expected:?}");
@@ -118,7 +118,7 @@ fn a_registration_must_fail_open_and_soon() {
                 name: name(),
                 timeout_seconds: 3,
             },
-            Status::Ok,
+            DiagnosisStatus::Ok,
         ),
         (
             true,
@@ -127,10 +127,20 @@ fn a_registration_must_fail_open_and_soon() {
                 name: name(),
                 timeout_seconds: 4,
             },
-            Status::Warning,
+            DiagnosisStatus::Warning,
         ),
-        (false, 3, FailsClosed { name: name() }, Status::Failed),
-        (false, 4, FailsClosed { name: name() }, Status::Failed),
+        (
+            false,
+            3,
+            FailsClosed { name: name() },
+            DiagnosisStatus::Failed,
+        ),
+        (
+            false,
+            4,
+            FailsClosed { name: name() },
+            DiagnosisStatus::Failed,
+        ),
     ] {
         let mut seen = healthy();
         registration(&mut seen).fails_open = fails_open;
@@ -143,9 +153,9 @@ fn a_registration_must_fail_open_and_soon() {
 fn a_registration_is_missing_only_if_no_guard_answers() {
     use RegistrationDiagnosis::{Missing, NotTheCharts};
     for (canary, expected, status) in [
-        (answered("warn"), NotTheCharts, Status::Warning),
-        (unanswered(QUICK), Missing, Status::Failed),
-        (Err(error()), Missing, Status::Failed),
+        (answered("warn"), NotTheCharts, DiagnosisStatus::Warning),
+        (unanswered(QUICK), Missing, DiagnosisStatus::Failed),
+        (Err(error()), Missing, DiagnosisStatus::Failed),
     ] {
         let seen = Observations {
             registration: None,
@@ -161,14 +171,21 @@ fn a_ca_is_valid_to_its_last_second_and_only_then_is_the_secret_read() {
     use CertificateDiagnosis::{EmptyBundle, Expired, Valid};
     let past = NOW - SignedDuration::from_secs(1);
     for (ca_expiry, expected, status) in [
-        (Some(NOW), Valid { expiry: NOW }, Status::Ok),
-        (Some(past), Expired { expiry: past }, Status::Failed),
-        (None, EmptyBundle, Status::Failed),
+        (Some(NOW), Valid { expiry: NOW }, DiagnosisStatus::Ok),
+        (
+            Some(past),
+            Expired { expiry: past },
+            DiagnosisStatus::Failed,
+        ),
+        (None, EmptyBundle, DiagnosisStatus::Failed),
     ] {
         let mut seen = healthy();
         registration(&mut seen).ca_expiry = ca_expiry;
         assert_diagnosed(&seen, Diagnosis::Certificate(expected), status);
-        assert_eq!(needs_secret(ca_expiry, false, NOW), status == Status::Ok);
+        assert_eq!(
+            needs_secret(ca_expiry, false, NOW),
+            status == DiagnosisStatus::Ok
+        );
         assert!(!needs_secret(ca_expiry, true, NOW));
     }
 }
@@ -179,7 +196,7 @@ fn a_secret_fails_only_if_it_was_read_and_does_not_match() {
     let expiry = NEXT_YEAR;
     let secret = || "tls".to_owned();
     for (state, expected, status) in [
-        (SecretState::Matches, Valid { expiry }, Status::Ok),
+        (SecretState::Matches, Valid { expiry }, DiagnosisStatus::Ok),
         (
             SecretState::Unreadable { error: error() },
             SecretUnreadable {
@@ -187,7 +204,7 @@ fn a_secret_fails_only_if_it_was_read_and_does_not_match() {
                 secret: secret(),
                 error: error(),
             },
-            Status::Warning,
+            DiagnosisStatus::Warning,
         ),
         (
             SecretState::Unverified { error: error() },
@@ -195,12 +212,12 @@ fn a_secret_fails_only_if_it_was_read_and_does_not_match() {
                 secret: secret(),
                 error: error(),
             },
-            Status::Failed,
+            DiagnosisStatus::Failed,
         ),
         (
             SecretState::OtherCa,
             SecretHoldsOtherCa { secret: secret() },
-            Status::Failed,
+            DiagnosisStatus::Failed,
         ),
     ] {
         let mut seen = healthy();
@@ -224,37 +241,37 @@ fn a_service_needs_a_ready_pod_or_an_answer() {
                 service: service(),
                 pods: 1,
             },
-            Status::Ok,
+            DiagnosisStatus::Ok,
         ),
         (
             present(Ok(0)),
             silent(),
             NoReadyPod { service: service() },
-            Status::Failed,
+            DiagnosisStatus::Failed,
         ),
         (
             present(Ok(0)),
             reached(),
             Answers { service: service() },
-            Status::Ok,
+            DiagnosisStatus::Ok,
         ),
         (
             present(Err(error())),
             silent(),
             PodsUnreadable { error: error() },
-            Status::Warning,
+            DiagnosisStatus::Warning,
         ),
         (
             ServiceState::Missing,
             silent(),
             Missing { service: service() },
-            Status::Failed,
+            DiagnosisStatus::Failed,
         ),
         (
             ServiceState::Unreadable { error: error() },
             silent(),
             Unreadable { error: error() },
-            Status::Warning,
+            DiagnosisStatus::Warning,
         ),
     ] {
         let mut seen = Observations {
@@ -277,8 +294,13 @@ fn the_time_that_silence_took_tells_its_cause() {
         error: error(),
     };
     for (canary, timeout_seconds, expected, status) in [
-        (answered("warn"), 3, Reached { took: QUICK }, Status::Ok),
-        (unanswered(early), 3, FailedAtOnce, Status::Failed),
+        (
+            answered("warn"),
+            3,
+            Reached { took: QUICK },
+            DiagnosisStatus::Ok,
+        ),
+        (unanswered(early), 3, FailedAtOnce, DiagnosisStatus::Failed),
         (
             unanswered(late),
             3,
@@ -286,10 +308,10 @@ fn the_time_that_silence_took_tells_its_cause() {
                 took: late,
                 port: PORT,
             },
-            Status::Failed,
+            DiagnosisStatus::Failed,
         ),
-        (unanswered(late), 4, FailedAtOnce, Status::Failed),
-        (Err(error()), 3, not_tried, Status::Failed),
+        (unanswered(late), 4, FailedAtOnce, DiagnosisStatus::Failed),
+        (Err(error()), 3, not_tried, DiagnosisStatus::Failed),
     ] {
         let mut seen = Observations {
             canary,
@@ -304,9 +326,13 @@ fn the_time_that_silence_took_tells_its_cause() {
 fn only_a_disabled_guard_is_warned_of() {
     use ModeDiagnosis::{Active, Disabled};
     for (mode, expected, status) in [
-        ("disabled", Disabled(answer("disabled")), Status::Warning),
-        ("audit", Active(answer("audit")), Status::Ok),
-        ("shadow", Active(answer("shadow")), Status::Ok),
+        (
+            "disabled",
+            Disabled(answer("disabled")),
+            DiagnosisStatus::Warning,
+        ),
+        ("audit", Active(answer("audit")), DiagnosisStatus::Ok),
+        ("shadow", Active(answer("shadow")), DiagnosisStatus::Ok),
     ] {
         let canary = answered(mode);
         let seen = Observations {
@@ -321,16 +347,20 @@ fn only_a_disabled_guard_is_warned_of() {
 fn an_add_on_in_a_namespace_that_is_not_watched_is_a_warning() {
     let elsewhere = vec!["amazon-cloudwatch".to_owned()];
     for (unwatched, expected, status) in [
-        (Ok(Vec::new()), NamespacesDiagnosis::AllWatched, Status::Ok),
+        (
+            Ok(Vec::new()),
+            NamespacesDiagnosis::AllWatched,
+            DiagnosisStatus::Ok,
+        ),
         (
             Ok(elsewhere.clone()),
             NamespacesDiagnosis::Unwatched(elsewhere),
-            Status::Warning,
+            DiagnosisStatus::Warning,
         ),
         (
             Err(error()),
             NamespacesDiagnosis::Unknown { error: error() },
-            Status::Warning,
+            DiagnosisStatus::Warning,
         ),
     ] {
         let mut seen = healthy();
@@ -352,14 +382,26 @@ fn selectors_are_sound_only_if_a_whole_search_found_nothing_hidden() {
         only_in: Some(searched()),
     };
     for (effect, expected, status) in [
-        (Ok(SelectorsEffect::default()), HideNothing, Status::Ok),
+        (
+            Ok(SelectorsEffect::default()),
+            HideNothing,
+            DiagnosisStatus::Ok,
+        ),
         (
             Ok(in_part(Unselected::default())),
             HideNothingIn(searched()),
-            Status::Warning,
+            DiagnosisStatus::Warning,
         ),
-        (Ok(in_part(hidden())), Hide(hidden()), Status::Warning),
-        (Err(error()), Unknown { error: error() }, Status::Warning),
+        (
+            Ok(in_part(hidden())),
+            Hide(hidden()),
+            DiagnosisStatus::Warning,
+        ),
+        (
+            Err(error()),
+            Unknown { error: error() },
+            DiagnosisStatus::Warning,
+        ),
     ] {
         let mut seen = healthy();
         seen.selectors = Some(effect);

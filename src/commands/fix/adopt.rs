@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::addons::{Addon, Catalogue, Caveat, ConfigurationKey, Settings};
 use crate::eks::conflicts::ConflictMessage;
-use crate::eks::desired::{Current, Definition, Operation, ResolveConflicts};
+use crate::eks::desired::{AddonCall, CurrentAddon, DesiredAddon, ResolveConflicts};
 use crate::eks::installed::is_held_by_eks;
-use crate::eks::role::Role;
+use crate::eks::role::AddonRole;
 use crate::eks::way::Way;
 use crate::engine::fields::{can_conflict, is_bookkeeping, is_image, is_role_annotation};
 use crate::engine::finding::Remedy;
@@ -30,15 +30,15 @@ const SYNCING_TOOLS: [&str; 5] = [
 /// How to hand one add-on to EKS, and what would change.
 #[derive(Debug)]
 pub struct AdoptionPlan {
-    pub definition: Definition,
-    pub role: Role,
+    pub desired: DesiredAddon,
+    pub role: AddonRole,
     /// Whether its objects and keys are inferred, since the catalogue lacks it.
     pub is_inferred: bool,
     /// The objects that EKS takes over.
     pub objects: Vec<ObjectRef>,
     /// Those of the add-on's objects with settings that are not among them.
     pub missing: Vec<ObjectRef>,
-    pub changes: Vec<(ObjectRef, Change)>,
+    pub changes: Vec<(ObjectRef, AdoptionEffect)>,
     /// The managers that apply these objects from a source of their own, and would fight EKS.
     pub appliers: BTreeSet<String>,
     /// Whether EKS already holds fields, as it may after `delete-addon --preserve` too.
@@ -47,7 +47,7 @@ pub struct AdoptionPlan {
 
 /// Something that the adoption changes in one object, or may.
 #[derive(Debug)]
-pub enum Change {
+pub enum AdoptionEffect {
     /// The container gets the image of the add-on's version.
     Image {
         container: String,
@@ -89,22 +89,24 @@ pub enum NoAdoption {
 /// The objects of the one installation that EKS would take over. `found` have the add-on's names.
 pub fn objects_to_adopt<'o>(
     usual_namespace: Option<&str>,
-    current: &Current,
+    current: &CurrentAddon,
     mut found: Vec<&'o StoredObject>,
 ) -> Result<Vec<&'o StoredObject>, NoAdoption> {
-    let description = current.description();
-    let has_failed_create = description.is_some_and(|description| description.has_failed_create());
+    let installed = current.installed();
+    let has_failed_create = installed.is_some_and(|installed| installed.has_failed_create());
     // A plain manifest cannot show that the description is wrong about that.
     let may_be_of_eks = |stored: &&StoredObject| {
         let has_managed_fields = stored.with_object(|object| Ok(object.has_managed_fields()));
         is_held_by_eks(stored) || matches!(has_managed_fields, Ok(false))
     };
-    if description.is_some() && !has_failed_create && found.iter().any(may_be_of_eks) {
+    if installed.is_some() && !has_failed_create && found.iter().any(may_be_of_eks) {
         return Err(NoAdoption::AlreadyManaged);
     }
     let workloads = found.iter().filter(|stored| stored.target.group == "apps");
-    let namespaces = BTreeSet::from_iter(workloads.map(|stored| stored.target.namespace.clone()));
-    let namespace = match Vec::from_iter(namespaces).as_slice() {
+    let namespaces: BTreeSet<_> = workloads
+        .map(|stored| stored.target.namespace.clone())
+        .collect();
+    let namespace = match namespaces.into_iter().collect::<Vec<_>>().as_slice() {
         [] => return Err(NoAdoption::NotFound),
         [only] => only.clone(),
         several => {
@@ -121,7 +123,7 @@ pub fn objects_to_adopt<'o>(
 }
 
 /// The images that an object runs, each after its container's name.
-pub(super) fn images_of(stored: &StoredObject) -> Vec<(String, String)> {
+pub(super) fn list_images(stored: &StoredObject) -> Vec<(String, String)> {
     let object: Value = serde_json::from_str(&stored.json).unwrap_or_default();
     let pod = &object["spec"]["template"]["spec"];
     let lists = [&pod["containers"], &pod["initContainers"]];
@@ -134,30 +136,35 @@ pub(super) fn images_of(stored: &StoredObject) -> Vec<(String, String)> {
 
 impl AdoptionPlan {
     /// `objects` are from [`objects_to_adopt`].
-    pub fn of(
+    pub fn new(
         addon: &Addon,
-        current: &Current,
+        current: &CurrentAddon,
         objects: &[&StoredObject],
         catalogue: &Catalogue,
     ) -> Result<Self, NoAdoption> {
-        let mut definition = Definition::as_it_is(addon, current, objects);
-        definition.operation = match current.description() {
-            None => Operation::Create,
-            Some(description) if description.has_failed_create() => Operation::CreateAgain,
-            Some(_) => Operation::Update,
+        let mut desired = DesiredAddon::as_it_is(addon, current, objects);
+        desired.operation = match current.installed() {
+            None => AddonCall::Create,
+            Some(installed) if installed.has_failed_create() => AddonCall::CreateAgain,
+            Some(_) => AddonCall::Update,
         };
         // The installer holds every field, and on a create PRESERVE fails as NONE does.
-        definition.resolve_conflicts = ResolveConflicts::Overwrite;
-        let role = match (Role::in_cluster(addon, objects), definition.role.take()) {
-            (Role::None | Role::Unknown, Some(described)) => Role::Described(described),
+        desired.resolve_conflicts = ResolveConflicts::Overwrite;
+        let role = match (AddonRole::in_cluster(addon, objects), desired.role.take()) {
+            (AddonRole::None | AddonRole::Unknown, Some(described)) => {
+                AddonRole::Described(described)
+            }
             (role, _) => role,
         };
-        definition.role = role.arn().map(str::to_owned);
+        desired.role = role.arn().map(str::to_owned);
         let mut plan = Self {
-            definition,
+            desired,
             role,
             is_inferred: addon.is_inferred,
-            objects: Vec::from_iter(objects.iter().map(|stored| stored.target.clone())),
+            objects: objects
+                .iter()
+                .map(|stored| stored.target.clone())
+                .collect::<Vec<_>>(),
             missing: missing_from(objects, addon),
             changes: Vec::new(),
             appliers: BTreeSet::new(),
@@ -167,12 +174,12 @@ impl AdoptionPlan {
             let target = &stored.target;
             let added = stored.with_object(|object| plan.add(target, object, addon, catalogue));
             added.map_err(|_| NoAdoption::Unreadable(target.clone()))?;
-            for (container, image) in images_of(stored) {
-                plan.note(target, Change::Image { container, image });
+            for (container, image) in list_images(stored) {
+                plan.note(target, AdoptionEffect::Image { container, image });
             }
         }
-        if let Some(description) = current.description() {
-            plan.add_failure(&description.conflicts(), addon, catalogue);
+        if let Some(installed) = current.installed() {
+            plan.add_failure(&installed.conflicts(), addon, catalogue);
         }
         Ok(plan)
     }
@@ -180,16 +187,16 @@ impl AdoptionPlan {
     /// What EKS has named is known to differ from its own manifest.
     fn add_failure(&mut self, failure: &ConflictMessage, addon: &Addon, catalogue: &Catalogue) {
         for conflict in &failure.conflicts {
-            let settings = catalogue.settings_of(&conflict.object);
+            let settings = catalogue.find_settings(&conflict.object);
             if let Way::NoKey | Way::KeysNotInVersion(_) = Way::to(conflict, Some(addon), settings)
             {
                 let path = conflict.path.clone();
-                self.note(&conflict.object, Change::Lost { path });
+                self.note(&conflict.object, AdoptionEffect::Lost { path });
             }
         }
     }
 
-    fn note(&mut self, target: &ObjectRef, change: Change) {
+    fn note(&mut self, target: &ObjectRef, change: AdoptionEffect) {
         self.changes.push((target.clone(), change));
     }
 
@@ -200,7 +207,7 @@ impl AdoptionPlan {
         addon: &Addon,
         catalogue: &Catalogue,
     ) -> Result<(), Unreadable> {
-        let settings = catalogue.settings_of(target);
+        let settings = catalogue.find_settings(target);
         let mut with_keys = Vec::new();
         for (path, offers) in settings
             .iter()
@@ -216,10 +223,10 @@ impl AdoptionPlan {
         };
         for (path, manager) in later_edits(object)? {
             if !is_accounted_for(&path) {
-                self.note(target, Change::EditWithoutKey { path, manager });
+                self.note(target, AdoptionEffect::EditWithoutKey { path, manager });
             }
         }
-        self.appliers.extend(appliers_of(object));
+        self.appliers.extend(list_appliers(object));
         Ok(())
     }
 
@@ -227,25 +234,25 @@ impl AdoptionPlan {
         let offers = match remedy {
             Remedy::SetValues(offers) => offers,
             Remedy::KeyNotInVersion(key) => {
-                return self.note(target, Change::KeyNotInVersion { path, key });
+                return self.note(target, AdoptionEffect::KeyNotInVersion { path, key });
             }
-            _ => return self.note(target, Change::NotKept { path }),
+            _ => return self.note(target, AdoptionEffect::NotKept { path }),
         };
         for offer in &offers.offers {
-            offer.merge_into(&mut self.definition.values);
+            offer.merge_into(&mut self.desired.values);
         }
         for caveat in offers.caveats {
             let path = path.clone();
-            self.note(target, Change::Differs { path, caveat });
+            self.note(target, AdoptionEffect::Differs { path, caveat });
         }
         if !offers.keep_whole_edit {
-            self.note(target, Change::NotKept { path });
+            self.note(target, AdoptionEffect::NotKept { path });
         }
     }
 
     /// Newer versions of CoreDNS's add-on probe the `ready` plugin, so no pod would become ready.
     pub fn has_corefile_without_ready(&self) -> bool {
-        let corefile = self.definition.values["corefile"].as_str();
+        let corefile = self.desired.values["corefile"].as_str();
         let is_ready = |line: &str| line.split_whitespace().next() == Some("ready");
         corefile.is_some_and(|corefile| !corefile.lines().any(is_ready))
     }
@@ -264,15 +271,15 @@ pub fn missing_from(objects: &[&StoredObject], addon: &Addon) -> Vec<ObjectRef> 
 /// The fields of every manager but the one that holds the most, which is taken for the installer.
 fn later_edits(object: &Object) -> Result<Vec<(Path, String)>, Unreadable> {
     let mut held = Vec::new();
-    for claim in &object.claims {
-        held.push((claim, claim.fields.members()?));
+    for entry in &object.managed_fields {
+        held.push((entry, entry.fields.members()?));
     }
     held.sort_by_key(|(_, members)| members.len());
     held.pop();
 
     let mut values = Cursor::new(object.json);
     let mut edits = Vec::new();
-    for (claim, members) in held {
+    for (entry, members) in held {
         for member in members {
             let path = &member.path;
             let value = values.at(path);
@@ -280,16 +287,21 @@ fn later_edits(object: &Object) -> Result<Vec<(Path, String)>, Unreadable> {
             let is_nobodys_choice =
                 is_bookkeeping(path) || is_server_kept(path) || is_default(path, &value);
             if can_conflict(&member, &value) && !is_told_elsewhere && !is_nobodys_choice {
-                edits.push((member.path, claim.manager.to_string()));
+                edits.push((member.path, entry.manager.to_string()));
             }
         }
     }
     Ok(edits)
 }
 
-fn appliers_of(object: &Object) -> Vec<String> {
-    let managers = object.claims.iter().map(|claim| claim.manager.as_ref());
-    let mut appliers = Vec::from_iter(managers.filter(|manager| SYNCING_TOOLS.contains(manager)));
+fn list_appliers(object: &Object) -> Vec<String> {
+    let managers = object
+        .managed_fields
+        .iter()
+        .map(|entry| entry.manager.as_ref());
+    let mut appliers: Vec<_> = managers
+        .filter(|manager| SYNCING_TOOLS.contains(manager))
+        .collect();
     if object.annotation("meta.helm.sh/release-name").is_some() {
         appliers.push("helm");
     }

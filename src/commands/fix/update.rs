@@ -1,12 +1,12 @@
 //! The update of an add-on that keeps its drift.
 
 use crate::addons::{Addon, Catalogue, Caveat};
-use crate::commands::ownership_patch::StaleClaims;
+use crate::commands::ownership_patch::OwnershipPatch;
 use crate::commands::scan::Scan;
 use crate::eks::conflicts::Conflict;
-use crate::eks::desired::{Current, Definition, ResolveConflicts, objects_of};
+use crate::eks::desired::{CurrentAddon, DesiredAddon, ResolveConflicts, select_objects};
 use crate::eks::installed::is_held_by_eks;
-use crate::eks::role::Role;
+use crate::eks::role::AddonRole;
 use crate::engine::fields::is_role_annotation;
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin, Finding, Remedy};
 use crate::k8s::object::{StoredObject, Unreadable};
@@ -15,9 +15,9 @@ use crate::k8s::object::{StoredObject, Unreadable};
 #[derive(Debug)]
 pub struct UpdatePlan<'s> {
     /// Its values are the current ones, with those that keep the drift merged in.
-    pub definition: Definition,
-    pub current: &'s Current,
-    pub role: Role,
+    pub desired: DesiredAddon,
+    pub current: &'s CurrentAddon,
+    pub role: AddonRole,
     /// Whether its objects and keys are inferred, since the catalogue lacks it.
     pub is_inferred: bool,
     /// Set if the values came bare and with no schema: those of their keys that the catalogue lacks.
@@ -26,8 +26,8 @@ pub struct UpdatePlan<'s> {
     pub keeps_drift: bool,
     pub edits: Vec<(&'s Finding, Fate)>,
     /// The claims on images. They must go before an update with PRESERVE, which would pin those.
-    pub pinned_images: Vec<StaleClaims>,
-    pub stale_claims: Vec<StaleClaims>,
+    pub pinned_images: Vec<OwnershipPatch>,
+    pub ownership_patches: Vec<OwnershipPatch>,
 }
 
 /// What an update does with one piece of drift.
@@ -53,9 +53,9 @@ pub enum Fate {
 
 impl<'s> UpdatePlan<'s> {
     /// `objects` are those that were scanned. None if the add-on is not among them.
-    pub fn of(
+    pub fn new(
         addon: &Addon,
-        current: &'s Current,
+        current: &'s CurrentAddon,
         scan: &'s Scan,
         objects: &[StoredObject],
         catalogue: &Catalogue,
@@ -63,29 +63,27 @@ impl<'s> UpdatePlan<'s> {
         let Some(drift) = scan.addons.get(&addon.name) else {
             return Ok(None);
         };
-        let mut own_objects = objects_of(&addon.name, objects, catalogue);
+        let mut own_objects = select_objects(&addon.name, objects, catalogue);
         keep_one_installation(&mut own_objects);
-        let mut definition = Definition::as_it_is(addon, current, &own_objects);
+        let mut desired = DesiredAddon::as_it_is(addon, current, &own_objects);
         for offer in drift.iter().flat_map(Finding::offers) {
-            offer.merge_into(&mut definition.values);
+            offer.merge_into(&mut desired.values);
         }
-        let role = match current.description() {
-            Some(description) => Role::as_described(description, addon, &own_objects),
-            None => Role::in_cluster(addon, &own_objects),
+        let role = match current.installed() {
+            Some(installed) => AddonRole::as_described(installed, addon, &own_objects),
+            None => AddonRole::in_cluster(addon, &own_objects),
         };
-        definition.role = role.arn().map(str::to_owned);
+        desired.role = role.arn().map(str::to_owned);
 
-        let failure = current
-            .description()
-            .map(|description| description.conflicts());
+        let failure = current.installed().map(|installed| installed.conflicts());
         let failed_on = failure.map_or(Vec::new(), |failure| failure.placed(objects, catalogue).0);
         let with_fate = |finding| (finding, fate_of(finding, &role, &failed_on));
-        let mut edits = Vec::from_iter(drift.iter().map(with_fate));
+        let mut edits: Vec<_> = drift.iter().map(with_fate).collect();
         edits.extend(ignored_conflicts(&addon.name, scan).map(|finding| (finding, Fate::Ignored)));
-        definition.resolve_conflicts = resolution_for(&edits, scan);
+        desired.resolve_conflicts = resolution_for(&edits, scan);
 
         let mut plan = Self {
-            definition,
+            desired,
             current,
             role,
             is_inferred: addon.is_inferred,
@@ -93,16 +91,17 @@ impl<'s> UpdatePlan<'s> {
             keeps_drift: drift.iter().any(|finding| !finding.offers().is_empty()),
             edits,
             pinned_images: Vec::new(),
-            stale_claims: Vec::new(),
+            ownership_patches: Vec::new(),
         };
         let mut images = Vec::new();
-        if plan.definition.resolve_conflicts == ResolveConflicts::Preserve {
+        if plan.desired.resolve_conflicts == ResolveConflicts::Preserve {
             images.extend(plan.edits_with(Fate::ImageReplaced));
         }
         for stored in objects {
-            plan.stale_claims
-                .extend(StaleClaims::in_object(stored, drift)?);
-            plan.pinned_images.extend(StaleClaims::on(stored, &images)?);
+            plan.ownership_patches
+                .extend(OwnershipPatch::in_object(stored, drift)?);
+            plan.pinned_images
+                .extend(OwnershipPatch::on(stored, &images)?);
         }
         Ok(Some(plan))
     }
@@ -118,8 +117,8 @@ impl<'s> UpdatePlan<'s> {
     }
 }
 
-fn unchecked_keys(current: &Current, addon: &Addon) -> Option<Vec<String>> {
-    let (Current::Values(values), None) = (current, &addon.schema) else {
+fn unchecked_keys(current: &CurrentAddon, addon: &Addon) -> Option<Vec<String>> {
+    let (CurrentAddon::Values(values), None) = (current, &addon.schema) else {
         return None;
     };
     let keys = values.as_object().filter(|map| !map.is_empty())?.keys();
@@ -133,7 +132,7 @@ fn unchecked_keys(current: &Current, addon: &Addon) -> Option<Vec<String>> {
 /// A team may run its own copy under the same names, in another namespace.
 fn keep_one_installation(objects: &mut Vec<&StoredObject>) {
     let held = objects.iter().filter(|stored| is_held_by_eks(stored));
-    let namespaces = Vec::from_iter(held.map(|stored| stored.target.namespace.clone()));
+    let namespaces: Vec<_> = held.map(|stored| stored.target.namespace.clone()).collect();
     objects.retain(|stored| namespaces.contains(&stored.target.namespace));
 }
 
@@ -146,7 +145,7 @@ fn ignored_conflicts<'s>(addon: &str, scan: &'s Scan) -> impl Iterator<Item = &'
 }
 
 /// `failed_on` is what EKS itself has named, which settles any doubt.
-fn fate_of(finding: &Finding, role: &Role, failed_on: &[Conflict]) -> Fate {
+fn fate_of(finding: &Finding, role: &AddonRole, failed_on: &[Conflict]) -> Fate {
     let Some(drift) = finding.drift() else {
         return Fate::Kept;
     };
@@ -155,8 +154,10 @@ fn fate_of(finding: &Finding, role: &Role, failed_on: &[Conflict]) -> Fate {
     let is_role = finding.path.as_ref().is_some_and(is_role_annotation);
     match &drift.remedy {
         _ if matches!(drift.kind, DriftKind::Removed | DriftKind::Deleted) => Fate::ComesBack,
-        Remedy::DropClaim => Fate::Kept,
-        _ if is_role && matches!(role, Role::Annotated(_) | Role::Edited { .. }) => Fate::Kept,
+        Remedy::DropOwnership => Fate::Kept,
+        _ if is_role && matches!(role, AddonRole::Annotated(_) | AddonRole::Edited { .. }) => {
+            Fate::Kept
+        }
         Remedy::SetValues(offers) if offers.keep_whole_edit => {
             let still_conflicts = offers.caveats.iter().any(Caveat::conflicts_with_edit);
             if still_conflicts {

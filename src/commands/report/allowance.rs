@@ -10,13 +10,13 @@ use crate::ledger::tally::{Row, RowKey, Tally};
 use crate::policy::Mode;
 
 /// A cluster's present policy and objects, to hold the rows of its tally against.
-pub struct Allowance<'a> {
+pub struct PolicyCheck<'a> {
     pub inventory: &'a Inventory,
     pub tally: &'a Tally,
     pub now: Timestamp,
 }
 
-impl Allowance<'_> {
+impl PolicyCheck<'_> {
     pub fn covers(&self, row: &Row) -> bool {
         let Row { key, .. } = row;
         let policy = &self.inventory.policy;
@@ -46,7 +46,7 @@ impl Allowance<'_> {
             // Any of the objects may still be this owner's, under its old name or a new one.
             return policy.owners.is_empty();
         }
-        let mut owners = policy.owners_of(&key.object);
+        let mut owners = policy.owners_for(&key.object);
         !owners.any(|owner| owner.name == name) && !self.has_a_policys_owner(&key.object)
     }
 
@@ -57,8 +57,8 @@ impl Allowance<'_> {
             return false;
         };
         let is_held = stored.with_object(|object| {
-            let mut owners = self.inventory.policy.owners_of(target);
-            Ok(owners.any(|owner| !owner.is_eks() && owner.has_claim_in(object)))
+            let mut owners = self.inventory.policy.owners_for(target);
+            Ok(owners.any(|owner| !owner.is_eks() && owner.has_entry_in(object)))
         });
         is_held.unwrap_or(true)
     }

@@ -6,7 +6,7 @@ pub mod readiness;
 
 use jiff::Timestamp;
 
-use self::allowance::Allowance;
+use self::allowance::PolicyCheck;
 use self::readiness::Readiness;
 use super::aws_auth::show::AuthOverview;
 use super::inventory::{Failure, Inventory, Note};
@@ -18,7 +18,7 @@ use crate::policy::Mode;
 
 /// One cluster as it stands, and what its guard has recorded.
 #[derive(Debug, Default)]
-pub struct Survey {
+pub struct ClusterReport {
     pub scan: Scan,
     pub readiness: Readiness,
     pub cap: Option<Mode>,
@@ -28,9 +28,9 @@ pub struct Survey {
     pub history: History,
 }
 
-impl Survey {
+impl ClusterReport {
     /// Readiness is judged over the last `window_hours`.
-    pub fn of(
+    pub fn new(
         inventory: &Inventory,
         tally: Tally,
         window_hours: i64,
@@ -43,18 +43,18 @@ impl Survey {
             .iter()
             .find(|stored| stored.target.is_aws_auth());
         let overview =
-            aws_auth.map(|stored| stored.with_object(|object| AuthOverview::of(object, context)));
+            aws_auth.map(|stored| stored.with_object(|object| AuthOverview::new(object, context)));
         let history = inventory
             .ledger
             .as_ref()
             .map(|ledger| &ledger.aws_auth.history);
-        let allowance = Allowance {
+        let allowance = PolicyCheck {
             inventory,
             tally: &tally,
             now,
         };
-        let readiness = Readiness::of(&allowance, window_hours);
-        let mut scan = Scan::of(inventory, catalogue, now);
+        let readiness = Readiness::new(&allowance, window_hours);
+        let mut scan = Scan::new(inventory, catalogue, now);
         if scan.is_complete() && !scan.used_ledger && readiness.rules.is_empty() {
             scan.failures.push(Failure::NoGuard);
         }

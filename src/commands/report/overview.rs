@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Survey;
-use super::readiness::{RuleReadiness, Standing};
+use super::ClusterReport;
+use super::readiness::{RuleReadiness, RuleStatus};
 use crate::commands::inventory::Note;
 use crate::ledger::tally::start_of_hour;
 use crate::policy::Mode;
@@ -15,7 +15,7 @@ use crate::policy::Mode;
 /// Where a cluster stands on the way to enforce, the worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::EnumIter)]
 #[serde(rename_all = "kebab-case")]
-pub enum Progress {
+pub enum RolloutStage {
     /// The cluster, or its tally, could not be read.
     NotRead,
     /// No guard has recorded anything.
@@ -46,7 +46,7 @@ pub struct Overview {
     pub unregistered: bool,
     /// The guarded objects whose writes the registration's selectors keep from the guard.
     pub hidden_by_selectors: usize,
-    pub progress: Progress,
+    pub progress: RolloutStage,
     /// The callers that enforce blocks, by their findings in the window, the most first.
     pub blocked: Vec<String>,
     /// The edits that stand in an owner's way.
@@ -57,11 +57,11 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub fn of(survey: &Survey) -> Self {
-        let scan = &survey.scan;
-        let rules = survey.readiness.rules.iter();
-        let refusing = Vec::from_iter(rules.filter(|rule| !rule.rule.only_advises()));
-        let mut modes = BTreeSet::from_iter(refusing.iter().filter_map(|rule| rule.mode));
+    pub fn new(report: &ClusterReport) -> Self {
+        let scan = &report.scan;
+        let rules = report.readiness.rules.iter();
+        let refusing: Vec<_> = rules.filter(|rule| !rule.rule.only_advises()).collect();
+        let mut modes: BTreeSet<_> = refusing.iter().filter_map(|rule| rule.mode).collect();
         // A rule that is switched off does not make the others' mode a mixed one.
         if modes.len() > 1 {
             modes.remove(&Mode::Disabled);
@@ -71,12 +71,12 @@ impl Overview {
         Self {
             name: scan.source.clone(),
             modes,
-            max_mode: survey.cap,
-            last_reached: survey.tally.latest_hour().map(start_of_hour),
+            max_mode: report.cap,
+            last_reached: report.tally.latest_hour().map(start_of_hour),
             unregistered: scan.notes.iter().any(Note::is_unregistered),
             hidden_by_selectors: scan.notes.iter().map(objects_hidden_by_selectors).sum(),
-            progress: progress_of(&refusing, survey),
-            blocked: callers_in_the_way(survey),
+            progress: find_stage(&refusing, report),
+            blocked: callers_in_the_way(report),
             drift: drift.filter(|finding| finding.is_violation()).count(),
             aws_auth_violations: problems.filter(|finding| finding.is_violation()).count(),
             complete: scan.is_complete(),
@@ -85,8 +85,8 @@ impl Overview {
 
     /// Sorts the worst first: what is not known, then who is blocked, then what will break later.
     pub fn rank(&self) -> impl Ord + use<> {
-        let is_unknown = self.progress <= Progress::NotReached;
-        let blocks_anyone = self.progress == Progress::WouldBlock || !self.blocked.is_empty();
+        let is_unknown = self.progress <= RolloutStage::NotReached;
+        let blocks_anyone = self.progress == RolloutStage::WouldBlock || !self.blocked.is_empty();
         (
             Reverse(is_unknown.then_some(Reverse(self.progress))),
             Reverse(blocks_anyone),
@@ -105,38 +105,38 @@ fn objects_hidden_by_selectors(note: &Note) -> usize {
     }
 }
 
-fn progress_of(refusing: &[&RuleReadiness], survey: &Survey) -> Progress {
+fn find_stage(refusing: &[&RuleReadiness], report: &ClusterReport) -> RolloutStage {
     if refusing.is_empty() {
-        return match survey
+        return match report
             .scan
             .failures
             .iter()
             .all(|failure| failure.is_no_guard())
         {
-            true => Progress::NoGuard,
-            false => Progress::NotRead,
+            true => RolloutStage::NoGuard,
+            false => RolloutStage::NotRead,
         };
     }
-    let any_is = |standing: Standing| refusing.iter().any(|rule| rule.standing == standing);
-    if any_is(Standing::NotReached) {
-        Progress::NotReached
-    } else if any_is(Standing::WouldBlock) {
-        Progress::WouldBlock
-    } else if any_is(Standing::TooEarly) {
-        Progress::TooEarly
+    let any_is = |standing: RuleStatus| refusing.iter().any(|rule| rule.standing == standing);
+    if any_is(RuleStatus::NotReached) {
+        RolloutStage::NotReached
+    } else if any_is(RuleStatus::WouldBlock) {
+        RolloutStage::WouldBlock
+    } else if any_is(RuleStatus::TooEarly) {
+        RolloutStage::TooEarly
     } else {
-        match (any_is(Standing::Enforced), any_is(Standing::Ready)) {
-            (true, true) => Progress::RestReady,
-            (true, false) => Progress::Enforced,
-            (false, true) => Progress::Ready,
-            (false, false) => Progress::Disabled,
+        match (any_is(RuleStatus::Enforced), any_is(RuleStatus::Ready)) {
+            (true, true) => RolloutStage::RestReady,
+            (true, false) => RolloutStage::Enforced,
+            (false, true) => RolloutStage::Ready,
+            (false, false) => RolloutStage::Disabled,
         }
     }
 }
 
-fn callers_in_the_way(survey: &Survey) -> Vec<String> {
+fn callers_in_the_way(report: &ClusterReport) -> Vec<String> {
     let mut findings_by_caller: BTreeMap<&String, u64> = BTreeMap::new();
-    for writes in survey
+    for writes in report
         .readiness
         .blocked
         .iter()
@@ -145,7 +145,7 @@ fn callers_in_the_way(survey: &Survey) -> Vec<String> {
         let findings = findings_by_caller.entry(&writes.row.key.user).or_default();
         *findings = findings.saturating_add(writes.row.count);
     }
-    let mut callers = Vec::from_iter(findings_by_caller);
+    let mut callers: Vec<_> = findings_by_caller.into_iter().collect();
     callers.sort_by_key(|(_, findings)| Reverse(*findings));
     callers
         .into_iter()

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use strum::EnumIter;
 
-use super::allowance::Allowance;
+use super::allowance::PolicyCheck;
 use crate::commands::inventory::Note;
-use crate::ledger::tally::{Counts, Row, Tally, hour_of, start_of_hour};
+use crate::ledger::tally::{Counts, Row, Tally, start_of_hour, to_hour};
 use crate::policy::Mode;
 use crate::policy::rule::Rule;
 
@@ -30,7 +30,7 @@ pub struct RuleReadiness {
     pub rule: Rule,
     /// As last reported by a guard.
     pub mode: Option<Mode>,
-    pub standing: Standing,
+    pub standing: RuleStatus,
     /// The hours of the window in which the guard was reached with this rule on.
     pub observed_hours: usize,
     pub observed_since: Option<Timestamp>,
@@ -42,7 +42,7 @@ pub struct RuleReadiness {
 /// Where a rule stands on the way to enforce.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, EnumIter)]
 #[serde(rename_all = "kebab-case")]
-pub enum Standing {
+pub enum RuleStatus {
     Ready,
     WouldBlock,
     TooEarly,
@@ -71,7 +71,7 @@ impl BlockedWrites {
     }
 }
 
-impl Standing {
+impl RuleStatus {
     pub fn needs_attention(self) -> bool {
         matches!(self, Self::WouldBlock | Self::NotReached)
     }
@@ -86,11 +86,11 @@ struct Window {
 }
 
 impl Readiness {
-    pub fn of(allowance: &Allowance, window_hours: i64) -> Self {
+    pub fn new(allowance: &PolicyCheck, window_hours: i64) -> Self {
         let tally = allowance.tally;
         let window = Window {
-            first_hour: hour_of(allowance.now) - window_hours,
-            last_hour: hour_of(allowance.now),
+            first_hour: to_hour(allowance.now) - window_hours,
+            last_hour: to_hour(allowance.now),
             is_registered: !allowance.inventory.notes.iter().any(Note::is_unregistered),
         };
         let blocking_rows = tally
@@ -103,19 +103,19 @@ impl Readiness {
             .map(|row| BlockedWrites {
                 row: row.clone(),
                 is_allowed_now: is_disabled(row) || allowance.covers(row),
-                is_recent: hour_of(row.last) >= window.first_hour,
+                is_recent: to_hour(row.last) >= window.first_hour,
             })
             .collect();
         let mut rules = Vec::new();
         if !tally.is_empty() {
-            rules.extend(Rule::of_webhook().map(|rule| window.readiness_of(rule, tally, &blocked)));
+            rules.extend(Rule::webhook_rules().map(|rule| window.assess(rule, tally, &blocked)));
         }
         Self { rules, blocked }
     }
 }
 
 impl Window {
-    fn readiness_of(&self, rule: Rule, tally: &Tally, blocked: &[BlockedWrites]) -> RuleReadiness {
+    fn assess(&self, rule: Rule, tally: &Tally, blocked: &[BlockedWrites]) -> RuleReadiness {
         let observed: BTreeMap<i64, Counts> = tally
             .hours
             .range(self.first_hour..)
@@ -124,19 +124,19 @@ impl Window {
         let counts: Counts = observed.values().copied().sum();
         let mode = tally.modes.get(&rule).copied();
         let standing = if !self.is_registered || !self.was_reached_lately(tally) {
-            Standing::NotReached
+            RuleStatus::NotReached
         } else if mode == Some(Mode::Disabled) {
-            Standing::Disabled
+            RuleStatus::Disabled
         } else if rule.only_advises() {
-            Standing::AdviceOnly
+            RuleStatus::AdviceOnly
         } else if mode == Some(Mode::Enforce) {
-            Standing::Enforced
+            RuleStatus::Enforced
         } else if !all_are_allowed_now(rule, counts.blocking, blocked) {
-            Standing::WouldBlock
+            RuleStatus::WouldBlock
         } else if !self.is_covered_by(observed.len()) {
-            Standing::TooEarly
+            RuleStatus::TooEarly
         } else {
-            Standing::Ready
+            RuleStatus::Ready
         };
         RuleReadiness {
             rule,
@@ -196,7 +196,7 @@ mod tests {
     }
 
     /// The standing of `owned-field`, reached in these hours, which blocked `ci` in one of them.
-    fn standing(reached: RangeInclusive<i64>, blocked_in: Option<i64>, policy: &str) -> Standing {
+    fn standing(reached: RangeInclusive<i64>, blocked_in: Option<i64>, policy: &str) -> RuleStatus {
         let mut tally = Tally::default();
         for hour in reached {
             tally.note_reached([(Rule::OwnedField, Mode::Warn)].into(), start_of_hour(hour));
@@ -229,28 +229,28 @@ mod tests {
         }
     }
 
-    fn standing_in(tally: &Tally, policy: &str) -> Standing {
+    fn standing_in(tally: &Tally, policy: &str) -> RuleStatus {
         let inventory = Inventory {
             policy: parse(policy),
             ..Inventory::default()
         };
-        let allowance = Allowance {
+        let allowance = PolicyCheck {
             inventory: &inventory,
             tally,
             now: start_of_hour(NOW),
         };
-        Readiness::of(&allowance, WEEK).rules[0].standing
+        Readiness::new(&allowance, WEEK).rules[0].standing
     }
 
     #[test]
     fn a_rule_is_ready_after_a_whole_window_with_nobody_in_its_way() {
         let exempt = "exemptions: [{users: [ci]}]";
-        assert_eq!(standing(800..=NOW - 2, None, ""), Standing::NotReached);
-        assert_eq!(standing(NOW - 151..=NOW, None, ""), Standing::TooEarly);
-        assert_eq!(standing(NOW - 152..=NOW, None, ""), Standing::Ready);
-        assert_eq!(standing(800..=NOW, Some(990), ""), Standing::WouldBlock);
-        assert_eq!(standing(800..=NOW, Some(810), ""), Standing::Ready);
-        assert_eq!(standing(800..=NOW, Some(990), exempt), Standing::Ready);
+        assert_eq!(standing(800..=NOW - 2, None, ""), RuleStatus::NotReached);
+        assert_eq!(standing(NOW - 151..=NOW, None, ""), RuleStatus::TooEarly);
+        assert_eq!(standing(NOW - 152..=NOW, None, ""), RuleStatus::Ready);
+        assert_eq!(standing(800..=NOW, Some(990), ""), RuleStatus::WouldBlock);
+        assert_eq!(standing(800..=NOW, Some(810), ""), RuleStatus::Ready);
+        assert_eq!(standing(800..=NOW, Some(990), exempt), RuleStatus::Ready);
     }
 
     #[test]
@@ -271,10 +271,10 @@ mod tests {
             tally.add_batch("a", batch_number, &batch);
         }
         for (policy, expected) in [
-            ("exemptions: [{users: [ci]}]", Standing::Ready),
-            ("ignore: [{namespace: shop}]", Standing::Ready),
-            ("ignore: [{name: app-0-*}]", Standing::WouldBlock),
-            ("exemptions: [{users: [bob]}]", Standing::WouldBlock),
+            ("exemptions: [{users: [ci]}]", RuleStatus::Ready),
+            ("ignore: [{namespace: shop}]", RuleStatus::Ready),
+            ("ignore: [{name: app-0-*}]", RuleStatus::WouldBlock),
+            ("exemptions: [{users: [bob]}]", RuleStatus::WouldBlock),
         ] {
             assert_eq!(standing_in(&tally, policy), expected, "{policy}");
         }

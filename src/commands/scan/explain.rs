@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::addons::{Addon, Catalogue, EditedField, Offers, Settings};
 use crate::commands::inventory::Inventory;
 use crate::eks::conflicts::{Conflict, ConflictMessage};
-use crate::eks::desired::objects_of;
-use crate::eks::installed::{Description, is_held_by_eks};
+use crate::eks::desired::select_objects;
+use crate::eks::installed::{InstalledAddon, is_held_by_eks};
 use crate::eks::way::Way;
 use crate::engine::finding::Remedy;
 use crate::engine::remedy::fitted_to;
@@ -45,23 +45,22 @@ impl ConflictMessage {
     /// is known to be of, if any.
     pub fn explain(
         &self,
-        source: Option<&Description>,
+        source: Option<&InstalledAddon>,
         inventory: &Inventory,
         catalogue: &Catalogue,
     ) -> Vec<Explanation> {
         let objects = &inventory.objects;
         let known_addon = source.and_then(|source| catalogue.addon(&source.name));
-        let name_of = |addon: Option<&Addon>| addon.map(|addon| addon.name.clone());
+        let name_for = |addon: Option<&Addon>| addon.map(|addon| addon.name.clone());
         let mut by_addon: BTreeMap<Option<String>, Explanation> = BTreeMap::new();
         let (conflicts, unplaced) = self.placed(objects, catalogue);
         if !unplaced.is_empty() {
-            by_addon.entry(name_of(known_addon)).or_default().unplaced = unplaced;
+            by_addon.entry(name_for(known_addon)).or_default().unplaced = unplaced;
         }
         for mut conflict in conflicts {
             let usual_addon = known_addon.or(catalogue.addon_by_object_name(&conflict.object));
-            let description = usual_addon.and_then(|addon| inventory.description_of(&addon.name));
-            let described_namespace =
-                description.and_then(|description| description.namespace.as_ref());
+            let installed = usual_addon.and_then(|addon| inventory.installed_addon(&addon.name));
+            let described_namespace = installed.and_then(|installed| installed.namespace.as_ref());
             let namespace = described_namespace.or(usual_addon.map(|addon| &addon.namespace));
             let is_namespaced = !conflict.object.namespace.is_empty();
             if let Some(namespace) = namespace.filter(|_| is_namespaced) {
@@ -72,9 +71,9 @@ impl ConflictMessage {
                 conflict.object = stored.target.clone();
             }
             let addon = known_addon.or(catalogue.addon_by_object_name(&conflict.object));
-            let explanation = by_addon.entry(name_of(addon)).or_default();
+            let explanation = by_addon.entry(name_for(addon)).or_default();
             explanation.has_seen_objects |= stored.is_some();
-            let settings = catalogue.settings_of(&conflict.object);
+            let settings = catalogue.find_settings(&conflict.object);
             if let (Some(addon), Some(settings), Some(stored)) = (addon, settings, stored)
                 && !inventory.policy.hide_values
             {
@@ -104,7 +103,7 @@ impl ConflictMessage {
 
 /// Any other object may have lost EKS's entry along with its one field, but a workload never does.
 fn is_self_managed(addon: &str, objects: &[StoredObject], catalogue: &Catalogue) -> bool {
-    let own = objects_of(addon, objects, catalogue);
+    let own = select_objects(addon, objects, catalogue);
     let is_intact_workload = |stored: &&StoredObject| {
         let was_stripped = stored.with_object(|object| Ok(object.was_stripped()));
         stored.target.group == "apps" && matches!(was_stripped, Ok(false))
@@ -159,7 +158,7 @@ fn edited_fields<'p>(
     if !settings.covering(path).is_empty() {
         return [path].into();
     }
-    let mut eks = Holders::new(EKS.claims_in(object));
+    let mut eks = Holders::new(EKS.entries_in(object));
     let inside = settings
         .around(path)
         .into_iter()

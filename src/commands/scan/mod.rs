@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use self::explain::{ExplainedConflict, Explanation};
-use super::connection_flags::Reach;
+use super::connection_flags::ConnectionFlags;
 use super::coverage::unwatched_namespaces;
 use super::inventory::{Failure, Inventory, Note, PolicyEntry};
-use super::ownership_patch::StaleClaims;
+use super::ownership_patch::OwnershipPatch;
 use crate::addons::{Catalogue, UNKNOWN};
-use crate::eks::installed::Description;
+use crate::eks::installed::InstalledAddon;
 use crate::engine::finding::{Finding, OwnedBy};
 use crate::engine::inspect::{Inspection, inspect};
 use crate::engine::{Context, deletions};
@@ -23,8 +23,8 @@ use crate::policy::{Expiry, Policy};
 #[derive(Debug, Default)]
 pub struct Scan {
     pub source: String,
-    pub reach: Reach,
-    pub descriptions: Vec<Description>,
+    pub flags: ConnectionFlags,
+    pub installed_addons: Vec<InstalledAddon>,
     /// The conflicts on which EKS says that an add-on's last create or update failed.
     pub failed_updates: Vec<Explanation>,
     /// The drift of every add-on and owner that was seen, clean ones included.
@@ -32,7 +32,7 @@ pub struct Scan {
     /// Those keys of `addons` that are only a label on EKS's objects, and need not be an add-on's name.
     pub labels: BTreeSet<String>,
     /// The cures for add-ons that the catalogue lacks, of which `fix` knows nothing.
-    pub stale_claims: Vec<StaleClaims>,
+    pub ownership_patches: Vec<OwnershipPatch>,
     /// The drift that the policy hides from the scan, though not from EKS.
     pub ignored_drift: Vec<Finding>,
     /// How many findings the policy hides, those on aws-auth included.
@@ -45,11 +45,11 @@ pub struct Scan {
 }
 
 impl Scan {
-    pub fn of(inventory: &Inventory, catalogue: &Catalogue, now: Timestamp) -> Self {
+    pub fn new(inventory: &Inventory, catalogue: &Catalogue, now: Timestamp) -> Self {
         let context = inventory.context(catalogue, now);
         let mut scan = Self {
             source: inventory.source.clone(),
-            reach: inventory.reach.clone(),
+            flags: inventory.flags.clone(),
             used_ledger: inventory.ledger.is_some(),
             failures: inventory.failures.clone(),
             notes: inventory.notes.clone(),
@@ -69,7 +69,7 @@ impl Scan {
                     } else if !inspection.addons.is_empty() {
                         namespaces_with_owners.insert(target.namespace.clone());
                     }
-                    scan.stale_claims.extend(cure);
+                    scan.ownership_patches.extend(cure);
                     if inspection.is_unowned_addon_object {
                         unowned.push((target.clone(), inspection.replacement.take()));
                     }
@@ -116,8 +116,8 @@ impl Scan {
                 self.hidden += 1;
                 continue;
             };
-            let is_removed_from_eks = inventory.reach.reads_aws
-                && matches!(&finding.owned_by, Some(OwnedBy::Addon(name)) if inventory.description_of(name).is_none());
+            let is_removed_from_eks = inventory.flags.reads_aws
+                && matches!(&finding.owned_by, Some(OwnedBy::Addon(name)) if inventory.installed_addon(name).is_none());
             if finding.object.is_aws_auth() {
                 self.aws_auth.get_or_insert_default().push(finding);
             } else if !is_removed_from_eks {
@@ -189,24 +189,26 @@ impl Scan {
         }
         let workloads = unexplained.iter().filter(|target| target.group == "apps");
         let addons = workloads.filter_map(|target| catalogue.addon_by_object_name(target));
-        let self_managed =
-            &BTreeSet::from_iter(addons.map(|addon| addon.name.clone())) - addons_of_eks;
+        let self_managed = &addons
+            .map(|addon| addon.name.clone())
+            .collect::<BTreeSet<_>>()
+            - addons_of_eks;
         if !unexplained.is_empty() {
             self.notes.push(Note::Unowned(unexplained));
         }
         if !self_managed.is_empty() {
             self.notes
-                .push(Note::SelfManaged(self_managed, self.reach.clone()));
+                .push(Note::SelfManaged(self_managed, self.flags.clone()));
         }
     }
 
     fn add_descriptions(&mut self, inventory: &Inventory, catalogue: &Catalogue) {
-        for description in &inventory.descriptions {
-            let addon = &description.name;
-            let conflicts = description.conflicts();
-            let explanations = conflicts.explain(Some(description), inventory, catalogue);
+        for installed in &inventory.installed_addons {
+            let addon = &installed.name;
+            let conflicts = installed.conflicts();
+            let explanations = conflicts.explain(Some(installed), inventory, catalogue);
             self.failed_updates.extend(explanations);
-            for issue in &description.issues {
+            for issue in &installed.issues {
                 self.notes.push(Note::Unhealthy {
                     addon: addon.clone(),
                     code: issue.code.clone(),
@@ -217,12 +219,12 @@ impl Scan {
                 self.notes.push(Note::NotFound(addon.clone()));
             }
         }
-        self.descriptions = inventory.descriptions.clone();
+        self.installed_addons = inventory.installed_addons.clone();
     }
 
-    pub fn description_of(&self, addon: &str) -> Option<&Description> {
-        let mut descriptions = self.descriptions.iter();
-        descriptions.find(|description| description.name == addon)
+    pub fn installed_addon(&self, addon: &str) -> Option<&InstalledAddon> {
+        let mut installed_addons = self.installed_addons.iter();
+        installed_addons.find(|installed| installed.name == addon)
     }
 
     /// The conflicts that EKS has named, and that no violation here stands for. Each has its add-on.
@@ -256,7 +258,7 @@ impl Scan {
             .count()
     }
 
-    pub fn hides_drift_of(&self, addon: &str) -> bool {
+    pub fn hides_drift(&self, addon: &str) -> bool {
         self.ignored_drift
             .iter()
             .any(|hidden| hidden.addon == addon)
@@ -270,11 +272,16 @@ impl Scan {
 fn inspect_with_cure(
     stored: &StoredObject,
     context: Context,
-) -> Result<(Inspection, Option<StaleClaims>), Unreadable> {
+) -> Result<(Inspection, Option<OwnershipPatch>), Unreadable> {
     let inspection = stored.with_object(|object| inspect(&stored.target, object, context))?;
     let is_uncatalogued = |finding: &&Finding| finding.is_of_uncatalogued_addon();
-    let drift = Vec::from_iter(inspection.drift.iter().filter(is_uncatalogued).cloned());
-    let cure = StaleClaims::in_object(stored, &drift)?;
+    let drift: Vec<_> = inspection
+        .drift
+        .iter()
+        .filter(is_uncatalogued)
+        .cloned()
+        .collect();
+    let cure = OwnershipPatch::in_object(stored, &drift)?;
     Ok((inspection, cure))
 }
 

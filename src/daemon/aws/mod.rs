@@ -84,8 +84,8 @@ impl AwsAccess {
             self.note_mappings(&aws_auth);
         }
         let findings = verdict.findings().iter();
-        let lost = findings.flat_map(|weighed| weighed.finding.fact.lost_mappings());
-        let ids = Vec::from_iter(lost.map(|mapping| principal_id(&mapping.arn)));
+        let lost = findings.flat_map(|decision| decision.finding.kind.lost_mappings());
+        let ids: Vec<_> = lost.map(|mapping| principal_id(&mapping.arn)).collect();
         if ids.is_empty() && !verdict.is_denied() {
             return;
         }
@@ -97,7 +97,7 @@ impl AwsAccess {
 
     /// Has the entries of these mappings described, unless they are already.
     pub fn note_mappings(&self, aws_auth: &Object) {
-        let reading = Reading::of_object(aws_auth);
+        let reading = Reading::from_object(aws_auth);
         let mappings = reading.effective().into_iter();
         let ids: BTreeSet<String> = mappings.map(|mapping| principal_id(&mapping.arn)).collect();
         self.mapped.store(ids.into());

@@ -34,7 +34,7 @@ pub(super) fn spawn(access: Arc<AwsAccess>, cluster: String) -> std::io::Result<
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let reader = Reader {
+    let reader = AwsReader {
         access,
         cluster,
         eks: None,
@@ -46,18 +46,18 @@ pub(super) fn spawn(access: Arc<AwsAccess>, cluster: String) -> std::io::Result<
 }
 
 /// What lasts from one reading to the next.
-struct Reader {
+struct AwsReader {
     access: Arc<AwsAccess>,
     cluster: String,
     /// None until the SDK's settings have been found.
     eks: Option<Eks>,
     known: KnownTypes,
-    last_logged: Option<Health>,
+    last_logged: Option<ReadStatus>,
 }
 
 /// How a reading went. It is logged when it changes, not while it lasts.
 #[derive(PartialEq)]
-enum Health {
+enum ReadStatus {
     Reading,
     /// With the IAM action, so that each missing permission is named in its turn.
     Refused(&'static str),
@@ -66,7 +66,7 @@ enum Health {
     Failing,
 }
 
-impl Reader {
+impl AwsReader {
     /// Never returns.
     async fn run(mut self) {
         loop {
@@ -145,7 +145,7 @@ impl Reader {
 
     fn log_health(&mut self, facts: &AccessFacts, failure: Option<&AwsError>) {
         let Some(error) = failure else {
-            if self.is_news(Health::Reading) {
+            if self.is_news(ReadStatus::Reading) {
                 info!(
                     cluster = self.cluster,
                     authentication_mode = %facts.mode,
@@ -156,7 +156,7 @@ impl Reader {
             }
             return;
         };
-        if self.is_news(Health::PartlyRefused(error.action())) {
+        if self.is_news(ReadStatus::PartlyRefused(error.action())) {
             error!(
                 cluster = self.cluster,
                 error = brief(&error.to_string(), LONGEST_LOGGED_ERROR),
@@ -169,8 +169,8 @@ impl Reader {
         self.access.withdraw();
         self.access.count_reading(false);
         let health = match error.downcast_ref() {
-            Some(AwsError::Refused { action, .. }) => Health::Refused(action),
-            _ => Health::Failing,
+            Some(AwsError::Refused { action, .. }) => ReadStatus::Refused(action),
+            _ => ReadStatus::Failing,
         };
         if self.is_news(health) {
             error!(
@@ -181,7 +181,7 @@ impl Reader {
         }
     }
 
-    fn is_news(&mut self, health: Health) -> bool {
+    fn is_news(&mut self, health: ReadStatus) -> bool {
         let is_news = self.last_logged.as_ref() != Some(&health);
         self.last_logged = Some(health);
         is_news

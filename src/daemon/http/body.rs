@@ -10,7 +10,7 @@ use axum::http::StatusCode;
 use http_body_util::BodyExt;
 use tokio::time::timeout;
 
-use crate::daemon::metrics::Fault;
+use crate::daemon::metrics::ErrorKind;
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -31,7 +31,7 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why a body was not read.
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum BodyError {
     #[error("the body is over the limit of {} MiB", MAX_BYTES / MIB)]
     TooLarge,
     #[error("the body did not arrive within {} s", BODY_TIMEOUT.as_secs())]
@@ -42,7 +42,7 @@ pub enum Refusal {
     Broken,
 }
 
-impl Refusal {
+impl BodyError {
     pub fn status(&self) -> StatusCode {
         match self {
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
@@ -52,12 +52,12 @@ impl Refusal {
         }
     }
 
-    pub fn fault(&self) -> Fault {
+    pub fn fault(&self) -> ErrorKind {
         match self {
-            Self::TooLarge => Fault::TooLarge,
-            Self::Slow => Fault::Timeout,
-            Self::Busy => Fault::Overloaded,
-            Self::Broken => Fault::BadRequest,
+            Self::TooLarge => ErrorKind::TooLarge,
+            Self::Slow => ErrorKind::Timeout,
+            Self::Busy => ErrorKind::Overloaded,
+            Self::Broken => ErrorKind::BadRequest,
         }
     }
 }
@@ -68,11 +68,11 @@ pub struct InFlight(Arc<AtomicUsize>);
 
 impl InFlight {
     /// Reads a whole body, which counts against the total for as long as it is kept.
-    pub async fn read(&self, mut body: Body) -> Result<BufferedBody, Refusal> {
+    pub async fn read(&self, mut body: Body) -> Result<BufferedBody, BodyError> {
         let outcome = timeout(BODY_TIMEOUT, self.buffer(&mut body))
             .await
-            .unwrap_or(Err(Refusal::Slow));
-        if matches!(outcome, Err(Refusal::TooLarge | Refusal::Busy)) {
+            .unwrap_or(Err(BodyError::Slow));
+        if matches!(outcome, Err(BodyError::TooLarge | BodyError::Busy)) {
             // Closing on a client that is still sending would reset the connection before it read
             // the refusal.
             tokio::spawn(timeout(BODY_TIMEOUT, discard(body)));
@@ -80,13 +80,13 @@ impl InFlight {
         outcome
     }
 
-    async fn buffer(&self, body: &mut Body) -> Result<BufferedBody, Refusal> {
+    async fn buffer(&self, body: &mut Body) -> Result<BufferedBody, BodyError> {
         let declared_length = body
             .size_hint()
             .exact()
             .map(|length| usize::try_from(length).unwrap_or(usize::MAX));
         if declared_length.is_some_and(|length| length > MAX_BYTES) {
-            return Err(Refusal::TooLarge);
+            return Err(BodyError::TooLarge);
         }
         let mut buffered = BufferedBody {
             bytes: Vec::new(),
@@ -94,7 +94,7 @@ impl InFlight {
             in_flight: self.clone(),
         };
         while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|_| Refusal::Broken)?;
+            let frame = frame.map_err(|_| BodyError::Broken)?;
             if let Some(chunk) = frame.data_ref() {
                 buffered.append(chunk, declared_length)?;
             }
@@ -103,11 +103,11 @@ impl InFlight {
     }
 
     /// Sets `bytes` aside, unless the total would then pass `ceiling`.
-    fn reserve(&self, bytes: usize, ceiling: usize) -> Result<(), Refusal> {
+    fn reserve(&self, bytes: usize, ceiling: usize) -> Result<(), BodyError> {
         let add = |total: usize| Some(total + bytes).filter(|sum| *sum <= ceiling);
         self.0
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, add)
-            .map_err(|_| Refusal::Busy)?;
+            .map_err(|_| BodyError::Busy)?;
         Ok(())
     }
 
@@ -129,10 +129,10 @@ pub struct BufferedBody {
 }
 
 impl BufferedBody {
-    fn append(&mut self, chunk: &[u8], declared_length: Option<usize>) -> Result<(), Refusal> {
+    fn append(&mut self, chunk: &[u8], declared_length: Option<usize>) -> Result<(), BodyError> {
         let needed = self.bytes.len() + chunk.len();
         if needed > MAX_BYTES {
-            return Err(Refusal::TooLarge);
+            return Err(BodyError::TooLarge);
         }
         if needed > self.reserved {
             self.grow(needed, declared_length)?;
@@ -141,7 +141,7 @@ impl BufferedBody {
         Ok(())
     }
 
-    fn grow(&mut self, needed: usize, declared_length: Option<usize>) -> Result<(), Refusal> {
+    fn grow(&mut self, needed: usize, declared_length: Option<usize>) -> Result<(), BodyError> {
         let ceiling = if needed <= ORDINARY_BYTES {
             IN_FLIGHT_BYTES
         } else {

@@ -18,7 +18,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::daemon::metrics::{Fault, Metrics};
+use crate::daemon::metrics::{ErrorKind, Metrics};
 use crate::daemon::tls::certificate::ServingCertificate;
 use crate::sources::tls::provider;
 
@@ -57,12 +57,12 @@ pub async fn accept(
     let connections = TaskTracker::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let Ok((stream, _peer)) = accepted else {
-            metrics.fault(Fault::Overloaded);
+            metrics.fault(ErrorKind::Overloaded);
             sleep(ACCEPT_RETRY).await;
             continue;
         };
         if connections.len() >= MAX_CONNECTIONS {
-            metrics.fault(Fault::Overloaded);
+            metrics.fault(ErrorKind::Overloaded);
             continue;
         }
         connections.spawn(serve_connection(
@@ -98,7 +98,7 @@ async fn serve_connection(
     };
     match timeout_at(deadline, Box::pin(tls.accept(stream))).await {
         Ok(Ok(stream)) => Box::pin(serve_http(stream, routes, deadline, stop)).await,
-        Ok(Err(_)) | Err(_) => metrics.fault(Fault::Handshake),
+        Ok(Err(_)) | Err(_) => metrics.fault(ErrorKind::Handshake),
     }
 }
 
@@ -128,8 +128,8 @@ async fn serve_http(
         biased;
         _ = connection.as_mut() => return,
         silence = until_silent(&was_used, first_request_deadline) => match silence {
-            Silence::NeverUsed => Duration::ZERO,
-            Silence::Idle => GRACE_PERIOD,
+            IdleTimeout::NeverUsed => Duration::ZERO,
+            IdleTimeout::Idle => GRACE_PERIOD,
         },
         () = stop.cancelled() => GRACE_PERIOD,
     };
@@ -148,7 +148,7 @@ fn http_builder() -> Builder<TokioExecutor> {
 }
 
 /// How a connection came to be silent for too long.
-enum Silence {
+enum IdleTimeout {
     /// No request arrived by the deadline.
     NeverUsed,
     /// It carried requests, and then none for the whole of [`IDLE_TIMEOUT`].
@@ -156,11 +156,11 @@ enum Silence {
 }
 
 /// Looks at a flag now and then, so that a request need not reset a timer.
-async fn until_silent(was_used: &AtomicBool, first_request_deadline: Instant) -> Silence {
+async fn until_silent(was_used: &AtomicBool, first_request_deadline: Instant) -> IdleTimeout {
     sleep_until(first_request_deadline).await;
-    let mut silence = Silence::NeverUsed;
+    let mut silence = IdleTimeout::NeverUsed;
     while was_used.swap(false, Ordering::Relaxed) {
-        silence = Silence::Idle;
+        silence = IdleTimeout::Idle;
         sleep(IDLE_TIMEOUT).await;
     }
     silence

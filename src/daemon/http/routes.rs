@@ -14,17 +14,17 @@ use axum::routing::{get, post};
 
 use super::body::{InFlight, ORDINARY_BYTES};
 use crate::daemon::guard::Guard;
-use crate::daemon::metrics::Fault;
+use crate::daemon::metrics::ErrorKind;
 
 /// What `/validate` works with.
 #[derive(Clone)]
-struct Webhook {
+struct WebhookState {
     guard: Arc<Guard>,
     in_flight: InFlight,
 }
 
 pub fn webhook(guard: Arc<Guard>) -> Router {
-    let webhook = Webhook {
+    let webhook = WebhookState {
         guard,
         in_flight: InFlight::default(),
     };
@@ -33,7 +33,7 @@ pub fn webhook(guard: Arc<Guard>) -> Router {
         .with_state(webhook)
 }
 
-async fn validate(State(webhook): State<Webhook>, body: Body) -> Response {
+async fn validate(State(webhook): State<WebhookState>, body: Body) -> Response {
     let body = match webhook.in_flight.read(body).await {
         Ok(body) => body,
         Err(refusal) => return webhook.refuse(refusal.status(), refusal.fault(), refusal),
@@ -47,19 +47,23 @@ async fn validate(State(webhook): State<Webhook>, body: Body) -> Response {
         match tokio::task::spawn_blocking(move || guard.answer(&body.bytes, arrived)).await {
             Ok(answer) => answer,
             Err(panic) => {
-                return webhook.refuse(StatusCode::INTERNAL_SERVER_ERROR, Fault::Unjudged, panic);
+                return webhook.refuse(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    ErrorKind::Unjudged,
+                    panic,
+                );
             }
         }
     };
     match answer {
         Ok(json) => ([(CONTENT_TYPE, "application/json")], json).into_response(),
-        Err(error) => webhook.refuse(StatusCode::BAD_REQUEST, Fault::BadRequest, error),
+        Err(error) => webhook.refuse(StatusCode::BAD_REQUEST, ErrorKind::BadRequest, error),
     }
 }
 
-impl Webhook {
+impl WebhookState {
     /// The API server takes this for a failed call, and lets the write through.
-    fn refuse(&self, status: StatusCode, fault: Fault, reason: impl Display) -> Response {
+    fn refuse(&self, status: StatusCode, fault: ErrorKind, reason: impl Display) -> Response {
         self.guard.metrics.fault(fault);
         (status, format!("fieldguard: {reason}\n")).into_response()
     }

@@ -30,7 +30,7 @@ const RELOAD_RESULTS: [&str; 2] = ["success", "failure"];
 /// The `kind` label of `errors_total`.
 #[derive(Debug, Clone, Copy, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "snake_case")]
-pub enum Fault {
+pub enum ErrorKind {
     BadRequest,
     TooLarge,
     Timeout,
@@ -79,7 +79,7 @@ impl Metrics {
                 "errors_total",
                 "Errors, by kind.",
                 "kind",
-                Fault::VARIANTS,
+                ErrorKind::VARIANTS,
             ),
             policy_reloads: registry.counters_by(
                 "policy_reloads_total",
@@ -112,7 +112,7 @@ impl Metrics {
         }
     }
 
-    pub fn fault(&self, fault: Fault) {
+    pub fn fault(&self, fault: ErrorKind) {
         let kind: &str = fault.into();
         self.errors.with_label_values(&[kind]).inc();
     }
@@ -136,13 +136,13 @@ impl Metrics {
                 .set(is_in_force.into());
         }
         for addon in policy.group_names(catalogue) {
-            self.reviews.start_findings_of(addon);
+            self.reviews.start_findings(addon);
         }
     }
 
     pub fn count_review(&self, write: &Write, verdict: &Verdict, context: Context) {
         if matches!(verdict, Verdict::Unjudged(_)) {
-            self.fault(Fault::Unjudged);
+            self.fault(ErrorKind::Unjudged);
         }
         self.reviews.count(write, verdict, context);
     }

@@ -17,19 +17,19 @@ const DRY_RUN_LABELS: [&str; 2] = ["false", "true"];
 /// The `result` label: what the writer saw.
 #[derive(Clone, Copy, IntoStaticStr, VariantNames)]
 #[strum(serialize_all = "lowercase")]
-enum Outcome {
+enum ReviewResult {
     Allowed,
     Warned,
     Denied,
     Error,
 }
 
-impl Outcome {
-    fn of(verdict: &Verdict) -> Self {
+impl ReviewResult {
+    fn new(verdict: &Verdict) -> Self {
         if matches!(verdict, Verdict::Unjudged(_)) {
             return Self::Error;
         }
-        let strictest = verdict.findings().first().map(|weighed| weighed.action);
+        let strictest = verdict.findings().first().map(|decision| decision.action);
         match strictest {
             Some(Action::Denied) => Self::Denied,
             Some(Action::Warned) => Self::Warned,
@@ -70,12 +70,12 @@ impl ReviewCounters {
                 &["kind", "action"],
             ),
         };
-        for outcome in Outcome::VARIANTS {
+        for outcome in ReviewResult::VARIANTS {
             for dry_run in DRY_RUN_LABELS {
                 start_at_zero(&counters.reviews, &[outcome, dry_run]);
             }
         }
-        for rule in Rule::of_webhook().filter(|rule| !rule.only_advises()) {
+        for rule in Rule::webhook_rules().filter(|rule| !rule.only_advises()) {
             for writer in writers::labels() {
                 start_at_zero(&counters.violations, &[rule.id(), writer]);
             }
@@ -87,9 +87,9 @@ impl ReviewCounters {
     }
 
     /// Starts each series that a finding on this add-on could step.
-    pub fn start_findings_of(&self, addon: &str) {
+    pub fn start_findings(&self, addon: &str) {
         let can_apply = |rule: &Rule| !rule.is_about_aws_auth() || addon == addons::AWS_AUTH;
-        for rule in Rule::of_webhook().filter(can_apply) {
+        for rule in Rule::webhook_rules().filter(can_apply) {
             let can_follow = |action: &Action| *action != Action::Denied || !rule.only_advises();
             for action in Action::iter().filter(can_follow) {
                 for dry_run in DRY_RUN_LABELS {
@@ -102,19 +102,19 @@ impl ReviewCounters {
     pub fn count(&self, write: &Write, verdict: &Verdict, context: Context) {
         let dry_run = if write.is_dry_run { "true" } else { "false" };
         self.reviews
-            .with_label_values(&[Outcome::of(verdict).into(), dry_run])
+            .with_label_values(&[ReviewResult::new(verdict).into(), dry_run])
             .inc();
-        for weighed in verdict.findings() {
-            let addon = addon_label(&weighed.finding.addon, context);
+        for decision in verdict.findings() {
+            let addon = addon_label(&decision.finding.addon, context);
             let labels = [
-                weighed.finding.rule.id(),
-                weighed.action.name(),
+                decision.finding.rule.id(),
+                decision.action.name(),
                 addon,
                 dry_run,
             ];
             self.findings
                 .with_label_values(&labels)
-                .inc_by(weighed.count as u64);
+                .inc_by(decision.count as u64);
         }
         if write.is_dry_run {
             return;
@@ -122,12 +122,16 @@ impl ReviewCounters {
 
         // Telling the writer may take reading both objects again, so it waits for a violation.
         let mut writer = None;
-        for weighed in verdict.findings().iter().filter(|weighed| weighed.blocks()) {
-            let writer = writer.get_or_insert_with(|| writers::label_of(write));
-            let labels = [weighed.finding.rule.id(), writer];
+        for decision in verdict
+            .findings()
+            .iter()
+            .filter(|decision| decision.blocks())
+        {
+            let writer = writer.get_or_insert_with(|| writers::find_label(write));
+            let labels = [decision.finding.rule.id(), writer];
             self.violations
                 .with_label_values(&labels)
-                .inc_by(weighed.count as u64);
+                .inc_by(decision.count as u64);
         }
         for notice in verdict.notices() {
             let kind = notice.kind();

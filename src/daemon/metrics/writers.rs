@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use crate::k8s::object::{Claim, Object};
+use crate::k8s::object::{ManagedFieldsEntry, Object};
 use crate::k8s::write::{Operation, Write};
 
 /// A prefix of the field manager's name in lower case, and its label. The first that fits counts.
@@ -24,7 +24,7 @@ pub fn labels() -> impl Iterator<Item = &'static str> {
     TOOLS.into_iter().map(|(_, label)| label).chain([OTHER])
 }
 
-pub fn label_of(write: &Write) -> &'static str {
+pub fn find_label(write: &Write) -> &'static str {
     let manager = write
         .field_manager
         .clone()
@@ -44,10 +44,14 @@ fn unnamed_manager<'a>(write: &Write<'a>) -> Option<Cow<'a, str>> {
         Operation::Update { old, new } => (Object::read(old).ok(), new),
         _ => return None,
     };
-    let is_fresh = |claim: &Claim| {
-        let earlier = old.as_ref().and_then(|old| old.counterpart(claim));
-        earlier.is_none_or(|earlier| earlier.time != claim.time)
+    let is_fresh = |entry: &ManagedFieldsEntry| {
+        let earlier = old.as_ref().and_then(|old| old.counterpart(entry));
+        earlier.is_none_or(|earlier| earlier.time != entry.time)
     };
-    let claim = Object::read(new).ok()?.claims.into_iter().rfind(is_fresh)?;
-    Some(claim.manager)
+    let entry = Object::read(new)
+        .ok()?
+        .managed_fields
+        .into_iter()
+        .rfind(is_fresh)?;
+    Some(entry.manager)
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tracing::{error, info};
 
-use crate::daemon::metrics::{Fault, Metrics};
+use crate::daemon::metrics::{ErrorKind, Metrics};
 use crate::sources::cluster::client::CallError;
 
 /// A background job, by the name that it has in the log.
@@ -44,7 +44,7 @@ enum Cause {
 }
 
 impl Cause {
-    fn of(error: &CallError) -> Self {
+    fn new(error: &CallError) -> Self {
         if error.is_forbidden() {
             Self::MissingPermission
         } else {
@@ -52,21 +52,21 @@ impl Cause {
         }
     }
 
-    fn fault(self) -> Fault {
+    fn fault(self) -> ErrorKind {
         match self {
-            Self::MissingPermission => Fault::Forbidden,
-            Self::Other => Fault::Api,
+            Self::MissingPermission => ErrorKind::Forbidden,
+            Self::Other => ErrorKind::Api,
         }
     }
 }
 
 /// The jobs whose last attempt failed.
-pub struct Faults {
+pub struct JobErrors {
     metrics: Arc<Metrics>,
     failing: Mutex<HashMap<Job, Cause>>,
 }
 
-impl Faults {
+impl JobErrors {
     pub fn new(metrics: Arc<Metrics>) -> Self {
         Self {
             metrics,
@@ -95,7 +95,7 @@ impl Faults {
     }
 
     fn note_failure(&self, job: &Job, error: &CallError) {
-        let cause = Cause::of(error);
+        let cause = Cause::new(error);
         self.metrics.fault(cause.fault());
         let last_cause = self.failing().insert(job.clone(), cause);
         if last_cause == Some(cause) {

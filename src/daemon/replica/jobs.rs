@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use kube::Client;
 
 use super::lease::LeaderElection;
-use super::{Replica, Settings, canary};
+use super::{Replica, ReplicaSettings, canary};
 use crate::daemon::reporting::{event_sender, gauges};
 use crate::daemon::storing::changes::StoreChanges;
 use crate::daemon::storing::deletions;
@@ -21,7 +21,7 @@ use crate::sources::cluster::store::Store;
 /// Returns once they have a client, which takes no call to the API server.
 pub fn spawn(
     replica: Arc<Replica>,
-    settings: Settings,
+    settings: ReplicaSettings,
     serving: Arc<ServingCertificate>,
 ) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -50,7 +50,7 @@ struct Jobs<'j> {
     api_server: ServingClient,
     /// The guard's own.
     namespace: String,
-    settings: &'j Settings,
+    settings: &'j ReplicaSettings,
     serving: &'j ServingCertificate,
 }
 
@@ -58,7 +58,7 @@ impl<'j> Jobs<'j> {
     fn new(
         replica: &'j Replica,
         api_server: ServingClient,
-        settings: &'j Settings,
+        settings: &'j ReplicaSettings,
         serving: &'j ServingCertificate,
     ) -> Self {
         let namespace = settings.namespace.as_deref();

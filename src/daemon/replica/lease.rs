@@ -86,7 +86,7 @@ impl<'e> LeaderElection<'e> {
         let has_expired = self.seen_since.elapsed() >= LEASE_DURATION;
         let is_anothers = current
             .as_ref()
-            .and_then(holder_of)
+            .and_then(find_holder)
             .is_some_and(|current_holder| current_holder != self.identity);
         if is_anothers && !has_expired {
             return Ok(false);
@@ -121,7 +121,7 @@ impl<'e> LeaderElection<'e> {
     }
 }
 
-fn holder_of(lease: &Lease) -> Option<&str> {
+fn find_holder(lease: &Lease) -> Option<&str> {
     let holder = lease.spec.as_ref()?.holder_identity.as_deref();
     holder.filter(|holder| !holder.is_empty())
 }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use faults::Faults;
+use faults::JobErrors;
 use lifecycle::Lifecycle;
 use tokio::time::timeout;
 
@@ -38,7 +38,7 @@ const LONGEST_START: Duration = Duration::from_secs(5);
 const LONGEST_LEAVE: Duration = Duration::from_secs(3);
 
 /// Which cluster to join, and which of the optional jobs to run there.
-pub struct Settings {
+pub struct ReplicaSettings {
     /// None in a Pod.
     pub kubeconfig: Option<PathBuf>,
     /// Where the ledger is kept. By default, the Pod's or the context's own.
@@ -61,7 +61,7 @@ pub struct Replica {
     pub cluster_metrics: ClusterMetrics,
     /// The ledger, as the watches keep it.
     pub memory: memory::Memory,
-    pub faults: Faults,
+    pub faults: JobErrors,
     /// Events not yet sent.
     pub events: EventQueue,
     /// Findings not yet stored.
@@ -76,7 +76,7 @@ impl Replica {
     /// Fails only if the settings are unusable. An API server that is down is waited for in the
     /// background.
     pub fn join(
-        settings: Settings,
+        settings: ReplicaSettings,
         policy: Arc<ArcSwap<Policy>>,
         catalogue: Arc<Catalogue>,
         metrics: Arc<Metrics>,
@@ -89,7 +89,7 @@ impl Replica {
             catalogue,
             events: EventQueue::new(cluster_metrics.events.with_label_values(&["dropped"])),
             cluster_metrics,
-            faults: Faults::new(metrics.clone()),
+            faults: JobErrors::new(metrics.clone()),
             metrics,
             memory: Default::default(),
             tally: Default::default(),

@@ -69,8 +69,8 @@ impl EventQueue {
         let username = &write.user.name;
         let notices = answer.verdict.notices().iter();
         let findings = answer.findings.iter().take(FINDINGS_PER_REVIEW);
-        let of_notices = notices.map(|notice| events::of_notice(username, notice));
-        let of_findings = findings.map(|worded| events::of_finding(username, worded));
+        let of_notices = notices.map(|notice| events::from_notice(username, notice));
+        let of_findings = findings.map(|item| events::from_finding(username, item));
         for text in of_notices.chain(of_findings) {
             self.push(Event {
                 text,

@@ -85,7 +85,7 @@ async fn send(
     earlier: Option<Sent>,
     identity: &str,
 ) -> Result<Sent, CallError> {
-    let namespace = namespace_of(&queued.event).unwrap_or("default");
+    let namespace = find_namespace(&queued.event).unwrap_or("default");
     let api: Api<core::Event> = Api::namespaced(client.clone(), namespace);
     let now = Timestamp::now();
     if let Some(earlier) = earlier {
@@ -113,7 +113,7 @@ async fn send(
 }
 
 /// None for a cluster-scoped target.
-fn namespace_of(event: &Event) -> Option<&str> {
+fn find_namespace(event: &Event) -> Option<&str> {
     Some(event.target.namespace.as_str()).filter(|namespace| !namespace.is_empty())
 }
 
@@ -126,7 +126,7 @@ fn to_object(Queued { event, times }: &Queued, identity: &str, now: Timestamp) -
         involved_object: ObjectReference {
             api_version: Some(event.target.api_version(&event.version)),
             kind: Some(event.target.kind.clone()),
-            namespace: namespace_of(event).map(str::to_owned),
+            namespace: find_namespace(event).map(str::to_owned),
             name: Some(event.target.name.clone()),
             uid: event.uid.clone(),
             ..Default::default()

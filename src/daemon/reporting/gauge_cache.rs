@@ -30,7 +30,7 @@ pub struct Totals {
 
 /// Each object's counts, and what they were worked out from.
 #[derive(Default)]
-pub struct Census {
+pub struct GaugeCache {
     policy: Option<Arc<Policy>>,
     aws_access: Option<Arc<AccessFacts>>,
     /// The first moment at which the clock alone could change some object's counts.
@@ -50,7 +50,7 @@ fn has_passed(moment: Option<Timestamp>, now: Timestamp) -> bool {
     moment.is_some_and(|moment| moment <= now)
 }
 
-impl Census {
+impl GaugeCache {
     /// None, at next to no cost, unless an object, the ledger, the policy or a fact from AWS has
     /// changed, or something has expired.
     pub fn retake_if_outdated(
@@ -92,7 +92,7 @@ impl Census {
         for uid in outdated {
             let counted = memory
                 .watched(&uid)
-                .map(|watched| Counted::of(&watched, context));
+                .map(|watched| Counted::new(&watched, context));
             match counted.filter(|counted| *counted != Counted::default()) {
                 Some(counted) => self.by_uid.insert(uid, counted),
                 None => self.by_uid.remove(&uid),
@@ -123,7 +123,7 @@ impl Census {
 
 impl Counted {
     /// An object that cannot be read counts as clean. The watch has logged it.
-    fn of(watched: &Watched, context: Context) -> Self {
+    fn new(watched: &Watched, context: Context) -> Self {
         let context = Context {
             ledger: Some(&watched.ledger),
             ..context
@@ -134,14 +134,14 @@ impl Counted {
             .with_object(|object| inspect(target, object, context))
             .unwrap_or_default();
         Self {
-            totals: Totals::of(target, &inspection, context),
+            totals: Totals::new(target, &inspection, context),
             holds_until: inspection.holds_until,
         }
     }
 }
 
 impl Totals {
-    fn of(target: &ObjectRef, inspection: &Inspection, context: Context) -> Self {
+    fn new(target: &ObjectRef, inspection: &Inspection, context: Context) -> Self {
         let mut totals = Self {
             unlocked_objects: inspection.is_unlocked.into(),
             ..Self::default()
@@ -190,7 +190,7 @@ impl Totals {
         counts.sum::<i64>() as usize
     }
 
-    pub fn drift_of(&self, addon: &str, severity: Severity) -> i64 {
+    pub fn drifted_fields(&self, addon: &str, severity: Severity) -> i64 {
         self.drift
             .get(&(addon.to_owned(), severity))
             .copied()

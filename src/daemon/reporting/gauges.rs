@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
-use super::gauge_cache::{Census, Totals};
+use super::gauge_cache::{GaugeCache, Totals};
 use crate::daemon::metrics::ClusterMetrics;
 use crate::daemon::replica::Replica;
 use crate::policy::rule::Severity;
@@ -16,14 +16,14 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Never returns.
 pub async fn run(replica: &Replica) {
-    let mut census = Census::default();
+    let mut cache = GaugeCache::default();
     // An owner that has left the policy stays here, so that its series fall to zero.
     let mut groups: BTreeSet<String> = BTreeSet::new();
     let listed = &replica.lifecycle.listed;
     loop {
         let policy = replica.policy.load_full();
         let now = Timestamp::now();
-        if let Some(totals) = census.retake_if_outdated(
+        if let Some(totals) = cache.retake_if_outdated(
             &replica.memory,
             &policy,
             replica.aws_access(),
@@ -46,7 +46,7 @@ pub async fn run(replica: &Replica) {
 fn publish_totals(totals: &Totals, gauges: &ClusterMetrics, groups: &BTreeSet<String>) {
     for severity in Severity::iter() {
         for addon in groups {
-            let fields = totals.drift_of(addon, severity);
+            let fields = totals.drifted_fields(addon, severity);
             gauges
                 .drift
                 .with_label_values(&[addon.as_str(), severity.name()])

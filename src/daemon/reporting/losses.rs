@@ -18,14 +18,14 @@ pub fn report(replica: &Replica, loss: &Loss, target: &ObjectRef, object: Option
         }
         Loss::Mapping(_) => {}
     }
-    let text = events::of_loss(loss);
+    let text = events::from_loss(loss);
     warn!(object = %target, reason = text.reason, what = text.message, "seen on the watch");
     if replica.is_leader() {
         replica.events.push(Event {
             text,
             target: target.clone(),
             version: object
-                .and_then(version_of)
+                .and_then(read_version)
                 .unwrap_or_else(|| "v1".to_owned()),
             uid: object.map(|object| object.uid().into_owned()),
         });
@@ -33,7 +33,7 @@ pub fn report(replica: &Replica, loss: &Loss, target: &ObjectRef, object: Option
 }
 
 /// Without the group. A list leaves it out of the items of a built-in kind.
-fn version_of(object: &Object) -> Option<String> {
+fn read_version(object: &Object) -> Option<String> {
     let api_version = object.json.text_at("apiVersion")?;
     api_version.rsplit('/').next().map(str::to_owned)
 }

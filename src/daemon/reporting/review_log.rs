@@ -3,7 +3,7 @@
 use tracing::{error, info, warn};
 
 use crate::engine::judge::Verdict;
-use crate::render::answer::{Answer, Worded};
+use crate::render::answer::{Answer, DecisionMessage};
 use crate::render::events::what_was_done;
 use crate::render::finding::printed_path;
 use crate::sources::review::Review;
@@ -39,12 +39,12 @@ pub fn log(review: &Review, answer: &Answer) {
             user, object, dry_run, "judged without all the facts from AWS"
         );
     }
-    for Worded { weighed, words } in &answer.findings {
-        let finding = &weighed.finding;
+    for DecisionMessage { decision, words } in &answer.findings {
+        let finding = &decision.finding;
         warn!(
             rule = finding.rule.id(),
             severity = finding.severity.name(),
-            action = weighed.action.name(),
+            action = decision.action.name(),
             addon = finding.addon,
             uid,
             user,

@@ -42,7 +42,7 @@ impl StoreChanges {
     /// Returns the version of the list.
     async fn list(&self, store: &Store) -> Result<String, CallError> {
         let list = store.list_metadata().await?;
-        let versions = list.iter().filter_map(version_of).collect();
+        let versions = list.iter().filter_map(read_version).collect();
         self.versions.replace(versions);
         self.has_news.set(true);
         Ok(list.metadata.resource_version.unwrap_or_default())
@@ -53,13 +53,13 @@ impl StoreChanges {
         while let Some(event) = events.next().await {
             match event? {
                 WatchEvent::Added(head) | WatchEvent::Modified(head) => {
-                    if let Some((id, version)) = version_of(&head) {
+                    if let Some((id, version)) = read_version(&head) {
                         self.versions.borrow_mut().insert(id, version);
                         self.has_news.set(true);
                     }
                 }
                 WatchEvent::Deleted(head) => {
-                    if let Some((id, _)) = version_of(&head) {
+                    if let Some((id, _)) = read_version(&head) {
                         self.versions.borrow_mut().remove(&id);
                         self.has_news.set(true);
                     }
@@ -78,7 +78,7 @@ impl StoreChanges {
             return BTreeSet::new();
         }
         let actual = self.versions.borrow();
-        let mut outdated = BTreeSet::from_iter(actual.keys().copied());
+        let mut outdated: BTreeSet<_> = actual.keys().copied().collect();
         for (id, version) in known.versions() {
             if actual.get(&id) == version.resource_version.as_ref() {
                 outdated.remove(&id);
@@ -91,6 +91,6 @@ impl StoreChanges {
 }
 
 /// None for the tally, a part or a damaged copy.
-fn version_of(config_map: &impl ResourceExt) -> Option<(DocumentId, String)> {
+fn read_version(config_map: &impl ResourceExt) -> Option<(DocumentId, String)> {
     DocumentId::parse(&config_map.name_any()).zip(config_map.resource_version())
 }

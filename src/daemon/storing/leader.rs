@@ -9,7 +9,7 @@ use super::ledger::report_damage;
 use super::mirror::Mirror;
 use crate::daemon::replica::Replica;
 use crate::sources::cluster::client::CallError;
-use crate::sources::cluster::store::{DocumentId, Flaw, Index, PageId, Placement};
+use crate::sources::cluster::store::{DocumentError, DocumentId, Index, PageId, Placement};
 
 /// A ledger may have thousands of unused pages, and new edits must not wait for them all.
 const MOST_PAGES_DELETED_AT_ONCE: usize = 100;
@@ -58,8 +58,10 @@ async fn set_damaged_aside(mirror: &Mirror<'_>, replica: &Replica) -> Result<(),
     let mut damaged = Vec::new();
     for (id, flaw) in mirror.stored.flaws() {
         match flaw {
-            Flaw::UnknownFormat(unknown) => return Err(CallError::Failed(unknown.to_string())),
-            Flaw::Damaged(reason) => damaged.push((id.name(), reason)),
+            DocumentError::UnknownFormat(unknown) => {
+                return Err(CallError::Failed(unknown.to_string()));
+            }
+            DocumentError::Damaged(reason) => damaged.push((id.name(), reason)),
         }
     }
     for (name, reason) in damaged {

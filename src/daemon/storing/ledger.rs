@@ -16,7 +16,7 @@ use super::deletions;
 use super::leader::store_all;
 use super::learning::{learn, read_outdated};
 use super::mirror::Mirror;
-use crate::daemon::metrics::Fault;
+use crate::daemon::metrics::ErrorKind;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::sources::cluster::client::CallError;
@@ -43,20 +43,20 @@ pub struct LedgerSync<'s> {
 #[derive(Clone, Copy, PartialEq)]
 struct Settled {
     memory_version: u64,
-    role: Role,
+    role: ReplicaRole,
 }
 
 /// What a replica may store.
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum ReplicaRole {
     Leader,
     Follower,
     /// A follower with a watch that is not current. It cannot tell that an object is still there.
     Behind,
 }
 
-impl Role {
-    fn of(replica: &Replica) -> Self {
+impl ReplicaRole {
+    fn new(replica: &Replica) -> Self {
         if replica.is_leader() {
             Self::Leader
         } else if replica.lifecycle.listed.is_reached() && !replica.faults.affect_a_watch() {
@@ -97,7 +97,7 @@ impl<'s> LedgerSync<'s> {
         if let Ok(stored) = &loaded {
             replica.memory.restore(stored.ledger());
             for id in stored.missing() {
-                replica.metrics.fault(Fault::LedgerDamaged);
+                replica.metrics.fault(ErrorKind::LedgerDamaged);
                 error!(
                     document = id.name(),
                     "a document of the ledger is missing; what it held is lost"
@@ -129,7 +129,7 @@ impl<'s> LedgerSync<'s> {
         let Some(mirror) = &mut self.mirror else {
             return Ok(());
         };
-        let role = Role::of(replica);
+        let role = ReplicaRole::new(replica);
         publish_losses(mirror, replica);
         let last_round = self.settled.take();
         mirror
@@ -144,12 +144,12 @@ impl<'s> LedgerSync<'s> {
         if !read.is_empty() || last_round != Some(this_round) {
             // What a leader has stored itself can teach it nothing.
             let goes_on_leading =
-                role == Role::Leader && last_round.is_some_and(|last| last.role == role);
+                role == ReplicaRole::Leader && last_round.is_some_and(|last| last.role == role);
             learn(mirror, replica, |id| !goes_on_leading || read.contains(&id));
             this_round.memory_version = replica.memory.version();
             match role {
-                Role::Leader => store_all(mirror, replica).await?,
-                Role::Follower | Role::Behind => {
+                ReplicaRole::Leader => store_all(mirror, replica).await?,
+                ReplicaRole::Follower | ReplicaRole::Behind => {
                     store_additions(mirror, &mut self.additions, role, replica).await?;
                 }
             }
@@ -172,7 +172,7 @@ fn publish_losses(mirror: &mut Mirror, replica: &Replica) {
 async fn store_additions(
     mirror: &mut Mirror<'_>,
     additions: &mut Additions,
-    role: Role,
+    role: ReplicaRole,
     replica: &Replica,
 ) -> Result<(), CallError> {
     // It is for the leader to create, migrate or mend the ledger, or to leave it alone.
@@ -184,7 +184,7 @@ async fn store_additions(
     let policy = replica.policy.load_full();
     let pages = &mirror.stored.pages;
     let mut added = additions.for_stored_records(pages, &ledger.records, &policy);
-    if role == Role::Follower {
+    if role == ReplicaRole::Follower {
         let last_page = pages.keys().next_back().copied().unwrap_or_default();
         for (uid, record) in additions.unstored_orphans(pages, &ledger.records, &policy) {
             added.entry(last_page).or_default().insert(uid, record);
@@ -205,7 +205,7 @@ async fn store_additions(
 
 /// Counts and logs a damaged document.
 pub fn report_damage(replica: &Replica, name: &str, reason: &str) {
-    replica.metrics.fault(Fault::LedgerDamaged);
+    replica.metrics.fault(ErrorKind::LedgerDamaged);
     error!(
         document = name,
         reason, "the ledger is damaged; it is rebuilt"

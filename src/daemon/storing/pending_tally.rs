@@ -8,9 +8,9 @@ use jiff::Timestamp;
 
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::User;
-use crate::ledger::caller::{CallerDetails, caller_of};
+use crate::ledger::caller::{CallerDetails, caller_name};
 use crate::ledger::tally::{MAX_ROWS, Row, RowKey, Tally};
-use crate::render::answer::{Answer, Worded};
+use crate::render::answer::{Answer, DecisionMessage};
 use crate::render::finding::printed_path;
 use crate::text::printable::brief;
 
@@ -48,10 +48,10 @@ impl PendingTally {
     pub fn add(&self, answer: &Answer, now: Timestamp) {
         let target = &answer.write.target;
         let user = &answer.write.user;
-        for worded in &answer.findings {
-            let finding = &worded.weighed.finding;
+        for item in &answer.findings {
+            let finding = &item.decision.finding;
             let key = RowKey {
-                user: brief(&caller_of(&user.name), LONGEST_USERNAME),
+                user: brief(&caller_name(&user.name), LONGEST_USERNAME),
                 object: ObjectRef {
                     group: brief(&target.group, LONGEST_NAME),
                     kind: brief(&target.kind, LONGEST_NAME),
@@ -60,10 +60,10 @@ impl PendingTally {
                 },
                 rule: finding.rule,
                 path: brief(&printed_path(finding), LONGEST_PATH),
-                blocks: worded.weighed.blocks(),
+                blocks: item.decision.blocks(),
                 owner: finding.policy_owner().map(str::to_owned),
             };
-            self.lock().add(key, user, worded, now);
+            self.lock().add(key, user, item, now);
         }
     }
 
@@ -83,16 +83,16 @@ impl PendingTally {
 }
 
 impl Unstored {
-    fn add(&mut self, key: RowKey, user: &User, worded: &Worded, now: Timestamp) {
-        let count = worded.weighed.count as u64;
-        let what = || brief(&worded.words.what, LONGEST_WHAT);
-        let fix = || brief(&worded.standalone_fix(), LONGEST_FIX);
+    fn add(&mut self, key: RowKey, user: &User, item: &DecisionMessage, now: Timestamp) {
+        let count = item.decision.count as u64;
+        let what = || brief(&item.words.what, LONGEST_WHAT);
+        let fix = || brief(&item.standalone_fix(), LONGEST_FIX);
         if let Some(row) = self.rows.get_mut(&key) {
             row.count += count;
             row.last = now;
-            row.caller.add_session_of(&user.name);
+            row.caller.add_session(&user.name);
             // A controller that retries says the same thousands of times.
-            if row.what != worded.words.what {
+            if row.what != item.words.what {
                 row.what = what();
                 row.fix = fix();
             }
@@ -105,7 +105,7 @@ impl Unstored {
             last: now,
             what: what(),
             fix: fix(),
-            caller: CallerDetails::of(user),
+            caller: CallerDetails::new(user),
         };
         if self.rows.len() < MAX_ROWS {
             self.rows.insert(row.key.clone(), row);

@@ -10,7 +10,7 @@ use super::ledger::report_damage;
 use crate::daemon::replica::Replica;
 use crate::daemon::replica::faults::Job;
 use crate::engine::decision::mildest_modes;
-use crate::ledger::tally::{Row, Tally, hour_of};
+use crate::ledger::tally::{Row, Tally, to_hour};
 use crate::policy::Mode;
 use crate::policy::rule::Rule;
 use crate::sources::cluster::client::CallError;
@@ -91,7 +91,11 @@ impl<'s> TallySync<'s> {
     fn next_batch(&mut self) -> Option<Tally> {
         let mut batch = self.replica.tally.take_findings();
         let policy = self.replica.policy.load();
-        let owners = Vec::from_iter(policy.owners.iter().map(|owner| owner.name.clone()));
+        let owners: Vec<_> = policy
+            .owners
+            .iter()
+            .map(|owner| owner.name.clone())
+            .collect();
         if self.reported_owners.as_ref() != Some(&owners) || self.hides_values != policy.hide_values
         {
             self.hides_values = policy.hide_values;
@@ -101,7 +105,7 @@ impl<'s> TallySync<'s> {
         if self.replica.tally.take_was_reached() {
             let now = Timestamp::now();
             let reached = Reached {
-                hour: hour_of(now),
+                hour: to_hour(now),
                 modes: mildest_modes(&policy, &self.replica.catalogue),
                 cap: policy.cap(),
             };

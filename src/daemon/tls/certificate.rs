@@ -74,7 +74,7 @@ impl CertificateAndKey {
     }
 
     pub fn validity(&self) -> anyhow::Result<Validity> {
-        Validity::of_pem(&self.certificate)
+        Validity::from_pem(&self.certificate)
     }
 
     /// Fails unless both halves are readable and belong together.

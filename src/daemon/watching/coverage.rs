@@ -32,19 +32,26 @@ pub async fn run(replica: &Replica, serving: &ServingClient) {
         let policy = replica.policy.load_full();
         let namespaces = policy.watched_namespaces();
         let relists = replica.memory.relists();
-        let groups = BTreeSet::from_iter(policy.resources.iter().map(|name| name.group.as_str()));
+        let groups: BTreeSet<_> = policy
+            .resources
+            .iter()
+            .map(|name| name.group.as_str())
+            .collect();
         replica.faults.forget_watches();
         replica.memory.unwatch(|target| !policy.may_watch(target));
 
         let watches = Watches::new(replica, serving, &namespaces);
         let scopes = watches.prepare(&built_in);
-        let groups = Vec::from_iter(groups.into_iter().map(|name| Group {
-            name,
-            policy: &policy,
-            replica,
-            client: &serving.client,
-            watches: &watches,
-        }));
+        let groups: Vec<_> = groups
+            .into_iter()
+            .map(|name| Group {
+                name,
+                policy: &policy,
+                replica,
+                client: &serving.client,
+                watches: &watches,
+            })
+            .collect();
         for group in &groups {
             watches.hold_readiness_for(group.job());
         }
@@ -135,7 +142,13 @@ impl Group<'_> {
     /// Tries until it succeeds.
     async fn discover(&self) -> Discovered {
         let is_of_group = |name: &&ResourceName| name.group == self.name;
-        let names = Vec::from_iter(self.policy.resources.iter().filter(is_of_group).cloned());
+        let names: Vec<_> = self
+            .policy
+            .resources
+            .iter()
+            .filter(is_of_group)
+            .cloned()
+            .collect();
         loop {
             match discovery::discover(self.client, &names).await {
                 Ok(discovered) => return discovered,

@@ -20,13 +20,13 @@ const MOST_UNSTORED_DELETIONS: usize = 2000;
 /// What the watches have seen, shared with the reviews and the other jobs.
 #[derive(Default)]
 pub struct Memory {
-    state: RwLock<State>,
+    state: RwLock<MemoryState>,
     pub delete_attempts: Attempts,
 }
 
 /// What is behind the lock.
 #[derive(Default)]
-struct State {
+struct MemoryState {
     ledger: Ledger,
     /// By UID.
     objects: HashMap<String, PackedObject>,
@@ -61,11 +61,11 @@ impl Watched {
 }
 
 impl Memory {
-    fn read(&self) -> RwLockReadGuard<'_, State> {
+    fn read(&self) -> RwLockReadGuard<'_, MemoryState> {
         self.state.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn write(&self) -> RwLockWriteGuard<'_, State> {
+    fn write(&self) -> RwLockWriteGuard<'_, MemoryState> {
         self.state.write().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -265,7 +265,7 @@ impl Memory {
     }
 }
 
-impl State {
+impl MemoryState {
     fn note_changed_deletions(&mut self) {
         self.ledger_version += 1;
         // No object has this UID. The gauges count the deletions again whenever anything has changed.

@@ -103,5 +103,5 @@ fn note_aws_auth(memory: &Memory, object: Option<&Object>, context: Context) -> 
     let mut aws_auth = memory.aws_auth();
     let lost = aws_auth.note(object, setup, context.policy.hide_values, context.now);
     memory.replace_aws_auth(aws_auth);
-    Loss::of_mappings(lost, object, setup)
+    Loss::from_mappings(lost, object, setup)
 }

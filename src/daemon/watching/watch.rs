@@ -38,7 +38,7 @@ const GONE: u16 = 410;
 
 /// Where the watch of one scope stands. It goes through these in order, and back to `Listing` if
 /// it falls too far behind to resume.
-enum State<'w> {
+enum WatchState<'w> {
     /// No list is under way yet.
     Starting,
     /// The pages of a list are arriving.
@@ -66,7 +66,7 @@ pub(super) struct Watches<'w> {
     unreported: RefCell<HashSet<Job>>,
 }
 
-fn job_of(scope: &Scope) -> Job {
+fn watch_job(scope: &Scope) -> Job {
     Job::Watch(scope.name())
 }
 
@@ -86,7 +86,7 @@ impl<'p> Watches<'p> {
         let scopes = Scope::covering(kinds, self.namespaces);
         self.unreported
             .borrow_mut()
-            .extend(scopes.iter().map(job_of));
+            .extend(scopes.iter().map(watch_job));
         scopes
     }
 
@@ -96,7 +96,7 @@ impl<'p> Watches<'p> {
 
     /// For scopes whose watches have been dropped, and so cannot recover from a fault.
     pub fn retire(&self, scopes: &[Scope]) {
-        for job in scopes.iter().map(job_of) {
+        for job in scopes.iter().map(watch_job) {
             self.replica.faults.forget(&job);
             self.unreported.borrow_mut().remove(&job);
         }
@@ -122,7 +122,7 @@ impl<'p> Watches<'p> {
             } else {
                 Err(error)
             };
-            self.report(job_of(scope), outcome);
+            self.report(watch_job(scope), outcome);
             backoff = if started.elapsed() > LONGEST_RETRY {
                 FIRST_RETRY
             } else {
@@ -155,12 +155,12 @@ impl<'p> Watches<'p> {
             .page_size(scope.page_size())
             .timeout(WATCH_SECONDS);
         let mut events = watcher(api.clone(), config).boxed();
-        let mut state = State::Starting;
+        let mut state = WatchState::Starting;
         loop {
             let wait = match state {
-                State::Starting | State::Listing { .. } => PAGE_TIMEOUT,
-                State::Settling => settle_time,
-                State::Watching => QUIET_TIME,
+                WatchState::Starting | WatchState::Listing { .. } => PAGE_TIMEOUT,
+                WatchState::Settling => settle_time,
+                WatchState::Watching => QUIET_TIME,
             };
             match timeout(wait, events.next()).await {
                 Ok(Some(Ok(event))) => state = self.step(scope, state, event).await,
@@ -171,10 +171,10 @@ impl<'p> Watches<'p> {
                 Ok(None) => return CallError::Timeout,
                 // Silence is a failure in a list, and good news from a watch.
                 Err(_elapsed) => match state {
-                    State::Starting | State::Listing { .. } => return CallError::Timeout,
-                    State::Settling | State::Watching => {
-                        self.report(job_of(scope), Ok(()));
-                        state = State::Watching;
+                    WatchState::Starting | WatchState::Listing { .. } => return CallError::Timeout,
+                    WatchState::Settling | WatchState::Watching => {
+                        self.report(watch_job(scope), Ok(()));
+                        state = WatchState::Watching;
                     }
                 },
             }
@@ -185,20 +185,20 @@ impl<'p> Watches<'p> {
     async fn step<'w>(
         &'w self,
         scope: &Scope,
-        mut state: State<'w>,
+        mut state: WatchState<'w>,
         event: Event<UnparsedObject>,
-    ) -> State<'w> {
+    ) -> WatchState<'w> {
         match event {
             Event::Init => {
                 // An unfinished list must give back its permit before this one waits for one.
                 drop(state);
-                State::Listing {
+                WatchState::Listing {
                     present: HashSet::new(),
                     _permit: self.list_permits.acquire().await.ok(),
                 }
             }
             Event::InitApply(object) => {
-                if let State::Listing { present, .. } = &mut state
+                if let WatchState::Listing { present, .. } = &mut state
                     && let Some(uid) = self.observe(scope, &object)
                 {
                     present.insert(uid);
@@ -206,24 +206,27 @@ impl<'p> Watches<'p> {
                 state
             }
             Event::InitDone => {
-                if let State::Listing { present, .. } = state {
+                if let WatchState::Listing { present, .. } = state {
                     let gone = self
                         .replica
                         .memory
                         .uids_where(|target, uid| scope.contains(target) && !present.contains(uid));
                     observe::forget(self.replica, &gone);
                 }
-                State::Settling
+                WatchState::Settling
             }
             Event::Apply(object) => {
                 self.observe(scope, &object);
-                if matches!(state, State::Settling) {
-                    self.report(job_of(scope), Ok(()));
+                if matches!(state, WatchState::Settling) {
+                    self.report(watch_job(scope), Ok(()));
                 }
-                State::Watching
+                WatchState::Watching
             }
             Event::Delete(object) => {
-                observe::forget(self.replica, &HashSet::from_iter(object.uid()));
+                observe::forget(
+                    self.replica,
+                    &object.uid().into_iter().collect::<HashSet<_>>(),
+                );
                 state
             }
         }

@@ -1,6 +1,6 @@
 //! The facts of a finding on the mappings of aws-auth.
 
-use super::Fact;
+use super::FindingKind;
 use crate::aws_auth::{Difference, EntryStatus, LostMapping, Mapping, RoleUser};
 use crate::policy::AuthKey;
 use crate::policy::rule::{Rule, Severity};
@@ -105,7 +105,7 @@ pub enum Tool {
     Unknown,
 }
 
-impl Fact {
+impl FindingKind {
     /// The mappings that a write would drop or weaken, as they were.
     pub fn lost_mappings(&self) -> &[Mapping] {
         match self {

@@ -22,9 +22,9 @@ impl From<&Change<'_>> for ValueChange {
             old: if is_one_item {
                 FieldValue::Item
             } else {
-                FieldValue::of(path, old)
+                FieldValue::new(path, old)
             },
-            new: FieldValue::of(path, new),
+            new: FieldValue::new(path, new),
         }
     }
 }
@@ -81,7 +81,7 @@ pub enum Remedy {
     /// No pod runs, which neither a key nor PRESERVE should make last.
     ScaleUp,
     /// Drop the second holder's claim.
-    DropClaim,
+    DropOwnership,
     /// Nothing need be done, unless the owner turns out to set the field.
     WaitAndSee,
     /// Have the owner apply once by force.

@@ -1,12 +1,12 @@
 //! Taking every value out of a finding, for a policy with `hideValues`.
 
-use super::{Fact, Finding, OwnersValue, ValueChange};
+use super::{Finding, FindingKind, OwnersValue, ValueChange};
 
 impl Finding {
     /// The match has no catch-all, so that a new kind of finding must say where its values are.
     pub(in crate::engine) fn hide_values(&mut self) {
-        match &mut self.fact {
-            Fact::FieldEdited {
+        match &mut self.kind {
+            FindingKind::FieldEdited {
                 change,
                 owners_value,
                 remedy: _,
@@ -16,28 +16,28 @@ impl Finding {
                     *owners_value = OwnersValue::Unstated;
                 }
             }
-            Fact::SetByHand { change, remedy: _ }
-            | Fact::WorkloadOverridden { change, kind: _ }
-            | Fact::ScaledToZero(change) => change.hide(),
-            Fact::Drifted(drift) => {
+            FindingKind::SetByHand { change, remedy: _ }
+            | FindingKind::WorkloadOverridden { change, kind: _ }
+            | FindingKind::ScaledToZero(change) => change.hide(),
+            FindingKind::Drifted(drift) => {
                 for value in drift.owners_value.iter_mut().chain(&mut drift.value) {
                     value.hide();
                 }
             }
             // Its only values are offers, which `is_sensitive` withholds.
-            Fact::AddonAtRisk(_) => {}
+            FindingKind::AddonAtRisk(_) => {}
             // These name managers, users, the guard's own annotations and the mappings of aws-auth.
-            Fact::ObjectDeleted
-            | Fact::FieldsShared { .. }
-            | Fact::Tampered { .. }
-            | Fact::Restored { .. }
-            | Fact::BadOverride { .. }
-            | Fact::AuthProblem(_)
-            | Fact::LookAlike
-            | Fact::AccessLost(_)
-            | Fact::AuthDeleted { .. }
-            | Fact::AuthEmptied { .. }
-            | Fact::KeyChanged(_) => return,
+            FindingKind::ObjectDeleted
+            | FindingKind::FieldsShared { .. }
+            | FindingKind::Tampered { .. }
+            | FindingKind::Restored { .. }
+            | FindingKind::BadOverride { .. }
+            | FindingKind::AuthProblem(_)
+            | FindingKind::LookAlike
+            | FindingKind::AccessLost(_)
+            | FindingKind::AuthDeleted { .. }
+            | FindingKind::AuthEmptied { .. }
+            | FindingKind::KeyChanged(_) => return,
         }
         self.is_sensitive = true;
     }

@@ -33,7 +33,7 @@ pub struct Finding {
     pub addon: String,
     /// None if what it concerns is nobody's.
     pub owned_by: Option<OwnedBy>,
-    pub fact: Fact,
+    pub kind: FindingKind,
     /// Set on aws-auth if the cluster does not read it, so that nothing follows from the fact.
     pub is_moot: bool,
     /// Set if telling all of it would show what a plan marks as sensitive, or the policy hides.
@@ -75,7 +75,7 @@ impl OwnedBy {
 
 /// What happened, with all that there is to say about it.
 #[derive(Debug, Clone)]
-pub enum Fact {
+pub enum FindingKind {
     /// A write changes or removes an owned field.
     FieldEdited {
         change: ValueChange,
@@ -114,7 +114,7 @@ pub enum Fact {
     BadOverride {
         annotation: &'static str,
         value: String,
-        fault: OverrideFault,
+        fault: OverrideError,
     },
     /// The object already differs from what its owner applied.
     Drifted(Drift),
@@ -148,10 +148,10 @@ pub enum Tampering {
 
 /// Why an unlock or a release has no effect.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum OverrideFault {
+pub enum OverrideError {
     /// With the longest unlock that the policy allows.
     Unlock {
-        fault: UnlockFault,
+        fault: UnlockError,
         longest: Duration,
     },
     MalformedRelease,
@@ -160,7 +160,7 @@ pub enum OverrideFault {
 
 /// What is wrong with an unlock.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum UnlockFault {
+pub enum UnlockError {
     NotATime,
     TooFarAhead,
     NoReason,
@@ -173,7 +173,7 @@ impl Finding {
         severity: Severity,
         object: &ObjectRef,
         addon: &str,
-        fact: Fact,
+        kind: FindingKind,
     ) -> Self {
         Self {
             rule,
@@ -186,45 +186,45 @@ impl Finding {
             path: None,
             addon: addon.to_owned(),
             owned_by: None,
-            fact,
+            kind,
             is_moot: false,
             is_sensitive: false,
         }
     }
 
-    pub(super) fn on_aws_auth(rule: Rule, severity: Severity, fact: Fact) -> Self {
+    pub(super) fn on_aws_auth(rule: Rule, severity: Severity, kind: FindingKind) -> Self {
         Self::new(
             rule,
             severity,
             &ObjectRef::aws_auth(),
             addons::AWS_AUTH,
-            fact,
+            kind,
         )
     }
 
-    pub(super) fn of_problem(problem: &Problem) -> Self {
-        let fact = Fact::AuthProblem(problem.clone());
-        Self::on_aws_auth(problem.rule(), Severity::Violation, fact)
-            .at(Path::of_fields(&["data", &problem.key]))
+    pub(super) fn from_problem(problem: &Problem) -> Self {
+        let kind = FindingKind::AuthProblem(problem.clone());
+        Self::on_aws_auth(problem.rule(), Severity::Violation, kind)
+            .at(Path::from_fields(&["data", &problem.key]))
     }
 
-    pub(super) fn of_lost_access(lost: &LostMapping, reason: LossReason) -> Self {
+    pub(super) fn from_lost_access(lost: &LostMapping, reason: LossReason) -> Self {
         let (rule, severity) = reason.rule_and_severity();
-        let fact = Fact::AccessLost(Box::new(LostAccess {
+        let kind = FindingKind::AccessLost(Box::new(LostAccess {
             lost: lost.clone(),
             reason,
             entry: EntryStatus::Unknown,
         }));
-        Self::on_aws_auth(rule, severity, fact).at(lost.before.key.path())
+        Self::on_aws_auth(rule, severity, kind).at(lost.before.key.path())
     }
 
-    pub(super) fn of_look_alike(object: &ObjectRef) -> Self {
+    pub(super) fn from_look_alike(object: &ObjectRef) -> Self {
         Self::new(
             Rule::AwsAuthSuspect,
             Severity::Advice,
             object,
             addons::AWS_AUTH,
-            Fact::LookAlike,
+            FindingKind::LookAlike,
         )
     }
 
@@ -256,8 +256,8 @@ impl Finding {
     }
 
     pub fn drift(&self) -> Option<&Drift> {
-        match &self.fact {
-            Fact::Drifted(drift) => Some(drift),
+        match &self.kind {
+            FindingKind::Drifted(drift) => Some(drift),
             _ => None,
         }
     }
@@ -279,10 +279,12 @@ impl Finding {
     }
 
     pub fn remedy(&self) -> Option<&Remedy> {
-        match &self.fact {
-            Fact::FieldEdited { remedy, .. } | Fact::SetByHand { remedy, .. } => Some(remedy),
-            Fact::Drifted(drift) => Some(&drift.remedy),
-            Fact::AddonAtRisk(AddonRisk::Field { remedy, .. }) => Some(remedy),
+        match &self.kind {
+            FindingKind::FieldEdited { remedy, .. } | FindingKind::SetByHand { remedy, .. } => {
+                Some(remedy)
+            }
+            FindingKind::Drifted(drift) => Some(&drift.remedy),
+            FindingKind::AddonAtRisk(AddonRisk::Field { remedy, .. }) => Some(remedy),
             _ => None,
         }
     }

@@ -8,13 +8,13 @@ use super::{inferred, remembered};
 use crate::addons::EditedField;
 use crate::engine::fields::{is_replicas, is_zero, managed_fields_path, severity_of_edit};
 use crate::engine::finding::{
-    Certainty, Drift, DriftKind, DriftOrigin, Fact, Finding, Holder, Remedy,
+    Certainty, Drift, DriftKind, DriftOrigin, Finding, FindingKind, Holder, Remedy,
 };
-use crate::engine::first_installer::{creator_of, has_lost_its_creator};
-use crate::engine::owned_fields::{Ownership, Stake};
+use crate::engine::first_installer::{find_creator, has_lost_its_creator};
+use crate::engine::owned_fields::{OwnedFields, Ownership};
 use crate::engine::remedy;
 use crate::k8s::fieldpath::{Cursor, Path, Slot};
-use crate::k8s::object::{Claim, Unreadable};
+use crate::k8s::object::{ManagedFieldsEntry, Unreadable};
 use crate::k8s::value::FieldValue;
 use crate::ledger::Remembered;
 use crate::policy::rule::{Rule, Severity};
@@ -31,56 +31,56 @@ pub(super) struct DriftedField<'a> {
     pub certainty: Certainty,
     pub origin: DriftOrigin,
     /// Who holds it, besides the owner.
-    pub holder: Option<&'a Claim<'a>>,
+    pub holder: Option<&'a ManagedFieldsEntry<'a>>,
     pub owners_value: Option<&'a Remembered>,
 }
 
-pub(super) fn find(stake: &Stake, ownership: &Ownership) -> Result<Vec<Finding>, Unreadable> {
-    let others = stake.others();
+pub(super) fn find(owned: &OwnedFields, ownership: &Ownership) -> Result<Vec<Finding>, Unreadable> {
+    let others = owned.others();
     let only_in_manifest;
     let mut findings = Vec::new();
     let mut fields = Vec::new();
-    if let Some(certainty) = certainty_of_strip(stake, ownership) {
+    if let Some(certainty) = certainty_of_strip(owned, ownership) {
         findings.push(loss_of_all_fields(
-            stake,
+            owned,
             certainty,
             DriftOrigin::Edit,
             None,
         ));
-    } else if stake.has_whole_manifest() {
-        only_in_manifest = stake.only_in_manifest()?;
-        fields = remembered::find(stake, only_in_manifest.iter(), &others);
-    } else if !stake.is_empty() {
-        fields = inferred::find(stake, &others)?;
-    } else if is_named_as_an_addons(stake, ownership) && has_lost_its_creator(stake.object) {
+    } else if owned.has_whole_manifest() {
+        only_in_manifest = owned.only_in_manifest()?;
+        fields = remembered::find(owned, only_in_manifest.iter(), &others);
+    } else if !owned.is_empty() {
+        fields = inferred::find(owned, &others)?;
+    } else if is_named_as_an_addons(owned, ownership) && has_lost_its_creator(owned.object) {
         // EKS's entry goes with its last field. But the creator may as well have been someone else.
-        fields = inferred::find(stake, &others)?;
+        fields = inferred::find(owned, &others)?;
         for field in &mut fields {
             field.certainty = Certainty::Possible;
         }
     }
     fields.extend(remembered::find(
-        stake,
-        stake.taken.iter().copied(),
+        owned,
+        owned.taken.iter().copied(),
         &others,
     ));
-    fields.retain(|field| field.kind != DriftKind::Shared || stake.can_meet_conflicts());
+    fields.retain(|field| field.kind != DriftKind::Shared || owned.can_meet_conflicts());
 
-    let mut values = Cursor::new(stake.object.json);
+    let mut values = Cursor::new(owned.object.json);
     findings.extend(
         fields
             .into_iter()
-            .filter_map(|field| field.into_finding(stake, &mut values)),
+            .filter_map(|field| field.into_finding(owned, &mut values)),
     );
     Ok(findings)
 }
 
 /// For an object that the owner holds nothing of, in case someone deleted the owner's and made this one.
-pub(super) fn find_replacement(stake: &Stake, ownership: &Ownership) -> Option<Finding> {
-    let creator = creator_of(stake.object).filter(|_| is_named_as_an_addons(stake, ownership))?;
+pub(super) fn find_replacement(owned: &OwnedFields, ownership: &Ownership) -> Option<Finding> {
+    let creator = find_creator(owned.object).filter(|_| is_named_as_an_addons(owned, ownership))?;
     let origin = DriftOrigin::Replacement;
     Some(loss_of_all_fields(
-        stake,
+        owned,
         Certainty::Possible,
         origin,
         Some(creator),
@@ -89,27 +89,27 @@ pub(super) fn find_replacement(stake: &Stake, ownership: &Ownership) -> Option<F
 
 /// With no entry and no memory of one, the object's name is all that speaks for EKS. In a team's own
 /// namespace that is too little.
-fn is_named_as_an_addons(stake: &Stake, ownership: &Ownership) -> bool {
-    stake.owner.is_eks()
-        && stake.catalogue.addon_known_by_name(stake.target).is_some()
-        && !ownership.has_release_of(stake.owner)
+fn is_named_as_an_addons(owned: &OwnedFields, ownership: &Ownership) -> bool {
+    owned.owner.is_eks()
+        && owned.catalogue.addon_known_by_name(owned.target).is_some()
+        && !ownership.has_released(owned.owner)
 }
 
 /// None unless the owner's entry was wiped along with all others.
-fn certainty_of_strip(stake: &Stake, ownership: &Ownership) -> Option<Certainty> {
-    if !stake.object.was_stripped() || !stake.claims.is_empty() {
+fn certainty_of_strip(owned: &OwnedFields, ownership: &Ownership) -> Option<Certainty> {
+    if !owned.object.was_stripped() || !owned.managed_fields.is_empty() {
         return None;
     }
-    if !stake.taken.is_empty() {
+    if !owned.taken.is_empty() {
         return Some(Certainty::Certain);
     }
-    if !is_named_as_an_addons(stake, ownership) {
+    if !is_named_as_an_addons(owned, ownership) {
         return None;
     }
-    let addon = stake.catalogue.addon_known_by_name(stake.target)?;
+    let addon = owned.catalogue.addon_known_by_name(owned.target)?;
     match (
-        stake.target.kind.as_str(),
-        addon.is_named_by_labels_of(stake.object),
+        owned.target.kind.as_str(),
+        addon.is_named_in_labels(owned.object),
     ) {
         ("ServiceAccount", true) => Some(Certainty::Possible),
         (kind, false) if MAY_BE_CREATED_BARE.contains(&kind) => None,
@@ -118,38 +118,38 @@ fn certainty_of_strip(stake: &Stake, ownership: &Ownership) -> Option<Certainty>
 }
 
 fn loss_of_all_fields(
-    stake: &Stake,
+    owned: &OwnedFields,
     certainty: Certainty,
     origin: DriftOrigin,
-    holder: Option<&Claim>,
+    holder: Option<&ManagedFieldsEntry>,
 ) -> Finding {
-    let fact = Fact::Drifted(Drift {
+    let kind = FindingKind::Drifted(Drift {
         kind: DriftKind::Stripped,
         certainty,
         origin,
-        holder: holder.map(holder_of),
+        holder: holder.map(find_holder),
         owners_value: None,
         value: None,
         remedy: Remedy::RestoreOwnership,
     });
     let severity = Severity::violation_if(certainty != Certainty::Possible);
-    stake
-        .finding(Rule::OwnershipTamper, severity, fact)
+    owned
+        .finding(Rule::OwnershipTamper, severity, kind)
         .at(managed_fields_path())
 }
 
-fn holder_of(claim: &Claim) -> Holder {
+fn find_holder(entry: &ManagedFieldsEntry) -> Holder {
     Holder {
-        manager: claim.manager.to_string(),
-        time: claim.time,
+        manager: entry.manager.to_string(),
+        time: entry.time,
     }
 }
 
 impl DriftedField<'_> {
     /// None for a field that the owner does not set, with a value that no key could have given it.
-    fn into_finding(mut self, stake: &Stake, values: &mut Cursor) -> Option<Finding> {
+    fn into_finding(mut self, owned: &OwnedFields, values: &mut Cursor) -> Option<Finding> {
         let value = values.at(&self.path);
-        let remedy = self.remedy(&value, stake, values);
+        let remedy = self.remedy(&value, owned, values);
         if self.kind == DriftKind::Unmanaged && remedy.offers().is_empty() {
             if self.certainty == Certainty::Certain {
                 return None;
@@ -164,18 +164,18 @@ impl DriftedField<'_> {
             Rule::Replicas => Severity::violation_if(matches!(remedy, Remedy::ScaleUp)),
             _ => Severity::Advice,
         };
-        let fact = Fact::Drifted(Drift {
+        let kind = FindingKind::Drifted(Drift {
             kind: self.kind,
             certainty: self.certainty,
             origin: self.origin,
-            holder: self.holder.map(holder_of),
+            holder: self.holder.map(find_holder),
             owners_value: self
                 .owners_value
                 .map(|value| value.to_field_value(&self.path)),
-            value: Some(FieldValue::of(&self.path, &value)),
+            value: Some(FieldValue::new(&self.path, &value)),
             remedy,
         });
-        Some(stake.finding(rule, severity, fact).at(self.path))
+        Some(owned.finding(rule, severity, kind).at(self.path))
     }
 
     /// The rule that would have judged the write that led here.
@@ -188,15 +188,15 @@ impl DriftedField<'_> {
         }
     }
 
-    fn remedy(&self, value: &Slot, stake: &Stake, values: &mut Cursor) -> Remedy {
+    fn remedy(&self, value: &Slot, owned: &OwnedFields, values: &mut Cursor) -> Remedy {
         if self.kind == DriftKind::Shared || self.origin == DriftOrigin::Installation {
-            return Remedy::DropClaim;
+            return Remedy::DropOwnership;
         }
         // Only a count that a person chose, and that leaves a pod running, is worth keeping.
         let is_by_person = self
             .holder
-            .is_some_and(|claim| claim.manager.starts_with("kubectl"));
-        let may_be_idle = !stake.owner.is_eks() && !is_by_person;
+            .is_some_and(|entry| entry.manager.starts_with("kubectl"));
+        let may_be_idle = !owned.owner.is_eks() && !is_by_person;
         if self.rule() == Rule::Replicas && is_zero(value) && !may_be_idle {
             return Remedy::ScaleUp;
         }
@@ -209,9 +209,9 @@ impl DriftedField<'_> {
             before: owners_value.as_ref().map(Document::root),
             after: value.value(),
         };
-        let remedy = remedy::for_field(stake, field, values);
+        let remedy = remedy::for_field(owned, field, values);
         // A label or a variable that may be anyone's must not be pinned in the add-on's values.
-        let has_own_key = stake
+        let has_own_key = owned
             .settings()
             .is_some_and(|settings| settings.has_own_key_for(&self.path));
         let is_worth_keeping = has_own_key && !remedy.offers().is_empty();

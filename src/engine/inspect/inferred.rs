@@ -3,18 +3,18 @@
 use std::collections::HashSet;
 
 use super::drift::DriftedField;
-use super::reasons::{Other, Reason, Reasons};
+use super::reasons::{OtherManager, Reason, Reasons};
 use crate::engine::fields::{
     can_conflict, is_bookkeeping, is_last_applied, is_replicas, is_unstored,
 };
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
 use crate::engine::first_installer::{is_first_installer, predates_owner};
-use crate::engine::owned_fields::Stake;
+use crate::engine::owned_fields::OwnedFields;
 use crate::k8s::defaults::is_default;
 use crate::k8s::fieldpath::{Cursor, Member, Path};
-use crate::k8s::object::{Claim, Holders, Unreadable};
+use crate::k8s::object::{Holders, ManagedFieldsEntry, Unreadable};
 use crate::k8s::refilled::is_server_kept;
-use crate::ledger::Recollection;
+use crate::ledger::FieldHistory;
 
 /// What is made of one field that another manager holds.
 struct Conclusion {
@@ -35,24 +35,24 @@ impl Conclusion {
 
 /// `others` are the entries of every manager but the owner's. What the ledger saw taken is left out.
 pub(super) fn find<'a>(
-    stake: &Stake<'a>,
-    others: &[&'a Claim<'a>],
+    owned: &OwnedFields<'a>,
+    others: &[&'a ManagedFieldsEntry<'a>],
 ) -> Result<Vec<DriftedField<'a>>, Unreadable> {
-    let others = others.iter().map(|claim| {
-        Ok(Other {
-            claim,
-            members: claim.fields.members()?,
-            is_first_installer: is_first_installer(claim, stake)?,
+    let others = others.iter().map(|entry| {
+        Ok(OtherManager {
+            entry,
+            members: entry.fields.members()?,
+            is_first_installer: is_first_installer(entry, owned)?,
         })
     });
-    let others = others.collect::<Result<Vec<Other>, Unreadable>>()?;
+    let others = others.collect::<Result<Vec<OtherManager>, Unreadable>>()?;
     let mut evidence = Evidence {
-        stake,
-        owner: stake.holders(),
-        values: Cursor::new(stake.object.json),
-        reasons: Reasons::new(stake, &others),
+        owned,
+        owner: owned.holders(),
+        values: Cursor::new(owned.object.json),
+        reasons: Reasons::new(owned, &others),
     };
-    let remembered: HashSet<&Path> = stake.taken.iter().map(|field| &field.path).collect();
+    let remembered: HashSet<&Path> = owned.taken.iter().map(|field| &field.path).collect();
     let is_open_question = |member: &&Member| {
         member.is_leaf && !remembered.contains(&member.path) && !is_server_kept(&member.path)
     };
@@ -75,7 +75,7 @@ pub(super) fn find<'a>(
                     kind,
                     certainty,
                     origin,
-                    holder: Some(other.claim),
+                    holder: Some(other.entry),
                     owners_value: None,
                 });
             }
@@ -86,7 +86,7 @@ pub(super) fn find<'a>(
 
 /// What there is to go by for one owner in one object.
 struct Evidence<'e, 'a> {
-    stake: &'e Stake<'a>,
+    owned: &'e OwnedFields<'a>,
     owner: Holders<'a>,
     values: Cursor<'a>,
     reasons: Reasons<'e, 'a>,
@@ -97,7 +97,7 @@ impl Evidence<'_, '_> {
     fn conclude(
         &mut self,
         member: &Member,
-        holder: &Other,
+        holder: &OtherManager,
     ) -> Result<Option<Conclusion>, Unreadable> {
         let path = &member.path;
         let value = self.values.at(path);
@@ -110,7 +110,7 @@ impl Evidence<'_, '_> {
             let shared = Conclusion::new(DriftKind::Shared, Certainty::Certain, origin);
             return Ok(can_conflict(member, &value).then_some(shared));
         }
-        let is_applied_unstored = holder.claim.is_apply && is_unstored(member, &value);
+        let is_applied_unstored = holder.entry.is_apply && is_unstored(member, &value);
         if !value.is_repeated() && !can_conflict(member, &value) && !is_applied_unstored {
             return Ok(None);
         }
@@ -132,7 +132,7 @@ impl Evidence<'_, '_> {
 
     /// A controller writes the rules of a ClusterRole that gathers them from others.
     fn is_aggregated_rules(&self, path: &Path) -> bool {
-        path.is(&["rules"]) && self.stake.object.json.get("aggregationRule").is_some()
+        path.is(&["rules"]) && self.owned.object.json.get("aggregationRule").is_some()
     }
 
     /// For a field that the holder has and the owner has not. The rules go from the strongest
@@ -140,14 +140,14 @@ impl Evidence<'_, '_> {
     fn classify(
         &mut self,
         path: &Path,
-        holder: &Other,
+        holder: &OtherManager,
         reason: Option<Reason>,
     ) -> Option<Conclusion> {
         use {Certainty::*, DriftKind::*, DriftOrigin::*};
-        let recollection = self.stake.recall(path);
+        let field_history = self.owned.history(path);
         let is_left_out =
-            recollection == Recollection::LeftOut || predates_owner(holder.claim, self.stake);
-        let is_known_addition = recollection == Recollection::NeverHeld;
+            field_history == FieldHistory::LeftOut || predates_owner(holder.entry, self.owned);
+        let is_known_addition = field_history == FieldHistory::NeverHeld;
         let has_key = self.has_configuration_key(path);
         let certainty = reason.map_or(Possible, Reason::certainty);
 
@@ -163,11 +163,11 @@ impl Evidence<'_, '_> {
         }
         // The owner set it until a write that the ledger missed, and the edit came after that write.
         let is_later = self
-            .stake
-            .claims
+            .owned
+            .managed_fields
             .iter()
-            .all(|claim| claim.time < holder.claim.time);
-        if let Some(last_seen) = self.stake.last_seen(path)
+            .all(|entry| entry.time < holder.entry.time);
+        if let Some(last_seen) = self.owned.last_seen(path)
             && !is_left_out
             && (is_later || reason.is_some())
         {
@@ -194,7 +194,7 @@ impl Evidence<'_, '_> {
     }
 
     fn has_configuration_key(&self, path: &Path) -> bool {
-        let settings = self.stake.settings();
+        let settings = self.owned.settings();
         settings.is_some_and(|settings| settings.has_own_key_for(path))
     }
 }

@@ -3,7 +3,7 @@
 
 use super::inferred;
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
-use crate::engine::owned_fields::Stake;
+use crate::engine::owned_fields::OwnedFields;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::Unreadable;
 use crate::ledger::Remembered;
@@ -17,11 +17,11 @@ pub struct MissedField<'a> {
     pub last_seen: Option<&'a Remembered>,
 }
 
-pub fn missed_fields<'a>(stake: &Stake<'a>) -> Result<Vec<MissedField<'a>>, Unreadable> {
-    let mut owner = stake.holders();
+pub fn missed_fields<'a>(owned: &OwnedFields<'a>) -> Result<Vec<MissedField<'a>>, Unreadable> {
+    let mut owner = owned.holders();
     let mut missed = Vec::new();
-    for field in inferred::find(stake, &stake.others())? {
-        let last_seen = stake.last_seen(&field.path);
+    for field in inferred::find(owned, &owned.others())? {
+        let last_seen = owned.last_seen(&field.path);
         let has_evidence = match field.certainty {
             Certainty::Certain => field.kind != DriftKind::Unmanaged,
             Certainty::Likely => last_seen.is_some(),

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 pub(super) use self::missed::{MissedField, missed_fields};
 use super::Context;
-use super::decision::{is_in_scope, weigh_standing};
+use super::decision::{apply_policy, is_in_scope};
 use super::finding::{Certainty, Finding, OwnedBy};
 use super::own_release::is_of_own_release;
 use super::owned_fields::Ownership;
@@ -67,14 +67,14 @@ pub fn is_of_interest(
         || catalogue.addon_known_by_name(target).is_some()
         || bears_on_adoption(target, catalogue)
         || policy
-            .owners_of(target)
-            .any(|owner| owner.has_claim_in(object))
+            .owners_for(target)
+            .any(|owner| owner.has_entry_in(object))
 }
 
 /// Whether the object has the settings or the role that adopting a self-managed add-on must keep.
 fn bears_on_adoption(target: &ObjectRef, catalogue: &Catalogue) -> bool {
     catalogue.addon_in_usual_place(target).is_some()
-        && (target.kind == "ServiceAccount" || catalogue.settings_of(target).is_some())
+        && (target.kind == "ServiceAccount" || catalogue.find_settings(target).is_some())
 }
 
 pub fn inspect(
@@ -86,23 +86,23 @@ pub fn inspect(
         return Ok(Inspection::default());
     }
     let releases = Releases::in_force([object], context.now);
-    let ownership = Ownership::of(target, object, &releases, context)?;
+    let ownership = Ownership::new(target, object, &releases, context)?;
     let mut addons = Vec::new();
     let mut label = None;
     let mut is_of_eks = false;
     let mut all_drift = Vec::new();
-    for owner in context.policy.owners_of(target) {
-        let stake = ownership.stake_of(owner)?;
-        if owner.has_claim_in(object) {
-            addons.push(stake.addon().to_owned());
+    for owner in context.policy.owners_for(target) {
+        let owned = ownership.owned_by(owner)?;
+        if owner.has_entry_in(object) {
+            addons.push(owned.addon().to_owned());
         }
-        is_of_eks |= owner.is_eks() && !stake.is_empty();
-        if !stake.is_empty()
-            && let OwnedBy::LabelledAddon(name) = stake.owned_by()
+        is_of_eks |= owner.is_eks() && !owned.is_empty();
+        if !owned.is_empty()
+            && let OwnedBy::LabelledAddon(name) = owned.owned_by()
         {
             label = Some(name);
         }
-        all_drift.extend(drift::find(&stake, &ownership)?);
+        all_drift.extend(drift::find(&owned, &ownership)?);
     }
     all_drift.sort_by_cached_key(|finding| {
         let is_possible = finding.certainty() == Certainty::Possible;
@@ -113,12 +113,12 @@ pub fn inspect(
         .partition(|finding| is_in_scope(finding, context));
 
     let has_or_had_owner =
-        !addons.is_empty() || context.record_of(object).is_some() || object.was_stripped();
+        !addons.is_empty() || context.find_record(object).is_some() || object.was_stripped();
     let is_unowned_addon_object = !has_or_had_owner
         && context.catalogue.addon_known_by_name(target).is_some()
-        && context.catalogue.settings_of(target).is_some();
+        && context.catalogue.find_settings(target).is_some();
     let replacement = if is_unowned_addon_object {
-        drift::find_replacement(&ownership.stake_of(&EKS)?, &ownership)
+        drift::find_replacement(&ownership.owned_by(&EKS)?, &ownership)
     } else {
         None
     };
@@ -126,11 +126,11 @@ pub fn inspect(
         addons,
         is_of_eks,
         label,
-        drift: weigh_standing(drift, context),
+        drift: apply_policy(drift, context),
         ignored_drift,
         aws_auth: inspect_mappings(target, object, context),
         is_unowned_addon_object,
-        replacement: weigh_standing(replacement, context).pop(),
+        replacement: apply_policy(replacement, context).pop(),
         is_unlocked: context.unlock_on(object).is_some(),
         holds_until: next_change_by_clock(object, context),
     })
@@ -144,17 +144,17 @@ fn inspect_mappings(
     if !target.is_aws_auth() && !is_look_alike(target) {
         return None;
     }
-    let reading = Reading::of_object(object);
+    let reading = Reading::from_object(object);
     // Nothing reads a look-alike, so its faults do no harm. That it has mappings is all there is.
     let findings = if target.is_aws_auth() {
-        findings_of(&reading.problems)
+        collect_findings(&reading.problems)
     } else if reading.entries.is_empty() {
         return None;
     } else {
-        vec![Finding::of_look_alike(target)]
+        vec![Finding::from_look_alike(target)]
     };
     let found = findings.len();
-    let findings = weigh_standing(findings, context);
+    let findings = apply_policy(findings, context);
     Some(AuthInspection {
         reading,
         hidden: found - findings.len(),
@@ -163,9 +163,9 @@ fn inspect_mappings(
 }
 
 /// One finding for each problem that says something new.
-pub fn findings_of(problems: &[Problem]) -> Vec<Finding> {
+pub fn collect_findings(problems: &[Problem]) -> Vec<Finding> {
     let runs = problems.chunk_by(Problem::repeats);
-    runs.map(|run| Finding::of_problem(&run[0])).collect()
+    runs.map(|run| Finding::from_problem(&run[0])).collect()
 }
 
 /// Ignores expire, and unlocks and releases start and end, with no write to tell of it.

@@ -6,10 +6,10 @@
 use std::collections::HashMap;
 
 use crate::engine::finding::Certainty;
-use crate::engine::owned_fields::Stake;
+use crate::engine::owned_fields::OwnedFields;
 use crate::k8s::defaults::has_default;
 use crate::k8s::fieldpath::{Element, Member, Path};
-use crate::k8s::object::{Claim, Holders, Unreadable};
+use crate::k8s::object::{Holders, ManagedFieldsEntry, Unreadable};
 
 /// A list or a struct, and a field that the API server demands in it.
 const REQUIRED: [(&str, &str); 12] = [
@@ -74,15 +74,15 @@ impl Reason {
 }
 
 /// Another manager's entry, read once.
-pub(super) struct Other<'a> {
-    pub claim: &'a Claim<'a>,
+pub(super) struct OtherManager<'a> {
+    pub entry: &'a ManagedFieldsEntry<'a>,
     pub members: Vec<Member>,
     pub is_first_installer: bool,
 }
 
 /// Finds the [`Reason`] for a field, from the shape of all entries in one object.
 pub(super) struct Reasons<'e, 'a> {
-    stake: &'e Stake<'a>,
+    owned: &'e OwnedFields<'a>,
     owner: Holders<'a>,
     /// The managers that came after the owner. An Update holds each map that it adds.
     editors: Holders<'a>,
@@ -91,7 +91,7 @@ pub(super) struct Reasons<'e, 'a> {
 }
 
 impl<'e, 'a> Reasons<'e, 'a> {
-    pub fn new(stake: &'e Stake<'a>, others: &'e [Other<'a>]) -> Self {
+    pub fn new(owned: &'e OwnedFields<'a>, others: &'e [OtherManager<'a>]) -> Self {
         let editors = others.iter().filter(|other| !other.is_first_installer);
         let mut fields_inside = HashMap::new();
         for member in others.iter().flat_map(|other| &other.members) {
@@ -102,15 +102,19 @@ impl<'e, 'a> Reasons<'e, 'a> {
             }
         }
         Self {
-            stake,
-            owner: stake.holders(),
-            editors: Holders::new(editors.map(|other| other.claim)),
+            owned,
+            owner: owned.holders(),
+            editors: Holders::new(editors.map(|other| other.entry)),
             fields_inside,
         }
     }
 
     /// For a leaf that `holder` holds and the owner does not.
-    pub fn strongest(&mut self, path: &Path, holder: &Other) -> Result<Option<Reason>, Unreadable> {
+    pub fn strongest(
+        &mut self,
+        path: &Path,
+        holder: &OtherManager,
+    ) -> Result<Option<Reason>, Unreadable> {
         // Whoever creates an object holds its defaults, and the owner may well leave them out.
         if has_default(path) {
             return Ok(None);
@@ -138,7 +142,7 @@ impl<'e, 'a> Reasons<'e, 'a> {
     }
 
     fn is_required(&mut self, path: &Path, parent: &Path) -> bool {
-        let names = name_of(parent).zip(path.last_field());
+        let names = name_for(parent).zip(path.last_field());
         names.is_some_and(|names| REQUIRED.contains(&names))
             && (self.owner.hold(parent) || self.owner.hold_inside(parent))
     }
@@ -146,7 +150,7 @@ impl<'e, 'a> Reasons<'e, 'a> {
     /// The field is `value`, or one inside `valueFrom`.
     fn is_value_of_owners_variable(&mut self, path: &Path) -> Result<bool, Unreadable> {
         let mut above = path.lineage().map(|steps| Path(steps.to_vec()));
-        let Some(item) = above.find(|above| above.is_item() && name_of(above) == Some("env"))
+        let Some(item) = above.find(|above| above.is_item() && name_for(above) == Some("env"))
         else {
             return Ok(false);
         };
@@ -163,21 +167,21 @@ impl<'e, 'a> Reasons<'e, 'a> {
 
     fn is_usual(&self, path: &Path) -> bool {
         let is_essential =
-            |(kind, names): &(&str, &[&str])| self.stake.target.kind == *kind && path.is(names);
-        let settings = self.stake.settings();
+            |(kind, names): &(&str, &[&str])| self.owned.target.kind == *kind && path.is(names);
+        let settings = self.owned.settings();
         ESSENTIAL.iter().any(is_essential)
             || settings.is_some_and(|settings| settings.is_always_set(path))
     }
 
     /// An apply never holds the maps that it adds, so this can be told only of an Update.
-    fn is_alone_in_older_map(&mut self, map: &Path, holder: &Other) -> bool {
+    fn is_alone_in_older_map(&mut self, map: &Path, holder: &OtherManager) -> bool {
         let is_untelling =
             |name: &str| ALWAYS_STORED.contains(&name) || OFTEN_REPLACED.contains(&name);
         let tells_nothing =
             map.is(&POD_SECURITY_CONTEXT) || map.last_field().is_none_or(is_untelling);
         let is_anyones =
             self.editors.hold(map) || self.owner.hold(map) || self.owner.hold_inside(map);
-        let is_an_edit = !holder.claim.is_apply && !holder.is_first_installer;
+        let is_an_edit = !holder.entry.is_apply && !holder.is_first_installer;
         is_an_edit
             && !tells_nothing
             && !is_anyones
@@ -186,6 +190,6 @@ impl<'e, 'a> Reasons<'e, 'a> {
 }
 
 /// The name of a struct, or of the list that an item is in.
-fn name_of(path: &Path) -> Option<&str> {
+fn name_for(path: &Path) -> Option<&str> {
     path.0.iter().rev().find_map(Element::field)
 }

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::drift::DriftedField;
 use crate::engine::fields::{can_conflict, is_unstored};
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
-use crate::engine::owned_fields::Stake;
+use crate::engine::owned_fields::OwnedFields;
 use crate::k8s::fieldpath::{Cursor, Element, Slot};
-use crate::k8s::object::{Claim, Holders};
+use crate::k8s::object::{Holders, ManagedFieldsEntry};
 use crate::k8s::refilled::is_server_kept;
 use crate::ledger::{Remembered, RememberedField};
 use crate::text::json::Json;
@@ -15,13 +15,13 @@ use crate::text::json::Json;
 /// For those of the owner's fields that it does not hold, parents first. `others` are the entries of
 /// every manager but the owner's.
 pub(super) fn find<'a>(
-    stake: &Stake<'a>,
+    owned: &OwnedFields<'a>,
     not_held: impl Iterator<Item = &'a RememberedField>,
-    others: &[&'a Claim<'a>],
+    others: &[&'a ManagedFieldsEntry<'a>],
 ) -> Vec<DriftedField<'a>> {
     let mut others = Holders::new(others.iter().copied());
-    let mut values = Cursor::new(stake.object.json);
-    let was_stripped = stake.object.was_stripped();
+    let mut values = Cursor::new(owned.object.json);
+    let was_stripped = owned.object.was_stripped();
     // An item that was removed or repeated stands for all its fields, which follow it.
     let mut whole_items: HashSet<&[Element]> = HashSet::new();
     let mut found = Vec::new();
@@ -46,7 +46,7 @@ pub(super) fn find<'a>(
             kind,
             certainty: Certainty::Certain,
             origin: DriftOrigin::Edit,
-            holder: others.holder_of(path),
+            holder: others.find_holder(path),
             owners_value: Some(&field.value),
         });
     }
@@ -60,7 +60,7 @@ fn kind_of_undone_edit(
     others: &mut Holders,
 ) -> Option<DriftKind> {
     let member = field.to_member();
-    others.holder_of(&field.path)?;
+    others.find_holder(&field.path)?;
     if is_unstored(&member, value) {
         return Some(DriftKind::Conflict);
     }

@@ -6,9 +6,9 @@ mod tests;
 
 pub use self::notice::{Notice, NoticeKind};
 use super::Context;
-use super::decision::{Action, Findings, Weighed};
+use super::decision::{Action, Decision, Findings};
 use super::own_release::is_of_own_release;
-use super::rules::{self, Case};
+use super::rules::{self, RuleInput};
 use crate::k8s::canary;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::{Object, ObjectRef, Unreadable};
@@ -31,7 +31,7 @@ pub enum Verdict {
 #[derive(Debug, Default)]
 pub struct Judgement {
     /// Denied ones first.
-    pub findings: Vec<Weighed>,
+    pub findings: Vec<Decision>,
     /// The unlock that is in force, whether or not the write needed it.
     pub unlock: Option<Unlock>,
     /// Empty if the write is denied, since it then sets and uses nothing.
@@ -41,7 +41,7 @@ pub struct Judgement {
 }
 
 impl Verdict {
-    pub fn findings(&self) -> &[Weighed] {
+    pub fn findings(&self) -> &[Decision] {
         match self {
             Self::Judged(judgement) => &judgement.findings,
             Self::Unjudged(_) | Self::Canary(_) => &[],
@@ -69,10 +69,10 @@ impl Verdict {
     }
 }
 
-fn any_is_denied(findings: &[Weighed]) -> bool {
+fn any_is_denied(findings: &[Decision]) -> bool {
     findings
         .iter()
-        .any(|weighed| weighed.action == Action::Denied)
+        .any(|decision| decision.action == Action::Denied)
 }
 
 pub fn judge(write: &Write, context: Context) -> Verdict {
@@ -133,14 +133,14 @@ fn judge_versions(
         .chain(old)
         .find_map(|object| context.unlock_on(object));
     let releases = Releases::in_force(old.into_iter().chain(new), context.now);
-    let case = Case {
+    let case = RuleInput {
         write,
         old,
         new,
         releases: &releases,
         context,
     };
-    let findings = findings_of(&case, unlock.as_ref())?;
+    let findings = collect_findings(&case, unlock.as_ref())?;
     let lacks_aws_facts = findings.lack_aws_facts;
     let findings = findings.into_sorted();
     if any_is_denied(&findings) {
@@ -152,13 +152,13 @@ fn judge_versions(
         });
     }
 
-    let mut notices = Vec::from_iter(Notice::of_new_unlock(&case));
-    if findings.iter().any(|weighed| weighed.is_unlocked) {
+    let mut notices: Vec<_> = Notice::from_new_unlock(&case).into_iter().collect();
+    if findings.iter().any(|decision| decision.is_unlocked) {
         notices.extend(unlock.clone().map(Notice::UnlockUsed));
     }
-    notices.extend(Notice::of_new_releases(&case));
+    notices.extend(Notice::from_new_releases(&case));
     if uses_a_release(&case, unlock.as_ref(), &findings)? {
-        notices.push(Notice::of_used_releases(&releases));
+        notices.push(Notice::from_used_releases(&releases));
     }
     Ok(Judgement {
         findings,
@@ -168,7 +168,10 @@ fn judge_versions(
     })
 }
 
-fn findings_of<'c>(case: &Case<'c>, unlock: Option<&Unlock>) -> Result<Findings<'c>, Unreadable> {
+fn collect_findings<'c>(
+    case: &RuleInput<'c>,
+    unlock: Option<&Unlock>,
+) -> Result<Findings<'c>, Unreadable> {
     let mut findings = Findings::new(case.write, unlock.is_some(), case.context);
     rules::apply(case, &mut findings)?;
     Ok(findings)
@@ -176,16 +179,16 @@ fn findings_of<'c>(case: &Case<'c>, unlock: Option<&Unlock>) -> Result<Findings<
 
 /// A release is used if the rules would have found more without it.
 fn uses_a_release(
-    case: &Case,
+    case: &RuleInput,
     unlock: Option<&Unlock>,
-    findings: &[Weighed],
+    findings: &[Decision],
 ) -> Result<bool, Unreadable> {
     if case.releases.is_empty() {
         return Ok(false);
     }
-    let unreleased = Case {
+    let unreleased = RuleInput {
         releases: &Releases::default(),
         ..*case
     };
-    Ok(findings_of(&unreleased, unlock)?.into_sorted().len() > findings.len())
+    Ok(collect_findings(&unreleased, unlock)?.into_sorted().len() > findings.len())
 }

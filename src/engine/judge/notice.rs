@@ -3,7 +3,7 @@
 
 use strum::{EnumDiscriminants, EnumIter, IntoStaticStr};
 
-use crate::engine::rules::Case;
+use crate::engine::rules::RuleInput;
 use crate::policy::overrides::{Releases, Unlock};
 
 /// Something that an allowed write did with an override. Each variant's name is its Event's reason.
@@ -40,13 +40,13 @@ impl Notice {
         self.into()
     }
 
-    pub(super) fn of_new_unlock(case: &Case) -> Option<Self> {
+    pub(super) fn from_new_unlock(case: &RuleInput) -> Option<Self> {
         let unlock = case.context.unlock_on(case.new?)?;
         let earlier = case.old.and_then(|old| case.context.unlock_on(old));
         (earlier.as_ref() != Some(&unlock)).then_some(Self::UnlockSet(unlock))
     }
 
-    pub(super) fn of_new_releases(case: &Case) -> Option<Self> {
+    pub(super) fn from_new_releases(case: &RuleInput) -> Option<Self> {
         let earlier = Releases::in_force(case.old, case.context.now);
         let mut added = Releases::in_force(case.new, case.context.now);
         added.0.retain(|release| !earlier.0.contains(release));
@@ -54,7 +54,7 @@ impl Notice {
     }
 
     /// A release that is on both versions of the object is named once.
-    pub(super) fn of_used_releases(releases: &Releases) -> Self {
+    pub(super) fn from_used_releases(releases: &Releases) -> Self {
         let mut distinct = releases.clone();
         distinct.0.sort();
         distinct.0.dedup();

@@ -45,7 +45,7 @@ fn a_write_needs_no_admission_review_and_the_catalogue_is_a_value() {
     };
 
     let verdict = judge(&write, context);
-    let [Weighed { finding, .. }] = verdict.findings() else {
+    let [Decision { finding, .. }] = verdict.findings() else {
         panic!("{verdict:?}");
     };
     assert_eq!(finding.rule, Rule::OwnedField);

@@ -15,7 +15,7 @@ mod workload_override;
 pub use self::aws_auth::lost_between;
 use super::Context;
 use super::decision::Findings;
-use super::owned_fields::{Ownership, Stake};
+use super::owned_fields::{OwnedFields, Ownership};
 use crate::k8s::fieldpath::Diff;
 use crate::k8s::object::{Object, Unreadable};
 use crate::k8s::write::{Operation, Write};
@@ -24,7 +24,7 @@ use crate::policy::overrides::Releases;
 
 /// One write with its objects read, as every rule gets it.
 #[derive(Clone, Copy)]
-pub(super) struct Case<'a> {
+pub(super) struct RuleInput<'a> {
     pub write: &'a Write<'a>,
     /// None for a create. For `/scale`, the object that is scaled.
     pub old: Option<&'a Object<'a>>,
@@ -42,7 +42,7 @@ struct Update<'a> {
     diff: Diff<'a>,
 }
 
-impl Case<'_> {
+impl RuleInput<'_> {
     /// The owners that reach the object, less any that the user may write for.
     fn other_owners(&self) -> impl Iterator<Item = &Owner> {
         let owners = self.context.policy.owners_in(&self.write.target.namespace);
@@ -50,11 +50,11 @@ impl Case<'_> {
     }
 }
 
-pub(super) fn apply(case: &Case, findings: &mut Findings) -> Result<(), Unreadable> {
+pub(super) fn apply(case: &RuleInput, findings: &mut Findings) -> Result<(), Unreadable> {
     let target = &case.write.target;
     let mut is_guarded = target.is_aws_auth();
     if let Some(old) = case.old {
-        let ownership = Ownership::of(target, old, case.releases, case.context)?;
+        let ownership = Ownership::new(target, old, case.releases, case.context)?;
         let update = case.new.map(|new| Update {
             write: case.write,
             old,
@@ -62,20 +62,20 @@ pub(super) fn apply(case: &Case, findings: &mut Findings) -> Result<(), Unreadab
             diff: Diff::between(old.json, new.json),
         });
         for owner in case.other_owners() {
-            let stake = ownership.stake_of(owner)?;
-            is_guarded |= !stake.is_empty();
+            let owned = ownership.owned_by(owner)?;
+            is_guarded |= !owned.is_empty();
             match (&update, &case.write.operation) {
-                (Some(update), _) => judge_update(update, &stake, &ownership, findings)?,
+                (Some(update), _) => judge_update(update, &owned, &ownership, findings)?,
                 (None, Operation::Scale(scale)) => {
-                    replicas::judge_scale(&case.write.user, scale, &stake, findings)?;
+                    replicas::judge_scale(&case.write.user, scale, &owned, findings)?;
                 }
-                (None, _) => owned_object::judge_delete(&stake, findings),
+                (None, _) => owned_object::judge_delete(&owned, findings),
             }
         }
     } else if let Some(new) = case.new {
         for owner in case.other_owners() {
-            let stake = Stake::empty(owner, target, new, case.context.catalogue);
-            ownership_tamper::judge_create(case.write, &stake, findings);
+            let owned = OwnedFields::empty(owner, target, new, case.context.catalogue);
+            ownership_tamper::judge_create(case.write, &owned, findings);
         }
     }
     aws_auth::judge(case, findings);
@@ -87,16 +87,16 @@ pub(super) fn apply(case: &Case, findings: &mut Findings) -> Result<(), Unreadab
 
 fn judge_update(
     update: &Update,
-    stake: &Stake,
+    owned: &OwnedFields,
     ownership: &Ownership,
     findings: &mut Findings,
 ) -> Result<(), Unreadable> {
-    let changed = owned_field::judge(update, stake, findings)?;
-    ownership_tamper::judge_update(update, stake, ownership, &changed, findings)?;
-    if !stake.is_empty() {
-        shared_field::judge(update, stake, findings)?;
-        unmanaged_setting::judge(update, stake, &changed, findings)?;
-        workload_override::judge(update, stake, findings);
+    let changed = owned_field::judge(update, owned, findings)?;
+    ownership_tamper::judge_update(update, owned, ownership, &changed, findings)?;
+    if !owned.is_empty() {
+        shared_field::judge(update, owned, findings)?;
+        unmanaged_setting::judge(update, owned, &changed, findings)?;
+        workload_override::judge(update, owned, findings);
     }
     Ok(())
 }

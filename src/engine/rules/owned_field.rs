@@ -6,10 +6,10 @@ use crate::engine::decision::Findings;
 use crate::engine::fields::{
     MAPS_OMITTED_IF_EMPTY, is_last_applied, is_replicas, severity_of_edit,
 };
-use crate::engine::finding::{Fact, OwnersValue};
+use crate::engine::finding::{FindingKind, OwnersValue};
 use crate::engine::inspect::{MissedField, missed_fields};
-use crate::engine::owned_fields::Stake;
-use crate::engine::owners_source::Unchosen;
+use crate::engine::owned_fields::OwnedFields;
+use crate::engine::owners_source::DefaultedFields;
 use crate::engine::remedy;
 use crate::k8s::fieldpath::{Change, Cursor, Path, Slot};
 use crate::k8s::object::{Holders, Unreadable};
@@ -23,15 +23,21 @@ use crate::text::json::Json;
 /// them.
 pub(super) fn judge(
     update: &Update,
-    stake: &Stake,
+    owned: &OwnedFields,
     findings: &mut Findings,
 ) -> Result<Paths, Unreadable> {
     let mut review = FieldReview {
         update,
-        stake,
-        everyone: Holders::new(update.old.claims.iter().chain(&update.new.claims)),
-        owner_after: Holders::new(stake.owner.claims_in(update.new)),
-        unchosen: stake.unchosen(),
+        owned,
+        everyone: Holders::new(
+            update
+                .old
+                .managed_fields
+                .iter()
+                .chain(&update.new.managed_fields),
+        ),
+        owner_after: Holders::new(owned.owner.entries_in(update.new)),
+        unchosen: owned.unchosen(),
         old_values: Cursor::new(update.old.json),
         new_values: Cursor::new(update.new.json),
         changed: Paths::default(),
@@ -39,28 +45,28 @@ pub(super) fn judge(
         changes_a_chosen_field: false,
     };
     let mut of_annotation = None;
-    for claim in &stake.claims {
-        for change in update.diff.changes(claim.fields)? {
-            if is_last_applied(&change.path) && stake.has_whole_manifest() {
+    for entry in &owned.managed_fields {
+        for change in update.diff.changes(entry.fields)? {
+            if is_last_applied(&change.path) && owned.has_whole_manifest() {
                 of_annotation = Some(change);
             } else {
                 review.judge_held(&change, findings);
             }
         }
     }
-    for field in &stake.taken {
+    for field in &owned.taken {
         review.judge_taken(field, findings);
         review.judge_maps_around(&field.path, findings);
     }
-    if stake.has_whole_manifest() {
+    if owned.has_whole_manifest() {
         // A controller may well keep up a field of its own that the manifest has a placeholder for.
-        if !update.write.user.is_service_account() && changes_field_of_others(update, stake)? {
-            for field in stake.only_in_manifest()? {
+        if !update.write.user.is_service_account() && changes_field_of_others(update, owned)? {
+            for field in owned.only_in_manifest()? {
                 review.judge_taken(&field, findings);
             }
         }
-    } else if stake.was_known() && changes_field_of_others(update, stake)? {
-        for field in missed_fields(stake)? {
+    } else if owned.was_known() && changes_field_of_others(update, owned)? {
+        for field in missed_fields(owned)? {
             review.judge_missed(&field, findings);
         }
     }
@@ -71,9 +77,9 @@ pub(super) fn judge(
 }
 
 /// Most writes do not, which spares them the search for what the ledger missed.
-fn changes_field_of_others(update: &Update, stake: &Stake) -> Result<bool, Unreadable> {
-    for claim in stake.others() {
-        if !update.diff.changes(claim.fields)?.is_empty() {
+fn changes_field_of_others(update: &Update, owned: &OwnedFields) -> Result<bool, Unreadable> {
+    for entry in owned.others() {
+        if !update.diff.changes(entry.fields)?.is_empty() {
             return Ok(true);
         }
     }
@@ -83,11 +89,11 @@ fn changes_field_of_others(update: &Update, stake: &Stake) -> Result<bool, Unrea
 /// One pass over one owner's fields.
 struct FieldReview<'r, 'u> {
     update: &'r Update<'u>,
-    stake: &'r Stake<'r>,
+    owned: &'r OwnedFields<'r>,
     /// Every manager, before and after the write.
     everyone: Holders<'r>,
     owner_after: Holders<'r>,
-    unchosen: Unchosen<'r>,
+    unchosen: DefaultedFields<'r>,
     old_values: Cursor<'r>,
     new_values: Cursor<'r>,
     changed: Paths,
@@ -184,7 +190,7 @@ impl<'r> FieldReview<'r, '_> {
             if old.is_absent() || !new.is_absent() {
                 continue;
             }
-            let is_held = Holders::new(&self.update.new.claims).hold(&path);
+            let is_held = Holders::new(&self.update.new.managed_fields).hold(&path);
             if is_held && !self.owner_after.hold(&path) && self.changed.insert(&path) {
                 let severity = severity_of_edit(&path);
                 let change = Change { path, old, new };
@@ -236,7 +242,7 @@ impl<'r> FieldReview<'r, '_> {
             return replicas::judge_change(
                 user,
                 change,
-                self.stake,
+                self.owned,
                 &mut self.new_values,
                 findings,
             );
@@ -263,12 +269,12 @@ impl<'r> FieldReview<'r, '_> {
         findings: &mut Findings,
     ) {
         let path = &change.path;
-        let fact = Fact::FieldEdited {
+        let kind = FindingKind::FieldEdited {
             change: change.into(),
             owners_value,
-            remedy: remedy::for_change(self.stake, change, &mut self.new_values),
+            remedy: remedy::for_change(self.owned, change, &mut self.new_values),
         };
-        let finding = self.stake.finding(Rule::OwnedField, severity, fact);
+        let finding = self.owned.finding(Rule::OwnedField, severity, kind);
         findings.report(finding.at(path.clone()));
     }
 

@@ -2,8 +2,8 @@
 
 use crate::engine::decision::Findings;
 use crate::engine::fields::{is_zero, replicas_path};
-use crate::engine::finding::{Fact, OwnersValue};
-use crate::engine::owned_fields::Stake;
+use crate::engine::finding::{FindingKind, OwnersValue};
+use crate::engine::owned_fields::OwnedFields;
 use crate::engine::remedy;
 use crate::k8s::fieldpath::{Change, Cursor, Slot};
 use crate::k8s::object::Unreadable;
@@ -15,27 +15,27 @@ use crate::text::json::Document;
 pub(super) fn judge_change(
     user: &User,
     change: &Change,
-    stake: &Stake,
+    owned: &OwnedFields,
     new_values: &mut Cursor,
     findings: &mut Findings,
 ) {
     // An application may well be scaled to zero while it is idle. An add-on may not.
-    if user.is_service_account() && !(is_zero(&change.new) && stake.owner.is_eks()) {
+    if user.is_service_account() && !(is_zero(&change.new) && owned.owner.is_eks()) {
         return;
     }
     let finding = if is_zero(&change.new) {
-        stake.finding(
+        owned.finding(
             Rule::Replicas,
             Severity::Violation,
-            Fact::ScaledToZero(change.into()),
+            FindingKind::ScaledToZero(change.into()),
         )
     } else {
-        let fact = Fact::FieldEdited {
+        let kind = FindingKind::FieldEdited {
             change: change.into(),
             owners_value: OwnersValue::Unstated,
-            remedy: remedy::for_change(stake, change, new_values),
+            remedy: remedy::for_change(owned, change, new_values),
         };
-        stake.finding(Rule::Replicas, Severity::Advice, fact)
+        owned.finding(Rule::Replicas, Severity::Advice, kind)
     };
     findings.report(finding.at(change.path.clone()));
 }
@@ -44,7 +44,7 @@ pub(super) fn judge_change(
 pub(super) fn judge_scale(
     user: &User,
     scale: &Scale,
-    stake: &Stake,
+    owned: &OwnedFields,
     findings: &mut Findings,
 ) -> Result<(), Unreadable> {
     if scale.from == scale.to {
@@ -59,8 +59,8 @@ pub(super) fn judge_scale(
         new: new_values.at(&path),
         path,
     };
-    if departs_from_owners_count(stake, &change.new) {
-        judge_change(user, &change, stake, &mut new_values, findings);
+    if departs_from_owners_count(owned, &change.new) {
+        judge_change(user, &change, owned, &mut new_values, findings);
     }
     Ok(())
 }
@@ -71,12 +71,12 @@ fn object_with_replicas(count: i64) -> Result<Document<'static>, Unreadable> {
 }
 
 /// False too if the owner leaves the count open.
-fn departs_from_owners_count(stake: &Stake, count: &Slot) -> bool {
+fn departs_from_owners_count(owned: &OwnedFields, count: &Slot) -> bool {
     let path = replicas_path();
-    if let Some(taken) = stake.taken.iter().find(|field| field.path == path) {
+    if let Some(taken) = owned.taken.iter().find(|field| field.path == path) {
         return !taken.value.matches(count);
     }
-    let present = Cursor::new(stake.object.json).at(&path);
-    let is_owners = stake.holders().hold(&path) && !stake.unchosen().contains(&path, &present);
+    let present = Cursor::new(owned.object.json).at(&path);
+    let is_owners = owned.holders().hold(&path) && !owned.unchosen().contains(&path, &present);
     is_owners && !present.equals(count)
 }

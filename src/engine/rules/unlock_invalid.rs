@@ -4,37 +4,37 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 
-use super::Case;
+use super::RuleInput;
 use crate::engine::Context;
 use crate::engine::decision::Findings;
-use crate::engine::finding::{Fact, OverrideFault, UnlockFault};
-use crate::engine::owned_fields::Stake;
+use crate::engine::finding::{FindingKind, OverrideError, UnlockError};
+use crate::engine::owned_fields::OwnedFields;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::Object;
 use crate::policy::EKS;
 use crate::policy::overrides::{RELEASE, Release, UNLOCK_UNTIL, Unlock, is_too_far_ahead};
 use crate::policy::rule::{Rule, Severity};
 
-pub(super) fn judge(case: &Case, findings: &mut Findings) {
+pub(super) fn judge(case: &RuleInput, findings: &mut Findings) {
     let Some(new) = case.new else { return };
-    let mut report = |annotation: &'static str, value: Cow<str>, fault: OverrideFault| {
+    let mut report = |annotation: &'static str, value: Cow<str>, fault: OverrideError| {
         // The reason may come with the next `kubectl annotate`.
         let lacks_only_reason = matches!(
             fault,
-            OverrideFault::Unlock {
-                fault: UnlockFault::NoReason,
+            OverrideError::Unlock {
+                fault: UnlockError::NoReason,
                 ..
             }
         );
         let severity = Severity::violation_if(!lacks_only_reason);
-        let fact = Fact::BadOverride {
+        let kind = FindingKind::BadOverride {
             annotation,
             value: value.into_owned(),
             fault,
         };
         let finding =
-            first_owners_stake(case, new).finding_on_unowned(Rule::UnlockInvalid, severity, fact);
-        findings.report(finding.at(Path::of_fields(&["metadata", "annotations", annotation])));
+            first_owners_stake(case, new).finding_on_unowned(Rule::UnlockInvalid, severity, kind);
+        findings.report(finding.at(Path::from_fields(&["metadata", "annotations", annotation])));
     };
     if let Some(until) = newly_set(case, UNLOCK_UNTIL)
         && let Some(fault) = unlock_fault(&until, new, case.context)
@@ -43,7 +43,7 @@ pub(super) fn judge(case: &Case, findings: &mut Findings) {
         report(
             UNLOCK_UNTIL,
             until,
-            OverrideFault::Unlock { fault, longest },
+            OverrideError::Unlock { fault, longest },
         );
     }
     if let Some(releases) = newly_set(case, RELEASE)
@@ -53,36 +53,36 @@ pub(super) fn judge(case: &Case, findings: &mut Findings) {
     }
 }
 
-fn newly_set<'a>(case: &Case<'a>, annotation: &str) -> Option<Cow<'a, str>> {
+fn newly_set<'a>(case: &RuleInput<'a>, annotation: &str) -> Option<Cow<'a, str>> {
     let value = case.new?.annotation(annotation)?;
     let earlier = case.old.and_then(|old| old.annotation(annotation));
     (earlier.as_ref() != Some(&value)).then_some(value)
 }
 
 /// Decides which add-on's mode applies to the finding.
-fn first_owners_stake<'a>(case: &Case<'a>, new: &'a Object<'a>) -> Stake<'a> {
+fn first_owners_stake<'a>(case: &RuleInput<'a>, new: &'a Object<'a>) -> OwnedFields<'a> {
     let target = &case.write.target;
     let owner = case
         .context
         .policy
-        .owners_of(target)
-        .find(|owner| owner.has_claim_in(new));
-    Stake::empty(owner.unwrap_or(&EKS), target, new, case.context.catalogue)
+        .owners_for(target)
+        .find(|owner| owner.has_entry_in(new));
+    OwnedFields::empty(owner.unwrap_or(&EKS), target, new, case.context.catalogue)
 }
 
-fn unlock_fault(until: &str, new: &Object, context: Context) -> Option<UnlockFault> {
+fn unlock_fault(until: &str, new: &Object, context: Context) -> Option<UnlockError> {
     let Ok(until) = until.trim().parse() else {
-        return Some(UnlockFault::NotATime);
+        return Some(UnlockError::NotATime);
     };
     if is_too_far_ahead(until, context.policy.longest_unlock(), context.now) {
-        return Some(UnlockFault::TooFarAhead);
+        return Some(UnlockError::TooFarAhead);
     }
-    Unlock::on(new).is_none().then_some(UnlockFault::NoReason)
+    Unlock::on(new).is_none().then_some(UnlockError::NoReason)
 }
 
-fn release_fault(releases: &str, now: Timestamp) -> Option<OverrideFault> {
+fn release_fault(releases: &str, now: Timestamp) -> Option<OverrideError> {
     Release::parse_each(releases).find_map(|release| match release {
-        None => Some(OverrideFault::MalformedRelease),
-        Some(release) => (now < release.starts()).then_some(OverrideFault::FutureRelease),
+        None => Some(OverrideError::MalformedRelease),
+        Some(release) => (now < release.starts()).then_some(OverrideError::FutureRelease),
     })
 }

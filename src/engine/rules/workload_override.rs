@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use super::Update;
 use crate::engine::decision::Findings;
-use crate::engine::finding::{Fact, WorkloadChange};
-use crate::engine::owned_fields::Stake;
+use crate::engine::finding::{FindingKind, WorkloadChange};
+use crate::engine::owned_fields::OwnedFields;
 use crate::k8s::fieldpath::{Change, Cursor, Element, Path, Slot};
 use crate::policy::rule::{Rule, Severity};
 use crate::text::json::Json;
@@ -24,25 +24,25 @@ const PLACEMENTS: [&[&str]; 5] = [
 ];
 
 /// Must come after the other rules on fields, since it speaks only where they do not.
-pub(super) fn judge(update: &Update, stake: &Stake, findings: &mut Findings) {
+pub(super) fn judge(update: &Update, owned: &OwnedFields, findings: &mut Findings) {
     let pod_of = |object| field_at(object, &POD_SPEC);
     let (Some(old_pod), Some(new_pod)) = (pod_of(update.old.json), pod_of(update.new.json)) else {
         return;
     };
-    if !stake.owner.is_eks() || old_pod.raw() == new_pod.raw() {
+    if !owned.owner.is_eks() || old_pod.raw() == new_pod.raw() {
         return;
     }
     let mut additions = placements_added(old_pod, new_pod);
     additions.extend(commands_added(new_pod, update));
     for (kind, change) in additions {
-        if is_owners(&change.path, stake) || findings.any_overlaps(&change.path) {
+        if is_owners(&change.path, owned) || findings.any_overlaps(&change.path) {
             continue;
         }
-        let fact = Fact::WorkloadOverridden {
+        let kind = FindingKind::WorkloadOverridden {
             change: (&change).into(),
             kind,
         };
-        let finding = stake.finding_on_unowned(Rule::WorkloadOverride, Severity::Advice, fact);
+        let finding = owned.finding_on_unowned(Rule::WorkloadOverride, Severity::Advice, kind);
         findings.report(finding.at(change.path));
     }
 }
@@ -54,7 +54,7 @@ fn field_at<'a>(object: Json<'a>, names: &[&str]) -> Option<Json<'a>> {
 }
 
 fn pod_path(names: &[&str]) -> Path {
-    Path::of_fields(&[&POD_SPEC, names].concat())
+    Path::from_fields(&[&POD_SPEC, names].concat())
 }
 
 fn placements_added<'a>(old_pod: Json<'a>, new_pod: Json<'a>) -> Vec<(WorkloadChange, Change<'a>)> {
@@ -102,11 +102,11 @@ fn adds_to(old: &Slot, new: &Slot) -> bool {
     if new.is_absent() || old.same_bytes(new) {
         return false;
     }
-    !parts_of(new).is_subset(&parts_of(old))
+    !list_parts(new).is_subset(&list_parts(old))
 }
 
 /// A map's entries, a list's items, or the text itself.
-fn parts_of(slot: &Slot) -> HashSet<String> {
+fn list_parts(slot: &Slot) -> HashSet<String> {
     let Some(value) = slot.value() else {
         return HashSet::new();
     };
@@ -117,11 +117,11 @@ fn parts_of(slot: &Slot) -> HashSet<String> {
         value.items().map(Json::canonical).collect()
     } else {
         let text = value.as_str().filter(|text| !text.is_empty());
-        HashSet::from_iter(text.map(String::from))
+        text.map(String::from).into_iter().collect::<HashSet<_>>()
     }
 }
 
 /// A field that is or was the owner's is for `owned-field`, which lets a repair pass in silence.
-fn is_owners(path: &Path, stake: &Stake) -> bool {
-    stake.holders().hold(path) || stake.taken.iter().any(|field| field.path == *path)
+fn is_owners(path: &Path, owned: &OwnedFields) -> bool {
+    owned.holders().hold(path) || owned.taken.iter().any(|field| field.path == *path)
 }

@@ -5,9 +5,9 @@
 use std::cell::OnceCell;
 
 use super::differing::Differing;
-use super::key::{SetKey, path_of};
+use super::key::{SetKey, build_path};
 use super::lookup::Children;
-use super::set::Entry;
+use super::set::SetEntry;
 use super::{Element, NotationError, Path, Set, Slot};
 use crate::text::json::Json;
 
@@ -110,7 +110,7 @@ impl<'a> Diff<'a> {
                 diff.walk(child.node, keys, found)?;
             } else if !diff.old.equals(&diff.new) {
                 found.push(Change {
-                    path: path_of(keys)?,
+                    path: build_path(keys)?,
                     old: diff.old.clone(),
                     new: diff.new.clone(),
                 });
@@ -122,7 +122,7 @@ impl<'a> Diff<'a> {
 
     /// Whether a difference here is one change, rather than one for each member below it. `entry`
     /// is what the set has at this path.
-    fn is_compared_whole(&self, entry: Entry) -> bool {
+    fn is_compared_whole(&self, entry: SetEntry) -> bool {
         let is_removed_item =
             self.new.is_absent() && !entry.key.is_field() && entry.node.is_member();
         entry.node.is_leaf() || is_removed_item || self.new.is_repeated()
@@ -173,8 +173,8 @@ struct GeneralLookup<'a> {
 impl<'a> GeneralLookup<'a> {
     fn below(parent: &Diff<'a>) -> Self {
         Self {
-            old: Children::of(&parent.old),
-            new: Children::of(&parent.new),
+            old: Children::new(&parent.old),
+            new: Children::new(&parent.new),
         }
     }
 

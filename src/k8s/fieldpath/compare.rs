@@ -2,8 +2,8 @@
 //!
 //! *Here* is the set that [`Set::compare`] is called on, and *there* is its argument.
 
-use super::key::{SetKey, path_of};
-use super::set::Entry;
+use super::key::{SetKey, build_path};
+use super::set::SetEntry;
 use super::{Member, NotationError, Set};
 
 /// How two sets differ. In each list a parent comes before its children.
@@ -36,8 +36,8 @@ impl<'s> Comparison<'s> {
         here: Option<Set<'s>>,
         there: Option<Set<'s>>,
     ) -> Result<(), NotationError> {
-        let mut here = Side::new(here);
-        let mut there = Side::new(there);
+        let mut here = SetSide::new(here);
+        let mut there = SetSide::new(there);
         read_in_step(&mut here, &mut there);
         // The root is the object itself, which is no field and so never a member.
         if !self.keys.is_empty() {
@@ -47,7 +47,7 @@ impl<'s> Comparison<'s> {
     }
 
     /// Records the node being visited, if it is a member of just one set.
-    fn compare_membership(&mut self, here: &Side, there: &Side) -> Result<(), NotationError> {
+    fn compare_membership(&mut self, here: &SetSide, there: &SetSide) -> Result<(), NotationError> {
         if here.is_member() && !there.is_member() {
             self.found.only_here.push(here.to_member(&self.keys)?);
         } else if there.is_member() && !here.is_member() {
@@ -59,8 +59,8 @@ impl<'s> Comparison<'s> {
     /// Pairs the children by key, and visits each pair that differs and each child left alone.
     fn visit_children(
         &mut self,
-        here: Vec<Entry<'s>>,
-        mut there: Vec<Entry<'s>>,
+        here: Vec<SetEntry<'s>>,
+        mut there: Vec<SetEntry<'s>>,
     ) -> Result<(), NotationError> {
         there.sort_by_key(|child| child.key.raw());
         let mut is_paired = vec![false; there.len()];
@@ -101,15 +101,15 @@ impl<'s> Comparison<'s> {
 
 /// What one of the two sets has at the path being visited. [`read_in_step`] fills it in, so that
 /// one pass over the keys answers every question.
-struct Side<'s> {
+struct SetSide<'s> {
     node: Option<Set<'s>>,
     has_dot: bool,
     has_children: bool,
     /// The children not yet known to be the same in the other set, in the order written.
-    unsettled: Vec<Entry<'s>>,
+    unsettled: Vec<SetEntry<'s>>,
 }
 
-impl<'s> Side<'s> {
+impl<'s> SetSide<'s> {
     fn new(node: Option<Set<'s>>) -> Self {
         Self {
             node,
@@ -120,7 +120,7 @@ impl<'s> Side<'s> {
     }
 
     /// Takes in an entry that the other set has too, byte for byte.
-    fn note_shared(&mut self, entry: Entry<'s>) {
+    fn note_shared(&mut self, entry: SetEntry<'s>) {
         if entry.key.is_dot() {
             self.has_dot = true;
         } else {
@@ -129,7 +129,7 @@ impl<'s> Side<'s> {
     }
 
     /// Takes in an entry that the other set may lack, or have elsewhere or in another form.
-    fn note_unsettled(&mut self, entry: Entry<'s>) {
+    fn note_unsettled(&mut self, entry: SetEntry<'s>) {
         if entry.key.is_dot() {
             self.has_dot = true;
         } else {
@@ -145,7 +145,7 @@ impl<'s> Side<'s> {
 
     fn to_member(&self, keys: &[SetKey]) -> Result<Member, NotationError> {
         Ok(Member {
-            path: path_of(keys)?,
+            path: build_path(keys)?,
             is_leaf: !self.has_children,
         })
     }
@@ -155,7 +155,7 @@ impl<'s> Side<'s> {
 ///
 /// The API server sorts all sets alike, so the keys are in step up to the first that only one set
 /// has. Keys that are out of step cost more, and are still paired later.
-fn read_in_step<'s>(here: &mut Side<'s>, there: &mut Side<'s>) {
+fn read_in_step<'s>(here: &mut SetSide<'s>, there: &mut SetSide<'s>) {
     let mut entries_here = here.node.unwrap_or(Set::EMPTY).entries();
     let mut entries_there = there.node.unwrap_or(Set::EMPTY).entries();
     loop {

@@ -14,7 +14,7 @@ pub struct Cursor<'a>(Trail<Children<'a>>);
 
 impl<'a> Cursor<'a> {
     pub fn new(object: Json<'a>) -> Self {
-        let root = Children::of(&Slot::One(object));
+        let root = Children::new(&Slot::One(object));
         Self(Trail::new(root))
     }
 
@@ -56,7 +56,7 @@ trait Level {
 
 impl Level for Children<'_> {
     fn child(&mut self, element: &Element) -> Self {
-        Children::of(&self.get(element))
+        Children::new(&self.get(element))
     }
 }
 
@@ -99,11 +99,11 @@ fn index_children(node: Set<'_>) -> HashMap<Element, Set<'_>> {
 /// The levels on one way down from the root. Each step starts where the one before it ends.
 struct Trail<L> {
     root: L,
-    steps: Vec<Step<L>>,
+    steps: Vec<CursorStep<L>>,
 }
 
 /// An element of a path, and the level that it led to.
-struct Step<L> {
+struct CursorStep<L> {
     element: Element,
     level: L,
 }
@@ -128,7 +128,7 @@ impl<L: Level> Trail<L> {
         for element in &path[shared..] {
             let parent = self.level_at(self.steps.len());
             let level = parent.child(element);
-            self.steps.push(Step {
+            self.steps.push(CursorStep {
                 element: element.clone(),
                 level,
             });

@@ -82,7 +82,7 @@ impl<'a> SetKey<'a> {
 }
 
 /// Decodes the keys that lead from the root of a set to one of its nodes.
-pub(super) fn path_of(keys: &[SetKey]) -> Result<Path, NotationError> {
+pub(super) fn build_path(keys: &[SetKey]) -> Result<Path, NotationError> {
     let elements: Result<Vec<Element>, _> = keys.iter().map(|key| key.to_element()).collect();
     elements.map(Path)
 }

@@ -11,7 +11,7 @@ const MAX_UNSORTED_ROWS: usize = 16;
 /// A real list has one or two shapes of key. The cap keeps invented ones from costing a pass each.
 const MAX_KEY_SHAPES: usize = 16;
 
-/// Follows the value of each key field in an item's identity: see [`identity_of`].
+/// Follows the value of each key field in an item's identity: see [`identify`].
 const AFTER_KEY_VALUE: &str = ",";
 
 /// One value's children. Each index is built by the first element that needs it, and then kept.
@@ -31,14 +31,14 @@ struct ItemsByName<'a> {
     table: Table<'a>,
 }
 
-/// Items by their [`identity_of`] under these key fields.
+/// Items by their [`identify`] under these key fields.
 struct ItemsByIdentity<'a> {
     key_fields: Vec<String>,
     table: Table<'a>,
 }
 
 impl<'a> Children<'a> {
-    pub fn of(parent: &Slot<'a>) -> Self {
+    pub fn new(parent: &Slot<'a>) -> Self {
         Self {
             parent: parent.as_parent(),
             fields: None,
@@ -111,7 +111,7 @@ impl<'a> Children<'a> {
             return Slot::Absent;
         }
         let table = Table::new(self.parent.items().map(|item| Named {
-            name: Cow::Owned(identity_of(item, &key_fields)),
+            name: Cow::Owned(identify(item, &key_fields)),
             value: item,
         }));
         let found = table.get(identity);
@@ -122,7 +122,7 @@ impl<'a> Children<'a> {
 
 /// What tells an item from the others in its list, as text: the canonical JSON of each key field,
 /// such as `53,"TCP",`. With no key fields, as in a set of values, it is that of the whole item.
-fn identity_of(item: Json, key_fields: &[String]) -> String {
+fn identify(item: Json, key_fields: &[String]) -> String {
     if key_fields.is_empty() {
         return item.canonical();
     }

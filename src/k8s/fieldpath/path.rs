@@ -17,7 +17,7 @@ pub struct Path(pub Vec<Element>);
 
 impl Path {
     /// The path through these fields, with no list on the way.
-    pub fn of_fields(names: &[&str]) -> Self {
+    pub fn from_fields(names: &[&str]) -> Self {
         let fields = names.iter().map(|name| Element::Field((*name).to_owned()));
         Self(fields.collect())
     }

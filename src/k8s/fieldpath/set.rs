@@ -30,7 +30,7 @@ pub struct Member {
 
 /// One key of a node, and the node below that key.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Entry<'a> {
+pub(super) struct SetEntry<'a> {
     pub key: SetKey<'a>,
     pub node: Set<'a>,
 }
@@ -63,15 +63,15 @@ impl<'a> Set<'a> {
     }
 
     /// Every key of this node in the order written, `.` included.
-    pub(super) fn entries(self) -> impl Iterator<Item = Entry<'a>> {
-        self.0.entries().map(|(key, node)| Entry {
+    pub(super) fn entries(self) -> impl Iterator<Item = SetEntry<'a>> {
+        self.0.entries().map(|(key, node)| SetEntry {
             key: SetKey(key),
             node: Set(node),
         })
     }
 
     /// The entries that lead a step down.
-    pub(super) fn children(self) -> impl Iterator<Item = Entry<'a>> {
+    pub(super) fn children(self) -> impl Iterator<Item = SetEntry<'a>> {
         self.entries().filter(|entry| !entry.key.is_dot())
     }
 
@@ -109,7 +109,7 @@ impl<'a> Set<'a> {
 
     /// The `FieldsV1` text of the set with exactly these members.
     pub fn write<'p>(members: impl IntoIterator<Item = &'p Path>) -> String {
-        let mut children_first = Vec::from_iter(members);
+        let mut children_first: Vec<_> = members.into_iter().collect();
         children_first.sort_by_key(|path| Reverse(path.0.len()));
         let mut root = Value::Object(Map::new());
         for path in children_first {

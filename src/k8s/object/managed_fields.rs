@@ -16,7 +16,7 @@ pub const ANCIENT_CHANGES: &str = "ancient-changes";
 
 /// One entry of `managedFields`: a manager's claim to a set of fields.
 #[derive(Debug, Clone)]
-pub struct Claim<'a> {
+pub struct ManagedFieldsEntry<'a> {
     pub manager: Cow<'a, str>,
     /// Whether its operation is Apply, not Update.
     pub is_apply: bool,
@@ -32,7 +32,7 @@ pub struct Claim<'a> {
 
 /// What the API server tells entries apart by.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Identity<'c> {
+pub(super) struct EntryKey<'c> {
     manager: &'c str,
     is_apply: bool,
     subresource: &'c str,
@@ -40,27 +40,27 @@ pub(super) struct Identity<'c> {
     api_version: Option<&'c str>,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> ManagedFieldsEntry<'a> {
     /// The entries that hold anything outside `status`.
     pub(super) fn read_all(managed_fields: Json<'a>) -> Result<Vec<Self>, Unreadable> {
         if !managed_fields.is_array() {
             return Err(Unreadable::Shape("managedFields is not a list"));
         }
-        let mut claims = Vec::new();
+        let mut entries = Vec::new();
         for (position, entry) in managed_fields.items().enumerate() {
-            let claim = Self::read(position, entry)?;
-            if claim.subresource != "status" && !claim.fields.is_leaf() {
-                claims.push(claim);
+            let entry = Self::read(position, entry)?;
+            if entry.subresource != "status" && !entry.fields.is_leaf() {
+                entries.push(entry);
             }
         }
-        Ok(claims)
+        Ok(entries)
     }
 
     fn read(position: usize, json: Json<'a>) -> Result<Self, Unreadable> {
         if !json.is_object() {
             return Err(Unreadable::Shape("a managedFields entry is not an object"));
         }
-        let mut claim = Self {
+        let mut entry = Self {
             manager: Cow::default(),
             is_apply: false,
             subresource: Cow::default(),
@@ -72,21 +72,21 @@ impl<'a> Claim<'a> {
         };
         for (name, value) in json.entries().filter(|(_, value)| !value.is_null()) {
             match name.as_str().unwrap_or_default().as_ref() {
-                "manager" => claim.manager = text_of(value)?,
-                "operation" => claim.is_apply = text_of(value)? == "Apply",
-                "subresource" => claim.subresource = text_of(value)?,
-                "apiVersion" => claim.api_version = text_of(value)?,
-                "time" => claim.time = text_of(value)?.parse().ok(),
-                "fieldsType" => check_fields_type(&text_of(value)?)?,
-                "fieldsV1" => claim.fields = Set::new(value)?,
+                "manager" => entry.manager = to_text(value)?,
+                "operation" => entry.is_apply = to_text(value)? == "Apply",
+                "subresource" => entry.subresource = to_text(value)?,
+                "apiVersion" => entry.api_version = to_text(value)?,
+                "time" => entry.time = to_text(value)?.parse().ok(),
+                "fieldsType" => check_fields_type(&to_text(value)?)?,
+                "fieldsV1" => entry.fields = Set::new(value)?,
                 _ => {}
             }
         }
-        Ok(claim)
+        Ok(entry)
     }
 
-    pub(super) fn identity(&self) -> Identity<'_> {
-        Identity {
+    pub(super) fn identity(&self) -> EntryKey<'_> {
+        EntryKey {
             manager: &self.manager,
             is_apply: self.is_apply,
             subresource: &self.subresource,
@@ -100,12 +100,12 @@ impl<'a> Claim<'a> {
     }
 
     /// Whether the two entries are the same byte for byte, their times included.
-    pub fn is_identical_to(&self, other: &Claim) -> bool {
+    pub fn is_identical_to(&self, other: &ManagedFieldsEntry) -> bool {
         self.json.raw() == other.json.raw()
     }
 }
 
-fn text_of(value: Json<'_>) -> Result<Cow<'_, str>, Unreadable> {
+fn to_text(value: Json<'_>) -> Result<Cow<'_, str>, Unreadable> {
     let not_text = Unreadable::Shape("a managedFields entry has a field that is not text");
     value.as_str().ok_or(not_text)
 }
@@ -121,26 +121,26 @@ fn check_fields_type(fields_type: &str) -> Result<(), Unreadable> {
 
 /// Answers who of some claims holds what. It is quickest when paths come in the order of a tree.
 pub struct Holders<'a> {
-    cursors: Vec<(&'a Claim<'a>, SetCursor<'a>)>,
+    cursors: Vec<(&'a ManagedFieldsEntry<'a>, SetCursor<'a>)>,
 }
 
 impl<'a> Holders<'a> {
-    pub fn new(claims: impl IntoIterator<Item = &'a Claim<'a>>) -> Self {
-        let with_cursor = |claim: &'a Claim<'a>| (claim, SetCursor::new(claim.fields));
+    pub fn new(managed_fields: impl IntoIterator<Item = &'a ManagedFieldsEntry<'a>>) -> Self {
+        let with_cursor = |entry: &'a ManagedFieldsEntry<'a>| (entry, SetCursor::new(entry.fields));
         Self {
-            cursors: claims.into_iter().map(with_cursor).collect(),
+            cursors: managed_fields.into_iter().map(with_cursor).collect(),
         }
     }
 
     /// The first claim that holds `path`.
-    pub fn holder_of(&mut self, path: &Path) -> Option<&'a Claim<'a>> {
+    pub fn find_holder(&mut self, path: &Path) -> Option<&'a ManagedFieldsEntry<'a>> {
         self.cursors
             .iter_mut()
-            .find_map(|(claim, cursor)| cursor.holds(path).then_some(*claim))
+            .find_map(|(entry, cursor)| cursor.holds(path).then_some(*entry))
     }
 
     pub fn hold(&mut self, path: &Path) -> bool {
-        self.holder_of(path).is_some()
+        self.find_holder(path).is_some()
     }
 
     /// Whether anyone holds something below `path`, which proves that it is not atomic.

@@ -10,7 +10,7 @@ use std::cell::OnceCell;
 
 use jiff::Timestamp;
 
-pub use self::managed_fields::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Claim, Holders};
+pub use self::managed_fields::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Holders, ManagedFieldsEntry};
 pub use self::reference::ObjectRef;
 pub use self::stored::StoredObject;
 use super::fieldpath::NotationError;
@@ -41,8 +41,8 @@ pub struct Object<'a> {
     annotations: Json<'a>,
     labels: Json<'a>,
     /// Entries for `status` are left out: no write that the guard judges can touch them.
-    pub claims: Vec<Claim<'a>>,
-    /// Positions in `claims`, sorted by identity on first use.
+    pub managed_fields: Vec<ManagedFieldsEntry<'a>>,
+    /// Positions in `managed_fields`, sorted by identity on first use.
     claims_by_identity: OnceCell<Vec<usize>>,
 }
 
@@ -61,8 +61,8 @@ impl<'a> Object<'a> {
             metadata,
             annotations: annotations.unwrap_or(Json::EMPTY_OBJECT),
             labels: labels.unwrap_or(Json::EMPTY_OBJECT),
-            claims: managed_fields
-                .map(Claim::read_all)
+            managed_fields: managed_fields
+                .map(ManagedFieldsEntry::read_all)
                 .transpose()?
                 .unwrap_or_default(),
             claims_by_identity: OnceCell::new(),
@@ -113,28 +113,29 @@ impl<'a> Object<'a> {
 
     /// Whether `managedFields` were wiped at some time, so that an owner may be missing from them.
     pub fn was_stripped(&self) -> bool {
-        let stands_for_lost_claims = |claim: &Claim| claim.manager == BEFORE_FIRST_APPLY;
-        self.claims.is_empty() || self.claims.iter().any(stands_for_lost_claims)
+        let stands_for_lost_claims =
+            |entry: &ManagedFieldsEntry| entry.manager == BEFORE_FIRST_APPLY;
+        self.managed_fields.is_empty() || self.managed_fields.iter().any(stands_for_lost_claims)
     }
 
     /// This object's version of an entry from another version of it.
-    pub fn counterpart(&self, claim: &Claim) -> Option<&Claim<'a>> {
-        let identity_at = |position: &usize| self.claims[*position].identity();
+    pub fn counterpart(&self, entry: &ManagedFieldsEntry) -> Option<&ManagedFieldsEntry<'a>> {
+        let identity_at = |position: &usize| self.managed_fields[*position].identity();
         let sorted = self.claims_by_identity.get_or_init(|| {
-            let mut positions: Vec<usize> = (0..self.claims.len()).collect();
+            let mut positions: Vec<usize> = (0..self.managed_fields.len()).collect();
             positions.sort_by_key(identity_at);
             positions
         });
-        let wanted = claim.identity();
+        let wanted = entry.identity();
         let found = sorted.binary_search_by(|position| identity_at(position).cmp(&wanted));
-        Some(&self.claims[sorted[found.ok()?]])
+        Some(&self.managed_fields[sorted[found.ok()?]])
     }
 
     /// The claims on one key of a ConfigMap's `data`.
-    pub fn claims_on_key(&self, key: &str) -> impl Iterator<Item = &Claim<'a>> {
+    pub fn entries_on_key(&self, key: &str) -> impl Iterator<Item = &ManagedFieldsEntry<'a>> {
         let notation = format!("f:{key}");
-        self.claims.iter().filter(move |claim| {
-            let data = claim.fields.json().get("f:data");
+        self.managed_fields.iter().filter(move |entry| {
+            let data = entry.fields.json().get("f:data");
             data.is_some_and(|data| data.get(&notation).is_some())
         })
     }

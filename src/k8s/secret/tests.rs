@@ -137,7 +137,7 @@ fn secrets_are_hidden_inside_larger_values_too() {
     };
     let text = with("hunter2").to_string();
     let document = Document::parse(&text).unwrap();
-    let redacted = Redacted::new(&Path::of_fields(&["spec"]), document.root()).unwrap();
+    let redacted = Redacted::new(&Path::from_fields(&["spec"]), document.root()).unwrap();
     assert_eq!(
         serde_json::from_str::<Value>(redacted.as_str()).unwrap(),
         with(HIDDEN)

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use super::fields::{Node, Nodes, nodes_of, position_of, remove_at, step_to, value_at};
-use super::managers::{Entry, FieldConflict, Managers};
+use super::fields::{FieldNode, Nodes, find_position, list_nodes, remove_at, step_to, value_at};
+use super::managers::{FieldConflict, Managers, TrackedEntry};
 use super::shape::Shapes;
 use super::{HELM, Method, Request};
 use crate::k8s::fieldpath::{Element, Path};
@@ -19,12 +19,12 @@ pub fn perform(
     managers: &mut Managers,
     shapes: &Shapes,
 ) -> Vec<FieldConflict> {
-    let old = nodes_of(object, shapes);
+    let old = list_nodes(object, shapes);
     managers.resume_tracking(&old, request);
-    let stated = stated_by(manifest, &nodes_of(manifest, shapes));
-    let mut earlier = std::mem::take(&mut managers.entry_of(request, true).held);
+    let stated = stated_by(manifest, &list_nodes(manifest, shapes));
+    let mut earlier = std::mem::take(&mut managers.entry_for(request, true).held);
     if request.method == Method::KubectlApply {
-        let is_client_side = |entry: &&mut Entry| {
+        let is_client_side = |entry: &&mut TrackedEntry| {
             entry.held.contains(&annotation_path())
                 || (entry.manager == HELM && request.manager == HELM)
         };
@@ -36,9 +36,9 @@ pub fn perform(
     merge(object, manifest, &Path::default(), shapes);
     prune(object, &earlier, managers.held_paths().chain(&stated));
 
-    let new = nodes_of(object, shapes);
+    let new = list_nodes(object, shapes);
     let conflicts = managers.take_changed(&old, &new);
-    let own_entry = managers.entry_of(request, true);
+    let own_entry = managers.entry_for(request, true);
     if new != old || earlier.is_empty() {
         own_entry.date(request.time);
     }
@@ -52,12 +52,12 @@ pub fn prune_for_helm(object: &mut Value, manifest: &Value, managers: &Managers,
         .entries
         .iter()
         .filter(|entry| entry.manager == HELM);
-    let earlier = BTreeSet::from_iter(of_helm.flat_map(|entry| entry.held.clone()));
+    let earlier: BTreeSet<_> = of_helm.flat_map(|entry| entry.held.clone()).collect();
     let of_others = managers
         .entries
         .iter()
         .filter(|entry| entry.manager != HELM);
-    let stated = nodes_of(manifest, shapes);
+    let stated = list_nodes(manifest, shapes);
     // Helm adds these itself, so they are in no template.
     let is_helms_own = |path: &&Path| {
         let key = path.metadata_key().unwrap_or_default();
@@ -77,7 +77,7 @@ fn prune<'p>(
     kept: impl Iterator<Item = &'p Path>,
 ) {
     let dropped = &with_parents(earlier.iter()) - &with_parents(kept);
-    for steps in BTreeSet::from_iter(dropped) {
+    for steps in dropped.into_iter().collect::<BTreeSet<_>>() {
         let path = Path(steps.to_vec());
         if !path.is_key_field() && !path.is(&["metadata"]) {
             remove_at(object, &path);
@@ -93,7 +93,7 @@ fn stated_by(manifest: &Value, nodes: &Nodes) -> BTreeSet<Path> {
     };
     let stated = nodes
         .iter()
-        .filter(|(path, node)| **node != Node::Parent || path.is_item() || is_empty_map(path));
+        .filter(|(path, node)| **node != FieldNode::Parent || path.is_item() || is_empty_map(path));
     stated.map(|(path, _)| path.clone()).collect()
 }
 
@@ -110,7 +110,7 @@ fn with_parents<'p>(paths: impl Iterator<Item = &'p Path>) -> HashSet<&'p [Eleme
 
 fn merge(target: &mut Value, manifest: &Value, path: &Path, shapes: &Shapes) {
     let is_open_map = !shapes.is_atomic_map(path);
-    match (target, manifest, shapes.key_of(path)) {
+    match (target, manifest, shapes.list_key(path)) {
         (Value::Object(current), Value::Object(fields), _) if is_open_map => {
             for (name, field) in fields {
                 let slot = current.entry(name).or_insert(Value::Null);
@@ -120,12 +120,12 @@ fn merge(target: &mut Value, manifest: &Value, path: &Path, shapes: &Shapes) {
         (Value::Array(current), Value::Array(items), Some(key)) => {
             for item in items {
                 let step = step_to(item, &key);
-                let Some(position) = position_of(&step, current) else {
+                let Some(position) = find_position(&step, current) else {
                     current.push(item.clone());
                     continue;
                 };
                 // Stating an item ends any repeat of it.
-                while let Some(later) = position_of(&step, &current[position + 1..]) {
+                while let Some(later) = find_position(&step, &current[position + 1..]) {
                     current.remove(position + 1 + later);
                 }
                 merge(&mut current[position], item, &path.below(step), shapes);

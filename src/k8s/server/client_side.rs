@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::fields::{position_of, step_to, value_at};
+use super::fields::{find_position, step_to, value_at};
 use super::shape::{Shapes, ends_with};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::last_applied::annotation_path;
@@ -33,7 +33,7 @@ pub fn perform(object: &mut Value, manifest: &Value, shapes: &Shapes) {
 
 fn patch(target: &mut Value, last: &Value, manifest: &Value, path: &Path, shapes: &Shapes) {
     // kubectl knows the keys of no custom resource's lists.
-    let key = shapes.key_of(path).filter(|_| shapes.is_built_in);
+    let key = shapes.list_key(path).filter(|_| shapes.is_built_in);
     match (target, manifest, key) {
         (Value::Object(current), Value::Object(fields), _) => {
             let is_union = UNIONS.iter().any(|ending| ends_with(path, ending));
@@ -51,12 +51,13 @@ fn patch(target: &mut Value, last: &Value, manifest: &Value, path: &Path, shapes
             let last_items = last.as_array().map_or(&[][..], Vec::as_slice);
             current.retain(|item| {
                 let step = step_to(item, &key);
-                position_of(&step, items).is_some() || position_of(&step, last_items).is_none()
+                find_position(&step, items).is_some() || find_position(&step, last_items).is_none()
             });
             for item in items {
                 let step = step_to(item, &key);
-                let last_item = position_of(&step, last_items).map_or(&Value::Null, |at| &last[at]);
-                match position_of(&step, current) {
+                let last_item =
+                    find_position(&step, last_items).map_or(&Value::Null, |at| &last[at]);
+                match find_position(&step, current) {
                     Some(at) => patch(&mut current[at], last_item, item, &path.below(step), shapes),
                     None => current.push(item.clone()),
                 }

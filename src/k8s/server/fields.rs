@@ -18,7 +18,7 @@ const UNTRACKED: [&[&str]; 5] = [
 
 /// What an object has at one place.
 #[derive(Debug, PartialEq)]
-pub enum Node {
+pub enum FieldNode {
     /// A map or a list whose children are held one by one.
     Parent,
     /// Two items with one key count as one leaf.
@@ -26,9 +26,9 @@ pub enum Node {
 }
 
 /// Parents come before their children.
-pub type Nodes = BTreeMap<Path, Node>;
+pub type Nodes = BTreeMap<Path, FieldNode>;
 
-impl Node {
+impl FieldNode {
     pub fn leaf(&self) -> Option<&Value> {
         match self {
             Self::Leaf(value) => Some(value),
@@ -37,7 +37,7 @@ impl Node {
     }
 }
 
-pub fn nodes_of(object: &Value, shapes: &Shapes) -> Nodes {
+pub fn list_nodes(object: &Value, shapes: &Shapes) -> Nodes {
     let mut nodes = Nodes::new();
     collect(object, Path::default(), shapes, &mut nodes);
     nodes.retain(|path, _| !path.0.is_empty() && !UNTRACKED.iter().any(|names| path.is(names)));
@@ -58,9 +58,9 @@ fn collect(value: &Value, path: Path, shapes: &Shapes, nodes: &mut Nodes) {
             for (name, field) in fields {
                 collect(field, path.field(name), shapes, nodes);
             }
-            Node::Parent
+            FieldNode::Parent
         }
-        Value::Array(items) if let Some(key) = shapes.key_of(&path) => {
+        Value::Array(items) if let Some(key) = shapes.list_key(&path) => {
             let mut copies: BTreeMap<Element, Vec<&Value>> = BTreeMap::new();
             for item in items {
                 copies.entry(step_to(item, &key)).or_default().push(item);
@@ -68,12 +68,12 @@ fn collect(value: &Value, path: Path, shapes: &Shapes, nodes: &mut Nodes) {
             for (step, copies) in copies {
                 match copies.as_slice() {
                     [only] => collect(only, path.below(step), shapes, nodes),
-                    _ => _ = nodes.insert(path.below(step), Node::Leaf(json!(copies))),
+                    _ => _ = nodes.insert(path.below(step), FieldNode::Leaf(json!(copies))),
                 }
             }
-            Node::Parent
+            FieldNode::Parent
         }
-        _ => Node::Leaf(value.clone()),
+        _ => FieldNode::Leaf(value.clone()),
     };
     nodes.insert(path, node);
 }
@@ -87,13 +87,16 @@ pub fn step_to(item: &Value, key: &[String]) -> Element {
         Value::Null if name == "protocol" => json!("TCP").to_string(),
         value => value.to_string(),
     };
-    let mut fields = Vec::from_iter(key.iter().map(|name| (name.clone(), spelled(name))));
+    let mut fields: Vec<_> = key
+        .iter()
+        .map(|name| (name.clone(), spelled(name)))
+        .collect();
     fields.sort();
     Element::Key(fields)
 }
 
 /// Of the first item that this step leads to.
-pub fn position_of(step: &Element, items: &[Value]) -> Option<usize> {
+pub fn find_position(step: &Element, items: &[Value]) -> Option<usize> {
     let key = match step {
         Element::Key(fields) => fields.iter().map(|(name, _)| name.clone()).collect(),
         Element::Value(_) => Vec::new(),
@@ -105,14 +108,14 @@ pub fn position_of(step: &Element, items: &[Value]) -> Option<usize> {
 pub fn value_at<'v>(object: &'v Value, path: &Path) -> Option<&'v Value> {
     path.0.iter().try_fold(object, |value, step| match step {
         Element::Field(name) => value.get(name),
-        item => value.get(position_of(item, value.as_array()?)?),
+        item => value.get(find_position(item, value.as_array()?)?),
     })
 }
 
 pub fn value_at_mut<'v>(object: &'v mut Value, path: &Path) -> Option<&'v mut Value> {
     path.0.iter().try_fold(object, |value, step| match step {
         Element::Field(name) => value.get_mut(name),
-        item => value.get_mut(position_of(item, value.as_array()?)?),
+        item => value.get_mut(find_position(item, value.as_array()?)?),
     })
 }
 
@@ -124,7 +127,7 @@ pub fn remove_at(object: &mut Value, path: &Path) -> Option<Value> {
         Element::Field(name) => parent.as_object_mut()?.remove(name),
         item => {
             let items = parent.as_array_mut()?;
-            Some(items.remove(position_of(item, items)?))
+            Some(items.remove(find_position(item, items)?))
         }
     }
 }

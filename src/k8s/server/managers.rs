@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Request;
-use super::fields::{Nodes, nodes_of};
+use super::fields::{Nodes, list_nodes};
 use super::shape::Shapes;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::{BEFORE_FIRST_APPLY, StoredObject, Unreadable};
@@ -19,7 +19,7 @@ pub struct FieldConflict {
 }
 
 /// One entry of `managedFields`.
-pub struct Entry {
+pub struct TrackedEntry {
     pub manager: String,
     pub is_apply: bool,
     is_of_subresource: bool,
@@ -31,13 +31,13 @@ pub struct Entry {
 /// The entries of one object, less those for `status`.
 #[derive(Default)]
 pub struct Managers {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<TrackedEntry>,
     /// Whether the object is stored with no `managedFields`.
     is_stripped: bool,
 }
 
-impl Entry {
-    pub fn is_of(&self, manager: &str, is_apply: bool) -> bool {
+impl TrackedEntry {
+    pub fn belongs_to(&self, manager: &str, is_apply: bool) -> bool {
         self.manager == manager && self.is_apply == is_apply && !self.is_of_subresource
     }
 
@@ -64,20 +64,20 @@ impl Entry {
 }
 
 impl Managers {
-    pub fn of(stored: Option<&StoredObject>) -> Result<Self, Unreadable> {
+    pub fn new(stored: Option<&StoredObject>) -> Result<Self, Unreadable> {
         let Some(stored) = stored else {
             return Ok(Self::default());
         };
         stored.with_object(|object| {
             let mut entries = Vec::new();
-            for claim in &object.claims {
-                let members = claim.fields.members()?;
-                entries.push(Entry {
-                    manager: claim.manager.to_string(),
-                    is_apply: claim.is_apply,
-                    is_of_subresource: !claim.subresource.is_empty(),
+            for entry in &object.managed_fields {
+                let members = entry.fields.members()?;
+                entries.push(TrackedEntry {
+                    manager: entry.manager.to_string(),
+                    is_apply: entry.is_apply,
+                    is_of_subresource: !entry.subresource.is_empty(),
                     held: members.into_iter().map(|member| member.path).collect(),
-                    json: serde_json::from_str(claim.text()).unwrap_or_default(),
+                    json: serde_json::from_str(entry.text()).unwrap_or_default(),
                 });
             }
             Ok(Self {
@@ -92,10 +92,10 @@ impl Managers {
     }
 
     /// The request's own entry, which is made if there is none.
-    pub fn entry_of(&mut self, request: Request, is_apply: bool) -> &mut Entry {
-        let is_own = |entry: &Entry| entry.is_of(request.manager, is_apply);
+    pub fn entry_for(&mut self, request: Request, is_apply: bool) -> &mut TrackedEntry {
+        let is_own = |entry: &TrackedEntry| entry.belongs_to(request.manager, is_apply);
         let position = self.entries.iter().position(is_own).unwrap_or_else(|| {
-            self.entries.push(Entry {
+            self.entries.push(TrackedEntry {
                 manager: request.manager.to_owned(),
                 is_apply,
                 is_of_subresource: false,
@@ -119,7 +119,7 @@ impl Managers {
                 manager: BEFORE_FIRST_APPLY,
                 ..request
             };
-            self.entry_of(stand_in, false).held = nodes.keys().cloned().collect();
+            self.entry_for(stand_in, false).held = nodes.keys().cloned().collect();
         }
     }
 
@@ -144,12 +144,12 @@ impl Managers {
         if self.is_stripped {
             return;
         }
-        let old = nodes_of(old, shapes);
-        let mut new = nodes_of(new, shapes);
+        let old = list_nodes(old, shapes);
+        let mut new = list_nodes(new, shapes);
         self.take_changed(&old, &new);
         new.retain(|path, node| old.get(path) != Some(node));
         if !new.is_empty() {
-            let entry = self.entry_of(request, false);
+            let entry = self.entry_for(request, false);
             entry.date(request.time);
             entry.held.extend(new.into_keys());
         }
@@ -162,7 +162,7 @@ impl Managers {
         };
         metadata.remove("managedFields");
         if !self.entries.is_empty() {
-            let entries = self.entries.into_iter().map(Entry::into_json);
+            let entries = self.entries.into_iter().map(TrackedEntry::into_json);
             metadata.insert("managedFields".to_owned(), entries.collect());
         }
     }

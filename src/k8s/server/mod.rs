@@ -83,7 +83,7 @@ pub fn write(stored: Option<&StoredObject>, request: Request) -> Result<Written,
             .map_err(|_| Unreadable::Shape("the object is nested too deeply"))?,
         None => json!({"metadata": {}}),
     };
-    let mut managers = Managers::of(stored)?;
+    let mut managers = Managers::new(stored)?;
     let shapes = Shapes::new(&manifest, &old, &managers);
 
     let mut new = old.clone();
@@ -127,7 +127,7 @@ pub fn stored_form(mut manifest: Value, stored: &Value) -> Value {
 pub fn paths_of_texts(object: &Value, is_wanted: impl Fn(&str) -> bool) -> Vec<Path> {
     let shapes = Shapes::new(object, &Value::Null, &Managers::default());
     let mut paths = Vec::new();
-    for (path, node) in fields::nodes_of(object, &shapes) {
+    for (path, node) in fields::list_nodes(object, &shapes) {
         if !node.leaf().is_some_and(|leaf| is_wanted(&leaf.to_string())) {
             continue;
         }

@@ -6,12 +6,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::fields::{position_of, step_to};
+use super::fields::{find_position, step_to};
 use super::quantity;
 use super::shape::{Shapes, ends_with};
-use crate::k8s::defaults::defaults_of;
+use crate::k8s::defaults::list_defaults;
 use crate::k8s::fieldpath::{Element, Path};
-use crate::text::json::text_of;
+use crate::text::json::to_text;
 
 /// Maps of anybody's words. Go keeps an empty text in them, and leaves out an empty one of them.
 const TEXT_MAPS: [&str; 10] = [
@@ -97,9 +97,9 @@ fn settle(new: &mut Value, old: &Value, path: &Path, shapes: &Shapes) {
         Value::Array(items) => {
             let old_items = old.as_array().map_or(&[][..], Vec::as_slice);
             for (position, item) in items.iter_mut().enumerate() {
-                let step = shapes.key_of(path).map(|key| step_to(item, &key));
+                let step = shapes.list_key(path).map(|key| step_to(item, &key));
                 let old_position =
-                    step.map_or(Some(position), |step| position_of(&step, old_items));
+                    step.map_or(Some(position), |step| find_position(&step, old_items));
                 let old_item = old_position.map_or(&Value::Null, |at| &old[at]);
                 settle(
                     item,
@@ -110,7 +110,7 @@ fn settle(new: &mut Value, old: &Value, path: &Path, shapes: &Shapes) {
             }
         }
         scalar if is_quantity(path) => {
-            let text = text_of(scalar);
+            let text = to_text(scalar);
             if let Some(canonical) = quantity::canonical(&text) {
                 *scalar = canonical.into();
             }
@@ -186,7 +186,7 @@ fn default_at(path: &Path, old: &Value, shapes: &Shapes) -> Option<Value> {
         return None;
     }
     // Of two defaults, the second is a Deployment's. With none listed, the value is allocated.
-    let defaults = defaults_of(path)?;
+    let defaults = list_defaults(path)?;
     let default = match shapes.kind.as_str() {
         "Deployment" => defaults.last(),
         _ => defaults.first(),

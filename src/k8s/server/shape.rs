@@ -51,18 +51,18 @@ const ATOMIC_MAPS: [&str; 13] = [
 ];
 
 /// The names of the fields on a path, less its list items.
-type Names = Vec<String>;
+type FieldNames = Vec<String>;
 
 /// What is known of one kind's lists and maps.
 pub struct Shapes {
     pub kind: String,
     pub is_built_in: bool,
     /// These two are from `managedFields`.
-    lists: HashMap<Names, Vec<String>>,
-    atomic_maps: HashSet<Names>,
+    lists: HashMap<FieldNames, Vec<String>>,
+    atomic_maps: HashSet<FieldNames>,
 }
 
-fn names_of(steps: &[Element]) -> Names {
+fn field_names(steps: &[Element]) -> FieldNames {
     steps
         .iter()
         .filter_map(Element::field)
@@ -107,7 +107,7 @@ impl Shapes {
         let mut parents = HashSet::new();
         for path in managers.held_paths() {
             for (depth, step) in path.0.iter().enumerate() {
-                let above = names_of(&path.0[..depth]);
+                let above = field_names(&path.0[..depth]);
                 match step {
                     Element::Key(fields) => {
                         let key = fields.iter().map(|(name, _)| name.clone());
@@ -121,7 +121,7 @@ impl Shapes {
         // A map that has content, and in which nobody holds anything, is held whole.
         for path in managers.held_paths() {
             let map = super::fields::value_at(stored, path).and_then(Value::as_object);
-            let names = names_of(&path.0);
+            let names = field_names(&path.0);
             if map.is_some_and(|map| !map.is_empty()) && !parents.contains(&names) {
                 self.atomic_maps.insert(names);
             }
@@ -129,9 +129,9 @@ impl Shapes {
     }
 
     /// The fields that identify the items of this list, and none for a set. None if it is one value.
-    pub fn key_of(&self, list: &Path) -> Option<Vec<String>> {
+    pub fn list_key(&self, list: &Path) -> Option<Vec<String>> {
         if !self.is_built_in && !list.starts_with_fields(&["metadata"]) {
-            return self.lists.get(&names_of(&list.0)).cloned();
+            return self.lists.get(&field_names(&list.0)).cloned();
         }
         let (_, key) = LISTS.iter().find(|(ending, _)| ends_with(list, ending))?;
         Some(key.iter().map(|name| (*name).to_owned()).collect())
@@ -139,7 +139,7 @@ impl Shapes {
 
     pub fn is_atomic_map(&self, map: &Path) -> bool {
         if !self.is_built_in && !map.starts_with_fields(&["metadata"]) {
-            return self.atomic_maps.contains(&names_of(&map.0));
+            return self.atomic_maps.contains(&field_names(&map.0));
         }
         is_atomic_map(map)
     }

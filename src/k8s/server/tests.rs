@@ -61,7 +61,7 @@ fn a_custom_resources_shape_is_read_from_its_managed_fields() {
     );
     let conflict = FieldConflict {
         manager: "owner".to_owned(),
-        path: Path::of_fields(&["spec", "whole"]),
+        path: Path::from_fields(&["spec", "whole"]),
     };
     assert_eq!(written.conflicts, [conflict]);
 }
@@ -72,7 +72,7 @@ fn an_unknown_key_leaves_its_whole_list_in_doubt() {
     let object = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "containers": [container]});
     let paths = paths_of_texts(&object, |text| text.contains('?'));
     assert_eq!(
-        Vec::from_iter(paths.iter().map(ToString::to_string)),
+        paths.iter().map(ToString::to_string).collect::<Vec<_>>(),
         ["args", "env", "image"].map(|name| format!(r#".containers[name="c"].{name}"#))
     );
 }

@@ -3,13 +3,13 @@
 use jiff::SignedDuration;
 
 use super::values_line::ValuesLine;
-use super::{Answer, PREFIX, WITHOUT_AWS_FACTS, Worded, total};
-use crate::engine::decision::{Action, Weighed};
+use super::{Answer, DecisionMessage, PREFIX, WITHOUT_AWS_FACTS, total};
+use crate::engine::decision::{Action, Decision};
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::Operation;
 use crate::policy::Policy;
 use crate::policy::rule::Rule;
-use crate::render::finding::{Words, printed_path};
+use crate::render::finding::{Message, printed_path};
 use crate::render::names;
 use crate::render::prose::count;
 use crate::text::printable::brief;
@@ -28,7 +28,7 @@ impl Answer<'_> {
         let shown = self.shown();
         let listed = &shown[..shown.len().min(LISTED_FINDINGS)];
         let mut lines = vec![self.headline()];
-        let aside = |position: usize| match listed[position].weighed.action {
+        let aside = |position: usize| match listed[position].decision.action {
             Action::Denied => String::new(),
             _ => " (warning only)".to_owned(),
         };
@@ -43,7 +43,7 @@ impl Answer<'_> {
         }
         let is_create = matches!(self.write.operation, Operation::Create { .. });
         let findings = self.verdict.findings().iter();
-        let denied = findings.filter(|weighed| weighed.action == Action::Denied);
+        let denied = findings.filter(|decision| decision.action == Action::Denied);
         lines.push(way_through(
             &self.write.target,
             is_create,
@@ -66,12 +66,12 @@ impl Answer<'_> {
 
 /// Each finding, and once for each run of alike ones their owner, impact and fix. `aside` gives what
 /// follows the finding at a position.
-pub fn listing(findings: &[Worded], aside: impl Fn(usize) -> String) -> Vec<String> {
+pub fn listing(findings: &[DecisionMessage], aside: impl Fn(usize) -> String) -> Vec<String> {
     let mut lines = Vec::new();
     let mut asides = (0..).map(aside);
     for group in findings.chunk_by(are_explained_alike) {
-        for (worded, aside) in group.iter().zip(&mut asides) {
-            lines.extend(finding_lines(worded, &aside));
+        for (item, aside) in group.iter().zip(&mut asides) {
+            lines.extend(finding_lines(item, &aside));
         }
         lines.extend(explanation(&group[0].words));
     }
@@ -79,18 +79,18 @@ pub fn listing(findings: &[Worded], aside: impl Fn(usize) -> String) -> Vec<Stri
 }
 
 /// Empty if nothing is offered.
-pub fn values_lines(findings: &[Worded]) -> Vec<String> {
-    ValuesLine::of(findings, LONGEST_VALUES).map_or(Vec::new(), |values| values.lines())
+pub fn values_lines(findings: &[DecisionMessage]) -> Vec<String> {
+    ValuesLine::new(findings, LONGEST_VALUES).map_or(Vec::new(), |values| values.lines())
 }
 
 /// The unlock that would let a write with these `denied` findings pass.
 pub fn way_through<'w>(
     target: &ObjectRef,
     is_create: bool,
-    mut denied: impl Iterator<Item = &'w Weighed>,
+    mut denied: impl Iterator<Item = &'w Decision>,
     policy: &Policy,
 ) -> String {
-    let can_be_unlocked = denied.any(|weighed| weighed.finding.rule != Rule::UnlockInvalid);
+    let can_be_unlocked = denied.any(|decision| decision.finding.rule != Rule::UnlockInvalid);
     let lead = if can_be_unlocked {
         "To go ahead anyway"
     } else {
@@ -107,23 +107,26 @@ pub fn way_through<'w>(
     line
 }
 
-fn are_explained_alike(left: &Worded, right: &Worded) -> bool {
+fn are_explained_alike(left: &DecisionMessage, right: &DecisionMessage) -> bool {
     left.words.owner == right.words.owner
         && left.words.impact == right.words.impact
         && left.words.fix == right.words.fix
 }
 
-fn finding_lines(Worded { weighed, words }: &Worded, aside: &str) -> Vec<String> {
+fn finding_lines(
+    DecisionMessage { decision, words }: &DecisionMessage,
+    aside: &str,
+) -> Vec<String> {
     let changed_lines = words.changed_lines();
     let what = if changed_lines.is_empty() {
         &words.what
     } else {
         &format!(
             "{}: these lines would change",
-            printed_path(&weighed.finding)
+            printed_path(&decision.finding)
         )
     };
-    let rule = weighed.finding.rule;
+    let rule = decision.finding.rule;
     let mut lines = vec![format!("[{rule}] {}{aside}", brief(what, LONGEST_WHAT))];
     let shown = changed_lines.iter().take(CHANGED_LINES_SHOWN);
     lines.extend(
@@ -135,7 +138,7 @@ fn finding_lines(Worded { weighed, words }: &Worded, aside: &str) -> Vec<String>
     lines
 }
 
-fn explanation(words: &Words) -> impl Iterator<Item = String> {
+fn explanation(words: &Message) -> impl Iterator<Item = String> {
     let parts = [
         ("Owner", &words.owner),
         ("Impact", &words.impact),

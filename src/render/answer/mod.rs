@@ -11,10 +11,10 @@ use serde_json::Value;
 
 use self::values_line::ValuesLine;
 use super::Output;
-use super::finding::Words;
+use super::finding::Message;
 use super::lines::Lines;
 use crate::addons::Offer;
-use crate::engine::decision::{Action, Weighed};
+use crate::engine::decision::{Action, Decision};
 use crate::engine::judge::Verdict;
 use crate::k8s::write::Write;
 use crate::policy::Policy;
@@ -32,21 +32,21 @@ pub struct Answer<'a> {
     pub write: &'a Write<'a>,
     pub verdict: &'a Verdict,
     /// In the verdict's order.
-    pub findings: Vec<Worded<'a>>,
+    pub findings: Vec<DecisionMessage<'a>>,
     policy: &'a Policy,
 }
 
 /// A finding on a write, and its words.
-pub struct Worded<'a> {
-    pub weighed: &'a Weighed,
-    pub words: Words,
+pub struct DecisionMessage<'a> {
+    pub decision: &'a Decision,
+    pub words: Message,
 }
 
 impl<'a> Answer<'a> {
     pub fn new(write: &'a Write<'a>, verdict: &'a Verdict, policy: &'a Policy) -> Self {
-        let with_words = |weighed: &'a Weighed| Worded {
-            weighed,
-            words: Words::of(&weighed.finding),
+        let with_words = |decision: &'a Decision| DecisionMessage {
+            decision,
+            words: Message::new(&decision.finding),
         };
         let findings = verdict.findings().iter().map(with_words).collect();
         Self {
@@ -58,10 +58,10 @@ impl<'a> Answer<'a> {
     }
 
     /// The findings that the writer is told of. Audited ones sort last.
-    fn shown(&self) -> &[Worded<'a>] {
+    fn shown(&self) -> &[DecisionMessage<'a>] {
         let first_audited = self
             .findings
-            .partition_point(|worded| worded.weighed.action != Action::Audited);
+            .partition_point(|item| item.decision.action != Action::Audited);
         &self.findings[..first_audited]
     }
 
@@ -75,17 +75,17 @@ impl<'a> Answer<'a> {
         for warning in self.warnings() {
             lines.add(format!("Warning: {warning}"));
         }
-        for Worded { weighed, words } in &self.findings[self.shown().len()..] {
+        for DecisionMessage { decision, words } in &self.findings[self.shown().len()..] {
             lines.add(format!(
                 "Audited: [{}] {}",
-                weighed.finding.rule, words.what
+                decision.finding.rule, words.what
             ));
         }
         Output::Verbatim(lines.into_text())
     }
 }
 
-impl Worded<'_> {
+impl DecisionMessage<'_> {
     /// The fix with its values, for a place that shows one finding alone. The values that keep a text or
     /// a list have its unchanged parts too, so they are left out.
     pub fn standalone_fix(&self) -> String {
@@ -93,14 +93,14 @@ impl Worded<'_> {
             Value::String(text) => !text.contains('\n'),
             other => !other.is_array() && !other.is_object(),
         };
-        if !self.weighed.finding.public_offers().all(is_one_line) {
-            let addon = &self.weighed.finding.addon;
+        if !self.decision.finding.public_offers().all(is_one_line) {
+            let addon = &self.decision.finding.addon;
             return format!(
                 "{}. `fieldguard fix {addon}` prints them once the edit is made",
                 self.words.fix
             );
         }
-        match ValuesLine::of(std::slice::from_ref(self), LONGEST_STANDALONE_VALUES) {
+        match ValuesLine::new(std::slice::from_ref(self), LONGEST_STANDALONE_VALUES) {
             Some(values) => format!("{}. {}", self.words.fix, values.lines().join(" ")),
             None => self.words.fix.clone(),
         }
@@ -108,6 +108,6 @@ impl Worded<'_> {
 }
 
 /// How many findings these stand for.
-fn total(findings: &[Worded]) -> usize {
-    findings.iter().map(|worded| worded.weighed.count).sum()
+fn total(findings: &[DecisionMessage]) -> usize {
+    findings.iter().map(|item| item.decision.count).sum()
 }

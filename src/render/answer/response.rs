@@ -9,7 +9,7 @@ use super::Answer;
 /// The envelope, which must name the version that the request had.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Review<'a> {
+struct ReviewEnvelope<'a> {
     api_version: &'static str,
     kind: &'static str,
     response: Response<'a>,
@@ -49,7 +49,9 @@ impl Answer<'_> {
     pub fn to_review(&self, uid: &str) -> String {
         let is_denied = self.verdict.is_denied();
         let findings = self.verdict.findings().iter();
-        let rules: BTreeSet<&str> = findings.map(|weighed| weighed.finding.rule.id()).collect();
+        let rules: BTreeSet<&str> = findings
+            .map(|decision| decision.finding.rule.id())
+            .collect();
         let response = Response {
             uid,
             allowed: !is_denied,
@@ -60,10 +62,10 @@ impl Answer<'_> {
             }),
             warnings: self.warnings(),
             audit_annotations: (!rules.is_empty()).then(|| AuditAnnotations {
-                rules: Vec::from_iter(rules).join(","),
+                rules: rules.into_iter().collect::<Vec<_>>().join(","),
             }),
         };
-        let review = Review {
+        let review = ReviewEnvelope {
             api_version: "admission.k8s.io/v1",
             kind: "AdmissionReview",
             response,

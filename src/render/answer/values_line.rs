@@ -1,7 +1,7 @@
 //! The `configurationValues` that an answer offers. They are never cut short, since someone will
 //! paste them.
 
-use super::Worded;
+use super::DecisionMessage;
 use crate::addons::{Offer, configuration_values};
 use crate::engine::finding::Finding;
 use crate::render::quote::compact_json;
@@ -21,19 +21,19 @@ pub enum ValuesLine<'a> {
 }
 
 /// The first finding that offers any values.
-pub fn first_with_offers<'a>(findings: &[Worded<'a>]) -> Option<&'a Finding> {
-    let mut all = findings.iter().map(|worded| &worded.weighed.finding);
+pub fn first_with_offers<'a>(findings: &[DecisionMessage<'a>]) -> Option<&'a Finding> {
+    let mut all = findings.iter().map(|item| &item.decision.finding);
     all.find(|finding| finding.offer_count() > 0)
 }
 
 impl<'a> ValuesLine<'a> {
     /// None if nothing is offered. `room` is for the JSON alone.
-    pub fn of(findings: &[Worded<'a>], room: usize) -> Option<Self> {
+    pub fn new(findings: &[DecisionMessage<'a>], room: usize) -> Option<Self> {
         let addon = &first_with_offers(findings)?.addon;
-        let all = || findings.iter().map(|worded| &worded.weighed.finding);
+        let all = || findings.iter().map(|item| &item.decision.finding);
         let public: Vec<&Offer> = all().flat_map(Finding::public_offers).collect();
         let json = compact_json(&configuration_values(public.iter().copied()));
-        let some_were_only_counted = findings.iter().any(|worded| worded.weighed.count > 1);
+        let some_were_only_counted = findings.iter().any(|item| item.decision.count > 1);
         Some(
             if public.is_empty() || json.len() > room || some_were_only_counted {
                 Self::Withheld { addon }

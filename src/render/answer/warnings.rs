@@ -1,7 +1,7 @@
 //! The warnings of an allowed write, within the API server's limits on them.
 
 use super::values_line::{ValuesLine, first_with_offers};
-use super::{Answer, PREFIX, WITHOUT_AWS_FACTS, Worded, total};
+use super::{Answer, DecisionMessage, PREFIX, WITHOUT_AWS_FACTS, total};
 use crate::addons::AWS_AUTH;
 use crate::engine::judge::{Judgement, Verdict};
 use crate::k8s::canary;
@@ -45,7 +45,7 @@ impl Answer<'_> {
             }
             Verdict::Judged(_) if self.verdict.is_denied() => Vec::new(),
             Verdict::Judged(judgement) => {
-                let mut lines = of_findings(self.shown(), judgement);
+                let mut lines = describe_findings(self.shown(), judgement);
                 let is_writer_told =
                     self.policy.mode_for(Rule::AwsAuthEntry, AWS_AUTH) >= Mode::Warn;
                 if judgement.lacks_aws_facts && is_writer_told {
@@ -61,15 +61,15 @@ impl Answer<'_> {
     }
 }
 
-fn rule_of(worded: &Worded) -> Rule {
-    worded.weighed.finding.rule
+fn find_rule(item: &DecisionMessage) -> Rule {
+    item.decision.finding.rule
 }
 
 fn start_of_line(rule: Rule) -> String {
     format!("{PREFIX} [{rule}]")
 }
 
-fn of_findings(findings: &[Worded], judgement: &Judgement) -> Vec<String> {
+fn describe_findings(findings: &[DecisionMessage], judgement: &Judgement) -> Vec<String> {
     let Some(last) = findings.last() else {
         return Vec::new();
     };
@@ -78,21 +78,17 @@ fn of_findings(findings: &[Worded], judgement: &Judgement) -> Vec<String> {
     if unlisted > 0 {
         lines.push(format!(
             "{} and {}",
-            start_of_line(rule_of(last)),
+            start_of_line(find_rule(last)),
             count(unlisted, "more finding")
         ));
     }
 
     lines.extend(values_line(findings));
-    for worded in findings
+    for item in findings
         .iter()
-        .filter(|worded| worded.weighed.finding.offer_count() == 0)
+        .filter(|item| item.decision.finding.offer_count() == 0)
     {
-        let line = format!(
-            "{} Fix: {}",
-            start_of_line(rule_of(worded)),
-            worded.words.fix
-        );
+        let line = format!("{} Fix: {}", start_of_line(find_rule(item)), item.words.fix);
         let leaves_room_for_unlock = lines.len() < MOST_WARNINGS - 1;
         if leaves_room_for_unlock && !lines.contains(&line) {
             lines.push(line);
@@ -100,11 +96,11 @@ fn of_findings(findings: &[Worded], judgement: &Judgement) -> Vec<String> {
     }
 
     if let Some(unlock) = &judgement.unlock
-        && let Some(unlocked) = findings.iter().find(|worded| worded.weighed.is_unlocked)
+        && let Some(unlocked) = findings.iter().find(|item| item.decision.is_unlocked)
     {
         lines.push(format!(
             "{} allowed by the unlock that ends at {}: {}",
-            start_of_line(rule_of(unlocked)),
+            start_of_line(find_rule(unlocked)),
             unlock.until,
             unlock_reason(unlock)
         ));
@@ -113,9 +109,11 @@ fn of_findings(findings: &[Worded], judgement: &Judgement) -> Vec<String> {
 }
 
 /// Each rule gets a line before any gets a second, so that a long list hides none.
-fn pick_listed<'w, 'a>(findings: &'w [Worded<'a>]) -> impl Iterator<Item = &'w Worded<'a>> {
+fn pick_listed<'w, 'a>(
+    findings: &'w [DecisionMessage<'a>],
+) -> impl Iterator<Item = &'w DecisionMessage<'a>> {
     let continues_a_rule = |position: &usize| {
-        *position > 0 && rule_of(&findings[position - 1]) == rule_of(&findings[*position])
+        *position > 0 && find_rule(&findings[position - 1]) == find_rule(&findings[*position])
     };
     let mut positions: Vec<usize> = (0..findings.len()).collect();
     positions.sort_by_key(continues_a_rule);
@@ -125,9 +123,9 @@ fn pick_listed<'w, 'a>(findings: &'w [Worded<'a>]) -> impl Iterator<Item = &'w W
 }
 
 /// The impact comes last, so it is what a long line loses.
-fn finding_line(worded: &Worded) -> String {
-    let words = &worded.words;
-    let start = format!("{} ", start_of_line(rule_of(worded)));
+fn finding_line(item: &DecisionMessage) -> String {
+    let words = &item.words;
+    let start = format!("{} ", start_of_line(find_rule(item)));
     let owner = match words.owner.as_str() {
         "" => String::new(),
         owner => format!("; owner: {}", brief(owner, LONGEST_OWNER)),
@@ -136,7 +134,7 @@ fn finding_line(worded: &Worded) -> String {
     format!("{start}{what}{owner}; {}", words.impact)
 }
 
-fn values_line(findings: &[Worded]) -> Option<String> {
+fn values_line(findings: &[DecisionMessage]) -> Option<String> {
     let first = first_with_offers(findings)?;
     let addon = &first.addon;
     let start = format!(
@@ -144,7 +142,7 @@ fn values_line(findings: &[Worded]) -> Option<String> {
         start_of_line(first.rule)
     );
     let room = LONGEST_WARNING.saturating_sub(start.len() + VALUES_LABEL_ROOM);
-    Some(match ValuesLine::of(findings, room)? {
+    Some(match ValuesLine::new(findings, room)? {
         ValuesLine::Whole { json } => format!("{start} configurationValues: {json}"),
         ValuesLine::WithoutSecrets { .. } | ValuesLine::Withheld { .. } => {
             format!("{start} configuration values what `fieldguard fix {addon}` prints")

@@ -5,37 +5,41 @@ use std::collections::HashSet;
 use minijinja::{Error, context};
 use serde_json::json;
 
-use super::migration::{detail_of, notice_of, words_of_gap};
+use super::migration::{describe_detail, describe_notice, words_of_gap};
 use crate::aws_auth::access_entries::{
-    Names, NewEntry, Plan, Principal, Progress, Step, TypeBasis,
+    EntryNames, MigrationProgress, MigrationStep, NewEntry, Plan, Principal, TypeBasis,
 };
 use crate::aws_auth::{ExistingEntry, Mapping};
-use crate::commands::connection_flags::Reach;
+use crate::commands::connection_flags::ConnectionFlags;
 use crate::engine::finding::Finding;
 use crate::policy::AuthenticationMode;
-use crate::render::finding::Words;
+use crate::render::finding::Message;
 use crate::render::{Output, connection_flags, names, templates};
 use crate::text::printable::is_unprintable;
 
 /// The tool that the entries are written for.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum EntriesFormat {
     AwsCli,
     Terraform,
 }
 
 /// Writes the code for one plan.
 struct Writer<'w> {
-    format: Format,
-    reach: &'w Reach,
+    format: EntriesFormat,
+    flags: &'w ConnectionFlags,
     /// Those of the Terraform resources so far.
     resource_names: HashSet<String>,
 }
 
-pub fn render(plan: &Plan, format: Format, reach: &Reach) -> anyhow::Result<Output> {
+pub fn render(
+    plan: &Plan,
+    format: EntriesFormat,
+    flags: &ConnectionFlags,
+) -> anyhow::Result<Output> {
     let mut writer = Writer {
         format,
-        reach,
+        flags,
         resource_names: HashSet::new(),
     };
     let mut migrated = Vec::new();
@@ -44,52 +48,53 @@ pub fn render(plan: &Plan, format: Format, reach: &Reach) -> anyhow::Result<Outp
     for step in &plan.steps {
         let note = note_on(step);
         match &step.progress {
-            Progress::Migrated(_) => migrated.push(note),
-            Progress::Incomplete { entry, missing } => {
+            MigrationProgress::Migrated(_) => migrated.push(note),
+            MigrationProgress::Incomplete { entry, missing } => {
                 flawed.push(context! { note, commands => writer.complete(entry, missing)? });
             }
-            Progress::WrongType { entry, .. } => {
+            MigrationProgress::WrongType { entry, .. } => {
                 flawed.push(context! { note, commands => writer.delete(entry)? });
             }
-            Progress::ToCreate(entry) => entries.push(context! {
+            MigrationProgress::ToCreate(entry) => entries.push(context! {
                 note => (entry.type_basis != TypeBasis::Mapping).then_some(note),
                 is_guess => is_guess(step),
                 code => writer.create(entry, &step.mapping)?,
             }),
-            Progress::NoEquivalent => {}
+            MigrationProgress::NoEquivalent => {}
         }
     }
     let freed = plan.steps.iter().filter(|step| step.frees_mapping());
     let variables = context! {
         has_facts => plan.mode.is_some(),
-        mode_notice => plan.mode.and_then(notice_of),
+        mode_notice => plan.mode.and_then(describe_notice),
         mode_must_change => plan.mode == Some(AuthenticationMode::ConfigMap),
-        is_terraform => format == Format::Terraform,
-        region => reach.region,
-        profile => reach.profile,
-        cluster => reach.cluster,
-        settings => connection_flags::for_aws(reach),
-        gaps => Vec::from_iter(plan.gaps.iter().map(words_of_gap)),
+        is_terraform => format == EntriesFormat::Terraform,
+        region => flags.region,
+        profile => flags.profile,
+        cluster => flags.cluster,
+        settings => connection_flags::for_aws(flags),
+        gaps => plan.gaps.iter().map(words_of_gap).collect::<Vec<_>>(),
         migrated,
         flawed,
         entries,
-        replaced_arns => Vec::from_iter(freed.map(|step| &step.mapping.arn)),
+        replaced_arns => freed.map(|step| &step.mapping.arn).collect::<Vec<_>>(),
     };
     let page = include_str!("../templates/access-entries.txt.j2");
     Ok(Output::Verbatim(templates::fill(page, variables)?))
 }
 
 /// For a violation in the text, from which the entries may lack what its author meant.
-pub fn warning_of(finding: &Finding) -> String {
-    format!("warning: [{}] {}", finding.rule, Words::of(finding).what)
+pub fn describe_warning(finding: &Finding) -> String {
+    format!("warning: [{}] {}", finding.rule, Message::new(finding).what)
 }
 
 /// What must be seen even if the output goes straight to a file or a shell.
 pub fn warnings_on(plan: &Plan) -> Vec<String> {
-    let of_mode = plan.mode.and_then(notice_of).map(str::to_owned);
-    let is_about_to_be_lost =
-        |step: &&Step| step.has_gap && matches!(step.progress, Progress::ToCreate(_));
-    let loss_of = |step: &Step| {
+    let of_mode = plan.mode.and_then(describe_notice).map(str::to_owned);
+    let is_about_to_be_lost = |step: &&MigrationStep| {
+        step.has_gap && matches!(step.progress, MigrationProgress::ToCreate(_))
+    };
+    let loss_of = |step: &MigrationStep| {
         let principal = names::principal(&step.mapping);
         format!("{principal}: its entry gives less than its mapping; see \"No equivalent\"")
     };
@@ -99,13 +104,13 @@ pub fn warnings_on(plan: &Plan) -> Vec<String> {
     all.map(|words| format!("warning: {words}")).collect()
 }
 
-fn is_guess(step: &Step) -> bool {
-    matches!(&step.progress, Progress::ToCreate(entry) if matches!(entry.type_basis, TypeBasis::Guess(_)))
+fn is_guess(step: &MigrationStep) -> bool {
+    matches!(&step.progress, MigrationProgress::ToCreate(entry) if matches!(entry.type_basis, TypeBasis::Guess(_)))
 }
 
-fn note_on(step: &Step) -> String {
+fn note_on(step: &MigrationStep) -> String {
     let principal = names::principal(&step.mapping);
-    match detail_of(step) {
+    match describe_detail(step) {
         Some(detail) => format!("{principal}: {detail}"),
         None => principal,
     }
@@ -117,19 +122,19 @@ impl Writer<'_> {
             action => "create",
             entry_type => entry.entry_type.to_string(),
             resource_name => self.new_resource_name(mapping),
-            ..self.variables_of(&entry.principal, &entry.names)
+            ..self.list_variables(&entry.principal, &entry.names)
         };
         let template = match self.format {
-            Format::AwsCli => include_str!("../templates/access-entry.sh.j2"),
-            Format::Terraform => include_str!("../templates/access-entry.tf.j2"),
+            EntriesFormat::AwsCli => include_str!("../templates/access-entry.sh.j2"),
+            EntriesFormat::Terraform => include_str!("../templates/access-entry.tf.j2"),
         };
         templates::fill(template, variables)
     }
 
     /// An update replaces the entry's names, so it repeats those that are there.
-    fn complete(&self, entry: &ExistingEntry, missing: &Names) -> Result<Vec<String>, Error> {
+    fn complete(&self, entry: &ExistingEntry, missing: &EntryNames) -> Result<Vec<String>, Error> {
         let grants = entry.grants.clone().unwrap_or_default();
-        let names = Names {
+        let names = EntryNames {
             username: grants.username,
             groups: grants
                 .groups
@@ -147,7 +152,7 @@ impl Writer<'_> {
     }
 
     fn delete(&self, entry: &ExistingEntry) -> Result<Vec<String>, Error> {
-        self.commands_on(entry, "delete", &Names::default())
+        self.commands_on(entry, "delete", &EntryNames::default())
     }
 
     /// With an empty `action`, only the policy is associated.
@@ -157,26 +162,26 @@ impl Writer<'_> {
         &self,
         entry: &ExistingEntry,
         action: &str,
-        names: &Names,
+        names: &EntryNames,
     ) -> Result<Vec<String>, Error> {
-        if self.format == Format::Terraform {
+        if self.format == EntriesFormat::Terraform {
             return Ok(Vec::new());
         }
         let principal = Principal::Arn(entry.principal_arn.clone());
-        let variables = context! { action, ..self.variables_of(&principal, names) };
+        let variables = context! { action, ..self.list_variables(&principal, names) };
         let script = templates::fill(include_str!("../templates/access-entry.sh.j2"), variables)?;
         Ok(script.lines().map(str::to_owned).collect())
     }
 
-    fn variables_of(&self, principal: &Principal, names: &Names) -> minijinja::Value {
+    fn list_variables(&self, principal: &Principal, names: &EntryNames) -> minijinja::Value {
         let (principal_arn, role_name) = match principal {
             Principal::Arn(arn) => (arn.as_str(), ""),
             Principal::RoleNamed(name) => ("", name.as_str()),
         };
         // A merged context takes `none` for undefined, so what is absent is empty.
         context! {
-            cluster => self.reach.cluster.as_deref().unwrap_or_default(),
-            settings => connection_flags::for_aws(self.reach),
+            cluster => self.flags.cluster.as_deref().unwrap_or_default(),
+            settings => connection_flags::for_aws(self.flags),
             principal_arn,
             role_name,
             username => names.username.as_deref().unwrap_or_default(),
@@ -201,7 +206,7 @@ impl Writer<'_> {
 
 /// The names as `--cli-input-json`, if one of them cannot be an argument. The AWS CLI takes a value
 /// that starts with a dash for an option, with a bracket for JSON, and with `file://` for a file.
-fn input_json(names: &Names) -> Option<String> {
+fn input_json(names: &EntryNames) -> Option<String> {
     let can_be_argument = |name: &String| {
         !name.starts_with(['-', '[']) && !name.contains("://") && !name.contains(is_unprintable)
     };

@@ -28,7 +28,7 @@ pub struct Version {
 
 impl Version {
     /// `before` is empty if the revision before is not kept.
-    fn of(revision: &Revision, before: &Reading, after: &Reading) -> Self {
+    fn new(revision: &Revision, before: &Reading, after: &Reading) -> Self {
         let old_access = before.access();
         let new_access = after.access();
         let with_detail = |arn: &String| {
@@ -55,7 +55,11 @@ impl Version {
 }
 
 fn listed<'g>(groups: impl IntoIterator<Item = &'g String>) -> String {
-    Vec::from_iter(groups.into_iter().map(String::as_str)).join(", ")
+    groups
+        .into_iter()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Such as `loses ops; gains viewers`.
@@ -79,19 +83,19 @@ fn change_between(old: &Mapping, new: &Mapping) -> String {
     clauses.join("; ")
 }
 
-pub(in crate::render) fn versions_of(history: &History) -> Vec<Version> {
+pub(in crate::render) fn list_versions(history: &History) -> Vec<Version> {
     let mut versions = Vec::new();
     let mut before = Reading::default();
     for revision in &history.0 {
         let after = revision.reading();
-        versions.push(Version::of(revision, &before, &after));
+        versions.push(Version::new(revision, &before, &after));
         before = after;
     }
     versions
 }
 
 pub fn render(history: &History, format: TextOrJson) -> anyhow::Result<Output> {
-    let versions = versions_of(history);
+    let versions = list_versions(history);
     match format {
         TextOrJson::Text => Ok(Output::Verbatim(table(&versions).into_text())),
         TextOrJson::Json => Output::json(&json!({"history": versions})),
@@ -104,7 +108,7 @@ pub(in crate::render) fn table(versions: &[Version]) -> Lines {
     let blank = || " ".to_owned();
     let mut rows = Vec::new();
     for version in versions {
-        let mut changes = changes_of(version).into_iter();
+        let mut changes = list_changes(version).into_iter();
         rows.push([
             version.revision.to_string(),
             version.time.strftime("%FT%TZ").to_string(),
@@ -126,7 +130,7 @@ pub(in crate::render) fn table(versions: &[Version]) -> Lines {
     )
 }
 
-fn changes_of(version: &Version) -> Vec<String> {
+fn list_changes(version: &Version) -> Vec<String> {
     let mut changes = Vec::new();
     if version.deleted {
         changes.push("deleted".to_owned());

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::aws_auth::{Altered, Difference, Mapping};
 use crate::commands::aws_auth::lint::{Lint, Located};
-use crate::render::finding::Words;
+use crate::render::finding::Message;
 use crate::render::lines::Lines;
 use crate::render::prose::count;
 use crate::render::{Output, TextOrJson, names};
@@ -13,7 +13,7 @@ pub fn render(lint: &Lint, format: TextOrJson) -> anyhow::Result<Output> {
     match format {
         TextOrJson::Text => Ok(Output::Verbatim(text(lint))),
         TextOrJson::Json => Output::json(&json!({
-            "findings": Value::from_iter(lint.findings.iter().map(finding_as_json)),
+            "findings": lint.findings.iter().map(finding_as_json).collect::<Value>(),
             "access": lint.difference.as_ref().map(difference_as_json),
         })),
     }
@@ -22,7 +22,7 @@ pub fn render(lint: &Lint, format: TextOrJson) -> anyhow::Result<Output> {
 fn text(lint: &Lint) -> String {
     let mut lines = Lines::default();
     for Located { file, at, finding } in &lint.findings {
-        let words = Words::of(finding);
+        let words = Message::new(finding);
         let level = if finding.is_violation() {
             "error"
         } else {
@@ -52,22 +52,22 @@ fn add_difference(lines: &mut Lines, difference: &Difference) {
         lines.add(format!(
             "+ {} gains access as {}",
             names::principal(mapping),
-            grant_of(mapping)
+            describe_grant(mapping)
         ));
     }
     for mapping in &difference.lost {
         lines.add(format!(
             "- {} loses access as {}",
             names::principal(mapping),
-            grant_of(mapping)
+            describe_grant(mapping)
         ));
     }
     for Altered { before, after } in &difference.altered {
         let principal = names::principal(before);
         lines.add(format!(
             "~ {principal} changes from {} to {}",
-            grant_of(before),
-            grant_of(after)
+            describe_grant(before),
+            describe_grant(after)
         ));
     }
     if difference.is_empty() {
@@ -76,13 +76,13 @@ fn add_difference(lines: &mut Lines, difference: &Difference) {
 }
 
 /// `username [group,group]`.
-fn grant_of(mapping: &Mapping) -> String {
+fn describe_grant(mapping: &Mapping) -> String {
     let groups: Vec<&str> = mapping.groups.iter().map(String::as_str).collect();
     format!("{} [{}]", mapping.username, groups.join(","))
 }
 
 fn finding_as_json(Located { file, at, finding }: &Located) -> Value {
-    let words = Words::of(finding);
+    let words = Message::new(finding);
     json!({
         "file": file,
         "line": at.line,
@@ -98,8 +98,8 @@ fn finding_as_json(Located { file, at, finding }: &Located) -> Value {
 fn difference_as_json(difference: &Difference) -> Value {
     let arn_of = |mapping: &Mapping| mapping.arn.clone();
     json!({
-        "gained": Value::from_iter(difference.gained.iter().map(arn_of)),
-        "lost": Value::from_iter(difference.lost.iter().map(arn_of)),
-        "changed": Value::from_iter(difference.altered_from().map(arn_of)),
+        "gained": difference.gained.iter().map(arn_of).collect::<Value>(),
+        "lost": difference.lost.iter().map(arn_of).collect::<Value>(),
+        "changed": difference.altered_from().map(arn_of).collect::<Value>(),
     })
 }

@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::entry_words::{any_type_of, role_users};
+use super::entry_words::{describe_types, role_users};
 use crate::aws_auth::access_entries::{
-    ADMIN_POLICY, Gap, GapCause, Names, NewEntry, Plan, Progress, Step, TypeBasis,
+    ADMIN_POLICY, EntryNames, MigrationProgress, MigrationStep, NewEntry, Plan, TypeBasis,
+    UnsupportedCause, UnsupportedGrant,
 };
 use crate::aws_auth::{EntryType, ExistingEntry, Mapping};
 use crate::policy::AuthenticationMode;
@@ -27,18 +28,18 @@ pub struct MigrationReport {
 #[serde(rename_all = "camelCase")]
 struct StepReport {
     arn: String,
-    state: State,
+    state: ProgressLabel,
     /// That of the entry that exists.
     entry_type: Option<String>,
     /// Empty if there is nothing more to say.
     detail: String,
 }
 
-/// [`Progress`] in one word.
+/// [`MigrationProgress`] in one word.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-enum State {
+enum ProgressLabel {
     Migrated,
     Incomplete,
     WrongType,
@@ -48,13 +49,13 @@ enum State {
 
 impl MigrationReport {
     /// None for a plan that was made without AWS.
-    pub fn of(plan: &Plan) -> Option<Self> {
+    pub fn new(plan: &Plan) -> Option<Self> {
         let mode = plan.mode?;
-        let report_on = |step| StepReport::of(step, &plan.gaps);
+        let report_on = |step| StepReport::new(step, &plan.gaps);
         Some(Self {
             authentication_mode: mode.to_string(),
             migration: plan.steps.iter().map(report_on).collect(),
-            mode_notice: notice_of(mode),
+            mode_notice: describe_notice(mode),
         })
     }
 
@@ -77,7 +78,7 @@ impl MigrationReport {
             ]
         });
         let mut lines = Lines::table(["ARN", "ACCESS ENTRY", "STATE", "DETAIL"], rows);
-        let is_migrated = |step: &&StepReport| step.state == State::Migrated;
+        let is_migrated = |step: &&StepReport| step.state == ProgressLabel::Migrated;
         let migrated = self.migration.iter().filter(is_migrated).count();
         let left = self.migration.len() - migrated;
         let way_on = match left {
@@ -91,31 +92,31 @@ impl MigrationReport {
 }
 
 impl StepReport {
-    fn of(step: &Step, gaps: &[Gap]) -> Self {
+    fn new(step: &MigrationStep, gaps: &[UnsupportedGrant]) -> Self {
         let (state, entry) = match &step.progress {
-            Progress::Migrated(entry) => (State::Migrated, Some(entry)),
-            Progress::Incomplete { entry, .. } => (State::Incomplete, Some(entry)),
-            Progress::WrongType { entry, .. } => (State::WrongType, Some(entry)),
-            Progress::ToCreate(_) => (State::NoEntry, None),
-            Progress::NoEquivalent => (State::NoEquivalent, None),
+            MigrationProgress::Migrated(entry) => (ProgressLabel::Migrated, Some(entry)),
+            MigrationProgress::Incomplete { entry, .. } => (ProgressLabel::Incomplete, Some(entry)),
+            MigrationProgress::WrongType { entry, .. } => (ProgressLabel::WrongType, Some(entry)),
+            MigrationProgress::ToCreate(_) => (ProgressLabel::NoEntry, None),
+            MigrationProgress::NoEquivalent => (ProgressLabel::NoEquivalent, None),
         };
         let own_gaps = gaps
             .iter()
             .filter(|gap| gap.mapping.arn == step.mapping.arn);
-        let details = detail_of(step)
+        let details = describe_detail(step)
             .into_iter()
             .chain(own_gaps.map(why_no_equivalent));
         Self {
             arn: step.mapping.arn.clone(),
             state,
             entry_type: entry.map(|entry| entry.entry_type.to_string()),
-            detail: Vec::from_iter(details).join("; "),
+            detail: details.collect::<Vec<_>>().join("; "),
         }
     }
 }
 
 /// What has to be known before anything else, if the mode is not the one for a move.
-pub(super) fn notice_of(mode: AuthenticationMode) -> Option<&'static str> {
+pub(super) fn describe_notice(mode: AuthenticationMode) -> Option<&'static str> {
     match mode {
         AuthenticationMode::ConfigMap => Some(
             "The mode must change from CONFIG_MAP to API_AND_CONFIG_MAP before any access entry can \
@@ -130,19 +131,19 @@ pub(super) fn notice_of(mode: AuthenticationMode) -> Option<&'static str> {
 }
 
 /// What is worth saying of a mapping's entry, its gaps aside.
-pub(super) fn detail_of(step: &Step) -> Option<String> {
+pub(super) fn describe_detail(step: &MigrationStep) -> Option<String> {
     match &step.progress {
-        Progress::Migrated(entry) => other_username(&step.mapping, entry),
-        Progress::Incomplete { missing, .. } => {
+        MigrationProgress::Migrated(entry) => other_username(&step.mapping, entry),
+        MigrationProgress::Incomplete { missing, .. } => {
             Some(format!("its entry lacks {}", listed(missing)))
         }
-        Progress::WrongType { entry, wanted } => Some(format!(
+        MigrationProgress::WrongType { entry, wanted } => Some(format!(
             "its entry has type {} and needs {}",
             entry.entry_type,
-            any_type_of(wanted)
+            describe_types(wanted)
         )),
-        Progress::ToCreate(entry) => Some(needed_type(entry)),
-        Progress::NoEquivalent => None,
+        MigrationProgress::ToCreate(entry) => Some(needed_type(entry)),
+        MigrationProgress::NoEquivalent => None,
     }
 }
 
@@ -158,19 +159,19 @@ fn needed_type(entry: &NewEntry) -> String {
         TypeBasis::Guess(others) => format!(
             "its type is ambiguous: {} is a guess, and its username fits {} too",
             entry.entry_type,
-            any_type_of(others)
+            describe_types(others)
         ),
     }
 }
 
-fn listed(missing: &Names) -> String {
+fn listed(missing: &EntryNames) -> String {
     let groups = missing
         .groups
         .iter()
         .map(|group| format!("the group {group}"));
     let policy = missing.admin_policy.as_ref();
     let policy = policy.map(|_| format!("{ADMIN_POLICY} on the whole cluster"));
-    Vec::from_iter(groups.chain(policy)).join(" and ")
+    groups.chain(policy).collect::<Vec<_>>().join(" and ")
 }
 
 /// A binding to the mapping's username no longer applies, which an administrator will not miss.
@@ -184,7 +185,7 @@ fn other_username(mapping: &Mapping, entry: &ExistingEntry) -> Option<String> {
         .then(|| format!("it signs in as {username}, not as {}", mapping.username))
 }
 
-pub(super) fn words_of_gap(gap: &Gap) -> String {
+pub(super) fn words_of_gap(gap: &UnsupportedGrant) -> String {
     format!(
         "{}: {}",
         names::principal(&gap.mapping),
@@ -192,29 +193,33 @@ pub(super) fn words_of_gap(gap: &Gap) -> String {
     )
 }
 
-fn why_no_equivalent(Gap { mapping, cause }: &Gap) -> String {
+fn why_no_equivalent(UnsupportedGrant { mapping, cause }: &UnsupportedGrant) -> String {
     let why = match cause {
-        GapCause::NeverMatches => "it never matches, so it gives no access now",
-        GapCause::WholeAccount => {
+        UnsupportedCause::NeverMatches => "it never matches, so it gives no access now",
+        UnsupportedCause::WholeAccount => {
             "mapAccounts has no equivalent; give each principal an entry of its own"
         }
-        GapCause::ServiceLinkedRole => "access entries refuse service-linked roles",
-        GapCause::StsPrincipal => "access entries refuse STS principals",
-        GapCause::UnknownPath => {
+        UnsupportedCause::ServiceLinkedRole => "access entries refuse service-linked roles",
+        UnsupportedCause::StsPrincipal => "access entries refuse STS principals",
+        UnsupportedCause::UnknownPath => {
             "the entry needs this role's ARN with its path; `aws iam get-role` in its own account \
              shows it"
         }
-        GapCause::NodeWithoutRole => "an entry for nodes takes only a role",
-        GapCause::NodeOfAnotherAccount => {
+        UnsupportedCause::NodeWithoutRole => "an entry for nodes takes only a role",
+        UnsupportedCause::NodeOfAnotherAccount => {
             "an entry for nodes takes only a role of the cluster's own account"
         }
-        GapCause::UsernameOfNode => &format!(
+        UnsupportedCause::UsernameOfNode => &format!(
             "cannot tell a type for nodes from the username {:?}, and a wrong one would cut them off",
             mapping.username
         ),
-        GapCause::GroupOfNode(group) => &format!("a node entry cannot have the group {group}"),
-        GapCause::RefusedGroup(group) => &format!("access entries refuse the group {group}"),
-        GapCause::RefusedUsername(name) => {
+        UnsupportedCause::GroupOfNode(group) => {
+            &format!("a node entry cannot have the group {group}")
+        }
+        UnsupportedCause::RefusedGroup(group) => {
+            &format!("access entries refuse the group {group}")
+        }
+        UnsupportedCause::RefusedUsername(name) => {
             &format!("access entries refuse the username {name}, so EKS would pick one")
         }
     };

@@ -6,11 +6,11 @@ use serde::Serialize;
 
 use super::history::Version;
 use super::migration::MigrationReport;
-use crate::commands::aws_auth::show::{AttributedMapping, AuthOverview, Listing, Party};
+use crate::commands::aws_auth::show::{AttributedMapping, AuthOverview, Listing, MappingWriter};
 use crate::engine::finding::Finding;
 use crate::policy::AuthKey;
 use crate::policy::rule::{Rule, Severity};
-use crate::render::finding::Words;
+use crate::render::finding::Message;
 use crate::render::lines::Lines;
 use crate::render::{Output, TextOrJson, names};
 
@@ -72,11 +72,11 @@ impl From<AuthOverview> for AuthReport {
                 .map(MappingReport::from)
                 .collect(),
             owners: owners
-                .map(|(key, owner)| (key, owner.map(title_of)))
+                .map(|(key, owner)| (key, owner.map(title_for)))
                 .collect(),
             problems: overview.problems.iter().map(ProblemReport::from).collect(),
             idle_protections: overview.idle_protections,
-            migration: overview.migration.as_ref().and_then(MigrationReport::of),
+            migration: overview.migration.as_ref().and_then(MigrationReport::new),
             history: Vec::new(),
         }
     }
@@ -93,8 +93,8 @@ impl From<AttributedMapping> for MappingReport {
             key: mapping.key,
             arn: mapping.arn,
             username: mapping.username,
-            groups: Vec::from_iter(mapping.groups),
-            added_by: added_by.map(title_of),
+            groups: mapping.groups.into_iter().collect::<Vec<_>>(),
+            added_by: added_by.map(title_for),
             protected: listing == Some(Listing::Protected),
             has_access_entry: listing == Some(Listing::HasAccessEntry),
         }
@@ -115,7 +115,7 @@ impl MappingReport {
 
 impl From<&Finding> for ProblemReport {
     fn from(finding: &Finding) -> Self {
-        let words = Words::of(finding);
+        let words = Message::new(finding);
         Self {
             rule: finding.rule,
             severity: finding.severity,
@@ -125,11 +125,11 @@ impl From<&Finding> for ProblemReport {
     }
 }
 
-fn title_of(party: Party) -> String {
+fn title_for(party: MappingWriter) -> String {
     match party {
-        Party::Eks(manager) => format!("EKS ({})", names::manager(&manager)),
-        Party::Manager(manager) => names::manager(&manager),
-        Party::Pinned(pin) => format!(
+        MappingWriter::Eks(manager) => format!("EKS ({})", names::manager(&manager)),
+        MappingWriter::Manager(manager) => names::manager(&manager),
+        MappingWriter::Pinned(pin) => format!(
             "{} (pinned)",
             [pin.managers(), pin.users()].concat().join(", ")
         ),

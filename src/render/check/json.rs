@@ -2,37 +2,34 @@
 
 use serde_json::{Value, json};
 
-use super::report::{Change, Report};
+use super::report::{ChangeReport, CheckReport};
 use super::ways_forward::moved_block;
 use crate::addons::configuration_values;
 use crate::engine::finding::Finding;
-use crate::render::answer::Worded;
+use crate::render::answer::DecisionMessage;
 use crate::render::finding::printed_path;
 
-pub fn render(report: &Report) -> Value {
-    let forecast = report.forecast;
-    let findings = forecast
-        .outcomes
-        .iter()
-        .flat_map(|outcome| &outcome.findings);
+pub fn render(report: &CheckReport) -> Value {
+    let result = report.result;
+    let findings = result.outcomes.iter().flat_map(|outcome| &outcome.findings);
     json!({
-        "source": forecast.source,
-        "result": report.prospect().to_string(),
-        "guardedChanges": forecast.outcomes.len(),
-        "violations": findings.filter(|weighed| weighed.blocks()).count(),
-        "changes": Value::from_iter(report.changes.iter().map(change)),
-        "failures": Value::from_iter(forecast.failures.iter().map(ToString::to_string)),
+        "source": result.source,
+        "result": report.status().to_string(),
+        "guardedChanges": result.outcomes.len(),
+        "violations": findings.filter(|decision| decision.blocks()).count(),
+        "changes": report.changes.iter().map(change).collect::<Value>(),
+        "failures": result.failures.iter().map(ToString::to_string).collect::<Value>(),
         "notes": report.notes,
     })
 }
 
-fn change(change: &Change) -> Value {
+fn change(change: &ChangeReport) -> Value {
     let outcome = change.outcome;
     let findings = change.findings.iter().zip(&change.lines);
     let offers = outcome
         .findings
         .iter()
-        .map(|weighed| &weighed.finding)
+        .map(|decision| &decision.finding)
         .flat_map(Finding::public_offers);
     let offered = Some(configuration_values(offers)).filter(|values| *values != json!({}));
     let moved = moved_block(outcome);
@@ -42,22 +39,22 @@ fn change(change: &Change) -> Value {
         "line": outcome.place.line,
         "action": outcome.verb.to_string(),
         "object": outcome.subject,
-        "result": outcome.prospect().to_string(),
+        "result": outcome.status().to_string(),
         "obstacles": change.obstacles,
-        "findings": Value::from_iter(findings.map(|(worded, line)| finding(worded, *line))),
+        "findings": findings.map(|(item, line)| finding(item, *line)).collect::<Value>(),
         "configurationValues": outcome.new_values.as_ref().map(|new| new.values.clone()).or(offered),
         "valuesAreWhole": outcome.new_values.as_ref().is_some_and(|new| new.has_resources_own && new.has_all_edits),
         "moved": (!moved.is_empty()).then(|| moved.join("\n")),
     })
 }
 
-fn finding(Worded { weighed, words }: &Worded, line: Option<usize>) -> Value {
-    let finding = &weighed.finding;
+fn finding(DecisionMessage { decision, words }: &DecisionMessage, line: Option<usize>) -> Value {
+    let finding = &decision.finding;
     json!({
         "rule": finding.rule,
         "severity": finding.severity,
-        "action": weighed.action.name(),
-        "unlocked": weighed.is_unlocked,
+        "action": decision.action.name(),
+        "unlocked": decision.is_unlocked,
         "addon": finding.addon,
         "object": finding.object,
         "path": printed_path(finding),

@@ -1,8 +1,8 @@
 //! A forecast as a comment on a pull request.
 
-use super::report::{Change, Report};
-use super::words::of_place;
-use crate::commands::check::Prospect;
+use super::report::{ChangeReport, CheckReport};
+use super::words::describe_place;
+use crate::commands::check::CheckStatus;
 use crate::render::lines::Lines;
 use crate::render::markdown::{code, escape, fence_for};
 use crate::render::prose::count;
@@ -13,11 +13,11 @@ const ROOM_FOR_CHANGES: usize = 50_000;
 const MOST_NOTES: usize = 10;
 const LONGEST_NOTE: usize = 600;
 
-pub fn render(report: &Report) -> String {
-    let verdict = match report.prospect() {
-        Prospect::Passes => "passed",
-        Prospect::Refused | Prospect::Fails => "failed",
-        Prospect::Unknown => "no verdict",
+pub fn render(report: &CheckReport) -> String {
+    let verdict = match report.status() {
+        CheckStatus::Passes => "passed",
+        CheckStatus::Refused | CheckStatus::Fails => "failed",
+        CheckStatus::Unknown => "no verdict",
     };
     let mut text = format!("## fieldguard check: {verdict}\n\n");
     let mut summary = Lines::default();
@@ -25,21 +25,24 @@ pub fn render(report: &Report) -> String {
     text += &summary.into_text();
 
     let mut left_out = 0;
-    for section in report.changes.iter().map(section_of) {
+    for section in report.changes.iter().map(build_section) {
         if text.len() + section.len() > ROOM_FOR_CHANGES {
             left_out += 1;
         } else {
             text += &section;
         }
     }
-    text + &notes_of(report, left_out)
+    text + &format_notes(report, left_out)
 }
 
 /// The details stand in a code block, where nobody's text is markup or a mention.
-fn section_of(change: &Change) -> String {
+fn build_section(change: &ChangeReport) -> String {
     let mut lines = Lines::default();
     lines.add_blank();
-    lines.add(format!("### {}", code(&of_place(&change.outcome.place))));
+    lines.add(format!(
+        "### {}",
+        code(&describe_place(&change.outcome.place))
+    ));
     lines.add_blank();
     lines.add(format!("T{}.", escape(&change.headline()[1..])));
     lines.add_blank();
@@ -51,14 +54,13 @@ fn section_of(change: &Change) -> String {
     lines.into_text()
 }
 
-fn notes_of(report: &Report, changes_left_out: usize) -> String {
-    let mut notes = Vec::from_iter(
-        report
-            .forecast
-            .failures
-            .iter()
-            .map(|failure| format!("Not read: {failure}")),
-    );
+fn format_notes(report: &CheckReport, changes_left_out: usize) -> String {
+    let mut notes: Vec<_> = report
+        .result
+        .failures
+        .iter()
+        .map(|failure| format!("Not read: {failure}"))
+        .collect();
     if changes_left_out > 0 {
         let more = count(changes_left_out, "more change");
         notes.insert(

@@ -9,12 +9,12 @@ mod text;
 mod ways_forward;
 mod words;
 
-pub use self::report::Report;
+pub use self::report::CheckReport;
 use super::Output;
 
 /// A format of `check -o`.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum CheckFormat {
     Text,
     Json,
     Sarif,
@@ -22,11 +22,11 @@ pub enum Format {
     Markdown,
 }
 
-pub fn render(report: &Report, format: Format) -> anyhow::Result<Output> {
+pub fn render(report: &CheckReport, format: CheckFormat) -> anyhow::Result<Output> {
     match format {
-        Format::Text => Ok(Output::Styled(text::render(report))),
-        Format::Json => Output::json(&json::render(report)),
-        Format::Sarif => Output::json(&sarif::render(report)),
-        Format::Markdown => Ok(Output::Verbatim(markdown::render(report))),
+        CheckFormat::Text => Ok(Output::Styled(text::render(report))),
+        CheckFormat::Json => Output::json(&json::render(report)),
+        CheckFormat::Sarif => Output::json(&sarif::render(report)),
+        CheckFormat::Markdown => Ok(Output::Verbatim(markdown::render(report))),
     }
 }

@@ -2,28 +2,28 @@
 
 use std::collections::HashSet;
 
-use super::ways_forward::{fix_by_detour, moved_block, of_new_values};
+use super::ways_forward::{format_new_values, moved_block, suggested_fix};
 use super::{remarks, words};
-use crate::commands::check::{Forecast, Outcome, Place, Prospect, Verb};
+use crate::commands::check::{CheckResult, CheckStatus, CheckedChange, Declaration, Verb};
 use crate::engine::finding::Finding;
 use crate::policy::Policy;
-use crate::render::answer::{self, Worded};
-use crate::render::finding::Words;
+use crate::render::answer::{self, DecisionMessage};
+use crate::render::finding::Message;
 use crate::render::notes;
 use crate::render::prose::count;
 
 /// All that is said of one run.
-pub struct Report<'f> {
-    pub(super) forecast: &'f Forecast,
+pub struct CheckReport<'f> {
+    pub(super) result: &'f CheckResult,
     /// Those that there is anything to say of, the worst first.
-    pub(super) changes: Vec<Change<'f>>,
+    pub(super) changes: Vec<ChangeReport<'f>>,
     pub(super) notes: Vec<String>,
 }
 
 /// All that is said of one change.
-pub(super) struct Change<'f> {
-    pub outcome: &'f Outcome,
-    pub findings: Vec<Worded<'f>>,
+pub(super) struct ChangeReport<'f> {
+    pub outcome: &'f CheckedChange,
+    pub findings: Vec<DecisionMessage<'f>>,
     /// The line of each finding in turn, where its file has lines.
     pub lines: Vec<Option<usize>>,
     /// Why it fails or cannot be judged, apart from any finding.
@@ -32,53 +32,52 @@ pub(super) struct Change<'f> {
     pub ways_forward: Vec<String>,
 }
 
-impl<'f> Report<'f> {
+impl<'f> CheckReport<'f> {
     pub fn new(
-        forecast: &'f Forecast,
+        result: &'f CheckResult,
         policy: &Policy,
-        line_of: impl Fn(&Place, &Finding) -> Option<usize>,
+        find_line: impl Fn(&Declaration, &Finding) -> Option<usize>,
     ) -> Self {
-        let has_news = |outcome: &&Outcome| {
-            !outcome.findings.is_empty() || outcome.prospect() != Prospect::Passes
+        let has_news = |outcome: &&CheckedChange| {
+            !outcome.findings.is_empty() || outcome.status() != CheckStatus::Passes
         };
-        let worded = |outcome| Change::of(outcome, policy, &line_of);
-        let mut changes = Vec::from_iter(forecast.outcomes.iter().filter(has_news).map(worded));
-        changes.sort_by_key(|change| change.outcome.prospect());
+        let item = |outcome| ChangeReport::new(outcome, policy, &find_line);
+        let mut changes: Vec<_> = result.outcomes.iter().filter(has_news).map(item).collect();
+        changes.sort_by_key(|change| change.outcome.status());
 
-        let of_sources = forecast.notes.iter().map(notes::words_of);
-        let mut notes = Vec::from_iter(
-            forecast
-                .remarks
-                .iter()
-                .map(remarks::words_of)
-                .chain(of_sources),
-        );
+        let of_sources = result.notes.iter().map(notes::describe);
+        let mut notes: Vec<_> = result
+            .remarks
+            .iter()
+            .map(remarks::describe)
+            .chain(of_sources)
+            .collect();
         let mut seen = HashSet::new();
         notes.retain(|note| seen.insert(note.clone()));
         Self {
-            forecast,
+            result,
             changes,
             notes,
         }
     }
 
-    pub(super) fn prospect(&self) -> Prospect {
-        let worst = self.changes.first().map(|change| change.outcome.prospect());
-        if self.forecast.is_complete() {
-            worst.unwrap_or(Prospect::Passes)
+    pub(super) fn status(&self) -> CheckStatus {
+        let worst = self.changes.first().map(|change| change.outcome.status());
+        if self.result.is_complete() {
+            worst.unwrap_or(CheckStatus::Passes)
         } else {
-            Prospect::Unknown
+            CheckStatus::Unknown
         }
     }
 
     /// One sentence.
     pub(super) fn summary(&self) -> String {
-        let Forecast {
+        let CheckResult {
             outcomes,
             source,
             failures,
             ..
-        } = self.forecast;
+        } = self.result;
         if !failures.is_empty() {
             return format!("Not all of {source} could be read, so there is no verdict.");
         }
@@ -86,15 +85,15 @@ impl<'f> Report<'f> {
             return "Nothing guarded would be changed.".to_owned();
         }
         let kinds = [
-            (Prospect::Refused, "with violations"),
-            (Prospect::Fails, "would fail"),
-            (Prospect::Unknown, "not judged"),
-            (Prospect::Passes, "would go through"),
+            (CheckStatus::Refused, "with violations"),
+            (CheckStatus::Fails, "would fail"),
+            (CheckStatus::Unknown, "not judged"),
+            (CheckStatus::Passes, "would go through"),
         ];
-        let parts = kinds.into_iter().filter_map(|(prospect, label)| {
+        let parts = kinds.into_iter().filter_map(|(status, label)| {
             let number = outcomes
                 .iter()
-                .filter(|outcome| outcome.prospect() == prospect)
+                .filter(|outcome| outcome.status() == status)
                 .count();
             (number > 0).then(|| format!("{number} {label}"))
         });
@@ -106,38 +105,38 @@ impl<'f> Report<'f> {
         format!(
             "{}{against}: {}.",
             count(outcomes.len(), "guarded change"),
-            Vec::from_iter(parts).join(", ")
+            parts.collect::<Vec<_>>().join(", ")
         )
     }
 }
 
-impl<'f> Change<'f> {
-    fn of(
-        outcome: &'f Outcome,
+impl<'f> ChangeReport<'f> {
+    fn new(
+        outcome: &'f CheckedChange,
         policy: &Policy,
-        line_of: &impl Fn(&Place, &Finding) -> Option<usize>,
+        find_line: &impl Fn(&Declaration, &Finding) -> Option<usize>,
     ) -> Self {
         let mut findings = Vec::new();
         let mut lines = Vec::new();
-        for weighed in &outcome.findings {
-            let mut said = Words::of(&weighed.finding);
-            said.fix = fix_by_detour(&weighed.finding, outcome, said.fix);
-            findings.push(Worded {
-                weighed,
+        for decision in &outcome.findings {
+            let mut said = Message::new(&decision.finding);
+            said.fix = suggested_fix(&decision.finding, outcome, said.fix);
+            findings.push(DecisionMessage {
+                decision,
                 words: said,
             });
-            lines.push(line_of(&outcome.place, &weighed.finding));
+            lines.push(find_line(&outcome.place, &decision.finding));
         }
 
         let mut ways_forward = moved_block(outcome);
         let is_only_moved = !ways_forward.is_empty();
         ways_forward.extend(match &outcome.new_values {
-            Some(values) => of_new_values(values, &outcome.place),
+            Some(values) => format_new_values(values, &outcome.place),
             None => answer::values_lines(&findings),
         });
         // An unlock does nothing for a call to EKS, and a renamed resource needs none.
         if outcome.is_blocked() && !outcome.subject.is_addon() && !is_only_moved {
-            let violations = outcome.findings.iter().filter(|weighed| weighed.blocks());
+            let violations = outcome.findings.iter().filter(|decision| decision.blocks());
             let is_create = outcome.verb == Verb::Create;
             ways_forward.push(answer::way_through(
                 &outcome.subject,
@@ -149,46 +148,49 @@ impl<'f> Change<'f> {
         let failure = outcome
             .failure
             .iter()
-            .map(|failure| words::of_failure(failure, outcome));
-        let doubt = outcome
-            .doubt
+            .map(|failure| words::describe_failure(failure, outcome));
+        let unknown = outcome
+            .unknown
             .iter()
-            .map(|doubt| words::of_doubt(doubt, outcome));
+            .map(|unknown| words::describe_unknown(unknown, outcome));
         Self {
             outcome,
             findings,
             lines,
-            obstacles: failure.chain(doubt).collect(),
+            obstacles: failure.chain(unknown).collect(),
             ways_forward,
         }
     }
 
     /// What follows its place in a heading.
     pub fn headline(&self) -> String {
-        let Outcome { verb, subject, .. } = self.outcome;
-        let verdict = match self.outcome.prospect() {
-            Prospect::Unknown => "cannot be judged",
-            Prospect::Refused if subject.is_addon() => "would fail or do harm",
-            Prospect::Refused => "is refused under enforce",
-            Prospect::Fails => "would fail",
-            Prospect::Passes => "goes through, with advice",
+        let CheckedChange { verb, subject, .. } = self.outcome;
+        let verdict = match self.outcome.status() {
+            CheckStatus::Unknown => "cannot be judged",
+            CheckStatus::Refused if subject.is_addon() => "would fail or do harm",
+            CheckStatus::Refused => "is refused under enforce",
+            CheckStatus::Fails => "would fail",
+            CheckStatus::Passes => "goes through, with advice",
         };
-        format!("to {verb} {} {verdict}", words::subject_of(self.outcome))
+        format!(
+            "to {verb} {} {verdict}",
+            words::describe_subject(self.outcome)
+        )
     }
 
     /// The findings as a denial lists them, and all that follows.
     pub fn details(&self) -> Vec<String> {
         let aside = |position: usize| {
-            let weighed = self.findings[position].weighed;
+            let decision = self.findings[position].decision;
             let own_line =
                 self.lines[position].filter(|line| Some(*line) != self.outcome.place.line);
             let parts = [
                 own_line.map(|line| format!("line {line}")),
-                weighed.is_unlocked.then(|| "unlocked".to_owned()),
-                (!weighed.finding.is_violation()).then(|| "advice".to_owned()),
-                (weighed.count > 1).then(|| format!("and {} more", weighed.count - 1)),
+                decision.is_unlocked.then(|| "unlocked".to_owned()),
+                (!decision.finding.is_violation()).then(|| "advice".to_owned()),
+                (decision.count > 1).then(|| format!("and {} more", decision.count - 1)),
             ];
-            let parts = Vec::from_iter(parts.into_iter().flatten());
+            let parts: Vec<_> = parts.into_iter().flatten().collect();
             if parts.is_empty() {
                 String::new()
             } else {

@@ -4,29 +4,30 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::report::{Change, Report};
-use super::words::of_place;
-use crate::render::answer::Worded;
+use super::report::{ChangeReport, CheckReport};
+use super::words::describe_place;
+use crate::render::answer::DecisionMessage;
 use crate::render::finding::printed_path;
-use crate::render::sarif::{Run, location_in, log_of, notification, text_of};
+use crate::render::sarif::{Run, build_log, location_in, notification, to_text};
 use crate::text::digest::sha256;
 use crate::text::yaml::Position;
 
-pub fn render(report: &Report) -> Value {
+pub fn render(report: &CheckReport) -> Value {
     let mut rules = BTreeSet::new();
     let mut results = Vec::new();
-    let failures = report.forecast.failures.iter();
-    let mut notifications =
-        Vec::from_iter(failures.map(|failure| notification("error", failure.to_string())));
+    let failures = report.result.failures.iter();
+    let mut notifications: Vec<_> = failures
+        .map(|failure| notification("error", failure.to_string()))
+        .collect();
     for change in &report.changes {
-        let place = of_place(&change.outcome.place);
+        let place = describe_place(&change.outcome.place);
         let obstacles = change.obstacles.iter();
         notifications.extend(
             obstacles.map(|obstacle| notification("error", format!("{place}: {obstacle}"))),
         );
-        for (worded, line) in change.findings.iter().zip(&change.lines) {
-            rules.insert(worded.weighed.finding.rule);
-            results.push(result(worded, *line, change));
+        for (item, line) in change.findings.iter().zip(&change.lines) {
+            rules.insert(item.decision.finding.rule);
+            results.push(result(item, *line, change));
         }
     }
     notifications.extend(
@@ -35,17 +36,21 @@ pub fn render(report: &Report) -> Value {
             .iter()
             .map(|note| notification("note", note.clone())),
     );
-    log_of([Run {
+    build_log([Run {
         id: "check".to_owned(),
-        is_complete: report.forecast.is_complete(),
+        is_complete: report.result.is_complete(),
         rules,
         notifications,
         results,
     }])
 }
 
-fn result(Worded { weighed, words }: &Worded, line: Option<usize>, change: &Change) -> Value {
-    let finding = &weighed.finding;
+fn result(
+    DecisionMessage { decision, words }: &DecisionMessage,
+    line: Option<usize>,
+    change: &ChangeReport,
+) -> Value {
+    let finding = &decision.finding;
     let place = &change.outcome.place;
     let name = place.address.clone().unwrap_or(finding.object.to_string());
     let mut message = format!(
@@ -64,8 +69,8 @@ fn result(Worded { weighed, words }: &Worded, line: Option<usize>, change: &Chan
     let position = line.map(|line| Position { line, column: 1 });
     json!({
         "ruleId": finding.rule,
-        "level": if weighed.blocks() { "error" } else { "warning" },
-        "message": text_of(&message),
+        "level": if decision.blocks() { "error" } else { "warning" },
+        "message": to_text(&message),
         "locations": [{
             "physicalLocation": location_in(&place.file, position),
             "logicalLocations": [{"fullyQualifiedName": name, "kind": "resource"}],

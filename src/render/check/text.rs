@@ -1,17 +1,17 @@
 //! A forecast for a terminal or a job's log.
 
-use super::report::Report;
-use super::words::of_place;
-use crate::commands::check::Prospect;
+use super::report::CheckReport;
+use super::words::describe_place;
+use crate::commands::check::CheckStatus;
 use crate::render::lines::Lines;
 use crate::render::style::{Styled, bold, green, red, yellow};
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &CheckReport) -> String {
     let mut lines = Lines::default();
     for change in &report.changes {
-        let place = format!("{}: ", of_place(&change.outcome.place));
-        let colour: fn(&str) -> Styled = match change.outcome.prospect() {
-            Prospect::Passes => yellow,
+        let place = format!("{}: ", describe_place(&change.outcome.place));
+        let colour: fn(&str) -> Styled = match change.outcome.status() {
+            CheckStatus::Passes => yellow,
             _ => red,
         };
         lines.add_styled([bold(&place), colour(&change.headline())]);
@@ -20,14 +20,14 @@ pub fn render(report: &Report) -> String {
         }
         lines.add_blank();
     }
-    for failure in &report.forecast.failures {
+    for failure in &report.result.failures {
         lines.add_styled([red(&format!("NOT READ: {failure}"))]);
     }
     for note in &report.notes {
         lines.add(format!("Note: {note}"));
     }
-    let colour: fn(&str) -> Styled = match report.prospect() {
-        Prospect::Passes => green,
+    let colour: fn(&str) -> Styled = match report.status() {
+        CheckStatus::Passes => green,
         _ => red,
     };
     lines.add_styled([colour(&report.summary())]);

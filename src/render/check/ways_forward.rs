@@ -1,35 +1,38 @@
 //! What to do about a planned change, where the rest of its file shows more than a finding can.
 
-use super::words::{NAMES_SHOWN, address_of};
+use super::words::{NAMES_SHOWN, format_address};
 use crate::aws_auth::principal_id;
-use crate::commands::check::{Detour, NewValues, Outcome, Place, Tool};
+use crate::commands::check::{CheckedChange, Declaration, DeployTool, NewValues, Suggestion};
 use crate::engine::finding::Finding;
 use crate::render::hcl;
-use crate::render::prose::some_of;
+use crate::render::prose::list_first;
 use crate::render::quote::{compact_json, shell_word};
 
-fn renamed_to(outcome: &Outcome) -> Option<&Place> {
-    outcome.detours.iter().find_map(|detour| match detour {
-        Detour::Renamed { to, .. } => Some(to),
-        Detour::Replaced | Detour::EntryComesTooLate { .. } => None,
-    })
+fn renamed_to(outcome: &CheckedChange) -> Option<&Declaration> {
+    outcome
+        .suggestions
+        .iter()
+        .find_map(|suggestion| match suggestion {
+            Suggestion::Renamed { to, .. } => Some(to),
+            Suggestion::Replaced | Suggestion::EntryComesTooLate { .. } => None,
+        })
 }
 
 /// Empty unless a resource only changes its address.
-pub fn moved_block(outcome: &Outcome) -> Vec<String> {
+pub fn moved_block(outcome: &CheckedChange) -> Vec<String> {
     let Some(to) = renamed_to(outcome).filter(|to| to.tool == outcome.place.tool) else {
         return Vec::new();
     };
     vec![
         "moved {".to_owned(),
-        format!("  from = {}", address_of(&outcome.place)),
-        format!("  to   = {}", address_of(to)),
+        format!("  from = {}", format_address(&outcome.place)),
+        format!("  to   = {}", format_address(to)),
         "}".to_owned(),
     ]
 }
 
 /// The `usual` fix, unless the rest of the plan shows a better one.
-pub fn fix_by_detour(finding: &Finding, outcome: &Outcome, usual: String) -> String {
+pub fn suggested_fix(finding: &Finding, outcome: &CheckedChange, usual: String) -> String {
     match renamed_to(outcome) {
         Some(to) if to.tool == outcome.place.tool => {
             return "the resource only changes its address, so add the `moved` block below to the \
@@ -40,47 +43,50 @@ pub fn fix_by_detour(finding: &Finding, outcome: &Outcome, usual: String) -> Str
         Some(to) => {
             let forget = format!(
                 "terraform state rm {}",
-                shell_word(&address_of(&outcome.place))
+                shell_word(&format_address(&outcome.place))
             );
-            let needs_import = |detour: &Detour| {
+            let needs_import = |suggestion: &Suggestion| {
                 matches!(
-                    detour,
-                    Detour::Renamed {
+                    suggestion,
+                    Suggestion::Renamed {
                         needs_import: true,
                         ..
                     }
                 )
             };
-            let import = if outcome.detours.iter().any(needs_import) {
+            let import = if outcome.suggestions.iter().any(needs_import) {
                 " import the object into that one,"
             } else {
                 ""
             };
             return format!(
                 "{} takes its place, so forget this one with `{forget}`,{import} and plan again",
-                address_of(to)
+                format_address(to)
             );
         }
         None => {}
     }
-    if matches!(outcome.detours.as_slice(), [Detour::Replaced]) {
+    if matches!(outcome.suggestions.as_slice(), [Suggestion::Replaced]) {
         return "the resource is replaced, which first destroys it; have it updated in place, with \
          no -replace or taint".to_owned();
     }
-    let lost = finding.fact.lost_mappings();
-    let late_entries = outcome.detours.iter().filter_map(|detour| match detour {
-        Detour::EntryComesTooLate {
-            entry,
-            principal,
-            guard_reads_aws,
-        } if lost
-            .iter()
-            .any(|mapping| principal_id(&mapping.arn) == *principal) =>
-        {
-            Some((address_of(entry), *guard_reads_aws))
-        }
-        _ => None,
-    });
+    let lost = finding.kind.lost_mappings();
+    let late_entries = outcome
+        .suggestions
+        .iter()
+        .filter_map(|suggestion| match suggestion {
+            Suggestion::EntryComesTooLate {
+                entry,
+                principal,
+                guard_reads_aws,
+            } if lost
+                .iter()
+                .any(|mapping| principal_id(&mapping.arn) == *principal) =>
+            {
+                Some((format_address(entry), *guard_reads_aws))
+            }
+            _ => None,
+        });
     let (entries, reads_aws): (Vec<String>, Vec<Option<bool>>) = late_entries.unzip();
     let way = match reads_aws.first() {
         None => return usual,
@@ -99,7 +105,7 @@ pub fn fix_by_detour(finding: &Finding, outcome: &Outcome, usual: String) -> Str
     };
     let fix = format!(
         "the guard will not know of the access entry from {}: {way}",
-        some_of(&entries, NAMES_SHOWN)
+        list_first(&entries, NAMES_SHOWN)
     );
     if entries.len() < lost.len() {
         format!("{fix}. For the rest, {usual}")
@@ -109,7 +115,7 @@ pub fn fix_by_detour(finding: &Finding, outcome: &Outcome, usual: String) -> Str
 }
 
 /// The line that a denial has, then the same in the resource's own language.
-pub fn of_new_values(new: &NewValues, place: &Place) -> Vec<String> {
+pub fn format_new_values(new: &NewValues, place: &Declaration) -> Vec<String> {
     let json = compact_json(&new.values);
     let mut lines = vec![format!("configurationValues: {json}")];
     if !new.has_all_edits {
@@ -128,10 +134,10 @@ pub fn of_new_values(new: &NewValues, place: &Place) -> Vec<String> {
     }
     lines.push(format!(
         "These include the values that {} has. Written for that resource:",
-        address_of(place)
+        format_address(place)
     ));
     let code = match place.tool {
-        Tool::Terraform(_) => format!(
+        DeployTool::Terraform(_) => format!(
             "configuration_values = jsonencode({})",
             hcl::value(&new.values)
         ),

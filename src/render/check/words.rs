@@ -1,17 +1,19 @@
 //! Where a planned change is, and why it fails or cannot be judged.
 
-use crate::addons::SchemaFault;
-use crate::commands::check::{ClusterId, Doubt, Outcome, Place, ServerRefusal, Tool};
+use crate::addons::SchemaError;
+use crate::commands::check::{
+    ApplyError, CheckedChange, ClusterId, Declaration, DeployTool, UnknownReason,
+};
 use crate::k8s::server::FieldConflict;
 use crate::render::names;
-use crate::render::prose::some_of;
+use crate::render::prose::list_first;
 use crate::text::unknown;
 
 pub const NAMES_SHOWN: usize = 10;
 const CONFLICTS_SHOWN: usize = 5;
 
 /// `plan.json: aws_eks_addon.cni`, `stack.yaml:12: Cni` or `all.yaml:3`.
-pub fn of_place(place: &Place) -> String {
+pub fn describe_place(place: &Declaration) -> String {
     let line = place
         .line
         .map(|line| format!(":{line}"))
@@ -20,11 +22,14 @@ pub fn of_place(place: &Place) -> String {
     format!("{}{line}{}", place.file, address.unwrap_or_default())
 }
 
-pub fn address_of(place: &Place) -> String {
-    place.address.clone().unwrap_or_else(|| of_place(place))
+pub fn format_address(place: &Declaration) -> String {
+    place
+        .address
+        .clone()
+        .unwrap_or_else(|| describe_place(place))
 }
 
-pub fn subject_of(outcome: &Outcome) -> String {
+pub fn describe_subject(outcome: &CheckedChange) -> String {
     let subject = &outcome.subject;
     if unknown::is_in(&subject.kind) {
         "an object that is not known yet".to_owned()
@@ -35,7 +40,7 @@ pub fn subject_of(outcome: &Outcome) -> String {
     }
 }
 
-pub fn of_conflicts(conflicts: &[FieldConflict]) -> String {
+pub fn describe_conflicts(conflicts: &[FieldConflict]) -> String {
     let spell = |conflict: &FieldConflict| {
         format!(
             "\"{}\" on {}",
@@ -43,38 +48,38 @@ pub fn of_conflicts(conflicts: &[FieldConflict]) -> String {
             conflict.path
         )
     };
-    some_of(
-        &Vec::from_iter(conflicts.iter().map(spell)),
+    list_first(
+        &conflicts.iter().map(spell).collect::<Vec<_>>(),
         CONFLICTS_SHOWN,
     )
 }
 
-pub fn of_failure(failure: &ServerRefusal, outcome: &Outcome) -> String {
+pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String {
     let place = &outcome.place;
     match failure {
-        ServerRefusal::AlreadyExists if outcome.subject.is_addon() => format!(
+        ApplyError::AlreadyExists if outcome.subject.is_addon() => format!(
             "EKS has the add-on already, so the create fails. Import it into {}.",
-            address_of(place)
+            format_address(place)
         ),
-        ServerRefusal::AlreadyExists => format!(
+        ApplyError::AlreadyExists => format!(
             "The object already exists, so the create fails. Import it into {}, or manage \
              only a part of it, as kubernetes_config_map_v1_data does.",
-            address_of(place)
+            format_address(place)
         ),
-        ServerRefusal::BadValues(faults) => {
-            let spell = |fault: &SchemaFault| format!(" {}: {}.", fault.key, fault.message);
+        ApplyError::BadValues(faults) => {
+            let spell = |fault: &SchemaError| format!(" {}: {}.", fault.key, fault.message);
             let details: String = faults.iter().take(NAMES_SHOWN).map(spell).collect();
             format!("The values do not fit the add-on's schema, so EKS refuses them.{details}")
         }
-        ServerRefusal::Conflicts(conflicts) => format!(
+        ApplyError::Conflicts(conflicts) => format!(
             "The apply is not forced, and conflicts with {}. Any finding here is what the \
              guard would say if it were.",
-            of_conflicts(conflicts)
+            describe_conflicts(conflicts)
         ),
     }
 }
 
-fn of_cluster(cluster: &ClusterId) -> String {
+fn describe_cluster(cluster: &ClusterId) -> String {
     let parts = [
         ("", &cluster.name),
         ("in ", &cluster.region),
@@ -83,13 +88,13 @@ fn of_cluster(cluster: &ClusterId) -> String {
     let known = parts
         .into_iter()
         .filter_map(|(lead, part)| Some(format!("{lead}{}", part.as_ref()?)));
-    Vec::from_iter(known).join(" ")
+    known.collect::<Vec<_>>().join(" ")
 }
 
-fn of_unresolved(names: &[String], place: &Place, consequence: &str) -> String {
-    let listed = some_of(names, NAMES_SHOWN);
+fn describe_unresolved(names: &[String], place: &Declaration, consequence: &str) -> String {
+    let listed = list_first(names, NAMES_SHOWN);
     match place.tool {
-        Tool::CloudFormation => {
+        DeployTool::CloudFormation => {
             format!("Unresolved: {listed}, {consequence}. Pass --resolve NAME=VALUE for each.")
         }
         _ => format!(
@@ -99,39 +104,39 @@ fn of_unresolved(names: &[String], place: &Place, consequence: &str) -> String {
     }
 }
 
-pub fn of_doubt(doubt: &Doubt, outcome: &Outcome) -> String {
-    match doubt {
-        Doubt::Unresolved(names) => {
-            of_unresolved(names, &outcome.place, "on which the verdict depends")
+pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> String {
+    match unknown {
+        UnknownReason::Unresolved(names) => {
+            describe_unresolved(names, &outcome.place, "on which the verdict depends")
         }
-        Doubt::UnknownObject(names) => of_unresolved(
+        UnknownReason::UnknownObject(names) => describe_unresolved(
             names,
             &outcome.place,
             "so the object could be a guarded one",
         ),
-        Doubt::NotThere => {
+        UnknownReason::NotThere => {
             "It is not in the cluster or dump that was read. Check against the cluster that \
          this is for, or a whole dump of it."
                 .to_owned()
         }
-        Doubt::OtherCluster { planned, read } => format!(
+        UnknownReason::OtherCluster { planned, read } => format!(
             "It is for the cluster {}, and the one that was read is {}. Pick another with \
              --context, or leave this resource out with --skip.",
-            of_cluster(planned),
-            of_cluster(read)
+            describe_cluster(planned),
+            describe_cluster(read)
         ),
-        Doubt::NewCluster(name) => format!(
+        UnknownReason::NewCluster(name) => format!(
             "It is for the cluster {name}, which this plan creates, and so not for the one that \
          was read. Leave it out with --skip."
         ),
-        Doubt::ObjectsNotRecognised => {
+        UnknownReason::ObjectsNotRecognised => {
             "None of its objects was recognised, and `fieldguard scan` shows edits to objects \
          of EKS's that may be its own. --aws tells its namespace."
                 .to_owned()
         }
-        Doubt::UnreadableValues => {
+        UnknownReason::UnreadableValues => {
             "Its configuration values are not a map in JSON or YAML.".to_owned()
         }
-        Doubt::Unreadable(cause) => format!("It cannot be read: {cause}."),
+        UnknownReason::Unreadable(cause) => format!("It cannot be read: {cause}."),
     }
 }

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::{Contrast, Words};
+use super::{Message, ValueDiff};
 use crate::aws_auth::{Effect, EntryStatus, LostMapping, Mapping, arn_field};
 use crate::engine::finding::{LossReason, LostAccess};
 use crate::k8s::value::FieldValue;
 use crate::policy::AuthKey;
 use crate::render::aws_auth::entry_words;
 use crate::render::names;
-use crate::render::prose::some_of;
+use crate::render::prose::list_first;
 use crate::render::values::spell;
 use crate::text::json::quote;
 use crate::text::printable::brief;
@@ -25,10 +25,10 @@ pub fn lost(
         reason,
         entry,
     }: &LostAccess,
-) -> Words {
+) -> Message {
     let unset = || spell(&FieldValue::Unset).into_owned();
     let shown = |mapping: &Mapping| brief(&as_entry(mapping), 240);
-    let values = Contrast {
+    let values = ValueDiff {
         lines: Vec::new(),
         old: match reason {
             LossReason::UnmappedCaller => unset(),
@@ -41,7 +41,7 @@ pub fn lost(
         LossReason::PutBack { .. } => what_it_loses(lost),
         _ => impact(lost),
     };
-    Words::new(what(lost, reason), impact, fix(lost, reason, entry)).with_values(values)
+    Message::from_parts(what(lost, reason), impact, fix(lost, reason, entry)).with_values(values)
 }
 
 fn what(lost: &LostMapping, reason: &LossReason) -> String {
@@ -110,12 +110,12 @@ fn way_by_entry(status: &EntryStatus, mapping: &Mapping) -> String {
         EntryStatus::Unknown | EntryStatus::Fitting => IF_MIGRATED.to_owned(),
         EntryStatus::Missing { wanted } => format!(
             "Or give it an access entry of {}{grants} (`fieldguard aws-auth access-entries --aws`), {RETRY}",
-            entry_words::any_type_of(wanted)
+            entry_words::describe_types(wanted)
         ),
         EntryStatus::WrongType { found, wanted } => format!(
             "Its access entry has type {found}, which cannot stand in: replace that with one of {}{grants}, \
              {RETRY}",
-            entry_words::any_type_of(wanted)
+            entry_words::describe_types(wanted)
         ),
     }
 }
@@ -167,11 +167,11 @@ fn as_entry(mapping: &Mapping) -> String {
     format!(r#"{{"{field}": {arn}, "username": {username}, "groups": {groups}}}"#)
 }
 
-pub fn deleted(lost: &[Mapping]) -> Words {
+pub fn deleted(lost: &[Mapping]) -> Message {
     all_lost("deletes aws-auth", "edit the ConfigMap in place", lost)
 }
 
-pub fn emptied(lost: &[Mapping], is_by_a_slip: bool) -> Words {
+pub fn emptied(lost: &[Mapping], is_by_a_slip: bool) -> Message {
     let keep = "keep the entries that are still needed";
     let mut words = all_lost("leaves no mapping in aws-auth", keep, lost);
     if is_by_a_slip {
@@ -180,7 +180,7 @@ pub fn emptied(lost: &[Mapping], is_by_a_slip: bool) -> Words {
     words
 }
 
-fn all_lost(what: &str, instead: &str, lost: &[Mapping]) -> Words {
+fn all_lost(what: &str, instead: &str, lost: &[Mapping]) -> Message {
     const EVERYONE: &str = "everyone mapped here would lose access";
     let principals: Vec<String> = lost.iter().map(names::principal).collect();
     let node_mappings = lost.iter().filter(|mapping| mapping.is_node());
@@ -190,11 +190,11 @@ fn all_lost(what: &str, instead: &str, lost: &[Mapping]) -> Words {
     } else {
         format!(
             "nodes using {} could no longer join, and {EVERYONE}",
-            some_of(&node_roles, 5)
+            list_first(&node_roles, 5)
         )
     };
-    Words::new(
-        format!("{what}, which maps {}", some_of(&principals, 10)),
+    Message::from_parts(
+        format!("{what}, which maps {}", list_first(&principals, 10)),
         impact,
         format!(
             "{instead}; {TEAR_DOWN}. If all have access entries, list them under \

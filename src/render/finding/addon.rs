@@ -1,25 +1,25 @@
 //! Findings on a planned change to an add-on.
 
 use super::drift::place;
-use super::{Words, caveat, field};
+use super::{Message, caveat, field};
 use crate::engine::finding::{AddonRisk, FieldFate, Finding, Remedy};
-use crate::render::prose::{count, some_of};
+use crate::render::prose::{count, list_first};
 
 const KEYS_SHOWN: usize = 10;
 
-pub fn words(finding: &Finding, risk: &AddonRisk) -> Words {
+pub fn words(finding: &Finding, risk: &AddonRisk) -> Message {
     let addon = &finding.addon;
     match risk {
         AddonRisk::Field {
             fate,
             is_create,
             remedy,
-        } => Words::new(
+        } => Message::from_parts(
             place(finding),
             impact_on_field(*fate, *is_create, finding.is_violation()),
             fix_of_field(finding, *fate, *is_create, remedy),
         ),
-        AddonRisk::SelfManaged => Words::new(
+        AddonRisk::SelfManaged => Message::from_parts(
             format!("creates {addon} over a self-managed copy, without OVERWRITE"),
             "the create fails with ConfigurationConflict if EKS's manifest differs from the \
              copy in any field, such as an image or a version label",
@@ -31,7 +31,7 @@ pub fn words(finding: &Finding, risk: &AddonRisk) -> Words {
             } else {
                 "IAM role"
             };
-            Words::new(
+            Message::from_parts(
                 format!("drops {addon}'s {what}"),
                 "its pods are left with the node's permissions, or with none",
                 format!(
@@ -47,9 +47,9 @@ pub fn words(finding: &Finding, risk: &AddonRisk) -> Words {
             let listed = if keys.is_empty() {
                 String::new()
             } else {
-                format!(": {}", some_of(keys, KEYS_SHOWN))
+                format!(": {}", list_first(keys, KEYS_SHOWN))
             };
-            Words::new(
+            Message::from_parts(
                 format!(
                     "drops {} of {addon}{listed}",
                     count(*number, "existing configuration value")
@@ -60,20 +60,20 @@ pub fn words(finding: &Finding, risk: &AddonRisk) -> Words {
         }
         AddonRisk::Destroyed {
             is_created_again: false,
-        } => Words::new(
+        } => Message::from_parts(
             format!("destroys {addon} without `preserve`"),
             "EKS deletes its objects, and all that they provide stops",
             "if it is to keep running, first apply `preserve = true`",
         ),
         AddonRisk::Destroyed {
             is_created_again: true,
-        } => Words::new(
+        } => Message::from_parts(
             format!("destroys {addon} without `preserve`, and creates it again"),
             "EKS deletes its objects, so all that they provide stops until the create is \
              done, or for good if it fails",
             "avoid the replacement, or first apply `preserve = true` by itself",
         ),
-        AddonRisk::HandedBackAndForth => Words::new(
+        AddonRisk::HandedBackAndForth => Message::from_parts(
             format!("destroys {addon} and creates it again"),
             "its objects stay, but the create fails if it comes before the destroy",
             "avoid the replacement",

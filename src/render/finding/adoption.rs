@@ -7,7 +7,7 @@ use super::field::command_that_prints_patch;
 use super::{is_owner_eks, printed_path};
 use crate::engine::finding::{DriftKind, DriftOrigin, Finding};
 use crate::render::names;
-use crate::render::prose::{count, some_of};
+use crate::render::prose::{count, list_first};
 
 const OWN_FIELDS_SHOWN: usize = 3;
 
@@ -26,26 +26,26 @@ impl Adoption {
             .iter()
             .filter(|finding| finding.is_of_first_installer())
             .collect();
-        held.sort_by_cached_key(|finding| (finding.object.to_string(), installer_of(finding)));
+        held.sort_by_cached_key(|finding| (finding.object.to_string(), installer_name(finding)));
         held.chunk_by(|left, right| {
-            left.object == right.object && installer_of(left) == installer_of(right)
+            left.object == right.object && installer_name(left) == installer_name(right)
         })
-        .map(Self::of)
+        .map(Self::new)
         .collect()
     }
 
-    fn of(held: &[&Finding]) -> Self {
+    fn new(held: &[&Finding]) -> Self {
         let first = held[0];
         let is_own_choice = |finding: &&&Finding| {
             let drift = finding.drift();
             drift.is_some_and(|drift| drift.origin == DriftOrigin::InstallersChoice)
         };
         let is_shared = |finding: &&&Finding| finding.drift_kind() == Some(DriftKind::Shared);
-        let own_paths = Vec::from_iter(
-            held.iter()
-                .filter(is_own_choice)
-                .map(|own| printed_path(own)),
-        );
+        let own_paths: Vec<_> = held
+            .iter()
+            .filter(is_own_choice)
+            .map(|own| printed_path(own))
+            .collect();
         let shared = held.iter().filter(is_shared).count();
         let unchosen = held.len() - shared - own_paths.len();
 
@@ -59,14 +59,14 @@ impl Adoption {
             ));
         }
         if !own_paths.is_empty() {
-            let paths = some_of(&own_paths, OWN_FIELDS_SHOWN);
+            let paths = list_first(&own_paths, OWN_FIELDS_SHOWN);
             parts.push(format!("{} of its own ({paths})", own_paths.len()));
         }
         Self {
             object: names::as_eks_prints(&first.object) + &names::unusual_namespace(&first.object),
             what: format!(
                 "its first installer, {}, still holds {}",
-                installer_of(first),
+                installer_name(first),
                 parts.join(", and ")
             ),
             fix: fix(first, own_paths.len() < held.len()),
@@ -74,7 +74,7 @@ impl Adoption {
     }
 }
 
-fn installer_of(finding: &Finding) -> String {
+fn installer_name(finding: &Finding) -> String {
     finding.drift().and_then(holder).unwrap_or_default()
 }
 

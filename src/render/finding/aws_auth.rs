@@ -1,31 +1,31 @@
 //! Findings on the keys of aws-auth, and on its look-alikes.
 
-use super::Words;
+use super::Message;
 use crate::aws_auth::{Difference, Mapping};
 use crate::engine::finding::{KeyChange, KeyObjection, KeyOwner, Tool};
 use crate::k8s::object::ObjectRef;
 use crate::render::names;
-use crate::render::prose::some_of;
+use crate::render::prose::list_first;
 use crate::render::quote::shell_word;
 
-pub fn look_alike(object: &ObjectRef) -> Words {
-    Words::new(
+pub fn look_alike(object: &ObjectRef) -> Message {
+    Message::from_parts(
         format!("{object} holds mappings, but only kube-system/aws-auth is read"),
         "these mappings give nobody access",
         "unless this is a backup, put them in kube-system/aws-auth",
     )
 }
 
-pub fn key_changed(change: &KeyChange) -> Words {
+pub fn key_changed(change: &KeyChange) -> Message {
     let key = change.key;
     let verb = if change.removes_key {
         "is removed"
     } else {
         "is changed"
     };
-    let what = format!("{} {verb} ({})", key.path(), summary_of(&change.difference));
+    let what = format!("{} {verb} ({})", key.path(), summarize(&change.difference));
     match &change.objection {
-        KeyObjection::Pinned => Words::new(
+        KeyObjection::Pinned => Message::from_parts(
             what,
             "the owner's next write undoes this",
             format!(
@@ -33,12 +33,12 @@ pub fn key_changed(change: &KeyChange) -> Words {
                  policy"
             ),
         ),
-        KeyObjection::Owned(owner) => Words::new(
+        KeyObjection::Owned(owner) => Message::from_parts(
             what,
             "the owner's next apply conflicts with this change, or silently undoes it",
             fix_through(owner),
         ),
-        KeyObjection::SwappedFor(added) => Words::new(
+        KeyObjection::SwappedFor(added) => Message::from_parts(
             format!("{what}, by the apply that adds {}", added.path()),
             "two configurations that share one field_manager delete each other's keys on every apply",
             "give each configuration a field_manager of its own; if this is one configuration, \
@@ -62,16 +62,16 @@ fn fix_through(owner: &KeyOwner) -> String {
 }
 
 /// `adds role/a; drops role/b`, with whole ARNs.
-fn summary_of(difference: &Difference) -> String {
+fn summarize(difference: &Difference) -> String {
     let clauses = [
         clause("adds", &difference.gained),
         clause("drops", &difference.lost),
         clause("alters", difference.altered_from()),
     ];
-    Vec::from_iter(clauses.into_iter().flatten()).join("; ")
+    clauses.into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
 fn clause<'m>(verb: &str, mappings: impl IntoIterator<Item = &'m Mapping>) -> Option<String> {
     let principals: Vec<String> = mappings.into_iter().map(names::principal).collect();
-    (!principals.is_empty()).then(|| format!("{verb} {}", some_of(&principals, 3)))
+    (!principals.is_empty()).then(|| format!("{verb} {}", list_first(&principals, 3)))
 }

@@ -1,41 +1,41 @@
 //! Findings whose usual words would quote what a plan marks as sensitive.
 
-use super::{Words, printed_path};
+use super::{Message, printed_path};
 use crate::aws_auth::Mapping;
-use crate::engine::finding::{Fact, Finding};
+use crate::engine::finding::{Finding, FindingKind};
 
 const KEEP: &str =
     "keep every entry that is still needed; `fieldguard aws-auth show` lists those that are there";
 
 /// None for a finding on a field, whose values are hidden one by one.
-pub fn words(finding: &Finding) -> Option<Words> {
-    let who_loses = if finding.fact.lost_mappings().iter().any(Mapping::is_node) {
+pub fn words(finding: &Finding) -> Option<Message> {
+    let who_loses = if finding.kind.lost_mappings().iter().any(Mapping::is_node) {
         "nodes that use it could no longer join, and those running would go NotReady"
     } else {
         "whoever is mapped there would lose access"
     };
-    let (what, impact, fix) = match &finding.fact {
-        Fact::AccessLost(access) if access.lost.is_dropped() => {
+    let (what, impact, fix) = match &finding.kind {
+        FindingKind::AccessLost(access) if access.lost.is_dropped() => {
             ("drops a mapping", who_loses, KEEP)
         }
-        Fact::AccessLost(_) => (
+        FindingKind::AccessLost(_) => (
             "weakens a mapping",
             "it would give less than it does now",
             KEEP,
         ),
-        Fact::AuthDeleted { .. } => ("deletes aws-auth", who_loses, KEEP),
-        Fact::AuthEmptied { .. } => ("leaves no mapping in aws-auth", who_loses, KEEP),
-        Fact::KeyChanged(_) => (
+        FindingKind::AuthDeleted { .. } => ("deletes aws-auth", who_loses, KEEP),
+        FindingKind::AuthEmptied { .. } => ("leaves no mapping in aws-auth", who_loses, KEEP),
+        FindingKind::KeyChanged(_) => (
             "changes a key that has another owner",
             "the owner's next run overwrites the change",
             "make the change in the owner's source",
         ),
-        Fact::AuthProblem(_) => (
+        FindingKind::AuthProblem(_) => (
             "has an entry or a line that the authenticator will not read as it is meant",
             "some mapping is lost, or gives other access",
             "put the text into a manifest, and run `fieldguard aws-auth lint` on that",
         ),
-        Fact::BadOverride { .. } => (
+        FindingKind::BadOverride { .. } => (
             "sets an unlock or a release that has no effect",
             "it lets nothing through",
             "set it with `fieldguard unlock` or `fieldguard release`",
@@ -45,5 +45,5 @@ pub fn words(finding: &Finding) -> Option<Words> {
     let path = printed_path(finding);
     let lead = if path.is_empty() { path } else { path + ": " };
     let what = format!("{lead}{what}, of which the plan marks the rest as sensitive");
-    Some(Words::new(what, impact, fix))
+    Some(Message::from_parts(what, impact, fix))
 }

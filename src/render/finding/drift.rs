@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Words, field, is_owner_eks, ownership, printed_path};
+use super::{Message, field, is_owner_eks, ownership, printed_path};
 use crate::engine::finding::{
     Certainty, Drift, DriftKind, DriftOrigin, Finding, OwnersValue, ValueChange,
 };
@@ -19,7 +19,7 @@ pub struct Outcomes {
     pub preserve: &'static str,
 }
 
-pub(super) fn words(finding: &Finding, drift: &Drift) -> Words {
+pub(super) fn words(finding: &Finding, drift: &Drift) -> Message {
     let mut words = words_if_certain(finding, drift);
     if drift.certainty != Certainty::Certain {
         words.impact = conditional_impact(finding, drift.kind).to_owned();
@@ -48,7 +48,7 @@ fn conditional_impact(finding: &Finding, kind: DriftKind) -> &'static str {
     }
 }
 
-fn words_if_certain(finding: &Finding, drift: &Drift) -> Words {
+fn words_if_certain(finding: &Finding, drift: &Drift) -> Message {
     let remedy = &drift.remedy;
     let change_from = |unremembered: FieldValue| ValueChange {
         old: drift.owners_value.clone().unwrap_or(unremembered),
@@ -70,18 +70,18 @@ fn words_if_certain(finding: &Finding, drift: &Drift) -> Words {
         DriftKind::Shared => {
             let holder = holder(drift).unwrap_or_default();
             let what = format!("{} is also held by \"{holder}\"", printed_path(finding));
-            Words::new(
+            Message::from_parts(
                 what,
                 ownership::impact_of_sharing(finding),
                 field::fix(finding, remedy),
             )
         }
-        DriftKind::Deleted => Words::new(
+        DriftKind::Deleted => Message::from_parts(
             format!("{} was {}", finding.object, history(drift)),
             ownership::impact_of_deletion(finding),
             field::fix(finding, remedy),
         ),
-        DriftKind::Stripped => Words::new(
+        DriftKind::Stripped => Message::from_parts(
             "managedFields were stripped",
             "the owner's next apply conflicts",
             field::fix(finding, remedy),

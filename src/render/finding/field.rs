@@ -1,6 +1,6 @@
 //! Findings on the value of one field, and the supported way to get that value.
 
-use super::{Contrast, Words, caveat, is_owner_eks, ownership, printed_path, title_of};
+use super::{Message, ValueDiff, caveat, is_owner_eks, ownership, printed_path, title_for};
 use crate::addons::{ConfigurationKey, Offers};
 use crate::engine::finding::{Finding, OwnedBy, OwnersValue, Remedy, ValueChange, WorkloadChange};
 use crate::k8s::fieldpath::Path;
@@ -15,7 +15,7 @@ pub fn edited(
     change: &ValueChange,
     owners_value: &OwnersValue,
     remedy: &Remedy,
-) -> Words {
+) -> Message {
     let is_removed = change.new == FieldValue::Unset;
     let impact = match (is_owner_eks(finding), is_removed) {
         (true, true) => "the next add-on update silently puts it back",
@@ -25,10 +25,13 @@ pub fn edited(
         (false, true) => "its next sync puts it back",
         (false, false) => "its next sync conflicts with this edit, or overwrites it",
     };
-    let mut words = of_change(finding, change, impact, fix(finding, remedy));
+    let mut words = describe_change(finding, change, impact, fix(finding, remedy));
     match owners_value {
         OwnersValue::Remembered(value) if words.changed_lines().is_empty() => {
-            words.what += &format!(" (the owner set {})", Contrast::of(value, &change.new).old);
+            words.what += &format!(
+                " (the owner set {})",
+                ValueDiff::new(value, &change.new).old
+            );
         }
         OwnersValue::NeverSeen => add_that_value_was_never_seen(&mut words, finding),
         OwnersValue::Remembered(_) | OwnersValue::Unstated => {}
@@ -36,7 +39,7 @@ pub fn edited(
     words
 }
 
-fn add_that_value_was_never_seen(words: &mut Words, finding: &Finding) {
+fn add_that_value_was_never_seen(words: &mut Message, finding: &Finding) {
     let owner = finding.policy_owner().unwrap_or("EKS");
     let condition = if finding.is_violation() {
         words.fix = format!(
@@ -54,13 +57,17 @@ fn add_that_value_was_never_seen(words: &mut Words, finding: &Finding) {
     );
 }
 
-pub fn set_by_hand(finding: &Finding, change: &ValueChange, remedy: &Remedy) -> Words {
+pub fn set_by_hand(finding: &Finding, change: &ValueChange, remedy: &Remedy) -> Message {
     let impact =
         "EKS does not know of it, and an add-on update that starts to set it will conflict";
-    of_change(finding, change, impact, fix(finding, remedy))
+    describe_change(finding, change, impact, fix(finding, remedy))
 }
 
-pub fn workload_overridden(finding: &Finding, change: &ValueChange, kind: WorkloadChange) -> Words {
+pub fn workload_overridden(
+    finding: &Finding,
+    change: &ValueChange,
+    kind: WorkloadChange,
+) -> Message {
     let name = &finding.object.name;
     let impact = match kind {
         WorkloadChange::Placement => {
@@ -71,10 +78,10 @@ pub fn workload_overridden(finding: &Finding, change: &ValueChange, kind: Worklo
     };
     let fix = "if this is a slip, remove it, since no add-on update will; if it is meant, add the \
         path to `ignore` in fieldguard's policy";
-    of_change(finding, change, &impact, fix.to_owned())
+    describe_change(finding, change, &impact, fix.to_owned())
 }
 
-pub fn scaled_to_zero(finding: &Finding, change: &ValueChange) -> Words {
+pub fn scaled_to_zero(finding: &Finding, change: &ValueChange) -> Message {
     let impact = format!("every pod of {} would stop", finding.object.name);
     // kubectl restarts only the built-in kinds.
     let fix = if Kind::is_built_in(&finding.object.group, &finding.object.kind) {
@@ -83,19 +90,19 @@ pub fn scaled_to_zero(finding: &Finding, change: &ValueChange) -> Words {
     } else {
         "to remove the pods for good, remove them through their owner"
     };
-    of_change(finding, change, &impact, fix.to_owned())
+    describe_change(finding, change, &impact, fix.to_owned())
 }
 
-fn of_change(finding: &Finding, change: &ValueChange, impact: &str, fix: String) -> Words {
+fn describe_change(finding: &Finding, change: &ValueChange, impact: &str, fix: String) -> Message {
     let path = printed_path(finding);
     let is_item = finding.path.as_ref().is_some_and(Path::is_item);
-    let values = Contrast::of(&change.old, &change.new);
+    let values = ValueDiff::new(&change.old, &change.new);
     let what = match change.new {
         FieldValue::Unset if is_item => format!("{path} is removed"),
         FieldValue::Repeated(times) => format!("{path} is listed {times} times"),
         _ => format!("{path}: {values}"),
     };
-    Words::new(what, impact, fix).with_values(values)
+    Message::from_parts(what, impact, fix).with_values(values)
 }
 
 /// `fix` takes only the name of an add-on in the catalogue.
@@ -156,7 +163,7 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
             .to_owned(),
         Remedy::Recreate => ownership::recreate(finding),
         Remedy::ScaleUp => "no pod is left; unless that is meant, scale it up again".to_owned(),
-        Remedy::DropClaim if is_owner_eks(finding) => format!(
+        Remedy::DropOwnership if is_owner_eks(finding) => format!(
             "drop the stale claim with the patch that `{}` prints",
             command_that_prints_patch(finding)
         ),
@@ -168,7 +175,7 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
         Remedy::WaitAndSee => {
             "none is needed unless the owner's source sets this field too".to_owned()
         }
-        Remedy::DropClaim => {
+        Remedy::DropOwnership => {
             "none is needed if the owner syncs with force; otherwise leave the field out of \
          that manager's next apply"
                 .to_owned()
@@ -186,7 +193,7 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
 }
 
 fn owners_source(finding: &Finding) -> String {
-    let owner = finding.owned_by.as_ref().map(title_of).unwrap_or_default();
+    let owner = finding.owned_by.as_ref().map(title_for).unwrap_or_default();
     format!("the source that {owner} applies")
 }
 
@@ -210,5 +217,8 @@ fn set_values(addon: &str, offers: &Offers) -> String {
 }
 
 fn quoted(keys: &[ConfigurationKey]) -> String {
-    Vec::from_iter(keys.iter().map(|key| format!("`{key}`"))).join(", ")
+    keys.iter()
+        .map(|key| format!("`{key}`"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

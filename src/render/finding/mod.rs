@@ -13,9 +13,9 @@ mod problem;
 
 use super::diff::DiffLine;
 use super::names;
-use super::prose::some_of;
-pub use super::values::Contrast;
-use crate::engine::finding::{Fact, Finding, KeyOwner, OwnedBy, Tool};
+use super::prose::list_first;
+pub use super::values::ValueDiff;
+use crate::engine::finding::{Finding, FindingKind, KeyOwner, OwnedBy, Tool};
 use crate::policy::Pin;
 use crate::text::printable::brief;
 
@@ -23,7 +23,7 @@ const PINNED_NAMES_SHOWN: usize = 3;
 
 /// All that is said about one finding. None of the sentences ends in a full stop.
 #[derive(Debug, Clone)]
-pub struct Words {
+pub struct Message {
     /// What the write does, or what is so.
     pub what: String,
     /// Whose it is. Empty if nobody's.
@@ -33,16 +33,16 @@ pub struct Words {
     /// What to do now.
     pub fix: String,
     /// The value before and after, for a finding that has such.
-    pub values: Option<Contrast>,
+    pub values: Option<ValueDiff>,
 }
 
-impl Words {
-    pub fn of(finding: &Finding) -> Self {
+impl Message {
+    pub fn new(finding: &Finding) -> Self {
         let concealed = finding.is_sensitive.then(|| concealed::words(finding));
         let words = concealed
             .flatten()
-            .unwrap_or_else(|| Self::of_fact(finding));
-        let owner = finding.owned_by.as_ref().map(title_of).unwrap_or_default();
+            .unwrap_or_else(|| Self::from_kind(finding));
+        let owner = finding.owned_by.as_ref().map(title_for).unwrap_or_default();
         if !finding.is_moot {
             return Self { owner, ..words };
         }
@@ -56,45 +56,51 @@ impl Words {
         }
     }
 
-    fn of_fact(finding: &Finding) -> Self {
-        match &finding.fact {
-            Fact::FieldEdited {
+    fn from_kind(finding: &Finding) -> Self {
+        match &finding.kind {
+            FindingKind::FieldEdited {
                 change,
                 owners_value,
                 remedy,
             } => field::edited(finding, change, owners_value, remedy),
-            Fact::SetByHand { change, remedy } => field::set_by_hand(finding, change, remedy),
-            Fact::WorkloadOverridden { change, kind } => {
+            FindingKind::SetByHand { change, remedy } => {
+                field::set_by_hand(finding, change, remedy)
+            }
+            FindingKind::WorkloadOverridden { change, kind } => {
                 field::workload_overridden(finding, change, *kind)
             }
-            Fact::ScaledToZero(change) => field::scaled_to_zero(finding, change),
-            Fact::ObjectDeleted => ownership::object_deleted(finding),
-            Fact::FieldsShared { manager, count } => {
+            FindingKind::ScaledToZero(change) => field::scaled_to_zero(finding, change),
+            FindingKind::ObjectDeleted => ownership::object_deleted(finding),
+            FindingKind::FieldsShared { manager, count } => {
                 ownership::fields_shared(finding, manager, *count)
             }
-            Fact::Tampered { manager, how } => ownership::tampered(finding, manager, *how),
-            Fact::Restored {
+            FindingKind::Tampered { manager, how } => ownership::tampered(finding, manager, *how),
+            FindingKind::Restored {
                 manager,
                 user,
                 rules,
             } => ownership::restored(manager, user, rules),
-            Fact::BadOverride {
+            FindingKind::BadOverride {
                 annotation,
                 value,
                 fault,
             } => ownership::bad_override(finding, annotation, value, *fault),
-            Fact::Drifted(facts) => drift::words(finding, facts),
-            Fact::AuthProblem(facts) => problem::words(facts),
-            Fact::LookAlike => aws_auth::look_alike(&finding.object),
-            Fact::AccessLost(loss) => access::lost(loss),
-            Fact::AuthDeleted { lost } => access::deleted(lost),
-            Fact::AuthEmptied { lost, is_by_a_slip } => access::emptied(lost, *is_by_a_slip),
-            Fact::KeyChanged(change) => aws_auth::key_changed(change),
-            Fact::AddonAtRisk(risk) => addon::words(finding, risk),
+            FindingKind::Drifted(facts) => drift::words(finding, facts),
+            FindingKind::AuthProblem(facts) => problem::words(facts),
+            FindingKind::LookAlike => aws_auth::look_alike(&finding.object),
+            FindingKind::AccessLost(loss) => access::lost(loss),
+            FindingKind::AuthDeleted { lost } => access::deleted(lost),
+            FindingKind::AuthEmptied { lost, is_by_a_slip } => access::emptied(lost, *is_by_a_slip),
+            FindingKind::KeyChanged(change) => aws_auth::key_changed(change),
+            FindingKind::AddonAtRisk(risk) => addon::words(finding, risk),
         }
     }
 
-    fn new(what: impl Into<String>, impact: impl Into<String>, fix: impl Into<String>) -> Self {
+    fn from_parts(
+        what: impl Into<String>,
+        impact: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
         Self {
             what: what.into(),
             owner: String::new(),
@@ -109,7 +115,7 @@ impl Words {
         self.values.as_ref().map_or(&[], |values| &values.lines)
     }
 
-    fn with_values(mut self, values: Contrast) -> Self {
+    fn with_values(mut self, values: ValueDiff) -> Self {
         self.values = Some(values);
         self
     }
@@ -124,7 +130,7 @@ pub fn printed_path(finding: &Finding) -> String {
         .unwrap_or_default()
 }
 
-pub(super) fn title_of(owned_by: &OwnedBy) -> String {
+pub(super) fn title_for(owned_by: &OwnedBy) -> String {
     match owned_by {
         OwnedBy::Addon(name) => format!("EKS add-on {name}"),
         OwnedBy::LabelledAddon(label) => format!("an EKS add-on (object labelled {label})"),
@@ -150,7 +156,7 @@ fn title_of_pin(pin: &Pin) -> String {
     let mut parts = Vec::new();
     for (noun, names) in [("manager", pin.managers()), ("user", pin.users())] {
         if !names.is_empty() {
-            parts.push(format!("{noun} {}", some_of(names, PINNED_NAMES_SHOWN)));
+            parts.push(format!("{noun} {}", list_first(names, PINNED_NAMES_SHOWN)));
         }
     }
     format!("{} (pinned)", parts.join(" as "))

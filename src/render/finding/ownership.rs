@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Words, is_owner_eks, printed_path};
-use crate::engine::finding::{Finding, OverrideFault, OwnedBy, Tampering, UnlockFault};
-use crate::ledger::caller::caller_of;
+use super::{Message, is_owner_eks, printed_path};
+use crate::engine::finding::{Finding, OverrideError, OwnedBy, Tampering, UnlockError};
+use crate::ledger::caller::caller_name;
 use crate::policy::EKS;
 use crate::policy::overrides::UNLOCK_REASON;
 use crate::policy::rule::Rule;
@@ -14,7 +14,7 @@ use crate::render::quote::shell_word;
 use crate::text::json::quote;
 use crate::text::printable::brief;
 
-pub fn object_deleted(finding: &Finding) -> Words {
+pub fn object_deleted(finding: &Finding) -> Message {
     let what = format!("deletes {}", finding.object);
     let fix = if is_owner_eks(finding) {
         "remove the add-on through EKS (aws eks delete-addon); to restart its pods, use kubectl \
@@ -22,7 +22,7 @@ pub fn object_deleted(finding: &Finding) -> Words {
     } else {
         "remove it from the source that its owner applies"
     };
-    Words::new(what, impact_of_deletion(finding), fix)
+    Message::from_parts(what, impact_of_deletion(finding), fix)
 }
 
 pub fn impact_of_deletion(finding: &Finding) -> &'static str {
@@ -57,7 +57,7 @@ pub fn recreate(finding: &Finding) -> String {
     )
 }
 
-pub fn fields_shared(finding: &Finding, manager: &str, fields: usize) -> Words {
+pub fn fields_shared(finding: &Finding, manager: &str, fields: usize) -> Message {
     let mut what = format!(
         "\"{}\" now co-owns {}",
         names::manager(manager),
@@ -68,7 +68,7 @@ pub fn fields_shared(finding: &Finding, manager: &str, fields: usize) -> Words {
     }
     let fix =
         "apply only the fields that are yours; leaving one out of your next apply gives it back";
-    Words::new(what, impact_of_sharing(finding), fix)
+    Message::from_parts(what, impact_of_sharing(finding), fix)
 }
 
 pub fn impact_of_sharing(finding: &Finding) -> &'static str {
@@ -79,14 +79,14 @@ pub fn impact_of_sharing(finding: &Finding) -> &'static str {
     }
 }
 
-pub fn tampered(finding: &Finding, manager: &str, how: Tampering) -> Words {
+pub fn tampered(finding: &Finding, manager: &str, how: Tampering) -> Message {
     let manager = names::manager(manager);
     let verb = match how {
         Tampering::NameBorrowed => return name_borrowed(finding, &manager),
         Tampering::Edited => "edits",
         Tampering::Stripped => "strips",
     };
-    Words::new(
+    Message::from_parts(
         format!("{verb} the entry of \"{manager}\" in .metadata.managedFields"),
         "the API server loses track of whose fields these are, and the owner's next apply conflicts",
         format!(
@@ -98,17 +98,17 @@ pub fn tampered(finding: &Finding, manager: &str, how: Tampering) -> Words {
     )
 }
 
-fn name_borrowed(finding: &Finding, manager: &str) -> Words {
+fn name_borrowed(finding: &Finding, manager: &str) -> Message {
     let what = format!("writes as field manager \"{manager}\", which is the owner's name");
     if is_owner_eks(finding) {
-        Words::new(
+        Message::from_parts(
             what,
             "EKS takes the write for its own, and the next add-on update silently undoes it",
             "use a field manager name of your own, and change add-ons through their configuration \
              values",
         )
     } else {
-        Words::new(
+        Message::from_parts(
             what,
             "the owner takes the write for its own, and its next sync silently undoes it",
             "use a field manager name of your own, or add this user to the owner's `users` in \
@@ -117,9 +117,13 @@ fn name_borrowed(finding: &Finding, manager: &str) -> Words {
     }
 }
 
-pub fn restored(manager: &str, user: &str, rules: &BTreeSet<Rule>) -> Words {
-    let rules = Vec::from_iter(rules.iter().map(|rule| rule.id())).join(", ");
-    Words::new(
+pub fn restored(manager: &str, user: &str, rules: &BTreeSet<Rule>) -> Message {
+    let rules = rules
+        .iter()
+        .map(|rule| rule.id())
+        .collect::<Vec<_>>()
+        .join(", ");
+    Message::from_parts(
         format!(
             "writes the entry of \"{}\" in .metadata.managedFields, as a restore from a backup does",
             names::manager(manager)
@@ -128,7 +132,7 @@ pub fn restored(manager: &str, user: &str, rules: &BTreeSet<Rule>) -> Words {
         format!(
             "to allow restores, add {{users: [{}], rules: [{rules}], reason: restores}} to \
              `exemptions` in fieldguard's policy",
-            quote(&caller_of(user))
+            quote(&caller_name(user))
         ),
     )
 }
@@ -137,27 +141,27 @@ pub fn bad_override(
     finding: &Finding,
     annotation: &str,
     value: &str,
-    fault: OverrideFault,
-) -> Words {
+    fault: OverrideError,
+) -> Message {
     let problem = match fault {
-        OverrideFault::Unlock { fault, longest } => match fault {
-            UnlockFault::NotATime => "is not an RFC 3339 time".to_owned(),
-            UnlockFault::TooFarAhead => format!("is more than {longest} ahead"),
-            UnlockFault::NoReason => format!("needs {UNLOCK_REASON} too"),
+        OverrideError::Unlock { fault, longest } => match fault {
+            UnlockError::NotATime => "is not an RFC 3339 time".to_owned(),
+            UnlockError::TooFarAhead => format!("is more than {longest} ahead"),
+            UnlockError::NoReason => format!("needs {UNLOCK_REASON} too"),
         },
-        OverrideFault::MalformedRelease => "is not MANAGER@TIME".to_owned(),
-        OverrideFault::FutureRelease => "is dated in the future".to_owned(),
+        OverrideError::MalformedRelease => "is not MANAGER@TIME".to_owned(),
+        OverrideError::FutureRelease => "is dated in the future".to_owned(),
     };
     let fix = match fault {
-        OverrideFault::Unlock { longest, .. } => format!(
+        OverrideError::Unlock { longest, .. } => format!(
             "unlock for at most {longest}, with a reason; for longer, add an exemption to \
              fieldguard's policy"
         ),
-        OverrideFault::MalformedRelease | OverrideFault::FutureRelease => {
+        OverrideError::MalformedRelease | OverrideError::FutureRelease => {
             let object = names::as_arguments(&finding.object);
             format!("run `fieldguard release {object} --owner MANAGER`")
         }
     };
     let what = format!("{annotation}=\"{}\" {problem}", brief(value, 80));
-    Words::new(what, "the annotation would have no effect", fix)
+    Message::from_parts(what, "the annotation would have no effect", fix)
 }

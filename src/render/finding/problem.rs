@@ -1,16 +1,20 @@
 //! Faults in the text of aws-auth.
 
-use super::Words;
-use crate::aws_auth::problem::{DropCause, EntryPart, LossCause, ManifestFault, Oddity, Winner};
-use crate::aws_auth::{ArnFault, Fault, Problem, TEMPLATES, YamlKind, arn_field, entry_fields};
+use super::Message;
+use crate::aws_auth::problem::{
+    DropCause, EntryPart, LossCause, ManifestError, NameProblem, Winner,
+};
+use crate::aws_auth::{
+    ArnError, Problem, ProblemKind, TEMPLATES, YamlKind, arn_field, entry_fields,
+};
 use crate::policy::AuthKey;
 use crate::render::names;
 use crate::text::printable::brief;
 
 const GIVES_NO_ACCESS: &str = "it would give nobody access";
 
-pub fn words(problem: &Problem) -> Words {
-    let mut words = of_fault(problem);
+pub fn words(problem: &Problem) -> Message {
+    let mut words = describe_problem(problem);
     let line = problem
         .line()
         .map(|line| format!(" line {line}"))
@@ -19,7 +23,7 @@ pub fn words(problem: &Problem) -> Words {
     words
 }
 
-fn of_fault(problem: &Problem) -> Words {
+fn describe_problem(problem: &Problem) -> Message {
     // A misspelt key has no entries, so the default is never shown.
     let key = problem.key.parse().unwrap_or(AuthKey::Roles);
     let arn = problem.arn.as_deref().unwrap_or_default();
@@ -28,30 +32,30 @@ fn of_fault(problem: &Problem) -> Words {
     } else {
         names::arn(arn)
     };
-    let in_entry = |mut words: Words| {
+    let in_entry = |mut words: Message| {
         words.what += &format!(" (entry for {principal})");
         words
     };
     match &problem.fault {
-        Fault::MisspeltKey { meant } => Words::new(
+        ProblemKind::MisspeltKey { meant } => Message::from_parts(
             format!("the authenticator reads only `{meant}`, spelled exactly so"),
             "every mapping under this key would be ignored",
             format!("rename the key to `{meant}`"),
         ),
-        Fault::InBinaryData => Words::new(
+        ProblemKind::InBinaryData => Message::from_parts(
             "this key is under binaryData",
             "the authenticator reads only data",
             "save the file as UTF-8 and put it under data",
         ),
-        Fault::KeyLost(cause) => key_lost(key, cause),
-        Fault::RestIgnored => Words::new(
+        ProblemKind::KeyLost(cause) => key_lost(key, cause),
+        ProblemKind::RestIgnored => Message::from_parts(
             "the list has already ended here, at a `[]`, a `---` or a change of indentation",
             "the authenticator would silently ignore everything from this line on",
             "join the entries into one list, all indented alike",
         ),
-        Fault::EntryDropped(cause) => entry_dropped(key, cause),
-        Fault::WrongType { part, found } => in_entry(wrong_type(key, *part, *found)),
-        Fault::FoldedGroups(group) => in_entry(Words::new(
+        ProblemKind::EntryDropped(cause) => entry_dropped(key, cause),
+        ProblemKind::WrongType { part, found } => in_entry(wrong_type(key, *part, *found)),
+        ProblemKind::FoldedGroups(group) => in_entry(Message::from_parts(
             format!(
                 "a dash indented too far makes one group of {:?}",
                 brief(group, 80)
@@ -59,36 +63,36 @@ fn of_fault(problem: &Problem) -> Words {
             "the mapping would get none of those groups",
             "indent every group's dash alike",
         )),
-        Fault::UnknownField { name, meant } => in_entry(unknown_field(key, name, *meant)),
-        Fault::FieldReplaced {
+        ProblemKind::UnknownField { name, meant } => in_entry(unknown_field(key, name, *meant)),
+        ProblemKind::FieldReplaced {
             field,
             lost,
             by_merge: true,
         } => {
             let lost = lost_value(field, lost.as_deref());
-            in_entry(Words::new(
+            in_entry(Message::from_parts(
                 format!("`<<` comes after {field} and replaces {lost}"),
                 format!("{lost} would silently vanish"),
                 "move `<<` to the top of the entry",
             ))
         }
-        Fault::FieldReplaced {
+        ProblemKind::FieldReplaced {
             field,
             lost,
             by_merge: false,
         } => {
             let lost = lost_value(field, lost.as_deref());
-            in_entry(Words::new(
+            in_entry(Message::from_parts(
                 format!("{field} is given a second time, replacing {lost}"),
                 format!("{lost} would silently vanish"),
                 "start each mapping with its own `- `",
             ))
         }
-        Fault::NeverMatches(fault) => never_matches(&principal, fault),
-        Fault::Placeholder {
+        ProblemKind::NeverMatches(fault) => never_matches(&principal, fault),
+        ProblemKind::Placeholder {
             text,
             keeps_nodes_out,
-        } => Words::new(
+        } => Message::from_parts(
             format!(
                 "{:?} is a placeholder that was never filled in",
                 brief(text, 160)
@@ -100,12 +104,12 @@ fn of_fault(problem: &Problem) -> Words {
             },
             "put the real value in its place, or render the template first",
         ),
-        Fault::Shadowed { key, line, winner } => Words::new(
+        ProblemKind::Shadowed { key, line, winner } => Message::from_parts(
             format!("{principal} is mapped again, differently, at {key} line {line}"),
             impact_of_shadowing(arn, winner),
             "keep one entry for the ARN, with all its groups",
         ),
-        Fault::ReservedUsername(username) => Words::new(
+        ProblemKind::ReservedUsername(username) => Message::from_parts(
             format!(
                 "{principal} is mapped to the reserved username {:?}",
                 brief(username, 80)
@@ -113,13 +117,13 @@ fn of_fault(problem: &Problem) -> Words {
             "it could pass for EKS or a built-in controller, whose writes are never checked",
             "give it a username with a prefix of your own, such as `admin:{{SessionName}}`",
         ),
-        Fault::OddName { name, oddity } => odd_name(&principal, name, *oddity),
-        Fault::InManifest(fault) => in_manifest(fault),
+        ProblemKind::OddName { name, oddity } => odd_name(&principal, name, *oddity),
+        ProblemKind::InManifest(fault) => in_manifest(fault),
     }
 }
 
 /// Words that complete "this is ...".
-fn name_of(kind: YamlKind) -> &'static str {
+fn name_for(kind: YamlKind) -> &'static str {
     match kind {
         YamlKind::Null => "nothing",
         YamlKind::Boolean => "a boolean",
@@ -130,7 +134,7 @@ fn name_of(kind: YamlKind) -> &'static str {
     }
 }
 
-fn key_lost(key: AuthKey, cause: &LossCause) -> Words {
+fn key_lost(key: AuthKey, cause: &LossCause) -> Message {
     let what = match cause {
         LossCause::Syntax(message) => message.clone(),
         LossCause::TooLong { limit_bytes } => {
@@ -141,17 +145,17 @@ fn key_lost(key: AuthKey, cause: &LossCause) -> Words {
         }
         LossCause::NotAList { found, hint } => {
             let hint = hint.unwrap_or("each entry starts with `- `");
-            format!("this is {} where a list belongs ({hint})", name_of(*found))
+            format!("this is {} where a list belongs ({hint})", name_for(*found))
         }
     };
-    Words::new(
+    Message::from_parts(
         what,
         format!("the authenticator would lose every mapping in {key}"),
         "mend that line, and check the file with `fieldguard aws-auth lint -f FILE`",
     )
 }
 
-fn entry_dropped(key: AuthKey, cause: &DropCause) -> Words {
+fn entry_dropped(key: AuthKey, cause: &DropCause) -> Message {
     const DROPPED: &str = "the authenticator would drop the entry";
     const MAP_SSO_ROLE: &str =
         "map the permission set's role by its ARN, without the path: role/AWSReservedSSO_NAME_ID";
@@ -161,12 +165,12 @@ fn entry_dropped(key: AuthKey, cause: &DropCause) -> Words {
         None => "the entry".to_owned(),
     };
     match cause {
-        DropCause::NoArn { mentioned } => Words::new(
+        DropCause::NoArn { mentioned } => Message::from_parts(
             format!("{} has no {field}", the_entry(mentioned)),
             DROPPED,
             "give it one: mapRoles takes `rolearn`, and mapUsers takes `userarn`",
         ),
-        DropCause::ArnAndSso { mentioned } => Words::new(
+        DropCause::ArnAndSso { mentioned } => Message::from_parts(
             format!("{} has both rolearn and sso", the_entry(mentioned)),
             DROPPED,
             "remove `sso`",
@@ -174,35 +178,39 @@ fn entry_dropped(key: AuthKey, cause: &DropCause) -> Words {
         DropCause::NotAMap {
             found: YamlKind::List,
             mentioned,
-        } => Words::new(
+        } => Message::from_parts(
             format!("{} is a list inside the list", the_entry(mentioned)),
             DROPPED,
             "remove the extra dash; in Terraform, join the lists with concat() or flatten()",
         ),
-        DropCause::NotAMap { found, mentioned } => Words::new(
-            format!("{} is {}, not a map", the_entry(mentioned), name_of(*found)),
+        DropCause::NotAMap { found, mentioned } => Message::from_parts(
+            format!(
+                "{} is {}, not a map",
+                the_entry(mentioned),
+                name_for(*found)
+            ),
             DROPPED,
             format!("write it as `- {field}: ARN`, with username and groups below"),
         ),
-        DropCause::IncompleteSso => Words::new(
+        DropCause::IncompleteSso => Message::from_parts(
             "`sso` needs a permissionSetName and a quoted 12-digit accountID",
             DROPPED,
             MAP_SSO_ROLE,
         ),
-        DropCause::Sso => Words::new(
+        DropCause::Sso => Message::from_parts(
             "an `sso` entry matches only behind an alpha feature gate",
             GIVES_NO_ACCESS,
             MAP_SSO_ROLE,
         ),
-        DropCause::NotAnAccount { found } => Words::new(
-            format!("this entry is {}, not an account number", name_of(*found)),
+        DropCause::NotAnAccount { found } => Message::from_parts(
+            format!("this entry is {}, not an account number", name_for(*found)),
             "the authenticator would drop it",
             "list bare account numbers, such as `- \"111122223333\"`",
         ),
     }
 }
 
-fn wrong_type(key: AuthKey, part: EntryPart, found: YamlKind) -> Words {
+fn wrong_type(key: AuthKey, part: EntryPart, found: YamlKind) -> Message {
     let name = match part {
         EntryPart::Arn => arn_field(key),
         EntryPart::Username => "username",
@@ -215,19 +223,19 @@ fn wrong_type(key: AuthKey, part: EntryPart, found: YamlKind) -> Words {
         (_, YamlKind::List) => "give one value, not a list",
         _ => "put the value in quotes",
     };
-    Words::new(
-        format!("{name} reads as {}", name_of(found)),
+    Message::from_parts(
+        format!("{name} reads as {}", name_for(found)),
         format!("the authenticator would keep the mapping with {name} empty"),
         fix,
     )
 }
 
-fn unknown_field(key: AuthKey, name: &str, meant: Option<&str>) -> Words {
+fn unknown_field(key: AuthKey, name: &str, meant: Option<&str>) -> Message {
     let fix = match meant {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("remove it; an entry has {}", entry_fields(key).join(", ")),
     };
-    Words::new(
+    Message::from_parts(
         format!("unknown field {:?}", brief(name, 40)),
         "the authenticator ignores it",
         fix,
@@ -238,36 +246,36 @@ fn lost_value(field: &str, text: Option<&str>) -> String {
     text.map_or_else(|| format!("the first {field}"), |text| brief(text, 160))
 }
 
-fn never_matches(principal: &str, fault: &ArnFault) -> Words {
+fn never_matches(principal: &str, fault: &ArnError) -> Message {
     let because = |cause: &str, fix: &str| {
-        Words::new(
+        Message::from_parts(
             format!("{principal} {cause}, so it never matches"),
             GIVES_NO_ACCESS,
             fix,
         )
     };
     match fault {
-        ArnFault::RoleWithPath { without_path } => because(
+        ArnError::RoleWithPath { without_path } => because(
             "has a path",
             &format!("write it without the path: {}", names::arn(without_path)),
         ),
-        ArnFault::Session { role } => because(
+        ArnError::Session { role } => because(
             "is a session, not a role",
             &format!("map the role: {}", names::arn(role)),
         ),
-        ArnFault::InstanceProfile => {
+        ArnError::InstanceProfile => {
             because("is an instance profile", "map the role inside the profile")
         }
-        ArnFault::Group => because(
+        ArnError::Group => because(
             "is an IAM group",
             "map each user, or a role that the group may assume",
         ),
-        ArnFault::Wildcard => because("has a wildcard", "list each ARN in full"),
-        ArnFault::Malformed => because(
+        ArnError::Wildcard => because("has a wildcard", "list each ARN in full"),
+        ArnError::Malformed => because(
             "is not an IAM ARN",
             "write it as arn:PARTITION:iam::ACCOUNT:role/NAME",
         ),
-        ArnFault::NotAnAccount => because(
+        ArnError::NotAnAccount => because(
             "is not 12 digits",
             "give one 12-digit account number on each line",
         ),
@@ -287,20 +295,20 @@ fn impact_of_shadowing(arn: &str, winner: &Winner) -> String {
     }
 }
 
-fn odd_name(principal: &str, name: &str, oddity: Oddity) -> Words {
+fn odd_name(principal: &str, name: &str, oddity: NameProblem) -> Message {
     let has = |oddity: &str| format!("{principal} has {oddity}: \"{}\"", brief(name, 80));
     match oddity {
-        Oddity::UnknownTemplate => Words::new(
+        NameProblem::UnknownTemplate => Message::from_parts(
             has("an unknown template"),
             "it would be used as it stands",
             format!("use one of {}", TEMPLATES.join(", ")),
         ),
-        Oddity::Pasted => Words::new(
+        NameProblem::Pasted => Message::from_parts(
             has("a stray space or curly quote"),
             "no binding would match it",
             "type the name again",
         ),
-        Oddity::NotANode => Words::new(
+        NameProblem::NotANode => Message::from_parts(
             has("a username that is no node's"),
             "its nodes could not join",
             "use `system:node:{{EC2PrivateDNSName}}`, or `system:node:{{SessionName}}` for Fargate \
@@ -309,22 +317,22 @@ fn odd_name(principal: &str, name: &str, oddity: Oddity) -> Words {
     }
 }
 
-fn in_manifest(fault: &ManifestFault) -> Words {
+fn in_manifest(fault: &ManifestError) -> Message {
     match fault {
-        ManifestFault::NotText(found) => Words::new(
+        ManifestError::NotText(found) => Message::from_parts(
             format!(
                 "the value is {}, but a ConfigMap holds only text",
-                name_of(*found)
+                name_for(*found)
             ),
             "the API server would refuse the manifest",
             "put `|` after the key's colon",
         ),
-        ManifestFault::Repeated { first_line } => Words::new(
+        ManifestError::Repeated { first_line } => Message::from_parts(
             format!("the key was already given at line {first_line}"),
             "only the last one would count",
             "join the two lists",
         ),
-        ManifestFault::OutsideData => Words::new(
+        ManifestError::OutsideData => Message::from_parts(
             "the key is not under `data`",
             "its mappings would never reach the cluster",
             "indent it under `data:`",

@@ -1,22 +1,26 @@
 //! What would change if EKS took over a self-managed add-on.
 
-use super::{Format, Remarks};
-use crate::commands::fix::{AdoptionPlan, Change, NoAdoption};
+use super::{FixFormat, Remarks};
+use crate::commands::fix::{AdoptionEffect, AdoptionPlan, NoAdoption};
 use crate::commands::inventory::Inventory;
-use crate::eks::role::Role;
+use crate::eks::role::AddonRole;
 use crate::k8s::object::ObjectRef;
 use crate::render::finding::caveat;
 use crate::render::names;
 
-pub fn remarks_on_adoption(plan: &AdoptionPlan, inventory: &Inventory, format: Format) -> Remarks {
-    let addon = &plan.definition.addon;
+pub fn remarks_on_adoption(
+    plan: &AdoptionPlan,
+    inventory: &Inventory,
+    format: FixFormat,
+) -> Remarks {
+    let addon = &plan.desired.addon;
     let mut remarks = Remarks::default();
-    let objects = Vec::from_iter(plan.objects.iter().map(names::as_eks_prints));
+    let objects: Vec<_> = plan.objects.iter().map(names::as_eks_prints).collect();
     remarks.add(format!(
         "EKS would take over {}, and replace the pods",
         objects.join(", ")
     ));
-    remarks.add(match &plan.definition.version {
+    remarks.add(match &plan.desired.version {
         Some(version) => format!("the version would be {version}; --addon-version picks another"),
         None => {
             "the version would be EKS's default, which may be far from the one that runs; pass \
@@ -25,7 +29,7 @@ pub fn remarks_on_adoption(plan: &AdoptionPlan, inventory: &Inventory, format: F
         }
     });
     if inventory.is_dump() && !plan.missing.is_empty() {
-        let missing = Vec::from_iter(plan.missing.iter().map(names::as_eks_prints));
+        let missing: Vec<_> = plan.missing.iter().map(names::as_eks_prints).collect();
         remarks.may_lose(format!(
             "every setting of {}, which the file lacks. Add those that the cluster has",
             missing.join(", ")
@@ -53,10 +57,10 @@ pub fn remarks_on_adoption(plan: &AdoptionPlan, inventory: &Inventory, format: F
         ));
     }
     // A create drops no role, and most add-ons have none.
-    if plan.role != Role::Unknown {
+    if plan.role != AddonRole::Unknown {
         remarks.add_on_role(&plan.role, addon);
     }
-    remarks.add_on_format(&plan.definition, format, &inventory.reach);
+    remarks.add_on_format(&plan.desired, format, &inventory.flags);
     if plan.has_fields_of_eks {
         remarks.add(format!(
             "EKS already holds fields of {addon}. If it manages the add-on, leave out --adopt"
@@ -68,31 +72,31 @@ pub fn remarks_on_adoption(plan: &AdoptionPlan, inventory: &Inventory, format: F
     remarks.add(format!(
         "afterwards, run `fieldguard fix {addon}{}`: the first installer will still \
          share fields with EKS, and it prints the patch that ends that",
-        super::flags_to_repeat(plan.is_inferred, &inventory.reach)
+        super::flags_to_repeat(plan.is_inferred, &inventory.flags)
     ));
     remarks
 }
 
-fn add_change(remarks: &mut Remarks, object: &ObjectRef, change: &Change) {
+fn add_change(remarks: &mut Remarks, object: &ObjectRef, change: &AdoptionEffect) {
     let object = names::as_eks_prints(object);
     match change {
-        Change::Image { container, image } => remarks.add(format!(
+        AdoptionEffect::Image { container, image } => remarks.add(format!(
             "{object}: the container {container} would get that version's image in place of {image}"
         )),
-        Change::Lost { path } => remarks.will_lose(format!(
+        AdoptionEffect::Lost { path } => remarks.will_lose(format!(
             "{object} - {path}, on which the create failed, and which has no key in this version"
         )),
-        Change::NotKept { path } => remarks.may_lose(format!(
+        AdoptionEffect::NotKept { path } => remarks.may_lose(format!(
             "{object} - {path}, of which the values keep only what has a key that takes it"
         )),
-        Change::KeyNotInVersion { path, key } => remarks.may_lose(format!(
+        AdoptionEffect::KeyNotInVersion { path, key } => remarks.may_lose(format!(
             "{object} - {path}, since this version lacks the key `{key}`"
         )),
-        Change::EditWithoutKey { path, manager } => remarks.may_lose(format!(
+        AdoptionEffect::EditWithoutKey { path, manager } => remarks.may_lose(format!(
             "{object} - {path}, which {} set, and which has no key. It stays only if EKS does not set it",
             names::manager(manager)
         )),
-        Change::Differs { path, caveat } => {
+        AdoptionEffect::Differs { path, caveat } => {
             remarks.add(format!("{object} - {path}: {}", caveat::words(caveat)));
         }
     }

@@ -15,14 +15,14 @@ pub(super) use self::update::patch_command;
 pub use self::update::{not_in_eks, remarks_on_update, why_no_update};
 use super::quote::{compact_json, pretty_json};
 use super::{Output, connection_flags, templates};
-use crate::commands::connection_flags::Reach;
+use crate::commands::connection_flags::ConnectionFlags;
 use crate::commands::fix::UpdatePlan;
-use crate::eks::desired::{Definition, Namespace, Operation};
+use crate::eks::desired::{AddonCall, DesiredAddon, Namespace};
 use crate::eks::installed::PodIdentity;
 
 /// The tool that a definition is written for. `json` is the bare values.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum FixFormat {
     Json,
     AwsCli,
     Terraform,
@@ -32,7 +32,7 @@ pub enum Format {
     Eksctl,
 }
 
-impl Format {
+impl FixFormat {
     /// Whether the tool takes away whatever the output leaves out.
     fn is_whole_definition(self) -> bool {
         !matches!(self, Self::Json | Self::AwsCli)
@@ -49,65 +49,77 @@ struct Association<'d> {
 }
 
 /// A shell script starts with the patches that have to come before the update.
-pub fn render_update(plan: &UpdatePlan, format: Format, reach: &Reach) -> anyhow::Result<Output> {
+pub fn render_update(
+    plan: &UpdatePlan,
+    format: FixFormat,
+    flags: &ConnectionFlags,
+) -> anyhow::Result<Output> {
     let mut text = String::new();
-    if format == Format::AwsCli {
-        for claims in &plan.pinned_images {
-            text += &format!("{} &&\n", patch_command(claims, reach));
+    if format == FixFormat::AwsCli {
+        for patch in &plan.pinned_images {
+            text += &format!("{} &&\n", patch_command(patch, flags));
         }
     }
-    text += &text_of(&plan.definition, format, reach)?;
+    text += &to_text(&plan.desired, format, flags)?;
     Ok(Output::Verbatim(text))
 }
 
-pub fn render(definition: &Definition, format: Format, reach: &Reach) -> anyhow::Result<Output> {
-    text_of(definition, format, reach).map(Output::Verbatim)
+pub fn render(
+    desired: &DesiredAddon,
+    format: FixFormat,
+    flags: &ConnectionFlags,
+) -> anyhow::Result<Output> {
+    to_text(desired, format, flags).map(Output::Verbatim)
 }
 
 /// If the cluster's name is not known, each format has a placeholder of its own.
-fn text_of(definition: &Definition, format: Format, reach: &Reach) -> anyhow::Result<String> {
-    let cluster = reach.cluster.as_deref();
-    let from = |template| templates::fill(template, variables(definition, reach));
+fn to_text(
+    desired: &DesiredAddon,
+    format: FixFormat,
+    flags: &ConnectionFlags,
+) -> anyhow::Result<String> {
+    let cluster = flags.cluster.as_deref();
+    let from = |template| templates::fill(template, variables(desired, flags));
     Ok(match format {
-        Format::Json => compact_json(&definition.values) + "\n",
-        Format::Terraform => terraform::resource(definition, cluster),
-        Format::TerraformModule => terraform::entry_of_module(definition),
-        Format::AwsCli => from(include_str!("../templates/fix-aws-cli.sh.j2"))?,
-        Format::Cloudformation => from(include_str!("../templates/fix-cloudformation.yaml.j2"))?,
-        Format::Cdk => from(include_str!("../templates/fix-cdk.ts.j2"))?,
-        Format::Eksctl => from(include_str!("../templates/fix-eksctl.yaml.j2"))?,
+        FixFormat::Json => compact_json(&desired.values) + "\n",
+        FixFormat::Terraform => terraform::resource(desired, cluster),
+        FixFormat::TerraformModule => terraform::entry_of_module(desired),
+        FixFormat::AwsCli => from(include_str!("../templates/fix-aws-cli.sh.j2"))?,
+        FixFormat::Cloudformation => from(include_str!("../templates/fix-cloudformation.yaml.j2"))?,
+        FixFormat::Cdk => from(include_str!("../templates/fix-cdk.ts.j2"))?,
+        FixFormat::Eksctl => from(include_str!("../templates/fix-eksctl.yaml.j2"))?,
     })
 }
 
-fn variables(definition: &Definition, reach: &Reach) -> minijinja::Value {
-    let (namespace, default_namespace) = match &definition.namespace {
+fn variables(desired: &DesiredAddon, flags: &ConnectionFlags) -> minijinja::Value {
+    let (namespace, default_namespace) = match &desired.namespace {
         Namespace::Chosen(name) => (Some(name), None),
         Namespace::Default(name) => (None, Some(name)),
         Namespace::Unknown => (None, None),
     };
     context! {
-        addon => definition.addon,
-        logical_id => logical_id(&definition.addon),
-        cluster => reach.cluster,
-        eks_flags => connection_flags::for_eks(reach),
-        is_create => definition.operation != Operation::Update,
-        has_failed_create => definition.operation == Operation::CreateAgain,
-        resolve_conflicts => definition.resolve_conflicts,
-        version => definition.version,
-        sets_version => definition.sets_version,
-        role => definition.role,
+        addon => desired.addon,
+        logical_id => logical_id(&desired.addon),
+        cluster => flags.cluster,
+        eks_flags => connection_flags::for_eks(flags),
+        is_create => desired.operation != AddonCall::Update,
+        has_failed_create => desired.operation == AddonCall::CreateAgain,
+        resolve_conflicts => desired.resolve_conflicts,
+        version => desired.version,
+        sets_version => desired.sets_version,
+        role => desired.role,
         namespace,
         default_namespace,
-        associations => associations(definition),
-        tags => Vec::from_iter(&definition.tags),
-        compact_json => compact_json(&definition.values),
-        pretty_json => pretty_json(&definition.values),
+        associations => associations(desired),
+        tags => desired.tags.iter().collect::<Vec<_>>(),
+        compact_json => compact_json(&desired.values),
+        pretty_json => pretty_json(&desired.values),
     }
 }
 
-fn associations(definition: &Definition) -> Vec<Association<'_>> {
+fn associations(desired: &DesiredAddon) -> Vec<Association<'_>> {
     let mut associations = Vec::new();
-    for (number, identity) in (1..).zip(&definition.pod_identities) {
+    for (number, identity) in (1..).zip(&desired.pod_identities) {
         let grant = match identity {
             PodIdentity::Known {
                 service_account,
@@ -126,11 +138,11 @@ fn associations(definition: &Definition) -> Vec<Association<'_>> {
 }
 
 /// For running `fix` once more. For an add-on that the catalogue lacks, it needs a schema again.
-fn flags_to_repeat(is_inferred: bool, reach: &Reach) -> String {
+fn flags_to_repeat(is_inferred: bool, flags: &ConnectionFlags) -> String {
     if is_inferred {
-        connection_flags::with_aws(reach)
+        connection_flags::with_aws(flags)
     } else {
-        connection_flags::as_given(reach)
+        connection_flags::as_given(flags)
     }
 }
 

@@ -1,11 +1,11 @@
 //! What `fix` says beside its output, and the part of that which is about the format.
 
-use super::Format;
-use crate::addons::{Catalogue, SchemaFault};
-use crate::commands::connection_flags::Reach;
-use crate::eks::desired::{Definition, Namespace, Operation, ResolveConflicts};
+use super::FixFormat;
+use crate::addons::{Catalogue, SchemaError};
+use crate::commands::connection_flags::ConnectionFlags;
+use crate::eks::desired::{AddonCall, DesiredAddon, Namespace, ResolveConflicts};
 use crate::eks::installed::PodIdentity;
-use crate::eks::role::Role;
+use crate::eks::role::AddonRole;
 use crate::render::connection_flags;
 use crate::render::quote::shell_word;
 use crate::text::spelling::nearest_within;
@@ -52,15 +52,15 @@ impl Remarks {
         self.others.push(remark.into());
     }
 
-    pub(super) fn add_on_role(&mut self, role: &Role, addon: &str) {
+    pub(super) fn add_on_role(&mut self, role: &AddonRole, addon: &str) {
         match role {
-            Role::Described(_) | Role::None => {}
-            Role::Annotated(arn) => self.add(format!("the role {arn} is from {addon}'s ServiceAccount")),
-            Role::Edited { annotated, described } => self.add(format!(
+            AddonRole::Described(_) | AddonRole::None => {}
+            AddonRole::Annotated(arn) => self.add(format!("the role {arn} is from {addon}'s ServiceAccount")),
+            AddonRole::Edited { annotated, described } => self.add(format!(
                 "EKS has the role {described} for {addon}, but its ServiceAccount was changed to \
                  {annotated}. This keeps the latter, which the pods use"
             )),
-            Role::Unknown => self.may_lose(format!(
+            AddonRole::Unknown => self.may_lose(format!(
                 "{addon}'s IAM role, if it has one: no ServiceAccount tells which, and an update \
                  without it drops it. Pass --aws, or the output of `aws eks describe-addon` as --current"
             )),
@@ -68,52 +68,54 @@ impl Remarks {
     }
 
     /// What this format cannot say, or says at a risk.
-    pub(super) fn add_on_format(&mut self, definition: &Definition, format: Format, reach: &Reach) {
-        if definition.operation == Operation::CreateAgain {
-            self.add_on_failed_create(&definition.addon, format, reach);
+    pub(super) fn add_on_format(
+        &mut self,
+        desired: &DesiredAddon,
+        format: FixFormat,
+        flags: &ConnectionFlags,
+    ) {
+        if desired.operation == AddonCall::CreateAgain {
+            self.add_on_failed_create(&desired.addon, format, flags);
         }
-        if format == Format::Json {
-            return self.add_on_bare_values(definition);
+        if format == FixFormat::Json {
+            return self.add_on_bare_values(desired);
         }
         if !format.is_whole_definition() {
             return;
         }
-        self.add_on_unknown_associations(definition, format, reach);
-        let is_update = definition.operation == Operation::Update;
-        let is_for_cloudformation = matches!(format, Format::Cloudformation | Format::Cdk);
+        self.add_on_unknown_associations(desired, format, flags);
+        let is_update = desired.operation == AddonCall::Update;
+        let is_for_cloudformation = matches!(format, FixFormat::Cloudformation | FixFormat::Cdk);
         if is_update && is_for_cloudformation {
             self.add(
                 "keep the logical id that the add-on has in your stack, or CloudFormation replaces it",
             );
         }
-        if is_update
-            && is_for_cloudformation
-            && matches!(definition.namespace, Namespace::Chosen(_))
-        {
+        if is_update && is_for_cloudformation && matches!(desired.namespace, Namespace::Chosen(_)) {
             self.add("leave the namespace out if your stack does not name it: adding it replaces the add-on");
         }
-        if is_update && format == Format::Terraform {
+        if is_update && format == FixFormat::Terraform {
             self.add(
                 "keep the resource's name and any `preserve`, or Terraform may delete the add-on",
             );
         }
-        if format == Format::TerraformModule {
+        if format == FixFormat::TerraformModule {
             self.add(
                 "merge this into the `addons` map that you have (`cluster_addons` before version 21 \
                  of the module), and keep any `before_compute`",
             );
         }
         let stays_on_overwrite =
-            is_update || !matches!(format, Format::Terraform | Format::TerraformModule);
-        if definition.resolve_conflicts == ResolveConflicts::Overwrite && stays_on_overwrite {
+            is_update || !matches!(format, FixFormat::Terraform | FixFormat::TerraformModule);
+        if desired.resolve_conflicts == ResolveConflicts::Overwrite && stays_on_overwrite {
             self.add("after this one run, change OVERWRITE to NONE, or it will silently undo later edits");
         }
     }
 
-    fn add_on_failed_create(&mut self, addon: &str, format: Format, reach: &Reach) {
+    fn add_on_failed_create(&mut self, addon: &str, format: FixFormat, flags: &ConnectionFlags) {
         let delete = format!(
             "aws eks delete-addon{} --addon-name {addon} --preserve",
-            connection_flags::for_eks(reach)
+            connection_flags::for_eks(flags)
         );
         if format.is_whole_definition() {
             self.may_lose(format!(
@@ -128,37 +130,37 @@ impl Remarks {
         }
     }
 
-    fn add_on_bare_values(&mut self, definition: &Definition) {
-        if let Some(role) = &definition.role {
+    fn add_on_bare_values(&mut self, desired: &DesiredAddon) {
+        if let Some(role) = &desired.role {
             self.may_lose(format!(
                 "{}'s IAM role: these are bare values, and an update without \
                  `--service-account-role-arn {role}` drops it. Every other --format keeps it",
-                definition.addon
+                desired.addon
             ));
         }
-        if definition.resolve_conflicts != ResolveConflicts::None {
-            let mode = definition.resolve_conflicts;
+        if desired.resolve_conflicts != ResolveConflicts::None {
+            let mode = desired.resolve_conflicts;
             self.add(format!("send these values with resolveConflicts {mode}"));
         }
     }
 
     fn add_on_unknown_associations(
         &mut self,
-        definition: &Definition,
-        format: Format,
-        reach: &Reach,
+        desired: &DesiredAddon,
+        format: FixFormat,
+        flags: &ConnectionFlags,
     ) {
         let what_to_do = match format {
-            Format::Eksctl => "add it under podIdentityAssociations",
+            FixFormat::Eksctl => "add it under podIdentityAssociations",
             _ => "fill in its placeholders",
         };
-        for identity in &definition.pod_identities {
+        for identity in &desired.pod_identities {
             if let PodIdentity::Unknown { id } = identity {
                 self.may_lose(format!(
                     "a Pod Identity association, of which the description has only the id. Pass \
                      --aws, or {what_to_do} from:\naws eks describe-pod-identity-association{} \
                      --association-id {}",
-                    connection_flags::for_eks(reach),
+                    connection_flags::for_eks(flags),
                     shell_word(id)
                 ));
             }
@@ -167,13 +169,13 @@ impl Remarks {
 }
 
 /// For values that do not fit the schema. What is offered always does, so the fault lies in the rest.
-pub fn refusal_of_values(definition: &Definition, faults: &[SchemaFault]) -> String {
-    let version = definition.version.as_deref().unwrap_or("this version");
+pub fn refusal_of_values(desired: &DesiredAddon, faults: &[SchemaError]) -> String {
+    let version = desired.version.as_deref().unwrap_or("this version");
     let mut message = format!(
         "the values do not fit the schema of {} ({version}), so EKS would refuse them:",
-        definition.addon
+        desired.addon
     );
-    for SchemaFault {
+    for SchemaError {
         key,
         message: fault,
     } in faults
@@ -193,7 +195,7 @@ pub fn unknown_addon(addon: &str, catalogue: &Catalogue) -> String {
         .or(nearest_within(3, addon, catalogue.addon_names()))
         .or_else(longer_name);
     let question = meant.map_or(".".to_owned(), |name| format!("; did you mean {name}?"));
-    let known = Vec::from_iter(catalogue.addon_names()).join(", ");
+    let known = catalogue.addon_names().collect::<Vec<_>>().join(", ");
     format!(
         "no configuration keys are known for {addon}{question} Known: {known}. For any other, pass \
          --aws or --schema FILE"

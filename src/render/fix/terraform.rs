@@ -3,53 +3,53 @@
 use serde_json::json;
 
 use super::{Association, associations};
-use crate::eks::desired::{Definition, Namespace, Operation, ResolveConflicts};
+use crate::eks::desired::{AddonCall, DesiredAddon, Namespace, ResolveConflicts};
 use crate::render::hcl::{self, Attribute};
 use crate::render::quote::hcl_string;
 use crate::text::printable::printable;
 
-pub fn resource(definition: &Definition, cluster: Option<&str>) -> String {
+pub fn resource(desired: &DesiredAddon, cluster: Option<&str>) -> String {
     let cluster = cluster.map_or("var.cluster_name".to_owned(), hcl_string);
     let mut settings = vec![
         attribute("cluster_name", cluster),
-        attribute("addon_name", hcl_string(&definition.addon)),
+        attribute("addon_name", hcl_string(&desired.addon)),
     ];
-    settings.extend(common_settings(definition));
+    settings.extend(common_settings(desired));
     // Terraform deletes an add-on whose create failed, and would take the running objects with it.
-    if definition.operation != Operation::Update {
+    if desired.operation != AddonCall::Update {
         settings.push(attribute("preserve", "true".to_owned()));
     }
     let mut parts = vec![
         hcl::attributes(&settings),
-        hcl::attributes(&[values(definition)]),
+        hcl::attributes(&[values(desired)]),
     ];
-    for association in associations(definition) {
+    for association in associations(desired) {
         parts.push(format!(
             "pod_identity_association {}\n",
             grant(&association)
         ));
     }
-    parts.extend(namespace(definition, "namespace_config"));
-    parts.extend(tags(definition));
-    let name = identifier(&definition.addon.replace('-', "_"));
+    parts.extend(namespace(desired, "namespace_config"));
+    parts.extend(tags(desired));
+    let name = identifier(&desired.addon.replace('-', "_"));
     format!("resource \"aws_eks_addon\" \"{name}\" {}\n", body(&parts))
 }
 
-pub fn entry_of_module(definition: &Definition) -> String {
+pub fn entry_of_module(desired: &DesiredAddon) -> String {
     let mut parts = vec![
-        hcl::attributes(&common_settings(definition)),
-        hcl::attributes(&[values(definition)]),
+        hcl::attributes(&common_settings(desired)),
+        hcl::attributes(&[values(desired)]),
     ];
-    let grants = Vec::from_iter(associations(definition).iter().map(grant));
+    let grants: Vec<_> = associations(desired).iter().map(grant).collect();
     if !grants.is_empty() {
         parts.push(format!(
             "pod_identity_association = {}\n",
             hcl::list(grants)
         ));
     }
-    parts.extend(namespace(definition, "namespace_config ="));
-    parts.extend(tags(definition));
-    let entry = (hcl_string(&definition.addon), body(&parts));
+    parts.extend(namespace(desired, "namespace_config ="));
+    parts.extend(tags(desired));
+    let entry = (hcl_string(&desired.addon), body(&parts));
     format!("addons = {}\n", hcl::object(&[entry]))
 }
 
@@ -73,17 +73,17 @@ fn identifier(name: &str) -> String {
 }
 
 /// The module would update with OVERWRITE unless told otherwise, so an adoption names both modes.
-fn common_settings(definition: &Definition) -> Vec<Attribute> {
-    let mode = Some(definition.resolve_conflicts.to_string());
-    let (on_create, on_update) = match definition.operation {
-        Operation::Update => (None, mode),
-        Operation::Create | Operation::CreateAgain => {
+fn common_settings(desired: &DesiredAddon) -> Vec<Attribute> {
+    let mode = Some(desired.resolve_conflicts.to_string());
+    let (on_create, on_update) = match desired.operation {
+        AddonCall::Update => (None, mode),
+        AddonCall::Create | AddonCall::CreateAgain => {
             (mode, Some(ResolveConflicts::None.to_string()))
         }
     };
     let texts = [
-        ("addon_version", definition.version.clone()),
-        ("service_account_role_arn", definition.role.clone()),
+        ("addon_version", desired.version.clone()),
+        ("service_account_role_arn", desired.role.clone()),
         ("resolve_conflicts_on_create", on_create),
         ("resolve_conflicts_on_update", on_update),
     ];
@@ -91,8 +91,8 @@ fn common_settings(definition: &Definition) -> Vec<Attribute> {
     texts.into_iter().filter_map(if_given).collect()
 }
 
-fn values(definition: &Definition) -> Attribute {
-    let code = format!("jsonencode({})", hcl::value(&definition.values));
+fn values(desired: &DesiredAddon) -> Attribute {
+    let code = format!("jsonencode({})", hcl::value(&desired.values));
     attribute("configuration_values", code)
 }
 
@@ -109,8 +109,8 @@ fn grant(association: &Association) -> String {
 }
 
 /// `start` opens a block, or an attribute.
-fn namespace(definition: &Definition, start: &str) -> Option<String> {
-    match &definition.namespace {
+fn namespace(desired: &DesiredAddon, start: &str) -> Option<String> {
+    match &desired.namespace {
         Namespace::Unknown => None,
         Namespace::Default(name) => Some(format!(
             "# It is in its default namespace, {}.\n",
@@ -123,7 +123,7 @@ fn namespace(definition: &Definition, start: &str) -> Option<String> {
     }
 }
 
-fn tags(definition: &Definition) -> Option<String> {
-    let has_tags = !definition.tags.is_empty();
-    has_tags.then(|| format!("tags = {}\n", hcl::value(&json!(definition.tags))))
+fn tags(desired: &DesiredAddon) -> Option<String> {
+    let has_tags = !desired.tags.is_empty();
+    has_tags.then(|| format!("tags = {}\n", hcl::value(&json!(desired.tags))))
 }

@@ -2,66 +2,66 @@
 
 use serde_json::Value;
 
-use super::{Format, Remarks};
-use crate::commands::connection_flags::Reach;
+use super::{FixFormat, Remarks};
+use crate::commands::connection_flags::ConnectionFlags;
 use crate::commands::fix::{Fate, UpdatePlan};
 use crate::commands::inventory::Note;
-use crate::commands::ownership_patch::StaleClaims;
+use crate::commands::ownership_patch::OwnershipPatch;
 use crate::commands::scan::Scan;
-use crate::eks::desired::{Current, Definition, ResolveConflicts};
+use crate::eks::desired::{CurrentAddon, DesiredAddon, ResolveConflicts};
 use crate::engine::finding::{Finding, Remedy};
 use crate::render::finding::drift::place;
-use crate::render::finding::{Words, caveat};
-use crate::render::prose::some_of;
+use crate::render::finding::{Message, caveat};
+use crate::render::prose::list_first;
 use crate::render::quote::shell_word;
 use crate::render::values::spell;
 use crate::render::{connection_flags, names, notes};
 
-pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: Format) -> Remarks {
-    let addon = &plan.definition.addon;
+pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> Remarks {
+    let addon = &plan.desired.addon;
     let mut remarks = Remarks::default();
     add_what_is_unknown(&mut remarks, plan, scan, format);
     for (finding, fate) in &plan.edits {
-        add_edit(&mut remarks, finding, *fate, &plan.definition);
+        add_edit(&mut remarks, finding, *fate, &plan.desired);
     }
-    for claims in &plan.pinned_images {
+    for patch in &plan.pinned_images {
         let reason = format!(
             "PRESERVE would also pin the image of {} through every upgrade",
-            claims.object
+            patch.object
         );
-        if format == Format::AwsCli {
+        if format == FixFormat::AwsCli {
             remarks.add(format!(
                 "{reason}, so the output first hands that back to EKS"
             ));
         } else {
-            let patch = patch_command(claims, &scan.reach);
+            let patch = patch_command(patch, &scan.flags);
             remarks.do_first(format!("{reason}. Hand that back to EKS:\n{patch}"));
         }
     }
     remarks.add_on_role(&plan.role, addon);
-    remarks.add_on_format(&plan.definition, format, &scan.reach);
+    remarks.add_on_format(&plan.desired, format, &scan.flags);
 
     let is_about_others =
         |note: &&Note| matches!(note, Note::SelfManaged(..) | Note::Unhealthy { .. });
     for note in scan.notes.iter().filter(|note| !is_about_others(note)) {
-        remarks.add(notes::words_of(note));
+        remarks.add(notes::describe(note));
     }
     for failure in &scan.failures {
         remarks.add(format!("the values may be incomplete: {failure}"));
     }
-    for claims in &plan.stale_claims {
+    for patch in &plan.ownership_patches {
         remarks.add(format!(
             "another manager still holds fields of {}, on which a later update could fail. This \
              drops its claim and changes no value:\n{}",
-            claims.object,
-            patch_command(claims, &scan.reach)
+            patch.object,
+            patch_command(patch, &scan.flags)
         ));
     }
     remarks.add(if plan.keeps_drift {
         format!(
             "after the update, run `fieldguard fix {addon}{}` again: whoever made the edits will \
              still share those fields with EKS, and it prints the patch that ends that",
-            super::flags_to_repeat(plan.is_inferred, &scan.reach)
+            super::flags_to_repeat(plan.is_inferred, &scan.flags)
         )
     } else {
         format!("{addon} has no drift that configuration values can keep")
@@ -69,19 +69,19 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: Format) -> Rema
     remarks
 }
 
-fn add_what_is_unknown(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, format: Format) {
-    let addon = &plan.definition.addon;
+fn add_what_is_unknown(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, format: FixFormat) {
+    let addon = &plan.desired.addon;
     let how_to_know = format!(
         "pass --aws, or --current with the output of `aws eks describe-addon{} --addon-name {addon}`",
-        connection_flags::for_eks(&scan.reach)
+        connection_flags::for_eks(&scan.flags)
     );
-    if matches!(plan.current, Current::Unknown) {
+    if matches!(plan.current, CurrentAddon::Unknown) {
         remarks.may_lose(format!(
             "these values would replace all of {addon}'s existing configuration values. To merge \
              them, {how_to_know}"
         ));
     }
-    if plan.current.description().is_none() && format.is_whole_definition() {
+    if plan.current.installed().is_none() && format.is_whole_definition() {
         remarks.may_lose(format!(
             "{addon}'s Pod Identity associations, version and tags, which are unknown. Keep them \
              from the definition that you have, or {how_to_know}"
@@ -92,7 +92,7 @@ fn add_what_is_unknown(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, fo
             [] => String::new(),
             keys => format!(
                 ", and {} is not known to be a key of {addon}'s",
-                some_of(keys, 5)
+                list_first(keys, 5)
             ),
         };
         remarks.add(format!(
@@ -101,17 +101,17 @@ fn add_what_is_unknown(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, fo
     }
     let may_have_unseen_edits =
         plan.is_inferred || scan.notes.iter().any(|note| matches!(note, Note::OnlyDump));
-    if plan.definition.resolve_conflicts == ResolveConflicts::Overwrite && may_have_unseen_edits {
+    if plan.desired.resolve_conflicts == ResolveConflicts::Overwrite && may_have_unseen_edits {
         remarks.may_lose(format!(
             "any edit to an object of {addon} that was not read, or not recognised as its own"
         ));
     }
 }
 
-fn add_edit(remarks: &mut Remarks, finding: &Finding, fate: Fate, definition: &Definition) {
-    let mode = definition.resolve_conflicts;
+fn add_edit(remarks: &mut Remarks, finding: &Finding, fate: Fate, desired: &DesiredAddon) {
+    let mode = desired.resolve_conflicts;
     let field = place(finding);
-    let fix = Words::of(finding).fix;
+    let fix = Message::new(finding).fix;
     match (fate, mode) {
         (Fate::Kept | Fate::Approximated, _) => {}
         (Fate::ComesBack, _) => {
@@ -122,11 +122,7 @@ fn add_edit(remarks: &mut Remarks, finding: &Finding, fate: Fate, definition: &D
         (Fate::ImageReplaced, ResolveConflicts::Overwrite | ResolveConflicts::Preserve) => {
             let image = finding.drift().and_then(|drift| drift.value.as_ref());
             let image = image.map(spell).unwrap_or_default();
-            let instead = match definition
-                .version
-                .as_ref()
-                .filter(|_| definition.sets_version)
-            {
+            let instead = match desired.version.as_ref().filter(|_| desired.sets_version) {
                 Some(version) => format!("the container gets that of {version}"),
                 None => fix,
             };
@@ -169,11 +165,14 @@ fn add_edit(remarks: &mut Remarks, finding: &Finding, fate: Fate, definition: &D
     }
 }
 
-pub fn patch_command(StaleClaims { object, patch }: &StaleClaims, reach: &Reach) -> String {
+pub fn patch_command(
+    OwnershipPatch { object, patch }: &OwnershipPatch,
+    flags: &ConnectionFlags,
+) -> String {
     format!(
         "kubectl patch {}{} --type json -p {}",
         names::as_arguments(object),
-        connection_flags::for_kubectl(reach),
+        connection_flags::for_kubectl(flags),
         shell_word(&Value::from(patch.clone()).to_string())
     )
 }
@@ -182,28 +181,33 @@ pub fn patch_command(StaleClaims { object, patch }: &StaleClaims, reach: &Reach)
 pub fn why_no_update(addon: &str, scan: &Scan) -> String {
     let mut message = format!("{} has no object of the EKS add-on {addon}", scan.source);
     if !scan.labels.is_empty() {
-        let labels = Vec::from_iter(scan.labels.iter().map(String::as_str)).join(", ");
+        let labels = scan
+            .labels
+            .iter()
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(", ");
         message += &format!("; EKS has objects labelled {labels}");
     }
     for failure in &scan.failures {
         message += &format!("; {failure}");
     }
-    message + ". " + &how_to_adopt(addon, &scan.reach)
+    message + ". " + &how_to_adopt(addon, &scan.flags)
 }
 
 /// For an add-on whose objects EKS holds fields of, as it may after `delete-addon --preserve`.
-pub fn not_in_eks(addon: &str, reach: &Reach) -> String {
-    let cluster = reach.cluster.as_deref().unwrap_or_default();
+pub fn not_in_eks(addon: &str, flags: &ConnectionFlags) -> String {
+    let cluster = flags.cluster.as_deref().unwrap_or_default();
     format!(
         "eks:DescribeAddon finds no add-on {addon} in the cluster {cluster}. {}",
-        how_to_adopt(addon, reach)
+        how_to_adopt(addon, flags)
     )
 }
 
-fn how_to_adopt(addon: &str, reach: &Reach) -> String {
+fn how_to_adopt(addon: &str, flags: &ConnectionFlags) -> String {
     format!(
         "If it is self-managed, `fieldguard fix {addon} --adopt{}` prints the create that keeps its \
          settings",
-        connection_flags::as_given(reach)
+        connection_flags::as_given(flags)
     )
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::commands::report::readiness::BlockedWrites;
 use crate::k8s::object::ObjectRef;
-use crate::ledger::tally::{RowKey, hour_of, start_of_hour};
+use crate::ledger::tally::{RowKey, start_of_hour, to_hour};
 use crate::policy::rule::Rule;
 use crate::text::json::quote;
 
@@ -35,7 +35,7 @@ pub struct Blocked {
 }
 
 impl Blocked {
-    pub fn of(
+    pub fn new(
         BlockedWrites {
             row,
             is_allowed_now,
@@ -64,7 +64,7 @@ impl Blocked {
 fn exemption_for(key: &RowKey, now: Timestamp) -> String {
     let user = quote(&key.user);
     let rule = key.rule;
-    let expires = start_of_hour(hour_of(now) + SUGGESTED_EXEMPTION_HOURS).strftime("%F");
+    let expires = start_of_hour(to_hour(now) + SUGGESTED_EXEMPTION_HOURS).strftime("%F");
     format!(r#"- {{users: [{user}], rules: [{rule}], reason: "why", expires: "{expires}"}}"#)
 }
 

@@ -11,7 +11,7 @@ use crate::policy::rule::{Rule, Severity};
 use crate::render::diff::{DiffLine, diff_lines};
 use crate::render::finding::adoption::Adoption;
 use crate::render::finding::drift::history;
-use crate::render::finding::{Words, printed_path};
+use crate::render::finding::{Message, printed_path};
 use crate::render::names;
 use crate::render::values::{parse_both, spell, values_that_keep};
 
@@ -44,19 +44,19 @@ pub struct DriftReport {
 }
 
 impl AddonReport {
-    pub fn of(name: &str, findings: &[Finding], scan: &Scan) -> Self {
+    pub fn new(name: &str, findings: &[Finding], scan: &Scan) -> Self {
         Self {
             name: name.to_owned(),
             title: names::group(name, scan),
             adopted: Adoption::all_in(findings),
-            drift: findings.iter().filter_map(DriftReport::of).collect(),
+            drift: findings.iter().filter_map(DriftReport::new).collect(),
             configuration_values: values_that_keep(findings),
         }
     }
 }
 
 impl DriftReport {
-    fn of(finding: &Finding) -> Option<Self> {
+    fn new(finding: &Finding) -> Option<Self> {
         let drift = finding.drift()?;
         Some(Self {
             object: finding.object.clone(),
@@ -66,14 +66,14 @@ impl DriftReport {
             certainty: drift.certainty,
             first_installer: finding.is_of_first_installer(),
             history: history(drift),
-            diff: diff_of(drift),
-            fix: Words::of(finding).fix,
+            diff: build_diff(drift),
+            fix: Message::new(finding).fix,
         })
     }
 }
 
 /// Empty unless a value differs.
-fn diff_of(drift: &Drift) -> Vec<DiffLine> {
+fn build_diff(drift: &Drift) -> Vec<DiffLine> {
     let Some(value) = drift
         .value
         .as_ref()

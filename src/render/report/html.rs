@@ -7,10 +7,10 @@ use minijinja::{Error, Value, context};
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
-use super::{ClusterReport, Hour, NOTHING_RECORDED, Report, words_of};
-use crate::commands::report::overview::Progress;
-use crate::commands::report::readiness::Standing;
-use crate::ledger::tally::{Counts, hour_of, start_of_hour};
+use super::{ClusterView, Hour, NOTHING_RECORDED, Report, describe};
+use crate::commands::report::overview::RolloutStage;
+use crate::commands::report::readiness::RuleStatus;
+use crate::ledger::tally::{Counts, start_of_hour, to_hour};
 use crate::policy::rule::Rule;
 use crate::render::prose::to_the_minute;
 use crate::render::templates;
@@ -54,16 +54,16 @@ pub fn render(report: &Report) -> Result<String, Error> {
     let charts = report
         .clusters
         .iter()
-        .map(|cluster| charts_of(cluster, report.generated));
+        .map(|cluster| build_charts(cluster, report.generated));
     let verdicts =
-        Standing::iter().map(|standing| (Value::from_serialize(standing), words_of(standing)));
+        RuleStatus::iter().map(|standing| (Value::from_serialize(standing), describe(standing)));
     let variables = context! {
         report,
         overview => report.overview(),
-        charts => Vec::from_iter(charts),
-        verdicts => Value::from_iter(verdicts),
-        progresses => Value::from_iter(Progress::iter().map(Value::from_serialize).zip(0..)),
-        rules => Vec::from_iter(Rule::of_webhook()),
+        charts => charts.collect::<Vec<_>>(),
+        verdicts => verdicts.collect::<Value>(),
+        progresses => RolloutStage::iter().map(Value::from_serialize).zip(0..).collect::<Value>(),
+        rules => Rule::webhook_rules().collect::<Vec<_>>(),
         nothing_recorded => NOTHING_RECORDED,
         style => Value::from_safe_string(include_str!("../templates/report.css").to_owned()),
         script => Value::from_safe_string(include_str!("../templates/report.js").to_owned()),
@@ -76,7 +76,7 @@ pub fn render(report: &Report) -> Result<String, Error> {
 }
 
 /// One for all rules, then one for each rule that had a finding. None at all if no rule had.
-fn charts_of(cluster: &ClusterReport, now: Timestamp) -> Vec<Chart> {
+fn build_charts(cluster: &ClusterView, now: Timestamp) -> Vec<Chart> {
     let timeline = &cluster.timeline;
     let rules: BTreeSet<Option<Rule>> = timeline
         .iter()
@@ -84,25 +84,25 @@ fn charts_of(cluster: &ClusterReport, now: Timestamp) -> Vec<Chart> {
         .collect();
     rules
         .into_iter()
-        .map(|rule| Chart::of(timeline, rule, now))
+        .map(|rule| Chart::new(timeline, rule, now))
         .collect()
 }
 
 impl Chart {
-    fn of(timeline: &[Hour], rule: Option<Rule>, now: Timestamp) -> Self {
+    fn new(timeline: &[Hour], rule: Option<Rule>, now: Timestamp) -> Self {
         let first = timeline.first().map_or(now, |hour| hour.start);
-        let hours = (hour_of(now) - hour_of(first) + 1).max(FEWEST_BARS);
+        let hours = (to_hour(now) - to_hour(first) + 1).max(FEWEST_BARS);
         let fits = |hours_per_bar: &i64| hours / hours_per_bar < MOST_BARS;
         let hours_per_bar = HOURS_PER_BAR.into_iter().find(fits).unwrap_or(24);
 
         // Bars are numbered from 1970, as hours are.
-        let last_bar = hour_of(now) / hours_per_bar;
+        let last_bar = to_hour(now) / hours_per_bar;
         let first_bar = last_bar - (hours / hours_per_bar).min(MOST_BARS);
         let bar = |number: i64| Bar {
             start: start_of_hour(number * hours_per_bar),
             counts: timeline
                 .iter()
-                .filter(|hour| hour_of(hour.start) / hours_per_bar == number)
+                .filter(|hour| to_hour(hour.start) / hours_per_bar == number)
                 .filter(|hour| rule.is_none_or(|rule| rule == hour.rule))
                 .map(|hour| hour.counts)
                 .sum(),

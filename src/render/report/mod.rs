@@ -12,12 +12,12 @@ use serde::Serialize;
 
 use self::blocked::Blocked;
 use self::drift::AddonReport;
-use super::aws_auth::history::versions_of;
+use super::aws_auth::history::list_versions;
 use super::aws_auth::overview::AuthReport;
 use super::{Output, notes};
-use crate::commands::report::Survey;
+use crate::commands::report::ClusterReport;
 use crate::commands::report::overview::Overview;
-use crate::commands::report::readiness::{RuleReadiness, Standing};
+use crate::commands::report::readiness::{RuleReadiness, RuleStatus};
 use crate::ledger::tally::{Counts, Tally, start_of_hour};
 use crate::policy::rule::Rule;
 
@@ -27,7 +27,7 @@ const NOTHING_RECORDED: &str = "No guard has recorded anything here, so nothing 
 
 /// A format of `report -o`.
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
-pub enum Format {
+pub enum ReportFormat {
     Text,
     Json,
     Html,
@@ -40,13 +40,13 @@ pub enum Format {
 struct Report {
     generated: Timestamp,
     window_hours: i64,
-    clusters: Vec<ClusterReport>,
+    clusters: Vec<ClusterView>,
 }
 
 /// One cluster's part of it.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct ClusterReport {
+struct ClusterView {
     name: String,
     overview: Overview,
     /// Empty if no guard has recorded anything.
@@ -71,49 +71,49 @@ struct Hour {
 }
 
 pub fn render(
-    surveys: Vec<Survey>,
-    format: Format,
+    reports: Vec<ClusterReport>,
+    format: ReportFormat,
     window_hours: i64,
     now: Timestamp,
 ) -> anyhow::Result<Output> {
     let report = Report {
         generated: Timestamp::from_second(now.as_second())?,
         window_hours,
-        clusters: surveys
+        clusters: reports
             .into_iter()
-            .map(|survey| ClusterReport::of(survey, now))
+            .map(|report| ClusterView::new(report, now))
             .collect(),
     };
     match format {
-        Format::Text => Ok(Output::Styled(text::render(&report))),
-        Format::Summary => Ok(Output::Styled(
+        ReportFormat::Text => Ok(Output::Styled(text::render(&report))),
+        ReportFormat::Summary => Ok(Output::Styled(
             overview::table(&report.overview()).into_text(),
         )),
-        Format::Json => Output::json(&report),
-        Format::Html => Ok(Output::Verbatim(html::render(&report)?)),
+        ReportFormat::Json => Output::json(&report),
+        ReportFormat::Html => Ok(Output::Verbatim(html::render(&report)?)),
     }
 }
 
 impl Report {
-    fn overview(&self) -> Vec<overview::Row<'_>> {
-        overview::rows_of(self.clusters.iter().map(|cluster| &cluster.overview))
+    fn overview(&self) -> Vec<overview::OverviewRow<'_>> {
+        overview::build_rows(self.clusters.iter().map(|cluster| &cluster.overview))
     }
 }
 
-impl ClusterReport {
-    fn of(survey: Survey, now: Timestamp) -> Self {
-        let overview = Overview::of(&survey);
-        let Survey {
+impl ClusterView {
+    fn new(report: ClusterReport, now: Timestamp) -> Self {
+        let overview = Overview::new(&report);
+        let ClusterReport {
             scan,
             readiness,
             tally,
             aws_auth,
             history,
             ..
-        } = survey;
+        } = report;
         let mut aws_auth = aws_auth.map(AuthReport::from).unwrap_or_default();
-        aws_auth.history = versions_of(&history);
-        let mut notes: Vec<String> = scan.notes.iter().map(notes::words_of).collect();
+        aws_auth.history = list_versions(&history);
+        let mut notes: Vec<String> = scan.notes.iter().map(notes::describe).collect();
         if tally.evicted > 0 {
             notes.push(format!(
                 "{} older findings are counted by rule, but no longer listed by user.",
@@ -127,13 +127,13 @@ impl ClusterReport {
             blocked: readiness
                 .blocked
                 .into_iter()
-                .map(|writes| Blocked::of(writes, now))
+                .map(|writes| Blocked::new(writes, now))
                 .collect(),
-            timeline: timeline_of(&tally),
+            timeline: build_timeline(&tally),
             addons: scan
                 .addons
                 .iter()
-                .map(|(name, drift)| AddonReport::of(name, drift, &scan))
+                .map(|(name, drift)| AddonReport::new(name, drift, &scan))
                 .collect(),
             aws_auth: (aws_auth.exists || !aws_auth.history.is_empty()).then_some(aws_auth),
             failures: scan.failures.iter().map(ToString::to_string).collect(),
@@ -142,7 +142,7 @@ impl ClusterReport {
     }
 }
 
-fn timeline_of(tally: &Tally) -> Vec<Hour> {
+fn build_timeline(tally: &Tally) -> Vec<Hour> {
     let mut timeline = Vec::new();
     for (hour, rules) in &tally.hours {
         for (rule, counts) in rules.iter().filter(|(_, counts)| counts.total() > 0) {
@@ -156,14 +156,14 @@ fn timeline_of(tally: &Tally) -> Vec<Hour> {
     timeline
 }
 
-fn words_of(standing: Standing) -> &'static str {
+fn describe(standing: RuleStatus) -> &'static str {
     match standing {
-        Standing::Ready => "ready to enforce",
-        Standing::WouldBlock => "not ready: would block",
-        Standing::TooEarly => "too early to tell",
-        Standing::NotReached => "guard not reached",
-        Standing::Enforced => "enforced",
-        Standing::AdviceOnly => "never blocks",
-        Standing::Disabled => "disabled",
+        RuleStatus::Ready => "ready to enforce",
+        RuleStatus::WouldBlock => "not ready: would block",
+        RuleStatus::TooEarly => "too early to tell",
+        RuleStatus::NotReached => "guard not reached",
+        RuleStatus::Enforced => "enforced",
+        RuleStatus::AdviceOnly => "never blocks",
+        RuleStatus::Disabled => "disabled",
     }
 }

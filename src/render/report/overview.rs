@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::commands::report::overview::{Overview, Progress};
+use crate::commands::report::overview::{Overview, RolloutStage};
 use crate::render::lines::Lines;
 use crate::render::prose::{count, to_the_minute};
 use crate::text::printable::brief;
@@ -11,7 +11,7 @@ const LONGEST_CALLER: usize = 48;
 
 /// The words for one cluster. The page shows them as the terminal does.
 #[derive(Serialize)]
-pub struct Row<'o> {
+pub struct OverviewRow<'o> {
     pub overview: &'o Overview,
     /// The cluster's place in the report, from 1.
     pub position: usize,
@@ -28,18 +28,17 @@ pub struct Row<'o> {
 }
 
 /// The worst first.
-pub fn rows_of<'o>(overviews: impl Iterator<Item = &'o Overview>) -> Vec<Row<'o>> {
-    let mut rows = Vec::from_iter(
-        overviews
-            .zip(1..)
-            .map(|(overview, position)| Row::of(overview, position)),
-    );
+pub fn build_rows<'o>(overviews: impl Iterator<Item = &'o Overview>) -> Vec<OverviewRow<'o>> {
+    let mut rows: Vec<_> = overviews
+        .zip(1..)
+        .map(|(overview, position)| OverviewRow::new(overview, position))
+        .collect();
     rows.sort_by_key(|row| row.overview.rank());
     rows
 }
 
-pub fn table(rows: &[Row]) -> Lines {
-    let cells = |row: &Row| {
+pub fn table(rows: &[OverviewRow]) -> Lines {
+    let cells = |row: &OverviewRow| {
         [
             &row.overview.name,
             &row.mode,
@@ -54,9 +53,9 @@ pub fn table(rows: &[Row]) -> Lines {
     Lines::table(headings, rows.iter().map(cells))
 }
 
-impl<'o> Row<'o> {
-    fn of(overview: &'o Overview, position: usize) -> Self {
-        let modes = Vec::from_iter(overview.modes.iter().map(|mode| mode.name()));
+impl<'o> OverviewRow<'o> {
+    fn new(overview: &'o Overview, position: usize) -> Self {
+        let modes: Vec<_> = overview.modes.iter().map(|mode| mode.name()).collect();
         let (question, answer) = question_and_answer(overview);
         Self {
             overview,
@@ -81,10 +80,10 @@ impl<'o> Row<'o> {
 
 fn reached(overview: &Overview) -> String {
     match (overview.progress, overview.last_reached) {
-        (Progress::NotRead, _) => "-".to_owned(),
+        (RolloutStage::NotRead, _) => "-".to_owned(),
         _ if overview.unregistered => "not registered".to_owned(),
         (_, None) => "never".to_owned(),
-        (Progress::NotReached, Some(hour)) => format!("not since {}", to_the_minute(hour)),
+        (RolloutStage::NotReached, Some(hour)) => format!("not since {}", to_the_minute(hour)),
         (_, Some(_)) if overview.hidden_by_selectors > 0 => {
             format!("not for {}", count(overview.hidden_by_selectors, "object"))
         }
@@ -92,50 +91,51 @@ fn reached(overview: &Overview) -> String {
     }
 }
 
-fn ready(progress: Progress) -> &'static str {
+fn ready(progress: RolloutStage) -> &'static str {
     match progress {
-        Progress::NotRead => "not read",
-        Progress::NoGuard => "no guard",
-        Progress::NotReached => "unknown",
-        Progress::WouldBlock => "would block",
-        Progress::Disabled => "disabled",
-        Progress::TooEarly => "too early",
-        Progress::Ready => "ready",
-        Progress::RestReady => "the rest is ready",
-        Progress::Enforced => "enforced",
+        RolloutStage::NotRead => "not read",
+        RolloutStage::NoGuard => "no guard",
+        RolloutStage::NotReached => "unknown",
+        RolloutStage::WouldBlock => "would block",
+        RolloutStage::Disabled => "disabled",
+        RolloutStage::TooEarly => "too early",
+        RolloutStage::Ready => "ready",
+        RolloutStage::RestReady => "the rest is ready",
+        RolloutStage::Enforced => "enforced",
     }
 }
 
 fn question_and_answer(overview: &Overview) -> (&'static str, &'static str) {
     const IS_IT_SAFE: &str = "Is enforce safe?";
     match overview.progress {
-        Progress::NotReached if overview.unregistered => ("Mode", "Stopped"),
-        Progress::NotRead | Progress::NoGuard => (IS_IT_SAFE, "Unknown"),
-        Progress::NotReached => (IS_IT_SAFE, "Guard not reached"),
-        Progress::WouldBlock => (IS_IT_SAFE, "Not yet"),
-        Progress::TooEarly => (IS_IT_SAFE, "Too early to tell"),
-        Progress::Ready => (IS_IT_SAFE, "Yes"),
-        Progress::Disabled => ("Mode", "Disabled"),
-        Progress::RestReady => ("Some rules are enforced", "The rest are ready"),
-        Progress::Enforced => ("Mode", "Enforce is on"),
+        RolloutStage::NotReached if overview.unregistered => ("Mode", "Stopped"),
+        RolloutStage::NotRead | RolloutStage::NoGuard => (IS_IT_SAFE, "Unknown"),
+        RolloutStage::NotReached => (IS_IT_SAFE, "Guard not reached"),
+        RolloutStage::WouldBlock => (IS_IT_SAFE, "Not yet"),
+        RolloutStage::TooEarly => (IS_IT_SAFE, "Too early to tell"),
+        RolloutStage::Ready => (IS_IT_SAFE, "Yes"),
+        RolloutStage::Disabled => ("Mode", "Disabled"),
+        RolloutStage::RestReady => ("Some rules are enforced", "The rest are ready"),
+        RolloutStage::Enforced => ("Mode", "Enforce is on"),
     }
 }
 
 fn tone(overview: &Overview) -> &'static str {
     match overview.progress {
-        Progress::NotRead | Progress::NoGuard | Progress::NotReached | Progress::WouldBlock => {
-            "bad"
-        }
-        Progress::Disabled | Progress::TooEarly => "unsure",
+        RolloutStage::NotRead
+        | RolloutStage::NoGuard
+        | RolloutStage::NotReached
+        | RolloutStage::WouldBlock => "bad",
+        RolloutStage::Disabled | RolloutStage::TooEarly => "unsure",
         _ if !overview.blocked.is_empty() || overview.hidden_by_selectors > 0 => "unsure",
-        Progress::Ready | Progress::RestReady | Progress::Enforced => "good",
+        RolloutStage::Ready | RolloutStage::RestReady | RolloutStage::Enforced => "good",
     }
 }
 
 /// `alice and 2 more`.
 fn blocked(overview: &Overview) -> String {
     let Some((first, others)) = overview.blocked.split_first() else {
-        let is_known = overview.progress > Progress::NotReached;
+        let is_known = overview.progress > RolloutStage::NotReached;
         return if is_known { "nobody" } else { "-" }.to_owned();
     };
     // The account is the same for nearly all, and the role is what tells them apart.
@@ -159,7 +159,7 @@ fn drift(overview: &Overview) -> String {
         parts.push(format!("{} in aws-auth", overview.aws_auth_violations));
     }
     // The lack of a guard makes a report incomplete, and takes nothing from its scan.
-    if !overview.complete && overview.progress != Progress::NoGuard {
+    if !overview.complete && overview.progress != RolloutStage::NoGuard {
         parts.push("not all read".to_owned());
     }
     if parts.is_empty() {

@@ -2,8 +2,8 @@
 
 use super::blocked::Blocked;
 use super::drift::{AddonReport, DriftReport};
-use super::{ClusterReport, NOTHING_RECORDED, Report, overview, words_of};
-use crate::commands::report::overview::Progress;
+use super::{ClusterView, NOTHING_RECORDED, Report, describe, overview};
+use crate::commands::report::overview::RolloutStage;
 use crate::commands::report::readiness::RuleReadiness;
 use crate::policy::Mode;
 use crate::render::aws_auth::history;
@@ -25,7 +25,7 @@ pub fn render(report: &Report) -> String {
     lines.into_text()
 }
 
-fn add_cluster(lines: &mut Lines, cluster: &ClusterReport, window_hours: i64) {
+fn add_cluster(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
     lines.add_styled([bold(&format!("== {} ==", cluster.name))]);
     for failure in &cluster.failures {
         lines.add_styled([red(&format!("NOT READ: {failure}"))]);
@@ -51,7 +51,7 @@ fn add_cluster(lines: &mut Lines, cluster: &ClusterReport, window_hours: i64) {
     }
 }
 
-fn add_readiness(lines: &mut Lines, cluster: &ClusterReport, window_hours: i64) {
+fn add_readiness(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
     let row = |rule: &RuleReadiness| {
         let hours = count(rule.observed_hours, "hour");
         let observed = rule
@@ -60,7 +60,7 @@ fn add_readiness(lines: &mut Lines, cluster: &ClusterReport, window_hours: i64) 
         [
             rule.rule.to_string(),
             rule.mode.map(Mode::name).unwrap_or_default().to_owned(),
-            words_of(rule.standing).to_owned(),
+            describe(rule.standing).to_owned(),
             rule.counts.blocking.to_string(),
             rule.counts.other.to_string(),
             observed.unwrap_or_default(),
@@ -68,7 +68,7 @@ fn add_readiness(lines: &mut Lines, cluster: &ClusterReport, window_hours: i64) 
     };
     let title = match cluster.overview.progress {
         _ if cluster.overview.unregistered => "The guard is stopped, and no write is checked",
-        Progress::Enforced => "Enforce is on",
+        RolloutStage::Enforced => "Enforce is on",
         _ => "Ready to enforce?",
     };
     lines.add_heading(&format!("{title} (over the last {window_hours} hours)"));
@@ -105,7 +105,11 @@ fn add_blocked(lines: &mut Lines, blocked: &[Blocked]) {
 }
 
 fn add_addon(lines: &mut Lines, addon: &AddonReport) {
-    let edits = Vec::from_iter(addon.drift.iter().filter(|drift| !drift.first_installer));
+    let edits: Vec<_> = addon
+        .drift
+        .iter()
+        .filter(|drift| !drift.first_installer)
+        .collect();
     let summary = match edits.len() {
         0 if addon.adopted.is_empty() => "none found".to_owned(),
         0 => "no edit found".to_owned(),

@@ -4,16 +4,16 @@ use serde_json::{Value, json};
 
 use crate::addons::Caveat;
 use crate::commands::scan::Scan;
-use crate::eks::installed::Description;
+use crate::eks::installed::InstalledAddon;
 use crate::engine::finding::{Drift, DriftKind, Finding, Remedy};
 use crate::k8s::secret::redact_text;
 use crate::render::finding::drift::{holder, outcomes};
-use crate::render::finding::{Words, printed_path};
+use crate::render::finding::{Message, printed_path};
 use crate::render::notes;
 use crate::render::values::{spell, values_that_keep};
 
 pub fn render(scans: &[Scan]) -> Value {
-    json!({"clusters": Value::from_iter(scans.iter().map(cluster))})
+    json!({"clusters": scans.iter().map(cluster).collect::<Value>()})
 }
 
 fn cluster(scan: &Scan) -> Value {
@@ -29,11 +29,11 @@ fn cluster(scan: &Scan) -> Value {
         "name": scan.source,
         "usedLedger": scan.used_ledger,
         "violations": scan.violations(),
-        "addons": Value::from_iter(addons),
-        "eksAddons": Value::from_iter(scan.descriptions.iter().map(description)),
-        "findings": Value::from_iter(scan.findings().map(finding)),
-        "failures": Value::from_iter(scan.failures.iter().map(ToString::to_string)),
-        "notes": Value::from_iter(scan.notes.iter().map(notes::words_of)),
+        "addons": addons.collect::<Value>(),
+        "eksAddons": scan.installed_addons.iter().map(installed).collect::<Value>(),
+        "findings": scan.findings().map(finding).collect::<Value>(),
+        "failures": scan.failures.iter().map(ToString::to_string).collect::<Value>(),
+        "notes": scan.notes.iter().map(notes::describe).collect::<Value>(),
     })
 }
 
@@ -43,23 +43,23 @@ fn has_inferred_key(finding: &Finding) -> bool {
 }
 
 /// Without its values, which may be secret.
-fn description(description: &Description) -> Value {
-    let issues = description.issues.iter();
+fn installed(installed: &InstalledAddon) -> Value {
+    let issues = installed.issues.iter();
     let issues =
         issues.map(|issue| json!({"code": issue.code, "message": redact_text(&issue.message)}));
     json!({
-        "name": description.name,
-        "version": description.version,
-        "namespace": description.namespace,
-        "role": description.role,
-        "status": description.status,
-        "issues": Value::from_iter(issues),
+        "name": installed.name,
+        "version": installed.version,
+        "namespace": installed.namespace,
+        "role": installed.role,
+        "status": installed.status,
+        "issues": issues.collect::<Value>(),
     })
 }
 
 /// Every finding has every key. Those about drift are null for a problem of aws-auth.
 fn finding(finding: &Finding) -> Value {
-    let words = Words::of(finding);
+    let words = Message::new(finding);
     let drift = finding.drift();
     let value_now = |drift: &Drift| {
         drift

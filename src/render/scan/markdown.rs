@@ -2,7 +2,7 @@
 
 use crate::commands::scan::Scan;
 use crate::engine::finding::{Drift, Finding};
-use crate::render::finding::Words;
+use crate::render::finding::Message;
 use crate::render::finding::adoption::Adoption;
 use crate::render::finding::drift::{Outcomes, history, outcomes, place};
 use crate::render::lines::Lines;
@@ -23,14 +23,14 @@ fn add_scan(lines: &mut Lines, scan: &Scan) -> anyhow::Result<()> {
     lines.add(format!("## fieldguard scan of {}", escape(&scan.source)));
     for explanation in &scan.failed_updates {
         add_section(lines, "EKS last failed on these conflicts");
-        let text = explain::in_full(explanation, &scan.reach)?.into_text();
+        let text = explain::in_full(explanation, &scan.flags)?.into_text();
         for line in anstream::adapter::strip_str(&text).to_string().lines() {
             lines.add(format!("    {line}"));
         }
     }
     for (addon, drift) in &scan.addons {
         add_section(lines, &printable(&names::group(addon, scan)));
-        if drift.is_empty() && scan.hides_drift_of(addon) {
+        if drift.is_empty() && scan.hides_drift(addon) {
             lines.add("No drift besides what the policy hides.");
         } else {
             add_addon(lines, drift);
@@ -48,7 +48,7 @@ fn add_scan(lines: &mut Lines, scan: &Scan) -> anyhow::Result<()> {
         ));
     }
     for note in &scan.notes {
-        lines.add(format!("- {}", escape(&notes::words_of(note))));
+        lines.add(format!("- {}", escape(&notes::describe(note))));
     }
     lines.add_blank();
     Ok(())
@@ -76,8 +76,9 @@ fn add_addon(lines: &mut Lines, findings: &[Finding]) {
     let edits = findings
         .iter()
         .filter(|finding| !finding.is_of_first_installer());
-    let rows =
-        Vec::from_iter(edits.filter_map(|finding| Some(table_row(finding, finding.drift()?))));
+    let rows: Vec<_> = edits
+        .filter_map(|finding| Some(table_row(finding, finding.drift()?)))
+        .collect();
     if !rows.is_empty() {
         if !adoptions.is_empty() {
             lines.add_blank();
@@ -103,7 +104,7 @@ fn add_addon(lines: &mut Lines, findings: &[Finding]) {
 }
 
 fn table_row(finding: &Finding, drift: &Drift) -> String {
-    let words = Words::of(finding);
+    let words = Message::new(finding);
     let field = code_in_table(&place(finding));
     let history = escape(&history(drift));
     let summary = format!(
@@ -132,7 +133,7 @@ fn add_problems(lines: &mut Lines, findings: &[Finding]) {
         lines.add("No problem.");
     }
     for finding in findings {
-        let Words { what, fix, .. } = Words::of(finding);
+        let Message { what, fix, .. } = Message::new(finding);
         lines.add(format!(
             "- **{}** {}. Fix: {}",
             finding.rule,

@@ -15,7 +15,7 @@ use crate::text::yaml::Position;
 
 /// A format of `scan -o`.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Format {
+pub enum ScanFormat {
     Text,
     Json,
     Sarif,
@@ -39,16 +39,16 @@ pub enum Origin {
 
 pub fn render(
     scans: &[Scan],
-    format: Format,
+    format: ScanFormat,
     origin: &Origin,
     now: Timestamp,
 ) -> anyhow::Result<Output> {
     match format {
-        Format::Text => Ok(Output::Styled(text::render(scans)?)),
-        Format::Json => Output::json(&json::render(scans)),
-        Format::Sarif => Output::json(&sarif::render(scans, origin)),
-        Format::Markdown => Ok(Output::Verbatim(markdown::render(scans)?)),
-        Format::PolicyReport => policy_report::render(scans, POLICY_REPORT, now),
-        Format::OpenReport => policy_report::render(scans, OPEN_REPORT, now),
+        ScanFormat::Text => Ok(Output::Styled(text::render(scans)?)),
+        ScanFormat::Json => Output::json(&json::render(scans)),
+        ScanFormat::Sarif => Output::json(&sarif::render(scans, origin)),
+        ScanFormat::Markdown => Ok(Output::Verbatim(markdown::render(scans)?)),
+        ScanFormat::PolicyReport => policy_report::render(scans, POLICY_REPORT, now),
+        ScanFormat::OpenReport => policy_report::render(scans, OPEN_REPORT, now),
     }
 }

@@ -9,7 +9,7 @@ use crate::commands::inventory::Note;
 use crate::commands::scan::Scan;
 use crate::engine::finding::Finding;
 use crate::policy::rule::Rule;
-use crate::render::finding::{Words, printed_path};
+use crate::render::finding::{Message, printed_path};
 use crate::render::{Output, explain, notes};
 
 /// An API version and a kind. The two formats differ in nothing else that is used here.
@@ -46,7 +46,7 @@ pub fn render(scans: &[Scan], resource: Resource, now: Timestamp) -> anyhow::Res
 }
 
 fn report(scan: &Scan, Resource(api_version, kind): Resource, now: Timestamp) -> Value {
-    let entries = entries_of(scan);
+    let entries = list_entries(scan);
     let mut summary = Map::new();
     for outcome in Outcome::iter() {
         let count = entries
@@ -66,7 +66,7 @@ fn report(scan: &Scan, Resource(api_version, kind): Resource, now: Timestamp) ->
             fields
         },
     );
-    let notes = Vec::from_iter(scan.notes.iter().map(notes::words_of));
+    let notes: Vec<_> = scan.notes.iter().map(notes::describe).collect();
     json!({
         "apiVersion": api_version,
         "kind": kind,
@@ -79,12 +79,12 @@ fn report(scan: &Scan, Resource(api_version, kind): Resource, now: Timestamp) ->
             },
         },
         "summary": summary,
-        "results": Value::from_iter(results),
+        "results": results.collect::<Value>(),
     })
 }
 
-fn entries_of(scan: &Scan) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = scan.findings().map(entry_of).collect();
+fn list_entries(scan: &Scan) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = scan.findings().map(entry_for).collect();
     entries.extend(
         scan.conflicts_only_eks_names()
             .map(|(addon, explained)| Entry {
@@ -102,7 +102,7 @@ fn entries_of(scan: &Scan) -> Vec<Entry> {
         let clean_addons = scan
             .addons
             .iter()
-            .filter(|(addon, drift)| drift.is_empty() && !scan.hides_drift_of(addon))
+            .filter(|(addon, drift)| drift.is_empty() && !scan.hides_drift(addon))
             .filter(|(addon, _)| !scan.has_failed_update(addon));
         entries.extend(clean_addons.map(|(addon, _)| Entry {
             outcome: Outcome::Pass,
@@ -126,14 +126,14 @@ fn entries_of(scan: &Scan) -> Vec<Entry> {
             .filter(is_of_something_unseen)
             .map(|note| Entry {
                 outcome: Outcome::Skip,
-                fields: json!({"policy": "scan", "message": notes::words_of(note)}),
+                fields: json!({"policy": "scan", "message": notes::describe(note)}),
             }),
     );
     entries
 }
 
-fn entry_of(finding: &Finding) -> Entry {
-    let words = Words::of(finding);
+fn entry_for(finding: &Finding) -> Entry {
+    let words = Message::new(finding);
     let object = &finding.object;
     let fields = json!({
         "policy": finding.addon,

@@ -7,25 +7,25 @@ use serde_json::{Value, json};
 use super::Origin;
 use crate::commands::scan::Scan;
 use crate::commands::scan::explain::ExplainedConflict;
-use crate::engine::finding::{DriftKind, Fact, Finding};
+use crate::engine::finding::{DriftKind, Finding, FindingKind};
 use crate::k8s::object::ObjectRef;
 use crate::policy::rule::Rule;
 use crate::render::finding::drift::{history, holder};
-use crate::render::finding::{Words, printed_path};
-use crate::render::sarif::{Run, location_in, log_of, notification, text_of};
+use crate::render::finding::{Message, printed_path};
+use crate::render::sarif::{Run, build_log, location_in, notification, to_text};
 use crate::render::{explain, names, notes};
 use crate::text::digest::sha256;
 
 pub fn render(scans: &[Scan], origin: &Origin) -> Value {
-    log_of(scans.iter().map(|scan| run(scan, origin)))
+    build_log(scans.iter().map(|scan| run(scan, origin)))
 }
 
 fn run(scan: &Scan, origin: &Origin) -> Run {
     let mut rules: BTreeSet<Rule> = scan.findings().map(|finding| finding.rule).collect();
-    let named_by_eks = Vec::from_iter(
-        scan.conflicts_only_eks_names()
-            .map(|(_, explained)| result_of_conflict(explained, &scan.source)),
-    );
+    let named_by_eks: Vec<_> = scan
+        .conflicts_only_eks_names()
+        .map(|(_, explained)| result_of_conflict(explained, &scan.source))
+        .collect();
     rules.extend(named_by_eks.first().map(|_| Rule::OwnedField));
     let results = scan.findings().enumerate().map(|(number, finding)| {
         result(
@@ -40,7 +40,7 @@ fn run(scan: &Scan, origin: &Origin) -> Run {
     let notes = scan
         .notes
         .iter()
-        .map(|note| notification("note", notes::words_of(note)));
+        .map(|note| notification("note", notes::describe(note)));
     Run {
         id: scan.source.clone(),
         is_complete: scan.is_complete(),
@@ -55,11 +55,11 @@ fn run(scan: &Scan, origin: &Origin) -> Run {
 fn physical_location(finding: &Finding, number: usize, source: &str, origin: &Origin) -> Value {
     match origin {
         Origin::File { places } => location_in(source, places.get(number).copied().flatten()),
-        Origin::Cluster => location_in(&path_of(&finding.object, source), None),
+        Origin::Cluster => location_in(&build_path(&finding.object, source), None),
     }
 }
 
-fn path_of(object: &ObjectRef, source: &str) -> String {
+fn build_path(object: &ObjectRef, source: &str) -> String {
     format!(
         "{source}/{}/{}/{}",
         object.namespace, object.kind, object.name
@@ -82,7 +82,7 @@ fn result(finding: &Finding, physical_location: Value) -> Value {
     json!({
         "ruleId": finding.rule,
         "level": level(finding),
-        "message": text_of(&message(finding)),
+        "message": to_text(&message(finding)),
         "locations": [{
             "physicalLocation": physical_location,
             "logicalLocations": [{"fullyQualifiedName": place, "kind": "resource"}],
@@ -101,8 +101,8 @@ fn result_of_conflict(explained: &ExplainedConflict, source: &str) -> Value {
     json!({
         "ruleId": Rule::OwnedField,
         "level": "error",
-        "message": text_of(&explain::in_one_line(explained)),
-        "locations": [{"physicalLocation": location_in(&path_of(object, source), None)}],
+        "message": to_text(&explain::in_one_line(explained)),
+        "locations": [{"physicalLocation": location_in(&build_path(object, source), None)}],
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},
     })
 }
@@ -110,9 +110,9 @@ fn result_of_conflict(explained: &ExplainedConflict, source: &str) -> Value {
 /// One key of aws-auth may have several problems of a rule, and one field several holders. GitHub
 /// would fold those into one alert.
 fn line_hash(finding: &Finding, fingerprint: &str) -> String {
-    let detail = match &finding.fact {
-        Fact::AuthProblem(problem) => problem.identity().to_string(),
-        Fact::Drifted(drift) if drift.kind == DriftKind::Shared => {
+    let detail = match &finding.kind {
+        FindingKind::AuthProblem(problem) => problem.identity().to_string(),
+        FindingKind::Drifted(drift) if drift.kind == DriftKind::Shared => {
             holder(drift).unwrap_or_default()
         }
         _ => String::new(),
@@ -121,7 +121,7 @@ fn line_hash(finding: &Finding, fingerprint: &str) -> String {
 }
 
 fn message(finding: &Finding) -> String {
-    let Words { what, fix, .. } = Words::of(finding);
+    let Message { what, fix, .. } = Message::new(finding);
     let object = names::as_eks_prints(&finding.object);
     let evidence = finding
         .drift()

@@ -2,7 +2,7 @@
 
 use crate::commands::scan::Scan;
 use crate::engine::finding::{Drift, DriftKind, Finding, Remedy};
-use crate::render::finding::Words;
+use crate::render::finding::Message;
 use crate::render::finding::adoption::Adoption;
 use crate::render::finding::drift::{Outcomes, history, outcomes, place};
 use crate::render::fix::patch_command;
@@ -49,11 +49,11 @@ fn add_scan(lines: &mut Lines, scan: &Scan) -> anyhow::Result<()> {
     for (addon, drift) in &scan.addons {
         add_addon(lines, addon, drift, scan);
     }
-    if !scan.stale_claims.is_empty() {
+    if !scan.ownership_patches.is_empty() {
         lines.add("These patches drop stale claims, and change no value:");
     }
-    for claims in &scan.stale_claims {
-        lines.add(format!("  {}", patch_command(claims, &scan.reach)));
+    for patch in &scan.ownership_patches {
+        lines.add(format!("  {}", patch_command(patch, &scan.flags)));
     }
     if let Some(findings) = &scan.aws_auth {
         add_aws_auth(lines, findings);
@@ -65,12 +65,12 @@ fn add_scan(lines: &mut Lines, scan: &Scan) -> anyhow::Result<()> {
         lines.add_styled([red(&format!("NOT SCANNED: {failure}"))]);
     }
     for note in &scan.notes {
-        lines.add(format!("Note: {}", notes::words_of(note)));
+        lines.add(format!("Note: {}", notes::describe(note)));
     }
     for explanation in &scan.failed_updates {
         lines.add_blank();
         lines.add_styled([red("EKS says that it last failed on these conflicts:")]);
-        lines.append(explain::in_full(explanation, &scan.reach)?);
+        lines.append(explain::in_full(explanation, &scan.flags)?);
     }
     Ok(())
 }
@@ -108,7 +108,7 @@ fn add_aws_auth(lines: &mut Lines, findings: &[Finding]) {
         totals(findings, "no problem"),
     ]);
     for finding in findings {
-        let words = Words::of(finding);
+        let words = Message::new(finding);
         lines.add(format!(
             "  [{}] {}; {}",
             finding.rule, words.what, words.impact
@@ -118,16 +118,16 @@ fn add_aws_auth(lines: &mut Lines, findings: &[Finding]) {
 }
 
 fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) {
-    let when_clean = if scan.hides_drift_of(addon) {
+    let when_clean = if scan.hides_drift(addon) {
         "no drift besides what the policy hides"
     } else {
         "no drift found"
     };
     let title = names::group(addon, scan);
     lines.add_styled([bold(&title), plain(": "), totals(findings, when_clean)]);
-    if let Some(description) = scan.description_of(addon) {
-        let facts = [&description.version, &description.status, &description.role];
-        let facts = Vec::from_iter(facts.into_iter().flatten().map(String::as_str));
+    if let Some(installed) = scan.installed_addon(addon) {
+        let facts = [&installed.version, &installed.status, &installed.role];
+        let facts: Vec<_> = facts.into_iter().flatten().map(String::as_str).collect();
         lines.add(format!("  In EKS: {}", facts.join(", ")));
     }
 
@@ -147,7 +147,7 @@ fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) 
         lines.add(format!("      Fix: {}", adoption.fix));
     }
     if findings.iter().any(|finding| finding.offer_count() > 0) {
-        let (current, aside) = if scan.reach.reads_aws {
+        let (current, aside) = if scan.flags.reads_aws {
             ("", "")
         } else {
             (
@@ -158,7 +158,7 @@ fn add_addon(lines: &mut Lines, addon: &str, findings: &[Finding], scan: &Scan) 
         lines.add(format!(
             "  To keep these edits, merge this into the current values; `fieldguard fix \
              {addon}{current}{}` does that.{aside}",
-            connection_flags::as_given(&scan.reach)
+            connection_flags::as_given(&scan.flags)
         ));
     }
     if let Some(values) = values_that_keep(findings) {
@@ -205,11 +205,11 @@ fn add_only_possible(lines: &mut Lines, findings: &[&Finding]) {
         lines.add_styled([plain("    "), yellow(&place(finding)), plain(&details)]);
     }
     add_outcomes(lines, first);
-    lines.add(format!("      Fix: {}", Words::of(first).fix));
+    lines.add(format!("      Fix: {}", Message::new(first).fix));
 }
 
 fn add_drift(lines: &mut Lines, finding: &Finding, drift: &Drift) {
-    let words = Words::of(finding);
+    let words = Message::new(finding);
     let colour = if finding.is_violation() { red } else { yellow };
     lines.add_styled([plain("  "), colour(&place(finding))]);
     let changed_lines = words.changed_lines();

@@ -111,7 +111,7 @@ impl Eks {
         });
         while let Some((arn, answer)) = answers.next().await {
             match answer {
-                Ok(Some(entry)) => known.add(arn, Some(type_of(&entry)), Instant::now()),
+                Ok(Some(entry)) => known.add(arn, Some(read_type(&entry)), Instant::now()),
                 Ok(None) => known.remove(arn),
                 Err(error) => {
                     known.add(arn, None, Instant::now());
@@ -167,7 +167,7 @@ impl Eks {
             None => AuthenticationMode::ConfigMap,
         };
         let mut facts = AccessFacts::new(mode);
-        facts.account = Location::of_arn(arn).account;
+        facts.account = Location::from_arn(arn).account;
         facts.takes_hybrid_nodes = cluster
             .remote_network_config()
             .is_some_and(|networks| !networks.remote_node_networks().is_empty());
@@ -212,7 +212,7 @@ impl Eks {
         let Some(entry) = self.describe_entry(arn).await? else {
             return Ok(None);
         };
-        let entry_type = type_of(&entry);
+        let entry_type = read_type(&entry);
         let mut grants = None;
         if detail == EntryDetail::Grants {
             grants = Some(Grants {
@@ -327,7 +327,7 @@ fn unless_gone<T>(answer: Result<T, AwsError>) -> Result<Option<T>, AwsError> {
     }
 }
 
-fn type_of(entry: &AccessEntry) -> EntryType {
+fn read_type(entry: &AccessEntry) -> EntryType {
     let parsed = entry.r#type().and_then(|name| name.parse().ok());
     parsed.unwrap_or(EntryType::Standard)
 }

@@ -10,34 +10,34 @@ use super::calls::{call, list};
 use super::{AwsError, Eks};
 use crate::addons::Schema;
 use crate::commands::fix::Versions;
-use crate::eks::installed::{Description, HealthIssue, PodIdentity};
+use crate::eks::installed::{HealthIssue, InstalledAddon, PodIdentity};
 use crate::sources::addon_schema;
 use crate::sources::addon_values::{as_map, association_id, health_issue};
 
 impl Eks {
     /// Each with its schema. One that is deleted meanwhile is left out.
-    pub async fn addons(&self) -> anyhow::Result<Vec<Description>> {
+    pub async fn addons(&self) -> anyhow::Result<Vec<InstalledAddon>> {
         let request = self.client.list_addons().cluster_name(&self.cluster);
         let send = |token| request.clone().set_next_token(token).send();
         let names = list("eks:ListAddons", send, |page| {
             (page.addons, page.next_token)
         })
         .await?;
-        let mut descriptions = Vec::new();
+        let mut installed_addons = Vec::new();
         for name in names {
-            let Some(mut description) = self.addon(&name).await? else {
+            let Some(mut installed) = self.addon(&name).await? else {
                 continue;
             };
-            if let Some(version) = &description.version {
-                description.schema = self.schema(&name, version).await?;
+            if let Some(version) = &installed.version {
+                installed.schema = self.schema(&name, version).await?;
             }
-            descriptions.push(description);
+            installed_addons.push(installed);
         }
-        Ok(descriptions)
+        Ok(installed_addons)
     }
 
     /// With no schema. None if the cluster does not have it.
-    pub async fn addon(&self, name: &str) -> anyhow::Result<Option<Description>> {
+    pub async fn addon(&self, name: &str) -> anyhow::Result<Option<InstalledAddon>> {
         let request = self
             .client
             .describe_addon()
@@ -61,7 +61,7 @@ impl Eks {
         let values = as_map(Value::from(addon.configuration_values))
             .with_context(|| format!("cannot read the values that EKS has for {name}"))?;
         let issues = addon.health.iter().flat_map(|health| health.issues());
-        Ok(Some(Description {
+        Ok(Some(InstalledAddon {
             name: name.to_owned(),
             cluster: Some(self.cluster.clone()),
             region: Some(self.region.clone()),
@@ -74,7 +74,7 @@ impl Eks {
             pod_identities,
             tags: addon.tags.into_iter().flatten().collect(),
             status: addon.status.map(|status| status.to_string()),
-            issues: issues.map(issue_of).collect(),
+            issues: issues.map(read_issue).collect(),
             schema: None,
         }))
     }
@@ -148,7 +148,7 @@ impl Eks {
     }
 }
 
-fn issue_of(issue: &AddonIssue) -> HealthIssue {
+fn read_issue(issue: &AddonIssue) -> HealthIssue {
     let code = issue.code().map(ToString::to_string).unwrap_or_default();
     health_issue(code, issue.message().unwrap_or_default().to_owned())
 }

@@ -106,7 +106,7 @@ mod tests {
         let mut facts = AccessFacts::new(AuthenticationMode::ApiAndConfigMap);
         known.add_to(&mut facts);
         assert_eq!(
-            facts.entry_of("role/a").unwrap().entry_type,
+            facts.entry_for("role/a").unwrap().entry_type,
             EntryType::Standard
         );
     }

@@ -18,7 +18,7 @@ pub struct Location {
 
 impl Location {
     /// Of the named context, or the current one. Empty if there is no such kubeconfig or context.
-    pub fn of_context(kubeconfig: Option<&Path>, context: Option<&str>) -> Self {
+    pub fn from_context(kubeconfig: Option<&Path>, context: Option<&str>) -> Self {
         let kubeconfig = read_kubeconfig(kubeconfig).ok();
         let found = kubeconfig.and_then(|kubeconfig| Self::in_kubeconfig(&kubeconfig, context));
         found.unwrap_or_default()
@@ -35,16 +35,16 @@ impl Location {
         let mut users = kubeconfig.auth_infos.iter();
         let user = users.find(|user| Some(&user.name) == context.user.as_ref());
         let plugin = user.and_then(|user| user.auth_info.as_ref()?.exec.as_ref());
-        let location = Self::of_name(&context.cluster)
-            .or(plugin.map(Self::of_plugin).unwrap_or_default())
-            .or(Self::of_name(name));
+        let location = Self::from_name(&context.cluster)
+            .or(plugin.map(Self::from_plugin).unwrap_or_default())
+            .or(Self::from_name(name));
         Some(location)
     }
 
     /// The AWS CLI names its entries by the cluster's ARN, and eksctl `USER@NAME.REGION.eksctl.io`.
-    pub fn of_name(name: &str) -> Self {
+    pub fn from_name(name: &str) -> Self {
         let Some(start) = name.strip_suffix(".eksctl.io") else {
-            return Self::of_arn(name);
+            return Self::from_arn(name);
         };
         let without_user = start.rsplit('@').next().unwrap_or(start);
         let (cluster, region) = without_user.rsplit_once('.').unzip();
@@ -56,8 +56,8 @@ impl Location {
     }
 
     /// That of a cluster, or of anything in one, such as an add-on.
-    pub fn of_arn(arn: &str) -> Self {
-        let parts = Vec::from_iter(arn.splitn(6, ':'));
+    pub fn from_arn(arn: &str) -> Self {
+        let parts: Vec<_> = arn.splitn(6, ':').collect();
         let &["arn", _, "eks", region, account, resource] = parts.as_slice() else {
             return Self::default();
         };
@@ -70,9 +70,11 @@ impl Location {
     }
 
     /// From `aws eks get-token`, or `aws-iam-authenticator token`.
-    fn of_plugin(plugin: &ExecConfig) -> Self {
+    fn from_plugin(plugin: &ExecConfig) -> Self {
         let arguments = plugin.args.iter().flatten();
-        let words = Vec::from_iter(arguments.flat_map(|argument| argument.splitn(2, '=')));
+        let words: Vec<_> = arguments
+            .flat_map(|argument| argument.splitn(2, '='))
+            .collect();
         let flag = |name: &str| {
             let pair = words.array_windows().find(|[word, _]| *word == name);
             pair.map(|[_, value]| (*value).to_owned())

@@ -77,7 +77,7 @@ impl Eks {
     /// Fails if this ARN, which EKS answered with, shows that the credentials lead to a cluster of
     /// the same name in another account.
     fn check_account(&self, arn: &str) -> Result<(), AwsError> {
-        match (Location::of_arn(arn).account, &self.account) {
+        match (Location::from_arn(arn).account, &self.account) {
             (Some(answered), Some(expected)) if answered != *expected => {
                 Err(AwsError::OtherAccount {
                     answered,

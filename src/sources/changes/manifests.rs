@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use super::Options;
 use super::document::Document;
-use super::request::{SERVER_SIDE_APPLY, sending, write_of};
+use super::request::{SERVER_SIDE_APPLY, build_write, request};
 use crate::aws_auth::CLIENT_SIDE_APPLY;
-use crate::commands::check::{Force, Intent, Place, PlannedWrite, Sending, Tool};
+use crate::commands::check::{
+    Declaration, DeployTool, Force, Intent, PlannedRequest, PlannedWrite,
+};
 use crate::k8s::kinds::Kind;
 use crate::k8s::server::Method;
 
@@ -101,22 +103,22 @@ pub fn applied_by_kubectl(
     } else {
         (Method::ClientSideApply, CLIENT_SIDE_APPLY)
     };
-    let place = Place {
+    let place = Declaration {
         file: file.clone(),
         address: None,
         line: manifest.line(),
-        tool: Tool::Kubectl,
+        tool: DeployTool::Kubectl,
         only_if: None,
     };
     let manager = options.field_manager.as_deref().unwrap_or(usual_manager);
-    let sending = Sending {
+    let request = PlannedRequest {
         force: Force::Assumed,
-        ..sending(method, &manifest.value, manager)
+        ..request(method, &manifest.value, manager)
     };
-    write_of(
+    build_write(
         &manifest.value,
         place,
         Intent::CreateOrUpdate,
-        Some(sending),
+        Some(request),
     )
 }

@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 
 use super::file::{self, TextFile};
 use super::{places, wrong_input};
-use crate::commands::check::{ClusterId, Place, Proposal};
+use crate::commands::check::{ClusterId, Declaration, PlannedChanges};
 use crate::engine::finding::Finding;
 use crate::text::encoding::decode;
 use crate::text::yaml::Node;
@@ -39,7 +39,7 @@ pub struct Options {
 /// All that some files hold.
 #[derive(Default)]
 pub struct Files {
-    pub proposal: Proposal,
+    pub changes: PlannedChanges,
     pub reviews: Vec<TextFile>,
     /// Each manifest, by its file and the line that it starts on.
     manifests: HashMap<(Arc<str>, usize), Rc<Node>>,
@@ -50,7 +50,7 @@ type TopLevel<'t> = BTreeMap<String, &'t RawValue>;
 
 impl Files {
     pub fn add(&mut self, path: &Path, options: &Options) -> anyhow::Result<()> {
-        let name = file::name_of(path);
+        let name = file::name_for(path);
         let cannot_read = || format!("cannot read {name}");
         let bytes = file::read_bytes(path).with_context(cannot_read)?;
         self.add_bytes(&name, bytes, options)
@@ -79,7 +79,7 @@ impl Files {
             return Ok(());
         }
         if plan::is_one(&top) {
-            return plan::read(&top, name.into(), &mut self.proposal);
+            return plan::read(&top, name.into(), &mut self.changes);
         }
         self.add_documents(&text, name.into(), options)
             .map_err(|error| {
@@ -100,12 +100,12 @@ impl Files {
         }
         for document in &documents {
             if template::is_one(&document.value) {
-                template::read(document, &file, options, &mut self.proposal)?;
+                template::read(document, &file, options, &mut self.changes)?;
                 continue;
             }
             for manifest in manifests::all_in(document)? {
                 let write = manifests::applied_by_kubectl(&manifest, &file, options);
-                self.proposal.writes.extend(write);
+                self.changes.writes.extend(write);
                 if let Some(node) = manifest.node {
                     self.manifests.insert((file.clone(), node.at.line), node);
                 }
@@ -115,7 +115,7 @@ impl Files {
     }
 
     /// That of the finding's field in a manifest, and otherwise that of the place itself.
-    pub fn line_of(&self, place: &Place, finding: &Finding) -> Option<usize> {
+    pub fn find_line(&self, place: &Declaration, finding: &Finding) -> Option<usize> {
         let manifest = self.manifests.get(&(place.file.clone(), place.line?));
         let field = manifest.zip(finding.path.as_ref());
         field

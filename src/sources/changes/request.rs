@@ -4,7 +4,7 @@ use serde_json::Value;
 use strum::IntoEnumIterator;
 
 use super::attributes::{at, text_at};
-use crate::commands::check::{Force, Intent, Place, PlannedWrite, Secrets, Sending};
+use crate::commands::check::{Declaration, Force, Intent, PlannedRequest, PlannedWrite, Secrets};
 use crate::engine::judge::is_never_judged;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::server::Method;
@@ -15,8 +15,8 @@ use crate::text::unknown;
 pub const SERVER_SIDE_APPLY: &str = "kubectl";
 
 /// By a client that names its manager, and does not force.
-pub fn sending(method: Method, manifest: &Value, manager: &str) -> Sending {
-    Sending {
+pub fn request(method: Method, manifest: &Value, manager: &str) -> PlannedRequest {
+    PlannedRequest {
         method,
         manifest: manifest.to_string().into(),
         manager: manager.to_owned(),
@@ -27,11 +27,11 @@ pub fn sending(method: Method, manifest: &Value, manager: &str) -> Sending {
 
 /// To the object that `identity` names. None if the guard never sees such a one, or its name is left
 /// to the server.
-pub fn write_of(
+pub fn build_write(
     identity: &Value,
-    place: Place,
+    place: Declaration,
     intent: Intent,
-    sending: Option<Sending>,
+    request: Option<PlannedRequest>,
 ) -> Option<PlannedWrite> {
     let api_version = text_at(identity, "/apiVersion");
     let (group, version) = match api_version.split_once('/') {
@@ -50,7 +50,7 @@ pub fn write_of(
         target,
         version: version.to_owned(),
         intent,
-        sending,
+        request,
         secrets: Secrets::default(),
         auth_keys: auth_keys_in(at(identity, "/data")),
     })

@@ -13,7 +13,7 @@ use crate::k8s::kinds::Kind;
 use crate::policy::overrides::{RELEASE, Release, Releases, UNLOCK_REASON, UNLOCK_UNTIL};
 use crate::policy::rule::Rule;
 use crate::sources::cluster::client::{call, patch_params, server_time, warnings};
-use crate::sources::cluster::scope::resource_of;
+use crate::sources::cluster::scope::api_resource;
 
 /// One object in a cluster. It need not exist.
 pub struct ObjectHandle {
@@ -30,7 +30,7 @@ pub struct ObjectHandle {
 pub struct NotFound(pub String);
 
 /// Who has a claim on an object, as far as the object itself tells.
-pub struct Claimants {
+pub struct ObjectManagers {
     /// One for each entry of `managedFields`.
     pub managers: Vec<String>,
     pub releases: Releases,
@@ -54,7 +54,7 @@ impl PatchAnswer {
 impl ObjectHandle {
     /// A cluster-scoped kind ignores `namespace`.
     pub fn new(client: Client, kind: &Kind, namespace: &str, name: &str) -> Self {
-        let resource = resource_of(kind);
+        let resource = api_resource(kind);
         let api = if kind.is_namespaced {
             Api::namespaced_with(client.clone(), namespace, &resource)
         } else {
@@ -73,12 +73,12 @@ impl ObjectHandle {
         Ok(server_time(&self.client).await?.as_second())
     }
 
-    pub async fn claimants(&self) -> anyhow::Result<Claimants> {
+    pub async fn claimants(&self) -> anyhow::Result<ObjectManagers> {
         let object = call(self.api.get_metadata_opt(&self.name)).await?;
         let object = object.ok_or_else(|| self.not_found())?;
         let entries = object.managed_fields().iter();
         let annotation = object.annotations().get(RELEASE);
-        Ok(Claimants {
+        Ok(ObjectManagers {
             managers: entries.filter_map(|entry| entry.manager.clone()).collect(),
             releases: Releases::parse(annotation.map_or("", String::as_str)),
         })
@@ -132,12 +132,12 @@ impl ObjectHandle {
         }
         Ok(PatchAnswer {
             warnings: warnings(&response),
-            outcome: outcome_of(response).await,
+            outcome: read_outcome(response).await,
         })
     }
 }
 
-async fn outcome_of(response: Response<Body>) -> anyhow::Result<()> {
+async fn read_outcome(response: Response<Body>) -> anyhow::Result<()> {
     if response.status().is_success() {
         return Ok(());
     }

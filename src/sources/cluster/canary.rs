@@ -7,7 +7,7 @@ use kube::api::PostParams;
 use kube::core::Request;
 use serde_json::json;
 
-use crate::k8s::canary::{Greeting, NAME, RoundTrip};
+use crate::k8s::canary::{CanaryReply, NAME, RoundTrip};
 use crate::sources::cluster::client::{CallError, call, post_params, warnings};
 
 /// Fails if the API server cannot be reached, or refuses the write with no word from a guard.
@@ -25,7 +25,7 @@ pub async fn send(client: &Client, namespace: &str) -> Result<RoundTrip, CallErr
     let response = call(client.send(request.map(Into::into))).await?;
     let answer = warnings(&response)
         .iter()
-        .find_map(|warning| Greeting::parse(warning));
+        .find_map(|warning| CanaryReply::parse(warning));
     // An answer is proof even if something else then refused the write.
     if answer.is_some() || response.status().is_success() {
         let took = started.elapsed();

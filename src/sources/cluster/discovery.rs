@@ -70,8 +70,8 @@ async fn find_in_group(
     group: &str,
     name: &ResourceName,
 ) -> Result<Option<Kind>, CallError> {
-    for version in versions_of(client, group).await? {
-        let resources = resources_of(client, group, &version).await?;
+    for version in list_versions(client, group).await? {
+        let resources = list_resources(client, group, &version).await?;
         let found = resources
             .into_iter()
             .find(|resource| is_named(resource, &name.name));
@@ -90,7 +90,7 @@ async fn find_in_group(
 }
 
 /// The API server lists them in order of preference. Empty if there is no such group.
-async fn versions_of(client: &Client, group: &str) -> Result<Vec<String>, CallError> {
+async fn list_versions(client: &Client, group: &str) -> Result<Vec<String>, CallError> {
     if group.is_empty() {
         return Ok(vec![CORE_VERSION.to_owned()]);
     }
@@ -102,7 +102,7 @@ async fn versions_of(client: &Client, group: &str) -> Result<Vec<String>, CallEr
     Ok(versions.map(|version| version.version).collect())
 }
 
-async fn resources_of(
+async fn list_resources(
     client: &Client,
     group: &str,
     version: &str,

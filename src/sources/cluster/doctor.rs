@@ -17,8 +17,8 @@ use super::{canary, discovery, elsewhere, inventory};
 use crate::addons::Catalogue;
 use crate::commands::coverage::unwatched_namespaces;
 use crate::commands::doctor::{
-    DEFAULT_TIMEOUT_SECONDS, Observations, Registration, Resources, SecretState, SelectorsEffect,
-    Service, ServiceName, ServiceState, TlsSecret, needs_secret,
+    DEFAULT_TIMEOUT_SECONDS, Observations, Registration, SecretState, SelectorsEffect, Service,
+    ServiceName, ServiceState, TlsSecret, UnguardedResources, needs_secret,
 };
 use crate::commands::inventory::Note;
 use crate::k8s::kinds::Kind;
@@ -75,7 +75,7 @@ pub async fn observe(
             let resources = observe_resources(client, &policy, &webhook).await;
             seen.resources = Some(resources.map_err(|error| error.to_string()));
         }
-        if let Some(selectors) = Selectors::of(&webhook.spec) {
+        if let Some(selectors) = Selectors::new(&webhook.spec) {
             let effect = observe_selectors(cluster, &installation, &selectors, catalogue).await;
             seen.selectors = Some(effect.map_err(|error| error.to_string()));
         }
@@ -106,15 +106,15 @@ async fn observe_resources(
     client: &Client,
     policy: &Policy,
     webhook: &Webhook,
-) -> Result<Resources, CallError> {
+) -> Result<UnguardedResources, CallError> {
     let discovered = discovery::discover(client, &policy.resources).await?;
     let rules = webhook.spec.rules.as_deref().unwrap_or_default();
     let unregistered = discovered
         .kinds
         .iter()
         .filter(|kind| !is_registered(rules, &kind.group, &kind.plural))
-        .map(ResourceName::of);
-    Ok(Resources {
+        .map(ResourceName::new);
+    Ok(UnguardedResources {
         unregistered: unregistered.collect(),
         undefined: discovered.undefined,
     })
@@ -128,7 +128,7 @@ async fn observe_selectors(
     catalogue: &Catalogue,
 ) -> anyhow::Result<SelectorsEffect> {
     let client = &cluster.client;
-    let mut found = inventory::of_guard(cluster, installation, None, catalogue).await;
+    let mut found = inventory::read_guard(cluster, installation, None, catalogue).await;
     let kinds = inventory::guarded_kinds(&mut found, client).await;
     inventory::add_objects(&mut found, client, &kinds, catalogue).await;
     found.insist_on_what_the_guard_has();
@@ -153,7 +153,7 @@ struct Webhook {
 }
 
 impl Webhook {
-    fn first_of(registration: ValidatingWebhookConfiguration) -> Option<Self> {
+    fn from_first(registration: ValidatingWebhookConfiguration) -> Option<Self> {
         Some(Self {
             registration_name: registration.name_any(),
             secret_name: registration.annotations().get(SECRET_ANNOTATION).cloned(),
@@ -176,7 +176,7 @@ async fn find_webhook(client: &Client, name: Option<&str>) -> Result<Option<Webh
         Some(name) => call(Api::all(client.clone()).get_opt(name)).await?,
         None => registrations(client).await?.into_iter().next(),
     };
-    Ok(registration.and_then(Webhook::first_of))
+    Ok(registration.and_then(Webhook::from_first))
 }
 
 async fn observe_registration(
@@ -190,7 +190,7 @@ async fn observe_registration(
         name: webhook.registration_name.clone(),
         fails_open: spec.failure_policy.as_deref() == Some("Ignore"),
         timeout_seconds: spec.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS),
-        ca_expiry: bundle.iter().filter_map(expiry_of).max(),
+        ca_expiry: bundle.iter().filter_map(read_expiry).max(),
         secret: None,
         service: None,
     };
@@ -211,8 +211,8 @@ async fn observe_registration(
     registration
 }
 
-fn expiry_of(certificate: &CertificateDer) -> Option<Timestamp> {
-    let validity = Validity::of(certificate).ok()?;
+fn read_expiry(certificate: &CertificateDer) -> Option<Timestamp> {
+    let validity = Validity::new(certificate).ok()?;
     Timestamp::from_second(validity.not_after).ok()
 }
 

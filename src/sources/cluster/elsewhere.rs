@@ -32,7 +32,7 @@ pub async fn find(
     loop {
         let page = call(api.list_metadata(&parameters)).await?;
         for item in &page.items {
-            let target = scope.target_of(&item.metadata);
+            let target = scope.build_target(&item.metadata);
             if is_wanted(&target, &item.metadata) {
                 found.push(target);
             }
@@ -69,7 +69,7 @@ pub async fn namespaces_with_addons(
     kinds: &[Kind],
 ) -> Result<BTreeSet<String>, CallError> {
     let namespaced = kinds.iter().filter(|kind| kind.is_namespaced);
-    let scopes = Vec::from_iter(namespaced.map(Scope::everywhere));
+    let scopes: Vec<_> = namespaced.map(Scope::everywhere).collect();
     let searches = scopes
         .iter()
         .map(|scope| find(client, scope, |_, metadata| has_entry_of_eks(metadata)));

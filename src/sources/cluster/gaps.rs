@@ -53,7 +53,7 @@ async fn find_gap(
         let is_stopped = has_run && !may_be_registered_by_hand(client, namespace).await?;
         return Ok(is_stopped.then(|| Note::Unregistered(namespace.to_owned())));
     };
-    let Some(selectors) = Selectors::of(webhook) else {
+    let Some(selectors) = Selectors::new(webhook) else {
         return Ok(None);
     };
     let found = selectors

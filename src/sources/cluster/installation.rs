@@ -10,7 +10,7 @@ use kube::{Api, Client, ResourceExt};
 
 use super::client::{CallError, call};
 use super::store::{
-    self, Content, DocumentId, Encoded, Flaw, LostDocument, Store, TALLY, UnknownFormat,
+    self, Content, DocumentError, DocumentId, Encoded, LostDocument, Store, TALLY, UnknownFormat,
 };
 use crate::addons::Catalogue;
 use crate::k8s::object::ObjectRef;
@@ -34,7 +34,7 @@ pub struct Installation {
 
 /// Why something that a guard stored cannot be used.
 #[derive(Debug, thiserror::Error)]
-pub enum StorageFault {
+pub enum StorageError {
     #[error("The ledger in namespace {namespace} cannot be read: {error}")]
     UnreadableLedger { namespace: String, error: CallError },
     #[error("cannot read the tally: {0}")]
@@ -53,7 +53,7 @@ pub enum StorageFault {
 pub struct LedgerReading {
     /// None if there is none, or it cannot be read.
     pub ledger: Option<Ledger>,
-    pub faults: Vec<StorageFault>,
+    pub faults: Vec<StorageError>,
     /// What a guard found lost, and has rebuilt since.
     pub losses: Vec<LostDocument>,
 }
@@ -68,7 +68,7 @@ pub struct InstalledPolicy {
 
 /// Why the installed policy cannot be used.
 #[derive(Debug, thiserror::Error)]
-pub enum PolicyFault {
+pub enum InstalledPolicyError {
     #[error("cannot read the installed policy in namespace {namespace}: {error}")]
     Unreadable { namespace: String, error: CallError },
     #[error(
@@ -78,7 +78,7 @@ pub enum PolicyFault {
     Invalid { config_map: String, reason: String },
 }
 
-impl PolicyFault {
+impl InstalledPolicyError {
     pub fn is_forbidden(&self) -> bool {
         matches!(self, Self::Unreadable { error, .. } if error.is_forbidden())
     }
@@ -145,7 +145,7 @@ impl Installation {
             Ok(stored) => stored,
             Err(error) => {
                 let namespace = self.namespace.clone();
-                let faults = vec![StorageFault::UnreadableLedger { namespace, error }];
+                let faults = vec![StorageError::UnreadableLedger { namespace, error }];
                 return LedgerReading {
                     ledger: None,
                     faults,
@@ -154,16 +154,16 @@ impl Installation {
             }
         };
         let faults = stored.flaws().map(|(id, flaw)| match flaw {
-            Flaw::Damaged(reason) => StorageFault::Damaged {
+            DocumentError::Damaged(reason) => StorageError::Damaged {
                 document: id.name(),
                 reason: reason.to_owned(),
             },
-            Flaw::UnknownFormat(unknown) => StorageFault::UnknownFormat(unknown.clone()),
+            DocumentError::UnknownFormat(unknown) => StorageError::UnknownFormat(unknown.clone()),
         });
         let missing = stored
             .missing()
             .into_iter()
-            .map(|id| StorageFault::Missing(id.name()));
+            .map(|id| StorageError::Missing(id.name()));
         let index = stored.index.intact().into_iter();
         LedgerReading {
             losses: index
@@ -176,20 +176,20 @@ impl Installation {
     }
 
     /// Empty if no guard has stored one.
-    pub async fn tally(&self) -> Result<Tally, StorageFault> {
+    pub async fn tally(&self) -> Result<Tally, StorageError> {
         let stored = self
             .store()
             .read(TALLY)
             .await
-            .map_err(StorageFault::UnreadableTally)?;
+            .map_err(StorageError::UnreadableTally)?;
         match stored.content {
             Content::Intact(tally) => Ok(tally),
             Content::Missing => Ok(Tally::default()),
-            Content::Damaged(reason) => Err(StorageFault::Damaged {
+            Content::Damaged(reason) => Err(StorageError::Damaged {
                 document: TALLY.to_owned(),
                 reason,
             }),
-            Content::UnknownFormat(unknown) => Err(StorageFault::UnknownFormat(unknown)),
+            Content::UnknownFormat(unknown) => Err(StorageError::UnknownFormat(unknown)),
         }
     }
 
@@ -231,13 +231,13 @@ impl Installation {
     pub async fn policy(
         &self,
         catalogue: &Catalogue,
-    ) -> Result<Option<InstalledPolicy>, PolicyFault> {
+    ) -> Result<Option<InstalledPolicy>, InstalledPolicyError> {
         let namespace = self.namespace.clone();
         let config_maps = Api::<ConfigMap>::namespaced(self.client.clone(), &namespace);
         let of_chart =
             match call(config_maps.list(&ListParams::default().labels(CHART_LABEL))).await {
                 Ok(of_chart) => of_chart,
-                Err(error) => return Err(PolicyFault::Unreadable { namespace, error }),
+                Err(error) => return Err(InstalledPolicyError::Unreadable { namespace, error }),
             };
         let found = of_chart.iter().find_map(|config_map| {
             let text = config_map.data.as_ref()?.get(POLICY_KEY)?;
@@ -252,7 +252,7 @@ impl Installation {
                 cap: policy.max_mode.take(),
                 policy,
             })),
-            Err(error) => Err(PolicyFault::Invalid {
+            Err(error) => Err(InstalledPolicyError::Invalid {
                 config_map: format!("{namespace}/{config_map}"),
                 reason: error.to_string(),
             }),

@@ -7,7 +7,7 @@ use kube::api::{ListParams, ObjectMeta};
 use kube::{Client, Resource};
 
 use super::client::{CallError, ContextClient, call};
-use super::installation::{Installation, StorageFault};
+use super::installation::{Installation, StorageError};
 use super::scope::{Scope, is_watched};
 use super::store::LostDocument;
 use super::{discovery, elsewhere, namespaces};
@@ -26,7 +26,7 @@ const PAGE_SIZE_FACTOR: u32 = 5;
 pub(super) const LISTS_AT_ONCE: usize = 16;
 
 /// Reads the ledger and the policy, and no object yet. With no `policy`, it goes by the installed one.
-pub async fn of_guard(
+pub async fn read_guard(
     cluster: &ContextClient,
     installation: &Installation,
     policy: Option<Policy>,
@@ -41,7 +41,7 @@ pub async fn of_guard(
     for fault in stored.faults {
         match fault {
             // Many readers have no right to the ledger, and do without it.
-            StorageFault::UnreadableLedger { ref error, .. } if error.is_forbidden() => {
+            StorageError::UnreadableLedger { ref error, .. } if error.is_forbidden() => {
                 inventory.notes.push(Note::LedgerFault(fault.to_string()))
             }
             _ => inventory.failures.push(Failure::Source(fault.to_string())),
@@ -179,7 +179,7 @@ async fn read_other_namespaces(
         let targets = elsewhere::find(client, &scope, is_wanted).await?;
         elsewhere::fetch(client, kind, targets).await
     };
-    let kinds = Vec::from_iter(kinds.iter().filter(|kind| kind.is_namespaced));
+    let kinds: Vec<_> = kinds.iter().filter(|kind| kind.is_namespaced).collect();
     let mut reads = Vec::new();
     for kind in &kinds {
         reads.push(read_kind(kind));

@@ -15,7 +15,7 @@ const CONFIG_MAP_PAGE_SIZE: u32 = 20;
 const USUAL_PAGE_SIZE: u32 = 100;
 
 /// The kind as kube names it in a URL.
-pub fn resource_of(kind: &Kind) -> ApiResource {
+pub fn api_resource(kind: &Kind) -> ApiResource {
     let gvk = GroupVersionKind::gvk(&kind.group, &kind.version, &kind.name);
     ApiResource::from_gvk_with_plural(&gvk, &kind.plural)
 }
@@ -68,7 +68,7 @@ impl Scope {
     }
 
     pub fn api(&self, client: &Client) -> Api<UnparsedObject> {
-        let resource = resource_of(&self.kind);
+        let resource = api_resource(&self.kind);
         match &self.namespace {
             Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
             None => Api::all_with(client.clone(), &resource),
@@ -101,12 +101,12 @@ impl Scope {
     /// An object of this scope with its full identity. The items of a list may not name their kind.
     pub fn stored(&self, object: &UnparsedObject) -> StoredObject {
         StoredObject {
-            target: self.target_of(object.meta()),
+            target: self.build_target(object.meta()),
             json: object.json.clone(),
         }
     }
 
-    pub fn target_of(&self, metadata: &ObjectMeta) -> ObjectRef {
+    pub fn build_target(&self, metadata: &ObjectMeta) -> ObjectRef {
         ObjectRef {
             group: self.kind.group.clone(),
             kind: self.kind.name.clone(),

@@ -23,7 +23,7 @@ pub(super) struct Selectors {
 
 impl Selectors {
     /// None if they leave nothing out.
-    pub fn of(webhook: &ValidatingWebhook) -> Option<Self> {
+    pub fn new(webhook: &ValidatingWebhook) -> Option<Self> {
         // The API server stores no selector that cannot be parsed.
         let parse = |stored: &Option<LabelSelector>| {
             Selector::try_from(stored.clone().unwrap_or_default()).unwrap_or_default()

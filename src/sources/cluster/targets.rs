@@ -14,7 +14,7 @@ use super::installation::{self, CHART_LABEL, Installation, is_registered};
 use super::inventory::{self, LISTS_AT_ONCE};
 use super::scope::Scope;
 use crate::addons::Catalogue;
-use crate::commands::check::{PlannedWrite, Proposal};
+use crate::commands::check::{PlannedChanges, PlannedWrite};
 use crate::commands::inventory::{Failure, Inventory};
 use crate::engine::inspect::is_of_interest;
 use crate::k8s::kinds::Kind;
@@ -29,7 +29,7 @@ const MOST_NAMESPACES_LISTED: usize = 50;
 /// installed guard is registered for. Each of the others is at the version that the proposal has.
 pub async fn guarded_kinds(
     client: &Client,
-    proposal: &Proposal,
+    changes: &PlannedChanges,
     kinds_of_policy: &[Kind],
 ) -> Vec<Kind> {
     let mut kinds = Kind::built_in();
@@ -38,10 +38,15 @@ pub async fn guarded_kinds(
             .iter()
             .any(|kind| kind.is(&write.target.group, &write.target.kind))
     };
-    let name_of = |write: &PlannedWrite| {
+    let name_for = |write: &PlannedWrite| {
         [&write.target.group, &write.version, &write.target.kind].map(String::clone)
     };
-    let others = BTreeSet::from_iter(proposal.writes.iter().filter(is_other).map(name_of));
+    let others: BTreeSet<_> = changes
+        .writes
+        .iter()
+        .filter(is_other)
+        .map(name_for)
+        .collect();
     if others.is_empty() {
         return kinds;
     }
@@ -52,7 +57,10 @@ pub async fn guarded_kinds(
         .into_iter()
         .filter_map(|registration| registration.webhooks)
         .flatten();
-    let rules = Vec::from_iter(webhooks.filter_map(|webhook| webhook.rules).flatten());
+    let rules: Vec<_> = webhooks
+        .filter_map(|webhook| webhook.rules)
+        .flatten()
+        .collect();
 
     for [group, version, name] in others {
         let is_in_policy = kinds_of_policy.iter().any(|kind| kind.is(&group, &name));
@@ -86,7 +94,7 @@ pub async fn add_to(
     kinds: &[Kind],
     catalogue: &Catalogue,
 ) {
-    let named = BTreeSet::from_iter(writes.iter().map(|write| &write.target));
+    let named: BTreeSet<_> = writes.iter().map(|write| &write.target).collect();
     let has_unknown_target = writes
         .iter()
         .any(|write| !write.unknowns_in_target().is_empty());
@@ -107,7 +115,7 @@ pub async fn add_to(
     let mut found: BTreeMap<ObjectRef, StoredObject> = BTreeMap::new();
     let mut failures: Vec<Failure> = Vec::new();
     for kind in kinds {
-        let mut scopes = scopes_of(kind, &named, &policy.watched_namespaces());
+        let mut scopes = list_scopes(kind, &named, &policy.watched_namespaces());
         if scopes.len() > MOST_NAMESPACES_LISTED
             && let (_, Ok(objects)) = read(Scope::everywhere(kind)).await
         {
@@ -130,7 +138,7 @@ pub async fn add_to(
 }
 
 /// A namespace that is not known may be any of those that are `watched`.
-fn scopes_of(kind: &Kind, targets: &BTreeSet<&ObjectRef>, watched: &[String]) -> Vec<Scope> {
+fn list_scopes(kind: &Kind, targets: &BTreeSet<&ObjectRef>, watched: &[String]) -> Vec<Scope> {
     let may_be_of_kind = |target: &&&ObjectRef| {
         unknown::could_be(&target.group, &kind.group) && unknown::could_be(&target.kind, &kind.name)
     };
@@ -145,7 +153,10 @@ fn scopes_of(kind: &Kind, targets: &BTreeSet<&ObjectRef>, watched: &[String]) ->
     if namespaces.is_empty() {
         return Vec::new();
     }
-    Scope::covering(std::slice::from_ref(kind), &Vec::from_iter(namespaces))
+    Scope::covering(
+        std::slice::from_ref(kind),
+        &namespaces.into_iter().collect::<Vec<_>>(),
+    )
 }
 
 /// Whom the API server takes the client for. Anyone may ask, and nothing is stored.

@@ -26,7 +26,7 @@ fn the_chart_names_the_objects_that_are_known_by_name() {
         .iter()
         .filter(|addon| addon.is_known_by_name)
         .flat_map(|addon| addon.objects.clone());
-    assert_eq!(guarded()["addonObjects"], Value::from_iter(objects));
+    assert_eq!(guarded()["addonObjects"], objects.collect::<Value>());
 }
 
 #[test]
@@ -42,16 +42,18 @@ fn the_chart_registers_the_kinds_that_are_watched() {
             .filter(|kind| kind.is_namespaced == is_namespaced);
         assert_eq!(
             registered,
-            Vec::from_iter(kinds.map(|kind| json!([kind.group, kind.plural])))
+            kinds
+                .map(|kind| json!([kind.group, kind.plural]))
+                .collect::<Vec<_>>()
         );
     }
 }
 
 #[test]
 fn the_chart_refuses_the_kinds_that_are_never_guarded() {
-    let name_of = |kind: &Kind| ResourceName::of(kind).to_string();
-    let names = Kind::never_guarded().iter().map(name_of);
-    assert_eq!(guarded()["neverGuarded"], Value::from_iter(names));
+    let name_for = |kind: &Kind| ResourceName::new(kind).to_string();
+    let names = Kind::never_guarded().iter().map(name_for);
+    assert_eq!(guarded()["neverGuarded"], names.collect::<Value>());
 }
 
 #[test]
@@ -72,7 +74,7 @@ fn a_values_file_is_known_by_the_charts_keys() {
     let values = include_str!("../../../charts/fieldguard/values.yaml");
     let parsed: serde_json::Map<String, Value> = serde_saphyr::from_str(values).unwrap();
     let known = CHART_KEYS.into_iter().filter(|key| *key != "global");
-    assert_eq!(Vec::from_iter(parsed.keys()), Vec::from_iter(known));
+    assert_eq!(parsed.keys().collect::<Vec<_>>(), known.collect::<Vec<_>>());
     // Helm lays a values file over these, which the commands need not do as long as they are the defaults.
     assert_eq!(
         Policy::parse(values.as_bytes(), &Catalogue::built_in()).unwrap(),

@@ -27,7 +27,7 @@ fn documented_layers() -> Vec<&'static str> {
         .collect()
 }
 
-fn entries_of(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+fn list_entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = std::fs::read_dir(folder).unwrap();
     entries.map(|entry| entry.unwrap().path())
 }
@@ -39,7 +39,7 @@ pub(super) fn source_folder() -> PathBuf {
 /// The Rust files under `folder` that have this text.
 pub(super) fn files_with(text: &str, folder: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    for path in entries_of(folder) {
+    for path in list_entries(folder) {
         let is_rust = path.extension().is_some_and(|extension| extension == "rs");
         if path.is_dir() {
             found.extend(files_with(text, &path));
@@ -58,7 +58,7 @@ pub(super) fn assert_never_in(layer: &str, text: &str) {
 
 #[test]
 fn every_folder_of_the_product_is_documented() {
-    let mut folders: Vec<String> = entries_of(&source_folder())
+    let mut folders: Vec<String> = list_entries(&source_folder())
         .filter(|path| path.is_dir())
         .map(|path| path.file_name().unwrap().display().to_string())
         .collect();

@@ -65,7 +65,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
 
 #[test]
 fn the_readme_lists_every_page() {
-    let links = Vec::from_iter(links_in(include_str!("../../../README.md")));
+    let links: Vec<_> = links_in(include_str!("../../../README.md")).collect();
     for page in pages_in_docs() {
         let link = page.strip_prefix(repository()).unwrap().to_str().unwrap();
         assert!(links.contains(&link), "{link}");

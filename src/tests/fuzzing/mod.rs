@@ -1,7 +1,7 @@
 //! Every reader of outside input, with the properties that must hold for any bytes. The fuzzer in
 //! `tests/fuzz` and the seeded tests drive the same functions.
 
-mod proposal;
+mod changes;
 #[cfg(test)]
 mod tests;
 
@@ -12,7 +12,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use strum::VariantNames;
 
-pub use self::proposal::proposal;
+pub use self::changes::changes;
 use crate::addons::Catalogue;
 use crate::aws_auth::access_entries::Plan;
 use crate::aws_auth::{Reading, manifest};
@@ -25,7 +25,7 @@ use crate::k8s::write::{Operation, Write};
 use crate::ledger::{Ledger, Record};
 use crate::policy::{AuthKey, Mode, Policy};
 use crate::render::answer::Answer;
-use crate::render::finding::Words;
+use crate::render::finding::Message;
 use crate::sources::review::Review;
 use crate::text::glob::glob;
 use crate::text::json::Document;
@@ -120,7 +120,7 @@ pub fn fields(bytes: &[u8]) {
     let Ok(document) = Document::parse(text) else {
         return;
     };
-    let [set, old, new] = Vec::from_iter(document.root().items())[..] else {
+    let [set, old, new] = document.root().items().collect::<Vec<_>>()[..] else {
         return;
     };
     let Ok(set) = Set::new(set) else { return };
@@ -153,7 +153,7 @@ pub fn aws_auth(bytes: &[u8]) {
     let Ok(text) = std::str::from_utf8(bytes) else {
         return;
     };
-    let reading = Reading::of_data(AuthKey::VARIANTS.iter().map(|key| (key, text)));
+    let reading = Reading::from_data(AuthKey::VARIANTS.iter().map(|key| (key, text)));
     assert!(reading.problems_not_in(&reading).is_empty());
     assert!(
         reading
@@ -161,19 +161,21 @@ pub fn aws_auth(bytes: &[u8]) {
             .iter()
             .all(|key| reading.access_in(*key).is_empty())
     );
-    Plan::of(&reading, None);
+    Plan::new(&reading, None);
 
     let manifests = manifest::find(text).unwrap_or_default().into_iter();
-    let manifests = Vec::from_iter(manifests.map(|manifest| ManifestInFile {
-        file: String::new(),
-        manifest,
-    }));
-    for located in Lint::of(&manifests, None, context(None))
+    let manifests: Vec<_> = manifests
+        .map(|manifest| ManifestInFile {
+            file: String::new(),
+            manifest,
+        })
+        .collect();
+    for located in Lint::new(&manifests, None, context(None))
         .expect("a manifest is readable")
         .findings
     {
         assert!(located.at.line > 0);
-        assert!(!Words::of(&located.finding).fix.is_empty());
+        assert!(!Message::new(&located.finding).fix.is_empty());
     }
 }
 

@@ -56,10 +56,10 @@ fn mangled_policies() {
 
 #[test]
 fn mangled_plans() {
-    check_mutations("plan", super::proposal);
+    check_mutations("plan", super::changes);
 }
 
 #[test]
 fn mangled_templates_and_manifests() {
-    check_mutations("template", super::proposal);
+    check_mutations("template", super::changes);
 }

@@ -72,7 +72,7 @@ impl Tracked {
     /// A forced server-side apply. The writer holds all that it states, and nothing else.
     pub fn apply(&mut self, manager: &str, manifest: &Value, time: &str) {
         if self.entries.is_empty() && !self.is_new {
-            let everything = nodes_of(&self.body).into_keys().collect();
+            let everything = list_nodes(&self.body).into_keys().collect();
             self.entry("before-first-apply", false, time).members = everything;
         }
         let stated = stated_by(manifest);
@@ -137,8 +137,8 @@ impl Tracked {
     /// Takes from everyone what the new body changes or lacks. Returns what it adds or changes.
     fn replace_body(&mut self, mut body: Value) -> BTreeSet<Place> {
         drop_empty_maps(&mut body);
-        let old = nodes_of(&self.body);
-        let mut new = nodes_of(&body);
+        let old = list_nodes(&self.body);
+        let mut new = list_nodes(&body);
         for entry in &mut self.entries {
             entry
                 .members
@@ -193,7 +193,7 @@ fn item_key(item: &Value, field: &str) -> String {
 }
 
 /// Every place that a manager can hold.
-fn nodes_of(body: &Value) -> BTreeMap<Place, Node> {
+fn list_nodes(body: &Value) -> BTreeMap<Place, Node> {
     let mut nodes = BTreeMap::new();
     for (name, value) in body.as_object().unwrap() {
         collect(value, vec![format!("f:{name}")], &mut nodes);
@@ -241,7 +241,7 @@ fn collect(value: &Value, place: Place, nodes: &mut BTreeMap<Place, Node>) {
 
 /// What an applier comes to hold: leaves, list items and empty maps.
 fn stated_by(manifest: &Value) -> BTreeSet<Place> {
-    let nodes = nodes_of(manifest);
+    let nodes = list_nodes(manifest);
     let has_children = |place: &Place| {
         let next = nodes.range(place.clone()..).nth(1);
         next.is_some_and(|(next, _)| next.starts_with(place))

@@ -10,7 +10,7 @@ use super::steps::*;
 use super::story::*;
 use crate::aws_auth::RoleUserKind::{FargateProfile, NodeGroup, WindowsNodeGroup};
 use crate::aws_auth::{AccessFacts, ExistingEntry, RoleUser, RoleUserKind};
-use crate::daemon::reporting::gauge_cache::Census;
+use crate::daemon::reporting::gauge_cache::GaugeCache;
 use crate::policy::AuthenticationMode;
 use crate::policy::rule::Severity;
 
@@ -232,11 +232,11 @@ fn the_watch_reports_no_loss_of_a_migrated_mapping() {
 fn the_gauges_follow_the_mode() {
     let broken = terraform(base_and(&[json!({"username": "lost"})]));
     let mut scene = Scene::after("", &[guard_starts(), broken]);
-    let mut census = Census::default();
+    let mut cache = GaugeCache::default();
     let mut problems_with = |facts: Option<AccessFacts>| {
         scene.product.aws_access = facts.map(Arc::new);
-        let totals = scene.product.count(&mut census, scene.now);
-        totals.map(|totals| Vec::from_iter(totals.auth_problems))
+        let totals = scene.product.count(&mut cache, scene.now);
+        totals.map(|totals| totals.auth_problems.into_iter().collect::<Vec<_>>())
     };
     let api_alone = || Some(AccessFacts::new(AuthenticationMode::Api));
     assert_eq!(

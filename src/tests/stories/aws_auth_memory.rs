@@ -162,7 +162,7 @@ fn writes(count: usize) -> Vec<Step> {
 fn history_keeps_the_last_twenty() {
     let history = ledger_after(&[vec![guard_starts()], writes(25)].concat()).history;
     let numbers: Vec<u64> = history.0.iter().map(|revision| revision.revision).collect();
-    assert_eq!(numbers, Vec::from_iter(6..=25));
+    assert_eq!(numbers, (6..=25).collect::<Vec<_>>());
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn what_a_scan_calls_certain_is_guarded() {
 fn what_the_owner_may_have_given_up_is_not_refused() {
     let object = |data| config_map("kube-system", "a", data);
     let set_x = |value: &str| set_data(&object(json!({})), json!({"x": value}));
-    let in_doubt = |name| {
+    let with_unknown = |name| {
         story(name).given([
             guard_starts(),
             eks_applies(&object(json!({"x": "eks", "y": "1"}))),
@@ -69,10 +69,10 @@ fn what_the_owner_may_have_given_up_is_not_refused() {
     let variables = variables.as_array_mut().unwrap();
     variables.retain(|variable| variable["name"] != MTU);
     let said = play([
-        in_doubt("a key that the update may have dropped")
+        with_unknown("a key that the update may have dropped")
             .when(set_x("2"))
             .finds([advised("owned-field", ".data.x")]),
-        in_doubt("a scan of that")
+        with_unknown("a scan of that")
             .finds(["violation owned-field conflict likely .data.x".to_owned()]),
         after_downtime(
             "a variable that it did drop",

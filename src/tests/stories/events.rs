@@ -23,11 +23,11 @@ fn losses_of(policy: &str, steps: &[Step]) -> Vec<Loss> {
 /// The paths of the edits that EKS overwrites when it applies aws-node after these steps.
 fn overwritten_after(policy: &str, steps: &[Step]) -> Vec<String> {
     let losses = Scene::after(policy, steps).write(&eks_applies(&aws_node()));
-    let path_of = |loss| match loss {
+    let build_path = |loss| match loss {
         Loss::Edit(edit) => edit.path.to_string(),
         other => panic!("{other:?}"),
     };
-    losses.into_iter().map(path_of).collect()
+    losses.into_iter().map(build_path).collect()
 }
 
 fn edit_pod_eni() -> Step {
@@ -72,7 +72,7 @@ fn each_kind_of_loss() {
             &[guard_starts(), both_nodes(), delete(&roles(json!([])))],
         ),
     ];
-    assert_snapshot!(lines_of(losses.iter().flatten().map(events::of_loss)));
+    assert_snapshot!(lines_of(losses.iter().flatten().map(events::from_loss)));
 }
 
 /// The Events when EKS writes `to` over a node mapping and `from`.
@@ -84,7 +84,7 @@ fn events_when_eks_changes(policy: &str, from: Value, to: &[Value]) -> Vec<Event
     ];
     losses_of(policy, &steps)
         .iter()
-        .map(events::of_loss)
+        .map(events::from_loss)
         .collect()
 }
 

@@ -7,8 +7,8 @@ use super::ownership::{ARGO, app, argo_applies};
 use super::scene::Scene;
 use super::steps::*;
 use crate::ledger::tally::Tally;
-use crate::render::report::Format as ReportFormat;
-use crate::render::scan::Format as ScanFormat;
+use crate::render::report::ReportFormat;
+use crate::render::scan::ScanFormat;
 
 /// A cluster with each kind of drift, another owner, and an aws-auth with a past.
 fn troubled_cluster() -> Scene {

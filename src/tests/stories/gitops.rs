@@ -7,7 +7,7 @@ use super::scene::Scene;
 use super::steps::*;
 use super::story::*;
 use crate::k8s::object::LAST_APPLIED;
-use crate::render::scan::Format;
+use crate::render::scan::ScanFormat;
 
 const POLICY: &str = "owners: [{preset: argocd}]";
 const MANAGER: &str = "argocd-controller";
@@ -85,7 +85,7 @@ fn nothing_that_is_said_of_their_objects_is_about_add_ons() {
             let mut scene = Scene::without_addons(&format!("mode: enforce\n{POLICY}"), &given);
             said += &scene.attempt(write).said;
             scene.write(write);
-            for format in [Format::Text, Format::Markdown, Format::Sarif] {
+            for format in [ScanFormat::Text, ScanFormat::Markdown, ScanFormat::Sarif] {
                 said += &scene.product.scan(&scene.objects(), format, scene.now);
             }
         }

@@ -121,7 +121,7 @@ fn rights_of(role: &str, grants: &Grants) -> Option<Grant> {
     grants.get(role).cloned().or(unmapped)
 }
 
-fn write_of(version: &Version, caller: &str, present: &Version, rng: &mut Rng) -> Step {
+fn build_write(version: &Version, caller: &str, present: &Version, rng: &mut Rng) -> Step {
     let object = roles(version.text());
     let write = match rng.u8(..6) {
         0 => update("kubectl-edit", &object),
@@ -146,13 +146,13 @@ fn play_history(seed: u64, seen: &mut BTreeMap<&str, usize>) {
         // Only someone who can sign in can write.
         let can_write = |role: &&str| rights_of(role, &present.grants()).is_some();
         let caller = rng
-            .choice(Vec::from_iter(PEOPLE.into_iter().filter(can_write)))
+            .choice(PEOPLE.into_iter().filter(can_write).collect::<Vec<_>>())
             .unwrap();
 
         let put_back = cluster.with_one_put_back().filter(|_| rng.u8(..3) == 0);
         let is_put_back = put_back.is_some();
         let next = put_back.unwrap_or_else(|| cluster.next_version(&mut rng));
-        let write = write_of(&next, caller, &present, &mut rng);
+        let write = build_write(&next, caller, &present, &mut rng);
         let answer = cluster.scene.attempt(&write);
 
         let story = || {

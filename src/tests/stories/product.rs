@@ -10,9 +10,9 @@ use crate::addons::Catalogue;
 use crate::aws_auth::AccessFacts;
 use crate::commands::aws_auth::show::AuthOverview;
 use crate::commands::inventory::{Failure, Inventory};
-use crate::commands::report::Survey;
+use crate::commands::report::ClusterReport;
 use crate::commands::scan::Scan;
-use crate::daemon::reporting::gauge_cache::{Census, Totals};
+use crate::daemon::reporting::gauge_cache::{GaugeCache, Totals};
 use crate::daemon::watching::memory::Memory;
 use crate::daemon::watching::observe::{take_in, take_out};
 use crate::engine::Context;
@@ -23,7 +23,7 @@ use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::ledger::Ledger;
 use crate::ledger::tally::Tally;
 use crate::policy::{Mode, Policy};
-use crate::render::answer::{self, Worded};
+use crate::render::answer::{self, DecisionMessage};
 use crate::render::events::EventText;
 use crate::render::finding::printed_path;
 use crate::render::scan::Origin;
@@ -127,9 +127,9 @@ impl Product {
         take_out(memory, &gone.into(), self.context(None, now))
     }
 
-    /// What the gauges show. None if `census` finds that nothing has changed.
-    pub fn count(&self, census: &mut Census, now: Timestamp) -> Option<Totals> {
-        census.retake_if_outdated(
+    /// What the gauges show. None if `cache` finds that nothing has changed.
+    pub fn count(&self, cache: &mut GaugeCache, now: Timestamp) -> Option<Totals> {
+        cache.retake_if_outdated(
             self.memory.as_ref()?,
             &self.policy,
             self.aws_access.clone(),
@@ -154,20 +154,20 @@ impl Product {
 
         let answer = answer::Answer::new(&review.write, &verdict, &self.policy);
         let mut said = said_in(&answer.to_review(&review.uid));
-        for worded in answer
+        for item in answer
             .findings
             .iter()
-            .filter(|worded| worded.weighed.action != Action::Denied)
+            .filter(|item| item.decision.action != Action::Denied)
         {
-            said += &recorded_of(worded);
+            said += &recorded_of(item);
         }
         for notice in verdict.notices() {
-            let reason = events::of_notice("", notice).reason;
+            let reason = events::from_notice("", notice).reason;
             writeln!(said, "Event {reason}: {}", events::what_was_done(notice)).unwrap();
         }
-        let event_of = |worded| events::of_finding(&review.write.user.name, worded);
+        let event_of = |item| events::from_finding(&review.write.user.name, item);
         Answer {
-            findings: answer.findings.iter().map(summary_of).collect(),
+            findings: answer.findings.iter().map(summarize).collect(),
             is_denied: verdict.is_denied(),
             events: answer.findings.iter().map(event_of).collect(),
             said,
@@ -186,7 +186,7 @@ impl Product {
 
     /// What a scan finds, each as `severity rule kind certainty path`, and its words.
     pub fn inspect(&self, objects: &[Value], now: Timestamp) -> (Vec<String>, String) {
-        let json = self.scan(objects, render::scan::Format::Json, now);
+        let json = self.scan(objects, render::scan::ScanFormat::Json, now);
         let scan = &serde_json::from_str::<Value>(&json).unwrap()["clusters"][0];
         assert_eq!(scan["failures"], json!([]));
         let mut findings = Vec::new();
@@ -213,8 +213,13 @@ impl Product {
     }
 
     /// The output of `scan` over this cluster.
-    pub fn scan(&self, objects: &[Value], format: render::scan::Format, now: Timestamp) -> String {
-        let scans = [Scan::of(&self.inventory(objects), &CATALOGUE, now)];
+    pub fn scan(
+        &self,
+        objects: &[Value],
+        format: render::scan::ScanFormat,
+        now: Timestamp,
+    ) -> String {
+        let scans = [Scan::new(&self.inventory(objects), &CATALOGUE, now)];
         render::scan::render(&scans, format, &Origin::Cluster, now)
             .unwrap()
             .into_plain()
@@ -224,11 +229,11 @@ impl Product {
     pub fn scan_fleet(
         &self,
         objects: &[Value],
-        format: render::scan::Format,
+        format: render::scan::ScanFormat,
         now: Timestamp,
     ) -> String {
         let scans = [
-            Scan::of(&self.inventory(objects), &CATALOGUE, now),
+            Scan::new(&self.inventory(objects), &CATALOGUE, now),
             Scan::failed("stage".to_owned(), unreachable_cluster()),
         ];
         render::scan::render(&scans, format, &Origin::Cluster, now)
@@ -241,15 +246,15 @@ impl Product {
         &self,
         objects: &[Value],
         tally: Tally,
-        format: render::report::Format,
+        format: render::report::ReportFormat,
         now: Timestamp,
     ) -> String {
         const WEEK: i64 = 7 * 24;
-        let surveys = vec![
-            Survey::of(&self.inventory(objects), tally, WEEK, &CATALOGUE, now),
-            Survey::failed("stage".to_owned(), unreachable_cluster()),
+        let reports = vec![
+            ClusterReport::new(&self.inventory(objects), tally, WEEK, &CATALOGUE, now),
+            ClusterReport::failed("stage".to_owned(), unreachable_cluster()),
         ];
-        render::report::render(surveys, format, WEEK, now)
+        render::report::render(reports, format, WEEK, now)
             .unwrap()
             .into_plain()
     }
@@ -258,7 +263,7 @@ impl Product {
     pub fn show_and_history(&self, aws_auth: &Value, format: TextOrJson, now: Timestamp) -> String {
         let ledger = self.ledger().unwrap();
         let context = self.context(Some(&ledger), now);
-        let overview = stored(aws_auth).with_object(|object| AuthOverview::of(object, context));
+        let overview = stored(aws_auth).with_object(|object| AuthOverview::new(object, context));
         let outputs = [
             render::aws_auth::overview::render(overview.unwrap(), format),
             render::aws_auth::history::render(&ledger.aws_auth.history, format),
@@ -275,11 +280,11 @@ impl Product {
     }
 }
 
-fn summary_of(Worded { weighed, .. }: &Worded) -> String {
-    let finding = &weighed.finding;
+fn summarize(DecisionMessage { decision, .. }: &DecisionMessage) -> String {
+    let finding = &decision.finding;
     format!(
         "{} {} {} {}",
-        weighed.action.name(),
+        decision.action.name(),
         finding.severity,
         finding.rule,
         printed_path(finding)
@@ -287,19 +292,19 @@ fn summary_of(Worded { weighed, .. }: &Worded) -> String {
 }
 
 /// The whole of what a warning cuts short.
-fn recorded_of(worded: &Worded) -> String {
-    let words = &worded.words;
+fn recorded_of(item: &DecisionMessage) -> String {
+    let words = &item.words;
     let values = words
         .values
         .as_ref()
         .map(|values| (&values.old, &values.new));
     format!(
         "Recorded for {}: {}\n  owner: {:?}, values: {values:?}\n  impact: {}\n  fix: {}\n",
-        worded.weighed.finding.addon,
+        item.decision.finding.addon,
         words.what,
         words.owner,
         words.impact,
-        worded.standalone_fix()
+        item.standalone_fix()
     )
 }
 

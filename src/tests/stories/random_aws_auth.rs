@@ -184,7 +184,7 @@ impl Version {
     /// Mends a slip, if there is one.
     pub fn mend(&mut self, rng: &mut Rng) {
         let slipped = self.entries.iter_mut().filter(|entry| entry.slip.is_some());
-        if let Some(entry) = rng.choice(Vec::from_iter(slipped)) {
+        if let Some(entry) = rng.choice(slipped.collect::<Vec<_>>()) {
             entry.slip = None;
         }
         self.has_tab = false;

@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use super::product::CATALOGUE;
 use crate::commands::coverage::Unselected;
 use crate::commands::inventory::{Failure, Inventory, Note};
-use crate::commands::report::Survey;
-use crate::commands::report::overview::{Overview, Progress};
+use crate::commands::report::ClusterReport;
+use crate::commands::report::overview::{Overview, RolloutStage};
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::ledger::migration::Migrate;
-use crate::ledger::tally::{Tally, hour_of, start_of_hour};
+use crate::ledger::tally::{Tally, start_of_hour, to_hour};
 use crate::policy::Policy;
 use crate::policy::rule::Rule;
-use crate::render::report::{self, Format};
+use crate::render::report::{self, ReportFormat};
 
 const NOW: Timestamp = Timestamp::constant(1_900_000_000, 0);
 const WEEK: i64 = 168;
@@ -37,18 +37,20 @@ fn row(user: &str, more: Value) -> Value {
 
 /// The stored tally of a guard that has been in this mode for a week, until `last_hour`.
 fn tally_until(last_hour: i64, mode: &str, rows: &[Value]) -> Value {
-    let rules = || Rule::of_webhook().map(Rule::id);
-    let quiet = Value::from_iter(rules().map(|rule| (rule, json!({"blocking": 0, "other": 0}))));
+    let rules = || Rule::webhook_rules().map(Rule::id);
+    let quiet: Value = rules()
+        .map(|rule| (rule, json!({"blocking": 0, "other": 0})))
+        .collect();
     let hours = (last_hour - WEEK..=last_hour).map(|hour| (hour.to_string(), quiet.clone()));
-    let mut hours = Value::from_iter(hours);
+    let mut hours: Value = hours.collect();
     let recent = rows.iter().filter(|row| row["last"] == json!(NOW));
     hours[last_hour.to_string()]["owned-field"]["blocking"] = json!(recent.count());
-    let modes = Value::from_iter(rules().map(|rule| (rule, mode)));
+    let modes: Value = rules().map(|rule| (rule, mode)).collect();
     json!({"rows": rows, "hours": hours, "modes": modes})
 }
 
 fn tally(mode: &str, rows: &[Value]) -> Value {
-    tally_until(hour_of(NOW), mode, rows)
+    tally_until(to_hour(NOW), mode, rows)
 }
 
 fn under(policy: &str) -> Inventory {
@@ -59,14 +61,14 @@ fn under(policy: &str) -> Inventory {
     }
 }
 
-fn survey(inventory: &Inventory, tally: &Value) -> Survey {
+fn report(inventory: &Inventory, tally: &Value) -> ClusterReport {
     // The migration joins the rows of a role's sessions, as the guard does when it counts them.
     let tally = Tally::migrate(serde_json::from_str(&tally.to_string()).unwrap());
-    Survey::of(inventory, tally, WEEK, &CATALOGUE, NOW)
+    ClusterReport::new(inventory, tally, WEEK, &CATALOGUE, NOW)
 }
 
-fn progress(inventory: &Inventory, rows: &[Value]) -> Progress {
-    Overview::of(&survey(inventory, &tally("warn", rows))).progress
+fn progress(inventory: &Inventory, rows: &[Value]) -> RolloutStage {
+    Overview::new(&report(inventory, &tally("warn", rows))).progress
 }
 
 fn sessions(count: usize) -> Vec<Value> {
@@ -76,17 +78,23 @@ fn sessions(count: usize) -> Vec<Value> {
 
 #[test]
 fn the_sessions_of_a_role_are_one_caller() {
-    let found = survey(&under(""), &tally("warn", &sessions(3)));
-    assert_eq!(Overview::of(&found).blocked, [format!("{ROLE}/*")]);
+    let found = report(&under(""), &tally("warn", &sessions(3)));
+    assert_eq!(Overview::new(&found).blocked, [format!("{ROLE}/*")]);
     assert_eq!(found.readiness.blocked[0].row.count, 3);
 
     let exempting =
         |session: &str| under(&format!("exemptions: [{{users: ['{ROLE}/{session}']}}]"));
-    assert_eq!(progress(&exempting("*"), &sessions(50)), Progress::Ready);
-    assert_eq!(progress(&exempting("run-0"), &sessions(1)), Progress::Ready);
+    assert_eq!(
+        progress(&exempting("*"), &sessions(50)),
+        RolloutStage::Ready
+    );
+    assert_eq!(
+        progress(&exempting("run-0"), &sessions(1)),
+        RolloutStage::Ready
+    );
     assert_eq!(
         progress(&exempting("run-0"), &sessions(2)),
-        Progress::WouldBlock
+        RolloutStage::WouldBlock
     );
 }
 
@@ -94,27 +102,30 @@ fn the_sessions_of_a_role_are_one_caller() {
 fn an_exemption_of_a_group_clears_its_members() {
     let policy = under("exemptions: [{groups: [sre]}]");
     let member_of = |group| [row("alice", json!({"groups": [group]}))];
-    assert_eq!(progress(&policy, &member_of("sre")), Progress::Ready);
-    assert_eq!(progress(&policy, &member_of("dev")), Progress::WouldBlock);
+    assert_eq!(progress(&policy, &member_of("sre")), RolloutStage::Ready);
+    assert_eq!(
+        progress(&policy, &member_of("dev")),
+        RolloutStage::WouldBlock
+    );
 }
 
 #[test]
 fn findings_count_only_while_their_owner_is_in_the_policy() {
     let rows = [row("alice", json!({"owner": "argocd"}))];
     for (policy, expected) in [
-        ("owners: [{preset: argocd}]", Progress::WouldBlock),
+        ("owners: [{preset: argocd}]", RolloutStage::WouldBlock),
         (
             "{owners: [{preset: argocd}], addons: {argocd: {mode: disabled}}}",
-            Progress::Ready,
+            RolloutStage::Ready,
         ),
-        ("owners: [{preset: flux}]", Progress::Ready),
+        ("owners: [{preset: flux}]", RolloutStage::Ready),
         (
             "owners: [{preset: argocd, namespaces: [shop]}]",
-            Progress::Ready,
+            RolloutStage::Ready,
         ),
         (
             "owners: [{preset: argocd, users: [alice]}]",
-            Progress::Ready,
+            RolloutStage::Ready,
         ),
     ] {
         assert_eq!(progress(&under(policy), &rows), expected, "{policy}");
@@ -128,7 +139,7 @@ fn findings_count_only_while_their_owner_is_in_the_policy() {
             .to_string()
             .into(),
     });
-    assert_eq!(progress(&renamed, &rows), Progress::WouldBlock);
+    assert_eq!(progress(&renamed, &rows), RolloutStage::WouldBlock);
 }
 
 #[test]
@@ -138,29 +149,29 @@ fn findings_that_were_added_up_over_namespaces_still_count() {
         json!({"owner": "argocd", "object": {"namespace": "*"}}),
     )];
     let policy = "owners: [{preset: argocd, namespaces: [team-a, team-b]}]";
-    assert_eq!(progress(&under(policy), &summary), Progress::WouldBlock);
-    assert_eq!(progress(&under("{}"), &summary), Progress::Ready);
+    assert_eq!(progress(&under(policy), &summary), RolloutStage::WouldBlock);
+    assert_eq!(progress(&under("{}"), &summary), RolloutStage::Ready);
 }
 
 #[test]
 fn with_no_policy_to_read_the_guard_says_who_the_owners_are() {
     for (owners, expected) in [
-        (json!(null), Progress::WouldBlock),
-        (json!(["argocd"]), Progress::WouldBlock),
-        (json!([]), Progress::Ready),
+        (json!(null), RolloutStage::WouldBlock),
+        (json!(["argocd"]), RolloutStage::WouldBlock),
+        (json!([]), RolloutStage::Ready),
     ] {
         let mut stored = tally("warn", &[row("alice", json!({"owner": "argocd"}))]);
         stored["owners"] = owners;
-        let found = survey(&Inventory::default(), &stored);
-        assert_eq!(Overview::of(&found).progress, expected);
+        let found = report(&Inventory::default(), &stored);
+        assert_eq!(Overview::new(&found).progress, expected);
     }
 }
 
-fn fleet() -> Vec<Survey> {
+fn fleet() -> Vec<ClusterReport> {
     let alice = [row("alice", json!({}))];
     let long_ago = [row(
         "bob",
-        json!({"last": start_of_hour(hour_of(NOW) - 2 * WEEK)}),
+        json!({"last": start_of_hour(to_hour(NOW) - 2 * WEEK)}),
     )];
     let mut partly = tally("warn", &alice);
     partly["modes"]["owned-field"] = json!("enforce");
@@ -174,12 +185,12 @@ fn fleet() -> Vec<Survey> {
             "blocking",
             tally("audit", &[sessions(2), alice.to_vec()].concat()),
         ),
-        ("silent", tally_until(hour_of(NOW) - 5, "enforce", &[])),
+        ("silent", tally_until(to_hour(NOW) - 5, "enforce", &[])),
         ("bare", json!({})),
     ];
     let named = |(name, tally): (&str, Value)| {
         let source = name.to_owned();
-        survey(
+        report(
             &Inventory {
                 source,
                 ..under("")
@@ -187,7 +198,7 @@ fn fleet() -> Vec<Survey> {
             &tally,
         )
     };
-    let down = Survey::failed("down".to_owned(), Failure::Source("no answer".to_owned()));
+    let down = ClusterReport::failed("down".to_owned(), Failure::Source("no answer".to_owned()));
     tallies.into_iter().map(named).chain([down]).collect()
 }
 
@@ -198,16 +209,16 @@ fn a_fleet_opens_with_the_worst() {
             .unwrap()
             .into_plain()
     };
-    let summary = render(Format::Summary);
-    assert!(render(Format::Text).starts_with(&summary));
+    let summary = render(ReportFormat::Summary);
+    assert!(render(ReportFormat::Text).starts_with(&summary));
     assert_snapshot!(summary);
 }
 
 #[test]
 fn the_page_asks_whether_enforce_is_safe_only_where_it_is_not_on() {
     let page_of = |mode| {
-        let found = survey(&under(""), &tally(mode, &[row("alice", json!({}))]));
-        report::render(vec![found], Format::Html, WEEK, NOW)
+        let found = report(&under(""), &tally(mode, &[row("alice", json!({}))]));
+        report::render(vec![found], ReportFormat::Html, WEEK, NOW)
             .unwrap()
             .into_plain()
     };
@@ -224,7 +235,7 @@ fn a_cluster_whose_selectors_hide_objects_is_not_plainly_reached() {
         by_labels: vec![ObjectRef::config_map("platform", "agent")],
         hides_scaling: false,
     }));
-    let found = survey(&inventory, &tally("warn", &[]));
-    let summary = report::render(vec![found], Format::Summary, WEEK, NOW).unwrap();
+    let found = report(&inventory, &tally("warn", &[]));
+    let summary = report::render(vec![found], ReportFormat::Summary, WEEK, NOW).unwrap();
     assert!(summary.into_plain().contains("not for 2 objects"));
 }

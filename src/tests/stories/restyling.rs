@@ -121,8 +121,9 @@ impl Style<'_> {
 fn the_same_mappings_in_any_style_give_no_finding() {
     for seed in 0..SEEDS {
         let mut rng = Rng::with_seed(seed);
-        let mappings =
-            Vec::from_iter((0..=seed % 6).map(|number| random_mapping(number, &mut rng)));
+        let mappings: Vec<_> = (0..=seed % 6)
+            .map(|number| random_mapping(number, &mut rng))
+            .collect();
         let old = roles(json!(restyle(&mappings, &mut rng)));
         let new = roles(json!(restyle(&mappings, &mut rng)));
         let first = if rng.bool() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::scene::Scene;
 use super::steps::Step;
 use crate::aws_auth::AccessFacts;
-use crate::daemon::reporting::gauge_cache::Census;
+use crate::daemon::reporting::gauge_cache::GaugeCache;
 
 /// One row of a table. It is played under enforce unless its policy sets another mode.
 pub struct Story {
@@ -90,7 +90,7 @@ impl Story {
         scene.product.aws_access = self.aws_access.clone();
         let Some(write) = &self.when else {
             let (findings, said) = scene.product.inspect(&scene.objects(), scene.now);
-            if let Some(totals) = scene.product.count(&mut Census::default(), scene.now) {
+            if let Some(totals) = scene.product.count(&mut GaugeCache::default(), scene.now) {
                 let counted = totals.findings();
                 assert_eq!(counted, findings.len(), "the gauges, when {}", self.name);
             }

@@ -126,10 +126,10 @@ fn past_the_limit_findings_are_counted_and_warnings_still_fit() {
     assert!(denial.contains("and 680 more findings"));
 
     let said = said_in("mode: warn");
-    let warnings = Vec::from_iter(
-        said.lines()
-            .filter_map(|line| line.strip_prefix("Warning: ")),
-    );
+    let warnings: Vec<_> = said
+        .lines()
+        .filter_map(|line| line.strip_prefix("Warning: "))
+        .collect();
     assert!(warnings.iter().all(|warning| warning.len() <= 256));
     assert!(warnings.concat().len() < 4096);
     assert!(warnings.contains(&"fieldguard: [owned-field] and 692 more findings"));

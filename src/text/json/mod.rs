@@ -23,6 +23,6 @@ pub(crate) use token::plain_text;
 pub use value::{Json, quote};
 
 /// A string without its quotes, and any other value as JSON.
-pub fn text_of(value: &serde_json::Value) -> String {
+pub fn to_text(value: &serde_json::Value) -> String {
     value.as_str().map_or(value.to_string(), str::to_owned)
 }

@@ -115,7 +115,7 @@ fn a_string_ends_at_its_first_quote_that_is_not_escaped() {
             let list = serde_json::json!([text, "next"]).to_string();
             let document = Document::parse(&list).unwrap();
             let items = document.root().items().filter_map(|item| item.as_str());
-            assert_eq!(Vec::from_iter(items), [text.as_str(), "next"]);
+            assert_eq!(items.collect::<Vec<_>>(), [text.as_str(), "next"]);
         }
     }
 }

@@ -66,7 +66,7 @@ impl<'a> Json<'a> {
     /// The keys and values of an object, in the order written; nothing for any other value.
     pub fn entries(self) -> impl Iterator<Item = (Json<'a>, Json<'a>)> {
         let mut contents = if self.is_object() {
-            Contents::of(self)
+            Contents::new(self)
         } else {
             Contents::NOTHING
         };
@@ -80,7 +80,7 @@ impl<'a> Json<'a> {
     /// The items of an array; nothing for any other value.
     pub fn items(self) -> impl Iterator<Item = Json<'a>> {
         if self.is_array() {
-            Contents::of(self)
+            Contents::new(self)
         } else {
             Contents::NOTHING
         }
@@ -206,7 +206,7 @@ impl<'a> Contents<'a> {
     };
 
     /// Starts after the container's opening bracket, and after its own span.
-    fn of(container: Json<'a>) -> Self {
+    fn new(container: Json<'a>) -> Self {
         Self {
             text: container.text,
             at: 1,

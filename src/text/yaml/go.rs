@@ -16,7 +16,7 @@ use super::{Error, Node, Scalar, Value};
 
 /// The type that Go gives a node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum GoType {
     Null,
     Boolean,
     Number,
@@ -28,14 +28,14 @@ pub enum Kind {
 }
 
 /// A scalar is text unless it is bare, or has a tag such as `!!int`. Then its spelling decides.
-pub fn kind_of(node: &Node) -> Kind {
+pub fn resolve_type(node: &Node) -> GoType {
     match &node.value {
-        Value::List(_) => Kind::List,
-        Value::Map(_) => Kind::Map,
+        Value::List(_) => GoType::List,
+        Value::Map(_) => GoType::Map,
         Value::Scalar(scalar) if is_bare(scalar) || tagged_kind(scalar).is_some() => {
             resolve(&scalar.text)
         }
-        Value::Scalar(_) => Kind::Text,
+        Value::Scalar(_) => GoType::Text,
     }
 }
 
@@ -50,26 +50,26 @@ fn core_tag(scalar: &Scalar) -> Option<&str> {
 }
 
 /// The kind that a scalar's tag asks for, if that is not text.
-fn tagged_kind(scalar: &Scalar) -> Option<Kind> {
+fn tagged_kind(scalar: &Scalar) -> Option<GoType> {
     match core_tag(scalar)? {
-        "null" => Some(Kind::Null),
-        "bool" => Some(Kind::Boolean),
-        "int" | "float" => Some(Kind::Number),
+        "null" => Some(GoType::Null),
+        "bool" => Some(GoType::Boolean),
+        "int" | "float" => Some(GoType::Number),
         _ => None,
     }
 }
 
 /// yaml.v2's `resolve`: the kind that a spelling implies.
-fn resolve(text: &str) -> Kind {
+fn resolve(text: &str) -> GoType {
     match text {
-        "" | "~" | "null" | "Null" | "NULL" => Kind::Null,
-        "y" | "Y" | "yes" | "Yes" | "YES" | "n" | "N" | "no" | "No" | "NO" => Kind::Boolean,
-        "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => Kind::Boolean,
-        "on" | "On" | "ON" | "off" | "Off" | "OFF" => Kind::Boolean,
-        ".nan" | ".NaN" | ".NAN" => Kind::NotFinite,
-        _ if matches!(without_sign(text), ".inf" | ".Inf" | ".INF") => Kind::NotFinite,
-        _ if resolves_to_number(text) => Kind::Number,
-        _ => Kind::Text,
+        "" | "~" | "null" | "Null" | "NULL" => GoType::Null,
+        "y" | "Y" | "yes" | "Yes" | "YES" | "n" | "N" | "no" | "No" | "NO" => GoType::Boolean,
+        "true" | "True" | "TRUE" | "false" | "False" | "FALSE" => GoType::Boolean,
+        "on" | "On" | "ON" | "off" | "Off" | "OFF" => GoType::Boolean,
+        ".nan" | ".NaN" | ".NAN" => GoType::NotFinite,
+        _ if matches!(without_sign(text), ".inf" | ".Inf" | ".INF") => GoType::NotFinite,
+        _ if resolves_to_number(text) => GoType::Number,
+        _ => GoType::Text,
     }
 }
 
@@ -104,7 +104,7 @@ fn without_sign(text: &str) -> &str {
 }
 
 /// A scalar as it arrives in a Go string. None for a list, a map, or `!!binary` that is not base64.
-pub fn text_of(node: &Node) -> Option<Cow<'_, str>> {
+pub fn to_text(node: &Node) -> Option<Cow<'_, str>> {
     let scalar = node.scalar()?;
     if core_tag(scalar) != Some("binary") {
         return Some(Cow::Borrowed(&scalar.text));
@@ -143,12 +143,12 @@ pub fn check(node: &Node) -> Result<(), Error> {
 
 /// `scalar` is the value of `node`.
 fn check_scalar(node: &Node, scalar: &Scalar) -> Result<(), Error> {
-    let kind = kind_of(node);
-    let problem = if kind == Kind::NotFinite {
+    let kind = resolve_type(node);
+    let problem = if kind == GoType::NotFinite {
         "this reads as a number that JSON cannot hold, and needs quotes"
     } else if tagged_kind(scalar).is_some_and(|tagged| tagged != kind) {
         "the value does not fit its tag"
-    } else if text_of(node).is_none() {
+    } else if to_text(node).is_none() {
         "the value is not base64"
     } else {
         return Ok(());
@@ -157,21 +157,21 @@ fn check_scalar(node: &Node, scalar: &Scalar) -> Result<(), Error> {
 }
 
 fn check_entry(map: &Node, key: &Node, value: &Node) -> Result<(), Error> {
-    let is_map = |node: &Node| kind_of(node) == Kind::Map;
+    let is_map = |node: &Node| resolve_type(node) == GoType::Map;
     if is_merge_key(key) && !merged_maps(value).into_iter().all(is_map) {
         let problem = "`<<` must be given a map or a list of maps";
         return Err(Error::new(key.at, problem));
     }
-    match kind_of(key) {
+    match resolve_type(key) {
         // An unquoted template such as `{{SessionName}}` is a map whose key is a map.
-        Kind::Map => {
+        GoType::Map => {
             let problem = "a value that starts with `{{` reads as a map, and needs quotes";
             return Err(Error::new(map.at, problem));
         }
-        Kind::List | Kind::Null => return Err(Error::new(key.at, "a key must be text")),
+        GoType::List | GoType::Null => return Err(Error::new(key.at, "a key must be text")),
         // Keys become text in JSON, so a key may be a number that JSON cannot hold.
-        Kind::NotFinite => {}
-        Kind::Boolean | Kind::Number | Kind::Text => check(key)?,
+        GoType::NotFinite => {}
+        GoType::Boolean | GoType::Number | GoType::Text => check(key)?,
     }
     check(value)
 }
@@ -179,15 +179,17 @@ fn check_entry(map: &Node, key: &Node, value: &Node) -> Result<(), Error> {
 /// As kubectl sends it, for a node that has passed [`check`]. A local tag, such as CloudFormation's
 /// `!Ref`, becomes the one key of a map around its value.
 pub fn to_json(node: &Node) -> Json {
-    let text = text_of(node).unwrap_or_default();
-    let value = match kind_of(node) {
-        Kind::Null | Kind::NotFinite => Json::Null,
-        Kind::Boolean => matches!(text.to_lowercase().as_str(), "y" | "yes" | "true" | "on").into(),
-        Kind::Number => number_of(&text.replace('_', "")),
-        Kind::Text => text.into(),
-        Kind::List => node.items().iter().map(|item| to_json(item)).collect(),
-        Kind::Map => {
-            let fields = Fields::of(node).winners.into_iter();
+    let text = to_text(node).unwrap_or_default();
+    let value = match resolve_type(node) {
+        GoType::Null | GoType::NotFinite => Json::Null,
+        GoType::Boolean => {
+            matches!(text.to_lowercase().as_str(), "y" | "yes" | "true" | "on").into()
+        }
+        GoType::Number => parse_number(&text.replace('_', "")),
+        GoType::Text => text.into(),
+        GoType::List => node.items().iter().map(|item| to_json(item)).collect(),
+        GoType::Map => {
+            let fields = Fields::new(node).winners.into_iter();
             fields
                 .map(|(name, field)| (name, to_json(field.value)))
                 .collect()
@@ -200,13 +202,13 @@ pub fn to_json(node: &Node) -> Json {
         .as_deref()
         .filter(|tag| tag.starts_with('!') && *tag != "!")
     {
-        Some(tag) => Json::from_iter([(tag, value)]),
+        Some(tag) => [(tag, value)].into_iter().collect::<Json>(),
         None => value,
     }
 }
 
 /// A leading zero means octal, as in a file's mode. JSON does not tell `1.0` from `1`.
-fn number_of(text: &str) -> Json {
+fn parse_number(text: &str) -> Json {
     let unsigned = without_sign(text).to_ascii_lowercase();
     let prefixes = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)];
     let integer = prefixes.into_iter().find_map(|(prefix, radix)| {
@@ -242,30 +244,30 @@ pub struct Field<'n> {
 
 /// How the fields of a map come to be among the [`Fields`].
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
+enum FieldOrigin {
     Written,
     Merged,
 }
 
 impl<'n> Fields<'n> {
     /// Any node but a map has no fields.
-    pub fn of(map: &'n Node) -> Self {
+    pub fn new(map: &'n Node) -> Self {
         let mut fields = Self::default();
-        fields.add_map(map, Origin::Written);
+        fields.add_map(map, FieldOrigin::Written);
         fields
     }
 
-    fn add_map(&mut self, map: &'n Node, origin: Origin) {
+    fn add_map(&mut self, map: &'n Node, origin: FieldOrigin) {
         for (key, value) in map.entries() {
             if is_merge_key(key) {
                 for merged in merged_maps(value) {
-                    self.add_map(merged, Origin::Merged);
+                    self.add_map(merged, FieldOrigin::Merged);
                 }
             } else {
                 self.add_field(Field {
                     key,
                     value,
-                    is_merged: origin == Origin::Merged,
+                    is_merged: origin == FieldOrigin::Merged,
                 });
             }
         }
@@ -273,7 +275,7 @@ impl<'n> Fields<'n> {
 
     /// Whatever comes later wins, a merge included, though YAML says that a merge never does.
     fn add_field(&mut self, field: Field<'n>) {
-        let name = text_of(field.key).unwrap_or_default();
+        let name = to_text(field.key).unwrap_or_default();
         if let Some(earlier) = self.winners.insert(name, field)
             && !earlier.is_merged
         {
@@ -296,14 +298,14 @@ pub fn fold(name: &str) -> String {
 /// The node's content as text, whatever its style and the order of its keys and items.
 pub fn fingerprint(node: &Node) -> String {
     match &node.value {
-        Value::Scalar(_) if kind_of(node) == Kind::Null => String::new(),
+        Value::Scalar(_) if resolve_type(node) == GoType::Null => String::new(),
         Value::Scalar(scalar) => format!("{:?}", scalar.text),
         Value::List(items) => {
             let items = items.iter().map(|item| fingerprint(item));
             format!("[{}]", join_sorted(items))
         }
         Value::Map(_) => {
-            let winners = Fields::of(node).winners;
+            let winners = Fields::new(node).winners;
             let fields = winners
                 .iter()
                 .map(|(name, field)| format!("{}:{}", fold(name), fingerprint(field.value)));

@@ -14,7 +14,7 @@ mod tests;
 mod tree;
 
 pub use hints::{stray_character, stray_character_near};
-pub use place::{first_document, line_of};
+pub use place::{find_line, first_document};
 pub use reader::{Reader, Size};
 pub use tree::{Node, Position, Scalar, Value};
 

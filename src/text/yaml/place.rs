@@ -17,12 +17,12 @@ pub fn first_document(source: &str) -> Option<Rc<Node>> {
 
 /// The line of the deepest part of `place` that the first document has. `place` is the way down
 /// from the root: keys, and positions in lists.
-pub fn line_of(source: &str, place: &[String]) -> Option<usize> {
+pub fn find_line(source: &str, place: &[String]) -> Option<usize> {
     let root = first_document(source)?;
     let mut node: &Node = &root;
     let mut line = None;
     for step in place {
-        let Some(child) = child_of(node, step) else {
+        let Some(child) = find_child(node, step) else {
             break;
         };
         node = child.node;
@@ -39,7 +39,7 @@ struct Child<'n> {
 }
 
 /// If a key repeats, this gives the first.
-fn child_of<'n>(parent: &'n Node, step: &str) -> Option<Child<'n>> {
+fn find_child<'n>(parent: &'n Node, step: &str) -> Option<Child<'n>> {
     for (key, value) in parent.entries() {
         if key.text() == Some(step) {
             return Some(Child {

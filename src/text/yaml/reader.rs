@@ -32,7 +32,7 @@ pub struct Size {
 impl Size {
     const ONE_NODE: Self = Self { nodes: 1, bytes: 0 };
 
-    fn of_text(text: &str) -> Self {
+    fn from_text(text: &str) -> Self {
         Self {
             nodes: 0,
             bytes: text.len(),
@@ -179,7 +179,7 @@ impl<'a> Reader<'a> {
             EventData::Scalar {
                 value, tag, style, ..
             } => {
-                self.grow(Size::of_text(&value), depth, at)?;
+                self.grow(Size::from_text(&value), depth, at)?;
                 Ok(Value::Scalar(Scalar {
                     text: value.into(),
                     tag: tag.map(Into::into),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::reader::MAX_DEPTH;
-use super::{Error, Node, Position, Reader, Size, line_of};
+use super::{Error, Node, Position, Reader, Size, find_line};
 
 const ROOMY: Size = Size {
     nodes: 100_000,
@@ -132,7 +132,7 @@ fn an_error_points_at_the_character_that_caused_it() {
 fn a_place_has_the_line_of_its_deepest_part_that_exists() {
     let line = |place: &[&str]| {
         let place: Vec<String> = place.iter().map(|step| step.to_string()).collect();
-        line_of("mode: warn\nrules:\n  - a: 1\n  - b: 2\n    c: 3\n", &place)
+        find_line("mode: warn\nrules:\n  - a: 1\n  - b: 2\n    c: 3\n", &place)
     };
     assert_eq!(line(&["rules"]), Some(2));
     assert_eq!(line(&["rules", "1", "c"]), Some(5));

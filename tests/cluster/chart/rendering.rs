@@ -324,7 +324,10 @@ fn the_readme_is_made_from_a_comment_on_every_value() {
         "the chart's README is out of date; run `make docs`"
     );
 
-    let values = Vec::from_iter(made.lines().filter(|line| line.starts_with("| `")));
+    let values: Vec<_> = made
+        .lines()
+        .filter(|line| line.starts_with("| `"))
+        .collect();
     assert!(!values.is_empty());
     for value in values {
         assert!(value.ends_with(". |"), "it has no comment: {value}");

@@ -24,7 +24,7 @@ fn name_of(object: &Value) -> String {
         .iter()
         .filter_map(|part| metadata[part].as_str());
     let kind = object["kind"].as_str().unwrap();
-    format!("{kind} {}", Vec::from_iter(parts).join("/"))
+    format!("{kind} {}", parts.collect::<Vec<_>>().join("/"))
 }
 
 /// Each of these writes is refused if it reaches the guard. Gives the names of those that pass.
@@ -33,7 +33,7 @@ fn unchecked_writes(lab: &Lab, guarded: &[Value]) -> Vec<String> {
         let dry_run = format!("{}?dryRun=All", url_of(object));
         lab.call("DELETE", &dry_run, "alice", &[], &Value::Null).ok
     };
-    let mut passed = Vec::from_iter(guarded.iter().filter(may_delete).map(name_of));
+    let mut passed: Vec<_> = guarded.iter().filter(may_delete).map(name_of).collect();
     if lab
         .kubectl(
             "alice",
@@ -102,7 +102,7 @@ fn doctor_names_exactly_what_the_api_server_keeps_from_the_guard() {
             .iter()
             .map(name_of)
             .chain(["kubectl scale".to_owned()]);
-        let named = Vec::from_iter(candidates.filter(|name| detail.contains(name)));
+        let named: Vec<_> = candidates.filter(|name| detail.contains(name)).collect();
         assert_eq!(named, unchecked_writes(&lab, &guarded), "{selectors}");
         assert_eq!(
             said["status"],

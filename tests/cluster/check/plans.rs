@@ -54,7 +54,7 @@ fn the_printed_moved_block_leaves_nothing_to_change(lab: &Lab) {
         .prints(1, &["[aws-auth-lockout]", "`moved` block"])
         .body;
     let block = said.lines().skip_while(|line| *line != "moved {").take(4);
-    configuration.write("moved.tf", &Vec::from_iter(block).join("\n"));
+    configuration.write("moved.tf", &block.collect::<Vec<_>>().join("\n"));
     configuration
         .plan("")
         .prints(0, &["0 to add, 0 to change, 0 to destroy"]);

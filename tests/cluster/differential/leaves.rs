@@ -38,7 +38,7 @@ impl Leaves {
             Value::Array(items) if !keys.is_empty() => {
                 for item in items {
                     let pairs = keys.iter().map(|key| format!("{key}={}", item[key]));
-                    let selector = Vec::from_iter(pairs).join(",");
+                    let selector = pairs.collect::<Vec<_>>().join(",");
                     self.add(item, format!("{path}[{selector}]"));
                 }
             }
@@ -70,7 +70,11 @@ impl Leaves {
             let [old, new] = [self, later].map(|leaves| json!(leaves.0.get(&path)));
             format!("  {path}: {old} -> {new}")
         };
-        Vec::from_iter(self.differences(later).into_iter().map(describe)).join("\n")
+        self.differences(later)
+            .into_iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// These leaves, and those of `earlier` that they lack.

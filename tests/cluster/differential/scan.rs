@@ -90,7 +90,7 @@ impl Score {
             let percent = 100.0 * hits as f64 / all.len() as f64;
             println!("{name}: {hits} of {}, {percent:.1}%", all.len());
             if percent < least {
-                let misses = Vec::from_iter(all.difference(wanted));
+                let misses: Vec<_> = all.difference(wanted).collect();
                 faults.push(format!("{name}: {percent:.1}%, for want of {misses:#?}"));
             }
         }

@@ -125,7 +125,7 @@ fn and_of_a_revision_of_aws_auth(lab: &Lab) {
     let revisions = history.lines().skip(1);
     let writers = revisions.filter_map(|line| line.split_whitespace().nth(2));
     assert_eq!(
-        Vec::from_iter(writers),
+        writers.collect::<Vec<_>>(),
         ["Terraform", "vpcLambda", "kubectl-edit"]
     );
 }
@@ -197,7 +197,9 @@ fn what_no_replica_saw_is_guarded_where_the_scan_is_certain(lab: &Lab) {
         .iter()
         .filter(|finding| finding["certainty"] == "certain");
     assert_eq!(
-        Value::from_iter(certain.map(|finding| finding["path"].clone())),
+        certain
+            .map(|finding| finding["path"].clone())
+            .collect::<Value>(),
         json!([MTU, env_value("NEW")])
     );
     set_env(lab, "alice", "NEW=3").denied("owned-field", &env_value("NEW"));

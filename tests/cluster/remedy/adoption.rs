@@ -101,7 +101,11 @@ fn what_has_no_key_is_named_first(stage: &Stage) {
     stage.kubectl("annotate deploy/coredns meta.helm.sh/release-name=dns");
 
     let fix = adopt(stage, "coredns");
-    let losses = Vec::from_iter(fix.message.lines().take_while(|line| line.contains("LOST")));
+    let losses: Vec<_> = fix
+        .message
+        .lines()
+        .take_while(|line| line.contains("LOST"))
+        .collect();
     for wanted in [
         ".spec.dnsPolicy",
         "lacks the key `trafficDistribution`",

@@ -28,7 +28,7 @@ fn values() -> Value {
         .iter()
         .enumerate()
         .map(|(number, text)| ("k".repeat(number + 1), json!(text)));
-    json!({"env": Value::from_iter(texts), "tolerations": [{"key": TEXTS[0], "operator": "Exists"}, TEXTS[0]]})
+    json!({"env": texts.collect::<Value>(), "tolerations": [{"key": TEXTS[0], "operator": "Exists"}, TEXTS[0]]})
 }
 
 /// vpc-cni with all that an add-on can have.

@@ -162,7 +162,7 @@ fn each_context_of_a_fleet_is_read_in_its_own_region(stage: &Stage) {
         "NOT SCANNED: cannot tell the EKS cluster's name",
     ]);
     assert_eq!(
-        Vec::from_iter(&stage.eks.state().regions),
+        stage.eks.state().regions.iter().collect::<Vec<_>>(),
         ["ap-south-1", "us-east-2"]
     );
     stage

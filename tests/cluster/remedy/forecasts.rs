@@ -58,7 +58,9 @@ fn foretold_conflicts(checked: &Outcome) -> Vec<String> {
         .as_array()
         .into_iter()
         .flatten();
-    let violations = Vec::from_iter(findings.filter(|finding| finding["severity"] == "violation"));
+    let violations: Vec<_> = findings
+        .filter(|finding| finding["severity"] == "violation")
+        .collect();
     assert!(
         violations
             .iter()

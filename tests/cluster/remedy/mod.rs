@@ -89,11 +89,10 @@ impl Stage {
     }
 
     fn run_patches_in(&self, advice: &str) {
-        let patches = Vec::from_iter(
-            advice
-                .lines()
-                .filter(|line| line.starts_with("kubectl patch")),
-        );
+        let patches: Vec<_> = advice
+            .lines()
+            .filter(|line| line.starts_with("kubectl patch"))
+            .collect();
         assert!(!patches.is_empty(), "{advice}");
         self.sh(&patches.join("\n")).succeeded();
     }

@@ -53,7 +53,7 @@ fn adopt_unchanged(lab: &Lab, objects: &[Value]) {
     let pairs = objects
         .iter()
         .map(|object| (object.clone(), object.clone()));
-    adopt(lab, &Vec::from_iter(pairs));
+    adopt(lab, &pairs.collect::<Vec<_>>());
 }
 
 fn with_image(image: &str) -> Value {
@@ -66,7 +66,9 @@ fn with_image(image: &str) -> Value {
 fn cure(lab: &Lab, command: &str) {
     let printed = lab.sh(&format!("fieldguard {command} 2>&1")).succeeded();
     let lines = printed.body.lines().map(str::trim_start);
-    let patches = Vec::from_iter(lines.filter(|line| line.starts_with("kubectl patch")));
+    let patches: Vec<_> = lines
+        .filter(|line| line.starts_with("kubectl patch"))
+        .collect();
     assert!(!patches.is_empty(), "{}", printed.body);
     for patch in patches {
         lab.sh(patch).passed_without_a_word();
@@ -177,7 +179,7 @@ fn a_later_apply_by_the_same_manager_is_an_edit(lab: &Lab) {
     let found = findings
         .iter()
         .map(|found| json!([found["severity"], found["path"]]));
-    assert_eq!(Value::from_iter(found), json!([["violation", IMAGE]]));
+    assert_eq!(found.collect::<Value>(), json!([["violation", IMAGE]]));
 }
 
 fn an_editor_in_the_second_of_creation_is_no_installer(lab: &Lab) {
@@ -199,7 +201,7 @@ fn an_editor_in_the_second_of_creation_is_no_installer(lab: &Lab) {
         .iter()
         .map(|found| json!([found["rule"], found["path"], found["firstInstaller"]]));
     assert_eq!(
-        Value::from_iter(found),
+        found.collect::<Value>(),
         json!([["shared-field", IMAGE, false]])
     );
 }

@@ -31,7 +31,7 @@ fn assert_only_possible(lab: &Lab, field: &str) {
         .iter()
         .map(|found| json!([found["severity"], found["certainty"], found["path"]]));
     assert_eq!(
-        Value::from_iter(found),
+        found.collect::<Value>(),
         json!([["advice", "possible", path]])
     );
     lab.sh("fieldguard scan")
@@ -75,6 +75,9 @@ fn a_controller_fills_a_map_that_eks_applied_empty(lab: &Lab) {
     let paths = scanned(lab, "")
         .into_iter()
         .map(|mut finding| finding["path"].take());
-    assert_eq!(Value::from_iter(paths), json!([".metadata.labels.k8s-app"]));
+    assert_eq!(
+        paths.collect::<Value>(),
+        json!([".metadata.labels.k8s-app"])
+    );
     guard.wait_for_metric("drift_fields", 1.0);
 }

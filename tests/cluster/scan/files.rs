@@ -79,7 +79,7 @@ fn sarif_points_at_the_line_of_the_field(lab: &Lab) {
     let location = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
     let line = location["region"]["startLine"].as_u64().unwrap() as usize;
     let dump = read(lab, "dump.yaml");
-    let lines = Vec::from_iter(dump.lines().skip(line - 2).take(2).map(str::trim));
+    let lines: Vec<_> = dump.lines().skip(line - 2).take(2).map(str::trim).collect();
     assert_eq!(lines, ["- name: ENABLE_POD_ENI", r#"value: "true""#]);
 }
 

@@ -20,7 +20,7 @@ static READER: LazyLock<fn(&[u8])> = LazyLock::new(|| {
         Ok("aws-auth") => fuzzing::aws_auth,
         Ok("patterns") => fuzzing::patterns,
         Ok("policy") => fuzzing::policy,
-        Ok("plan" | "template") => fuzzing::proposal,
+        Ok("plan" | "template") => fuzzing::changes,
         _ => panic!("set FUZZ_READER to the name of a folder in seeds"),
     }
 });

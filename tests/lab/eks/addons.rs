@@ -114,11 +114,11 @@ impl ManagedAddon {
             "addonArn": format!("{start}:addon/{CLUSTER}/{name}/1"),
             "addonVersion": self.version,
             "status": self.status,
-            "health": {"issues": Value::from_iter(self.conflict.iter().map(issue))},
+            "health": {"issues": self.conflict.iter().map(issue).collect::<Value>()},
             "namespaceConfig": {"namespace": self.namespace},
             "configurationValues": self.values,
             "serviceAccountRoleArn": self.role,
-            "podIdentityAssociations": Value::from_iter(self.pod_identities.keys().map(association)),
+            "podIdentityAssociations": self.pod_identities.keys().map(association).collect::<Value>(),
             "tags": self.tags,
         }})
     }
@@ -197,7 +197,7 @@ impl Addons {
             json!({
                 "addonName": name,
                 "defaultNamespace": addon.namespace,
-                "addonVersions": Value::from_iter(versions),
+                "addonVersions": versions.collect::<Value>(),
             })
         };
         call.page("addons", addons.map(entry))

@@ -69,7 +69,7 @@ impl Call {
         let token = self.query.get("nextToken");
         let start = token.map_or(0, |token| token.parse().unwrap());
         let mut rest = items.into_iter().skip(start);
-        let mut page = json!({key: Value::from_iter(rest.by_ref().take(PAGE_SIZE))});
+        let mut page = json!({key: rest.by_ref().take(PAGE_SIZE).collect::<Value>()});
         if rest.next().is_some() {
             page["nextToken"] = json!((start + PAGE_SIZE).to_string());
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::commands::check::{ClusterId, Doubt, PlannedAddon, Proposal};
+use crate::commands::check::{ClusterId, PlannedAddon, PlannedChanges, UnknownReason};
 use crate::commands::inventory::Inventory;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::secret::HIDDEN;
@@ -15,25 +15,25 @@ const NAME_IN_AWS_NODE: &str =
 
 pub(super) fn doubt_about(
     planned: &PlannedAddon,
-    proposal: &Proposal,
+    changes: &PlannedChanges,
     read: &ClusterId,
     inventory: &Inventory,
-) -> Option<Doubt> {
+) -> Option<UnknownReason> {
     if unknown::is_in(&planned.name) {
-        return Some(Doubt::Unresolved(unknown::names_in(&planned.name)));
+        return Some(UnknownReason::Unresolved(unknown::names_in(&planned.name)));
     }
     let mut as_shown = planned.cluster.clone();
     if planned.is_cluster_sensitive {
         as_shown.name = Some(HIDDEN.to_owned());
     }
     let name = planned.cluster.name.as_ref();
-    if name.is_some_and(|name| proposal.new_clusters.contains(name)) {
-        return as_shown.name.map(Doubt::NewCluster);
+    if name.is_some_and(|name| changes.new_clusters.contains(name)) {
+        return as_shown.name.map(UnknownReason::NewCluster);
     }
     let mut read = read.clone();
     read.name = read.name.or_else(|| name_in_objects(inventory));
     // A file that spans clusters cannot all be of this one. The context's name may say which is.
-    let mut names = proposal
+    let mut names = changes
         .addons
         .iter()
         .filter_map(|other| other.cluster.name.as_ref());
@@ -56,7 +56,7 @@ pub(super) fn doubt_about(
         own.is_some() && other.is_some() && own != other
     };
     let is_of_another = pairs.into_iter().any(differs);
-    is_of_another.then_some(Doubt::OtherCluster {
+    is_of_another.then_some(UnknownReason::OtherCluster {
         planned: as_shown,
         read,
     })

@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use super::Case;
+use super::AddonCheck;
 use super::call::Call;
 use super::edits::{self, Edit};
 use super::stance::{self, Stance};
 use crate::addons::Offer;
-use crate::commands::check::{AddonSpec, Doubt, NewValues, Secrets};
+use crate::commands::check::{AddonSpec, NewValues, Secrets, UnknownReason};
 use crate::eks::desired::ResolveConflicts;
 use crate::engine::finding::{AddonRisk, Finding, OwnedBy};
 use crate::k8s::object::StoredObject;
@@ -15,7 +15,7 @@ use crate::k8s::secret;
 use crate::policy::rule::Severity;
 use crate::text::unknown;
 
-impl Case<'_> {
+impl AddonCheck<'_> {
     pub(super) fn judge_edits(&mut self, call: &Call) {
         let mut unresolved = Vec::new();
         for edit in self.edits_in_the_way_of(call) {
@@ -50,7 +50,7 @@ impl Case<'_> {
         unresolved.sort();
         unresolved.dedup();
         if !unresolved.is_empty() {
-            self.outcome.doubt = Some(Doubt::Unresolved(unresolved));
+            self.outcome.unknown = Some(UnknownReason::Unresolved(unresolved));
         }
         self.outcome.new_values = new_values(&self.findings, call);
     }
@@ -65,7 +65,7 @@ impl Case<'_> {
         let is_in_the_way = |stored: &&StoredObject| {
             stored.target.namespace.is_empty() || Some(&stored.target.namespace) == namespace
         };
-        let in_the_way = Vec::from_iter(self.objects.iter().copied().filter(is_in_the_way));
+        let in_the_way: Vec<_> = self.objects.iter().copied().filter(is_in_the_way).collect();
         if !in_the_way.is_empty() && call.mode() == ResolveConflicts::None {
             self.report(AddonRisk::SelfManaged, Severity::Advice);
         }
@@ -83,13 +83,13 @@ fn reveals_a_secret(offer: &Offer, call: &Call) -> bool {
     specs.filter_map(|spec| spec.values.as_ref()).any(|values| {
         let mut secrets = Secrets::default();
         secrets.add(values);
-        stance::value_of(&offer.key, values).is_some() || secrets.are_inside(&offer.value)
+        stance::look_up(&offer.key, values).is_some() || secrets.are_inside(&offer.value)
     })
 }
 
 /// The resource's own values with the offers merged in, unless its own may not be shown.
 fn new_values(findings: &[Finding], call: &Call) -> Option<NewValues> {
-    let offers = Vec::from_iter(findings.iter().flat_map(Finding::public_offers));
+    let offers: Vec<_> = findings.iter().flat_map(Finding::public_offers).collect();
     let were_sensitive = call
         .before
         .is_some_and(|before| before.are_values_sensitive);

@@ -2,19 +2,19 @@
 
 use serde_json::Value;
 
-use super::Case;
+use super::AddonCheck;
 use super::call::Call;
-use crate::commands::check::Remark;
-use crate::eks::role::Role;
+use crate::commands::check::CheckNote;
+use crate::eks::role::AddonRole;
 use crate::engine::finding::AddonRisk;
 use crate::policy::rule::Severity;
 
-impl Case<'_> {
+impl AddonCheck<'_> {
     pub(super) fn judge_what_is_dropped(&mut self, Call { before, after, .. }: &Call) {
         let addon = self.catalogue.addon(&self.planned.name);
         let had_role = match before {
             Some(before) => before.role.is_some(),
-            None => addon.is_some_and(|addon| Role::is_set_by_eks(addon, &self.objects)),
+            None => addon.is_some_and(|addon| AddonRole::is_set_by_eks(addon, &self.objects)),
         };
         let had_identities = before.is_some_and(|before| before.has_pod_identities);
         if (had_role || had_identities) && after.role.is_none() && !after.has_pod_identities {
@@ -29,13 +29,13 @@ impl Case<'_> {
         let place = self.planned.place.clone();
         let new = after.values.as_ref().unwrap_or(&Value::Null);
         let Some(before) = before else {
-            return self.remarks.push(Remark::CurrentValuesUnknown);
+            return self.remarks.push(CheckNote::CurrentValuesUnknown);
         };
         if new.is_string() {
-            let has_no_doubt = self.outcome.doubt.is_none();
+            let has_no_doubt = self.outcome.unknown.is_none();
             return self
                 .remarks
-                .extend(has_no_doubt.then_some(Remark::ValuesUnknown(place)));
+                .extend(has_no_doubt.then_some(CheckNote::ValuesUnknown(place)));
         }
         let mut keys = keys_dropped(before.values.as_ref().unwrap_or(&Value::Null), new);
         let count = keys.len();

@@ -6,7 +6,7 @@ use crate::addons::{Catalogue, ConfigurationKey, EditedField, Offers, Settings};
 use crate::commands::scan::Scan;
 use crate::engine::fields::{can_conflict, is_bookkeeping, is_image};
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin, Finding, Remedy};
-use crate::engine::owned_fields::Stake;
+use crate::engine::owned_fields::OwnedFields;
 use crate::engine::remedy;
 use crate::k8s::fieldpath::{Cursor, Path};
 use crate::k8s::object::{ObjectRef, StoredObject};
@@ -119,7 +119,7 @@ fn standing_of(finding: &Finding) -> Option<Standing> {
 pub(super) fn of_self_managed(objects: &[&StoredObject], catalogue: &Catalogue) -> Vec<Edit> {
     let mut edits: Vec<Edit> = Vec::new();
     for stored in objects {
-        let settings = catalogue.settings_of(&stored.target);
+        let settings = catalogue.find_settings(&stored.target);
         for (path, holder) in held_leaves(stored) {
             let Some(mut edit) = Edit::read(stored, &path, Standing::Installers, catalogue) else {
                 continue;
@@ -166,8 +166,8 @@ fn standing_by_defaults(edit: &Edit, holder: HeldBy, settings: Option<&Settings>
 fn held_leaves(stored: &StoredObject) -> Vec<(Path, HeldBy)> {
     let leaves = stored.with_object(|object| {
         let mut by_manager = Vec::new();
-        for claim in &object.claims {
-            by_manager.push(claim.fields.members()?);
+        for entry in &object.managed_fields {
+            by_manager.push(entry.fields.members()?);
         }
         by_manager.sort_by_key(|members| std::cmp::Reverse(members.len()));
         let mut values = Cursor::new(object.json);
@@ -201,14 +201,14 @@ impl Edit {
         catalogue: &Catalogue,
     ) -> Option<Self> {
         let edit = stored.with_object(|object| {
-            let stake = Stake::empty(&EKS, &stored.target, object, catalogue);
+            let owned = OwnedFields::empty(&EKS, &stored.target, object, catalogue);
             let mut values = Cursor::new(object.json);
             let field = EditedField {
                 path,
                 before: None,
                 after: values.at(path).value(),
             };
-            let remedy = remedy::for_field(&stake, field, &mut values);
+            let remedy = remedy::for_field(&owned, field, &mut values);
             let value = field
                 .after
                 .and_then(|json| serde_json::from_str(json.raw()).ok());
@@ -217,7 +217,7 @@ impl Edit {
                 path: path.clone(),
                 standing,
                 value: value.unwrap_or_default(),
-                key: stake
+                key: owned
                     .settings()
                     .and_then(|settings| settings.key_of_leaf(path)),
                 offers: match &remedy {

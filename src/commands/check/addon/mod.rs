@@ -10,99 +10,101 @@ mod stance;
 use jiff::Timestamp;
 
 use self::call::Call;
-use super::Forecast;
-use super::outcome::{Detour, Doubt, Outcome, Remark, ServerRefusal, Verb};
-use super::planned::{AddonChange, AddonSpec, ClusterId, PlannedAddon, Proposal};
-use crate::addons::{Catalogue, Installed};
+use super::CheckResult;
+use super::outcome::{ApplyError, CheckNote, CheckedChange, Suggestion, UnknownReason, Verb};
+use super::planned::{AddonChange, AddonSpec, ClusterId, PlannedAddon, PlannedChanges};
+use crate::addons::{AddonFacts, Catalogue};
 use crate::commands::fix::missing_from;
 use crate::commands::inventory::Inventory;
 use crate::commands::scan::Scan;
-use crate::eks::desired::{ResolveConflicts, objects_of};
-use crate::eks::installed::{Description, catalogue_of, is_held_by_eks};
-use crate::engine::decision::weigh_by_mode;
-use crate::engine::finding::{AddonRisk, Fact, Finding};
+use crate::eks::desired::{ResolveConflicts, select_objects};
+use crate::eks::installed::{InstalledAddon, build_catalogue, is_held_by_eks};
+use crate::engine::decision::decide_by_mode;
+use crate::engine::finding::{AddonRisk, Finding, FindingKind};
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::policy::Mode;
 use crate::policy::rule::{Rule, Severity};
 use crate::text::unknown;
 
 /// One add-on of a plan, beside what the cluster has of it.
-struct Case<'a> {
+struct AddonCheck<'a> {
     planned: &'a PlannedAddon,
     objects: Vec<&'a StoredObject>,
     inventory: &'a Inventory,
     scan: &'a Scan,
     catalogue: &'a Catalogue,
-    outcome: Outcome,
+    outcome: CheckedChange,
     findings: Vec<Finding>,
-    remarks: &'a mut Vec<Remark>,
+    remarks: &'a mut Vec<CheckNote>,
 }
 
 pub(super) fn judge_all(
-    proposal: &Proposal,
+    changes: &PlannedChanges,
     inventory: &Inventory,
     read: &ClusterId,
     catalogue: &Catalogue,
     now: Timestamp,
-    forecast: &mut Forecast,
+    result: &mut CheckResult,
 ) {
-    let scan = Scan::of(inventory, catalogue, now);
-    forecast.failures.clone_from(&scan.failures);
+    let scan = Scan::new(inventory, catalogue, now);
+    result.failures.clone_from(&scan.failures);
     let is_judged = |addon: &&PlannedAddon| {
         inventory.policy.mode_for(Rule::AddonUpdate, &addon.name) != Mode::Disabled
     };
-    for planned in proposal.addons.iter().filter(is_judged) {
-        let mut case = Case {
+    for planned in changes.addons.iter().filter(is_judged) {
+        let mut case = AddonCheck {
             planned,
-            objects: objects_of(&planned.name, &inventory.objects, catalogue),
+            objects: select_objects(&planned.name, &inventory.objects, catalogue),
             inventory,
             scan: &scan,
             catalogue,
-            outcome: Outcome::new(
+            outcome: CheckedChange::new(
                 &planned.place,
                 Verb::Change,
                 &ObjectRef::addon(&planned.name),
             ),
             findings: Vec::new(),
-            remarks: &mut forecast.remarks,
+            remarks: &mut result.remarks,
         };
         case.outcome.verb = case.verb();
-        match cluster::doubt_about(planned, proposal, read, inventory) {
-            Some(doubt) => case.outcome.doubt = Some(doubt),
-            None => case.judge(proposal),
+        match cluster::doubt_about(planned, changes, read, inventory) {
+            Some(unknown) => case.outcome.unknown = Some(unknown),
+            None => case.judge(changes),
         }
-        case.outcome.findings = weigh_by_mode(case.findings, &inventory.policy);
-        forecast.outcomes.push(case.outcome);
+        case.outcome.findings = decide_by_mode(case.findings, &inventory.policy);
+        result.outcomes.push(case.outcome);
     }
 }
 
-pub(super) fn writes_to_new_addons(proposal: &Proposal, catalogue: &Catalogue) -> Vec<Remark> {
+pub(super) fn writes_to_new_addons(
+    changes: &PlannedChanges,
+    catalogue: &Catalogue,
+) -> Vec<CheckNote> {
     let is_created = |name: &str| {
-        let mut addons = proposal.addons.iter();
+        let mut addons = changes.addons.iter();
         addons.any(|addon| addon.name == name && matches!(addon.change, AddonChange::Create(_)))
     };
     let remark_on = |write: &super::PlannedWrite| {
         let addon = catalogue.addon_in_usual_place(&write.target)?;
-        is_created(&addon.name).then(|| Remark::AddonCreatedToo {
+        is_created(&addon.name).then(|| CheckNote::AddonCreatedToo {
             place: write.place.clone(),
             addon: addon.name.clone(),
         })
     };
-    proposal.writes.iter().filter_map(remark_on).collect()
+    changes.writes.iter().filter_map(remark_on).collect()
 }
 
 /// One that has the objects of each planned add-on, as far as they can be told.
-pub fn catalogue_for(proposal: &Proposal, inventory: &Inventory) -> Catalogue {
-    let mut catalogue = catalogue_of(&inventory.descriptions, &inventory.objects);
-    let of_eks = Vec::from_iter(
-        inventory
-            .objects
-            .iter()
-            .filter(|stored| is_held_by_eks(stored)),
-    );
-    for addon in &proposal.addons {
+pub fn catalogue_for(changes: &PlannedChanges, inventory: &Inventory) -> Catalogue {
+    let mut catalogue = build_catalogue(&inventory.installed_addons, &inventory.objects);
+    let of_eks: Vec<_> = inventory
+        .objects
+        .iter()
+        .filter(|stored| is_held_by_eks(stored))
+        .collect();
+    for addon in &changes.addons {
         if !catalogue.knows(&addon.name) {
-            let installed = Installed {
+            let installed = AddonFacts {
                 name: &addon.name,
                 namespace: addon
                     .change
@@ -118,21 +120,21 @@ pub fn catalogue_for(proposal: &Proposal, inventory: &Inventory) -> Catalogue {
 }
 
 impl AddonSpec {
-    fn as_described(description: &Description) -> Self {
+    fn as_described(installed: &InstalledAddon) -> Self {
         Self {
-            values: Some(description.values.clone()),
+            values: Some(installed.values.clone()),
             are_values_sensitive: false,
-            role: description.role.clone(),
-            version: description.version.clone(),
-            namespace: description.namespace.clone(),
-            has_pod_identities: !description.pod_identities.is_empty(),
+            role: installed.role.clone(),
+            version: installed.version.clone(),
+            namespace: installed.namespace.clone(),
+            has_pod_identities: !installed.pod_identities.is_empty(),
             resolve_conflicts: None,
             unknowns_in_mode: Vec::new(),
         }
     }
 }
 
-impl Case<'_> {
+impl AddonCheck<'_> {
     fn is_managed(&self) -> bool {
         self.objects.iter().any(|stored| is_held_by_eks(stored))
     }
@@ -146,15 +148,15 @@ impl Case<'_> {
         }
     }
 
-    fn judge(&mut self, proposal: &Proposal) {
+    fn judge(&mut self, changes: &PlannedChanges) {
         let planned = self.planned;
-        let mut namesakes = proposal
+        let mut namesakes = changes
             .addons
             .iter()
             .filter(|other| planned.is_same_addon_as(other));
         let described = self
             .inventory
-            .description_of(&planned.name)
+            .installed_addon(&planned.name)
             .map(AddonSpec::as_described);
         let is_create = self.outcome.verb == Verb::Create;
         let (before, after) = match &planned.change {
@@ -181,8 +183,8 @@ impl Case<'_> {
             before,
             after,
         };
-        self.outcome.doubt = self.reason_not_to_judge(&call);
-        if self.outcome.doubt.is_some() {
+        self.outcome.unknown = self.reason_not_to_judge(&call);
+        if self.outcome.unknown.is_some() {
             return;
         }
         self.note_what_the_dump_lacks();
@@ -197,14 +199,14 @@ impl Case<'_> {
         let addon = self.catalogue.addon(&self.planned.name);
         let missing = addon.map_or(Vec::new(), |addon| missing_from(&self.objects, addon));
         if self.inventory.is_dump() && !missing.is_empty() {
-            self.remarks.push(Remark::NotInDump(missing));
+            self.remarks.push(CheckNote::NotInDump(missing));
         }
     }
 
     /// Only the schema of the installed version is at hand, and only with `--aws`.
     fn check_values(&mut self, wanted: &AddonSpec) {
-        let described = self.inventory.description_of(&self.planned.name);
-        let keeps_version = |described: &&Description| {
+        let described = self.inventory.installed_addon(&self.planned.name);
+        let keeps_version = |described: &&InstalledAddon| {
             wanted.version.is_none() || wanted.version == described.version
         };
         let schema = described
@@ -223,22 +225,22 @@ impl Case<'_> {
         if wanted.are_values_sensitive {
             faults.clear();
         }
-        self.outcome.failure = Some(ServerRefusal::BadValues(faults));
+        self.outcome.failure = Some(ApplyError::BadValues(faults));
     }
 
     /// Only AWS can tell for sure, since EKS's entries may outlast `delete-addon --preserve`.
     fn note_if_there_already(&mut self) {
-        if self.inventory.description_of(&self.planned.name).is_some() {
-            self.outcome.failure = Some(ServerRefusal::AlreadyExists);
+        if self.inventory.installed_addon(&self.planned.name).is_some() {
+            self.outcome.failure = Some(ApplyError::AlreadyExists);
         } else if self.is_managed() {
             self.remarks
-                .push(Remark::AddonMayExist(self.planned.place.clone()));
+                .push(CheckNote::AddonMayExist(self.planned.place.clone()));
         }
     }
 
-    fn reason_not_to_judge(&self, call: &Call) -> Option<Doubt> {
+    fn reason_not_to_judge(&self, call: &Call) -> Option<UnknownReason> {
         if call.after.values.is_none() {
-            return Some(Doubt::UnreadableValues);
+            return Some(UnknownReason::UnreadableValues);
         }
         let addon = self.catalogue.addon(&self.planned.name);
         if addon.is_some_and(|addon| !addon.is_inferred) {
@@ -246,7 +248,7 @@ impl Case<'_> {
                 .objects
                 .iter()
                 .any(|stored| stored.target.group == "apps");
-            return (!call.is_create && !has_workload).then_some(Doubt::NotThere);
+            return (!call.is_create && !has_workload).then_some(UnknownReason::NotThere);
         }
         if !self.objects.is_empty() {
             return None;
@@ -259,14 +261,14 @@ impl Case<'_> {
         let is_at_risk =
             !is_new && call.after.resolve_conflicts != Some(ResolveConflicts::Preserve);
         (is_at_risk && violations.any(Finding::is_of_uncatalogued_addon))
-            .then_some(Doubt::ObjectsNotRecognised)
+            .then_some(UnknownReason::ObjectsNotRecognised)
     }
 
     fn judge_destroy(&mut self, preserves_objects: bool, successor: Option<&PlannedAddon>) {
         let elsewhere = successor.filter(|successor| successor.place != self.planned.place);
         if let Some(successor) = elsewhere {
             let to = successor.place.clone();
-            self.outcome.detours.push(Detour::Renamed {
+            self.outcome.suggestions.push(Suggestion::Renamed {
                 to,
                 needs_import: false,
             });
@@ -286,7 +288,7 @@ impl Case<'_> {
             severity,
             object,
             &self.planned.name,
-            Fact::AddonAtRisk(risk),
+            FindingKind::AddonAtRisk(risk),
         )
     }
 

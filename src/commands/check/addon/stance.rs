@@ -7,7 +7,7 @@ use super::edits::Edit;
 use crate::addons::{Caveat, ConfigurationKey, Offer, configuration_values};
 use crate::engine::fields::is_role_annotation;
 use crate::engine::finding::Remedy;
-use crate::text::json::text_of;
+use crate::text::json::to_text;
 use crate::text::unknown;
 
 /// What EKS would make of a field, given the values.
@@ -27,7 +27,7 @@ pub(super) enum Stance {
 }
 
 /// The value of a key or, if a marker stands for a map on the way, that marker.
-pub(super) fn value_of<'v>(key: &ConfigurationKey, values: &'v Value) -> Option<&'v Value> {
+pub(super) fn look_up<'v>(key: &ConfigurationKey, values: &'v Value) -> Option<&'v Value> {
     let mut value = values;
     for step in &key.0 {
         if value.as_str().is_some_and(unknown::is_in) {
@@ -40,7 +40,7 @@ pub(super) fn value_of<'v>(key: &ConfigurationKey, values: &'v Value) -> Option<
 
 /// A chart gives `5` and `"5"` to a variable alike.
 fn is_same(left: &Value, right: &Value) -> bool {
-    left == right || text_of(left) == text_of(right)
+    left == right || to_text(left) == to_text(right)
 }
 
 fn is_held(offer: &Offer, values: &Value) -> bool {
@@ -60,12 +60,12 @@ pub(super) fn towards(edit: &Edit, call: &Call) -> Stance {
     }
     let values = call.after.values.as_ref().unwrap_or(&Value::Null);
     let keys = keys_that_bear_on(edit);
-    let set = Vec::from_iter(keys.iter().filter_map(|key| value_of(key, values)));
+    let set: Vec<_> = keys.iter().filter_map(|key| look_up(key, values)).collect();
     let may_have_a_key = matches!(edit.remedy, Remedy::LookForKey);
     let bearing = if may_have_a_key {
         values.to_string()
     } else {
-        Value::from_iter(set.iter().copied().cloned()).to_string()
+        set.iter().copied().cloned().collect::<Value>().to_string()
     };
     if unknown::is_in(&bearing) {
         return Stance::Unknown(unknown::names_in(&bearing));
@@ -74,9 +74,9 @@ pub(super) fn towards(edit: &Edit, call: &Call) -> Stance {
     let offers = &edit.offers.offers;
     if let Some(key) = &edit.key {
         let offered = configuration_values(offers);
-        match value_of(key, values) {
+        match look_up(key, values) {
             None => return Stance::Silent,
-            Some(planned) if !is_same(planned, value_of(key, &offered).unwrap_or(&edit.value)) => {
+            Some(planned) if !is_same(planned, look_up(key, &offered).unwrap_or(&edit.value)) => {
                 return Stance::Differs;
             }
             Some(_) => {}
@@ -135,6 +135,6 @@ pub(super) fn was_set(edit: &Edit, call: &Call) -> bool {
         .key
         .as_ref()
         .zip(before)
-        .and_then(|(key, values)| value_of(key, values));
+        .and_then(|(key, values)| look_up(key, values));
     value.is_some()
 }

@@ -4,8 +4,8 @@
 use super::{AuthCase, entry, lockout, protected};
 use crate::aws_auth::{AccessSetup, LostMapping, Reading};
 use crate::engine::Context;
-use crate::engine::decision::{Findings, weigh_standing};
-use crate::engine::finding::{Fact, Finding};
+use crate::engine::decision::{Findings, apply_policy};
+use crate::engine::finding::{Finding, FindingKind};
 
 pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
     let mut found = lockout::findings_on_write(auth);
@@ -20,7 +20,7 @@ pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
 
 /// Adds what AWS says of the principal's access entry, on which the way forward depends.
 fn with_entry_status(mut finding: Finding, setup: AccessSetup) -> Finding {
-    if let Fact::AccessLost(access) = &mut finding.fact {
+    if let FindingKind::AccessLost(access) = &mut finding.kind {
         access.entry = setup.entry_status(&access.lost.before);
     }
     finding
@@ -33,9 +33,9 @@ pub fn lost_between(before: &Reading, after: &Reading, context: Context) -> Vec<
     let mut found = lockout::findings_on_versions(&losses, after);
     found.extend(protected::findings_on_versions(&losses, setup.policy));
     found.extend(entry::findings_on_versions(&losses, setup));
-    let mut found = weigh_standing(found, context);
+    let mut found = apply_policy(found, context);
     let unmentioned = entry::node_mappings_not_in(&found, &losses);
-    found.extend(weigh_standing(unmentioned, context));
+    found.extend(apply_policy(unmentioned, context));
     let complete = |finding| with_entry_status(finding, setup);
     found.into_iter().map(complete).collect()
 }

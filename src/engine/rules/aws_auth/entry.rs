@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{AuthCase, in_use};
-use crate::aws_auth::{AccessSetup, Author, Effect, Habit, LostMapping, Mapping};
+use crate::aws_auth::{AccessSetup, Author, Effect, LostMapping, ManagerKind, Mapping};
 use crate::engine::finding::{Finding, LossReason, OwnedBy};
 
 pub(super) fn findings_on_write(auth: &AuthCase) -> Vec<Finding> {
@@ -20,7 +20,7 @@ pub(super) fn findings_on_write(auth: &AuthCase) -> Vec<Finding> {
 /// Those that do not depend on who writes.
 pub(super) fn findings_on_versions(losses: &[LostMapping], setup: AccessSetup) -> Vec<Finding> {
     let finding_of = |lost| {
-        Some(Finding::of_lost_access(
+        Some(Finding::from_lost_access(
             lost,
             in_use::reason_for(lost, setup)?,
         ))
@@ -35,21 +35,21 @@ fn finding_on(lost: &LostMapping, auth: &AuthCase) -> Option<Finding> {
             is_protected: false,
         };
         let is_unreported = mapping.is_node() && !auth.policy.protects(&mapping.arn);
-        return is_unreported.then(|| Finding::of_lost_access(lost, reason));
+        return is_unreported.then(|| Finding::from_lost_access(lost, reason));
     }
     if let Some(reason) = in_use::reason_for(lost, auth.setup) {
-        return Some(Finding::of_lost_access(lost, reason));
+        return Some(Finding::from_lost_access(lost, reason));
     }
     let author = auth
         .memory
-        .author_of(mapping)
+        .find_author(mapping)
         .filter(|author| !auth.is_released(author))?;
-    if author.habit(auth.policy) == Habit::Eks {
-        let finding = Finding::of_lost_access(lost, LossReason::AddedByEks);
+    if author.kind(auth.policy) == ManagerKind::Eks {
+        let finding = Finding::from_lost_access(lost, LossReason::AddedByEks);
         return Some(finding.owned_by(OwnedBy::EksAsAuthor));
     }
     let reason = unknown_to_owner(lost, author, auth)?;
-    Some(Finding::of_lost_access(lost, reason))
+    Some(Finding::from_lost_access(lost, reason))
 }
 
 /// Whoever added a mapping did not put it in the source that the key's owner applies.
@@ -63,14 +63,15 @@ fn unknown_to_owner(lost: &LostMapping, author: &Author, auth: &AuthCase) -> Opt
             lost.effect() == Effect::NodesCutOff && !has_written(&lost.before, author, auth);
         return is_unaware.then_some(LossReason::UnknownToOwner { manager });
     }
-    let is_hand_edit = author.habit(auth.policy) == Habit::Editor;
+    let is_hand_edit = author.kind(auth.policy) == ManagerKind::Editor;
     is_hand_edit.then_some(LossReason::AddedByEditor { manager })
 }
 
 /// Whether the writer added this node mapping, or has had it in its own list.
 fn has_written(mapping: &Mapping, author: &Author, auth: &AuthCase) -> bool {
-    let is_author = author.habit(auth.policy) == Habit::Owner && auth.is_writer(&author.manager);
-    let mut adopters = auth.memory.adopters_of(mapping);
+    let is_author =
+        author.kind(auth.policy) == ManagerKind::Owner && auth.is_writer(&author.manager);
+    let mut adopters = auth.memory.list_adopters(mapping);
     is_author
         || adopters.any(|manager| auth.is_writer(manager))
         || auth.is_in_writers_revisions(mapping)
@@ -80,11 +81,11 @@ fn has_written(mapping: &Mapping, author: &Author, auth: &AuthCase) -> bool {
 pub(super) fn node_mappings_not_in(found: &[Finding], losses: &[LostMapping]) -> Vec<Finding> {
     let named = found
         .iter()
-        .flat_map(|finding| finding.fact.lost_mappings());
+        .flat_map(|finding| finding.kind.lost_mappings());
     let named: HashSet<String> = named.map(Mapping::id).collect();
     losses
         .iter()
         .filter(|lost| lost.before.is_node() && !named.contains(&lost.before.id()))
-        .map(|lost| Finding::of_lost_access(lost, LossReason::NodeMapping))
+        .map(|lost| Finding::from_lost_access(lost, LossReason::NodeMapping))
         .collect()
 }

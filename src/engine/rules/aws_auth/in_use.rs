@@ -5,8 +5,8 @@ use crate::engine::finding::LossReason;
 
 /// None unless AWS shows nodes that depend on what is lost.
 pub(super) fn reason_for(lost: &LostMapping, setup: AccessSetup) -> Option<LossReason> {
-    let users = setup.users_of(&lost.before).iter();
-    let harmed = Vec::from_iter(users.filter(|user| harms(lost, user)).cloned());
+    let users = setup.role_users(&lost.before).iter();
+    let harmed: Vec<_> = users.filter(|user| harms(lost, user)).cloned().collect();
     (!harmed.is_empty()).then_some(LossReason::RoleInUse { users: harmed })
 }
 

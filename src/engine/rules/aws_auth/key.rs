@@ -4,9 +4,11 @@ use strum::IntoEnumIterator;
 
 use super::AuthCase;
 use super::repair::is_repair;
-use crate::aws_auth::{Author, CLIENT_SIDE_APPLY, Difference, Habit, Mapping};
+use crate::aws_auth::{Author, CLIENT_SIDE_APPLY, Difference, ManagerKind, Mapping};
 use crate::engine::decision::Findings;
-use crate::engine::finding::{Fact, Finding, KeyChange, KeyObjection, KeyOwner, OwnedBy, Tool};
+use crate::engine::finding::{
+    Finding, FindingKind, KeyChange, KeyObjection, KeyOwner, OwnedBy, Tool,
+};
 use crate::k8s::object::Object;
 use crate::policy::rule::{Rule, Severity};
 use crate::policy::{AuthKey, Pin};
@@ -47,23 +49,23 @@ fn judge_key(auth: &AuthCase, key: AuthKey) -> Option<Finding> {
     // On a create, the API server's own AlreadyExists must get through, since clients rely on it.
     let is_create = auth.case.old.is_none();
     let is_refused = objection.is_firm && !is_create && !is_repair(auth, key, &difference);
-    let fact = Fact::KeyChanged(KeyChange {
+    let kind = FindingKind::KeyChanged(KeyChange {
         key,
         removes_key: !auth.after.present_keys.contains(&key),
         difference,
         objection: objection.cause,
     });
-    let finding = Finding::on_aws_auth(Rule::AwsAuthKey, Severity::violation_if(is_refused), fact);
+    let finding = Finding::on_aws_auth(Rule::AwsAuthKey, Severity::violation_if(is_refused), kind);
     Some(finding.at(key.path()).owned_by(objection.owned_by))
 }
 
 fn holders_before(auth: &AuthCase, key: AuthKey) -> Vec<Author> {
-    let claims = auth
+    let managed_fields = auth
         .case
         .old
         .iter()
-        .flat_map(|old| old.claims_on_key(key.name()));
-    claims.map(Author::from).collect()
+        .flat_map(|old| old.entries_on_key(key.name()));
+    managed_fields.map(Author::from).collect()
 }
 
 fn objection_of_pin(auth: &AuthCase, key: AuthKey, pin: &Pin) -> Option<Objection> {
@@ -111,7 +113,7 @@ fn objection_of_owner(auth: &AuthCase, key: AuthKey) -> Option<Objection> {
             is_firm: !may_be_unnamed_writer && tool != Tool::KubectlApply,
         }
     };
-    owners_of(auth, key)
+    owners_for(auth, key)
         .into_iter()
         .filter(|owner| !is_writer(owner))
         .map(objection_of)
@@ -119,9 +121,10 @@ fn objection_of_owner(auth: &AuthCase, key: AuthKey) -> Option<Objection> {
 }
 
 /// The owners that hold the key, or else the last one that did.
-fn owners_of(auth: &AuthCase, key: AuthKey) -> Vec<Author> {
-    let is_owner =
-        |author: &Author| author.habit(auth.policy) == Habit::Owner && !auth.is_released(author);
+fn owners_for(auth: &AuthCase, key: AuthKey) -> Vec<Author> {
+    let is_owner = |author: &Author| {
+        author.kind(auth.policy) == ManagerKind::Owner && !auth.is_released(author)
+    };
     let mut owners = holders_before(auth, key);
     owners.retain(is_owner);
     if owners.is_empty() {
@@ -152,10 +155,10 @@ fn objection_to_swap(auth: &AuthCase, key: AuthKey, difference: &Difference) -> 
         return None;
     }
     let writer_holds = |object: Option<&Object>, key: AuthKey| {
-        let mut claims = object
+        let mut managed_fields = object
             .into_iter()
-            .flat_map(|object| object.claims_on_key(key.name()));
-        claims.any(|claim| claim.manager == writer.manager)
+            .flat_map(|object| object.entries_on_key(key.name()));
+        managed_fields.any(|entry| entry.manager == writer.manager)
     };
     let is_newly_held =
         |key: &AuthKey| writer_holds(auth.case.new, *key) && !writer_holds(auth.case.old, *key);

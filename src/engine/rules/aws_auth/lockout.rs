@@ -2,7 +2,7 @@
 
 use super::AuthCase;
 use crate::aws_auth::{LostMapping, MASTERS, Mapping, Reading};
-use crate::engine::finding::{Fact, Finding, LossReason};
+use crate::engine::finding::{Finding, FindingKind, LossReason};
 use crate::policy::rule::{Rule, Severity};
 
 /// Dropping the one mapping that there is may be an ordinary revocation.
@@ -10,26 +10,26 @@ const FEWEST_IN_A_WIPE: usize = 2;
 
 pub(super) fn findings_on_write(auth: &AuthCase) -> Vec<Finding> {
     if auth.case.new.is_none() {
-        return Vec::from_iter(of_delete(&auth.losses));
+        return judge_delete(&auth.losses).into_iter().collect::<Vec<_>>();
     }
     let mut found = findings_on_versions(&auth.losses, auth.after);
     if !is_wipe(&auth.losses, auth.after) {
-        found.extend(of_caller(auth));
+        found.extend(judge_caller(auth));
     }
     found
 }
 
-fn mappings_of(losses: &[LostMapping]) -> Vec<Mapping> {
+fn list_mappings(losses: &[LostMapping]) -> Vec<Mapping> {
     losses.iter().map(|lost| lost.before.clone()).collect()
 }
 
-fn violation(fact: Fact) -> Finding {
-    Finding::on_aws_auth(Rule::AwsAuthLockout, Severity::Violation, fact)
+fn violation(kind: FindingKind) -> Finding {
+    Finding::on_aws_auth(Rule::AwsAuthLockout, Severity::Violation, kind)
 }
 
-fn of_delete(losses: &[LostMapping]) -> Option<Finding> {
-    let lost = mappings_of(losses);
-    (!lost.is_empty()).then(|| violation(Fact::AuthDeleted { lost }))
+fn judge_delete(losses: &[LostMapping]) -> Option<Finding> {
+    let lost = list_mappings(losses);
+    (!lost.is_empty()).then(|| violation(FindingKind::AuthDeleted { lost }))
 }
 
 /// Whether the write is a delete in all but name, as `terraform destroy` makes it.
@@ -42,10 +42,10 @@ pub(super) fn findings_on_versions(losses: &[LostMapping], after: &Reading) -> V
     if let [first, ..] = losses
         && is_wipe(losses, after)
     {
-        let lost = mappings_of(losses);
+        let lost = list_mappings(losses);
         let is_by_a_slip = !after.unreadable_keys.is_empty();
         return vec![
-            violation(Fact::AuthEmptied { lost, is_by_a_slip }).at(first.before.key.path()),
+            violation(FindingKind::AuthEmptied { lost, is_by_a_slip }).at(first.before.key.path()),
         ];
     }
     let remaining = after.access();
@@ -65,12 +65,12 @@ pub(super) fn findings_on_versions(losses: &[LostMapping], after: &Reading) -> V
         }
         (no_master_remains && mapping.is_master()).then_some(LossReason::LastAdministrator)
     };
-    let finding_of = |lost| Some(Finding::of_lost_access(lost, reason_for(&lost.before)?));
+    let finding_of = |lost| Some(Finding::from_lost_access(lost, reason_for(&lost.before)?));
     losses.iter().filter_map(finding_of).collect()
 }
 
 /// What the writer itself would lose. A writer that has an access entry needs no mapping.
-fn of_caller(auth: &AuthCase) -> Option<Finding> {
+fn judge_caller(auth: &AuthCase) -> Option<Finding> {
     let arn = auth.case.write.user.arn.as_ref()?.to_lowercase();
     let old_access = auth.before.access();
     let has_entry = match old_access.get(&arn) {
@@ -82,20 +82,20 @@ fn of_caller(auth: &AuthCase) -> Option<Finding> {
     }
     let loss_of = |id: &str| {
         let lost = LostMapping::for_its_user(id, auth.before, auth.after)?;
-        Some(Finding::of_lost_access(&lost, LossReason::OwnMapping))
+        Some(Finding::from_lost_access(&lost, LossReason::OwnMapping))
     };
     if old_access.contains_key(&arn) {
         return loss_of(&arn);
     }
     let account = arn.split(':').nth(4)?;
     match auth.after.access().get(&arn) {
-        Some(mapping) => of_first_mapping(auth, mapping, old_access.contains_key(account)),
+        Some(mapping) => judge_first_mapping(auth, mapping, old_access.contains_key(account)),
         None => loss_of(account),
     }
 }
 
 /// For a writer that got in with no mapping, and gives itself one.
-fn of_first_mapping(
+fn judge_first_mapping(
     auth: &AuthCase,
     mapping: &Mapping,
     is_account_mapped: bool,
@@ -109,5 +109,5 @@ fn of_first_mapping(
         unmapped.username = user.name.to_string();
     }
     let lost = LostMapping::if_weakened(unmapped, mapping.clone())?;
-    Some(Finding::of_lost_access(&lost, LossReason::UnmappedCaller))
+    Some(Finding::from_lost_access(&lost, LossReason::UnmappedCaller))
 }

@@ -15,9 +15,10 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 pub use self::access::lost_between;
-use super::Case;
+use super::RuleInput;
 use crate::aws_auth::{
-    AccessSetup, Author, Difference, Habit, LostMapping, Mapping, Problem, Reading, is_look_alike,
+    AccessSetup, Author, Difference, LostMapping, ManagerKind, Mapping, Problem, Reading,
+    is_look_alike,
 };
 use crate::engine::decision::Findings;
 use crate::engine::finding::Finding;
@@ -28,7 +29,7 @@ use crate::text::json::Json;
 
 /// One write to aws-auth, read once for all the rules.
 struct AuthCase<'a> {
-    case: &'a Case<'a>,
+    case: &'a RuleInput<'a>,
     policy: &'a AwsAuthPolicy,
     setup: AccessSetup<'a>,
     /// Empty for a create.
@@ -80,24 +81,24 @@ impl AuthCase<'_> {
     fn is_by_an_owner(&self) -> bool {
         self.writer
             .as_ref()
-            .is_some_and(|writer| writer.habit(self.policy) == Habit::Owner)
+            .is_some_and(|writer| writer.kind(self.policy) == ManagerKind::Owner)
     }
 }
 
-pub(super) fn judge(case: &Case, findings: &mut Findings) {
+pub(super) fn judge(case: &RuleInput, findings: &mut Findings) {
     let target = &case.write.target;
     let may_hold_mappings = target.is_aws_auth() || is_look_alike(target);
     if !may_hold_mappings || leaves_data_alone(case) {
         return;
     }
-    let before = case.old.map(Reading::of_object).unwrap_or_default();
-    let after = case.new.map(Reading::of_object).unwrap_or_default();
+    let before = case.old.map(Reading::from_object).unwrap_or_default();
+    let after = case.new.map(Reading::from_object).unwrap_or_default();
     if !target.is_aws_auth() {
         if !Difference::between(&before.access(), &after.access())
             .gained
             .is_empty()
         {
-            findings.report(Finding::of_look_alike(target));
+            findings.report(Finding::from_look_alike(target));
         }
         return;
     }
@@ -127,16 +128,16 @@ pub(super) fn judge(case: &Case, findings: &mut Findings) {
     }
 }
 
-fn leaves_data_alone(case: &Case) -> bool {
-    fn bytes_of<'a>(object: Option<&Object<'a>>, field: &str) -> Option<&'a str> {
+fn leaves_data_alone(case: &RuleInput) -> bool {
+    fn count_bytes<'a>(object: Option<&Object<'a>>, field: &str) -> Option<&'a str> {
         object?.json.get(field).map(Json::raw)
     }
-    let is_unchanged = |field| bytes_of(case.old, field) == bytes_of(case.new, field);
+    let is_unchanged = |field| count_bytes(case.old, field) == count_bytes(case.new, field);
     case.new.is_some() && is_unchanged("data") && is_unchanged("binaryData")
 }
 
 /// The ledger's memory, caught up with the old object, which may be ahead of the watch.
-fn memory_before(case: &Case, before: &Reading) -> AuthMemory {
+fn memory_before(case: &RuleInput, before: &Reading) -> AuthMemory {
     let remembered = case.context.auth_memory();
     match case.old {
         Some(old) => AuthMemory::after(remembered, old, before, &case.context.policy.aws_auth),

@@ -12,7 +12,7 @@ pub(super) fn findings_on_write(auth: &AuthCase) -> Vec<Finding> {
         } else {
             LossReason::Protected
         };
-        Finding::of_lost_access(lost, reason)
+        Finding::from_lost_access(lost, reason)
     };
     protected_among(&auth.losses, auth.policy)
         .map(finding_of)
@@ -21,7 +21,7 @@ pub(super) fn findings_on_write(auth: &AuthCase) -> Vec<Finding> {
 
 pub(super) fn findings_on_versions(losses: &[LostMapping], policy: &AwsAuthPolicy) -> Vec<Finding> {
     protected_among(losses, policy)
-        .map(|lost| Finding::of_lost_access(lost, LossReason::Protected))
+        .map(|lost| Finding::from_lost_access(lost, LossReason::Protected))
         .collect()
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::AuthCase;
-use crate::aws_auth::{Effect, Fault, LostMapping, Mapping};
+use crate::aws_auth::{Effect, LostMapping, Mapping, ProblemKind};
 
 /// The ids of the mappings that are put back.
 pub(super) fn ids(auth: &AuthCase) -> HashSet<String> {
@@ -27,7 +27,7 @@ pub(super) fn ids(auth: &AuthCase) -> HashSet<String> {
     }
 
     let mut forms_by_id: HashMap<String, Vec<Mapping>> = HashMap::new();
-    for form in history.forms_of(&written.keys().cloned().collect()) {
+    for form in history.earlier_forms(&written.keys().cloned().collect()) {
         forms_by_id.entry(form.id()).or_default().push(form);
     }
     written.retain(|id, mapping| {
@@ -59,7 +59,7 @@ fn is_misread(lost: &LostMapping, auth: &AuthCase) -> bool {
     auth.after.problems.iter().any(|problem| {
         let garbles = matches!(
             problem.fault,
-            Fault::FoldedGroups(_) | Fault::WrongType { .. }
+            ProblemKind::FoldedGroups(_) | ProblemKind::WrongType { .. }
         );
         garbles && problem.mapping_id() == id
     })

@@ -6,14 +6,14 @@ use std::collections::HashSet;
 use strum::VariantNames;
 
 use super::AuthCase;
-use crate::aws_auth::{Altered, Difference, Fault, Mapping, Problem};
+use crate::aws_auth::{Altered, Difference, Mapping, Problem, ProblemKind};
 use crate::policy::AuthKey;
 use crate::policy::rule::Rule;
 use crate::text::spelling::nearest;
 
 /// Whether `difference`, which is all that the write does to `key`, is a repair.
 pub(super) fn is_repair(auth: &AuthCase, key: AuthKey, difference: &Difference) -> bool {
-    let mend = Mend::of(auth, key);
+    let mend = TextRepair::new(auth, key);
     // The memory of what EKS had added outlasts the history.
     let was_added_by_eks =
         |mapping: &Mapping| mapping.is_node() && auth.memory.dropped.contains_key(&mapping.id());
@@ -30,7 +30,7 @@ pub(super) fn is_repair(auth: &AuthCase, key: AuthKey, difference: &Difference) 
 
 /// What a write mends in the text of one key. Nothing, if it also brings a new fault there.
 #[derive(Default)]
-struct Mend {
+struct TextRepair {
     /// Whether a fault hid entries, which the write then seems to add.
     uncovers_entries: bool,
     /// The ids of the mappings that were misread.
@@ -39,8 +39,8 @@ struct Mend {
     run_together: HashSet<String>,
 }
 
-impl Mend {
-    fn of(auth: &AuthCase, key: AuthKey) -> Self {
+impl TextRepair {
+    fn new(auth: &AuthCase, key: AuthKey) -> Self {
         let breaks_key = |problem: &Problem| {
             let meant_key = nearest(&problem.key, AuthKey::VARIANTS.iter().copied());
             problem.rule() == Rule::AwsAuthInvalid && meant_key == Some(key.name())
@@ -53,7 +53,7 @@ impl Mend {
         }
         for problem in auth.mended.iter().filter(|problem| breaks_key(problem)) {
             let id = problem.mapping_id();
-            if matches!(problem.fault, Fault::FieldReplaced { .. }) {
+            if matches!(problem.fault, ProblemKind::FieldReplaced { .. }) {
                 mend.run_together.extend(id.clone());
                 mend.uncovers_entries = true;
             }

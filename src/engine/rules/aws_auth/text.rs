@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use super::AuthCase;
-use crate::aws_auth::{Access, Fault, Problem};
+use crate::aws_auth::{Access, Problem, ProblemKind};
 use crate::engine::decision::Findings;
 use crate::engine::finding::Finding;
 use crate::policy::rule::Rule;
@@ -21,7 +21,7 @@ pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
         if !is_first_copy || is_only_rewrapped(problem, &old_access, &new_access) {
             continue;
         }
-        let finding = Finding::of_problem(problem);
+        let finding = Finding::from_problem(problem);
         if is_in_lost_key(problem, auth) {
             findings.report(finding.into_advice());
         } else {
@@ -32,7 +32,7 @@ pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
 
 /// A dumper that wraps a long group name makes it look folded, though it reads as before.
 fn is_only_rewrapped(problem: &Problem, old: &Access, new: &Access) -> bool {
-    let (Fault::FoldedGroups(_), Some(id)) = (&problem.fault, problem.mapping_id()) else {
+    let (ProblemKind::FoldedGroups(_), Some(id)) = (&problem.fault, problem.mapping_id()) else {
         return false;
     };
     old.get(&id)

@@ -9,7 +9,7 @@ use crate::text::unknown;
 
 /// One call to a provider. A replacement is two.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Action {
+pub enum PlanAction {
     Create,
     Update,
     Delete,
@@ -25,7 +25,7 @@ struct Actions {
 /// something unknown or sensitive.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Change {
+pub struct PlanChange {
     pub before: Value,
     /// With a marker for each unknown.
     pub after: Value,
@@ -34,7 +34,7 @@ pub struct Change {
     pub after_sensitive: Value,
 }
 
-impl Action {
+impl PlanAction {
     /// Empty if the provider is not called. None for one that is not known.
     pub fn all_in(change: &RawValue) -> Option<Vec<Self>> {
         let Actions { actions } = serde_json::from_str(change.get()).ok()?;
@@ -52,7 +52,7 @@ impl Action {
     }
 }
 
-impl Change {
+impl PlanChange {
     pub fn read(change: &RawValue) -> Option<Self> {
         let mut change: Self = serde_json::from_str(change.get()).ok()?;
         mark_unknown(&mut change.after, &change.after_unknown, "");
@@ -60,10 +60,10 @@ impl Change {
     }
 
     /// The attributes that the provider goes by.
-    pub fn attributes(&self, action: Action) -> &Value {
+    pub fn attributes(&self, action: PlanAction) -> &Value {
         match action {
-            Action::Delete => &self.before,
-            Action::Create | Action::Update => &self.after,
+            PlanAction::Delete => &self.before,
+            PlanAction::Create | PlanAction::Update => &self.after,
         }
     }
 

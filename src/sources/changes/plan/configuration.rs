@@ -19,20 +19,20 @@ pub struct Configuration {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Module {
-    resources: Vec<Resource>,
-    module_calls: BTreeMap<String, Call>,
+    resources: Vec<ResourceBlock>,
+    module_calls: BTreeMap<String, ModuleCall>,
 }
 
 /// One `module` block.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Call {
+struct ModuleCall {
     module: Module,
 }
 
 /// One `resource` block.
 #[derive(Deserialize)]
-struct Resource {
+struct ResourceBlock {
     /// Within its module, and with no key.
     address: String,
     #[serde(default)]

@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 
 use serde_json::{Value, json};
 
-use super::change::{Action, Change, is_flagged};
+use super::change::{PlanAction, PlanChange, is_flagged};
 use super::configuration::Configuration;
 use crate::aws_auth::EntryType;
 use crate::commands::check::{
-    AddonChange, AddonSpec, ClusterId, Place, PlannedAddon, PlannedEntry, Proposal,
+    AddonChange, AddonSpec, ClusterId, Declaration, PlannedAddon, PlannedChanges, PlannedEntry,
 };
 use crate::sources::addon_values::as_planned;
 use crate::sources::aws::Location;
@@ -30,24 +30,30 @@ const UPDATED_BY: [&str; 4] = [
 ];
 
 /// Those of one plan.
-pub struct Resources<'p, 't> {
+pub struct EksResources<'p, 't> {
     top: &'p TopLevel<'t>,
     /// Read on first use, since it is large and seldom needed.
     configuration: OnceCell<Configuration>,
-    found: Proposal,
+    found: PlannedChanges,
 }
 
-impl<'p, 't> Resources<'p, 't> {
+impl<'p, 't> EksResources<'p, 't> {
     pub fn new(top: &'p TopLevel<'t>) -> Self {
         Self {
             top,
             configuration: OnceCell::new(),
-            found: Proposal::default(),
+            found: PlannedChanges::default(),
         }
     }
 
-    pub fn add(&mut self, type_name: &str, actions: &[Action], change: &Change, place: Place) {
-        let is_new = actions.contains(&Action::Create);
+    pub fn add(
+        &mut self,
+        type_name: &str,
+        actions: &[PlanAction],
+        change: &PlanChange,
+        place: Declaration,
+    ) {
+        let is_new = actions.contains(&PlanAction::Create);
         match type_name {
             CLUSTER if is_new => self
                 .found
@@ -76,7 +82,7 @@ impl<'p, 't> Resources<'p, 't> {
         }
     }
 
-    pub fn add_to(mut self, proposal: &mut Proposal) {
+    pub fn add_to(mut self, changes: &mut PlannedChanges) {
         // A cluster's id is not known until it exists.
         for addon in self
             .found
@@ -86,22 +92,27 @@ impl<'p, 't> Resources<'p, 't> {
         {
             addon.cluster.name = self.found.new_clusters.first().cloned();
         }
-        proposal.addons.append(&mut self.found.addons);
-        proposal
+        changes.addons.append(&mut self.found.addons);
+        changes
             .access_entries
             .append(&mut self.found.access_entries);
-        proposal.new_clusters.append(&mut self.found.new_clusters);
+        changes.new_clusters.append(&mut self.found.new_clusters);
     }
 
     /// None for a change that does not reach the add-on, such as one of tags.
-    fn addon(&self, action: Action, change: &Change, place: &Place) -> Option<PlannedAddon> {
+    fn addon(
+        &self,
+        action: PlanAction,
+        change: &PlanChange,
+        place: &Declaration,
+    ) -> Option<PlannedAddon> {
         let attributes = change.attributes(action);
-        let wanted = |mode: &str| spec_of(&change.after, &change.after_sensitive, mode);
+        let wanted = |mode: &str| read_spec(&change.after, &change.after_sensitive, mode);
         let what = match action {
-            Action::Delete => AddonChange::Destroy {
+            PlanAction::Delete => AddonChange::Destroy {
                 preserves_objects: attributes["preserve"] == true,
             },
-            Action::Create => {
+            PlanAction::Create => {
                 let mut spec = wanted("/resolve_conflicts_on_create");
                 if unknown::is_in(text_at(attributes, "/configuration_values"))
                     && self.leaves_values_out(place)
@@ -110,19 +121,19 @@ impl<'p, 't> Resources<'p, 't> {
                 }
                 AddonChange::Create(spec)
             }
-            Action::Update
+            PlanAction::Update
                 if UPDATED_BY
                     .iter()
                     .all(|name| is_same(&change.before[name], &attributes[name])) =>
             {
                 return None;
             }
-            Action::Update => AddonChange::Update {
-                before: spec_of(&change.before, &change.before_sensitive, ""),
+            PlanAction::Update => AddonChange::Update {
+                before: read_spec(&change.before, &change.before_sensitive, ""),
                 after: wanted("/resolve_conflicts_on_update"),
             },
         };
-        let by_arn = Location::of_arn(text_at(attributes, "/arn"));
+        let by_arn = Location::from_arn(text_at(attributes, "/arn"));
         Some(PlannedAddon {
             place: place.clone(),
             name: text_at(attributes, "/addon_name").to_owned(),
@@ -138,7 +149,7 @@ impl<'p, 't> Resources<'p, 't> {
         })
     }
 
-    fn leaves_values_out(&self, place: &Place) -> bool {
+    fn leaves_values_out(&self, place: &Declaration) -> bool {
         let configuration = self
             .configuration
             .get_or_init(|| Configuration::read(self.top.get("configuration").copied()));
@@ -153,7 +164,7 @@ fn is_same(old: &Value, new: &Value) -> bool {
 }
 
 /// `mode` points to the attribute that has `resolveConflicts`. Before version 5, one served both calls.
-fn spec_of(attributes: &Value, sensitive: &Value, mode: &str) -> AddonSpec {
+fn read_spec(attributes: &Value, sensitive: &Value, mode: &str) -> AddonSpec {
     let mode = text_if_set(attributes, mode)
         .or(text_if_set(attributes, "/resolve_conflicts"))
         .unwrap_or_default();

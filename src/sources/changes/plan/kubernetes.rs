@@ -3,12 +3,12 @@
 use heck::ToLowerCamelCase;
 use serde_json::{Map, Value, json};
 
-use super::change::{Action, Change};
+use super::change::{PlanAction, PlanChange};
 use super::manifest;
-use crate::commands::check::{Force, Intent, Place, PlannedWrite, Sending};
+use crate::commands::check::{Declaration, Force, Intent, PlannedRequest, PlannedWrite};
 use crate::k8s::server::Method;
 use crate::sources::changes::attributes::{at, text_at};
-use crate::sources::changes::request::{self, sending};
+use crate::sources::changes::request::{self, request};
 
 pub const TYPES: [&str; 8] = [
     "kubectl_manifest",
@@ -56,11 +56,11 @@ pub fn may_write_objects(type_name: &str) -> bool {
 }
 
 /// None if nothing is sent that the guard could see.
-pub fn write_of(
+pub fn build_write(
     type_name: &str,
-    action: Action,
-    change: &Change,
-    place: &Place,
+    action: PlanAction,
+    change: &PlanChange,
+    place: &Declaration,
 ) -> anyhow::Result<Option<PlannedWrite>> {
     let place = place.clone();
     let write = match type_name {
@@ -80,7 +80,7 @@ pub fn write_of(
 }
 
 /// Forced unless the attribute is known to be off.
-pub fn force_of(attribute: &Value) -> Force {
+pub fn read_force(attribute: &Value) -> Force {
     match attribute {
         Value::Null | Value::Bool(false) => Force::No,
         _ => Force::Yes,
@@ -110,9 +110,9 @@ fn set(manifest: &mut Value, fields: &[&str], value: Value) {
 }
 
 /// A create, a patch of the keys that differ from the state, or a delete.
-fn config_map(action: Action, change: &Change, place: Place) -> Option<PlannedWrite> {
+fn config_map(action: PlanAction, change: &PlanChange, place: Declaration) -> Option<PlannedWrite> {
     let attributes = change.attributes(action);
-    if action == Action::Create
+    if action == PlanAction::Create
         && !text_at(attributes, "/metadata/0/generate_name").is_empty()
         && at(attributes, "/metadata/0").is_object()
     {
@@ -120,9 +120,9 @@ fn config_map(action: Action, change: &Change, place: Place) -> Option<PlannedWr
     }
     let mut manifest = identity_in(attributes);
     let (intent, method, before) = match action {
-        Action::Delete => return request::write_of(&manifest, place, Intent::Destroy, None),
-        Action::Create => (Intent::Create, Method::Create, &Value::Null),
-        Action::Update => (Intent::Update, Method::MergePatch, &change.before),
+        PlanAction::Delete => return request::build_write(&manifest, place, Intent::Destroy, None),
+        PlanAction::Create => (Intent::Create, Method::Create, &Value::Null),
+        PlanAction::Update => (Intent::Update, Method::MergePatch, &change.before),
     };
     for (attribute, fields) in CONFIG_MAP_MAPS {
         set(
@@ -131,11 +131,11 @@ fn config_map(action: Action, change: &Change, place: Place) -> Option<PlannedWr
             patch_between(at(before, attribute), at(attributes, attribute)),
         );
     }
-    let sending = Sending {
+    let request = PlannedRequest {
         names_manager: false,
-        ..sending(method, &manifest, HASHICORP)
+        ..request(method, &manifest, HASHICORP)
     };
-    request::write_of(&manifest, place, intent, Some(sending))
+    request::build_write(&manifest, place, intent, Some(request))
 }
 
 /// A merge patch from one map of texts to another, which may be a marker.
@@ -157,16 +157,16 @@ fn patch_between(old: &Value, new: &Value) -> Value {
 /// An apply of the resource's own part. A destroy applies that part empty.
 fn part_of_object(
     type_name: &str,
-    action: Action,
-    change: &Change,
-    place: Place,
+    action: PlanAction,
+    change: &PlanChange,
+    place: Declaration,
 ) -> Option<PlannedWrite> {
     let attributes = change.attributes(action);
     let mut manifest = identity_in(attributes);
     let is_set =
         |pointer: &str| ![Value::Null, json!({}), json!([])].contains(at(attributes, pointer));
     let stated = |pointer: &str| {
-        (action != Action::Delete && is_set(pointer)).then(|| at(attributes, pointer).clone())
+        (action != PlanAction::Delete && is_set(pointer)).then(|| at(attributes, pointer).clone())
     };
     let map_at = |pointer: &str| stated(pointer).unwrap_or(json!({}));
     let mut template = json!({});
@@ -186,7 +186,7 @@ fn part_of_object(
                 "" => ("containers", text_at(attributes, "/container")),
                 name => ("initContainers", name),
             };
-            let variables = variables_of(stated("/env").unwrap_or(json!([])));
+            let variables = list_variables(stated("/env").unwrap_or(json!([])));
             template["spec"][list] = json!([{"name": name, "env": variables}]);
         }
     }
@@ -199,20 +199,20 @@ fn part_of_object(
     }
 
     let manager = or_default(text_at(attributes, "/field_manager"), TERRAFORM);
-    let sending = Sending {
-        force: force_of(at(attributes, "/force")),
-        ..sending(Method::Apply, &manifest, manager)
+    let request = PlannedRequest {
+        force: read_force(at(attributes, "/force")),
+        ..request(Method::Apply, &manifest, manager)
     };
     let intent = match action {
-        Action::Create => Intent::Join,
-        Action::Update => Intent::Update,
-        Action::Delete => Intent::Destroy,
+        PlanAction::Create => Intent::Join,
+        PlanAction::Update => Intent::Update,
+        PlanAction::Delete => Intent::Destroy,
     };
-    request::write_of(&manifest, place, intent, Some(sending))
+    request::build_write(&manifest, place, intent, Some(request))
 }
 
 /// The provider always sends a `value`, if only an empty one.
-fn variables_of(blocks: Value) -> Value {
+fn list_variables(blocks: Value) -> Value {
     let Value::Array(blocks) = blocks else {
         return blocks;
     };

@@ -3,13 +3,13 @@
 use anyhow::Context;
 use serde_json::{Value, json};
 
-use super::change::{Action, Change, is_flagged};
-use super::kubernetes::{HASHICORP, TERRAFORM, force_of, or_default};
-use crate::commands::check::{Intent, Place, PlannedWrite, Sending};
+use super::change::{PlanAction, PlanChange, is_flagged};
+use super::kubernetes::{HASHICORP, TERRAFORM, or_default, read_force};
+use crate::commands::check::{Declaration, Intent, PlannedRequest, PlannedWrite};
 use crate::k8s::server::Method;
 use crate::sources::changes::attributes::{at, text_at};
 use crate::sources::changes::document;
-use crate::sources::changes::request::{SERVER_SIDE_APPLY, sending, write_of};
+use crate::sources::changes::request::{SERVER_SIDE_APPLY, build_write, request};
 use crate::text::unknown;
 
 /// A plan has these as text, though they may be numbers.
@@ -23,29 +23,29 @@ const NUMBER_OR_TEXT: [&str; 5] = [
 
 /// `kubernetes_manifest`, which refuses to create an object that is there.
 pub fn by_kubernetes_provider(
-    action: Action,
-    change: &Change,
-    place: Place,
+    action: PlanAction,
+    change: &PlanChange,
+    place: Declaration,
 ) -> Option<PlannedWrite> {
     let attributes = change.attributes(action);
     let stated = at(attributes, "/manifest");
     let planned = at(attributes, "/object");
     let intent = match action {
-        Action::Create => Intent::Create,
-        Action::Update => Intent::Update,
+        PlanAction::Create => Intent::Create,
+        PlanAction::Update => Intent::Update,
         // An imported one may have no manifest yet.
-        Action::Delete if stated.is_null() => {
-            return write_of(planned, place, Intent::Destroy, None);
+        PlanAction::Delete if stated.is_null() => {
+            return build_write(planned, place, Intent::Destroy, None);
         }
-        Action::Delete => return write_of(stated, place, Intent::Destroy, None),
+        PlanAction::Delete => return build_write(stated, place, Intent::Destroy, None),
     };
     let manifest = as_sent(planned, stated, "");
     let manager = or_default(text_at(attributes, "/field_manager/0/name"), TERRAFORM);
-    let sending = Sending {
-        force: force_of(at(attributes, "/field_manager/0/force_conflicts")),
-        ..sending(Method::Apply, &manifest, manager)
+    let request = PlannedRequest {
+        force: read_force(at(attributes, "/field_manager/0/force_conflicts")),
+        ..request(Method::Apply, &manifest, manager)
     };
-    write_of(&manifest, place, intent, Some(sending))
+    build_write(&manifest, place, intent, Some(request))
 }
 
 /// The provider sends its planned `object`, which has the schema's types and what the server filled
@@ -81,9 +81,9 @@ fn as_sent(planned: &Value, stated: &Value, name: &str) -> Value {
 
 /// `kubectl_manifest`, which runs kubectl's own apply.
 pub fn by_kubectl_provider(
-    action: Action,
-    change: &Change,
-    place: Place,
+    action: PlanAction,
+    change: &PlanChange,
+    place: Declaration,
 ) -> anyhow::Result<Option<PlannedWrite>> {
     let attributes = change.attributes(action);
     let mut manifest =
@@ -94,14 +94,14 @@ pub fn by_kubectl_provider(
     {
         metadata.insert("namespace".to_owned(), namespace.into());
     }
-    if action == Action::Delete {
+    if action == PlanAction::Delete {
         let is_deleted = attributes["apply_only"] != true;
-        let write = write_of(&manifest, place, Intent::Destroy, None).filter(|_| is_deleted);
+        let write = build_write(&manifest, place, Intent::Destroy, None).filter(|_| is_deleted);
         return Ok(write.map(|write| with_secrets(write, change)));
     }
 
     let mut identity = manifest.clone();
-    if manifest.is_string() && action == Action::Update {
+    if manifest.is_string() && action == PlanAction::Update {
         // Another name would make it a replacement.
         identity = manifest_in(&change.before, "/yaml_body").unwrap_or(identity);
         if let Some(namespace) = change.before["namespace"].as_str()
@@ -110,19 +110,19 @@ pub fn by_kubectl_provider(
             identity["metadata"]["namespace"] = json!(namespace);
         }
     }
-    let sending = if attributes["server_side_apply"] == true {
+    let request = if attributes["server_side_apply"] == true {
         let manager = or_default(text_at(attributes, "/field_manager"), SERVER_SIDE_APPLY);
-        Sending {
-            force: force_of(at(attributes, "/force_conflicts")),
-            ..sending(Method::KubectlApply, &manifest, manager)
+        PlannedRequest {
+            force: read_force(at(attributes, "/force_conflicts")),
+            ..request(Method::KubectlApply, &manifest, manager)
         }
     } else {
-        Sending {
+        PlannedRequest {
             names_manager: false,
-            ..sending(Method::ClientSideApply, &manifest, HASHICORP)
+            ..request(Method::ClientSideApply, &manifest, HASHICORP)
         }
     };
-    let write = write_of(&identity, place, Intent::CreateOrUpdate, Some(sending));
+    let write = build_write(&identity, place, Intent::CreateOrUpdate, Some(request));
     Ok(write.map(|write| with_secrets(write, change)))
 }
 
@@ -134,7 +134,7 @@ fn manifest_in(attributes: &Value, pointer: &str) -> Option<Value> {
 }
 
 /// The provider marks every `yaml_body` as sensitive, which goes for each value in it.
-fn with_secrets(mut write: PlannedWrite, change: &Change) -> PlannedWrite {
+fn with_secrets(mut write: PlannedWrite, change: &PlanChange) -> PlannedWrite {
     for (attributes, flags) in [
         (&change.before, &change.before_sensitive),
         (&change.after, &change.after_sensitive),

@@ -18,13 +18,15 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use self::change::{Action, Change};
+use self::change::{PlanAction, PlanChange};
 use super::TopLevel;
-use crate::commands::check::{Intent, Place, PlannedWrite, Proposal, Remark, Tool};
+use crate::commands::check::{
+    CheckNote, Declaration, DeployTool, Intent, PlannedChanges, PlannedWrite,
+};
 
 /// One item of `resource_changes`.
 #[derive(Deserialize)]
-struct Resource<'t> {
+struct ResourceChange<'t> {
     address: String,
     #[serde(default)]
     mode: String,
@@ -38,7 +40,7 @@ struct Resource<'t> {
 #[derive(Deserialize)]
 struct Deferred<'t> {
     #[serde(borrow)]
-    resource_change: Resource<'t>,
+    resource_change: ResourceChange<'t>,
 }
 
 /// When a write is sent, of the orders that Terraform may choose.
@@ -94,9 +96,9 @@ fn list_at<'t, T: Deserialize<'t>>(top: &TopLevel<'t>, key: &str) -> anyhow::Res
     Ok(list.unwrap_or_default())
 }
 
-pub fn read(top: &TopLevel, file: Arc<str>, proposal: &mut Proposal) -> anyhow::Result<()> {
+pub fn read(top: &TopLevel, file: Arc<str>, changes: &mut PlannedChanges) -> anyhow::Result<()> {
     check_is_whole_plan(top)?;
-    let mut resources: Vec<Resource> = list_at(top, "resource_changes")?;
+    let mut resources: Vec<ResourceChange> = list_at(top, "resource_changes")?;
     let deferred: Vec<Deferred> = list_at(top, "deferred_changes")?;
     resources.extend(
         deferred
@@ -106,7 +108,7 @@ pub fn read(top: &TopLevel, file: Arc<str>, proposal: &mut Proposal) -> anyhow::
 
     let mut writes: Vec<(Phase, PlannedWrite)> = Vec::new();
     let mut unjudged_types = BTreeSet::new();
-    let mut of_eks = eks::Resources::new(top);
+    let mut of_eks = eks::EksResources::new(top);
     for resource in resources
         .into_iter()
         .filter(|resource| resource.mode != "data")
@@ -117,7 +119,7 @@ pub fn read(top: &TopLevel, file: Arc<str>, proposal: &mut Proposal) -> anyhow::
             continue;
         }
         let malformed = || format!("the change of {} is not that of a plan", resource.address);
-        let actions = Action::all_in(resource.change).with_context(malformed)?;
+        let actions = PlanAction::all_in(resource.change).with_context(malformed)?;
         let Some(type_name) = known_type else {
             unjudged_types.extend((!actions.is_empty()).then_some(resource.type_name));
             continue;
@@ -125,12 +127,12 @@ pub fn read(top: &TopLevel, file: Arc<str>, proposal: &mut Proposal) -> anyhow::
         if actions.is_empty() && *type_name != eks::ACCESS_ENTRY {
             continue;
         }
-        let change = Change::read(resource.change).with_context(malformed)?;
-        let place = Place {
+        let change = PlanChange::read(resource.change).with_context(malformed)?;
+        let place = Declaration {
             file: file.clone(),
             address: Some(resource.address.clone()),
             line: None,
-            tool: Tool::Terraform(type_name),
+            tool: DeployTool::Terraform(type_name),
             only_if: None,
         };
         if eks::TYPES.contains(type_name) {
@@ -138,26 +140,26 @@ pub fn read(top: &TopLevel, file: Arc<str>, proposal: &mut Proposal) -> anyhow::
             continue;
         }
         for action in &actions {
-            let write = kubernetes::write_of(type_name, *action, &change, &place);
+            let write = kubernetes::build_write(type_name, *action, &change, &place);
             let write = write.with_context(|| resource.address.clone())?;
-            writes.extend(write.map(|write| (Phase::of(&write, &actions), write)));
+            writes.extend(write.map(|write| (Phase::new(&write, &actions), write)));
         }
     }
     writes.sort_by(|(left, _), (right, _)| left.cmp(right));
-    proposal
+    changes
         .writes
         .extend(writes.into_iter().map(|(_, write)| write));
-    of_eks.add_to(proposal);
+    of_eks.add_to(changes);
     if !unjudged_types.is_empty() {
-        proposal
-            .remarks
-            .push(Remark::TypesNotJudged(Vec::from_iter(unjudged_types)));
+        changes.remarks.push(CheckNote::TypesNotJudged(
+            unjudged_types.into_iter().collect::<Vec<_>>(),
+        ));
     }
     Ok(())
 }
 
 fn check_is_whole_plan(top: &TopLevel) -> anyhow::Result<()> {
-    let text_of = |key: &str| top.get(key).map(|value| value.get());
+    let to_text = |key: &str| top.get(key).map(|value| value.get());
     let is_plan = ["planned_values", "resource_changes", "configuration"]
         .iter()
         .any(|key| top.contains_key(*key));
@@ -166,10 +168,10 @@ fn check_is_whole_plan(top: &TopLevel) -> anyhow::Result<()> {
         not_shown("a state, as `show -json` prints it with no file", "PLAN")
     );
     ensure!(
-        text_of("errored") != Some("true"),
+        to_text("errored") != Some("true"),
         "planning failed, so it lacks some changes; mend that, and plan again"
     );
-    let version = text_of("format_version").unwrap_or(r#""1."#);
+    let version = to_text("format_version").unwrap_or(r#""1."#);
     ensure!(
         version.starts_with(r#""0."#) || version.starts_with(r#""1."#),
         "its format_version is {version}, and only version 1 is known"
@@ -178,9 +180,9 @@ fn check_is_whole_plan(top: &TopLevel) -> anyhow::Result<()> {
 }
 
 impl Phase {
-    fn of(write: &PlannedWrite, actions: &[Action]) -> Self {
+    fn new(write: &PlannedWrite, actions: &[PlanAction]) -> Self {
         match write.intent {
-            Intent::Destroy if actions.first() == Some(&Action::Create) => Self::LateDestroy,
+            Intent::Destroy if actions.first() == Some(&PlanAction::Create) => Self::LateDestroy,
             Intent::Destroy => Self::Destroy,
             Intent::Join => Self::PartOfObject,
             _ => Self::WholeObject,

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::references::References;
 use crate::sources::changes::Options;
-use crate::text::json::text_of;
+use crate::text::json::to_text;
 use crate::text::unknown;
 
 /// A few nested calls can stand for any amount of text, and conditions may refer to each other in a
@@ -40,7 +40,7 @@ fn call_in(value: &Value) -> Option<(&str, &Value)> {
 
 /// None if it is missing, or has a marker.
 fn known_text(value: &Value) -> Option<String> {
-    Some(text_of(value)).filter(|text| !value.is_null() && !unknown::is_in(text))
+    Some(to_text(value)).filter(|text| !value.is_null() && !unknown::is_in(text))
 }
 
 /// The markers in its arguments, or else one for the function itself.
@@ -88,7 +88,7 @@ impl<'t> Functions<'t> {
     /// `depth` counts the conditions that are being evaluated.
     fn evaluate_at(&self, value: &Value, depth: usize) -> Value {
         match (call_in(value), value) {
-            (Some(("If", arguments)), _) => self.branch_of(arguments, depth),
+            (Some(("If", arguments)), _) => self.choose_branch(arguments, depth),
             (Some((function, arguments)), _) => {
                 let arguments = self.evaluate_at(arguments, depth);
                 let result = self.call(function, &arguments, depth);
@@ -114,8 +114,8 @@ impl<'t> Functions<'t> {
         }
     }
 
-    fn branch_of(&self, arguments: &Value, depth: usize) -> Value {
-        let name = text_of(&arguments[0]);
+    fn choose_branch(&self, arguments: &Value, depth: usize) -> Value {
+        let name = to_text(&arguments[0]);
         let is_either_way = arguments[1] == arguments[2];
         match self
             .condition_at(&name, depth)
@@ -131,7 +131,7 @@ impl<'t> Functions<'t> {
     fn call(&self, function: &str, arguments: &Value, depth: usize) -> Option<Value> {
         self.spend(COST_OF_CALL)?;
         let text = |position: usize| known_text(&arguments[position]);
-        let reference = |name: String| Value::from(self.references.value_of(&name));
+        let reference = |name: String| Value::from(self.references.look_up(&name));
         Some(match function {
             "Ref" if arguments == "AWS::NoValue" => Value::Null,
             "GetAtt" if arguments.is_array() => reference(format!("{}.{}", text(0)?, text(1)?)),
@@ -165,16 +165,22 @@ impl<'t> Functions<'t> {
         if let Some(given) = options.resolved.get(name) {
             return given.parse().ok();
         }
-        let definition = template["Conditions"]
+        let desired = template["Conditions"]
             .get(name)
             .filter(|_| depth < DEEPEST_CONDITION)?;
-        self.spend(definition.to_string().len())?;
-        self.evaluate_at(definition, depth + 1).as_bool()
+        self.spend(desired.to_string().len())?;
+        self.evaluate_at(desired, depth + 1).as_bool()
     }
 
     fn join(&self, separator: &str, parts: &[Value]) -> Option<String> {
         self.spend(separator.len().saturating_mul(parts.len()))?;
-        Some(Vec::from_iter(parts.iter().map(text_of)).join(separator))
+        Some(
+            parts
+                .iter()
+                .map(to_text)
+                .collect::<Vec<_>>()
+                .join(separator),
+        )
     }
 
     fn substitute(&self, pattern: &str, variables: &Value) -> Option<String> {
@@ -186,8 +192,8 @@ impl<'t> Functions<'t> {
                 text += &format!("${{{}", part.strip_prefix('!').unwrap_or(part));
                 continue;
             };
-            let given = variables.get(name).map(text_of);
-            let value = given.unwrap_or_else(|| self.references.value_of(name.trim()));
+            let given = variables.get(name).map(to_text);
+            let value = given.unwrap_or_else(|| self.references.look_up(name.trim()));
             self.spend(value.len())?;
             text += &(value + rest);
         }

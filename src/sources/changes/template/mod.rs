@@ -11,12 +11,12 @@ use serde_json::Value;
 use self::functions::Functions;
 use super::attributes::{at, text_at, text_if_known, text_if_set};
 use super::document::{self, Document};
-use super::request::{sending, write_of};
+use super::request::{build_write, request};
 use super::{Options, manifests};
 use crate::aws_auth::{CLIENT_SIDE_APPLY, EntryType};
 use crate::commands::check::{
-    AddonChange, AddonSpec, ClusterId, Intent, Place, PlannedAddon, PlannedEntry, Proposal, Remark,
-    Tool,
+    AddonChange, AddonSpec, CheckNote, ClusterId, Declaration, DeployTool, Intent, PlannedAddon,
+    PlannedChanges, PlannedEntry,
 };
 use crate::k8s::server::Method;
 use crate::sources::addon_values::as_planned;
@@ -43,7 +43,7 @@ pub fn read(
     template: &Document,
     file: &Arc<str>,
     options: &Options,
-    proposal: &mut Proposal,
+    changes: &mut PlannedChanges,
 ) -> anyhow::Result<()> {
     let functions = Functions::new(&template.value, options);
     let resources = template.value["Resources"].as_object();
@@ -61,25 +61,25 @@ pub fn read(
         if holds == Some(false) {
             continue;
         }
-        let place = Place {
+        let place = Declaration {
             file: file.clone(),
             address: Some(id.clone()),
-            line: line_of(id, template),
-            tool: Tool::CloudFormation,
+            line: find_line(id, template),
+            tool: DeployTool::CloudFormation,
             only_if: condition.filter(|_| holds.is_none()).map(str::to_owned),
         };
-        let properties = || properties_of(resource, &functions);
+        let properties = || evaluate_properties(resource, &functions);
         match type_name {
-            ADDON => proposal.addons.push(
+            ADDON => changes.addons.push(
                 addon(&properties(), place)
                     .with_context(|| format!("the add-on {id} has no AddonName"))?,
             ),
-            ACCESS_ENTRY => proposal
+            ACCESS_ENTRY => changes
                 .access_entries
                 .push(access_entry(&properties(), place)),
-            MANIFEST => add_manifests(&properties(), &place, options, proposal)
+            MANIFEST => add_manifests(&properties(), &place, options, changes)
                 .with_context(|| format!("the Manifest of {id}"))?,
-            NESTED_STACK => proposal.remarks.push(Remark::NestedStacks),
+            NESTED_STACK => changes.remarks.push(CheckNote::NestedStacks),
             _ if OTHER_WRITERS.contains(&type_name) => unjudged_types.push(type_name.to_owned()),
             _ => {}
         }
@@ -87,15 +87,15 @@ pub fn read(
     unjudged_types.sort();
     unjudged_types.dedup();
     if !unjudged_types.is_empty() {
-        proposal
+        changes
             .remarks
-            .push(Remark::TypesNotJudged(unjudged_types));
+            .push(CheckNote::TypesNotJudged(unjudged_types));
     }
     Ok(())
 }
 
 /// A transform among them may bring any that is left out.
-fn properties_of(resource: &Value, functions: &Functions) -> Value {
+fn evaluate_properties(resource: &Value, functions: &Functions) -> Value {
     const TRANSFORM: &str = "Fn::Transform";
     let mut properties = functions.evaluate(&resource["Properties"]);
     if let Some(fields) = properties
@@ -116,13 +116,13 @@ fn properties_of(resource: &Value, functions: &Functions) -> Value {
     properties
 }
 
-fn line_of(id: &str, template: &Document) -> Option<usize> {
+fn find_line(id: &str, template: &Document) -> Option<usize> {
     let mut entries = template.node.as_ref()?.get("Resources")?.entries().iter();
     let (key, _) = entries.find(|(key, _)| key.text() == Some(id))?;
     Some(key.at.line)
 }
 
-fn addon(properties: &Value, place: Place) -> Option<PlannedAddon> {
+fn addon(properties: &Value, place: Declaration) -> Option<PlannedAddon> {
     let mode = text_at(properties, "/ResolveConflicts");
     let spec = AddonSpec {
         values: as_planned(at(properties, "/ConfigurationValues")),
@@ -147,7 +147,7 @@ fn addon(properties: &Value, place: Place) -> Option<PlannedAddon> {
 }
 
 /// A template does not say whether its stack has the entry yet.
-fn access_entry(properties: &Value, place: Place) -> PlannedEntry {
+fn access_entry(properties: &Value, place: Declaration) -> PlannedEntry {
     let entry_type = properties["Type"]
         .as_str()
         .and_then(|text| text.parse().ok());
@@ -162,9 +162,9 @@ fn access_entry(properties: &Value, place: Place) -> PlannedEntry {
 /// CDK's handler runs `kubectl apply` on them, whenever the resource has changed.
 fn add_manifests(
     properties: &Value,
-    place: &Place,
+    place: &Declaration,
     options: &Options,
-    proposal: &mut Proposal,
+    changes: &mut PlannedChanges,
 ) -> anyhow::Result<()> {
     let mut manifests = Vec::new();
     for document in document::read(text_at(properties, "/Manifest"))? {
@@ -175,13 +175,13 @@ fn add_manifests(
         }
     }
     for Document { value, .. } in manifests {
-        let sending = sending(Method::ClientSideApply, &value, CLIENT_SIDE_APPLY);
+        let request = request(Method::ClientSideApply, &value, CLIENT_SIDE_APPLY);
         let references = unknown::names_in(&value["data"].to_string());
-        let write = write_of(
+        let write = build_write(
             &value,
             place.clone(),
             Intent::CreateOrUpdateIfChanged,
-            Some(sending),
+            Some(request),
         );
         let is_aws_auth = write
             .as_ref()
@@ -189,11 +189,11 @@ fn add_manifests(
         // Nearly every stack has such references, and its add-ons are worth checking without them.
         if is_aws_auth && !references.is_empty() && options.resolved.is_empty() {
             let place = place.clone();
-            proposal
+            changes
                 .remarks
-                .push(Remark::AwsAuthNotJudged { place, references });
+                .push(CheckNote::AwsAuthNotJudged { place, references });
         } else {
-            proposal.writes.extend(write);
+            changes.writes.extend(write);
         }
     }
     Ok(())

@@ -19,18 +19,18 @@ impl References<'_> {
         let mut text = parts.next().unwrap_or_default().to_owned();
         for part in parts {
             let (name, rest) = part.split_once("}}").unwrap_or((part, ""));
-            text += &(self.value_of(name) + rest);
+            text += &(self.look_up(name) + rest);
         }
         text
     }
 
     /// A parameter's default does not count, since a deployment may set another value.
-    pub fn value_of(&self, name: &str) -> String {
+    pub fn look_up(&self, name: &str) -> String {
         let given = |name: &str| self.options.resolved.get(name).cloned();
         let value = match name.strip_suffix(".Arn") {
             Some(id) => given(name).or(given(id)),
             // For these, `Ref` gives the name.
-            None if self.type_of(name).starts_with("AWS::IAM::") => {
+            None if self.read_type(name).starts_with("AWS::IAM::") => {
                 let arn = given(name).or(given(&format!("{name}.Arn")));
                 arn.and_then(|arn| arn.rsplit('/').next().map(str::to_owned))
             }
@@ -39,7 +39,7 @@ impl References<'_> {
         value.unwrap_or_else(|| unknown::marker(name))
     }
 
-    fn type_of(&self, id: &str) -> &str {
+    fn read_type(&self, id: &str) -> &str {
         self.template["Resources"][id]["Type"]
             .as_str()
             .unwrap_or_default()
@@ -50,7 +50,7 @@ impl References<'_> {
         let cluster = &self.options.cluster;
         let part_of_own_arn = |position: usize| {
             let mut given = self.options.resolved.iter();
-            let is_own = |id: &str| !self.type_of(id.trim_end_matches(".Arn")).is_empty();
+            let is_own = |id: &str| !self.read_type(id.trim_end_matches(".Arn")).is_empty();
             let (_, arn) = given.find(|(id, arn)| arn.starts_with("arn:") && is_own(id))?;
             arn.split(':').nth(position).map(str::to_owned)
         };
@@ -60,7 +60,7 @@ impl References<'_> {
             _ => "aws".to_owned(),
         };
         let properties = &self.template["Resources"][name]["Properties"];
-        match (name, self.type_of(name)) {
+        match (name, self.read_type(name)) {
             ("AWS::AccountId", _) => cluster.account.clone().or_else(|| part_of_own_arn(4)),
             ("AWS::Partition", _) => {
                 part_of_own_arn(1).or(cluster.region.as_ref().map(partition_of))

@@ -35,7 +35,7 @@ pub struct Impersonation {
 /// The server never picks up a kubeconfig that happens to be there.
 pub async fn for_serving(kubeconfig: Option<&Path>) -> anyhow::Result<ServingClient> {
     let mut config = match kubeconfig {
-        Some(file) => config_of(read_kubeconfig(Some(file))?, None).await?.1,
+        Some(file) => load_config(read_kubeconfig(Some(file))?, None).await?.1,
         None => Config::incluster().context("cannot use the Pod's service account")?,
     };
     config.connect_timeout = Some(CONNECT_TIMEOUT);
@@ -51,7 +51,7 @@ pub async fn for_command(
 ) -> anyhow::Result<ContextClient> {
     let names_no_cluster = kubeconfig.is_none() && context.is_none();
     let (context, mut config) = match read_kubeconfig(kubeconfig) {
-        Ok(kubeconfig) => config_of(kubeconfig, context).await?,
+        Ok(kubeconfig) => load_config(kubeconfig, context).await?,
         Err(_) if names_no_cluster && is_in_pod() => (IN_CLUSTER.to_owned(), Config::incluster()?),
         Err(error) => return Err(error),
     };
@@ -81,7 +81,7 @@ pub fn read_kubeconfig(file: Option<&Path>) -> anyhow::Result<Kubeconfig> {
 }
 
 /// With the name of the context.
-async fn config_of(
+async fn load_config(
     kubeconfig: Kubeconfig,
     context: Option<&str>,
 ) -> anyhow::Result<(String, Config)> {

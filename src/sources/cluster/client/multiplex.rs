@@ -12,7 +12,7 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::{Client, Config};
 use tracing::warn;
 
-use super::self_signed::{tls_config, with_layers_of};
+use super::self_signed::{add_layers, tls_config};
 
 /// So many watches keep a connection each, and the usual policy never runs the code for HTTP/2.
 const MOST_PLAIN_WATCHES: usize = 32;
@@ -79,5 +79,5 @@ fn over_one_connection(config: &Config) -> anyhow::Result<Client> {
         .timer(TokioTimer::new())
         .http2_keep_alive_interval(PING_INTERVAL)
         .build(https);
-    with_layers_of(config, http)
+    add_layers(config, http)
 }

@@ -32,7 +32,7 @@ pub fn client(config: &Config) -> anyhow::Result<Option<Client>> {
         .enable_http1()
         .build();
     let http = HttpClient::builder(TokioExecutor::new()).build(https);
-    with_layers_of(config, http).map(Some)
+    add_layers(config, http).map(Some)
 }
 
 /// For any server, be it such a one or not.
@@ -82,7 +82,7 @@ fn is_issued_to(certificate: &CertificateDer, server: &ServerName) -> bool {
 }
 
 /// kube's own client takes no verifier and no other protocol, so this puts one together from its layers.
-pub fn with_layers_of(
+pub fn add_layers(
     config: &Config,
     http: HttpClient<HttpsConnector<HttpConnector>, Body>,
 ) -> anyhow::Result<Client> {
@@ -112,7 +112,7 @@ impl ServerCertVerifier for PinningVerifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         if self.pinned.iter().any(|pinned| pinned == presented)
-            && let Ok(validity) = Validity::of(presented)
+            && let Ok(validity) = Validity::new(presented)
             && validity.contains(now.as_secs().cast_signed())
         {
             return Ok(ServerCertVerified::assertion());

@@ -21,7 +21,7 @@ use crate::sources::cluster::client::CallError;
 use crate::text::digest::sha256;
 use crate::text::printable::brief;
 
-/// On each ConfigMap of the store. Its value is the ConfigMap's [`Role`].
+/// On each ConfigMap of the store. Its value is the ConfigMap's [`StoreRole`].
 pub const LABEL: &str = "fieldguard.dev/ledger";
 
 const FORMAT: &str = "3";
@@ -55,14 +55,14 @@ pub struct UnknownFormat {
 /// What a ConfigMap is to the store.
 #[derive(strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Role {
+pub enum StoreRole {
     Head,
     Part,
     /// The copy of a head that could not be read.
     Damaged,
 }
 
-impl Role {
+impl StoreRole {
     /// Selects the ConfigMaps with this role.
     pub fn selector(self) -> String {
         format!("{LABEL}={self}")
@@ -104,7 +104,7 @@ impl Encoded {
         let first_chunk = chunks.next().unwrap_or_default();
         ConfigMap {
             data: Some(data),
-            ..config_map(name, Role::Head, first_chunk)
+            ..config_map(name, StoreRole::Head, first_chunk)
         }
     }
 
@@ -112,7 +112,7 @@ impl Encoded {
         let further_chunks = self.compressed.chunks(CHUNK_BYTES).enumerate().skip(1);
         further_chunks.map(move |(position, chunk)| {
             let name = part_name(name, &self.checksum, position);
-            config_map(&name, Role::Part, chunk)
+            config_map(&name, StoreRole::Part, chunk)
         })
     }
 }
@@ -146,7 +146,7 @@ impl<'h> Head<'h> {
 
     /// Without its label, a list of the ledger leaves the document out.
     pub fn has_label(&self) -> bool {
-        self.config_map.labels().get(LABEL) == Some(&Role::Head.to_string())
+        self.config_map.labels().get(LABEL) == Some(&StoreRole::Head.to_string())
     }
 
     /// Reads the document from all its chunks together, and migrates it if it is old.
@@ -171,7 +171,7 @@ impl<'h> Head<'h> {
             .collect()
     }
 
-    pub fn has_checksum_of(&self, compressed: &[u8]) -> bool {
+    pub fn matches_checksum(&self, compressed: &[u8]) -> bool {
         sha256(compressed) == self.field(CHECKSUM_KEY)
     }
 
@@ -195,7 +195,7 @@ fn damaged_copy_name(name: &str) -> String {
 
 pub fn damaged_copy(name: &str, head: ConfigMap) -> ConfigMap {
     ConfigMap {
-        metadata: metadata(&damaged_copy_name(name), Role::Damaged),
+        metadata: metadata(&damaged_copy_name(name), StoreRole::Damaged),
         ..head
     }
 }
@@ -210,7 +210,7 @@ fn part_name(name: &str, checksum: &str, position: usize) -> String {
     format!("{name}-{digits}-{position}")
 }
 
-fn config_map(name: &str, role: Role, chunk: &[u8]) -> ConfigMap {
+fn config_map(name: &str, role: StoreRole, chunk: &[u8]) -> ConfigMap {
     let payload = ByteString(chunk.to_vec());
     ConfigMap {
         metadata: metadata(name, role),
@@ -219,7 +219,7 @@ fn config_map(name: &str, role: Role, chunk: &[u8]) -> ConfigMap {
     }
 }
 
-fn metadata(name: &str, role: Role) -> ObjectMeta {
+fn metadata(name: &str, role: StoreRole) -> ObjectMeta {
     ObjectMeta {
         name: Some(name.to_owned()),
         labels: Some(BTreeMap::from([(LABEL.to_owned(), role.to_string())])),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kube::ResourceExt;
 use kube::api::ListParams;
 
-use super::format::Role;
+use super::format::StoreRole;
 use super::pages::{PageId, Pages};
 use super::{Content, Index, Store, StoredDocument, StoredVersion, UnknownFormat};
 use crate::ledger::{AuthLedger, Deletions, Ledger, Record, Records};
@@ -62,17 +62,17 @@ pub struct StoredLedger {
 }
 
 /// Why a document that is there cannot be used.
-pub enum Flaw<'d> {
+pub enum DocumentError<'d> {
     Damaged(&'d str),
     UnknownFormat(&'d UnknownFormat),
 }
 
 impl<T> StoredDocument<T> {
-    fn state(&self, id: DocumentId) -> (DocumentId, &StoredVersion, Option<Flaw<'_>>) {
+    fn state(&self, id: DocumentId) -> (DocumentId, &StoredVersion, Option<DocumentError<'_>>) {
         let flaw = match &self.content {
             Content::Missing | Content::Intact(_) => None,
-            Content::Damaged(reason) => Some(Flaw::Damaged(reason)),
-            Content::UnknownFormat(unknown) => Some(Flaw::UnknownFormat(unknown)),
+            Content::Damaged(reason) => Some(DocumentError::Damaged(reason)),
+            Content::UnknownFormat(unknown) => Some(DocumentError::UnknownFormat(unknown)),
         };
         (id, &self.version, flaw)
     }
@@ -87,7 +87,7 @@ impl StoredLedger {
             match records.entry(uid.clone()) {
                 Entry::Vacant(free) => _ = free.insert(record.clone()),
                 Entry::Occupied(mut other) => {
-                    other.insert(Arc::new(Record::of_two_copies(other.get(), record)));
+                    other.insert(Arc::new(Record::from_copies(other.get(), record)));
                 }
             }
         }
@@ -98,7 +98,9 @@ impl StoredLedger {
         }
     }
 
-    fn states(&self) -> impl Iterator<Item = (DocumentId, &StoredVersion, Option<Flaw<'_>>)> {
+    fn states(
+        &self,
+    ) -> impl Iterator<Item = (DocumentId, &StoredVersion, Option<DocumentError<'_>>)> {
         let pages = self.pages.iter();
         pages
             .map(|(id, page)| page.state(DocumentId::Page(*id)))
@@ -113,7 +115,7 @@ impl StoredLedger {
         self.states().map(|(id, version, _)| (id, version))
     }
 
-    pub fn flaws(&self) -> impl Iterator<Item = (DocumentId, Flaw<'_>)> {
+    pub fn flaws(&self) -> impl Iterator<Item = (DocumentId, DocumentError<'_>)> {
         self.states().filter_map(|(id, _, flaw)| Some((id, flaw?)))
     }
 
@@ -130,7 +132,7 @@ impl StoredLedger {
     pub fn lost(&self) -> BTreeSet<DocumentId> {
         let damaged = self
             .flaws()
-            .filter(|(_, flaw)| matches!(flaw, Flaw::Damaged(_)));
+            .filter(|(_, flaw)| matches!(flaw, DocumentError::Damaged(_)));
         damaged.map(|(id, _)| id).chain(self.missing()).collect()
     }
 
@@ -165,7 +167,7 @@ impl Store {
     pub async fn load(&self) -> Result<StoredLedger, CallError> {
         let mut stored = StoredLedger::default();
         let mut parameters = ListParams::default()
-            .labels(&Role::Head.selector())
+            .labels(&StoreRole::Head.selector())
             .fields(&format!("metadata.name!={TALLY}"))
             .limit(DOCUMENTS_PER_CALL);
         loop {

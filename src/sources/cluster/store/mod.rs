@@ -8,7 +8,7 @@ mod pages;
 
 use axum::http::StatusCode;
 pub use format::{Encoded, LABEL, UnknownFormat};
-use format::{Head, Role};
+use format::{Head, StoreRole};
 use futures::Stream;
 pub use index::{Index, LostDocument};
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -16,7 +16,7 @@ use kube::api::{
     DeleteParams, ListParams, ObjectList, PartialObjectMeta, Preconditions, WatchEvent, WatchParams,
 };
 use kube::{Api, Client, ResourceExt};
-pub use ledger::{DocumentId, Flaw, StoredLedger, TALLY};
+pub use ledger::{DocumentError, DocumentId, StoredLedger, TALLY};
 pub use pages::{LARGEST_PAGE_BYTES, MOST_RECORDS_IN_PAGE, PageId, Pages, Placement, halve};
 
 use crate::ledger::migration::Migrate;
@@ -137,7 +137,7 @@ impl Store {
         version.compressed_bytes = compressed.len();
         let content = if !head.has_label() {
             Content::Damaged(format!("it has lost its label {LABEL}"))
-        } else if head.has_checksum_of(&compressed) {
+        } else if head.matches_checksum(&compressed) {
             head.decode(&compressed)
         } else {
             // A writer may have replaced the parts while they were being read.
@@ -211,7 +211,7 @@ impl Store {
 
     /// Deletes the damaged copies of formats 1 and 2, whose secrets no migration can remove.
     pub async fn delete_old_damaged_copies(&self) -> Result<(), CallError> {
-        let damaged = ListParams::default().labels(&Role::Damaged.selector());
+        let damaged = ListParams::default().labels(&StoreRole::Damaged.selector());
         let copies = call(self.api.list(&damaged)).await?;
         let old = copies.iter().filter(|copy| Head::new("", copy).is_old());
         let names: Vec<String> = old.map(ResourceExt::name_any).collect();

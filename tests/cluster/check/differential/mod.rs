@@ -62,7 +62,11 @@ impl<'a> Referee<'a> {
     fn compare(&mut self, case: &str, checked: Outcome, apply: impl FnOnce() -> Outcome) {
         let logged_before = self.whole_log().len();
         let applied = apply();
-        let message = Vec::from_iter(applied.message.split_whitespace()).join(" ");
+        let message = applied
+            .message
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         // kubectl only warns if the second write of its move to server-side apply is refused.
         let happened = if message.contains("denied the request: fieldguard:") {
             "refused"
@@ -99,14 +103,14 @@ impl<'a> Referee<'a> {
         };
         self.cases += 1;
         if !agrees {
-            let only_foretold = Vec::from_iter(foretold.difference(&logged));
-            let only_logged = Vec::from_iter(logged.difference(&foretold));
+            let only_foretold: Vec<_> = foretold.difference(&logged).collect();
+            let only_logged: Vec<_> = logged.difference(&foretold).collect();
             return self.disagreements.push(format!(
                 "--- {case}\nforetold {} with {only_foretold:?}\nbut it {happened} with {only_logged:?}: {message:.600}",
                 report["result"]
             ));
         }
-        let rules = BTreeSet::from_iter(logged.into_iter().map(|[rule, ..]| rule));
+        let rules: BTreeSet<_> = logged.into_iter().map(|[rule, ..]| rule).collect();
         for name in rules.into_iter().chain([happened.to_owned()]) {
             *self.seen.entry(name).or_default() += 1;
         }

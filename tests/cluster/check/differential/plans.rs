@@ -138,9 +138,9 @@ fn resource_of(type_name: &str, object_rng: &mut Rng, rng: &mut Rng) -> (Value, 
                 rng,
             );
             let variables = variables.as_object().unwrap().iter();
-            let blocks = Value::from_iter(
-                variables.map(|(name, value)| json!({"name": name, "value": value})),
-            );
+            let blocks: Value = variables
+                .map(|(name, value)| json!({"name": name, "value": value}))
+                .collect();
             part(
                 json!({"api_version": api_version, "kind": kind, "container": name, "env": blocks}),
             )
@@ -188,7 +188,9 @@ fn manifest_like(object: &Value, rng: &mut Rng) -> Value {
 /// At least one of the entries, some with another value.
 fn some_of(mut map: Value, rng: &mut Rng) -> Value {
     let entries = map.as_object_mut().unwrap();
-    let kept = rng.choice(Vec::from_iter(entries.keys().cloned())).unwrap();
+    let kept = rng
+        .choice(entries.keys().cloned().collect::<Vec<_>>())
+        .unwrap();
     entries.retain(|key, _| *key == kept || rng.bool());
     for value in entries.values_mut().filter(|_| rng.u8(..3) == 0) {
         *value = json!("7");

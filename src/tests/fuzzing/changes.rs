@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::CATALOGUE;
-use crate::commands::check::{Circumstances, Forecast};
+use crate::commands::check::{CheckContext, CheckResult};
 use crate::commands::inventory::Inventory;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::k8s::server::{self, Method, Request};
 use crate::render::Output;
-use crate::render::check::{Format, Report, render};
+use crate::render::check::{CheckFormat, CheckReport, render};
 use crate::sources::changes::{Files, Options};
 
 /// CoreDNS as EKS applies it.
@@ -47,7 +47,7 @@ static CLUSTER: LazyLock<Inventory> = LazyLock::new(|| {
 });
 
 /// Any file is refused or gets a report, in which none of its text drives a terminal.
-pub fn proposal(bytes: &[u8]) {
+pub fn changes(bytes: &[u8]) {
     let mut files = Files::default();
     if files
         .add_bytes("file", bytes.to_vec(), &Options::default())
@@ -55,21 +55,26 @@ pub fn proposal(bytes: &[u8]) {
     {
         return;
     }
-    files.proposal.confine_to(&Kind::built_in(), "default");
-    let circumstances = Circumstances::default();
-    let forecast = Forecast::of(
-        &files.proposal,
+    files.changes.confine_to(&Kind::built_in(), "default");
+    let check_context = CheckContext::default();
+    let result = CheckResult::new(
+        &files.changes,
         &CLUSTER,
-        &circumstances,
+        &check_context,
         &CATALOGUE,
         Timestamp::UNIX_EPOCH,
     );
-    let report = Report::new(&forecast, &CLUSTER.policy, |place, finding| {
-        files.line_of(place, finding)
+    let report = CheckReport::new(&result, &CLUSTER.policy, |place, finding| {
+        files.find_line(place, finding)
     });
-    for format in [Format::Text, Format::Json, Format::Sarif, Format::Markdown] {
+    for format in [
+        CheckFormat::Text,
+        CheckFormat::Json,
+        CheckFormat::Sarif,
+        CheckFormat::Markdown,
+    ] {
         let output = render(&report, format).expect("a report always renders");
-        if let (Format::Markdown, Output::Verbatim(text)) = (format, output) {
+        if let (CheckFormat::Markdown, Output::Verbatim(text)) = (format, output) {
             assert!(!text.contains(|letter: char| letter.is_control() && letter != '\n'));
         }
     }
