@@ -24,5 +24,5 @@ pub use self::caveat::Caveat;
 pub use self::installed::AddonFacts;
 pub use self::offers::{EditedField, Offers};
 pub use self::schema::{OfferError, Schema, SchemaError};
-pub use self::settings::{ConfigurationKey, Setting, Settings};
+pub use self::settings::{ConfigurationKey, Settings};
 pub use self::values::{Offer, configuration_values};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::conflicts::ConflictMessage;
+use super::conflicts::{Conflict, ConflictMessage};
 use crate::addons::{AddonFacts, Catalogue, Schema};
 use crate::k8s::object::StoredObject;
 use crate::policy::EKS;
@@ -26,7 +26,7 @@ pub struct InstalledAddon {
     /// Such as `UPDATE_FAILED`.
     pub status: Option<String>,
     pub issues: Vec<HealthIssue>,
-    /// That of its version.
+    /// The configuration schema of the installed version.
     pub schema: Option<Arc<Schema>>,
 }
 
@@ -63,6 +63,11 @@ impl InstalledAddon {
             all.failed_applies.extend(conflicts.failed_applies.clone());
         }
         all
+    }
+
+    /// The same, as far as their objects can be told.
+    pub fn failed_on(&self, objects: &[StoredObject], catalogue: &Catalogue) -> Vec<Conflict> {
+        self.conflicts().placed(objects, catalogue).0
     }
 
     pub fn is_active(&self) -> bool {

@@ -2,7 +2,10 @@
 
 pub mod conflicts;
 pub mod desired;
+pub mod edit;
 pub mod failed_apply;
 pub mod installed;
 pub mod role;
-pub mod way;
+pub mod self_managed;
+pub mod update;
+pub mod values_effect;

@@ -1,5 +1,5 @@
-//! Telling the manager that created an object before its owner adopted it, as kubectl does with the
-//! add-ons that a new cluster comes with.
+//! Who first installed an object: the manager that created it, as kubectl does with the add-ons that a
+//! new cluster comes with.
 
 use jiff::Timestamp;
 
@@ -11,6 +11,23 @@ const SELECTOR: &[&str] = &["spec", "selector"];
 
 /// An Update holds one of these only if it made it, and few objects are made without them.
 const MADE_AT_CREATION: [&[&str]; 4] = [&["metadata", "labels"], &["data"], &["roleRef"], SELECTOR];
+
+/// The entries of the manager that created the object before the owner came to hold any of it. Empty
+/// if the owner created the object itself, or if its creator has lost every field.
+pub fn find_first_installer<'a>(
+    owned: &OwnedFields<'a>,
+) -> Result<Vec<&'a ManagedFieldsEntry<'a>>, Unreadable> {
+    if owned.is_empty() {
+        return Ok(find_creator(owned.object)?.into_iter().collect());
+    }
+    let mut entries = Vec::new();
+    for entry in owned.others() {
+        if is_installer_before_owner(entry, owned)? {
+            entries.push(entry);
+        }
+    }
+    Ok(entries)
+}
 
 /// When the owner last stated all that it wants. An apply that changes nothing is not dated.
 fn last_apply(owned: &OwnedFields) -> Option<Timestamp> {
@@ -34,7 +51,7 @@ pub(super) fn predates_owner(entry: &ManagedFieldsEntry, owned: &OwnedFields) ->
 
 /// Whether this entry is from the object's creation, and so older than the owner's. Times tell, if the
 /// manager has not written since. Otherwise it shows in what only a creator comes to hold.
-pub(super) fn is_first_installer(
+fn is_installer_before_owner(
     entry: &ManagedFieldsEntry,
     owned: &OwnedFields,
 ) -> Result<bool, Unreadable> {
@@ -73,16 +90,23 @@ fn shares_any(entry: &ManagedFieldsEntry, owned: &OwnedFields) -> Result<bool, U
     Ok(members.iter().any(|member| owner.hold(&member.path)))
 }
 
-/// The first entry that may be from the object's creation.
-pub(super) fn find_creator<'a>(object: &'a Object<'a>) -> Option<&'a ManagedFieldsEntry<'a>> {
-    object.managed_fields.iter().find(|&entry| {
-        let mut fields = Holders::new([entry]);
-        let made = |names: &&[&str]| fields.hold(&Path::from_fields(names));
-        entry.is_apply || MADE_AT_CREATION.iter().any(made)
-    })
-}
-
-/// Whether every entry is a later edit's, so that whoever created the object has lost all its fields.
-pub(super) fn has_lost_its_creator(object: &Object) -> bool {
-    !object.was_stripped() && find_creator(object).is_none()
+/// The first installer of an object that has no owner: of the entries that may be from its creation,
+/// the one with the most fields. None if every entry is a later edit's.
+fn find_creator<'a>(
+    object: &'a Object<'a>,
+) -> Result<Option<&'a ManagedFieldsEntry<'a>>, Unreadable> {
+    let mut creator = None;
+    let mut most_fields = 0;
+    for entry in &object.managed_fields {
+        let mut holders = Holders::new([entry]);
+        let may_be_creator = entry.is_apply
+            || MADE_AT_CREATION
+                .iter()
+                .any(|names| holders.hold(&Path::from_fields(names)));
+        let fields = entry.fields.members()?.len();
+        if may_be_creator && fields > most_fields {
+            (creator, most_fields) = (Some(entry), fields);
+        }
+    }
+    Ok(creator)
 }

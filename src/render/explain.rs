@@ -10,10 +10,10 @@ use super::prose::list_first;
 use super::quote::{compact_json, shell_word};
 use super::style::{bold, red};
 use super::{Output, connection_flags, names, templates};
-use crate::addons::configuration_values;
+use crate::addons::{ConfigurationKey, configuration_values};
 use crate::commands::connection_flags::ConnectionFlags;
 use crate::commands::scan::explain::{ExplainedConflict, Explanation};
-use crate::eks::way::Way;
+use crate::engine::finding::Remedy;
 
 const KEYS_SHOWN: usize = 8;
 /// What to save if the object is not known.
@@ -70,7 +70,7 @@ fn add_conflicts(lines: &mut Lines, explanation: &Explanation) {
         lines.add_styled([red(&format!("{object} - {}", explained.conflict.path))]);
         lines.add(format!(
             "    {}",
-            describe_way(&explained.way, explanation.is_of_create)
+            describe_remedy(&explained.remedy, explanation.is_of_create)
         ));
     }
 }
@@ -84,30 +84,42 @@ pub(super) fn in_one_line(explained: &ExplainedConflict) -> String {
     )
 }
 
-fn describe_way(way: &Way, is_of_create: bool) -> String {
-    let listed =
-        |keys: &BTreeSet<String>| list_first(&keys.into_iter().collect::<Vec<_>>(), KEYS_SHOWN);
+fn describe_remedy(remedy: &Remedy, is_of_create: bool) -> String {
+    let listed = |keys: &[ConfigurationKey]| list_first(keys, KEYS_SHOWN);
     let without_key = if is_of_create {
         "it WILL BE LOST, since a create cannot PRESERVE"
     } else {
         "to keep it, use PRESERVE and a policy ignore, or self-manage the add-on. OVERWRITE loses it"
     };
-    match way {
-        Way::Keys(keys) => format!("Configuration key: {}", listed(keys)),
-        Way::KeysOfParts(keys) => format!(
+    match remedy {
+        Remedy::UseKeys(keys) => format!("Configuration key: {}", listed(keys)),
+        Remedy::SeeKeys(keys) => format!(
             "Configuration key: {}. Any other change inside this field has none: {without_key}.",
             listed(keys)
         ),
-        Way::KeysNotInVersion(keys) => format!(
+        Remedy::KeysNotInVersion(keys) => format!(
             "This version lacks the key {}, which --addon-version may bring. Until then: {without_key}.",
             listed(keys)
         ),
-        Way::Version => "This image WILL BE LOST: an image goes with the add-on's version, which \
+        Remedy::ChangeVersion => {
+            "This image WILL BE LOST: an image goes with the add-on's version, which \
             --addon-version changes."
-            .to_owned(),
-        Way::Role => "EKS sets this from --service-account-role-arn.".to_owned(),
-        Way::NoKey => format!("No configuration key: {without_key}."),
-        Way::Unknown => format!(
+                .to_owned()
+        }
+        Remedy::ChangeRole => "EKS sets this from --service-account-role-arn.".to_owned(),
+        Remedy::NoKey => format!("No configuration key: {without_key}."),
+        // Only the first of these comes of a path alone.
+        Remedy::LookForKey
+        | Remedy::SetValues(_)
+        | Remedy::ValueRefused(_)
+        | Remedy::KeyOnlyAdds(_)
+        | Remedy::ChangeOwnersSource
+        | Remedy::LeaveToAutoscaler
+        | Remedy::ScaleUp
+        | Remedy::DropOwnership
+        | Remedy::WaitAndSee
+        | Remedy::RestoreOwnership
+        | Remedy::Recreate => format!(
             "Look for a key with `aws eks describe-addon-configuration`. If there is none: {without_key}."
         ),
     }

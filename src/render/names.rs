@@ -2,7 +2,7 @@
 
 use super::prose::list_first;
 use super::quote::shell_word;
-use crate::addons;
+use crate::addons::{self, ConfigurationKey};
 use crate::aws_auth::{LostMapping, Mapping};
 use crate::commands::scan::Scan;
 use crate::k8s::kinds::Kind;
@@ -96,4 +96,10 @@ pub fn lost_grants(lost: &LostMapping) -> String {
         .chain(username)
         .collect::<Vec<_>>()
         .join(" and ")
+}
+
+/// Configuration keys, each in backticks.
+pub fn keys(keys: &[ConfigurationKey]) -> String {
+    let quoted: Vec<_> = keys.iter().map(|key| format!("`{key}`")).collect();
+    quoted.join(", ")
 }

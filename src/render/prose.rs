@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 /// The first few, then a count of the rest.
-pub fn list_first<T: AsRef<str>>(items: &[T], shown: usize) -> String {
-    let head: Vec<&str> = items.iter().take(shown).map(AsRef::as_ref).collect();
+pub fn list_first(items: &[impl ToString], shown: usize) -> String {
+    let head: Vec<String> = items.iter().take(shown).map(ToString::to_string).collect();
     let head = head.join(", ");
     match items.len().saturating_sub(shown) {
         0 => head,

@@ -9,14 +9,13 @@ use crate::eks::conflicts::ConflictMessage;
 use crate::eks::desired::{AddonCall, CurrentAddon, DesiredAddon, ResolveConflicts};
 use crate::eks::installed::is_held_by_eks;
 use crate::eks::role::AddonRole;
-use crate::eks::way::Way;
-use crate::engine::fields::{can_conflict, is_bookkeeping, is_image, is_role_annotation};
+use crate::eks::self_managed::list_held_fields;
+use crate::engine::fields::{is_image, is_role_annotation};
 use crate::engine::finding::Remedy;
-use crate::engine::remedy::fitted_to;
+use crate::engine::remedy::{fitted_to, for_path};
 use crate::k8s::defaults::is_default;
 use crate::k8s::fieldpath::{Cursor, Path};
 use crate::k8s::object::{Object, ObjectRef, StoredObject, Unreadable};
-use crate::k8s::refilled::is_server_kept;
 
 /// The managers of tools that apply again by themselves, and delete what leaves their source.
 const SYNCING_TOOLS: [&str; 5] = [
@@ -61,9 +60,9 @@ pub enum AdoptionEffect {
     NotKept {
         path: Path,
     },
-    KeyNotInVersion {
+    KeysNotInVersion {
         path: Path,
-        key: ConfigurationKey,
+        keys: Vec<ConfigurationKey>,
     },
     /// This manager set the field after the installation, and it has no key.
     EditWithoutKey {
@@ -187,9 +186,8 @@ impl AdoptionPlan {
     /// What EKS has named is known to differ from its own manifest.
     fn add_failure(&mut self, failure: &ConflictMessage, addon: &Addon, catalogue: &Catalogue) {
         for conflict in &failure.conflicts {
-            let settings = catalogue.find_settings(&conflict.object);
-            if let Way::NoKey | Way::KeysNotInVersion(_) = Way::to(conflict, Some(addon), settings)
-            {
+            let remedy = for_path(&conflict.object, &conflict.path, Some(addon), catalogue);
+            if matches!(remedy, Remedy::NoKey | Remedy::KeysNotInVersion(_)) {
                 let path = conflict.path.clone();
                 self.note(&conflict.object, AdoptionEffect::Lost { path });
             }
@@ -221,8 +219,14 @@ impl AdoptionPlan {
                 settings.is_some_and(|settings| settings.for_whole_field(path).is_some());
             is_default_of_key || with_keys.iter().any(|kept| path.starts_with(kept))
         };
-        for (path, manager) in later_edits(object)? {
-            if !is_accounted_for(&path) {
+        let mut values = Cursor::new(object.json);
+        for (path, editor) in list_held_fields(target, object, catalogue)? {
+            let is_told_elsewhere =
+                is_image(&path) || is_role_annotation(&path) || is_accounted_for(&path);
+            if let Some(manager) = editor
+                && !is_told_elsewhere
+                && !is_default(&path, &values.at(&path))
+            {
                 self.note(target, AdoptionEffect::EditWithoutKey { path, manager });
             }
         }
@@ -231,12 +235,11 @@ impl AdoptionPlan {
     }
 
     fn keep(&mut self, target: &ObjectRef, path: Path, remedy: Remedy) {
-        let offers = match remedy {
-            Remedy::SetValues(offers) => offers,
-            Remedy::KeyNotInVersion(key) => {
-                return self.note(target, AdoptionEffect::KeyNotInVersion { path, key });
-            }
-            _ => return self.note(target, AdoptionEffect::NotKept { path }),
+        if let Remedy::KeysNotInVersion(keys) = remedy {
+            return self.note(target, AdoptionEffect::KeysNotInVersion { path, keys });
+        }
+        let Remedy::SetValues(offers) = remedy else {
+            return self.note(target, AdoptionEffect::NotKept { path });
         };
         for offer in &offers.offers {
             offer.merge_into(&mut self.desired.values);
@@ -266,32 +269,6 @@ pub fn missing_from(objects: &[&StoredObject], addon: &Addon) -> Vec<ObjectRef> 
     };
     let with_settings = addon.settings.iter().map(Settings::usual_object);
     with_settings.filter(|wanted| !is_there(wanted)).collect()
-}
-
-/// The fields of every manager but the one that holds the most, which is taken for the installer.
-fn later_edits(object: &Object) -> Result<Vec<(Path, String)>, Unreadable> {
-    let mut held = Vec::new();
-    for entry in &object.managed_fields {
-        held.push((entry, entry.fields.members()?));
-    }
-    held.sort_by_key(|(_, members)| members.len());
-    held.pop();
-
-    let mut values = Cursor::new(object.json);
-    let mut edits = Vec::new();
-    for (entry, members) in held {
-        for member in members {
-            let path = &member.path;
-            let value = values.at(path);
-            let is_told_elsewhere = is_image(path) || is_role_annotation(path);
-            let is_nobodys_choice =
-                is_bookkeeping(path) || is_server_kept(path) || is_default(path, &value);
-            if can_conflict(&member, &value) && !is_told_elsewhere && !is_nobodys_choice {
-                edits.push((member.path, entry.manager.to_string()));
-            }
-        }
-    }
-    Ok(edits)
 }
 
 fn list_appliers(object: &Object) -> Vec<String> {

@@ -6,5 +6,5 @@ mod version;
 
 pub(super) use self::adopt::missing_from;
 pub use self::adopt::{AdoptionEffect, AdoptionPlan, NoAdoption, objects_to_adopt};
-pub use self::update::{Fate, UpdatePlan};
+pub use self::update::{Handling, UpdatePlan};
 pub use self::version::Versions;

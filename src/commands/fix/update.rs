@@ -1,14 +1,14 @@
 //! The update of an add-on that keeps its drift.
 
-use crate::addons::{Addon, Catalogue, Caveat};
+use crate::addons::{Addon, Catalogue};
 use crate::commands::ownership_patch::OwnershipPatch;
 use crate::commands::scan::Scan;
-use crate::eks::conflicts::Conflict;
 use crate::eks::desired::{CurrentAddon, DesiredAddon, ResolveConflicts, select_objects};
+use crate::eks::edit::{Edit, EditState};
 use crate::eks::installed::is_held_by_eks;
 use crate::eks::role::AddonRole;
-use crate::engine::fields::is_role_annotation;
-use crate::engine::finding::{Certainty, DriftKind, DriftOrigin, Finding, Remedy};
+use crate::eks::update::{Prediction, UpdateCall, predict};
+use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy, UpdateOutcome};
 use crate::k8s::object::{StoredObject, Unreadable};
 
 /// How to update one add-on, and what becomes of each edit.
@@ -24,15 +24,16 @@ pub struct UpdatePlan<'s> {
     pub unchecked_keys: Option<Vec<String>>,
     /// Whether any drift went into the values.
     pub keeps_drift: bool,
-    pub edits: Vec<(&'s Finding, Fate)>,
-    /// The claims on images. They must go before an update with PRESERVE, which would pin those.
+    pub edits: Vec<(&'s Finding, Handling)>,
+    /// Patches that hand images back to EKS. They must run before an update with PRESERVE, which would
+    /// pin those images.
     pub pinned_images: Vec<OwnershipPatch>,
     pub ownership_patches: Vec<OwnershipPatch>,
 }
 
-/// What an update does with one piece of drift.
+/// What `fix` does about one edit.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Fate {
+pub enum Handling {
     /// The values or the role keep it, or it stands in nobody's way.
     Kept,
     /// The values come close, and EKS's result has to replace the edit.
@@ -75,11 +76,34 @@ impl<'s> UpdatePlan<'s> {
         };
         desired.role = role.arn().map(str::to_owned);
 
-        let failure = current.installed().map(|installed| installed.conflicts());
-        let failed_on = failure.map_or(Vec::new(), |failure| failure.placed(objects, catalogue).0);
-        let with_fate = |finding| (finding, fate_of(finding, &role, &failed_on));
-        let mut edits: Vec<_> = drift.iter().map(with_fate).collect();
-        edits.extend(ignored_conflicts(&addon.name, scan).map(|finding| (finding, Fate::Ignored)));
+        let failed_on = current.installed().map_or(Vec::new(), |installed| {
+            installed.failed_on(objects, catalogue)
+        });
+        // OVERWRITE shows all that the values do not keep.
+        let call = UpdateCall {
+            values: &desired.values,
+            earlier_values: current.values(),
+            role: desired.role.as_deref(),
+            may_change_version: false,
+            ..UpdateCall::upgrade(ResolveConflicts::Overwrite)
+        };
+        let read = |finding| {
+            Some((
+                finding,
+                Edit::read(finding, &own_objects, &failed_on, catalogue)?,
+            ))
+        };
+        let mut edits = Vec::new();
+        for (finding, edit) in drift.iter().filter_map(read) {
+            edits.push((finding, choose(&edit, &predict(&edit, &call))));
+        }
+        for (finding, edit) in scan.ignored_drift_in(&addon.name).filter_map(read) {
+            let is_conflict =
+                finding.drift_kind() == Some(DriftKind::Conflict) && !edit.is_installers;
+            if is_conflict && predict(&edit, &call).outcome != UpdateOutcome::Kept {
+                edits.push((finding, Handling::Ignored));
+            }
+        }
         desired.resolve_conflicts = resolution_for(&edits, scan);
 
         let mut plan = Self {
@@ -95,7 +119,7 @@ impl<'s> UpdatePlan<'s> {
         };
         let mut images = Vec::new();
         if plan.desired.resolve_conflicts == ResolveConflicts::Preserve {
-            images.extend(plan.edits_with(Fate::ImageReplaced));
+            images.extend(plan.edits_with(Handling::ImageReplaced));
         }
         for stored in objects {
             plan.ownership_patches
@@ -106,8 +130,11 @@ impl<'s> UpdatePlan<'s> {
         Ok(Some(plan))
     }
 
-    pub fn edits_with(&self, wanted: Fate) -> impl Iterator<Item = &'s Finding> {
-        let edits = self.edits.iter().filter(move |(_, fate)| *fate == wanted);
+    pub fn edits_with(&self, wanted: Handling) -> impl Iterator<Item = &'s Finding> {
+        let edits = self
+            .edits
+            .iter()
+            .filter(move |(_, handling)| *handling == wanted);
         edits.map(|(finding, _)| *finding)
     }
 
@@ -136,55 +163,46 @@ fn keep_one_installation(objects: &mut Vec<&StoredObject>) {
     objects.retain(|stored| namespaces.contains(&stored.target.namespace));
 }
 
-fn ignored_conflicts<'s>(addon: &str, scan: &'s Scan) -> impl Iterator<Item = &'s Finding> {
-    scan.ignored_drift
-        .iter()
-        .filter(move |finding| finding.addon == addon)
-        .filter(|finding| finding.drift_kind() == Some(DriftKind::Conflict))
-        .filter(|finding| !finding.is_of_first_installer())
-}
-
-/// `failed_on` is what EKS itself has named, which settles any doubt.
-fn fate_of(finding: &Finding, role: &AddonRole, failed_on: &[Conflict]) -> Fate {
-    let Some(drift) = finding.drift() else {
-        return Fate::Kept;
-    };
-    let is_named = failed_on.iter().any(|conflict| conflict.is_about(finding));
-    let is_in_doubt = drift.certainty == Certainty::Possible && !is_named;
-    let is_role = finding.path.as_ref().is_some_and(is_role_annotation);
-    match &drift.remedy {
-        _ if matches!(drift.kind, DriftKind::Removed | DriftKind::Deleted) => Fate::ComesBack,
-        Remedy::DropOwnership => Fate::Kept,
-        _ if is_role && matches!(role, AddonRole::Annotated(_) | AddonRole::Edited { .. }) => {
-            Fate::Kept
+/// `prediction` is for an update with OVERWRITE and the new values.
+fn choose(edit: &Edit, prediction: &Prediction) -> Handling {
+    let is_only_possible = matches!(
+        edit.state,
+        EditState::Conflict(Certainty::Possible) | EditState::Stripped(Certainty::Possible)
+    );
+    match prediction.outcome {
+        UpdateOutcome::ComesBack | UpdateOutcome::Recreated => Handling::ComesBack,
+        UpdateOutcome::Kept | UpdateOutcome::Preserved => Handling::Kept,
+        UpdateOutcome::Fails | UpdateOutcome::Lost | UpdateOutcome::TakenBack
+            if matches!(edit.remedy, Remedy::DropOwnership) =>
+        {
+            Handling::Kept
         }
-        Remedy::SetValues(offers) if offers.keep_whole_edit => {
-            let still_conflicts = offers.caveats.iter().any(Caveat::conflicts_with_edit);
-            if still_conflicts {
-                Fate::Approximated
-            } else {
-                Fate::Kept
-            }
-        }
+        UpdateOutcome::TakenBack => Handling::Approximated,
         // An autoscaler would go on failing every update, and zero is an outage. So these counts
         // are taken seriously even when in doubt.
-        Remedy::ScaleUp => Fate::Outage,
-        Remedy::LeaveToAutoscaler if drift.origin != DriftOrigin::InstallersChoice => {
-            Fate::NeedsPreserving
+        UpdateOutcome::Fails | UpdateOutcome::Lost => {
+            if matches!(edit.remedy, Remedy::ScaleUp) {
+                Handling::Outage
+            } else if matches!(edit.remedy, Remedy::LeaveToAutoscaler) && !edit.is_installers {
+                Handling::NeedsPreserving
+            } else if is_only_possible && prediction.certainty == Certainty::Possible {
+                Handling::InDoubt
+            } else if matches!(edit.remedy, Remedy::ChangeVersion) {
+                Handling::ImageReplaced
+            } else {
+                Handling::NeedsPreserving
+            }
         }
-        _ if is_in_doubt => Fate::InDoubt,
-        Remedy::ChangeVersion => Fate::ImageReplaced,
-        _ => Fate::NeedsPreserving,
     }
 }
 
 /// NONE where it can pass, since it fails rather than lose anything. OVERWRITE only where EKS has to
 /// take a field back, and all that it could lose besides has been seen.
-fn resolution_for(edits: &[(&Finding, Fate)], scan: &Scan) -> ResolveConflicts {
-    let has = |wanted: Fate| edits.iter().any(|(_, fate)| *fate == wanted);
-    if has(Fate::NeedsPreserving) || has(Fate::Ignored) {
+fn resolution_for(edits: &[(&Finding, Handling)], scan: &Scan) -> ResolveConflicts {
+    let has = |wanted: Handling| edits.iter().any(|(_, handling)| *handling == wanted);
+    if has(Handling::NeedsPreserving) || has(Handling::Ignored) {
         ResolveConflicts::Preserve
-    } else if (has(Fate::Approximated) || has(Fate::ImageReplaced)) && scan.is_complete() {
+    } else if (has(Handling::Approximated) || has(Handling::ImageReplaced)) && scan.is_complete() {
         ResolveConflicts::Overwrite
     } else {
         ResolveConflicts::None

@@ -7,9 +7,8 @@ use crate::commands::inventory::Inventory;
 use crate::eks::conflicts::{Conflict, ConflictMessage};
 use crate::eks::desired::select_objects;
 use crate::eks::installed::{InstalledAddon, is_held_by_eks};
-use crate::eks::way::Way;
 use crate::engine::finding::Remedy;
-use crate::engine::remedy::fitted_to;
+use crate::engine::remedy::{fitted_to, for_path};
 use crate::k8s::fieldpath::{Cursor, Path};
 use crate::k8s::object::{Holders, Object, ObjectRef, StoredObject};
 use crate::k8s::secret::is_secret_path;
@@ -21,7 +20,7 @@ pub struct ExplainedConflict {
     pub conflict: Conflict,
     /// False if the object was not found, and nothing else tells where it is.
     pub knows_namespace: bool,
-    pub way: Way,
+    pub remedy: Remedy,
 }
 
 /// The conflicts of one add-on.
@@ -82,7 +81,7 @@ impl ConflictMessage {
                     .extend(offers_for(&conflict.path, addon, settings, stored));
             }
             explanation.conflicts.push(ExplainedConflict {
-                way: Way::to(&conflict, addon, settings),
+                remedy: for_path(&conflict.object, &conflict.path, addon, catalogue),
                 knows_namespace: !is_namespaced
                     || described_namespace.is_some()
                     || stored.is_some(),

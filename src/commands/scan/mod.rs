@@ -258,10 +258,14 @@ impl Scan {
             .count()
     }
 
-    pub fn hides_drift(&self, addon: &str) -> bool {
+    pub fn ignored_drift_in(&self, addon: &str) -> impl Iterator<Item = &Finding> {
         self.ignored_drift
             .iter()
-            .any(|hidden| hidden.addon == addon)
+            .filter(move |finding| finding.addon == addon)
+    }
+
+    pub fn hides_drift(&self, addon: &str) -> bool {
+        self.ignored_drift_in(addon).next().is_some()
     }
 
     pub fn is_complete(&self) -> bool {

@@ -5,9 +5,9 @@ use super::Remedy;
 /// What a create, update or destroy of an add-on would do.
 #[derive(Debug, Clone)]
 pub enum AddonRisk {
-    /// It meets a field that someone else holds or has removed. That is certain in a violation.
+    /// The call meets a field that someone else holds or has removed. In a violation, that is certain.
     Field {
-        fate: FieldFate,
+        outcome: UpdateOutcome,
         is_create: bool,
         remedy: Remedy,
     },
@@ -29,11 +29,20 @@ pub enum AddonRisk {
     HandedBackAndForth,
 }
 
-/// What comes of one field.
+/// What a create or update of an add-on does to one edited field.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum FieldFate {
-    /// The whole call fails on it.
+pub enum UpdateOutcome {
+    /// EKS sets the same value, or does not set the field.
+    Kept,
+    /// EKS has another value, and PRESERVE leaves the present one in place.
+    Preserved,
+    /// The whole call fails with ConfigurationConflict.
     Fails,
     Lost,
+    /// EKS replaces the value, and nothing that anyone chose is lost.
+    TakenBack,
+    /// The field was removed, and EKS sets it again.
     ComesBack,
+    /// The whole object was deleted, and EKS creates it again.
+    Recreated,
 }

@@ -56,16 +56,16 @@ pub enum WorkloadChange {
 pub enum Remedy {
     /// Update the add-on with these configuration values. There is at least one.
     SetValues(Offers),
-    /// EKS will always set the field, but this key picks its value.
-    UseKey(ConfigurationKey),
+    /// EKS will always set the field, but these keys pick its value.
+    UseKeys(Vec<ConfigurationKey>),
     /// The field has this key, which does not take the value.
     ValueRefused(ConfigurationKey),
     /// This key may have added the item, but cannot change or remove one of the add-on's own.
     KeyOnlyAdds(ConfigurationKey),
     /// These keys bear on the field, but no values can be derived for them. There is at least one.
     SeeKeys(Vec<ConfigurationKey>),
-    /// The field has this key, but not in the add-on's version.
-    KeyNotInVersion(ConfigurationKey),
+    /// The field has these keys, but not in the add-on's version.
+    KeysNotInVersion(Vec<ConfigurationKey>),
     /// It is an image, which goes with the add-on's version.
     ChangeVersion,
     /// It is the annotation that EKS makes of the add-on's IAM role.
@@ -80,7 +80,7 @@ pub enum Remedy {
     LeaveToAutoscaler,
     /// No pod runs, which neither a key nor PRESERVE should make last.
     ScaleUp,
-    /// Drop the second holder's claim.
+    /// Take the field out of the second holder's `managedFields` entry.
     DropOwnership,
     /// Nothing need be done, unless the owner turns out to set the field.
     WaitAndSee,
@@ -92,10 +92,21 @@ pub enum Remedy {
 
 impl Remedy {
     pub fn offers(&self) -> &[Offer] {
-        match self {
-            Self::SetValues(offers) => &offers.offers,
-            _ => &[],
+        let Self::SetValues(offers) = self else {
+            return &[];
+        };
+        &offers.offers
+    }
+
+    /// The keys that may bear on the field, though no value could be derived for them.
+    pub fn keys(&self) -> &[ConfigurationKey] {
+        if let Self::KeyOnlyAdds(key) = self {
+            return std::slice::from_ref(key);
         }
+        let Self::SeeKeys(keys) = self else {
+            return &[];
+        };
+        keys
     }
 }
 

@@ -7,7 +7,7 @@ mod hiding;
 
 use std::collections::BTreeSet;
 
-pub use self::addon::{AddonRisk, FieldFate};
+pub use self::addon::{AddonRisk, UpdateOutcome};
 pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, LossReason, LostAccess, Tool};
 pub use self::field::{
     Certainty, Drift, DriftKind, DriftOrigin, Holder, OwnersValue, Remedy, ValueChange,

@@ -10,7 +10,7 @@ use crate::engine::fields::{is_replicas, is_zero, managed_fields_path, severity_
 use crate::engine::finding::{
     Certainty, Drift, DriftKind, DriftOrigin, Finding, FindingKind, Holder, Remedy,
 };
-use crate::engine::first_installer::{find_creator, has_lost_its_creator};
+use crate::engine::first_installer::find_first_installer;
 use crate::engine::owned_fields::{OwnedFields, Ownership};
 use crate::engine::remedy;
 use crate::k8s::fieldpath::{Cursor, Path, Slot};
@@ -52,7 +52,10 @@ pub(super) fn find(owned: &OwnedFields, ownership: &Ownership) -> Result<Vec<Fin
         fields = remembered::find(owned, only_in_manifest.iter(), &others);
     } else if !owned.is_empty() {
         fields = inferred::find(owned, &others)?;
-    } else if is_named_as_an_addons(owned, ownership) && has_lost_its_creator(owned.object) {
+    } else if is_named_as_an_addons(owned, ownership)
+        && !owned.object.was_stripped()
+        && find_first_installer(owned)?.is_empty()
+    {
         // EKS's entry goes with its last field. But the creator may as well have been someone else.
         fields = inferred::find(owned, &others)?;
         for field in &mut fields {
@@ -77,7 +80,10 @@ pub(super) fn find(owned: &OwnedFields, ownership: &Ownership) -> Result<Vec<Fin
 
 /// For an object that the owner holds nothing of, in case someone deleted the owner's and made this one.
 pub(super) fn find_replacement(owned: &OwnedFields, ownership: &Ownership) -> Option<Finding> {
-    let creator = find_creator(owned.object).filter(|_| is_named_as_an_addons(owned, ownership))?;
+    let creator = find_first_installer(owned)
+        .ok()?
+        .pop()
+        .filter(|_| is_named_as_an_addons(owned, ownership))?;
     let origin = DriftOrigin::Replacement;
     Some(loss_of_all_fields(
         owned,

@@ -8,7 +8,7 @@ use crate::engine::fields::{
     can_conflict, is_bookkeeping, is_last_applied, is_replicas, is_unstored,
 };
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};
-use crate::engine::first_installer::{is_first_installer, predates_owner};
+use crate::engine::first_installer::{find_first_installer, predates_owner};
 use crate::engine::owned_fields::OwnedFields;
 use crate::k8s::defaults::is_default;
 use crate::k8s::fieldpath::{Cursor, Member, Path};
@@ -38,11 +38,12 @@ pub(super) fn find<'a>(
     owned: &OwnedFields<'a>,
     others: &[&'a ManagedFieldsEntry<'a>],
 ) -> Result<Vec<DriftedField<'a>>, Unreadable> {
+    let installer = find_first_installer(owned)?;
     let others = others.iter().map(|entry| {
         Ok(OtherManager {
             entry,
             members: entry.fields.members()?,
-            is_first_installer: is_first_installer(entry, owned)?,
+            is_first_installer: installer.iter().any(|own| own.position == entry.position),
         })
     });
     let others = others.collect::<Result<Vec<OtherManager>, Unreadable>>()?;

@@ -2,7 +2,7 @@
 
 use super::drift::place;
 use super::{Message, caveat, field};
-use crate::engine::finding::{AddonRisk, FieldFate, Finding, Remedy};
+use crate::engine::finding::{AddonRisk, Finding, Remedy, UpdateOutcome};
 use crate::render::prose::{count, list_first};
 
 const KEYS_SHOWN: usize = 10;
@@ -11,13 +11,13 @@ pub fn words(finding: &Finding, risk: &AddonRisk) -> Message {
     let addon = &finding.addon;
     match risk {
         AddonRisk::Field {
-            fate,
+            outcome,
             is_create,
             remedy,
         } => Message::from_parts(
             place(finding),
-            impact_on_field(*fate, *is_create, finding.is_violation()),
-            fix_of_field(finding, *fate, *is_create, remedy),
+            impact_on_field(*outcome, *is_create, finding.is_violation()),
+            fix_of_field(finding, *outcome, *is_create, remedy),
         ),
         AddonRisk::SelfManaged => Message::from_parts(
             format!("creates {addon} over a self-managed copy, without OVERWRITE"),
@@ -88,42 +88,61 @@ fn adopt(addon: &str) -> String {
     )
 }
 
-fn impact_on_field(fate: FieldFate, is_create: bool, is_certain: bool) -> String {
+fn impact_on_field(outcome: UpdateOutcome, is_create: bool, is_certain: bool) -> String {
     let call = if is_create { "create" } else { "update" };
-    match (fate, is_certain) {
-        (FieldFate::Fails, true) => format!("the {call} would fail with ConfigurationConflict"),
-        (FieldFate::Fails, false) => format!(
+    match outcome {
+        UpdateOutcome::Fails if is_certain => {
+            format!("the {call} would fail with ConfigurationConflict")
+        }
+        UpdateOutcome::Fails => format!(
             "the {call} fails with ConfigurationConflict if EKS gives this field another value"
         ),
-        (FieldFate::Lost, true) => "OVERWRITE would lose this edit".to_owned(),
-        (FieldFate::Lost, false) => {
+        UpdateOutcome::Lost if is_certain => "OVERWRITE would lose this edit".to_owned(),
+        UpdateOutcome::Lost | UpdateOutcome::TakenBack => {
             "OVERWRITE loses any edit here, if EKS sets the field".to_owned()
         }
-        (FieldFate::ComesBack, _) => {
+        UpdateOutcome::ComesBack | UpdateOutcome::Recreated => {
             "someone removed this field, and the update puts it back".to_owned()
+        }
+        UpdateOutcome::Kept | UpdateOutcome::Preserved => {
+            "the field keeps its present value".to_owned()
         }
     }
 }
 
-fn fix_of_field(finding: &Finding, fate: FieldFate, is_create: bool, remedy: &Remedy) -> String {
+fn fix_of_field(
+    finding: &Finding,
+    outcome: UpdateOutcome,
+    is_create: bool,
+    remedy: &Remedy,
+) -> String {
     let addon = &finding.addon;
-    match remedy {
-        Remedy::SetValues(offers) => {
-            let mut fix = "put the configuration values below into this resource".to_owned();
-            for caveat in &offers.caveats {
-                fix += &format!(". Note that {}", caveat::words(caveat));
-            }
-            fix
+    if let Remedy::SetValues(offers) = remedy {
+        let mut fix = "put the configuration values below into this resource".to_owned();
+        if !offers.keep_whole_edit {
+            fix += if is_create {
+                ". They keep only the parts of this field that have a key, and a create cannot keep the rest"
+            } else {
+                ", and set resolveConflicts to PRESERVE: they keep only the parts of this field that have a key"
+            };
         }
-        _ if is_create && fate == FieldFate::Fails => adopt(addon),
-        _ if is_create => format!(
+        for caveat in &offers.caveats {
+            fix += &format!(". Note that {}", caveat::words(caveat));
+        }
+        fix
+    } else if is_create && outcome == UpdateOutcome::Fails {
+        adopt(addon)
+    } else if is_create {
+        format!(
             "no values keep it. If it may go, first run the create that `fieldguard fix \
              {addon} --adopt --aws --format aws-cli` prints, and import the add-on"
-        ),
-        Remedy::ChangeVersion => format!(
+        )
+    } else if matches!(remedy, Remedy::ChangeVersion) {
+        format!(
             "an image goes with the add-on's version, so no values keep it. Hand it back to \
              EKS first, with what `fieldguard fix {addon} --aws --format aws-cli` prints"
-        ),
-        other => field::fix(finding, other),
+        )
+    } else {
+        field::fix(finding, remedy)
     }
 }

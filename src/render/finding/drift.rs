@@ -3,20 +3,23 @@
 use serde::Serialize;
 
 use super::{Message, field, is_owner_eks, ownership, printed_path};
+use crate::eks::desired::ResolveConflicts;
+use crate::eks::edit::{Edit, EditState};
+use crate::eks::update::{Prediction, UpdateCall, predict};
 use crate::engine::finding::{
-    Certainty, Drift, DriftKind, DriftOrigin, Finding, OwnersValue, ValueChange,
+    Certainty, Drift, DriftKind, DriftOrigin, Finding, OwnersValue, UpdateOutcome, ValueChange,
 };
 use crate::k8s::value::FieldValue;
 use crate::render::names;
 use crate::text::printable::brief;
 
 /// What an add-on update does with each setting of `resolveConflicts`.
-#[derive(Serialize)]
+#[derive(Debug, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub struct Outcomes {
-    pub none: &'static str,
-    pub overwrite: &'static str,
-    pub preserve: &'static str,
+    pub none: String,
+    pub overwrite: String,
+    pub preserve: String,
 }
 
 pub(super) fn words(finding: &Finding, drift: &Drift) -> Message {
@@ -140,49 +143,38 @@ pub fn place(finding: &Finding) -> String {
 
 /// None for anything but drift from EKS.
 pub fn outcomes(finding: &Finding) -> Option<Outcomes> {
-    let kind = finding.drift_kind().filter(|_| is_owner_eks(finding))?;
-    let is_in_doubt = finding.certainty() != Certainty::Certain;
-    Some(match kind {
-        DriftKind::Conflict | DriftKind::Unmanaged if is_in_doubt => Outcomes {
-            none: "fails with ConfigurationConflict if EKS sets it",
-            overwrite: "loses the edit if EKS sets it",
-            preserve: "keeps the edit",
-        },
-        DriftKind::Stripped if is_in_doubt => Outcomes {
-            none: "fails on every field that it changes if EKS manages the object",
-            overwrite: "then restores ownership, and loses any edits",
-            preserve: "keeps the old values",
-        },
-        DriftKind::Conflict => Outcomes {
-            none: "fails with ConfigurationConflict",
-            overwrite: "loses the edit",
-            preserve: "keeps the edit",
-        },
-        DriftKind::Stripped => Outcomes {
-            none: "fails on every field that it changes",
-            overwrite: "restores ownership, and loses any edits",
-            preserve: "keeps the old values",
-        },
-        DriftKind::Deleted if finding.object.is_aws_auth() => return None,
-        DriftKind::Deleted => Outcomes {
-            none: "creates the object again",
-            overwrite: "creates the object again",
-            preserve: "creates the object again",
-        },
-        DriftKind::Removed => Outcomes {
-            none: "puts the field back",
-            overwrite: "puts the field back",
-            preserve: "puts the field back",
-        },
-        DriftKind::Shared => Outcomes {
-            none: "fails once EKS changes the value",
-            overwrite: "succeeds",
-            preserve: "keeps the old value once EKS changes it",
-        },
-        DriftKind::Unmanaged => Outcomes {
-            none: "fails if EKS starts to set it",
-            overwrite: "loses the edit if EKS starts to set it",
-            preserve: "keeps the edit",
-        },
+    let edit = Edit::from_finding(finding)?;
+    let describe =
+        |mode| describe_prediction(&predict(&edit, &UpdateCall::upgrade(mode)), edit.state);
+    Some(Outcomes {
+        none: describe(ResolveConflicts::None),
+        overwrite: describe(ResolveConflicts::Overwrite),
+        preserve: describe(ResolveConflicts::Preserve),
     })
+}
+
+fn describe_prediction(prediction: &Prediction, state: EditState) -> String {
+    let is_edit = !matches!(state, EditState::Shared | EditState::Stripped(_));
+    let outcome = match prediction.outcome {
+        UpdateOutcome::Kept | UpdateOutcome::Preserved if is_edit => {
+            return "keeps the edit".to_owned();
+        }
+        UpdateOutcome::Kept | UpdateOutcome::Preserved => return "keeps the old value".to_owned(),
+        UpdateOutcome::TakenBack => return "succeeds".to_owned(),
+        UpdateOutcome::Lost if !is_edit => {
+            return "restores ownership, and loses any edits".to_owned();
+        }
+        UpdateOutcome::Lost => "loses the edit",
+        UpdateOutcome::Fails => "fails with ConfigurationConflict",
+        UpdateOutcome::ComesBack => "puts the field back",
+        UpdateOutcome::Recreated => "creates the object again",
+    };
+    let condition = match state {
+        _ if prediction.certainty == Certainty::Certain => "",
+        EditState::Shared => " once EKS changes the value",
+        EditState::Added => " if EKS starts to set it",
+        EditState::Stripped(_) => " if EKS manages the object",
+        EditState::Conflict(_) | EditState::Removed | EditState::Deleted => " if EKS sets it",
+    };
+    format!("{outcome}{condition}")
 }

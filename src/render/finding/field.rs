@@ -1,11 +1,12 @@
 //! Findings on the value of one field, and the supported way to get that value.
 
 use super::{Message, ValueDiff, caveat, is_owner_eks, ownership, printed_path, title_for};
-use crate::addons::{ConfigurationKey, Offers};
+use crate::addons::Offers;
 use crate::engine::finding::{Finding, OwnedBy, OwnersValue, Remedy, ValueChange, WorkloadChange};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::kinds::Kind;
 use crate::k8s::value::FieldValue;
+use crate::render::names;
 
 const CHOICES_WITHOUT_KEY: &str = "add the path to `ignore` in fieldguard's policy and update the \
     add-on with resolveConflicts PRESERVE, or self-manage it (aws eks delete-addon --preserve)";
@@ -124,18 +125,20 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
         Remedy::SeeKeys(keys) => format!(
             "no values can be derived from this edit, but see {} in {addon}'s configuration values; \
              failing that, {CHOICES_WITHOUT_KEY}",
-            quoted(keys)
+            names::keys(keys)
         ),
-        Remedy::UseKey(key) => format!(
-            "EKS sets this field; change its value with the key `{key}` in {addon}'s configuration \
-             values"
+        Remedy::UseKeys(keys) => format!(
+            "EKS sets this field; change its value with the key {} in {addon}'s configuration \
+             values",
+            names::keys(keys)
         ),
         Remedy::ValueRefused(key) => {
             format!("{addon}'s key `{key}` does not take this value; pick one that it does")
         }
-        Remedy::KeyNotInVersion(key) => format!(
-            "this version of {addon} lacks the key `{key}`; move to one that has it with \
-             --addon-version, or {CHOICES_WITHOUT_KEY}"
+        Remedy::KeysNotInVersion(keys) => format!(
+            "this version of {addon} lacks the key {}; move to one that has it with \
+             --addon-version, or {CHOICES_WITHOUT_KEY}",
+            names::keys(keys)
         ),
         Remedy::ChangeVersion => "an image goes with the add-on's version: pick one from `aws eks \
             describe-addon-versions`, and update the add-on with --addon-version"
@@ -208,17 +211,10 @@ fn set_values(addon: &str, offers: &Offers) -> String {
     if !offers.other_keys.is_empty() {
         fix += &format!(
             ". For the rest of this edit see {}; failing that, {CHOICES_WITHOUT_KEY}",
-            quoted(&offers.other_keys)
+            names::keys(&offers.other_keys)
         );
     } else if !offers.keep_whole_edit {
         fix += &format!(". Any other change inside this field has no key: {CHOICES_WITHOUT_KEY}");
     }
     fix
-}
-
-fn quoted(keys: &[ConfigurationKey]) -> String {
-    keys.iter()
-        .map(|key| format!("`{key}`"))
-        .collect::<Vec<_>>()
-        .join(", ")
 }

@@ -89,8 +89,8 @@ fn add_change(remarks: &mut Remarks, object: &ObjectRef, change: &AdoptionEffect
         AdoptionEffect::NotKept { path } => remarks.may_lose(format!(
             "{object} - {path}, of which the values keep only what has a key that takes it"
         )),
-        AdoptionEffect::KeyNotInVersion { path, key } => remarks.may_lose(format!(
-            "{object} - {path}, since this version lacks the key `{key}`"
+        AdoptionEffect::KeysNotInVersion { path, keys } => remarks.may_lose(format!(
+            "{object} - {path}, since this version lacks the key {}", names::keys(keys)
         )),
         AdoptionEffect::EditWithoutKey { path, manager } => remarks.may_lose(format!(
             "{object} - {path}, which {} set, and which has no key. It stays only if EKS does not set it",

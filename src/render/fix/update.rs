@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::{FixFormat, Remarks};
 use crate::commands::connection_flags::ConnectionFlags;
-use crate::commands::fix::{Fate, UpdatePlan};
+use crate::commands::fix::{Handling, UpdatePlan};
 use crate::commands::inventory::Note;
 use crate::commands::ownership_patch::OwnershipPatch;
 use crate::commands::scan::Scan;
 use crate::eks::desired::{CurrentAddon, DesiredAddon, ResolveConflicts};
-use crate::engine::finding::{Finding, Remedy};
+use crate::engine::finding::{DriftKind, Finding, Remedy};
 use crate::render::finding::drift::place;
 use crate::render::finding::{Message, caveat};
 use crate::render::prose::list_first;
@@ -21,8 +21,8 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> R
     let addon = &plan.desired.addon;
     let mut remarks = Remarks::default();
     add_what_is_unknown(&mut remarks, plan, scan, format);
-    for (finding, fate) in &plan.edits {
-        add_edit(&mut remarks, finding, *fate, &plan.desired);
+    for (finding, handling) in &plan.edits {
+        add_edit(&mut remarks, finding, *handling, &plan.desired);
     }
     for patch in &plan.pinned_images {
         let reason = format!(
@@ -108,18 +108,18 @@ fn add_what_is_unknown(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, fo
     }
 }
 
-fn add_edit(remarks: &mut Remarks, finding: &Finding, fate: Fate, desired: &DesiredAddon) {
+fn add_edit(remarks: &mut Remarks, finding: &Finding, handling: Handling, desired: &DesiredAddon) {
     let mode = desired.resolve_conflicts;
     let field = place(finding);
     let fix = Message::new(finding).fix;
-    match (fate, mode) {
-        (Fate::Kept | Fate::Approximated, _) => {}
-        (Fate::ComesBack, _) => {
+    match (handling, mode) {
+        (Handling::Kept | Handling::Approximated, _) => {}
+        (Handling::ComesBack, _) => {
             remarks.will_lose(format!(
                 "the removal of {field}, which the update puts back: {fix}"
             ));
         }
-        (Fate::ImageReplaced, ResolveConflicts::Overwrite | ResolveConflicts::Preserve) => {
+        (Handling::ImageReplaced, ResolveConflicts::Overwrite | ResolveConflicts::Preserve) => {
             let image = finding.drift().and_then(|drift| drift.value.as_ref());
             let image = image.map(spell).unwrap_or_default();
             let instead = match desired.version.as_ref().filter(|_| desired.sets_version) {
@@ -128,27 +128,35 @@ fn add_edit(remarks: &mut Remarks, finding: &Finding, fate: Fate, desired: &Desi
             };
             remarks.will_lose(format!("the image {image} at {field}: {instead}"));
         }
-        (Fate::NeedsPreserving, _) => {
+        (Handling::NeedsPreserving, _) if finding.drift_kind() == Some(DriftKind::Stripped) => {
+            remarks.add(format!(
+                "only PRESERVE is sure to keep the edits of {}: its managedFields were stripped, so an \
+                 edit cannot be told from EKS's own value. Updates then leave its values as they are. \
+                 `fieldguard scan` says how to hand it back to EKS afterwards",
+                finding.object
+            ));
+        }
+        (Handling::NeedsPreserving, _) => {
             remarks.add(format!(
                 "not kept by these values, so only PRESERVE keeps it: {field}: {fix}"
             ));
         }
-        (Fate::Outage | Fate::ImageReplaced, _) => {
+        (Handling::Outage | Handling::ImageReplaced, _) => {
             remarks.add(format!("not kept by these values: {field}: {fix}"));
         }
-        (Fate::Ignored, _) => {
+        (Handling::Ignored, _) => {
             remarks.add(format!(
                 "ignored by the policy, so only PRESERVE keeps it: {field}"
             ));
         }
-        (Fate::InDoubt, ResolveConflicts::Overwrite) => {
+        (Handling::InDoubt, ResolveConflicts::Overwrite) => {
             remarks.may_lose(format!(
                 "{field}, which is not in these values, if EKS sets it"
             ));
         }
         // There are many such fields, on which every update since the adoption has passed.
-        (Fate::InDoubt, _) if finding.is_of_first_installer() => {}
-        (Fate::InDoubt, _) => remarks.add(format!(
+        (Handling::InDoubt, _) if finding.is_of_first_installer() => {}
+        (Handling::InDoubt, _) => remarks.add(format!(
             "not in these values, and EKS may not set it at all; if the update fails on it, use \
              PRESERVE: {field}"
         )),

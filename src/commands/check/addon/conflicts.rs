@@ -1,38 +1,38 @@
 //! The findings on the fields that a call would meet, and the values that would keep them.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 
-use super::AddonCheck;
-use super::call::Call;
-use super::edits::{self, Edit};
-use super::stance::{self, Stance};
+use super::{AddonCheck, PlannedCall};
 use crate::addons::Offer;
 use crate::commands::check::{AddonSpec, NewValues, Secrets, UnknownReason};
 use crate::eks::desired::ResolveConflicts;
-use crate::engine::finding::{AddonRisk, Finding, OwnedBy};
-use crate::k8s::object::StoredObject;
+use crate::eks::edit::Edit;
+use crate::eks::self_managed;
+use crate::eks::update::{Prediction, UpdateCall, predict};
+use crate::eks::values_effect::look_up;
+use crate::engine::finding::{AddonRisk, Certainty, DriftOrigin, Finding, OwnedBy, UpdateOutcome};
 use crate::k8s::secret;
 use crate::policy::rule::Severity;
 use crate::text::unknown;
 
 impl AddonCheck<'_> {
-    pub(super) fn judge_edits(&mut self, call: &Call) {
+    pub(super) fn judge_edits(&mut self, call: &PlannedCall) {
         let mut unresolved = Vec::new();
-        for edit in self.edits_in_the_way_of(call) {
-            let stance = stance::towards(&edit, call);
-            let Some((fate, severity)) = call.fate_of(&edit, &stance) else {
+        let update = call.to_update();
+        for edit in self.list_edits(call, &update) {
+            let prediction = predict(&edit, &update);
+            let Some(severity) = rate(&edit, &prediction) else {
                 continue;
             };
-            let mut unknowns = call.after.unknowns_in_mode.clone();
-            if let Stance::Unknown(names) = stance {
-                unknowns.extend(names);
-            }
+            let unknowns = [call.after.unknowns_in_mode.clone(), prediction.unknowns].concat();
             if severity == Severity::Violation && !unknowns.is_empty() {
                 unresolved.extend(unknowns);
                 continue;
             }
             let risk = AddonRisk::Field {
-                fate,
+                outcome: prediction.outcome,
                 is_create: call.is_create,
                 remedy: edit.remedy,
             };
@@ -55,26 +55,103 @@ impl AddonCheck<'_> {
         self.outcome.new_values = new_values(&self.findings, call);
     }
 
-    fn edits_in_the_way_of(&mut self, call: &Call) -> Vec<Edit> {
-        let name = &self.planned.name;
+    fn list_edits(&mut self, call: &PlannedCall, update: &UpdateCall) -> Vec<Edit> {
         if self.is_managed() || !call.is_create {
-            return edits::of_managed(name, self.scan, &self.objects, self.catalogue);
+            return self.list_drift();
         }
-        let usual_namespace = self.catalogue.addon(name).map(|addon| &addon.namespace);
-        let namespace = call.after.namespace.as_ref().or(usual_namespace);
-        let is_in_the_way = |stored: &&StoredObject| {
+        let addon = self.catalogue.addon(&self.planned.name);
+        let namespace = call
+            .after
+            .namespace
+            .as_ref()
+            .or(addon.map(|addon| &addon.namespace));
+        let mut in_the_way = self.objects.clone();
+        in_the_way.retain(|stored| {
             stored.target.namespace.is_empty() || Some(&stored.target.namespace) == namespace
-        };
-        let in_the_way: Vec<_> = self.objects.iter().copied().filter(is_in_the_way).collect();
-        if !in_the_way.is_empty() && call.mode() == ResolveConflicts::None {
+        });
+        if !in_the_way.is_empty() && update.mode() == ResolveConflicts::None {
             self.report(AddonRisk::SelfManaged, Severity::Advice);
         }
-        edits::of_self_managed(&in_the_way, self.catalogue)
+        let objects = in_the_way.into_iter();
+        objects
+            .flat_map(|stored| self_managed::list_edits(stored, self.catalogue))
+            .collect()
+    }
+
+    /// What the policy hides counts too, since EKS meets it all the same.
+    fn list_drift(&self) -> Vec<Edit> {
+        let name = &self.planned.name;
+        let installed = self.inventory.installed_addon(name);
+        let failed_on = installed.map_or(Vec::new(), |installed| {
+            installed.failed_on(&self.inventory.objects, self.catalogue)
+        });
+        let drift = self.scan.addons.get(name).into_iter().flatten();
+        let mut edits = Vec::new();
+        // Several managers may share one field.
+        let mut listed = HashSet::new();
+        for finding in drift.chain(self.scan.ignored_drift_in(name)) {
+            if finding
+                .drift()
+                .is_some_and(|drift| drift.origin == DriftOrigin::Replacement)
+            {
+                let replaced = self
+                    .objects
+                    .iter()
+                    .filter(|stored| stored.target == finding.object);
+                edits.extend(
+                    replaced.flat_map(|stored| self_managed::list_edits(stored, self.catalogue)),
+                );
+            } else if listed.insert((&finding.object, &finding.path)) {
+                edits.extend(Edit::read(
+                    finding,
+                    &self.objects,
+                    &failed_on,
+                    self.catalogue,
+                ));
+            }
+        }
+        edits
+    }
+}
+
+impl PlannedCall<'_> {
+    /// A `resolveConflicts` that is not known is tried as NONE. A template that names no version keeps
+    /// the one that is there.
+    fn to_update(&self) -> UpdateCall<'_> {
+        let Self {
+            is_create,
+            before,
+            after,
+        } = *self;
+        UpdateCall {
+            is_create,
+            resolve_conflicts: after.resolve_conflicts.unwrap_or(ResolveConflicts::None),
+            values: after.values.as_ref().unwrap_or(&Value::Null),
+            earlier_values: before.and_then(|before| before.values.as_ref()),
+            role: after.role.as_deref(),
+            may_change_version: after.version.is_some()
+                && before.is_none_or(|before| before.version != after.version),
+        }
+    }
+}
+
+/// None if the outcome is not worth a finding.
+fn rate(edit: &Edit, prediction: &Prediction) -> Option<Severity> {
+    let is_sure = prediction.certainty != Certainty::Possible;
+    match prediction.outcome {
+        UpdateOutcome::Kept
+        | UpdateOutcome::Preserved
+        | UpdateOutcome::TakenBack
+        | UpdateOutcome::Recreated => None,
+        UpdateOutcome::Lost if edit.is_installers => None,
+        UpdateOutcome::Fails if edit.is_installers && !is_sure => None,
+        UpdateOutcome::Fails | UpdateOutcome::Lost => Some(Severity::violation_if(is_sure)),
+        UpdateOutcome::ComesBack => Some(Severity::Advice),
     }
 }
 
 /// An offer is made of what the cluster has, which is often the sensitive value with one change.
-fn reveals_a_secret(offer: &Offer, call: &Call) -> bool {
+fn reveals_a_secret(offer: &Offer, call: &PlannedCall) -> bool {
     let is_sensitive = |spec: &&AddonSpec| spec.are_values_sensitive;
     let specs = call.before.into_iter().chain([call.after]);
     if !specs.clone().any(|spec| is_sensitive(&spec)) {
@@ -83,12 +160,12 @@ fn reveals_a_secret(offer: &Offer, call: &Call) -> bool {
     specs.filter_map(|spec| spec.values.as_ref()).any(|values| {
         let mut secrets = Secrets::default();
         secrets.add(values);
-        stance::look_up(&offer.key, values).is_some() || secrets.are_inside(&offer.value)
+        look_up(&offer.key, values).is_some() || secrets.are_inside(&offer.value)
     })
 }
 
 /// The resource's own values with the offers merged in, unless its own may not be shown.
-fn new_values(findings: &[Finding], call: &Call) -> Option<NewValues> {
+fn new_values(findings: &[Finding], call: &PlannedCall) -> Option<NewValues> {
     let offers: Vec<_> = findings.iter().flat_map(Finding::public_offers).collect();
     let were_sensitive = call
         .before

@@ -3,14 +3,17 @@
 use serde_json::Value;
 
 use super::AddonCheck;
-use super::call::Call;
+use super::PlannedCall;
 use crate::commands::check::CheckNote;
 use crate::eks::role::AddonRole;
 use crate::engine::finding::AddonRisk;
 use crate::policy::rule::Severity;
 
 impl AddonCheck<'_> {
-    pub(super) fn judge_what_is_dropped(&mut self, Call { before, after, .. }: &Call) {
+    pub(super) fn judge_what_is_dropped(
+        &mut self,
+        PlannedCall { before, after, .. }: &PlannedCall,
+    ) {
         let addon = self.catalogue.addon(&self.planned.name);
         let had_role = match before {
             Some(before) => before.role.is_some(),

@@ -1,15 +1,11 @@
 //! `addon-update`: what EKS would meet in a planned create, update or destroy of an add-on.
 
-mod call;
 mod cluster;
 mod conflicts;
 mod dropped;
-mod edits;
-mod stance;
 
 use jiff::Timestamp;
 
-use self::call::Call;
 use super::CheckResult;
 use super::outcome::{ApplyError, CheckNote, CheckedChange, Suggestion, UnknownReason, Verb};
 use super::planned::{AddonChange, AddonSpec, ClusterId, PlannedAddon, PlannedChanges};
@@ -36,6 +32,14 @@ struct AddonCheck<'a> {
     outcome: CheckedChange,
     findings: Vec<Finding>,
     remarks: &'a mut Vec<CheckNote>,
+}
+
+/// One planned create or update.
+struct PlannedCall<'a> {
+    is_create: bool,
+    /// None for a create, and where nothing tells.
+    before: Option<&'a AddonSpec>,
+    after: &'a AddonSpec,
 }
 
 pub(super) fn judge_all(
@@ -178,7 +182,7 @@ impl AddonCheck<'_> {
             }
             AddonChange::Update { before, after } => (Some(before), after),
         };
-        let call = Call {
+        let call = PlannedCall {
             is_create,
             before,
             after,
@@ -238,7 +242,7 @@ impl AddonCheck<'_> {
         }
     }
 
-    fn reason_not_to_judge(&self, call: &Call) -> Option<UnknownReason> {
+    fn reason_not_to_judge(&self, call: &PlannedCall) -> Option<UnknownReason> {
         if call.after.values.is_none() {
             return Some(UnknownReason::UnreadableValues);
         }

@@ -1,0 +1,147 @@
+//! A field of an add-on that someone other than EKS holds, or has removed.
+
+use serde_json::Value;
+
+use super::conflicts::Conflict;
+use crate::addons::{Catalogue, ConfigurationKey, EditedField, Offers};
+use crate::engine::fields::is_image;
+use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
+use crate::engine::owned_fields::OwnedFields;
+use crate::engine::remedy;
+use crate::k8s::fieldpath::{Cursor, Path};
+use crate::k8s::object::{ObjectRef, StoredObject};
+use crate::policy::EKS;
+
+/// One such field, with all that [`predict`](super::update::predict) needs to know of it.
+pub struct Edit {
+    pub object: ObjectRef,
+    pub path: Path,
+    pub state: EditState,
+    /// Whether the first installer holds the field, and nothing suggests that anyone chose its value.
+    pub is_installers: bool,
+    /// Null if the field was removed, or its object was not read.
+    pub value: Value,
+    /// The place in the configuration values that sets this field and nothing else.
+    pub key: Option<ConfigurationKey>,
+    /// The values that would keep the edit, even where keeping it is not the remedy.
+    pub offers: Offers,
+    pub remedy: Remedy,
+}
+
+/// How a field stands to what EKS sets when no configuration value bears on it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum EditState {
+    /// EKS sets another value.
+    Conflict(Certainty),
+    /// Another manager holds the field beside EKS, with EKS's value.
+    Shared,
+    /// EKS does not set the field.
+    Added,
+    Removed,
+    /// The object's `managedFields` were wiped.
+    Stripped(Certainty),
+    /// The whole object is gone.
+    Deleted,
+}
+
+impl Edit {
+    /// None for a finding that is no drift from EKS. Without its object, the edit can only be held
+    /// against a call whose values do not bear on it.
+    pub fn from_finding(finding: &Finding) -> Option<Self> {
+        let drift = finding
+            .drift()
+            .filter(|_| finding.policy_owner().is_none())?;
+        let state = match drift.kind {
+            DriftKind::Deleted if finding.object.is_aws_auth() => return None,
+            DriftKind::Deleted => EditState::Deleted,
+            DriftKind::Removed => EditState::Removed,
+            DriftKind::Stripped => EditState::Stripped(drift.certainty),
+            DriftKind::Shared => EditState::Shared,
+            DriftKind::Unmanaged if drift.certainty == Certainty::Certain => EditState::Added,
+            DriftKind::Conflict | DriftKind::Unmanaged => EditState::Conflict(drift.certainty),
+        };
+        // An upgrade changes few of the many fields that an installer shares, but images it does.
+        let is_shared_image =
+            state == EditState::Shared && finding.path.as_ref().is_some_and(is_image);
+        Some(Self {
+            is_installers: drift.origin.is_first_installer() && !is_shared_image,
+            remedy: drift.remedy.clone(),
+            ..Self::new(
+                &finding.object,
+                finding.path.clone().unwrap_or_default(),
+                state,
+            )
+        })
+    }
+
+    /// The same, with what its object has. `failed_on` is what EKS itself has named in a failure,
+    /// which settles any doubt.
+    pub fn read(
+        finding: &Finding,
+        objects: &[&StoredObject],
+        failed_on: &[Conflict],
+        catalogue: &Catalogue,
+    ) -> Option<Self> {
+        let mut edit = Self::from_finding(finding)?;
+        if matches!(edit.state, EditState::Conflict(_))
+            && failed_on.iter().any(|conflict| conflict.is_about(finding))
+        {
+            edit.state = EditState::Conflict(Certainty::Certain);
+            edit.is_installers = false;
+        }
+        if let Some(stored) = objects
+            .iter()
+            .find(|stored| stored.target == finding.object)
+        {
+            edit.fill_in(stored, catalogue);
+        }
+        // With the ledger, these know what the field was before.
+        if let Remedy::SetValues(offers) = &edit.remedy {
+            edit.offers = offers.clone();
+        }
+        Some(edit)
+    }
+
+    pub(super) fn new(object: &ObjectRef, path: Path, state: EditState) -> Self {
+        Self {
+            object: object.clone(),
+            path,
+            state,
+            is_installers: false,
+            value: Value::Null,
+            key: None,
+            offers: Offers::default(),
+            remedy: Remedy::NoKey,
+        }
+    }
+
+    /// Sets the value, the key and the offers. Returns the remedy that the field's value alone suggests,
+    /// or None if the object cannot be read, which the scan reports.
+    pub(super) fn fill_in(
+        &mut self,
+        stored: &StoredObject,
+        catalogue: &Catalogue,
+    ) -> Option<Remedy> {
+        let remedy = stored.with_object(|object| {
+            let owned = OwnedFields::empty(&EKS, &stored.target, object, catalogue);
+            let mut values = Cursor::new(object.json);
+            let after = values.at(&self.path).value();
+            self.value = after
+                .and_then(|json| serde_json::from_str(json.raw()).ok())
+                .unwrap_or_default();
+            self.key = owned
+                .settings()
+                .and_then(|settings| settings.key_of_leaf(&self.path));
+            let field = EditedField {
+                path: &self.path,
+                before: None,
+                after,
+            };
+            Ok(remedy::for_field(&owned, field, &mut values))
+        });
+        if let Ok(Remedy::SetValues(offers)) = &remedy {
+            self.offers = offers.clone();
+        }
+        remedy.ok()
+    }
+}
