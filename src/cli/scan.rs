@@ -14,7 +14,7 @@ use crate::commands::inventory::Inventory;
 use crate::commands::scan::Scan;
 use crate::eks::installed::build_catalogue;
 use crate::render;
-use crate::render::scan::{Origin, ScanFormat};
+use crate::render::scan::ScanFormat;
 use crate::sources::file::TextFile;
 use crate::sources::{conflict_message, dump, places};
 
@@ -60,17 +60,15 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
             now,
         ))
     };
-    let (origin, scans) = match &args.file {
+    let (positions, scans) = match &args.file {
         Some(path) => {
             let policy = args.fleet.installation.given_policy(catalogue)?;
             let file = TextFile::read(path)?;
             let inventory = dump::read_inventory(&file, policy.unwrap_or_default(), catalogue)?;
             let scan = scan_of(inventory).await?;
-            let places = match args.output {
-                ScanFormat::Sarif => places::of_findings(&file.text, scan.findings()),
-                _ => Vec::new(),
-            };
-            (Origin::File { places }, vec![scan])
+            let positions = (args.output == ScanFormat::Sarif)
+                .then(|| places::of_findings(&file.text, scan.findings()));
+            (positions, vec![scan])
         }
         None => {
             let scan_one = async |visit: OpenCluster| scan_of(visit.inventory).await;
@@ -78,10 +76,15 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
                 .fleet
                 .visit_each(catalogue, scan_one, Scan::failed)
                 .await?;
-            (Origin::Cluster, scans)
+            (None, scans)
         }
     };
-    terminal::print(render::scan::render(&scans, args.output, &origin, now)?)?;
+    terminal::print(render::scan::render(
+        &scans,
+        args.output,
+        positions.as_ref(),
+        now,
+    )?)?;
     let has_violations = scans
         .iter()
         .any(|scan| scan.violations() > 0 || !scan.failed_updates.is_empty());

@@ -12,7 +12,7 @@ use super::style::{bold, red};
 use super::{Output, connection_flags, names, templates};
 use crate::addons::{ConfigurationKey, configuration_values};
 use crate::commands::connection_flags::ConnectionFlags;
-use crate::commands::scan::explain::{ExplainedConflict, Explanation};
+use crate::commands::scan::explain::Explanation;
 use crate::engine::finding::Remedy;
 
 const KEYS_SHOWN: usize = 8;
@@ -73,15 +73,6 @@ fn add_conflicts(lines: &mut Lines, explanation: &Explanation) {
             describe_remedy(&explained.remedy, explanation.is_of_create)
         ));
     }
-}
-
-/// For a format that has no room for the steps.
-pub(super) fn in_one_line(explained: &ExplainedConflict) -> String {
-    format!(
-        "EKS last failed on a conflict at {} - {}. `fieldguard scan --aws` prints the way out",
-        names::as_eks_prints(&explained.conflict.object),
-        explained.conflict.path
-    )
 }
 
 fn describe_remedy(remedy: &Remedy, is_of_create: bool) -> String {

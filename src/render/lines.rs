@@ -78,3 +78,9 @@ impl Lines {
         self.0
     }
 }
+
+impl<Line: AsRef<str>> Extend<Line> for Lines {
+    fn extend<I: IntoIterator<Item = Line>>(&mut self, lines: I) {
+        lines.into_iter().for_each(|line| self.add(line));
+    }
+}

@@ -5,6 +5,7 @@ use super::quote::shell_word;
 use crate::addons::{self, ConfigurationKey};
 use crate::aws_auth::{LostMapping, Mapping};
 use crate::commands::scan::Scan;
+use crate::k8s::fieldpath::Path;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::ObjectRef;
 use crate::policy::AuthKey;
@@ -22,6 +23,12 @@ pub fn unusual_namespace(object: &ObjectRef) -> String {
         "" | "kube-system" => String::new(),
         namespace => format!(" (namespace {namespace})"),
     }
+}
+
+/// `DaemonSet.apps fluent-bit - PATH`, as EKS names a conflict, and the namespace if it is unusual.
+pub fn field(object: &ObjectRef, path: Option<&Path>) -> String {
+    let path = path.map_or(String::new(), |path| format!(" - {path}"));
+    as_eks_prints(object) + &path + &unusual_namespace(object)
 }
 
 /// The heading of one of a scan's groups of findings.

@@ -32,10 +32,6 @@ pub fn spell(value: &FieldValue) -> Cow<'_, str> {
     }
 }
 
-pub fn in_brief(value: &FieldValue) -> String {
-    brief(&spell(value), SHOWN_BYTES)
-}
-
 /// Two values, short and printable. They print as `old -> new`, or as the lines that differ.
 #[derive(Debug, Clone)]
 pub struct ValueDiff {

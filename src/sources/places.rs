@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::commands::scan::Positions;
 use crate::engine::finding::Finding;
 use crate::k8s::fieldpath::{Element, Path};
 use crate::k8s::object::ObjectRef;
@@ -17,10 +18,7 @@ const LARGEST_FILE: Size = Size {
 type Objects<'n> = HashMap<&'n str, Vec<&'n Node>>;
 
 /// For each finding, the place of its field, or of the nearest thing above that the text has.
-pub fn of_findings<'f>(
-    text: &str,
-    findings: impl Iterator<Item = &'f Finding>,
-) -> Vec<Option<Position>> {
+pub fn of_findings<'f>(text: &str, findings: impl Iterator<Item = &'f Finding>) -> Positions {
     let mut reader = Reader::new(text, LARGEST_FILE);
     let documents: Vec<_> = std::iter::from_fn(|| reader.next_document().ok()?).collect();
     let mut objects = Objects::new();
@@ -30,9 +28,12 @@ pub fn of_findings<'f>(
     let place_of = |finding: &Finding| {
         let object = find(&objects, &finding.object)?;
         let path = finding.path.as_ref();
-        Some(path.map_or(object.at, |path| deepest_place(object, path)))
+        Some((
+            (finding.object.clone(), path.cloned()),
+            path.map_or(object.at, |path| deepest_place(object, path)),
+        ))
     };
-    findings.map(place_of).collect()
+    findings.filter_map(place_of).collect()
 }
 
 fn collect<'n>(node: &'n Node, objects: &mut Objects<'n>) {

@@ -284,7 +284,7 @@ fn a_guard_names_a_missing_permission_once_and_still_answers(lab: &Lab) {
 fn scan_names_what_it_may_not_list(lab: &Lab) {
     let kubeconfig = weak_account(lab, "scanner");
     lab.sh(&format!("fieldguard scan --kubeconfig {kubeconfig}"))
-        .prints(2, &["NOT SCANNED: cannot list daemonsets in kube-system"]);
+        .prints(2, &["NOT READ: cannot list daemonsets in kube-system"]);
 }
 
 fn a_guard_that_is_let_in_late_keeps_what_was_stored(lab: &Lab) {

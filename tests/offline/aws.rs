@@ -169,7 +169,7 @@ fn a_failed_update_shows_in_every_format_though_its_object_was_not_scanned() {
         .unwrap()
         .conflict = Some(message);
     let scan_as = |format| on_dump(command(&eks, &format!("scan {WITH_AWS} -o {format}")));
-    scan_as("markdown").prints(1, &[&format!("\n    {line}\n"), "Steps:"]);
+    scan_as("markdown").prints(1, &[&format!("\n{line}\n"), "Steps:"]);
 
     let report: Value = serde_saphyr::from_str(&scan_as("policy-report").body).unwrap();
     let sarif = scan_as("sarif").json();

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use super::flags::{AwsFlags, Connection, PolicyFlags};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
-use crate::commands::check::{CheckResult, ClusterId, catalogue_for};
-use crate::render::check::{self, CheckFormat, CheckReport};
+use crate::commands::check::{CheckResult, CheckStatus, ClusterId, catalogue_for};
+use crate::render::check::{self, CheckFormat};
 use crate::sources::aws::Location;
 use crate::sources::changes::{Files, Options};
 use crate::sources::policy_file::PolicyFile;
@@ -134,9 +134,16 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         review::add_to(&mut result, review, &given_policy, &catalogue)?;
     }
 
-    let report = CheckReport::new(&result, &inventory.policy, |place, finding| {
-        files.find_line(place, finding)
-    });
-    terminal::print(check::render(&report, args.output)?)?;
-    Ok(Exit::violations_if(!result.goes_through()).unless_incomplete(result.is_complete()))
+    let find_line = |place: &_, finding: &_| files.find_line(place, finding);
+    terminal::print(check::render(
+        &result,
+        &inventory.policy,
+        &find_line,
+        args.output,
+    )?)?;
+    Ok(match result.status() {
+        CheckStatus::Passes => Exit::Clean,
+        CheckStatus::Refused | CheckStatus::Fails => Exit::Violations,
+        CheckStatus::Unknown => Exit::CouldNotRun,
+    })
 }

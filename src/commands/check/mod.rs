@@ -146,18 +146,15 @@ impl CheckResult {
         self.outcomes.push(outcome);
     }
 
-    pub fn goes_through(&self) -> bool {
-        self.outcomes
+    /// The worst of any change, or unknown if anything could not be read.
+    pub fn status(&self) -> CheckStatus {
+        let unread = self.failures.first().map(|_| CheckStatus::Unknown);
+        let statuses = self
+            .outcomes
             .iter()
-            .all(|outcome| outcome.status() == CheckStatus::Passes)
-    }
-
-    pub fn is_complete(&self) -> bool {
-        self.failures.is_empty()
-            && self
-                .outcomes
-                .iter()
-                .all(|outcome| outcome.unknown.is_none())
+            .map(CheckedChange::status)
+            .chain(unread);
+        statuses.min().unwrap_or(CheckStatus::Passes)
     }
 }
 

@@ -2,22 +2,29 @@
 
 pub mod explain;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use self::explain::{ExplainedConflict, Explanation};
+use self::explain::Explanation;
 use super::connection_flags::ConnectionFlags;
 use super::coverage::unwatched_namespaces;
 use super::inventory::{Failure, Inventory, Note, PolicyEntry};
 use super::ownership_patch::OwnershipPatch;
-use crate::addons::{Catalogue, UNKNOWN};
+use crate::addons::Catalogue;
+use crate::eks::conflicts::Conflict;
 use crate::eks::installed::InstalledAddon;
 use crate::engine::finding::{Finding, OwnedBy};
 use crate::engine::inspect::{Inspection, inspect};
 use crate::engine::{Context, deletions};
+use crate::k8s::fieldpath::Path;
 use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
 use crate::policy::{Expiry, Policy};
+use crate::text::yaml::Position;
+
+/// Where in a dump each finding is, by its object and path.
+pub type Positions = HashMap<(ObjectRef, Option<Path>), Position>;
 
 /// The inspections of all objects of one cluster or dump.
 #[derive(Debug, Default)]
@@ -39,6 +46,8 @@ pub struct Scan {
     hidden: usize,
     /// None if there is no aws-auth, and no finding on a look-alike.
     pub aws_auth: Option<Vec<Finding>>,
+    /// The `apiVersion` in which each kind was read, by its group and name.
+    api_versions: BTreeMap<(String, String), String>,
     pub used_ledger: bool,
     pub failures: Vec<Failure>,
     pub notes: Vec<Note>,
@@ -61,6 +70,13 @@ impl Scan {
         let mut addons_of_eks = BTreeSet::new();
         for stored in &inventory.objects {
             let target = &stored.target;
+            if let Entry::Vacant(unknown) = scan
+                .api_versions
+                .entry((target.group.clone(), target.kind.clone()))
+                && let Ok(Some(version)) = stored.with_object(|object| Ok(object.api_version()))
+            {
+                unknown.insert(version);
+            }
             match inspect_with_cure(stored, context) {
                 Ok((mut inspection, cure)) => {
                     if inspection.is_of_eks {
@@ -227,19 +243,18 @@ impl Scan {
         installed_addons.find(|installed| installed.name == addon)
     }
 
-    /// The conflicts that EKS has named, and that no violation here stands for. Each has its add-on.
-    pub fn conflicts_only_eks_names(&self) -> impl Iterator<Item = (&str, &ExplainedConflict)> {
-        let named = self.failed_updates.iter().flat_map(|explanation| {
-            let addon = explanation.addon.as_deref().unwrap_or(UNKNOWN);
-            explanation
-                .conflicts
-                .iter()
-                .map(move |explained| (addon, explained))
-        });
-        named.filter(|(_, explained)| {
-            let mut violations = self.findings().filter(|finding| finding.is_violation());
-            !violations.any(|finding| explained.conflict.is_about(finding))
-        })
+    /// Every built-in kind that is guarded has `v1`.
+    pub fn api_version(&self, object: &ObjectRef) -> String {
+        let known = self
+            .api_versions
+            .get(&(object.group.clone(), object.kind.clone()));
+        known.cloned().unwrap_or_else(|| object.api_version("v1"))
+    }
+
+    /// Whether a violation stands for this conflict that EKS has named.
+    pub fn has_violation_for(&self, conflict: &Conflict) -> bool {
+        self.findings()
+            .any(|finding| finding.is_violation() && conflict.is_about(finding))
     }
 
     pub fn has_failed_update(&self, addon: &str) -> bool {

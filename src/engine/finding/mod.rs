@@ -313,8 +313,8 @@ impl Finding {
             .filter(move |offer| !is_secret_field && !offer.holds_secret())
     }
 
-    /// Whether the offers are known to keep all of the edit.
-    pub fn is_kept_by_offers(&self) -> bool {
-        matches!(self.remedy(), Some(Remedy::SetValues(offers)) if offers.keep_whole_edit)
+    /// Whether the offers are known to keep all of the edit, with no caveat.
+    pub fn is_kept_exactly_by_offers(&self) -> bool {
+        matches!(self.remedy(), Some(Remedy::SetValues(offers)) if offers.keep_whole_edit && offers.caveats.is_empty())
     }
 }

@@ -21,7 +21,7 @@ pub struct ManagedFieldsEntry<'a> {
     /// Whether its operation is Apply, not Update.
     pub is_apply: bool,
     pub subresource: Cow<'a, str>,
-    api_version: Cow<'a, str>,
+    pub(super) api_version: Cow<'a, str>,
     /// When the manager last changed something, in whole seconds.
     pub time: Option<Timestamp>,
     pub fields: Set<'a>,

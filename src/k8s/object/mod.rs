@@ -107,6 +107,22 @@ impl<'a> Object<'a> {
     }
 
     /// False in a dump made without `--show-managed-fields`, and after a strip.
+    /// The items of a list have none of their own, but their `managedFields` do.
+    pub fn api_version(&self) -> Option<String> {
+        let of_entries = self
+            .managed_fields
+            .iter()
+            .map(|entry| entry.api_version.clone());
+        let mut versions = self
+            .json
+            .text_at("apiVersion")
+            .into_iter()
+            .chain(of_entries);
+        versions
+            .find(|version| !version.is_empty())
+            .map(Cow::into_owned)
+    }
+
     pub fn has_managed_fields(&self) -> bool {
         self.metadata.get("managedFields").is_some()
     }

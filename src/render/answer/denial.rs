@@ -9,7 +9,7 @@ use crate::k8s::object::ObjectRef;
 use crate::k8s::write::Operation;
 use crate::policy::Policy;
 use crate::policy::rule::Rule;
-use crate::render::finding::{Message, printed_path};
+use crate::render::format::listing::{ListedFinding, list_findings};
 use crate::render::names;
 use crate::render::prose::count;
 use crate::text::printable::brief;
@@ -17,10 +17,6 @@ use crate::text::printable::brief;
 const LISTED_FINDINGS: usize = 20;
 const LONGEST_VALUES: usize = 8 * 1024;
 const LONGEST_OBJECT: usize = 400;
-const LONGEST_WHAT: usize = 1200;
-const CHANGED_LINES_SHOWN: usize = 16;
-const LONGEST_CHANGED_LINE: usize = 100;
-const LONGEST_EXPLANATION: usize = 1600;
 const SUGGESTED_UNLOCK: SignedDuration = SignedDuration::from_hours(1);
 
 impl Answer<'_> {
@@ -28,11 +24,21 @@ impl Answer<'_> {
         let shown = self.shown();
         let listed = &shown[..shown.len().min(LISTED_FINDINGS)];
         let mut lines = vec![self.headline()];
-        let aside = |position: usize| match listed[position].decision.action {
-            Action::Denied => String::new(),
-            _ => " (warning only)".to_owned(),
-        };
-        lines.extend(listing(listed, aside));
+        let listed: Vec<_> = listed
+            .iter()
+            .map(|DecisionMessage { decision, words }| ListedFinding {
+                lead: String::new(),
+                rule: decision.finding.rule,
+                path: decision.finding.path.as_ref(),
+                message: words,
+                aside: if decision.action == Action::Denied {
+                    ""
+                } else {
+                    " (warning only)"
+                },
+            })
+            .collect();
+        lines.extend(list_findings(&listed));
         let unlisted = total(shown) - listed.len();
         if unlisted > 0 {
             lines.push(format!("... and {}.", count(unlisted, "more finding")));
@@ -64,20 +70,6 @@ impl Answer<'_> {
     }
 }
 
-/// Each finding, and once for each run of alike ones their owner, impact and fix. `aside` gives what
-/// follows the finding at a position.
-pub fn listing(findings: &[DecisionMessage], aside: impl Fn(usize) -> String) -> Vec<String> {
-    let mut lines = Vec::new();
-    let mut asides = (0..).map(aside);
-    for group in findings.chunk_by(are_explained_alike) {
-        for (item, aside) in group.iter().zip(&mut asides) {
-            lines.extend(finding_lines(item, &aside));
-        }
-        lines.extend(explanation(&group[0].words));
-    }
-    lines
-}
-
 /// Empty if nothing is offered.
 pub fn values_lines(findings: &[DecisionMessage]) -> Vec<String> {
     ValuesLine::new(findings, LONGEST_VALUES).map_or(Vec::new(), |values| values.lines())
@@ -105,50 +97,4 @@ pub fn way_through<'w>(
             unlock-reason annotations in its manifest)";
     }
     line
-}
-
-fn are_explained_alike(left: &DecisionMessage, right: &DecisionMessage) -> bool {
-    left.words.owner == right.words.owner
-        && left.words.impact == right.words.impact
-        && left.words.fix == right.words.fix
-}
-
-fn finding_lines(
-    DecisionMessage { decision, words }: &DecisionMessage,
-    aside: &str,
-) -> Vec<String> {
-    let changed_lines = words.changed_lines();
-    let what = if changed_lines.is_empty() {
-        &words.what
-    } else {
-        &format!(
-            "{}: these lines would change",
-            printed_path(&decision.finding)
-        )
-    };
-    let rule = decision.finding.rule;
-    let mut lines = vec![format!("[{rule}] {}{aside}", brief(what, LONGEST_WHAT))];
-    let shown = changed_lines.iter().take(CHANGED_LINES_SHOWN);
-    lines.extend(
-        shown.map(|line| format!("    {}", brief(&line.to_string(), LONGEST_CHANGED_LINE))),
-    );
-    if changed_lines.len() > CHANGED_LINES_SHOWN {
-        lines.push("    ...".to_owned());
-    }
-    lines
-}
-
-fn explanation(words: &Message) -> impl Iterator<Item = String> {
-    let parts = [
-        ("Owner", &words.owner),
-        ("Impact", &words.impact),
-        ("Fix", &words.fix),
-    ];
-    parts
-        .into_iter()
-        .filter(|(_, text)| !text.is_empty())
-        .map(|(label, text)| {
-            let full_stop = if text.ends_with('?') { "" } else { "." };
-            format!("  {label}: {}{full_stop}", brief(text, LONGEST_EXPLANATION))
-        })
 }

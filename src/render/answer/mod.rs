@@ -6,7 +6,7 @@ mod response;
 mod values_line;
 mod warnings;
 
-pub(super) use self::denial::{listing, values_lines, way_through};
+pub(super) use self::denial::{values_lines, way_through};
 use serde_json::Value;
 
 use self::values_line::ValuesLine;

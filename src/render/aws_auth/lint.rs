@@ -4,37 +4,38 @@ use serde_json::{Value, json};
 
 use crate::aws_auth::{Altered, Difference, Mapping};
 use crate::commands::aws_auth::lint::{Lint, Located};
-use crate::render::finding::Message;
+use crate::render::diagnostic::{Diagnostic, FileLocation};
+use crate::render::format::text::list_others;
 use crate::render::lines::Lines;
 use crate::render::prose::count;
 use crate::render::{Output, TextOrJson, names};
 
 pub fn render(lint: &Lint, format: TextOrJson) -> anyhow::Result<Output> {
+    let diagnostics: Vec<_> = lint.findings.iter().map(diagnose).collect();
     match format {
-        TextOrJson::Text => Ok(Output::Verbatim(text(lint))),
+        TextOrJson::Text => Ok(Output::Verbatim(text(lint, &diagnostics))),
         TextOrJson::Json => Output::json(&json!({
-            "findings": lint.findings.iter().map(finding_as_json).collect::<Value>(),
+            "findings": diagnostics,
             "access": lint.difference.as_ref().map(difference_as_json),
         })),
     }
 }
 
-fn text(lint: &Lint) -> String {
-    let mut lines = Lines::default();
-    for Located { file, at, finding } in &lint.findings {
-        let words = Message::new(finding);
-        let level = if finding.is_violation() {
-            "error"
-        } else {
-            "warning"
-        };
-        lines.add(format!(
-            "{file}:{}:{}: {level}: [{}] {}",
-            at.line, at.column, finding.rule, words.what
-        ));
-        lines.add(format!("  Impact: {}", words.impact));
-        lines.add(format!("  Fix: {}", words.fix));
+fn diagnose(Located { file, at, finding }: &Located) -> Diagnostic {
+    let location = Some(FileLocation {
+        file: file.clone(),
+        line: Some(at.line),
+        column: Some(at.column),
+    });
+    Diagnostic {
+        location,
+        ..finding.into()
     }
+}
+
+fn text(lint: &Lint, diagnostics: &[Diagnostic]) -> String {
+    let mut lines = Lines::default();
+    lines.extend(list_others(diagnostics));
     if let Some(difference) = &lint.difference {
         add_difference(&mut lines, difference);
     }
@@ -79,20 +80,6 @@ fn add_difference(lines: &mut Lines, difference: &Difference) {
 fn describe_grant(mapping: &Mapping) -> String {
     let groups: Vec<&str> = mapping.groups.iter().map(String::as_str).collect();
     format!("{} [{}]", mapping.username, groups.join(","))
-}
-
-fn finding_as_json(Located { file, at, finding }: &Located) -> Value {
-    let words = Message::new(finding);
-    json!({
-        "file": file,
-        "line": at.line,
-        "column": at.column,
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "message": words.what,
-        "impact": words.impact,
-        "fix": words.fix,
-    })
 }
 
 fn difference_as_json(difference: &Difference) -> Value {

@@ -7,10 +7,8 @@ use serde::Serialize;
 use super::history::Version;
 use super::migration::MigrationReport;
 use crate::commands::aws_auth::show::{AttributedMapping, AuthOverview, Listing, MappingWriter};
-use crate::engine::finding::Finding;
 use crate::policy::AuthKey;
-use crate::policy::rule::{Rule, Severity};
-use crate::render::finding::Message;
+use crate::render::diagnostic::Diagnostic;
 use crate::render::lines::Lines;
 use crate::render::{Output, TextOrJson, names};
 
@@ -21,7 +19,7 @@ pub struct AuthReport {
     pub exists: bool,
     mappings: Vec<MappingReport>,
     owners: BTreeMap<AuthKey, Option<String>>,
-    problems: Vec<ProblemReport>,
+    problems: Vec<Diagnostic>,
     /// The patterns of `awsAuth.protect` that match no mapping.
     idle_protections: Vec<String>,
     /// Only with facts from AWS.
@@ -42,15 +40,6 @@ struct MappingReport {
     added_by: Option<String>,
     protected: bool,
     has_access_entry: bool,
-}
-
-/// A problem of the text.
-#[derive(Debug, Serialize)]
-struct ProblemReport {
-    rule: Rule,
-    severity: Severity,
-    message: String,
-    fix: String,
 }
 
 pub fn render(overview: AuthOverview, format: TextOrJson) -> anyhow::Result<Output> {
@@ -74,7 +63,7 @@ impl From<AuthOverview> for AuthReport {
             owners: owners
                 .map(|(key, owner)| (key, owner.map(title_for)))
                 .collect(),
-            problems: overview.problems.iter().map(ProblemReport::from).collect(),
+            problems: overview.problems.iter().map(Diagnostic::from).collect(),
             idle_protections: overview.idle_protections,
             migration: overview.migration.as_ref().and_then(MigrationReport::new),
             history: Vec::new(),
@@ -109,18 +98,6 @@ impl MappingReport {
             "access entry"
         } else {
             ""
-        }
-    }
-}
-
-impl From<&Finding> for ProblemReport {
-    fn from(finding: &Finding) -> Self {
-        let words = Message::new(finding);
-        Self {
-            rule: finding.rule,
-            severity: finding.severity,
-            message: words.what,
-            fix: words.fix,
         }
     }
 }
@@ -179,7 +156,7 @@ impl AuthReport {
             lines.add(format!("awsAuth.protect: no mapping matches {pattern}"));
         }
         for problem in &self.problems {
-            lines.add(format!("[{}] {}", problem.rule, problem.message));
+            lines.add(format!("[{}] {}", problem.rule, problem.message.what));
         }
         lines
     }

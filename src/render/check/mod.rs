@@ -1,16 +1,25 @@
 //! What `check` prints for plans, templates and manifests.
 
-mod json;
-mod markdown;
 mod remarks;
-mod report;
-mod sarif;
-mod text;
+mod section;
 mod ways_forward;
 mod words;
 
-pub use self::report::CheckReport;
-use super::Output;
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use self::section::{FindLine, build_section};
+use self::ways_forward::moved_block;
+use super::format::{Level, Run, Section, markdown, sarif, text};
+use super::prose::count;
+use super::{Output, notes};
+use crate::addons::configuration_values;
+use crate::commands::check::{CheckResult, CheckStatus, CheckedChange};
+use crate::policy::Policy;
+
+/// GitHub refuses a comment of more than 65,536 characters. The rest is for the heading and the notes.
+const ROOM_FOR_CHANGES: usize = 50_000;
 
 /// A format of `check -o`.
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -22,11 +31,125 @@ pub enum CheckFormat {
     Markdown,
 }
 
-pub fn render(report: &CheckReport, format: CheckFormat) -> anyhow::Result<Output> {
+pub fn render(
+    result: &CheckResult,
+    policy: &Policy,
+    find_line: FindLine,
+    format: CheckFormat,
+) -> anyhow::Result<Output> {
+    let mut changes: Vec<_> = result.outcomes.iter().collect();
+    changes.retain(|change| !change.findings.is_empty() || change.status() != CheckStatus::Passes);
+    changes.sort_by_key(|change| change.status());
+    let notes = result.notes.iter().map(notes::describe);
+    let mut notes: Vec<_> = result
+        .remarks
+        .iter()
+        .map(remarks::describe)
+        .chain(notes)
+        .collect();
+    let mut seen = HashSet::new();
+    notes.retain(|note| seen.insert(note.clone()));
+    let run = Run {
+        id: "check".to_owned(),
+        sections: changes
+            .iter()
+            .map(|change| build_section(change, policy, find_line))
+            .collect(),
+        failures: result.failures.iter().map(ToString::to_string).collect(),
+        notes,
+    };
+    let (level, heading) = match result.status() {
+        CheckStatus::Passes => (Level::Clean, "check: passed"),
+        CheckStatus::Refused | CheckStatus::Fails => (Level::Error, "check: failed"),
+        CheckStatus::Unknown => (Level::NotJudged, "check: no verdict"),
+    };
+    let summary = summarize(result);
     match format {
-        CheckFormat::Text => Ok(Output::Styled(text::render(report))),
-        CheckFormat::Json => Output::json(&json::render(report)),
-        CheckFormat::Sarif => Output::json(&sarif::render(report)),
-        CheckFormat::Markdown => Ok(Output::Verbatim(markdown::render(report))),
+        CheckFormat::Text => {
+            let mut lines = text::render(&run);
+            lines.add_styled([level.paint(&summary)]);
+            Ok(Output::Styled(lines.into_text()))
+        }
+        CheckFormat::Json => Output::json(&to_json(result, &changes, &run)),
+        CheckFormat::Sarif => Output::json(&sarif::render(&[run])),
+        CheckFormat::Markdown => Ok(Output::Verbatim(markdown::render(
+            &run,
+            heading,
+            Some(&summary),
+            ROOM_FOR_CHANGES,
+        ))),
     }
+}
+
+/// One sentence.
+fn summarize(result: &CheckResult) -> String {
+    let CheckResult {
+        outcomes, source, ..
+    } = result;
+    if !result.failures.is_empty() {
+        return format!("Not all of {source} could be read, so there is no verdict.");
+    }
+    if outcomes.is_empty() {
+        return "Nothing guarded would be changed.".to_owned();
+    }
+    let mut parts = Vec::new();
+    for (status, label) in [
+        (CheckStatus::Refused, "with violations"),
+        (CheckStatus::Fails, "would fail"),
+        (CheckStatus::Unknown, "not judged"),
+        (CheckStatus::Passes, "would go through"),
+    ] {
+        let number = outcomes
+            .iter()
+            .filter(|change| change.status() == status)
+            .count();
+        parts.extend((number > 0).then(|| format!("{number} {label}")));
+    }
+    let against = if source.is_empty() {
+        ""
+    } else {
+        ", checked against "
+    };
+    format!(
+        "{}{against}{source}: {}.",
+        count(outcomes.len(), "guarded change"),
+        parts.join(", ")
+    )
+}
+
+/// `changes` are those of the run's sections.
+fn to_json(result: &CheckResult, changes: &[&CheckedChange], run: &Run) -> Value {
+    let diagnostics = run.sections.iter().flat_map(|section| &section.diagnostics);
+    let changes = changes.iter().zip(&run.sections);
+    json!({
+        "source": result.source,
+        "result": result.status().to_string(),
+        "guardedChanges": result.outcomes.len(),
+        "violations": diagnostics.filter(|diagnostic| diagnostic.is_error()).count(),
+        "changes": changes.map(|(change, section)| change_to_json(change, section)).collect::<Value>(),
+        "failures": run.failures,
+        "notes": run.notes,
+    })
+}
+
+fn change_to_json(change: &CheckedChange, section: &Section) -> Value {
+    let offers = change
+        .findings
+        .iter()
+        .flat_map(|decision| decision.finding.public_offers());
+    let offered = Some(configuration_values(offers)).filter(|values| *values != json!({}));
+    let moved = moved_block(change);
+    json!({
+        "file": &*change.place.file,
+        "address": change.place.address,
+        "line": change.place.line,
+        "action": change.verb.to_string(),
+        "object": change.subject,
+        "result": change.status().to_string(),
+        "obstacles": section.errors,
+        "findings": section.diagnostics,
+        "configurationValues": change.new_values.as_ref().map(|new| new.values.clone()).or(offered),
+        "valuesAreWhole": change.new_values.as_ref().is_some_and(|new| new.has_resources_own && new.has_all_edits),
+        "moved": (!moved.is_empty()).then(|| moved.join("\n")),
+    })
 }

@@ -1,6 +1,7 @@
 //! Drift: what it is, how it came about, and what each kind of add-on update would do with it.
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::{Message, field, is_owner_eks, ownership, printed_path};
 use crate::eks::desired::ResolveConflicts;
@@ -10,11 +11,13 @@ use crate::engine::finding::{
     Certainty, Drift, DriftKind, DriftOrigin, Finding, OwnersValue, UpdateOutcome, ValueChange,
 };
 use crate::k8s::value::FieldValue;
+use crate::render::diff::{DiffLine, diff_lines};
 use crate::render::names;
+use crate::render::values::{parse_both, spell};
 use crate::text::printable::brief;
 
 /// What an add-on update does with each setting of `resolveConflicts`.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub struct Outcomes {
     pub none: String,
@@ -92,15 +95,6 @@ fn words_if_certain(finding: &Finding, drift: &Drift) -> Message {
     }
 }
 
-/// The line that EKS prints for a conflict on this field.
-pub fn conflict_line(finding: &Finding) -> String {
-    let object = names::as_eks_prints(&finding.object);
-    match &finding.path {
-        Some(path) => format!("{object} - {path}"),
-        None => object,
-    }
-}
-
 /// The name of the manager that holds the field.
 pub fn holder(drift: &Drift) -> Option<String> {
     drift
@@ -138,7 +132,7 @@ pub fn history(drift: &Drift) -> String {
 
 /// `DaemonSet.apps fluent-bit - PATH`, and the namespace if it is not the usual one.
 pub fn place(finding: &Finding) -> String {
-    conflict_line(finding) + &names::unusual_namespace(&finding.object)
+    names::field(&finding.object, finding.path.as_ref())
 }
 
 /// None for anything but drift from EKS.
@@ -177,4 +171,47 @@ fn describe_prediction(prediction: &Prediction, state: EditState) -> String {
         EditState::Conflict(_) | EditState::Removed | EditState::Deleted => " if EKS sets it",
     };
     format!("{outcome}{condition}")
+}
+
+/// The lines that differ between the owner's value and the present one. Empty if none does.
+pub fn build_diff(drift: &Drift) -> Vec<DiffLine> {
+    let Some(value) = drift
+        .value
+        .as_ref()
+        .filter(|_| drift.kind != DriftKind::Shared)
+    else {
+        return Vec::new();
+    };
+    let owners_value = drift.owners_value.as_ref();
+    if let Some((before, after)) = owners_value.and_then(|before| parse_both(before, value)) {
+        return diff_lines(&parsed_as_lines(before), &parsed_as_lines(after));
+    }
+    let before = match owners_value {
+        Some(owners_value) => as_lines(owners_value),
+        None if drift.kind == DriftKind::Unmanaged && drift.certainty == Certainty::Certain => {
+            as_lines(&FieldValue::Unset)
+        }
+        None => "(unknown: no guard saw it)".to_owned(),
+    };
+    // Two hidden values read the same, and must still both show.
+    [diff_lines(&before, ""), diff_lines("", &as_lines(value))].concat()
+}
+
+fn as_lines(value: &FieldValue) -> String {
+    match value
+        .json()
+        .and_then(|json| serde_json::from_str(json).ok())
+    {
+        Some(parsed) => parsed_as_lines(parsed),
+        None => spell(value).into_owned(),
+    }
+}
+
+/// A text of several lines as it is, and any other value as indented JSON. That has no commas, or an
+/// item would seem to change when another is put after it.
+fn parsed_as_lines(value: Value) -> String {
+    match value {
+        Value::String(text) if text.contains('\n') => text,
+        other => format!("{other:#}").replace(",\n", "\n"),
+    }
 }

@@ -11,6 +11,8 @@ mod field;
 mod ownership;
 mod problem;
 
+use serde::Serialize;
+
 use super::diff::DiffLine;
 use super::names;
 use super::prose::list_first;
@@ -22,9 +24,10 @@ use crate::text::printable::brief;
 const PINNED_NAMES_SHOWN: usize = 3;
 
 /// All that is said about one finding. None of the sentences ends in a full stop.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Message {
     /// What the write does, or what is so.
+    #[serde(rename = "message")]
     pub what: String,
     /// Whose it is. Empty if nobody's.
     pub owner: String,
@@ -33,6 +36,7 @@ pub struct Message {
     /// What to do now.
     pub fix: String,
     /// The value before and after, for a finding that has such.
+    #[serde(skip)]
     pub values: Option<ValueDiff>,
 }
 
@@ -96,7 +100,7 @@ impl Message {
         }
     }
 
-    fn from_parts(
+    pub fn from_parts(
         what: impl Into<String>,
         impact: impl Into<String>,
         fix: impl Into<String>,

@@ -2,7 +2,6 @@
 //! made.
 
 mod blocked;
-mod drift;
 mod html;
 mod overview;
 mod text;
@@ -11,10 +10,14 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use self::blocked::Blocked;
-use self::drift::AddonReport;
 use super::aws_auth::history::list_versions;
 use super::aws_auth::overview::AuthReport;
-use super::{Output, notes};
+use super::diagnostic::Diagnostic;
+use super::finding::adoption::Adoption;
+use super::format::Section;
+use super::scan::sections::addon_section;
+use super::values::values_that_keep;
+use super::{Output, names, notes};
 use crate::commands::report::ClusterReport;
 use crate::commands::report::overview::Overview;
 use crate::commands::report::readiness::{RuleReadiness, RuleStatus};
@@ -35,7 +38,7 @@ pub enum ReportFormat {
 }
 
 /// The whole report.
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Report {
     generated: Timestamp,
@@ -44,7 +47,7 @@ struct Report {
 }
 
 /// One cluster's part of it.
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ClusterView {
     name: String,
@@ -59,6 +62,21 @@ struct ClusterView {
     aws_auth: Option<AuthReport>,
     failures: Vec<String>,
     notes: Vec<String>,
+}
+
+/// One add-on or owner, clean or not.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct AddonReport {
+    name: String,
+    /// The name, or words that say that it is only a label.
+    title: String,
+    drift: Vec<Diagnostic>,
+    /// What `drift` has of first installers, summed up for each object.
+    adopted: Vec<Adoption>,
+    configuration_values: Option<serde_json::Value>,
+    #[serde(skip)]
+    section: Section,
 }
 
 /// One rule's findings in one hour.
@@ -133,7 +151,14 @@ impl ClusterView {
             addons: scan
                 .addons
                 .iter()
-                .map(|(name, drift)| AddonReport::new(name, drift, &scan))
+                .map(|(name, drift)| AddonReport {
+                    name: name.clone(),
+                    title: names::group(name, &scan),
+                    drift: drift.iter().map(Diagnostic::from).collect(),
+                    adopted: Adoption::all_in(drift),
+                    configuration_values: values_that_keep(drift),
+                    section: addon_section(name, drift, &scan),
+                })
                 .collect(),
             aws_auth: (aws_auth.exists || !aws_auth.history.is_empty()).then_some(aws_auth),
             failures: scan.failures.iter().map(ToString::to_string).collect(),

@@ -1,15 +1,14 @@
 //! The report for a terminal.
 
 use super::blocked::Blocked;
-use super::drift::{AddonReport, DriftReport};
 use super::{ClusterView, NOTHING_RECORDED, Report, describe, overview};
 use crate::commands::report::overview::RolloutStage;
 use crate::commands::report::readiness::RuleReadiness;
 use crate::policy::Mode;
 use crate::render::aws_auth::history;
 use crate::render::aws_auth::overview::AuthReport;
+use crate::render::format::text::render_section;
 use crate::render::lines::Lines;
-use crate::render::names;
 use crate::render::prose::{count, to_the_minute};
 use crate::render::style::{bold, plain, red};
 
@@ -40,7 +39,7 @@ fn add_cluster(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
         lines.add_heading("Drift");
     }
     for addon in &cluster.addons {
-        add_addon(lines, addon);
+        lines.add_indented(render_section(&addon.section));
     }
     if let Some(aws_auth) = &cluster.aws_auth {
         add_aws_auth(lines, aws_auth);
@@ -102,50 +101,6 @@ fn add_blocked(lines: &mut Lines, blocked: &[Blocked]) {
         lines.add(format!("      Fix: {}", row.fix));
         lines.add(format!("      Or, under `exemptions`: {}", row.exemption));
     }
-}
-
-fn add_addon(lines: &mut Lines, addon: &AddonReport) {
-    let edits: Vec<_> = addon
-        .drift
-        .iter()
-        .filter(|drift| !drift.first_installer)
-        .collect();
-    let summary = match edits.len() {
-        0 if addon.adopted.is_empty() => "none found".to_owned(),
-        0 => "no edit found".to_owned(),
-        fields => count(fields, "field"),
-    };
-    lines.add(format!("  {}: {summary}", addon.title));
-    for drift in edits {
-        add_drift(lines, drift);
-    }
-    for adoption in &addon.adopted {
-        lines.add(format!("    {}: {}", adoption.object, adoption.what));
-        lines.add(format!("      Fix: {}", adoption.fix));
-    }
-    if let Some(values) = &addon.configuration_values {
-        lines.add(format!("    configurationValues: {values}"));
-    }
-}
-
-fn add_drift(lines: &mut Lines, drift: &DriftReport) {
-    let DriftReport {
-        path,
-        rule,
-        certainty,
-        history,
-        ..
-    } = drift;
-    let object = names::as_eks_prints(&drift.object);
-    let namespace = names::unusual_namespace(&drift.object);
-    let dash = if path.is_empty() { "" } else { " - " };
-    lines.add(format!(
-        "    {object}{dash}{path}{namespace} ([{rule}] {certainty}, {history})"
-    ));
-    for line in &drift.diff {
-        lines.add_styled([plain("      "), line.coloured()]);
-    }
-    lines.add(format!("      Fix: {}", drift.fix));
 }
 
 fn add_aws_auth(lines: &mut Lines, aws_auth: &AuthReport) {

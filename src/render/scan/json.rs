@@ -5,10 +5,9 @@ use serde_json::{Value, json};
 use crate::addons::Caveat;
 use crate::commands::scan::Scan;
 use crate::eks::installed::InstalledAddon;
-use crate::engine::finding::{Drift, DriftKind, Finding, Remedy};
+use crate::engine::finding::{Finding, Remedy};
 use crate::k8s::secret::redact_text;
-use crate::render::finding::drift::{holder, outcomes};
-use crate::render::finding::{Message, printed_path};
+use crate::render::diagnostic::Diagnostic;
 use crate::render::notes;
 use crate::render::values::{spell, values_that_keep};
 
@@ -59,32 +58,24 @@ fn installed(installed: &InstalledAddon) -> Value {
 
 /// Every finding has every key. Those about drift are null for a problem of aws-auth.
 fn finding(finding: &Finding) -> Value {
-    let words = Message::new(finding);
+    let mut json = json!(Diagnostic::from(finding));
+    for key in [
+        "drift",
+        "manager",
+        "deletedBy",
+        "time",
+        "history",
+        "diff",
+        "onUpdate",
+    ] {
+        json[key] = json[key].take();
+    }
     let drift = finding.drift();
-    let value_now = |drift: &Drift| {
+    json["before"] = json!(
         drift
-            .value
-            .as_ref()
+            .and_then(|drift| drift.owners_value.as_ref())
             .map(spell)
-            .unwrap_or_default()
-            .into_owned()
-    };
-    json!({
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "addon": finding.addon,
-        "object": finding.object,
-        "path": printed_path(finding),
-        "message": words.what,
-        "fix": words.fix,
-        "drift": finding.drift_kind(),
-        "certainty": finding.certainty(),
-        "firstInstaller": finding.is_of_first_installer(),
-        "manager": drift.filter(|drift| drift.kind != DriftKind::Deleted).and_then(holder),
-        "deletedBy": drift.filter(|drift| drift.kind == DriftKind::Deleted).and_then(holder),
-        "time": drift.and_then(|drift| drift.holder.as_ref()?.time),
-        "before": drift.and_then(|drift| drift.owners_value.as_ref()).map(spell),
-        "after": drift.map(value_now),
-        "onUpdate": outcomes(finding),
-    })
+    );
+    json["after"] = json!(drift.map(|drift| drift.value.as_ref().map(spell).unwrap_or_default()));
+    json
 }

@@ -12,7 +12,7 @@ use crate::k8s::kinds::Kind;
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::k8s::server::{self, Method, Request};
 use crate::render::Output;
-use crate::render::check::{CheckFormat, CheckReport, render};
+use crate::render::check::{CheckFormat, render};
 use crate::sources::changes::{Files, Options};
 
 /// CoreDNS as EKS applies it.
@@ -64,16 +64,19 @@ pub fn changes(bytes: &[u8]) {
         &CATALOGUE,
         Timestamp::UNIX_EPOCH,
     );
-    let report = CheckReport::new(&result, &CLUSTER.policy, |place, finding| {
-        files.find_line(place, finding)
-    });
     for format in [
         CheckFormat::Text,
         CheckFormat::Json,
         CheckFormat::Sarif,
         CheckFormat::Markdown,
     ] {
-        let output = render(&report, format).expect("a report always renders");
+        let output = render(
+            &result,
+            &CLUSTER.policy,
+            &|place, finding| files.find_line(place, finding),
+            format,
+        )
+        .expect("a report always renders");
         if let (CheckFormat::Markdown, Output::Verbatim(text)) = (format, output) {
             assert!(!text.contains(|letter: char| letter.is_control() && letter != '\n'));
         }

@@ -26,7 +26,6 @@ use crate::policy::{Mode, Policy};
 use crate::render::answer::{self, DecisionMessage};
 use crate::render::events::EventText;
 use crate::render::finding::printed_path;
-use crate::render::scan::Origin;
 use crate::render::{self, TextOrJson, events};
 use crate::sources::review::Review;
 use crate::text::json::Document;
@@ -220,7 +219,7 @@ impl Product {
         now: Timestamp,
     ) -> String {
         let scans = [Scan::new(&self.inventory(objects), &CATALOGUE, now)];
-        render::scan::render(&scans, format, &Origin::Cluster, now)
+        render::scan::render(&scans, format, None, now)
             .unwrap()
             .into_plain()
     }
@@ -236,7 +235,7 @@ impl Product {
             Scan::new(&self.inventory(objects), &CATALOGUE, now),
             Scan::failed("stage".to_owned(), unreachable_cluster()),
         ];
-        render::scan::render(&scans, format, &Origin::Cluster, now)
+        render::scan::render(&scans, format, None, now)
             .unwrap()
             .into_plain()
     }

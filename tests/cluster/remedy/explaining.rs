@@ -158,8 +158,8 @@ fn each_context_of_a_fleet_is_read_in_its_own_region(stage: &Stage) {
     let scan = stage.sh(&format!("{script}fieldguard scan --all-contexts --aws"));
     scan.prints(2, &[
         "describe-addon --cluster-name lab --region us-east-2",
-        "NOT SCANNED: AWS refused eks:ListAddons: ResourceNotFoundException: No cluster found for name: gone",
-        "NOT SCANNED: cannot tell the EKS cluster's name",
+        "NOT READ: AWS refused eks:ListAddons: ResourceNotFoundException: No cluster found for name: gone",
+        "NOT READ: cannot tell the EKS cluster's name",
     ]);
     assert_eq!(
         stage.eks.state().regions.iter().collect::<Vec<_>>(),

@@ -1,0 +1,110 @@
+//! One planned change as a [`Section`].
+
+use super::ways_forward::{format_new_values, moved_block, suggested_fix};
+use super::words;
+use crate::commands::check::{CheckStatus, CheckedChange, Declaration, Verb};
+use crate::engine::decision::Decision;
+use crate::engine::finding::Finding;
+use crate::policy::Policy;
+use crate::render::answer::{self, DecisionMessage};
+use crate::render::diagnostic::{Diagnostic, FileLocation, WriteVerdict};
+use crate::render::finding::Message;
+use crate::render::format::{Level, Section};
+
+/// Gives the line of a finding in the file that declares its change.
+pub type FindLine<'f> = &'f dyn Fn(&Declaration, &Finding) -> Option<usize>;
+
+pub fn build_section(change: &CheckedChange, policy: &Policy, find_line: FindLine) -> Section {
+    let (level, verdict) = match change.status() {
+        CheckStatus::Unknown => (Level::NotJudged, "cannot be judged"),
+        CheckStatus::Refused if change.subject.is_addon() => {
+            (Level::Error, "would fail or do harm")
+        }
+        CheckStatus::Refused => (Level::Error, "is refused under enforce"),
+        CheckStatus::Fails => (Level::Error, "would fail"),
+        CheckStatus::Passes => (Level::Advice, "goes through, with advice"),
+    };
+    let failure = change
+        .failure
+        .iter()
+        .map(|failure| words::describe_failure(failure, change));
+    let unknown = change
+        .unknown
+        .iter()
+        .map(|reason| words::describe_unknown(reason, change));
+    let decisions = change.findings.iter();
+    Section {
+        title: words::describe_place(&change.place),
+        level,
+        status: format!(
+            "to {} {} {verdict}",
+            change.verb,
+            words::describe_subject(change)
+        ),
+        errors: failure.chain(unknown).collect(),
+        lines_before: Vec::new(),
+        diagnostics: decisions
+            .map(|decision| diagnose(decision, change, find_line))
+            .collect(),
+        lines_after: list_ways_forward(change, policy),
+    }
+}
+
+fn diagnose(decision: &Decision, change: &CheckedChange, find_line: FindLine) -> Diagnostic {
+    let Decision { finding, count, .. } = decision;
+    let place = &change.place;
+    let line = find_line(place, finding);
+    let asides = [
+        line.filter(|_| line != place.line)
+            .map(|line| format!("line {line}")),
+        decision.is_unlocked.then(|| "unlocked".to_owned()),
+        (!finding.is_violation()).then(|| "advice".to_owned()),
+        (*count > 1).then(|| format!("and {} more", count - 1)),
+    ];
+    let asides: Vec<_> = asides.into_iter().flatten().collect();
+    let mut diagnostic = Diagnostic::from(finding);
+    diagnostic.message.fix = suggested_fix(finding, change, diagnostic.message.fix);
+    diagnostic.location = Some(FileLocation {
+        file: place.file.to_string(),
+        line,
+        column: None,
+    });
+    diagnostic.verdict = Some(WriteVerdict {
+        action: decision.action.name(),
+        unlocked: decision.is_unlocked,
+        resource: place.address.clone().unwrap_or(finding.object.to_string()),
+        aside: if asides.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", asides.join(", "))
+        },
+    });
+    diagnostic
+}
+
+/// The lines to paste, with those that introduce them.
+fn list_ways_forward(change: &CheckedChange, policy: &Policy) -> Vec<String> {
+    let mut lines = moved_block(change);
+    let is_only_moved = !lines.is_empty();
+    if let Some(values) = &change.new_values {
+        lines.extend(format_new_values(values, &change.place));
+    } else {
+        let with_words = |decision| DecisionMessage {
+            decision,
+            words: Message::new(&decision.finding),
+        };
+        let findings: Vec<_> = change.findings.iter().map(with_words).collect();
+        lines.extend(answer::values_lines(&findings));
+    }
+    // An unlock does nothing for a call to EKS, and a renamed resource needs none.
+    if change.is_blocked() && !change.subject.is_addon() && !is_only_moved {
+        let violations = change.findings.iter().filter(|decision| decision.blocks());
+        lines.push(answer::way_through(
+            &change.subject,
+            change.verb == Verb::Create,
+            violations,
+            policy,
+        ));
+    }
+    lines
+}

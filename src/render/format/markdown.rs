@@ -1,0 +1,144 @@
+//! A run as Markdown, for a pull request or a job's summary. Users' text stays text in it.
+
+use super::text::{list_drift, list_others};
+use super::{Run, Section};
+use crate::render::lines::Lines;
+use crate::render::names;
+use crate::render::prose::count;
+use crate::text::printable::brief;
+
+/// What Markdown, or GitHub on top of it, could take for markup.
+const MARKUP: &str = "\\`*_[]<>|&~#@!";
+const MOST_NOTES: usize = 20;
+const LONGEST_NOTE: usize = 600;
+
+/// The sections that do not fit into `room` bytes are counted in a note.
+pub fn render(run: &Run, heading: &str, summary: Option<&str>, room: usize) -> String {
+    let mut head = Lines::default();
+    head.add(format!("## fieldguard {}", escape(heading)));
+    head.extend(
+        summary
+            .into_iter()
+            .flat_map(|summary| [String::new(), escape(summary)]),
+    );
+    let mut text = head.into_text();
+    let mut left_out = 0;
+    for section in run.sections.iter().map(render_section) {
+        if text.len() + section.len() > room {
+            left_out += 1;
+        } else {
+            text += &section;
+        }
+    }
+    let mut notes = Vec::new();
+    if left_out > 0 {
+        let more = count(left_out, "more change");
+        notes.push(format!(
+            "There is no room here for {more}. The text format has all."
+        ));
+    }
+    notes.extend(
+        run.failures
+            .iter()
+            .map(|failure| format!("Not read: {failure}")),
+    );
+    notes.extend(run.notes.iter().cloned());
+    if notes.len() > MOST_NOTES {
+        let more = count(notes.drain(MOST_NOTES..).count(), "more note");
+        notes.push(format!("And {more}."));
+    }
+    let mut list = Lines::default();
+    list.extend(notes.first().map(|_| ""));
+    list.extend(
+        notes
+            .iter()
+            .map(|note| format!("- {}", escape(&brief(note, LONGEST_NOTE)))),
+    );
+    text + &list.into_text()
+}
+
+fn render_section(section: &Section) -> String {
+    let mut lines = Lines::default();
+    lines.extend(["", &format!("### {}", escape(&section.title)), ""]);
+    let (first, rest) = section.status.split_at_checked(1).unwrap_or_default();
+    lines.add(escape(&format!("{}{rest}.", first.to_uppercase())));
+    add_table(&mut lines, section);
+    // In a code block, nobody's text is markup or a mention.
+    let others = list_others(&section.diagnostics);
+    let details = [
+        &section.errors[..],
+        &section.lines_before,
+        &others,
+        &section.lines_after,
+    ]
+    .concat();
+    if !details.is_empty() {
+        let fence = fence_for(&details.concat(), 3);
+        lines.extend(["", &format!("{fence}text")]);
+        lines.extend(details.iter().chain([&fence]));
+    }
+    lines.into_text()
+}
+
+fn add_table(lines: &mut Lines, section: &Section) {
+    for (position, (diagnostic, drift)) in list_drift(&section.diagnostics).enumerate() {
+        let message = &diagnostic.message;
+        let summary = format!(
+            "{} {} ({}), {}",
+            diagnostic.rule, diagnostic.severity, diagnostic.certainty, drift.history
+        );
+        let mut cells = vec![
+            (
+                "Field",
+                code(&names::field(&diagnostic.object, diagnostic.path.as_ref())),
+            ),
+            ("Finding", escape(&summary)),
+            (
+                "Change",
+                message
+                    .values
+                    .as_ref()
+                    .map_or(String::new(), |values| code(&values.to_string())),
+            ),
+        ];
+        // A section is one owner's, so all its rows have these or none does.
+        if let Some(update) = drift.on_update.clone() {
+            cells.extend([
+                ("NONE", update.none),
+                ("OVERWRITE", update.overwrite),
+                ("PRESERVE", update.preserve),
+            ]);
+        }
+        cells.push(("Fix", escape(&message.fix)));
+        let (headings, cells): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
+        if position == 0 {
+            lines.extend(["", &format!("| {} |", headings.join(" | "))]);
+            lines.add(format!("|{}", " --- |".repeat(headings.len())));
+        }
+        lines.add(format!("| {} |", cells.join(" | ")));
+    }
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if MARKUP.contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+/// At least this many backticks, and more than any run of them in the text.
+fn fence_for(text: &str, least: usize) -> String {
+    let runs_of_backticks = text.split(|character| character != '`');
+    let longest = runs_of_backticks.map(str::len).max().unwrap_or(0);
+    "`".repeat(least.max(longest + 1))
+}
+
+/// A code span for a table, which needs its bars escaped even there.
+fn code(text: &str) -> String {
+    let fence = fence_for(text, 1);
+    format!("{fence} {} {fence}", text.replace('|', "\\|"))
+}
