@@ -3,14 +3,6 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
-/// The stories' model of the API server.
-#[path = "../../src/tests/stories"]
-#[allow(dead_code, reason = "these tests use a part of it")]
-mod modelled {
-    pub mod api_server;
-    pub mod steps;
-}
-
 mod access_entries;
 mod assertions;
 mod aws_access;
@@ -21,11 +13,11 @@ mod differential;
 mod edits;
 mod faults;
 mod gitops;
+mod histories;
 mod image;
 mod kubelet;
 mod ledger;
 mod manual;
-mod model;
 mod monitoring;
 mod policy;
 mod printed;

@@ -11,6 +11,13 @@ pub struct Story<Stage = Lab> {
     pub run: fn(&Stage),
 }
 
+impl<Stage> Story<Stage> {
+    /// The name of the story's function, without its module.
+    fn short_name(&self) -> &'static str {
+        self.name.rsplit(':').next().unwrap().trim()
+    }
+}
+
 // Deriving would ask the same of the stage.
 impl<Stage> Clone for Story<Stage> {
     fn clone(&self) -> Self {
@@ -36,23 +43,40 @@ pub fn play_on(lab: &Lab, stories: &[Story]) {
 }
 
 /// Hands each story to `perform`, which clears the stage and runs it. A story that fails does not
-/// stop the rest: all failures are reported at the end, by name.
+/// stop the rest: all failures are reported at the end, by name. With the environment variable
+/// `STORY`, only the story of that name is played.
 #[track_caller]
-pub fn play<Stage>(stories: &[Story<Stage>], mut perform: impl FnMut(fn(&Stage))) {
-    assert!(!stories.is_empty(), "there is no story to play");
+pub fn play<Stage>(stories: &[Story<Stage>], perform: impl FnMut(fn(&Stage))) {
+    play_selected(stories, std::env::var("STORY").ok().as_deref(), perform);
+}
+
+#[track_caller]
+fn play_selected<Stage>(
+    stories: &[Story<Stage>],
+    only: Option<&str>,
+    mut perform: impl FnMut(fn(&Stage)),
+) {
+    let names: Vec<_> = stories.iter().map(Story::short_name).collect();
+    let is_selected = |story: &&Story<Stage>| only.is_none_or(|name| name == story.short_name());
+    let selected: Vec<_> = stories.iter().filter(is_selected).collect();
+    assert!(
+        !selected.is_empty(),
+        "there is no story to play among {names:?}"
+    );
     let mut failures = Vec::new();
-    for story in stories {
+    for story in &selected {
         println!("story {}", story.name);
         if let Some(message) = failure_of(|| perform(story.run)) {
-            failures.push(format!("--- {}\n{message}", story.name));
+            failures.push(format!("--- {}\n{message}", story.short_name()));
         }
     }
     assert!(
         failures.is_empty(),
-        "{} of {} stories failed:\n{}",
+        "{} of {} stories failed:\n{}\nTo play one alone: STORY=NAME cargo test --test cluster {}",
         failures.len(),
-        stories.len(),
-        failures.join("\n")
+        selected.len(),
+        failures.join("\n"),
+        std::thread::current().name().unwrap_or_default()
     );
 }
 
@@ -90,9 +114,13 @@ mod tests {
         panic!("a message after {} entries", diary.borrow().len());
     }
 
-    fn play_with_resets(diary: &Diary, stories: &[Story<Diary>]) -> Option<String> {
+    fn play_with_resets(
+        diary: &Diary,
+        only: Option<&str>,
+        stories: &[Story<Diary>],
+    ) -> Option<String> {
         failure_of(|| {
-            play(stories, |story| {
+            play_selected(stories, only, |story| {
                 diary.borrow_mut().push("reset");
                 story(diary);
             })
@@ -102,7 +130,7 @@ mod tests {
     #[test]
     fn every_story_is_played_after_a_reset_and_every_failure_is_named() {
         let diary = Diary::default();
-        let report = play_with_resets(&diary, stories![fails, passes, fails_too]);
+        let report = play_with_resets(&diary, None, stories![fails, passes, fails_too]);
         assert_eq!(
             diary.take(),
             ["reset", "fails", "reset", "passes", "reset", "fails too"]
@@ -111,19 +139,31 @@ mod tests {
             report.unwrap(),
             "2 of 3 stories failed:\n\
              --- fails\na plain message\n\
-             --- fails_too\na message after 6 entries"
+             --- fails_too\na message after 6 entries\n\
+             To play one alone: STORY=NAME cargo test --test cluster \
+             story::tests::every_story_is_played_after_a_reset_and_every_failure_is_named"
         );
     }
 
     #[test]
     fn stories_that_all_pass_are_a_pass() {
-        let report = play_with_resets(&Diary::default(), stories![passes, passes]);
+        let report = play_with_resets(&Diary::default(), None, stories![passes, passes]);
         assert_eq!(report, None);
     }
 
     #[test]
-    fn no_stories_are_a_failure() {
-        let report = play_with_resets(&Diary::default(), &[]);
-        assert_eq!(report.unwrap(), "there is no story to play");
+    fn one_story_is_played_by_its_name() {
+        let diary = Diary::default();
+        let report = play_with_resets(&diary, Some("passes"), stories![fails, self::passes]);
+        assert_eq!((report, diary.take()), (None, vec!["reset", "passes"]));
+    }
+
+    #[test]
+    fn a_name_that_no_story_has_is_a_failure() {
+        let report = play_with_resets(&Diary::default(), Some("pass"), stories![passes]);
+        assert_eq!(
+            report.unwrap(),
+            r#"there is no story to play among ["passes"]"#
+        );
     }
 }

@@ -154,3 +154,23 @@ pub fn review(user: &str, old: &str, new: &str) -> Value {
         },
     })
 }
+
+/// Named series of writes with the objects that they leave, from `src/tests/stories/histories.rs`.
+pub fn histories() -> Value {
+    let text = std::fs::read(super::repository().join("tests/fixtures/histories.json"));
+    serde_json::from_slice(&text.unwrap()).unwrap()
+}
+
+/// The add-ons after one of the [`histories`], as `kubectl get -o json --show-managed-fields`
+/// prints them.
+pub fn dump_after(history: &str) -> String {
+    let histories = histories();
+    let written = histories[history]["objects"].as_array().unwrap();
+    let mut items = histories["installed"]["objects"]
+        .as_array()
+        .unwrap()
+        .clone();
+    items.retain(|item| written.iter().all(|object| url_of(object) != url_of(item)));
+    items.extend(written.iter().cloned());
+    json!({"kind": "List", "items": items}).to_string()
+}

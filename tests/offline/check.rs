@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use crate::commands::file_holding;
 use crate::lab::{
-    self, Outcome, addon_attributes, addon_upgrade, fieldguard, plan_of, resource_change,
+    self, Outcome, addon_attributes, addon_upgrade, dump_after, fieldguard, plan_of,
+    resource_change,
 };
-use crate::snapshots::{dump_after, transcript};
-use crate::stories::steps::{apply, eks_applies, set_env};
+use crate::snapshots::transcript;
 
 fn edited_cluster() -> String {
-    dump_after(&[set_env("ENABLE_POD_ENI", "true")])
+    dump_after("pod-eni")
 }
 
 fn check_against(dump: &str, file: &str, flags: &[&str]) -> Outcome {
@@ -220,7 +220,7 @@ fn values_that_the_provider_fills_in_are_none_and_sensitive_ones_are_left_out() 
 fn manifests_are_read_as_kubectl_reads_them_however_they_were_saved() {
     let mut stored = lab::addon("Deployment");
     stored["spec"]["template"]["spec"]["volumes"][0]["configMap"]["defaultMode"] = json!(0o600);
-    let dump = dump_after(&[eks_applies(&stored)]);
+    let dump = dump_after("private-corefile");
     let yaml = serde_saphyr::to_string(&stored).unwrap();
     let respelled = yaml
         .replace("384", "0600")
@@ -343,7 +343,7 @@ fn a_move_is_offered_only_within_one_plan_and_for_the_same_keys() {
     );
 
     let roles = lab::map_roles(&[lab::node("nodes")]);
-    let dump = dump_after(&[apply("Terraform", &roles)]);
+    let dump = dump_after("nodes-by-terraform");
     let attributes =
         |manifest: &Value| json!({"metadata": [manifest["metadata"]], "data": manifest["data"]});
     let destroy = resource_change(
@@ -385,11 +385,7 @@ fn an_edit_of_a_sensitive_value_is_not_offered() {
         json!({"configuration_values": r#"{"env": {"AWS_VPC_K8S_CNI_VETHPREFIX": "hush-hush"}}"#});
     let mut upgrade = addon_upgrade("vpc-cni", values.clone(), values);
     upgrade["change"]["after_sensitive"] = json!({"configuration_values": true});
-    let dump = dump_after(&[
-        set_env("AWS_VPC_K8S_CNI_VETHPREFIX", "hush2"),
-        set_env("AWS_VPC_K8S_CNI_LOG_FILE", "/hush-hush"),
-        set_env("ENABLE_POD_ENI", "true"),
-    ]);
+    let dump = dump_after("secret-variables");
     let checked = check_against(&dump, &plan_of(&[upgrade]), &[]);
     let checked = checked.prints(
         1,
@@ -433,7 +429,7 @@ fn a_template_that_stands_for_endless_text_is_unresolved() {
 
 #[test]
 fn a_dump_without_an_addons_workload_gives_no_verdict() {
-    let whole: Value = serde_json::from_str(&dump_after(&[])).unwrap();
+    let whole: Value = serde_json::from_str(&dump_after("installed")).unwrap();
     let only = |kind: &str| {
         whole["items"]
             .as_array()

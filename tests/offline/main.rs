@@ -3,14 +3,6 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
-/// The stories' model of the API server, for making dumps.
-#[path = "../../src/tests/stories"]
-#[allow(dead_code, reason = "these tests use a part of it")]
-mod stories {
-    pub mod api_server;
-    pub mod steps;
-}
-
 mod aws;
 mod aws_auth_migration;
 mod check;

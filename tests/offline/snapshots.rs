@@ -3,28 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::lab::{self, fieldguard};
-use crate::stories::api_server::Tracked;
-use crate::stories::steps::*;
-
-/// The add-ons after these steps, as `kubectl get -o json --show-managed-fields` prints them.
-pub fn dump_after(steps: &[Step]) -> String {
-    let installs: Vec<Step> = addon_objects().iter().map(eks_applies).collect();
-    let mut objects: Vec<Tracked> = Vec::new();
-    for (minute, step) in installs.iter().chain(steps).enumerate() {
-        let is_target = |object: &Tracked| {
-            object.body["kind"] == step.object["kind"]
-                && object.body["metadata"]["name"] == step.object["metadata"]["name"]
-        };
-        let before = objects
-            .iter()
-            .position(is_target)
-            .map(|position| objects.remove(position));
-        objects.extend(step.result(before.as_ref(), &format!("2030-01-01T00:{minute:02}:00Z")));
-    }
-    let items: Vec<Value> = objects.iter().map(Tracked::to_json).collect();
-    json!({"kind": "List", "items": items}).to_string()
-}
+use crate::lab::{self, arn, aws_auth, dump_after, env_value, fieldguard, map_roles, node};
 
 /// A transcript of each command, run in a folder with these files and `input` piped in.
 pub fn transcript(commands: &[&str], input: &str, files: &[(&str, &str)]) -> String {
@@ -47,11 +26,8 @@ pub fn transcript(commands: &[&str], input: &str, files: &[(&str, &str)]) -> Str
 }
 
 fn edited_cluster() -> String {
-    let tolerations = json!([{"key": "a", "value": "${b} {{c}} 'd'"}, {"operator": "Exists"}]);
-    dump_after(&[
-        set_env("ENABLE_POD_ENI", "true"),
-        patch_pod(&aws_node(), json!({"tolerations": tolerations})),
-    ])
+    // Text that each format must quote in its own way.
+    dump_after("pod-eni-and-tolerations").replace("tolerated", "${b} {{c}} 'd'")
 }
 
 const DESCRIBED: &str = r#"{"addon": {"addonName": "vpc-cni", "clusterName": "prod",
@@ -87,13 +63,7 @@ fn fix_in_each_format() {
 
 #[test]
 fn fix_of_what_values_cannot_keep() {
-    let dump = dump_after(&[
-        set_env("ENABLE_POD_ENI", "true"),
-        patch_container(json!({"image": "mine:1"})),
-        apply("flux", &corefile()),
-        annotate(&corefile(), json!({"team": "a"})).by("flux"),
-        strip(&addon_object("ConfigMap", "kube-proxy-config")),
-    ]);
+    let dump = dump_after("beyond-values");
     let commands = [
         "fix vpc-cni -f - -o aws-cli --cluster it's",
         "fix vpc-cni -f - -o aws-cli --policy ./ignore.yaml",
@@ -188,10 +158,7 @@ data:
 
 #[test]
 fn show() {
-    let dump = dump_after(&[
-        eks_maps(json!([node("nodes"), dev(), {"username": "lost"}])),
-        apply("people", &users(json!([person("ann")]))),
-    ]);
+    let dump = dump_after("roles-and-users");
     let commands = ["aws-auth show -f -", "aws-auth show -f - -o json"];
     assert_snapshot!(transcript(&commands, &dump, &[]));
 }
@@ -226,7 +193,7 @@ fn access_entries() {
     ];
     let files = [
         ("small.yaml", MANIFEST),
-        ("empty.json", &roles(json!([])).to_string()),
+        ("empty.json", &map_roles(&[]).to_string()),
     ];
     assert_snapshot!(transcript(&commands, &manifest.to_string(), &files));
 }

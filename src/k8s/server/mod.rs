@@ -45,6 +45,7 @@ pub const HELM: &str = "helm";
 /// How a manifest is sent.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Method {
+    /// The manifest is the whole new object. Given a stored object, that is an update.
     Create,
     /// A server-side apply, which takes any field that it conflicts on.
     Apply,

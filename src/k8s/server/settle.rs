@@ -2,7 +2,7 @@
 //! quantities, and fills in defaults.
 //!
 //! A default is filled in only where the stored object has the field. Nobody holds any other, so its
-//! absence changes no verdict.
+//! absence changes no verdict. The exception is a port's protocol, which is part of its key.
 
 use serde_json::{Map, Value, json};
 
@@ -61,9 +61,8 @@ const ALWAYS_THERE: [&str; 8] = [
 ];
 
 /// The defaults inside keys and atomic values, of which no manager holds one alone.
-const INNER_DEFAULTS: [(&str, &str); 7] = [
+const INNER_DEFAULTS: [(&str, &str); 6] = [
     ("fieldRef.apiVersion", r#""v1""#),
-    ("ports.protocol", r#""TCP""#),
     ("resourceFieldRef.divisor", r#""0""#),
     ("roleRef.apiGroup", r#""rbac.authorization.k8s.io""#),
     ("serviceAccountToken.expirationSeconds", "3600"),
@@ -161,6 +160,9 @@ fn fill_in_defaults(fields: &mut Map<String, Value>, old: &Value, path: &Path, s
         } else if let Some(default) = default_at(&place, old_field, shapes) {
             fields.insert(name.clone(), default);
         }
+    }
+    if path.is_item() && ends_with(path, "ports") {
+        fields.entry("protocol").or_insert("TCP".into());
     }
     // Each of these is the other's default, and the newer name wins.
     let account = fields

@@ -123,7 +123,7 @@ fn a_violation_needs_a_reason_to_believe_that_eks_sets_the_field() {
     });
     let restart = json!({"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}});
     let said = play([
-        pod("the catalogue has the field", json!({"tolerations": []}))
+        pod("the catalogue has the field", json!({"tolerations": [{"key": "a"}]}))
             .finds([conflict("likely", &in_pod(".tolerations"))]),
         pod(
             "a volume is invalid without it",

@@ -50,7 +50,7 @@ fn a_lagging_watch_gives_no_wrong_answer() {
 fn with_times_of_the_first_apply() -> Step {
     edit_entries(&object(json!({})), |entries| {
         for entry in entries {
-            entry.time = "2030-01-01T00:02:00Z".to_owned();
+            entry["time"] = json!("2030-01-01T00:02:00Z");
         }
     })
 }
@@ -59,13 +59,12 @@ fn with_times_of_the_first_apply() -> Step {
 fn putting_a_stripped_entry_back_is_a_repair_if_the_ledger_remembers_it() {
     let put_back = || {
         edit_entries(&object(json!({})), |entries| {
-            let members = ["f:x", "f:y"].map(|key| vec!["f:data".to_owned(), key.to_owned()]);
-            entries.push(super::api_server::Entry {
-                manager: "eks".to_owned(),
-                is_apply: true,
-                time: "2030-01-01T00:01:00Z".to_owned(),
-                members: members.into(),
-            });
+            entries.push(json!({
+                "manager": "eks",
+                "operation": "Apply",
+                "time": "2030-01-01T00:01:00Z",
+                "fieldsV1": {"f:data": {"f:x": {}, "f:y": {}}},
+            }));
         })
     };
     let stripped = || strip(&object(json!({})));

@@ -4,12 +4,12 @@
 //! said about them. After a change of wording, `INSTA_UPDATE=always cargo test` rewrites the
 //! snapshots, and `git diff` shows what users will see.
 
-mod api_server;
 mod product;
 mod random_aws_auth;
 mod scene;
 mod steps;
 mod story;
+mod writing;
 
 mod aws_auth_access;
 mod aws_auth_facts;
@@ -24,6 +24,7 @@ mod events;
 mod formats;
 mod gauges;
 mod gitops;
+mod histories;
 mod lagging_watch;
 mod no_lockout;
 mod overrides;

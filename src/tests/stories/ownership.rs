@@ -3,7 +3,6 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::api_server::Entry;
 use super::steps::*;
 use super::story::*;
 
@@ -56,15 +55,19 @@ fn owned_object() {
 
 #[test]
 fn ownership_tamper() {
-    let drop_data =
-        |entries: &mut Vec<Entry>| entries[0].members.retain(|place| place[0] != "f:data");
-    let redate = |entries: &mut Vec<Entry>| entries[0].time = "2031-01-01T00:00:00Z".to_owned();
-    let drop_others = |entries: &mut Vec<Entry>| entries.truncate(1);
+    let drop_data = |entries: &mut Vec<Value>| {
+        _ = entries[0]["fieldsV1"]
+            .as_object_mut()
+            .unwrap()
+            .remove("f:data")
+    };
+    let redate = |entries: &mut Vec<Value>| entries[0]["time"] = json!("2031-01-01T00:00:00Z");
+    let drop_others = |entries: &mut Vec<Value>| entries.truncate(1);
     let mut single_stack = addon_object("Service", "kube-dns");
     single_stack["spec"]["ipFamilyPolicy"] = json!("SingleStack");
-    let drop_family_policy = |entries: &mut Vec<Entry>| {
-        let members = &mut entries[0].members;
-        members.retain(|place| place.last().unwrap() != "f:ipFamilyPolicy");
+    let drop_family_policy = |entries: &mut Vec<Value>| {
+        let spec = entries[0]["fieldsV1"]["f:spec"].as_object_mut().unwrap();
+        spec.remove("f:ipFamilyPolicy");
     };
     let fresh = config_map("kube-system", "fresh", json!({"a": "1"}));
     let said = play([
@@ -110,11 +113,11 @@ fn ownership_tamper() {
 #[test]
 fn a_restore_is_told_its_exemption() {
     const VELERO: &str = "system:serviceaccount:velero:velero";
-    let hand_back = |entries: &mut Vec<Entry>| {
-        entries[0].manager = "eks".to_owned();
-        entries[0].is_apply = true;
+    let hand_back = |entries: &mut Vec<Value>| {
+        entries[0]["manager"] = json!("eks");
+        entries[0]["operation"] = json!("Apply");
     };
-    let redate = |entries: &mut Vec<Entry>| entries[0].time = "2029-01-01T00:00:00Z".to_owned();
+    let redate = |entries: &mut Vec<Value>| entries[0]["time"] = json!("2029-01-01T00:00:00Z");
     let restored_by = |name, manager, user| {
         story(name)
             .given([delete(&corefile()), update(manager, &corefile())])

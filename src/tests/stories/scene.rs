@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::api_server::Tracked;
 use super::product::{Answer, Product};
 use super::steps::{Action, Step, addon_objects, eks_applies};
 use crate::engine::loss::Loss;
@@ -17,7 +16,7 @@ const START: &str = "2030-01-01T00:00:00Z";
 pub struct Scene {
     pub product: Product,
     pub now: Timestamp,
-    objects: BTreeMap<String, Tracked>,
+    objects: BTreeMap<String, Value>,
 }
 
 fn identity(object: &Value) -> String {
@@ -69,30 +68,25 @@ impl Scene {
             return Vec::new();
         }
         let before = self.objects.remove(&identity(&step.object));
-        let Some(after) = step.result(before.as_ref(), &self.now.to_string()) else {
-            return self
-                .product
-                .see_deleted(&before.unwrap().to_json(), self.now);
+        let Some(after) = step.result(before.as_ref(), self.now) else {
+            return self.product.see_deleted(&before.unwrap(), self.now);
         };
-        let json = after.to_json();
-        self.objects.insert(identity(&step.object), after);
+        self.objects.insert(identity(&step.object), after.clone());
         if step.is_seen {
-            self.product.see(&json, self.now)
+            self.product.see(&after, self.now)
         } else {
             Vec::new()
         }
     }
 
     pub fn objects(&self) -> Vec<Value> {
-        self.objects.values().map(Tracked::to_json).collect()
+        self.objects.values().cloned().collect()
     }
 
     /// Sends the guard the review that the API server would send for `step`.
     pub fn attempt(&self, step: &Step) -> Answer {
-        let before = self.objects.get(&identity(&step.object));
-        let old = before.map(Tracked::to_json);
-        let new = step.result(before, &self.now.to_string());
-        let new = new.as_ref().map(Tracked::to_json);
+        let old = self.objects.get(&identity(&step.object));
+        let new = step.result(old, self.now);
         let operation = match (&old, &new) {
             (None, _) => "CREATE",
             (_, None) => "DELETE",

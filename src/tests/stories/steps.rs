@@ -2,8 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::api_server::{Entry, Tracked};
-
 pub const EKS_USER: &str = "eks:addon-manager";
 pub const ROLES: &str = ".data.mapRoles";
 
@@ -14,7 +12,8 @@ pub enum Action {
     Patch(Value),
     Apply(Value),
     EditBody(fn(&mut Value)),
-    EditEntries(fn(&mut Vec<Entry>)),
+    /// An edit of the entries of `managedFields`.
+    EditEntries(fn(&mut Vec<Value>)),
     Scale(i64),
     Delete,
     /// No write: from here on a guard watches, and keeps a ledger.
@@ -76,28 +75,6 @@ impl Step {
         self.user["extra"] = json!({"canonicalArn": [arn(resource)]});
         self
     }
-
-    /// The object after this step. None once it is deleted.
-    pub fn result(&self, before: Option<&Tracked>, time: &str) -> Option<Tracked> {
-        let blank = || Tracked::blank(&self.object, time);
-        let mut object = before.cloned().unwrap_or_else(blank);
-        match &self.action {
-            Action::Patch(patch) => object.update(&self.manager, object.patched(patch), time),
-            Action::Apply(manifest) => object.apply(&self.manager, manifest, time),
-            Action::EditBody(edit) => {
-                let mut body = object.body.clone();
-                edit(&mut body);
-                object.update(&self.manager, body, time);
-            }
-            Action::EditEntries(edit) => edit(&mut object.entries),
-            Action::Scale(replicas) => {
-                let body = object.patched(&json!({"spec": {"replicas": replicas}}));
-                object.update(&self.manager, body, time);
-            }
-            Action::Delete | Action::GuardStarts => return None,
-        }
-        Some(object)
-    }
 }
 
 pub fn guard_starts() -> Step {
@@ -125,7 +102,7 @@ pub fn edit_body(object: &Value, edit: fn(&mut Value)) -> Step {
     Step::new(object, Action::EditBody(edit))
 }
 
-pub fn edit_entries(object: &Value, edit: fn(&mut Vec<Entry>)) -> Step {
+pub fn edit_entries(object: &Value, edit: fn(&mut Vec<Value>)) -> Step {
     Step::new(object, Action::EditEntries(edit))
 }
 

@@ -115,9 +115,8 @@ fn fix_prints_the_values_that_keep_the_edit(lab: &Lab) {
 
 fn explain_reads_the_failed_upgrades_message(lab: &Lab) {
     edit_by_hand(lab);
-    let conflicts = conflicts_of_a_failed_upgrade(lab)
-        .collect::<Vec<_>>()
-        .join(" ");
+    let conflicts = conflicts_of_a_failed_upgrade(lab);
+    let conflicts = conflicts.into_iter().collect::<Vec<_>>().join(" ");
     let message = format!("ConfigurationConflict. Conflicts: {conflicts}");
     lab.file("message.txt", &message);
     lab.sh("fieldguard scan --explain message.txt --context lab")
