@@ -10,13 +10,7 @@ use super::problem::{ManifestError, Problem, ProblemKind};
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::policy::AuthKey;
 use crate::text::yaml::go::{self, Fields, GoType};
-use crate::text::yaml::{self, Node, Position, Size};
-
-/// Room for a dump of a whole namespace.
-const MAX_FILE: Size = Size {
-    nodes: 5_000_000,
-    bytes: 256 << 20,
-};
+use crate::text::yaml::{Node, Position};
 
 /// aws-auth, or a look-alike, as one document of a file has it.
 #[derive(Debug)]
@@ -48,33 +42,19 @@ struct Block {
     indentation: usize,
 }
 
-pub fn find(source: &str) -> Result<Vec<Manifest>, yaml::Error> {
-    let mut reader = yaml::Reader::new(source, MAX_FILE);
-    let mut found = Vec::new();
-    while let Some(document) = reader.next_document()? {
-        collect(&document, None, source, &mut found);
-    }
-    Ok(found)
-}
-
-/// The items of a ConfigMapList have no kind of their own.
-fn collect(node: &Node, list_kind: Option<&str>, source: &str, found: &mut Vec<Manifest>) {
-    let kind = node.get("kind").and_then(Node::text);
-    for item in node.get("items").unwrap_or(node).items() {
-        collect(item, kind, source, found);
-    }
-    let is_config_map = kind == Some("ConfigMap") || list_kind == Some("ConfigMapList");
-    let metadata = |field: &str| node.get("metadata")?.get(field)?.text();
-    if is_config_map && let Some(name) = metadata("name") {
-        // A manifest with no namespace gets one from `kubectl -n` or kustomize.
-        let target = ObjectRef::config_map(metadata("namespace").unwrap_or("kube-system"), name);
-        if target.is_aws_auth() || is_look_alike(&target) {
-            found.push(Manifest::read(target, node, source));
-        }
-    }
-}
-
 impl Manifest {
+    /// None for any other object. `source` is the text of the whole file, and `kind_from_list` the
+    /// kind that the object has if it states none.
+    pub fn recognise(node: &Node, kind_from_list: Option<&str>, source: &str) -> Option<Self> {
+        let kind = node.get("kind").and_then(Node::text).or(kind_from_list)?;
+        let metadata = |field: &str| node.get("metadata")?.get(field)?.text();
+        // A manifest with no namespace gets one from `kubectl -n` or kustomize.
+        let namespace = metadata("namespace").unwrap_or("kube-system");
+        let target = ObjectRef::config_map(namespace, metadata("name")?);
+        let is_wanted = kind == "ConfigMap" && (target.is_aws_auth() || is_look_alike(&target));
+        is_wanted.then(|| Self::read(target, node, source))
+    }
+
     fn read(target: ObjectRef, node: &Node, source: &str) -> Self {
         let fields = node.get("data").map(Fields::new).unwrap_or_default();
         let mut data = Map::new();

@@ -264,7 +264,7 @@ fn limits_give_a_problem_that_names_them() {
     };
     for source in [
         nested_aliases(12, 10),
-        nested_aliases(100, 1),
+        nested_aliases(200, 1),
         "[".repeat(100_000),
         "- x\n".repeat(600_000),
     ] {

@@ -16,7 +16,7 @@ use crate::eks::installed::build_catalogue;
 use crate::render;
 use crate::render::scan::ScanFormat;
 use crate::sources::file::TextFile;
-use crate::sources::{conflict_message, dump, places};
+use crate::sources::{conflict_message, dump, positions};
 
 /// The arguments of `scan`.
 #[derive(clap::Args)]
@@ -67,7 +67,8 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
             let inventory = dump::read_inventory(&file, policy.unwrap_or_default(), catalogue)?;
             let scan = scan_of(inventory).await?;
             let positions = (args.output == ScanFormat::Sarif)
-                .then(|| places::of_findings(&file.text, scan.findings()));
+                .then(|| positions::locate_findings(&file.text, scan.findings()))
+                .transpose()?;
             (positions, vec![scan])
         }
         None => {

@@ -134,43 +134,23 @@ fn check_data_is_text(config_map: &StoredObject, file_name: &str) -> anyhow::Res
 
 pub fn objects_in(text: &str) -> anyhow::Result<Vec<StoredObject>> {
     let mut found = Vec::new();
-    for document in documents::read(text)? {
-        let next_page = document["metadata"]["continue"].as_str();
-        ensure!(
-            next_page.is_none_or(str::is_empty),
-            "it is only one page of a list; make the dump again with no `limit`"
-        );
-        collect(&document, &Value::Null, &mut found);
-    }
+    documents::for_each_object(text, |document| {
+        let value = document.value()?;
+        if let Some(target) = identify(&value).filter(|target| target.kind != "Secret") {
+            let json = value.to_string().into();
+            found.push(StoredObject { target, json });
+        }
+        Ok(())
+    })?;
     ensure!(!found.is_empty(), "it holds no Kubernetes object");
     Ok(found)
 }
 
-/// `list` is what `value` is an item of, if anything.
-fn collect(value: &Value, list: &Value, found: &mut Vec<StoredObject>) {
-    if let Some(items) = value.as_array().or(value["items"].as_array()) {
-        for item in items {
-            collect(item, value, found);
-        }
-    } else if let Some(target) = identify(value, list).filter(|target| target.kind != "Secret") {
-        found.push(StoredObject {
-            target,
-            json: value.to_string().into(),
-        });
-    }
-}
-
-/// The items of a typed list, such as a DaemonSetList, take their kind and version from it.
-fn identify(object: &Value, list: &Value) -> Option<ObjectRef> {
-    let kind_of_items = || list["kind"].as_str()?.strip_suffix("List");
-    let kind = object["kind"].as_str().or_else(kind_of_items)?;
+pub(super) fn identify(object: &Value) -> Option<ObjectRef> {
+    let kind = object["kind"].as_str()?;
     let name = object["metadata"]["name"].as_str()?;
-    let api_version = object["apiVersion"]
-        .as_str()
-        .or(list["apiVersion"].as_str());
-    let (group, _version) = api_version
-        .and_then(|text| text.split_once('/'))
-        .unwrap_or_default();
+    let api_version = object["apiVersion"].as_str().unwrap_or_default();
+    let (group, _version) = api_version.split_once('/').unwrap_or_default();
     // A manifest of aws-auth may leave its namespace to `kubectl -n` or kustomize.
     let is_aws_auth = kind == "ConfigMap" && name == "aws-auth";
     let implied_namespace = if is_aws_auth { "kube-system" } else { "" };

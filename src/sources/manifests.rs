@@ -5,9 +5,10 @@ use anyhow::{Context, bail};
 use super::file::TextFile;
 use super::wrong_input::{self, WrongInput};
 use super::{documents, dump};
-use crate::aws_auth::manifest::{self, Manifest};
+use crate::aws_auth::manifest::Manifest;
 use crate::commands::aws_auth::lint::ManifestInFile;
 use crate::k8s::object::StoredObject;
+use crate::text::yaml;
 
 /// Returns aws-auth and its look-alikes. Fails on a file that was meant to hold aws-auth in another form.
 pub fn all_in(files: &[TextFile]) -> anyhow::Result<Vec<ManifestInFile>> {
@@ -61,13 +62,31 @@ pub fn earlier_version_in(file: &TextFile) -> anyhow::Result<StoredObject> {
     Ok(whole.unwrap_or(manifest.object))
 }
 
-fn find(file: &TextFile) -> anyhow::Result<Vec<Manifest>> {
-    documents::check_is_whole(&file.text).with_context(|| format!("cannot check {}", file.name))?;
-    manifest::find(&file.text).or_else(|error| {
-        check_is_no_usual_mistake(file)?;
-        let place = format!("{}:{}:{}", file.name, error.at.line, error.at.column);
-        bail!("{place}: not valid YAML or JSON: {}", error.problem)
-    })
+/// Returns aws-auth and its look-alikes in one file.
+pub fn find(file: &TextFile) -> anyhow::Result<Vec<Manifest>> {
+    let mut found = Vec::new();
+    let reading = documents::for_each_object(&file.text, |document| {
+        let tree = document.tree()?;
+        found.extend(Manifest::recognise(
+            &tree,
+            document.kind_from_list(),
+            &file.text,
+        ));
+        Ok(())
+    });
+    let Err(error) = reading else {
+        return Ok(found);
+    };
+    check_is_no_usual_mistake(file)?;
+    let name = &file.name;
+    match error.downcast_ref() {
+        Some(yaml::Error { at, problem }) => bail!(
+            "{name}:{}:{}: not valid YAML or JSON: {problem}",
+            at.line,
+            at.column
+        ),
+        None => Err(error.context(format!("cannot check {name}"))),
+    }
 }
 
 fn check_is_no_usual_mistake(file: &TextFile) -> anyhow::Result<()> {

@@ -55,7 +55,7 @@ impl WrongInput {
         if !text.contains("apiVersion") && !conflict_message::read(text).is_empty() {
             return Some(Self::ConflictMessage);
         }
-        documents::read(text)
+        documents::read_values(text)
             .ok()?
             .iter()
             .find_map(Self::from_document)

@@ -259,9 +259,22 @@ fn a_panic_of_the_yaml_parser_is_not_shown() {
 }
 
 #[test]
-fn a_yaml_dump_over_the_limit_is_told_to_be_json() {
-    let line = format!("- {}\n", "x".repeat(1 << 20));
-    fieldguard(&["scan", "-f", "-"], &line.repeat(65)).prints(2, &["64 MiB", "-o json"]);
+fn a_dump_may_have_aliases_within_a_limit() {
+    let dump: Value = serde_json::from_str(&crate::lab::dump_after("pod-eni")).unwrap();
+    let mut yaml = "apiVersion: v1\nkind: List\nitems:\n".to_owned();
+    for (number, item) in dump["items"].as_array().unwrap().iter().enumerate() {
+        yaml += &format!(
+            "- &item{number} {item}\n{}",
+            format!("- {{<<: *item{number}}}\n").repeat(20)
+        );
+    }
+    fieldguard(&["scan", "-f", "-"], &yaml).prints(1, &["ENABLE_POD_ENI"]);
+
+    let mut endless = "a0: &a0 [x]\n".to_owned();
+    for level in 1..40 {
+        endless += &format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1);
+    }
+    fieldguard(&["scan", "-f", "-"], &endless).prints(2, &["once aliases are expanded"]);
 }
 
 #[test]

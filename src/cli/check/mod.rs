@@ -134,13 +134,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         review::add_to(&mut result, review, &given_policy, &catalogue)?;
     }
 
-    let find_line = |place: &_, finding: &_| files.find_line(place, finding);
-    terminal::print(check::render(
-        &result,
-        &inventory.policy,
-        &find_line,
-        args.output,
-    )?)?;
+    files.add_lines(&mut result.outcomes)?;
+    terminal::print(check::render(&result, &inventory.policy, args.output)?)?;
     Ok(match result.status() {
         CheckStatus::Passes => Exit::Clean,
         CheckStatus::Refused | CheckStatus::Fails => Exit::Violations,

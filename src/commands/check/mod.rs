@@ -8,6 +8,8 @@ mod simulation;
 mod suggestion;
 mod unknowns;
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 
 pub use self::addon::catalogue_for;
@@ -25,9 +27,10 @@ use crate::addons::Catalogue;
 use crate::aws_auth::{AccessFacts, ExistingEntry};
 use crate::engine::Context;
 use crate::engine::judge::Verdict;
+use crate::k8s::object::ObjectRef;
 use crate::k8s::write::{Operation, User, Write};
 
-/// What a forecast goes by, besides the cluster's objects.
+/// What a check goes by, besides the cluster's objects.
 #[derive(Debug, Default)]
 pub struct CheckContext {
     pub user: User<'static>,
@@ -110,18 +113,22 @@ impl CheckResult {
         context: Context,
     ) {
         let mut simulation = Simulation::new(&inventory.objects, &check_context.user, context);
-        let mut stopped_destroys = Vec::new();
+        let mut stopped_destroys: HashMap<&ObjectRef, Vec<&PlannedWrite>> = HashMap::new();
         for write in &changes.writes {
             // What would follow a destroy that is refused is never sent, or means nothing.
             let is_successor = |destroy: &&PlannedWrite| suggestion::replaces(write, destroy);
-            if stopped_destroys.iter().any(is_successor) {
+            let of_same_object = stopped_destroys.get(&write.target);
+            if of_same_object.is_some_and(|destroys| destroys.iter().any(is_successor)) {
                 continue;
             }
             let Some(mut outcome) = simulation.try_write(write) else {
                 continue;
             };
             if write.intent == Intent::Destroy && outcome.is_blocked() {
-                stopped_destroys.push(write);
+                stopped_destroys
+                    .entry(&write.target)
+                    .or_default()
+                    .push(write);
             }
             outcome.suggestions = suggestion::for_write(write, &outcome, changes, check_context);
             self.outcomes.push(outcome);

@@ -1,5 +1,8 @@
 //! What would come of each planned change.
 
+use std::collections::HashMap;
+
+use crate::k8s::fieldpath::Path;
 use serde_json::Value;
 
 use super::planned::{ClusterId, Declaration};
@@ -16,6 +19,8 @@ pub struct CheckedChange {
     pub subject: ObjectRef,
     /// Violations first.
     pub findings: Vec<Decision>,
+    /// For a manifest, the line of each field that has a finding.
+    pub lines: HashMap<Path, usize>,
     pub suggestions: Vec<Suggestion>,
     pub failure: Option<ApplyError>,
     pub unknown: Option<UnknownReason>,
@@ -156,6 +161,7 @@ impl CheckedChange {
             verb,
             subject: subject.clone(),
             findings: Vec::new(),
+            lines: HashMap::new(),
             suggestions: Vec::new(),
             failure: None,
             unknown: None,

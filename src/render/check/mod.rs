@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use self::section::{FindLine, build_section};
+use self::section::build_section;
 use self::ways_forward::moved_block;
 use super::format::{Level, Run, Section, markdown, sarif, text};
 use super::prose::count;
@@ -34,7 +34,6 @@ pub enum CheckFormat {
 pub fn render(
     result: &CheckResult,
     policy: &Policy,
-    find_line: FindLine,
     format: CheckFormat,
 ) -> anyhow::Result<Output> {
     let mut changes: Vec<_> = result.outcomes.iter().collect();
@@ -53,7 +52,7 @@ pub fn render(
         id: "check".to_owned(),
         sections: changes
             .iter()
-            .map(|change| build_section(change, policy, find_line))
+            .map(|change| build_section(change, policy))
             .collect(),
         failures: result.failures.iter().map(ToString::to_string).collect(),
         notes,

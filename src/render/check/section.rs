@@ -2,19 +2,15 @@
 
 use super::ways_forward::{format_new_values, moved_block, suggested_fix};
 use super::words;
-use crate::commands::check::{CheckStatus, CheckedChange, Declaration, Verb};
+use crate::commands::check::{CheckStatus, CheckedChange, Verb};
 use crate::engine::decision::Decision;
-use crate::engine::finding::Finding;
 use crate::policy::Policy;
 use crate::render::answer::{self, DecisionMessage};
 use crate::render::diagnostic::{Diagnostic, FileLocation, WriteVerdict};
 use crate::render::finding::Message;
 use crate::render::format::{Level, Section};
 
-/// Gives the line of a finding in the file that declares its change.
-pub type FindLine<'f> = &'f dyn Fn(&Declaration, &Finding) -> Option<usize>;
-
-pub fn build_section(change: &CheckedChange, policy: &Policy, find_line: FindLine) -> Section {
+pub fn build_section(change: &CheckedChange, policy: &Policy) -> Section {
     let (level, verdict) = match change.status() {
         CheckStatus::Unknown => (Level::NotJudged, "cannot be judged"),
         CheckStatus::Refused if change.subject.is_addon() => {
@@ -44,16 +40,20 @@ pub fn build_section(change: &CheckedChange, policy: &Policy, find_line: FindLin
         errors: failure.chain(unknown).collect(),
         lines_before: Vec::new(),
         diagnostics: decisions
-            .map(|decision| diagnose(decision, change, find_line))
+            .map(|decision| diagnose(decision, change))
             .collect(),
         lines_after: list_ways_forward(change, policy),
     }
 }
 
-fn diagnose(decision: &Decision, change: &CheckedChange, find_line: FindLine) -> Diagnostic {
+fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
     let Decision { finding, count, .. } = decision;
     let place = &change.place;
-    let line = find_line(place, finding);
+    let own_line = finding
+        .path
+        .as_ref()
+        .and_then(|path| change.lines.get(path));
+    let line = own_line.copied().or(place.line);
     let asides = [
         line.filter(|_| line != place.line)
             .map(|line| format!("line {line}")),

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
 use super::Options;
-use super::document::Document;
 use super::request::{SERVER_SIDE_APPLY, build_write, request};
 use crate::aws_auth::CLIENT_SIDE_APPLY;
 use crate::commands::check::{
@@ -14,32 +13,11 @@ use crate::commands::check::{
 };
 use crate::k8s::kinds::Kind;
 use crate::k8s::server::Method;
+use crate::sources::documents::Document;
 
-/// The document itself or, for a list, its items.
-pub fn all_in(document: &Document) -> anyhow::Result<Vec<Document>> {
-    let value = &document.value;
-    let kind = value["kind"].as_str();
-    let is_list = value.is_array() || kind.is_some_and(|kind| kind.ends_with("List"));
-    if let Some(items) = document.items().filter(|_| is_list) {
-        let mut manifests = Vec::new();
-        for mut item in items {
-            // The items of a typed list take their kind and version from it.
-            if let Some(fields) = item.value.as_object_mut() {
-                let item_kind = kind.and_then(|kind| kind.strip_suffix("List"));
-                fields.entry("kind").or_insert(item_kind.into());
-                fields
-                    .entry("apiVersion")
-                    .or_insert(value["apiVersion"].clone());
-            }
-            manifests.extend(all_in(&item)?);
-        }
-        return Ok(manifests);
-    }
-    check_is_manifest(value).map_err(|error| match document.line() {
-        Some(line) => error.context(format!("line {line}")),
-        None => error,
-    })?;
-    Ok(vec![document.clone()])
+/// Fails, with the document's line, unless `value` is a manifest that kubectl would send.
+pub fn validate(value: &Value, document: &Document) -> anyhow::Result<()> {
+    check_is_manifest(value).with_context(|| format!("line {}", document.at.line))
 }
 
 fn check_is_manifest(value: &Value) -> anyhow::Result<()> {
@@ -94,7 +72,8 @@ fn check_is_manifest(value: &Value) -> anyhow::Result<()> {
 
 /// None for a manifest that the guard never sees.
 pub fn applied_by_kubectl(
-    manifest: &Document,
+    manifest: &Value,
+    line: usize,
     file: &Arc<str>,
     options: &Options,
 ) -> Option<PlannedWrite> {
@@ -106,19 +85,14 @@ pub fn applied_by_kubectl(
     let place = Declaration {
         file: file.clone(),
         address: None,
-        line: manifest.line(),
+        line: Some(line),
         tool: DeployTool::Kubectl,
         only_if: None,
     };
     let manager = options.field_manager.as_deref().unwrap_or(usual_manager);
     let request = PlannedRequest {
         force: Force::Assumed,
-        ..request(method, &manifest.value, manager)
+        ..request(method, manifest, manager)
     };
-    build_write(
-        &manifest.value,
-        place,
-        Intent::CreateOrUpdate,
-        Some(request),
-    )
+    build_write(manifest, place, Intent::CreateOrUpdate, Some(request))
 }

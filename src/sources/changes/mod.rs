@@ -1,7 +1,6 @@
 //! The files that `check` is given, told apart by their content.
 
 mod attributes;
-mod document;
 mod manifests;
 mod plan;
 mod request;
@@ -9,18 +8,15 @@ mod template;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde_json::value::RawValue;
 
 use super::file::{self, TextFile};
-use super::{places, wrong_input};
-use crate::commands::check::{ClusterId, Declaration, PlannedChanges};
-use crate::engine::finding::Finding;
+use super::{documents, positions, wrong_input};
+use crate::commands::check::{CheckedChange, ClusterId, PlannedChanges};
 use crate::text::encoding::decode;
-use crate::text::yaml::Node;
 
 /// How a zip archive starts, which is what `terraform plan -out` writes.
 const ARCHIVE: &[u8] = b"PK\x03\x04";
@@ -41,8 +37,8 @@ pub struct Options {
 pub struct Files {
     pub changes: PlannedChanges,
     pub reviews: Vec<TextFile>,
-    /// Each manifest, by its file and the line that it starts on.
-    manifests: HashMap<(Arc<str>, usize), Rc<Node>>,
+    /// The files of manifests, kept for the lines of findings.
+    manifests: Vec<TextFile>,
 }
 
 /// The fields at the top of a JSON object, each still unread.
@@ -81,45 +77,73 @@ impl Files {
         if plan::is_one(&top) {
             return plan::read(&top, name.into(), &mut self.changes);
         }
-        self.add_documents(&text, name.into(), options)
+        self.add_documents(&text, &name.into(), options)
             .map_err(|error| {
                 plan::other_output(&text, name)
                     .map_or_else(|| wrong_input::explain(&text, error), anyhow::Error::msg)
-            })
+            })?;
+        let name = name.to_owned();
+        self.manifests.push(TextFile { name, text });
+        Ok(())
     }
 
     fn add_documents(
         &mut self,
         text: &str,
-        file: Arc<str>,
+        file: &Arc<str>,
         options: &Options,
     ) -> anyhow::Result<()> {
-        let documents = document::read(text)?;
-        if documents.is_empty() {
-            bail!("it is empty, as a failed command leaves it");
-        }
-        for document in &documents {
-            if template::is_one(&document.value) {
-                template::read(document, &file, options, &mut self.changes)?;
-                continue;
+        let count = documents::for_each_object(text, |document| {
+            let value = document.value()?;
+            if template::is_one(&value) {
+                let tree = document.tree().ok();
+                return template::read(&value, tree.as_deref(), file, options, &mut self.changes);
             }
-            for manifest in manifests::all_in(document)? {
-                let write = manifests::applied_by_kubectl(&manifest, &file, options);
-                self.changes.writes.extend(write);
-                if let Some(node) = manifest.node {
-                    self.manifests.insert((file.clone(), node.at.line), node);
-                }
-            }
-        }
+            manifests::validate(&value, &document)?;
+            let write = manifests::applied_by_kubectl(&value, document.at.line, file, options);
+            self.changes.writes.extend(write);
+            Ok(())
+        })?;
+        ensure!(count > 0, "it is empty, as a failed command leaves it");
         Ok(())
     }
 
-    /// That of the finding's field in a manifest, and otherwise that of the place itself.
-    pub fn find_line(&self, place: &Declaration, finding: &Finding) -> Option<usize> {
-        let manifest = self.manifests.get(&(place.file.clone(), place.line?));
-        let field = manifest.zip(finding.path.as_ref());
-        field
-            .map(|(manifest, path)| places::deepest_place(manifest, path).line)
-            .or(place.line)
+    /// Gives each change of a manifest the lines of its findings' fields.
+    pub fn add_lines(&self, changes: &mut [CheckedChange]) -> anyhow::Result<()> {
+        for file in &self.manifests {
+            let mut by_line: HashMap<usize, Vec<&mut CheckedChange>> = HashMap::new();
+            for change in changes
+                .iter_mut()
+                .filter(|change| !change.findings.is_empty())
+            {
+                let place = &change.place;
+                if let Some(line) = place
+                    .line
+                    .filter(|_| *place.file == file.name && place.address.is_none())
+                {
+                    by_line.entry(line).or_default().push(change);
+                }
+            }
+            if by_line.is_empty() {
+                continue;
+            }
+            documents::for_each_object(&file.text, |document| {
+                if let Some(changes) = by_line.remove(&document.at.line)
+                    && let Ok(tree) = document.tree()
+                {
+                    for change in changes {
+                        let paths = change
+                            .findings
+                            .iter()
+                            .filter_map(|decision| decision.finding.path.as_ref());
+                        change.lines = paths
+                            .map(|path| (path.clone(), positions::locate(&tree, path).line))
+                            .collect();
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 }

@@ -57,26 +57,23 @@ pub fn changes(bytes: &[u8]) {
     }
     files.changes.confine_to(&Kind::built_in(), "default");
     let check_context = CheckContext::default();
-    let result = CheckResult::new(
+    let mut result = CheckResult::new(
         &files.changes,
         &CLUSTER,
         &check_context,
         &CATALOGUE,
         Timestamp::UNIX_EPOCH,
     );
+    files
+        .add_lines(&mut result.outcomes)
+        .expect("the file was read once already");
     for format in [
         CheckFormat::Text,
         CheckFormat::Json,
         CheckFormat::Sarif,
         CheckFormat::Markdown,
     ] {
-        let output = render(
-            &result,
-            &CLUSTER.policy,
-            &|place, finding| files.find_line(place, finding),
-            format,
-        )
-        .expect("a report always renders");
+        let output = render(&result, &CLUSTER.policy, format).expect("a report always renders");
         if let (CheckFormat::Markdown, Output::Verbatim(text)) = (format, output) {
             assert!(!text.contains(|letter: char| letter.is_control() && letter != '\n'));
         }

@@ -14,8 +14,8 @@ use strum::VariantNames;
 
 pub use self::changes::changes;
 use crate::addons::Catalogue;
+use crate::aws_auth::Reading;
 use crate::aws_auth::access_entries::Plan;
-use crate::aws_auth::{Reading, manifest};
 use crate::commands::aws_auth::lint::{Lint, ManifestInFile};
 use crate::engine::Context;
 use crate::engine::judge::judge;
@@ -26,6 +26,8 @@ use crate::ledger::{Ledger, Record};
 use crate::policy::{AuthKey, Mode, Policy};
 use crate::render::answer::Answer;
 use crate::render::finding::Message;
+use crate::sources::file::TextFile;
+use crate::sources::manifests;
 use crate::sources::review::Review;
 use crate::text::glob::glob;
 use crate::text::json::Document;
@@ -163,7 +165,11 @@ pub fn aws_auth(bytes: &[u8]) {
     );
     Plan::new(&reading, None);
 
-    let manifests = manifest::find(text).unwrap_or_default().into_iter();
+    let file = TextFile {
+        name: String::new(),
+        text: text.to_owned(),
+    };
+    let manifests = manifests::find(&file).unwrap_or_default().into_iter();
     let manifests: Vec<_> = manifests
         .map(|manifest| ManifestInFile {
             file: String::new(),

@@ -122,7 +122,7 @@ fn text_that_loses_a_key() {
         lost("an unknown alias", "- *missing"),
         lost("a map for the list", "rolearn: $A"),
         lost("text for the list", "-\u{a0}rolearn:\u{a0}$A"),
-        lost("too deep", &"[".repeat(100)),
+        lost("too deep", &"[".repeat(200)),
         lost("too long", &"#".repeat(3 << 20)),
         lost("nearly all aliases", &aliases),
         lost("entries after the end", "[]\n- rolearn: $A\n- rolearn: $B"),

@@ -8,7 +8,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use libyaml_safer::{Event, EventData, Parser, ScalarStyle};
 
-use super::{BYTE_ORDER_MARK, Error, Position, stray_character_near};
+use super::hints::stray_character_near;
+use super::{BYTE_ORDER_MARK, Error, Position};
 
 // Stand-ins that the parser takes for text. Unicode sets them aside for a program's own use.
 const DISGUISED_COLON: char = '\u{fdd0}';
@@ -96,7 +97,7 @@ impl<'a> Events<'a> {
                 };
             }
         }
-        Position { line: 1, column: 1 }
+        Position::START
     }
 }
 

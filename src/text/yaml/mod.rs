@@ -13,7 +13,7 @@ mod reader;
 mod tests;
 mod tree;
 
-pub use hints::{stray_character, stray_character_near};
+pub use hints::stray_character;
 pub use place::{find_line, first_document};
 pub use reader::{Reader, Size};
 pub use tree::{Node, Position, Scalar, Value};

@@ -12,8 +12,9 @@ use super::events::Events;
 use super::{Error, Node, Position, Scalar, Value};
 use crate::text::printable::brief;
 
-/// Far above any real document, and low enough to recurse over safely. The root is at depth 0.
-pub(super) const MAX_DEPTH: usize = 64;
+/// Above any real document, a CustomResourceDefinition too, and low enough to recurse over safely.
+/// The root is at depth 0.
+pub(super) const MAX_DEPTH: usize = 127;
 
 /// How much of an alias's name an error quotes.
 const MAX_QUOTED_NAME: usize = 40;
@@ -78,6 +79,8 @@ pub struct Reader<'a> {
     deepest: usize,
     /// The anchors of this document whose nodes are complete, so no alias can make a cycle.
     anchors: HashMap<String, Anchored>,
+    origin: Position,
+    streams_items: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -90,12 +93,19 @@ impl<'a> Reader<'a> {
             aliased_nodes: 0,
             deepest: 0,
             anchors: HashMap::new(),
+            origin: Position::START,
+            streams_items: false,
         }
     }
 
     /// The root of the next document, or None after the last. Not to be called after an error.
     pub fn next_document(&mut self) -> Result<Option<Rc<Node>>, Error> {
         self.next_document_with(&mut keep_all)
+    }
+
+    /// For a source that is a part of a file, and starts there at `origin`.
+    pub fn starting_at(self, origin: Position) -> Self {
+        Self { origin, ..self }
     }
 
     /// As [`Reader::next_document`]. If the document is a list, each item passes through `keep` as
@@ -114,6 +124,12 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// As [`Reader::next_document_with`], and the same for the list under a document's key `items`.
+    pub fn next_kubernetes_document(&mut self, keep: Keep) -> Result<Option<Rc<Node>>, Error> {
+        self.streams_items = true;
+        self.next_document_with(keep)
+    }
+
     /// Go's own test for a document that is nearly all aliases.
     pub fn is_mostly_aliases(&self) -> bool {
         const ALWAYS_ALLOWED_NODES: usize = 1000;
@@ -125,7 +141,7 @@ impl<'a> Reader<'a> {
 
     /// Reads the node that `event` starts, and remembers it if it has an anchor.
     fn node(&mut self, mut event: Event, depth: usize, keep: Keep) -> Result<Rc<Node>, Error> {
-        let at = Position::from(event.start_mark);
+        let at = Position::from(event.start_mark).counted_from(self.origin);
         if let EventData::Alias { anchor } = &event.data {
             return self.alias(anchor, depth, at);
         }
@@ -174,7 +190,7 @@ impl<'a> Reader<'a> {
 
     /// Reads the scalar, list or map that `event` starts.
     fn value(&mut self, event: Event, depth: usize, keep: Keep) -> Result<Value, Error> {
-        let at = Position::from(event.start_mark);
+        let at = Position::from(event.start_mark).counted_from(self.origin);
         match event.data {
             EventData::Scalar {
                 value, tag, style, ..
@@ -187,34 +203,42 @@ impl<'a> Reader<'a> {
                     spans_lines: event.end_mark.line > event.start_mark.line,
                 }))
             }
-            EventData::SequenceStart { .. } => Ok(Value::List(self.children(depth, keep)?)),
-            EventData::MappingStart { .. } => {
-                let mut keys_and_values = self.children(depth, &mut keep_all)?.into_iter();
-                let mut entries = Vec::new();
-                while let Some(key) = keys_and_values.next()
-                    && let Some(value) = keys_and_values.next()
-                {
-                    entries.push((key, value));
-                }
-                Ok(Value::Map(entries))
-            }
+            EventData::SequenceStart { .. } => Ok(Value::List(self.items(depth, keep)?)),
+            EventData::MappingStart { .. } => Ok(Value::Map(self.entries(depth, keep)?)),
             _ => Err(Error::new(at, "unexpected end of the document")),
         }
     }
 
-    /// Reads up to the end of the list or map that is open at `depth`.
-    fn children(&mut self, depth: usize, keep: Keep) -> Result<Vec<Rc<Node>>, Error> {
-        let mut children = Vec::new();
-        loop {
-            let event = self.events.next_event()?;
-            if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
-                return Ok(children);
-            }
-            let child = self.node(event, depth + 1, &mut keep_all)?;
-            if let Some(kept) = keep(child)? {
-                children.push(kept);
-            }
+    /// Reads up to the end of the list that is open at `depth`.
+    fn items(&mut self, depth: usize, keep: Keep) -> Result<Vec<Rc<Node>>, Error> {
+        let mut items = Vec::new();
+        while let Some(item) = self.next_child(depth, &mut keep_all)? {
+            items.extend(keep(item)?);
         }
+        Ok(items)
+    }
+
+    /// Reads up to the end of the map that is open at `depth`.
+    fn entries(&mut self, depth: usize, keep: Keep) -> Result<Vec<(Rc<Node>, Rc<Node>)>, Error> {
+        let mut entries = Vec::new();
+        while let Some(key) = self.next_child(depth, &mut keep_all)? {
+            let value = if self.streams_items && depth == 0 && key.text() == Some("items") {
+                self.next_child(depth, keep)?
+            } else {
+                self.next_child(depth, &mut keep_all)?
+            };
+            entries.extend(value.map(|value| (key, value)));
+        }
+        Ok(entries)
+    }
+
+    /// None at the end of the list or map that is open at `depth`.
+    fn next_child(&mut self, depth: usize, keep: Keep) -> Result<Option<Rc<Node>>, Error> {
+        let event = self.events.next_event()?;
+        if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
+            return Ok(None);
+        }
+        self.node(event, depth + 1, keep).map(Some)
     }
 
     /// Counts more of the tree, which reaches down to `depth`, and fails if that passes a limit.

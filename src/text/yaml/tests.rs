@@ -67,7 +67,7 @@ fn keep_is_handed_only_the_items_of_the_outermost_list() {
 #[test]
 fn depth_is_limited_through_aliases_too() {
     let nested = |depth: usize| "[".repeat(depth) + "a" + &"]".repeat(depth);
-    let too_deep = "nested deeper than the limit of 64 levels";
+    let too_deep = "nested deeper than the limit of 127 levels";
     assert!(read(&nested(MAX_DEPTH)).is_ok());
     assert_eq!(read(&nested(MAX_DEPTH + 1)).unwrap_err().problem, too_deep);
 

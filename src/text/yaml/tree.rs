@@ -11,6 +11,19 @@ pub struct Position {
     pub column: usize,
 }
 
+impl Position {
+    pub const START: Self = Self { line: 1, column: 1 };
+
+    /// The same place in a file, if this is a place in a part of it that starts at `origin`.
+    pub fn counted_from(self, origin: Self) -> Self {
+        let indent = if self.line == 1 { origin.column - 1 } else { 0 };
+        Self {
+            line: self.line + origin.line - 1,
+            column: self.column + indent,
+        }
+    }
+}
+
 impl From<Mark> for Position {
     /// The parser counts from 0.
     fn from(mark: Mark) -> Self {

@@ -8,8 +8,8 @@ use super::kubernetes::{HASHICORP, TERRAFORM, or_default, read_force};
 use crate::commands::check::{Declaration, Intent, PlannedRequest, PlannedWrite};
 use crate::k8s::server::Method;
 use crate::sources::changes::attributes::{at, text_at};
-use crate::sources::changes::document;
 use crate::sources::changes::request::{SERVER_SIDE_APPLY, build_write, request};
+use crate::sources::documents;
 use crate::text::unknown;
 
 /// A plan has these as text, though they may be numbers.
@@ -129,7 +129,7 @@ pub fn by_kubectl_provider(
 /// A map, or a marker. The parser's message is dropped, since it could quote a secret.
 fn manifest_in(attributes: &Value, pointer: &str) -> Option<Value> {
     let text = text_at(attributes, pointer);
-    let manifest = document::read(text).ok()?.into_iter().next()?.value;
+    let manifest = documents::read_values(text).ok()?.into_iter().next()?;
     (manifest.is_object() || unknown::is_in(text)).then_some(manifest)
 }
 

@@ -3,6 +3,7 @@
 mod functions;
 mod references;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
@@ -10,7 +11,6 @@ use serde_json::Value;
 
 use self::functions::Functions;
 use super::attributes::{at, text_at, text_if_known, text_if_set};
-use super::document::{self, Document};
 use super::request::{build_write, request};
 use super::{Options, manifests};
 use crate::aws_auth::{CLIENT_SIDE_APPLY, EntryType};
@@ -20,7 +20,9 @@ use crate::commands::check::{
 };
 use crate::k8s::server::Method;
 use crate::sources::addon_values::as_planned;
+use crate::sources::documents;
 use crate::text::unknown;
+use crate::text::yaml::Node;
 
 const ADDON: &str = "AWS::EKS::Addon";
 const ACCESS_ENTRY: &str = "AWS::EKS::AccessEntry";
@@ -39,14 +41,17 @@ pub fn is_one(value: &Value) -> bool {
     has_its_keys && value.get("apiVersion").is_none()
 }
 
+/// `tree` is the template with its positions.
 pub fn read(
-    template: &Document,
+    template: &Value,
+    tree: Option<&Node>,
     file: &Arc<str>,
     options: &Options,
     changes: &mut PlannedChanges,
 ) -> anyhow::Result<()> {
-    let functions = Functions::new(&template.value, options);
-    let resources = template.value["Resources"].as_object();
+    let functions = Functions::new(template, options);
+    let resources = template["Resources"].as_object();
+    let lines = tree.map(list_resource_lines).unwrap_or_default();
     let mut unjudged_types = Vec::new();
     for (id, resource) in resources.context("the template has no map of Resources")? {
         let type_name = match resource["Type"].as_str() {
@@ -64,7 +69,7 @@ pub fn read(
         let place = Declaration {
             file: file.clone(),
             address: Some(id.clone()),
-            line: find_line(id, template),
+            line: lines.get(id.as_str()).copied(),
             tool: DeployTool::CloudFormation,
             only_if: condition.filter(|_| holds.is_none()).map(str::to_owned),
         };
@@ -116,10 +121,12 @@ fn evaluate_properties(resource: &Value, functions: &Functions) -> Value {
     properties
 }
 
-fn find_line(id: &str, template: &Document) -> Option<usize> {
-    let mut entries = template.node.as_ref()?.get("Resources")?.entries().iter();
-    let (key, _) = entries.find(|(key, _)| key.text() == Some(id))?;
-    Some(key.at.line)
+/// The line of each resource, by its logical id.
+fn list_resource_lines(template: &Node) -> HashMap<&str, usize> {
+    let entries = template.get("Resources").map_or(&[][..], Node::entries);
+    let keys = entries.iter().map(|(key, _)| key);
+    keys.filter_map(|key| Some((key.text()?, key.at.line)))
+        .collect()
 }
 
 fn addon(properties: &Value, place: Declaration) -> Option<PlannedAddon> {
@@ -167,14 +174,15 @@ fn add_manifests(
     changes: &mut PlannedChanges,
 ) -> anyhow::Result<()> {
     let mut manifests = Vec::new();
-    for document in document::read(text_at(properties, "/Manifest"))? {
-        if document.value.as_str().is_some_and(unknown::is_in) {
-            manifests.push(document);
-        } else {
-            manifests.extend(manifests::all_in(&document)?);
+    documents::for_each_object(text_at(properties, "/Manifest"), |document| {
+        let value = document.value()?;
+        if !value.as_str().is_some_and(unknown::is_in) {
+            manifests::validate(&value, &document)?;
         }
-    }
-    for Document { value, .. } in manifests {
+        manifests.push(value);
+        Ok(())
+    })?;
+    for value in manifests {
         let request = request(Method::ClientSideApply, &value, CLIENT_SIDE_APPLY);
         let references = unknown::names_in(&value["data"].to_string());
         let write = build_write(
