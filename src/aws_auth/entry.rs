@@ -173,7 +173,7 @@ impl Entry {
 
     fn report_wrong_type(&mut self, part: EntryPart, node: &Node) {
         let found = resolve_type(node);
-        let content = format!("{part:?} {}", fingerprint(node));
+        let content = format!("{part} {}", fingerprint(node));
         self.report(ProblemKind::WrongType { part, found }, node, content);
     }
 

@@ -112,8 +112,8 @@ pub enum DropCause {
     },
 }
 
-/// A part of an entry that must have a certain type.
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// A part of an entry that must have a certain type. Its name is in SARIF's fingerprints.
+#[derive(Debug, Clone, Copy, PartialEq, strum::Display)]
 pub enum EntryPart {
     Arn,
     Username,

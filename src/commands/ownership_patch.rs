@@ -111,11 +111,6 @@ fn operations_for(
     Ok(operations)
 }
 
-/// See RFC 6901.
-fn json_pointer(steps: &[Element]) -> String {
-    let escape = |step: &Element| step.notation().replace('~', "~0").replace('/', "~1");
-    steps
-        .iter()
-        .map(|step| format!("/{}", escape(step)))
-        .collect()
+fn json_pointer(steps: &[Element]) -> jsonptr::PointerBuf {
+    jsonptr::PointerBuf::from_tokens(steps.iter().map(Element::notation))
 }

@@ -4,10 +4,11 @@
 //! each line would cost more than judging the review.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -72,17 +73,13 @@ struct Buffer {
 }
 
 impl Buffer {
-    fn lines(&self) -> MutexGuard<'_, Vec<u8>> {
-        self.lines.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Writes the lines out on a timer, and once more when told to stop.
     fn flush_until(&self, stop_requested: &Receiver<()>) {
         let mut batch = Vec::new();
         loop {
             let woken_by = stop_requested.recv_timeout(FLUSH_INTERVAL);
             // Swapped out, so that the lock is free while a blocked pipe holds up the write.
-            std::mem::swap(&mut batch, &mut *self.lines());
+            std::mem::swap(&mut batch, &mut *self.lines.lock());
             let _ = io::stdout().write_all(&batch);
             batch.clear();
             if woken_by != Err(RecvTimeoutError::Timeout) {
@@ -95,7 +92,7 @@ impl Buffer {
 impl Write for &Buffer {
     /// Called once for each whole line.
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut lines = self.lines();
+        let mut lines = self.lines.lock();
         if lines.len() + line.len() > BUFFER_BYTES {
             self.metrics.fault(ErrorKind::LogDropped);
         } else {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::aws_auth::{Access, Author, ManagerKind, Mapping, Reading};
 use crate::k8s::object::Object;
 use crate::policy::{AuthKey, AwsAuthPolicy};
-use crate::text::digest::sha256;
+use crate::text::digest::{quote, sha256};
 
 const DROPPED_KEPT: usize = 100;
 const ADOPTERS_KEPT: usize = 10;
@@ -276,8 +276,32 @@ impl ObservedVersion<'_> {
 fn compute_digest(access: &Access) -> String {
     let mut lines: Vec<String> = access
         .iter()
-        .map(|(id, mapping)| format!("{id:?} {:?} {:?}", mapping.username, mapping.groups))
+        .map(|(id, mapping)| {
+            let groups: Vec<_> = mapping.groups.iter().map(|group| quote(group)).collect();
+            format!(
+                "{} {} {{{}}}",
+                quote(id),
+                quote(&mapping.username),
+                groups.join(", ")
+            )
+        })
         .collect();
     lines.sort();
     sha256(lines.concat().as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_digest_of_some_access_is_the_one_that_ledgers_hold() {
+        let roles = "- {rolearn: 'arn:aws:iam::111122223333:role/a', username: b, groups: [d, c]}";
+        let reading = Reading::from_data([("mapRoles", roles)]);
+        let input = r#""arn:aws:iam::111122223333:role/a" "b" {"c", "d"}"#;
+        assert_eq!(
+            compute_digest(&reading.access_in(AuthKey::Roles)),
+            sha256(input.as_bytes())
+        );
+    }
 }

@@ -8,11 +8,8 @@ use crate::text::printable::{printable, unicode_escape};
 
 /// One word for a POSIX shell.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./:@=+,".contains(&byte);
-    if !text.is_empty() && text.bytes().all(is_plain) {
-        return Cow::Borrowed(text);
-    }
-    Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.quote(text).expect("quoting fails only on a NUL")
 }
 
 /// An HCL string in which nothing is interpolated.
@@ -52,6 +49,6 @@ mod tests {
 
     #[test]
     fn a_shell_word_expands_nothing() {
-        assert_eq!(shell_word("it's $(x)"), r"'it'\''s $(x)'");
+        assert_eq!(shell_word("it's $(x)"), r#""it's "'$(x)'"#);
     }
 }

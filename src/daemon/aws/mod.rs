@@ -4,11 +4,12 @@
 mod reader;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::metrics::{AwsMetrics, Metrics};
@@ -89,7 +90,7 @@ impl AwsAccess {
         if ids.is_empty() && !verdict.is_denied() {
             return;
         }
-        let mut doubted = self.doubted();
+        let mut doubted = self.doubted.lock();
         let room = MOST_DOUBTED.saturating_sub(doubted.len());
         doubted.extend(ids.into_iter().take(room));
         self.reading_wanted.notify_one();
@@ -113,10 +114,6 @@ impl AwsAccess {
             .is_some_and(|latest| latest.is_whole);
         let is_stale = !is_whole || self.facts().is_none();
         self.metrics.stale.set(is_stale.into());
-    }
-
-    fn doubted(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.doubted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn accept(&self, facts: AccessFacts, at: Instant, is_whole: bool) {

@@ -98,7 +98,7 @@ impl AwsReader {
         if reading.facts == AccessFacts::all_unread() {
             return Err(reading.refusals.remove(0).into());
         }
-        let doubted = std::mem::take(&mut *self.access.doubted());
+        let doubted = std::mem::take(&mut *self.access.doubted.lock());
         let principals = std::mem::take(&mut reading.principals);
         self.known
             .start_reading(principals, &doubted, Instant::now());

@@ -2,8 +2,9 @@
 //! while it lasts.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tracing::{error, info};
 
 use crate::daemon::metrics::{ErrorKind, Metrics};
@@ -74,10 +75,6 @@ impl JobErrors {
         }
     }
 
-    fn failing(&self) -> MutexGuard<'_, HashMap<Job, Cause>> {
-        self.failing.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Takes note of how a job's attempt went, and passes on its value if it has one.
     pub fn note<T>(&self, job: Job, outcome: Result<T, CallError>) -> Option<T> {
         match &outcome {
@@ -88,7 +85,7 @@ impl JobErrors {
     }
 
     fn note_success(&self, job: &Job) {
-        let was_failing = self.failing().remove(job).is_some();
+        let was_failing = self.failing.lock().remove(job).is_some();
         if was_failing {
             info!(%job, "recovered");
         }
@@ -97,7 +94,7 @@ impl JobErrors {
     fn note_failure(&self, job: &Job, error: &CallError) {
         let cause = Cause::new(error);
         self.metrics.fault(cause.fault());
-        let last_cause = self.failing().insert(job.clone(), cause);
+        let last_cause = self.failing.lock().insert(job.clone(), cause);
         if last_cause == Some(cause) {
             return;
         }
@@ -110,22 +107,22 @@ impl JobErrors {
 
     /// For a job that has ended.
     pub fn forget(&self, job: &Job) {
-        self.failing().remove(job);
+        self.failing.lock().remove(job);
     }
 
     /// For when the watches start over, since a scope that is no longer watched cannot recover.
     pub fn forget_watches(&self) {
-        self.failing().retain(|job, _| !job.is_watch());
+        self.failing.lock().retain(|job, _| !job.is_watch());
     }
 
     /// If so, the memory may have missed writes.
     pub fn affect_a_watch(&self) -> bool {
-        self.failing().keys().any(Job::is_watch)
+        self.failing.lock().keys().any(Job::is_watch)
     }
 
     /// If so, the stored ledger may be behind the cluster.
     pub fn affect_the_ledger(&self) -> bool {
-        self.failing().keys().any(|job| {
+        self.failing.lock().keys().any(|job| {
             job.is_watch() || matches!(job, Job::Ledger | Job::FollowLedger | Job::Lease)
         })
     }

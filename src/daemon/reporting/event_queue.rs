@@ -2,8 +2,8 @@
 //! are where their users see findings.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use prometheus::IntCounter;
 
 use crate::k8s::object::ObjectRef;
@@ -48,12 +48,8 @@ impl EventQueue {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, VecDeque<Queued>> {
-        self.queued.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn push(&self, event: Event) {
-        let mut queue = self.lock();
+        let mut queue = self.queued.lock();
         if let Some(queued) = queue.iter_mut().rfind(|queued| queued.event == event) {
             queued.times = queued.times.saturating_add(1);
         } else if queue.len() < CAPACITY {
@@ -82,7 +78,7 @@ impl EventQueue {
     }
 
     pub(super) fn take_first(&self, is_due: impl Fn(&Event) -> bool) -> Option<Queued> {
-        let mut queue = self.lock();
+        let mut queue = self.queued.lock();
         let position = queue.iter().position(|queued| is_due(&queued.event))?;
         queue.remove(position)
     }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::User;
@@ -37,10 +37,6 @@ struct Unstored {
 }
 
 impl PendingTally {
-    fn lock(&self) -> MutexGuard<'_, Unstored> {
-        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn note_reached(&self) {
         self.was_reached.store(true, Ordering::Relaxed);
     }
@@ -63,7 +59,7 @@ impl PendingTally {
                 blocks: item.decision.blocks(),
                 owner: finding.policy_owner().map(str::to_owned),
             };
-            self.lock().add(key, user, item, now);
+            self.findings.lock().add(key, user, item, now);
         }
     }
 
@@ -76,7 +72,7 @@ impl PendingTally {
         let Unstored {
             rows,
             overflow: mut tally,
-        } = std::mem::take(&mut *self.lock());
+        } = std::mem::take(&mut *self.findings.lock());
         tally.count(rows.into_values().collect());
         tally
     }

@@ -11,7 +11,6 @@ use super::certificate::{CertificateAndKey, is_due_for_renewal};
 use crate::sources::tls::{CA_CERTIFICATES_KEY, Validity};
 
 const CA_PRIVATE_KEYS_KEY: &str = "ca.key";
-const PEM_START: &str = "-----BEGIN";
 
 /// One CA, whose key is known to fit its certificate.
 #[derive(Clone, PartialEq)]
@@ -107,9 +106,10 @@ fn pem_blocks(secret: &Secret, key: &str) -> Vec<String> {
     let Some(value) = secret.data.as_ref().and_then(|data| data.get(key)) else {
         return Vec::new();
     };
-    String::from_utf8_lossy(&value.0)
-        .split(PEM_START)
-        .skip(1)
-        .map(|rest| format!("{PEM_START}{rest}"))
+    let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+    let blocks = pem::parse_many(&value.0).unwrap_or_default();
+    blocks
+        .iter()
+        .map(|block| pem::encode_config(block, config))
         .collect()
 }

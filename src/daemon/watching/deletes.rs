@@ -3,9 +3,10 @@
 //! Only a review tells who deletes an object, and only the watch tells that it is gone.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use jiff::SignedDuration;
+use parking_lot::Mutex;
 
 use super::memory::Memory;
 use crate::engine::{Context, deletions};
@@ -24,13 +25,9 @@ const MOST_CANDIDATES: usize = 500;
 pub struct Attempts(Mutex<HashMap<ObjectRef, Deletion>>);
 
 impl Attempts {
-    fn lock(&self) -> MutexGuard<'_, HashMap<ObjectRef, Deletion>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Takes the place of any earlier attempt on the same object.
     pub fn note(&self, target: &ObjectRef, attempt: Option<Deletion>) {
-        let mut attempts = self.lock();
+        let mut attempts = self.0.lock();
         let Some(attempt) = attempt else {
             attempts.remove(target);
             return;
@@ -53,7 +50,7 @@ pub(super) fn note_present(memory: &Memory, target: &ObjectRef, object: &Object,
     {
         memory.change_deletions(DeletionChange::Remove(deletion));
     }
-    let mut attempts = memory.delete_attempts.lock();
+    let mut attempts = memory.delete_attempts.0.lock();
     if attempts.get(target).is_some_and(is_replaced) {
         attempts.remove(target);
     }
@@ -67,6 +64,7 @@ pub(super) fn note_present(memory: &Memory, target: &ObjectRef, object: &Object,
 pub(super) fn note_gone(memory: &Memory, gone: &HashSet<String>, context: Context) {
     let succeeded: Vec<(ObjectRef, Deletion)> = memory
         .delete_attempts
+        .0
         .lock()
         .extract_if(|_, attempt| gone.contains(&attempt.uid))
         .collect();

@@ -4,7 +4,9 @@
 //! it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
 
 use super::deletes::Attempts;
 use super::packed::PackedObject;
@@ -61,16 +63,8 @@ impl Watched {
 }
 
 impl Memory {
-    fn read(&self) -> RwLockReadGuard<'_, MemoryState> {
-        self.state.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn write(&self) -> RwLockWriteGuard<'_, MemoryState> {
-        self.state.write().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn excerpt_for(&self, write: &Write) -> Ledger {
-        self.read().ledger.excerpt_for(write)
+        self.state.read().ledger.excerpt_for(write)
     }
 
     /// Gives a write to `/scale` the object that it scales, if that is watched.
@@ -85,31 +79,31 @@ impl Memory {
     }
 
     pub fn ledger(&self) -> Ledger {
-        self.read().ledger.clone()
+        self.state.read().ledger.clone()
     }
 
     pub fn record(&self, uid: &str) -> Option<Arc<Record>> {
-        self.read().ledger.records.get(uid).cloned()
+        self.state.read().ledger.records.get(uid).cloned()
     }
 
     pub fn count_of_records(&self) -> usize {
-        self.read().ledger.records.len()
+        self.state.read().ledger.records.len()
     }
 
     pub fn aws_auth(&self) -> AuthLedger {
-        self.read().ledger.aws_auth.clone()
+        self.state.read().ledger.aws_auth.clone()
     }
 
     pub fn deletions(&self) -> Deletions {
-        self.read().ledger.deletions.clone()
+        self.state.read().ledger.deletions.clone()
     }
 
     pub fn deletion(&self, target: &ObjectRef) -> Option<Arc<Deletion>> {
-        self.read().ledger.deletions.get(target).cloned()
+        self.state.read().ledger.deletions.get(target).cloned()
     }
 
     pub fn change_deletions(&self, change: DeletionChange) {
-        let mut state = self.write();
+        let mut state = self.state.write();
         state.ledger.deletions.apply(&change);
         state.note_changed_deletions();
         // Without the right to store them, they would pile up.
@@ -120,12 +114,12 @@ impl Memory {
     }
 
     pub fn unstored_deletions(&self) -> usize {
-        self.read().unstored_deletions.len()
+        self.state.read().unstored_deletions.len()
     }
 
     /// Goes on from the stored deletions, which have the first `confirmed` of this replica's changes.
     pub fn continue_deletions_from(&self, stored: &Deletions, confirmed: usize) {
-        let mut state = self.write();
+        let mut state = self.state.write();
         state.unstored_deletions.drain(..confirmed);
         let mut deletions = stored.clone();
         for change in &state.unstored_deletions {
@@ -138,11 +132,11 @@ impl Memory {
     }
 
     fn object(&self, uid: &str) -> Option<PackedObject> {
-        self.read().objects.get(uid).cloned()
+        self.state.read().objects.get(uid).cloned()
     }
 
     pub fn holds(&self, uid: &str) -> bool {
-        self.read().objects.contains_key(uid)
+        self.state.read().objects.contains_key(uid)
     }
 
     pub fn watched(&self, uid: &str) -> Option<Watched> {
@@ -151,21 +145,21 @@ impl Memory {
 
     /// Rises with each change of the ledger.
     pub fn version(&self) -> u64 {
-        self.read().ledger_version
+        self.state.read().ledger_version
     }
 
     pub fn relists(&self) -> u64 {
-        self.read().relists
+        self.state.read().relists
     }
 
     /// The UIDs of all that has come, changed or gone since the last call.
     pub fn take_uncounted(&self) -> HashSet<String> {
-        std::mem::take(&mut self.write().uncounted)
+        std::mem::take(&mut self.state.write().uncounted)
     }
 
     /// Of the objects, the records and aws-auth, those that are wanted.
     pub fn uids_where(&self, is_wanted: impl Fn(&ObjectRef, &str) -> bool) -> HashSet<String> {
-        let state = self.read();
+        let state = self.state.read();
         let aws_auth = ObjectRef::aws_auth();
         let objects = state
             .objects
@@ -190,7 +184,7 @@ impl Memory {
 
     /// Starts from the stored ledger. Watches that are running must then list again.
     pub fn restore(&self, ledger: Ledger) {
-        let mut state = self.write();
+        let mut state = self.state.write();
         state.ledger = ledger;
         state.ledger_version += 1;
         state.relists += 1;
@@ -198,17 +192,17 @@ impl Memory {
 
     /// For a record that another replica has added to, or that it alone had.
     pub fn replace_record(&self, uid: &str, record: Arc<Record>) {
-        self.write().replace_record(uid, Some(record));
+        self.state.write().replace_record(uid, Some(record));
     }
 
     /// Has the watches list again, which drops each record whose object is gone.
     pub fn ask_for_relist(&self) {
-        self.write().relists += 1;
+        self.state.write().relists += 1;
     }
 
     pub fn replace_aws_auth(&self, aws_auth: AuthLedger) {
-        if aws_auth != self.read().ledger.aws_auth {
-            let mut state = self.write();
+        if aws_auth != self.state.read().ledger.aws_auth {
+            let mut state = self.state.write();
             state.ledger.aws_auth = aws_auth;
             state.ledger_version += 1;
         }
@@ -228,7 +222,7 @@ impl Memory {
 
     pub fn forget(&self, uids: &HashSet<String>) {
         for uid in uids {
-            let mut state = self.write();
+            let mut state = self.state.write();
             state.replace_object(uid, None);
             if state.ledger.records.contains_key(uid) {
                 state.replace_record(uid, None);
@@ -253,7 +247,7 @@ impl Memory {
         let is_kept = new_record.is_some() || is_of_interest(target, object, policy, catalogue);
         let packed = is_kept.then(|| PackedObject::new(stored));
 
-        let mut state = self.write();
+        let mut state = self.state.write();
         let replaced = state.replace_object(&uid, packed);
         if is_record_unchanged {
             return Ok(None);

@@ -2,10 +2,10 @@
 //! soon for a command that shares a limit of a few calls a second with the account's other clients.
 
 use std::error::Error;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use aws_sdk_eks::error::{ProvideErrorMetadata, SdkError};
+use parking_lot::Mutex;
 use tokio::time::sleep;
 
 use super::AwsError;
@@ -45,7 +45,7 @@ where
 }
 
 fn last_success(is_now: bool) -> Option<Instant> {
-    let mut last = LAST_SUCCESS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut last = LAST_SUCCESS.lock();
     if is_now {
         *last = Some(Instant::now());
     }

@@ -13,6 +13,7 @@ use libyaml_safer::ScalarStyle;
 use serde_json::Value as Json;
 
 use super::{Error, Node, Scalar, Value};
+use crate::text::digest::quote;
 
 /// The type that Go gives a node.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -299,7 +300,7 @@ pub fn fold(name: &str) -> String {
 pub fn fingerprint(node: &Node) -> String {
     match &node.value {
         Value::Scalar(_) if resolve_type(node) == GoType::Null => String::new(),
-        Value::Scalar(scalar) => format!("{:?}", scalar.text),
+        Value::Scalar(scalar) => quote(&scalar.text),
         Value::List(items) => {
             let items = items.iter().map(|item| fingerprint(item));
             format!("[{}]", join_sorted(items))

@@ -61,7 +61,7 @@ pub async fn for_command(
     }
     plugin::resolve(&mut config.auth_info).await?;
     Ok(ContextClient {
-        client: throttling::patient(build(config)?),
+        client: throttling::with_retries(build(config)?)?,
         context,
     })
 }
@@ -100,7 +100,7 @@ async fn load_config(
 }
 
 fn build(mut config: Config) -> anyhow::Result<Client> {
-    // Each job retries in its own way, and a command should fail fast on all but a 429.
+    // Each job of the guard retries in its own way, and a command's retries must fit its deadline.
     config.default_retry = false;
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     match self_signed::client(&config)? {

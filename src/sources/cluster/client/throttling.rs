@@ -1,44 +1,43 @@
-//! Trying again when the API server answers 429, as kubectl does.
+//! Trying again when the API server is busy, as kubectl does.
 
 use std::time::Duration;
 
+use axum::http::Response;
 use axum::http::header::RETRY_AFTER;
-use axum::http::{Request, Response, StatusCode};
 use kube::Client;
-use kube::client::Body;
+use kube::client::retry::RetryPolicy;
+use tower::BoxError;
+use tower::retry::Retry;
 
 use super::postpone_deadline;
 
-const MOST_RETRIES: usize = 10;
-const USUAL_WAIT: Duration = Duration::from_secs(1);
+const MOST_RETRIES: u32 = 10;
+/// The waits if the API server asks for none. All of them fit into one call's time.
+const FIRST_BACKOFF: Duration = Duration::from_millis(20);
+const LONGEST_BACKOFF: Duration = Duration::from_millis(250);
+/// If the API server asks for a longer wait, the call times out.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-/// The same client, but one that waits its turn.
-pub fn patient(client: Client) -> Client {
+/// The same client, which now retries a 429, 503 or 504.
+pub fn with_retries(client: Client) -> anyhow::Result<Client> {
     let namespace = client.default_namespace().to_owned();
-    let service = tower::service_fn(move |request| send(client.clone(), request));
-    Client::new(service, namespace)
-}
-
-async fn send(client: Client, request: Request<Body>) -> kube::Result<Response<Body>> {
-    let (head, body) = request.into_parts();
-    let body = body.collect_bytes().await?;
-    let attempt = || client.send(Request::from_parts(head.clone(), body.clone().into()));
-    for _ in 0..MOST_RETRIES {
-        let response = attempt().await?;
-        if response.status() != StatusCode::TOO_MANY_REQUESTS {
-            return Ok(response);
+    let send = tower::service_fn(move |request| {
+        let client = client.clone();
+        async move {
+            let response = client.send(request).await?;
+            postpone_deadline(
+                read_retry_after(&response)
+                    .unwrap_or_default()
+                    .min(LONGEST_WAIT),
+            );
+            Ok::<_, BoxError>(response)
         }
-        let wait = wait_asked_for(&response).unwrap_or(USUAL_WAIT);
-        let wait = wait.min(LONGEST_WAIT);
-        drop(response);
-        postpone_deadline(wait);
-        tokio::time::sleep(wait).await;
-    }
-    attempt().await
+    });
+    let policy = RetryPolicy::new(FIRST_BACKOFF, LONGEST_BACKOFF, MOST_RETRIES, true)?;
+    Ok(Client::new(Retry::new(policy, send), namespace))
 }
 
-fn wait_asked_for(response: &Response<Body>) -> Option<Duration> {
+fn read_retry_after<B>(response: &Response<B>) -> Option<Duration> {
     let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
     Some(Duration::from_secs(seconds.parse().ok()?))
 }
