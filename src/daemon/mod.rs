@@ -9,6 +9,7 @@ mod log;
 pub mod metrics;
 pub mod replica;
 pub mod reporting;
+mod status;
 mod storing;
 mod tls;
 pub mod watching;

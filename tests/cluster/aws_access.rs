@@ -28,7 +28,7 @@ fn a_role_in_use_keeps_its_mapping_until_the_printed_entry_exists() {
     let all = [node("nodes"), node("web"), fargate("jobs")];
     let terraform = |entries: &[Value]| apply_roles(&lab, "Terraform", entries);
     terraform(&all).silent();
-    settle();
+    lab.wait_for_guards();
 
     terraform(&[node("nodes"), fargate("jobs")])
         .denied("aws-auth-entry", &arn("role/web"))

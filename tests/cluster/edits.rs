@@ -85,11 +85,6 @@ pub fn apply_roles(lab: &Lab, manager: &str, entries: &[Value]) -> Outcome {
     lab.apply(&map_roles(entries), manager, "ci")
 }
 
-/// Gives a guard's watch time to see the scene, of which it gives no sign.
-pub fn settle() {
-    std::thread::sleep(Duration::from_millis(400));
-}
-
 /// `managedFields` are dated in whole seconds, so a write that must be newer waits for this.
 pub fn next_second() {
     std::thread::sleep(Duration::from_millis(1100));

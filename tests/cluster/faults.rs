@@ -79,8 +79,7 @@ fn a_follower_takes_over_with_what_it_saw_and_stores_it(lab: &Lab) {
     lab.reinstall(&late(json!({"a": "1", "b": "1"})));
     lab.update(&late(json!({"a": "2"})), "k9s", SCENERY)
         .succeeded();
-    // The leader stores a change within this time.
-    std::thread::sleep(Duration::from_secs(2));
+    lab.wait_for_guard(&follower);
     follower.process.kill();
 
     let _restarted = lab.connected_guard("mode: enforce");

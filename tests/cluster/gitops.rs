@@ -171,7 +171,7 @@ fn an_autoscaler_idles_it_and_a_person_does_not(lab: &Lab) {
     let _guard = lab.connected_guard(POLICY);
     let scan = format!("fieldguard scan --policy {}", lab.file("p.yaml", POLICY));
     create(lab, &deployment());
-    settle();
+    lab.wait_for_guards_in("platform");
     let to_zero = "-n platform scale deploy/shop --replicas 0";
     lab.kubectl("alice", to_zero)
         .denied("replicas", ".spec.replicas");
@@ -195,7 +195,7 @@ fn an_autoscaler_idles_it_and_a_person_does_not(lab: &Lab) {
         .unwrap()
         .remove("replicas");
     create(lab, &autoscaled);
-    settle();
+    lab.wait_for_guards_in("platform");
     lab.kubectl("alice", "-n platform scale deploy/shop --replicas 3")
         .silent();
 }
@@ -203,13 +203,12 @@ fn an_autoscaler_idles_it_and_a_person_does_not(lab: &Lab) {
 fn a_move_to_server_side_apply_is_no_drift(lab: &Lab) {
     let _guard = lab.connected_guard(POLICY);
     create(lab, &deployment());
-    settle();
+    lab.wait_for_guards_in("platform");
     let apply = format!(
         "-n platform apply --server-side --force-conflicts --field-manager {ARGO_MANAGER} -f manifest.json"
     );
     lab.kubectl(ARGO, &apply).succeeded();
-    // The leader stores a change within this time.
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    lab.wait_for_guards_in("platform");
     lab.sh("fieldguard scan --policy policy.yaml")
         .prints(0, &["argocd: no drift found"]);
     edit_image(lab).denied("owned-field", &in_container("image"));

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::edits::{apply_roles, patch_pod, settle};
+use crate::edits::{apply_roles, patch_pod};
 use crate::lab::*;
 
 const DASHBOARD: &str = include_str!("../../charts/fieldguard/monitoring/dashboard.json");
@@ -75,7 +75,7 @@ fn give_the_dashboard_something_to_show(lab: &Lab) {
     let no_arn = json!({"username": "lost"});
     apply_roles(lab, "Terraform", &[node("nodes"), no_arn]).warned("aws-auth-invalid", "mapRoles");
     apply_roles(lab, "Terraform", &[node("nodes"), node("batch")]).silent();
-    settle();
+    lab.wait_for_guards();
     apply_roles(lab, "Terraform", &[node("nodes")])
         .warned("aws-auth-protected", &arn("role/batch"));
     patch_pod(

@@ -19,6 +19,7 @@ mod http;
 mod outcome;
 mod plans;
 mod process;
+mod progress;
 mod registration;
 mod reviews;
 mod scene;

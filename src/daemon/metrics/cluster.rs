@@ -9,6 +9,9 @@ pub struct ClusterMetrics {
     pub stale: IntGauge,
     pub synced_at: IntGauge,
     pub objects: IntGauge,
+    pub resource_versions: IntGaugeVec,
+    pub changes_seen: IntGauge,
+    pub changes_stored: IntGauge,
     pub lost_documents: IntGauge,
     pub leader: IntGauge,
     pub unlocked: IntGauge,
@@ -40,6 +43,19 @@ impl Metrics {
                 "When the ledger was last known to be current.",
             ),
             objects: registry.gauge("ledger_objects", "Objects that the ledger remembers."),
+            resource_versions: registry.gauges(
+                "watch_resource_version",
+                "The resourceVersion of the newest write that the watches have brought.",
+                &["kind"],
+            ),
+            changes_seen: registry.gauge(
+                "ledger_changes_seen",
+                "Changes to the ledger in memory, as of the last write that a watch brought.",
+            ),
+            changes_stored: registry.gauge(
+                "ledger_changes_stored",
+                "Changes to the ledger in memory, as of the last time that this replica stored its part.",
+            ),
             lost_documents: registry.gauge(
                 "ledger_lost_documents",
                 "Documents of the ledger that were found lost in the last 30 days.",

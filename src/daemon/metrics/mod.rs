@@ -11,7 +11,7 @@ use prometheus::{Histogram, IntCounterVec, IntGauge, IntGaugeVec};
 use strum::{IntoEnumIterator, IntoStaticStr, VariantNames};
 
 pub use self::aws::AwsMetrics;
-pub use self::cluster::ClusterMetrics;
+pub use self::cluster::{CanaryMetrics, ClusterMetrics};
 use self::registry::Registry;
 use self::reviews::ReviewCounters;
 use crate::addons::{self, Catalogue};
@@ -158,4 +158,12 @@ pub fn addon_label<'c>(addon: &str, context: Context<'c>) -> &'c str {
     labels
         .find(|label| *label == addon)
         .unwrap_or(addons::UNKNOWN)
+}
+
+#[cfg(test)]
+impl Metrics {
+    /// The name of every family, with or without a series.
+    pub fn list_names(&self) -> Vec<String> {
+        self.registry.names.lock().clone()
+    }
 }

@@ -7,7 +7,12 @@ use prometheus::{
 
 /// The metrics of one process. Each name is given without the common prefix.
 #[derive(Default)]
-pub struct Registry(prometheus::Registry);
+pub struct Registry {
+    collectors: prometheus::Registry,
+    /// The name of every family. The text format leaves out a family that has no series.
+    #[cfg(test)]
+    pub names: parking_lot::Mutex<Vec<String>>,
+}
 
 fn options(name: &str, help: &str) -> Opts {
     Opts::new(name, help).namespace("fieldguard")
@@ -16,7 +21,11 @@ fn options(name: &str, help: &str) -> Opts {
 impl Registry {
     fn add<M: Collector + Clone + 'static>(&self, metric: prometheus::Result<M>) -> M {
         let metric = metric.expect("metric names are constants");
-        self.0
+        #[cfg(test)]
+        self.names
+            .lock()
+            .extend(metric.desc().iter().map(|desc| desc.fq_name.clone()));
+        self.collectors
             .register(Box::new(metric.clone()))
             .expect("each metric is made once");
         metric
@@ -60,7 +69,7 @@ impl Registry {
 
     pub fn render(&self) -> String {
         TextEncoder::new()
-            .encode_to_string(&self.0.gather())
+            .encode_to_string(&self.collectors.gather())
             .unwrap_or_default()
     }
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use kube::Client;
 use tokio::time::sleep;
 
-use super::Replica;
-use super::faults::Job;
+use crate::daemon::metrics::CanaryMetrics;
+use crate::daemon::status::{Job, Status};
 use crate::sources::cluster::canary;
 use crate::sources::cluster::client::CallError;
 
@@ -18,8 +18,13 @@ const STARTUP_GRACE: Duration = Duration::from_secs(20);
 const UNANSWERED: &str = "the API server does not reach the guard; run `fieldguard doctor`";
 
 /// Never returns.
-pub async fn run(replica: &Replica, client: &Client, namespace: &str, interval: Duration) {
-    let metrics = replica.metrics.for_canary();
+pub async fn run(
+    status: &Status,
+    metrics: CanaryMetrics,
+    client: &Client,
+    namespace: &str,
+    interval: Duration,
+) {
     let retry = interval.min(LONGEST_RETRY);
     loop {
         let outcome = expect_answer(client, namespace).await;
@@ -28,8 +33,8 @@ pub async fn run(replica: &Replica, client: &Client, namespace: &str, interval: 
         if is_reached {
             metrics.reached_at.set(Timestamp::now().as_second());
         }
-        if is_reached || replica.lifecycle.age() >= STARTUP_GRACE {
-            replica.faults.note(Job::Canary, outcome);
+        if is_reached || status.lifecycle.age() >= STARTUP_GRACE {
+            status.errors.note(Job::Canary, outcome);
         }
         sleep(if is_reached { interval } else { retry }).await;
     }

@@ -8,12 +8,13 @@ use super::lease::LeaderElection;
 use super::{Replica, ReplicaSettings, canary};
 use crate::daemon::reporting::{event_sender, gauges};
 use crate::daemon::storing::changes::StoreChanges;
-use crate::daemon::storing::deletions;
 use crate::daemon::storing::ledger::LedgerSync;
 use crate::daemon::storing::tally::TallySync;
+use crate::daemon::storing::{LocalLedger, deletions};
 use crate::daemon::tls::certificate::ServingCertificate;
 use crate::daemon::tls::renewal::Renewer;
 use crate::daemon::watching::coverage;
+use crate::daemon::watching::observe::Observer;
 use crate::sources::cluster::client::{self, ServingClient};
 use crate::sources::cluster::store::Store;
 
@@ -29,7 +30,7 @@ pub fn spawn(
         .build()?;
     let (report_start, start) = mpsc::channel();
     std::thread::spawn(move || {
-        let _crashed = replica.lifecycle.crashed.reach_on_drop();
+        let _crashed = replica.status.lifecycle.crashed.reach_on_drop();
         // A client belongs to the runtime that it is made in.
         match runtime.block_on(client::for_serving(settings.kubeconfig.as_deref())) {
             Ok(client) => {
@@ -80,47 +81,94 @@ impl<'j> Jobs<'j> {
 
     /// Never returns: Events go on being sent until the process exits.
     async fn run(&self) {
+        let Replica {
+            events,
+            status,
+            cluster_metrics,
+            ..
+        } = self.replica;
+        let identity = &self.settings.identity;
         tokio::join!(
             self.work_and_leave(),
-            event_sender::run(self.replica, self.client(), &self.settings.identity),
+            event_sender::run(
+                events,
+                &status.errors,
+                &cluster_metrics.events,
+                self.client(),
+                identity
+            ),
         );
     }
 
     async fn work_and_leave(&self) {
-        let replica = self.replica;
+        let Replica {
+            policy,
+            catalogue,
+            cluster_metrics: metrics,
+            memory,
+            status,
+            events,
+            tally: pending,
+            aws,
+            ..
+        } = self.replica;
+        let aws = aws.as_deref();
+        let local = LocalLedger {
+            memory,
+            policy,
+            status,
+        };
+        let observer = Observer {
+            memory,
+            policy,
+            catalogue,
+            aws,
+            status,
+            metrics,
+            events,
+        };
         let identity = &self.settings.identity;
         let store = Store::new(self.client().clone(), &self.namespace);
-        let mut election = LeaderElection::new(replica, self.client(), &self.namespace, identity);
+        let mut election = LeaderElection::new(status, self.client(), &self.namespace, identity);
         let changes = StoreChanges::default();
-        let mut ledger = LedgerSync::new(replica, &store, &changes);
-        let mut tally = TallySync::new(replica, &store, identity);
+        let mut ledger = LedgerSync::new(local, metrics, &store, &changes);
+        let mut tally =
+            TallySync::new(pending, policy, catalogue, &status.errors, &store, identity);
 
         let work = async {
             tokio::join!(
                 election.run(),
                 ledger.run(),
-                changes.run(replica, &store),
+                changes.run(&status.errors, &store),
                 tally.run(),
-                deletions::sweep(replica, self.client()),
-                coverage::run(replica, &self.api_server),
-                gauges::run(replica),
+                deletions::sweep(local, self.client()),
+                coverage::run(&observer, &self.api_server),
+                gauges::run(local, catalogue, aws, metrics),
                 self.send_canaries(),
                 self.renew_certificates(),
             )
         };
-        replica.lifecycle.leaving.interrupt(work).await;
+        status.lifecycle.leaving.interrupt(work).await;
 
         // The Lease goes last, since only its holder stores the ledger.
         tokio::join!(ledger.save(), tally.flush());
         election.step_down().await;
-        replica.lifecycle.left.reach();
+        status.lifecycle.left.reach();
     }
 
     /// Returns at once if no registration sends reviews here.
     async fn send_canaries(&self) {
         if self.settings.registration.is_some() {
             let interval = self.settings.canary_interval;
-            canary::run(self.replica, self.client(), &self.namespace, interval).await;
+            let metrics = self.replica.metrics.for_canary();
+            canary::run(
+                &self.replica.status,
+                metrics,
+                self.client(),
+                &self.namespace,
+                interval,
+            )
+            .await;
         }
     }
 
@@ -130,7 +178,8 @@ impl<'j> Jobs<'j> {
             && let Some(registration) = &self.settings.registration
         {
             let mut renewer = Renewer::new(
-                self.replica,
+                &self.replica.status.errors,
+                &self.replica.metrics,
                 self.client(),
                 &self.namespace,
                 authority,

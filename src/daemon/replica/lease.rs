@@ -1,7 +1,6 @@
 //! The Lease that picks the replica that stores the ledger. Every write of the ledger is
 //! conditional, so two leaders for a moment do no harm.
 
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -12,8 +11,7 @@ use kube::{Api, Client, ResourceExt};
 use tokio::time::sleep;
 use tracing::info;
 
-use super::Replica;
-use super::faults::Job;
+use crate::daemon::status::{Job, Status};
 use crate::sources::cluster::client::{CallError, call_within, post_params};
 
 const NAME: &str = "fieldguard";
@@ -27,7 +25,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// This replica's part in the election.
 pub struct LeaderElection<'e> {
-    replica: &'e Replica,
+    status: &'e Status,
     api: Api<Lease>,
     identity: &'e str,
     /// The Lease's resource version when it was last read. None if there was no Lease.
@@ -37,9 +35,9 @@ pub struct LeaderElection<'e> {
 }
 
 impl<'e> LeaderElection<'e> {
-    pub fn new(replica: &'e Replica, client: &Client, namespace: &str, identity: &'e str) -> Self {
+    pub fn new(status: &'e Status, client: &Client, namespace: &str, identity: &'e str) -> Self {
         Self {
-            replica,
+            status,
             api: Api::namespaced(client.clone(), namespace),
             identity,
             seen_version: None,
@@ -51,8 +49,8 @@ impl<'e> LeaderElection<'e> {
     pub async fn run(&mut self) {
         loop {
             let outcome = self.set_holder(Some(self.identity)).await;
-            let leads = self.replica.faults.note(Job::Lease, outcome) == Some(true);
-            let led = self.replica.is_leader.swap(leads, Ordering::Relaxed);
+            let leads = self.status.errors.note(Job::Lease, outcome) == Some(true);
+            let led = self.status.set_leader(leads);
             if leads && !led {
                 info!(identity = self.identity, "now storing the ledger");
             } else if led && !leads {
@@ -69,7 +67,7 @@ impl<'e> LeaderElection<'e> {
 
     /// Frees the Lease, so that another replica need not wait for it to run out.
     pub async fn step_down(&mut self) {
-        let led = self.replica.is_leader.swap(false, Ordering::Relaxed);
+        let led = self.status.set_leader(false);
         if led {
             let _ = self.set_holder(None).await;
         }

@@ -2,26 +2,21 @@
 //! only ever reads memory here, or leaves a note in a bounded queue.
 
 mod canary;
-pub mod faults;
 mod jobs;
 mod lease;
-mod lifecycle;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use faults::JobErrors;
-use lifecycle::Lifecycle;
 use tokio::time::timeout;
 
 use crate::addons::Catalogue;
-use crate::aws_auth::AccessFacts;
 use crate::daemon::aws::AwsAccess;
 use crate::daemon::metrics::{ClusterMetrics, Metrics};
 use crate::daemon::reporting::event_queue::EventQueue;
+use crate::daemon::status::Status;
 use crate::daemon::storing::pending_tally::PendingTally;
 use crate::daemon::tls::certificate::ServingCertificate;
 pub use crate::daemon::tls::renewal::AuthoritySettings;
@@ -52,24 +47,22 @@ pub struct ReplicaSettings {
     pub authority: Option<AuthoritySettings>,
 }
 
-/// All that the reviews and the background jobs of one process share.
+/// All that the reviews and the background jobs of one process share. Each job is lent its part.
 pub struct Replica {
-    pub policy: Arc<ArcSwap<Policy>>,
-    pub catalogue: Arc<Catalogue>,
-    pub metrics: Arc<Metrics>,
+    policy: Arc<ArcSwap<Policy>>,
+    catalogue: Arc<Catalogue>,
+    metrics: Arc<Metrics>,
     /// The metrics that only a guard with a cluster has.
-    pub cluster_metrics: ClusterMetrics,
+    cluster_metrics: ClusterMetrics,
     /// The ledger, as the watches keep it.
     pub memory: memory::Memory,
-    pub faults: JobErrors,
+    status: Status,
     /// Events not yet sent.
-    pub events: EventQueue,
+    events: EventQueue,
     /// Findings not yet stored.
-    pub tally: PendingTally,
-    pub lifecycle: Lifecycle,
+    tally: PendingTally,
     /// None without `--aws`.
-    pub aws: Option<Arc<AwsAccess>>,
-    is_leader: AtomicBool,
+    aws: Option<Arc<AwsAccess>>,
 }
 
 impl Replica {
@@ -89,13 +82,11 @@ impl Replica {
             catalogue,
             events: EventQueue::new(cluster_metrics.events.with_label_values(&["dropped"])),
             cluster_metrics,
-            faults: JobErrors::new(metrics.clone()),
+            status: Status::new(metrics.clone()),
             metrics,
             memory: Default::default(),
             tally: Default::default(),
-            lifecycle: Lifecycle::start(),
             aws,
-            is_leader: AtomicBool::new(false),
         });
         replica.cluster_metrics.stale.set(1);
         jobs::spawn(replica.clone(), settings, serving)?;
@@ -104,28 +95,18 @@ impl Replica {
 
     /// Stores what is pending and hands the Lease on.
     pub async fn leave(&self) {
-        self.lifecycle.leaving.reach();
-        let _ = timeout(LONGEST_LEAVE, self.lifecycle.left.wait()).await;
+        self.status.lifecycle.leaving.reach();
+        let _ = timeout(LONGEST_LEAVE, self.status.lifecycle.left.wait()).await;
     }
 
     /// If so, certificates would no longer be renewed, and the pod is better restarted.
     pub fn has_crashed(&self) -> bool {
-        self.lifecycle.crashed.is_reached()
+        self.status.lifecycle.crashed.is_reached()
     }
 
     /// Whether readiness should go on waiting for the ledger.
     pub fn is_starting(&self) -> bool {
-        !self.lifecycle.listed.is_reached() && self.lifecycle.age() < LONGEST_START
-    }
-
-    /// Whether this replica holds the Lease, and so stores the ledger.
-    pub fn is_leader(&self) -> bool {
-        self.is_leader.load(Ordering::Relaxed)
-    }
-
-    /// None without `--aws`, and while AWS cannot be read.
-    pub fn aws_access(&self) -> Option<Arc<AccessFacts>> {
-        self.aws.as_ref()?.facts()
+        !self.status.lifecycle.listed.is_reached() && self.status.lifecycle.age() < LONGEST_START
     }
 
     /// Queues what came of a review for the ledger, the tally and Events.

@@ -8,12 +8,12 @@ use k8s_openapi::api::core::v1::{self as core, EventSource, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::{ObjectMeta, Patch};
 use kube::{Api, Client, ResourceExt};
+use prometheus::IntCounterVec;
 use serde_json::json;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::event_queue::{Event, Queued};
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
+use super::event_queue::{Event, EventQueue, Queued};
+use crate::daemon::status::{Job, JobErrors};
 use crate::sources::cluster::client::{CallError, MANAGER, call, patch_params, post_params};
 use crate::text::printable::brief;
 
@@ -48,7 +48,13 @@ impl RateLimit {
 }
 
 /// Never returns.
-pub async fn run(replica: &Replica, client: &Client, identity: &str) {
+pub async fn run(
+    queue: &EventQueue,
+    errors: &JobErrors,
+    outcomes: &IntCounterVec,
+    client: &Client,
+    identity: &str,
+) {
     let mut sent: HashMap<Event, Sent> = HashMap::new();
     let mut rate_limit = RateLimit {
         paid_until: Instant::now(),
@@ -58,22 +64,18 @@ pub async fn run(replica: &Replica, client: &Client, identity: &str) {
             sent.get(event)
                 .is_none_or(|earlier| earlier.at.elapsed() >= REPEAT_PACE)
         };
-        let Some(queued) = replica.events.take_first(is_due) else {
+        let Some(queued) = queue.take_first(is_due) else {
             sleep(POLL_INTERVAL).await;
             continue;
         };
         rate_limit.wait_for_turn().await;
         let outcome = send(client, &queued, sent.remove(&queued.event), identity).await;
         let result = if outcome.is_ok() { "sent" } else { "failed" };
-        replica
-            .cluster_metrics
-            .events
-            .with_label_values(&[result])
-            .inc();
+        outcomes.with_label_values(&[result]).inc();
         if sent.len() >= MOST_REMEMBERED {
             sent.clear();
         }
-        if let Some(written) = replica.faults.note(Job::Events, outcome) {
+        if let Some(written) = errors.note(Job::Events, outcome) {
             sent.insert(queued.event, written);
         }
     }

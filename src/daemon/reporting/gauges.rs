@@ -7,33 +7,41 @@ use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
 use super::gauge_cache::{GaugeCache, Totals};
+use crate::addons::Catalogue;
+use crate::daemon::aws::AwsAccess;
 use crate::daemon::metrics::ClusterMetrics;
-use crate::daemon::replica::Replica;
+use crate::daemon::status::Status;
+use crate::daemon::storing::LocalLedger;
 use crate::policy::rule::Severity;
 
 /// A burst of writes is taken in once.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Never returns.
-pub async fn run(replica: &Replica) {
+pub async fn run(
+    local: LocalLedger<'_>,
+    catalogue: &Catalogue,
+    aws: Option<&AwsAccess>,
+    gauges: &ClusterMetrics,
+) {
     let mut cache = GaugeCache::default();
     // An owner that has left the policy stays here, so that its series fall to zero.
     let mut groups: BTreeSet<String> = BTreeSet::new();
-    let listed = &replica.lifecycle.listed;
+    let listed = &local.status.lifecycle.listed;
     loop {
-        let policy = replica.policy.load_full();
+        let policy = local.policy.load_full();
         let now = Timestamp::now();
         if let Some(totals) = cache.retake_if_outdated(
-            &replica.memory,
+            local.memory,
             &policy,
-            replica.aws_access(),
-            &replica.catalogue,
+            aws.and_then(AwsAccess::facts),
+            catalogue,
             now,
         ) {
-            groups.extend(policy.group_names(&replica.catalogue).map(str::to_owned));
-            publish_totals(&totals, &replica.cluster_metrics, &groups);
+            groups.extend(policy.group_names(catalogue).map(str::to_owned));
+            publish_totals(&totals, gauges, &groups);
         }
-        publish_health(replica, now);
+        publish_health(local.status, gauges, now);
         // The first list ends the wait early, so that a replica that is ready has its gauges right.
         tokio::select! {
             () = tokio::time::sleep(POLL_INTERVAL) => {}
@@ -70,10 +78,9 @@ fn publish_totals(totals: &Totals, gauges: &ClusterMetrics, groups: &BTreeSet<St
     gauges.objects.set(totals.remembered_objects);
 }
 
-fn publish_health(replica: &Replica, now: Timestamp) {
-    let gauges = &replica.cluster_metrics;
-    let is_stale = !replica.lifecycle.listed.is_reached() || replica.faults.affect_the_ledger();
-    gauges.leader.set(replica.is_leader().into());
+fn publish_health(status: &Status, gauges: &ClusterMetrics, now: Timestamp) {
+    let is_stale = !status.lifecycle.listed.is_reached() || status.errors.affect_the_ledger();
+    gauges.leader.set(status.is_leader().into());
     gauges.stale.set(is_stale.into());
     if !is_stale {
         gauges.synced_at.set(now.as_second());

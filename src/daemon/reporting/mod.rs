@@ -4,5 +4,4 @@ pub mod event_queue;
 pub mod event_sender;
 pub mod gauge_cache;
 pub mod gauges;
-pub mod losses;
 pub mod review_log;

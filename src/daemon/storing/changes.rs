@@ -9,8 +9,7 @@ use kube::ResourceExt;
 use kube::api::WatchEvent;
 use tokio::time::{sleep, timeout};
 
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
+use crate::daemon::status::{Job, JobErrors};
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::store::{DocumentId, Store, StoredLedger};
 
@@ -28,10 +27,10 @@ pub struct StoreChanges {
 
 impl StoreChanges {
     /// Never returns.
-    pub async fn run(&self, replica: &Replica, store: &Store) {
+    pub async fn run(&self, errors: &JobErrors, store: &Store) {
         loop {
             let listed = self.list(store).await;
-            if let Some(since) = replica.faults.note(Job::FollowLedger, listed) {
+            if let Some(since) = errors.note(Job::FollowLedger, listed) {
                 // However a watch ends, the next list makes up for it.
                 let _ = timeout(WATCH_TIME, self.watch(store, &since)).await;
             }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use kube::Client;
 use tokio::time::sleep;
 
+use super::LocalLedger;
 use super::mirror::Mirror;
-use crate::daemon::replica::Replica;
 use crate::engine::deletions::owner_in;
 use crate::k8s::object::ObjectRef;
 use crate::ledger::{DeletionChange, Ledger};
@@ -18,8 +18,8 @@ use crate::sources::cluster::namespaces;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Adds this replica's changes to what is stored. If that is gone or damaged, the memory replaces it.
-pub async fn store(mirror: &mut Mirror<'_>, replica: &Replica) -> Result<(), CallError> {
-    let memory = &replica.memory;
+pub async fn store(mirror: &mut Mirror<'_>, local: LocalLedger<'_>) -> Result<(), CallError> {
+    let memory = local.memory;
     let stored = &mirror.stored.deletions;
     if let Some(deletions) = stored.intact() {
         memory.continue_deletions_from(deletions, 0);
@@ -35,21 +35,23 @@ pub async fn store(mirror: &mut Mirror<'_>, replica: &Replica) -> Result<(), Cal
 }
 
 /// Never returns. A deletion goes once two sweeps in a row find that it no longer matters.
-pub async fn sweep(replica: &Replica, client: &Client) {
+pub async fn sweep(local: LocalLedger<'_>, client: &Client) {
     let mut found_before: HashSet<String> = HashSet::new();
     loop {
         sleep(SWEEP_INTERVAL).await;
-        let is_current = replica.lifecycle.listed.is_reached() && !replica.faults.affect_a_watch();
-        if !replica.is_leader() || !is_current || replica.memory.deletions().iter().next().is_none()
+        let is_current = local.status.are_watches_current();
+        if !local.status.is_leader()
+            || !is_current
+            || local.memory.deletions().iter().next().is_none()
         {
             found_before.clear();
             continue;
         }
-        let ledger = replica.memory.ledger();
-        let found = find_obsolete(&ledger, replica, client).await;
+        let ledger = local.memory.ledger();
+        let found = find_obsolete(&ledger, local, client).await;
         for deletion in ledger.deletions.iter() {
             if found.contains(&deletion.uid) && found_before.contains(&deletion.uid) {
-                replica
+                local
                     .memory
                     .change_deletions(DeletionChange::Remove(deletion.clone()));
             }
@@ -60,8 +62,12 @@ pub async fn sweep(replica: &Replica, client: &Client) {
 
 /// Returns the UIDs of the deleted objects whose namespace, add-on or owner is gone, or that are no
 /// longer watched.
-async fn find_obsolete(ledger: &Ledger, replica: &Replica, client: &Client) -> HashSet<String> {
-    let policy = replica.policy.load_full();
+async fn find_obsolete(
+    ledger: &Ledger,
+    local: LocalLedger<'_>,
+    client: &Client,
+) -> HashSet<String> {
+    let policy = local.policy.load_full();
     let live: HashSet<&ObjectRef> = ledger
         .records
         .values()

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::LocalLedger;
 use super::deletions;
-use super::ledger::report_damage;
 use super::mirror::Mirror;
-use crate::daemon::replica::Replica;
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::store::{DocumentError, DocumentId, Index, PageId, Placement};
 
@@ -15,11 +14,11 @@ use crate::sources::cluster::store::{DocumentError, DocumentId, Index, PageId, P
 const MOST_PAGES_DELETED_AT_ONCE: usize = 100;
 
 /// Writes each document that differs from the memory, is damaged or has an old format.
-pub async fn store_all(mirror: &mut Mirror<'_>, replica: &Replica) -> Result<(), CallError> {
-    set_damaged_aside(mirror, replica).await?;
+pub async fn store_all(mirror: &mut Mirror<'_>, local: LocalLedger<'_>) -> Result<(), CallError> {
+    set_damaged_aside(mirror, local).await?;
     record_losses(mirror).await?;
 
-    let ledger = replica.memory.ledger();
+    let ledger = local.memory.ledger();
     let mut placement = Placement::new(&mirror.stored.pages, &ledger.records);
     drop(ledger.records);
     for records in placement.new_pages {
@@ -33,7 +32,7 @@ pub async fn store_all(mirror: &mut Mirror<'_>, replica: &Replica) -> Result<(),
     if is_needed && !stored.holds(&ledger.aws_auth) {
         mirror.write_aws_auth(ledger.aws_auth).await?;
     }
-    deletions::store(mirror, replica).await?;
+    deletions::store(mirror, local).await?;
 
     let index = index_without(&placement.unused_pages, mirror);
     if !mirror.stored.index.holds(&index) {
@@ -54,7 +53,7 @@ pub async fn store_all(mirror: &mut Mirror<'_>, replica: &Replica) -> Result<(),
 }
 
 /// Fails on a document of an unknown format, since then nothing may be written.
-async fn set_damaged_aside(mirror: &Mirror<'_>, replica: &Replica) -> Result<(), CallError> {
+async fn set_damaged_aside(mirror: &Mirror<'_>, local: LocalLedger<'_>) -> Result<(), CallError> {
     let mut damaged = Vec::new();
     for (id, flaw) in mirror.stored.flaws() {
         match flaw {
@@ -66,7 +65,7 @@ async fn set_damaged_aside(mirror: &Mirror<'_>, replica: &Replica) -> Result<(),
     }
     for (name, reason) in damaged {
         mirror.store.set_aside(&name).await?;
-        report_damage(replica, &name, reason);
+        local.status.errors.note_damage(&name, reason);
     }
     Ok(())
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::LocalLedger;
 use super::mirror::Mirror;
-use crate::daemon::replica::Replica;
 use crate::daemon::watching::memory::Memory;
 use crate::ledger::Records;
 use crate::policy::Policy;
@@ -14,13 +14,13 @@ use crate::sources::cluster::store::{Content, DocumentId, PageId, Pages, StoredD
 /// Returns the documents that it has read.
 pub async fn read_outdated(
     mirror: &mut Mirror<'_>,
-    replica: &Replica,
+    local: LocalLedger<'_>,
 ) -> Result<BTreeSet<DocumentId>, CallError> {
     let outdated = mirror.outdated.clone();
     for &id in &outdated {
         let name = id.name();
         match id {
-            DocumentId::Page(id) => read_page(id, mirror, replica).await?,
+            DocumentId::Page(id) => read_page(id, mirror, local).await?,
             DocumentId::AwsAuth => mirror.stored.aws_auth = mirror.store.read(&name).await?,
             DocumentId::Deletions => mirror.stored.deletions = mirror.store.read(&name).await?,
             DocumentId::Index => mirror.stored.index = mirror.store.read(&name).await?,
@@ -33,16 +33,16 @@ pub async fn read_outdated(
 async fn read_page(
     id: PageId,
     mirror: &mut Mirror<'_>,
-    replica: &Replica,
+    local: LocalLedger<'_>,
 ) -> Result<(), CallError> {
     let mut page = mirror.store.read(&id.name()).await?;
     let pages = &mut mirror.stored.pages;
     if let Content::Intact(records) = &mut page.content {
-        let policy = replica.policy.load();
-        let is_behind = replica.faults.affect_a_watch();
-        adopt_new(records, pages, is_behind, &replica.memory, &policy);
+        let policy = local.policy.load();
+        let is_behind = local.status.errors.affect_a_watch();
+        adopt_new(records, pages, is_behind, local.memory, &policy);
         // At once, so that only one page at a time is held twice.
-        learn_from(records, &replica.memory, &policy);
+        learn_from(records, local.memory, &policy);
     }
     if page.exists() {
         pages.insert(id, page);
@@ -53,9 +53,9 @@ async fn read_page(
 }
 
 /// A record can be joined only with one of the same state, so this is tried again as the memory moves.
-pub fn learn(mirror: &mut Mirror, replica: &Replica, is_wanted: impl Fn(DocumentId) -> bool) {
-    let memory = &replica.memory;
-    let policy = replica.policy.load();
+pub fn learn(mirror: &mut Mirror, local: LocalLedger<'_>, is_wanted: impl Fn(DocumentId) -> bool) {
+    let memory = local.memory;
+    let policy = local.policy.load();
     for (id, page) in &mut mirror.stored.pages {
         if let Content::Intact(records) = &mut page.content
             && is_wanted(DocumentId::Page(*id))
@@ -68,7 +68,7 @@ pub fn learn(mirror: &mut Mirror, replica: &Replica, is_wanted: impl Fn(Document
     {
         let mut aws_auth = memory
             .aws_auth()
-            .continued_from(stored, replica.is_leader());
+            .continued_from(stored, local.status.is_leader());
         if policy.hide_values {
             aws_auth.history.redact(true);
         }

@@ -8,17 +8,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::sleep;
-use tracing::error;
 
+use super::LocalLedger;
 use super::additions::Additions;
 use super::changes::StoreChanges;
 use super::deletions;
 use super::leader::store_all;
 use super::learning::{learn, read_outdated};
 use super::mirror::Mirror;
-use crate::daemon::metrics::ErrorKind;
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
+use crate::daemon::metrics::ClusterMetrics;
+use crate::daemon::status::Job;
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::store::Store;
 
@@ -29,7 +28,8 @@ const ATTEMPTS_PER_SAVE: usize = 3;
 
 /// One replica's reading and writing of the stored ledger.
 pub struct LedgerSync<'s> {
-    replica: &'s Replica,
+    local: LocalLedger<'s>,
+    metrics: &'s ClusterMetrics,
     store: &'s Store,
     changes: &'s StoreChanges,
     /// None until what is stored has been read. Nothing is stored before that.
@@ -56,10 +56,10 @@ enum ReplicaRole {
 }
 
 impl ReplicaRole {
-    fn new(replica: &Replica) -> Self {
-        if replica.is_leader() {
+    fn new(local: LocalLedger<'_>) -> Self {
+        if local.status.is_leader() {
             Self::Leader
-        } else if replica.lifecycle.listed.is_reached() && !replica.faults.affect_a_watch() {
+        } else if local.status.are_watches_current() {
             Self::Follower
         } else {
             Self::Behind
@@ -68,9 +68,15 @@ impl ReplicaRole {
 }
 
 impl<'s> LedgerSync<'s> {
-    pub fn new(replica: &'s Replica, store: &'s Store, changes: &'s StoreChanges) -> Self {
+    pub fn new(
+        local: LocalLedger<'s>,
+        metrics: &'s ClusterMetrics,
+        store: &'s Store,
+        changes: &'s StoreChanges,
+    ) -> Self {
         Self {
-            replica,
+            local,
+            metrics,
             store,
             changes,
             mirror: None,
@@ -92,23 +98,19 @@ impl<'s> LedgerSync<'s> {
 
     /// Restores the memory from the store, and lets the watches start. Returns whether it could.
     async fn load(&mut self) -> bool {
-        let replica = self.replica;
+        let local = self.local;
         let loaded = self.store.load().await;
         if let Ok(stored) = &loaded {
-            replica.memory.restore(stored.ledger());
+            local.memory.restore(stored.ledger());
             for id in stored.missing() {
-                replica.metrics.fault(ErrorKind::LedgerDamaged);
-                error!(
-                    document = id.name(),
-                    "a document of the ledger is missing; what it held is lost"
-                );
+                local.status.errors.note_loss(&id.name());
             }
         }
         // Without the permission, waiting is no use, so the watches start anyway.
         if loaded.as_ref().err().is_none_or(CallError::is_forbidden) {
-            replica.lifecycle.loaded.reach();
+            local.status.lifecycle.loaded.reach();
         }
-        let stored = replica.faults.note(Job::Ledger, loaded);
+        let stored = local.status.errors.note(Job::Ledger, loaded);
         self.mirror = stored.map(|stored| Mirror::new(self.store, stored));
         self.mirror.is_some()
     }
@@ -118,70 +120,78 @@ impl<'s> LedgerSync<'s> {
         for _ in 0..ATTEMPTS_PER_SAVE {
             let outcome = self.round().await;
             if !outcome.as_ref().is_err_and(CallError::is_conflict) {
-                return self.replica.faults.note(Job::Ledger, outcome).is_some();
+                return self
+                    .local
+                    .status
+                    .errors
+                    .note(Job::Ledger, outcome)
+                    .is_some();
             }
         }
         true
     }
 
     async fn round(&mut self) -> Result<(), CallError> {
-        let replica = self.replica;
+        let local = self.local;
         let Some(mirror) = &mut self.mirror else {
             return Ok(());
         };
-        let role = ReplicaRole::new(replica);
-        publish_losses(mirror, replica);
+        let role = ReplicaRole::new(local);
+        publish_losses(mirror, self.metrics);
         let last_round = self.settled.take();
         mirror
             .outdated
             .extend(self.changes.take_outdated(&mirror.stored));
-        let read = read_outdated(mirror, replica).await?;
+        let read = read_outdated(mirror, local).await?;
 
         let mut this_round = Settled {
-            memory_version: replica.memory.version(),
+            memory_version: local.memory.version(),
             role,
         };
         if !read.is_empty() || last_round != Some(this_round) {
             // What a leader has stored itself can teach it nothing.
             let goes_on_leading =
                 role == ReplicaRole::Leader && last_round.is_some_and(|last| last.role == role);
-            learn(mirror, replica, |id| !goes_on_leading || read.contains(&id));
-            this_round.memory_version = replica.memory.version();
+            learn(mirror, local, |id| !goes_on_leading || read.contains(&id));
+            this_round.memory_version = local.memory.version();
             match role {
-                ReplicaRole::Leader => store_all(mirror, replica).await?,
+                ReplicaRole::Leader => store_all(mirror, local).await?,
                 ReplicaRole::Follower | ReplicaRole::Behind => {
-                    store_additions(mirror, &mut self.additions, role, replica).await?;
+                    store_additions(mirror, &mut self.additions, role, local).await?;
                 }
             }
         }
+        self.metrics
+            .changes_stored
+            .set(this_round.memory_version.cast_signed());
         self.settled = Some(this_round);
         Ok(())
     }
 }
 
-fn publish_losses(mirror: &mut Mirror, replica: &Replica) {
+fn publish_losses(mirror: &mut Mirror, metrics: &ClusterMetrics) {
     if !mirror.lost_at_start.is_empty() {
         mirror.lost_at_start = &mirror.lost_at_start & &mirror.stored.lost();
     }
     let index = mirror.stored.index.intact();
     let recorded = index.map_or(0, |index| index.recent_losses(Timestamp::now()).count());
     let lost = recorded.max(mirror.lost_at_start.len());
-    replica.cluster_metrics.lost_documents.set(lost as i64);
+    metrics.lost_documents.set(lost as i64);
 }
 
 async fn store_additions(
     mirror: &mut Mirror<'_>,
     additions: &mut Additions,
     role: ReplicaRole,
-    replica: &Replica,
+    local: LocalLedger<'_>,
 ) -> Result<(), CallError> {
     // It is for the leader to create, migrate or mend the ledger, or to leave it alone.
     if !mirror.stored.index.exists() || mirror.stored.flaws().next().is_some() {
         return Ok(());
     }
-    deletions::store(mirror, replica).await?;
-    let ledger = replica.memory.ledger();
-    let policy = replica.policy.load_full();
+    deletions::store(mirror, local).await?;
+    let ledger = local.memory.ledger();
+    let policy = local.policy.load_full();
     let pages = &mirror.stored.pages;
     let mut added = additions.for_stored_records(pages, &ledger.records, &policy);
     if role == ReplicaRole::Follower {
@@ -201,13 +211,4 @@ async fn store_additions(
         additions.note_aws_auth(ledger.aws_auth);
     }
     Ok(())
-}
-
-/// Counts and logs a damaged document.
-pub fn report_damage(replica: &Replica, name: &str, reason: &str) {
-    replica.metrics.fault(ErrorKind::LedgerDamaged);
-    error!(
-        document = name,
-        reason, "the ledger is damaged; it is rebuilt"
-    );
 }

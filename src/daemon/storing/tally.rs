@@ -6,12 +6,15 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::ledger::report_damage;
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
+use arc_swap::ArcSwap;
+
+use super::pending_tally::PendingTally;
+use crate::addons::Catalogue;
+use crate::daemon::status::{Job, JobErrors};
 use crate::engine::decision::mildest_modes;
 use crate::ledger::tally::{Row, Tally, to_hour};
 use crate::policy::Mode;
+use crate::policy::Policy;
 use crate::policy::rule::Rule;
 use crate::sources::cluster::client::CallError;
 use crate::sources::cluster::store::{Content, Encoded, Store, TALLY};
@@ -22,7 +25,10 @@ const ATTEMPTS_PER_FLUSH: usize = 4;
 
 /// Stores what is pending, one numbered batch at a time.
 pub struct TallySync<'s> {
-    replica: &'s Replica,
+    pending: &'s PendingTally,
+    policy: &'s ArcSwap<Policy>,
+    catalogue: &'s Catalogue,
+    errors: &'s JobErrors,
     store: &'s Store,
     /// This process, among all that have ever written.
     writer: String,
@@ -44,9 +50,19 @@ struct Reached {
 }
 
 impl<'s> TallySync<'s> {
-    pub fn new(replica: &'s Replica, store: &'s Store, identity: &str) -> Self {
+    pub fn new(
+        pending: &'s PendingTally,
+        policy: &'s ArcSwap<Policy>,
+        catalogue: &'s Catalogue,
+        errors: &'s JobErrors,
+        store: &'s Store,
+        identity: &str,
+    ) -> Self {
         Self {
-            replica,
+            pending,
+            policy,
+            catalogue,
+            errors,
             store,
             writer: format!("{identity}/{}", Timestamp::now().as_millisecond()),
             batches_made: 0,
@@ -80,7 +96,7 @@ impl<'s> TallySync<'s> {
             if outcome.as_ref().is_err_and(CallError::is_conflict) {
                 continue;
             }
-            if self.replica.faults.note(Job::Tally, outcome).is_none() {
+            if self.errors.note(Job::Tally, outcome).is_none() {
                 return;
             }
             self.unconfirmed = None;
@@ -89,8 +105,8 @@ impl<'s> TallySync<'s> {
 
     /// None if there is nothing new.
     fn next_batch(&mut self) -> Option<Tally> {
-        let mut batch = self.replica.tally.take_findings();
-        let policy = self.replica.policy.load();
+        let mut batch = self.pending.take_findings();
+        let policy = self.policy.load();
         let owners: Vec<_> = policy
             .owners
             .iter()
@@ -102,11 +118,11 @@ impl<'s> TallySync<'s> {
             self.reported_owners = Some(owners);
             batch.owners.clone_from(&self.reported_owners);
         }
-        if self.replica.tally.take_was_reached() {
+        if self.pending.take_was_reached() {
             let now = Timestamp::now();
             let reached = Reached {
                 hour: to_hour(now),
-                modes: mildest_modes(&policy, &self.replica.catalogue),
+                modes: mildest_modes(&policy, self.catalogue),
                 cap: policy.cap(),
             };
             if self.last_reported.as_ref() != Some(&reached) {
@@ -130,7 +146,7 @@ impl<'s> TallySync<'s> {
             Content::UnknownFormat(unknown) => return Err(CallError::Failed(unknown.to_string())),
             Content::Damaged(reason) => {
                 self.store.set_aside(TALLY).await?;
-                report_damage(self.replica, TALLY, &reason);
+                self.errors.note_damage(TALLY, &reason);
                 Tally::default()
             }
         };

@@ -17,8 +17,8 @@ use tracing::info;
 
 use super::authority::{Authorities, Authority};
 use super::certificate::{CertificateAndKey, ServingCertificate, is_due_for_renewal};
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
+use crate::daemon::metrics::Metrics;
+use crate::daemon::status::{Job, JobErrors};
 use crate::sources::cluster::client::{CallError, call, patch_params, post_params};
 use crate::sources::tls::Validity;
 
@@ -58,7 +58,8 @@ struct Issued {
 
 /// Keeps the Secret, the registration's `caBundle` and this replica's certificate in step.
 pub struct Renewer<'r> {
-    replica: &'r Replica,
+    errors: &'r JobErrors,
+    metrics: &'r Metrics,
     settings: &'r AuthoritySettings,
     serving: &'r ServingCertificate,
     secrets: Api<Secret>,
@@ -73,7 +74,8 @@ pub struct Renewer<'r> {
 
 impl<'r> Renewer<'r> {
     pub fn new(
-        replica: &'r Replica,
+        errors: &'r JobErrors,
+        metrics: &'r Metrics,
         client: &Client,
         namespace: &str,
         settings: &'r AuthoritySettings,
@@ -81,7 +83,8 @@ impl<'r> Renewer<'r> {
         serving: &'r ServingCertificate,
     ) -> Self {
         Self {
-            replica,
+            errors,
+            metrics,
             settings,
             serving,
             secrets: Api::namespaced(client.clone(), namespace),
@@ -107,8 +110,7 @@ impl<'r> Renewer<'r> {
                 Err(error) if error.is_conflict() => false,
                 synced => {
                     let outcome = synced.and(renewed);
-                    let faults = &self.replica.faults;
-                    faults.note(Job::Certificates, outcome).is_some()
+                    self.errors.note(Job::Certificates, outcome).is_some()
                 }
             };
             tokio::time::sleep(if succeeded { interval } else { retry }).await;
@@ -219,7 +221,7 @@ impl<'r> Renewer<'r> {
 
     /// Signs a new one if there is none, if it is due, or if another CA should sign by now.
     fn renew_serving_certificate(&mut self) -> anyhow::Result<()> {
-        let metrics = &self.replica.metrics;
+        let metrics = self.metrics;
         let now = Timestamp::now().as_second();
         let is_trusted = |authority: &Authority| self.is_trusted(authority);
         let Some(signer) = self.authorities.signer(is_trusted, now) else {

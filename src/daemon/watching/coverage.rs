@@ -9,9 +9,9 @@ use kube::Client;
 use tokio::time::sleep;
 use tracing::info;
 
+use super::observe::Observer;
 use super::watch::Watches;
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
+use crate::daemon::status::Job;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::resource_name::ResourceName;
@@ -25,29 +25,29 @@ const POLICY_POLL_INTERVAL: Duration = Duration::from_millis(500);
 const DISCOVERY_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Watches all that the policy covers, and starts over whenever that changes. Never returns.
-pub async fn run(replica: &Replica, serving: &ServingClient) {
-    replica.lifecycle.loaded.wait().await;
+pub async fn run(observer: &Observer<'_>, serving: &ServingClient) {
+    observer.status.lifecycle.loaded.wait().await;
     let built_in = Kind::built_in();
     loop {
-        let policy = replica.policy.load_full();
+        let policy = observer.policy.load_full();
         let namespaces = policy.watched_namespaces();
-        let relists = replica.memory.relists();
+        let relists = observer.memory.relists();
         let groups: BTreeSet<_> = policy
             .resources
             .iter()
             .map(|name| name.group.as_str())
             .collect();
-        replica.faults.forget_watches();
-        replica.memory.unwatch(|target| !policy.may_watch(target));
+        observer.status.errors.forget_watches();
+        observer.memory.unwatch(|target| !policy.may_watch(target));
 
-        let watches = Watches::new(replica, serving, &namespaces);
+        let watches = Watches::new(observer, serving, &namespaces);
         let scopes = watches.prepare(&built_in);
         let groups: Vec<_> = groups
             .into_iter()
             .map(|name| Group {
                 name,
                 policy: &policy,
-                replica,
+                observer,
                 client: &serving.client,
                 watches: &watches,
             })
@@ -63,21 +63,21 @@ pub async fn run(replica: &Replica, serving: &ServingClient) {
         };
         tokio::select! {
             _ = watch_everything => {}
-            () = until_outdated(replica, &policy, relists) => {}
+            () = until_outdated(observer, &policy, relists) => {}
         }
     }
 }
 
 /// Returns when everything must be listed again: the policy covers other objects or values than
 /// `policy` did, or the memory has records from the store that no watch has confirmed.
-async fn until_outdated(replica: &Replica, policy: &Policy, relists: u64) {
+async fn until_outdated(observer: &Observer<'_>, policy: &Policy, relists: u64) {
     let covers_the_same = |current: &Policy| {
         current.namespaces == policy.namespaces
             && current.owners == policy.owners
             && current.resources == policy.resources
             && current.hide_values == policy.hide_values
     };
-    while covers_the_same(&replica.policy.load()) && replica.memory.relists() == relists {
+    while covers_the_same(&observer.policy.load()) && observer.memory.relists() == relists {
         sleep(POLICY_POLL_INTERVAL).await;
     }
 }
@@ -86,7 +86,7 @@ async fn until_outdated(replica: &Replica, policy: &Policy, relists: u64) {
 struct Group<'g> {
     name: &'g str,
     policy: &'g Policy,
-    replica: &'g Replica,
+    observer: &'g Observer<'g>,
     client: &'g Client,
     watches: &'g Watches<'g>,
 }
@@ -131,7 +131,7 @@ impl Group<'_> {
     }
 
     fn forget_all_but(&self, kinds: &[Kind]) {
-        self.replica
+        self.observer
             .memory
             .unwatch(|ObjectRef { group, kind, .. }| {
                 let is_listed = kinds.iter().any(|listed| listed.is(group, kind));

@@ -2,6 +2,7 @@
 
 pub mod coverage;
 mod deletes;
+mod losses;
 pub mod memory;
 pub mod observe;
 mod packed;

@@ -2,60 +2,88 @@
 
 use std::collections::HashSet;
 
+use arc_swap::ArcSwap;
 use jiff::Timestamp;
 use tracing::warn;
 
-use super::deletes;
 use super::memory::Memory;
-use crate::aws_auth::AccessFacts;
-use crate::daemon::replica::Replica;
-use crate::daemon::reporting::losses;
+use super::{deletes, losses};
+use crate::addons::Catalogue;
+use crate::daemon::aws::AwsAccess;
+use crate::daemon::metrics::ClusterMetrics;
+use crate::daemon::reporting::event_queue::EventQueue;
+use crate::daemon::status::Status;
 use crate::engine::Context;
 use crate::engine::loss::Loss;
 use crate::engine::overwritten::overwritten_edits;
+use crate::k8s::kinds::Kind;
 use crate::k8s::object::{Object, ObjectRef, StoredObject, Unreadable};
 use crate::policy::Policy;
 
-/// Remembers the object if it matters, and tells of what its last write lost.
-pub(super) fn observe(replica: &Replica, stored: &StoredObject) {
-    let policy = replica.policy.load();
-    let aws_access = replica.aws_access();
-    let context = context_for(replica, &policy, aws_access.as_deref());
-    let outcome = stored.with_object(|object| {
-        if let Some(aws) = replica.aws.as_ref().filter(|_| stored.target.is_aws_auth()) {
-            aws.note_mappings(object);
-        }
-        for loss in take_in(&replica.memory, stored, object, context)? {
-            losses::report(replica, &loss, &stored.target, Some(object));
-        }
-        Ok(())
-    });
-    if let Err(error) = outcome {
-        warn!(object = %stored.target, %error, "cannot remember this object");
-    }
+/// Takes what the watches bring into the memory, and tells of what is lost.
+pub struct Observer<'o> {
+    pub memory: &'o Memory,
+    pub policy: &'o ArcSwap<Policy>,
+    pub catalogue: &'o Catalogue,
+    /// None without `--aws`.
+    pub aws: Option<&'o AwsAccess>,
+    pub status: &'o Status,
+    pub metrics: &'o ClusterMetrics,
+    pub events: &'o EventQueue,
 }
 
-/// Forgets the objects with these UIDs.
-pub(super) fn forget(replica: &Replica, gone: &HashSet<String>) {
-    let policy = replica.policy.load();
-    let aws_access = replica.aws_access();
-    let context = context_for(replica, &policy, aws_access.as_deref());
-    for loss in take_out(&replica.memory, gone, context) {
-        losses::report(replica, &loss, &ObjectRef::aws_auth(), None);
+impl Observer<'_> {
+    /// Remembers the object if it matters, and tells of what its last write lost.
+    pub(super) fn observe(&self, stored: &StoredObject) {
+        let outcome = stored.with_object(|object| {
+            if let Some(aws) = self.aws.filter(|_| stored.target.is_aws_auth()) {
+                aws.note_mappings(object);
+            }
+            let lost =
+                self.with_context(|context| take_in(self.memory, stored, object, context))?;
+            self.report(&lost, &stored.target, Some(object));
+            Ok(())
+        });
+        if let Err(error) = outcome {
+            warn!(object = %stored.target, %error, "cannot remember this object");
+        }
     }
-}
 
-fn context_for<'c>(
-    replica: &'c Replica,
-    policy: &'c Policy,
-    aws_access: Option<&'c AccessFacts>,
-) -> Context<'c> {
-    Context {
-        policy,
-        catalogue: &replica.catalogue,
-        ledger: None,
-        aws_access,
-        now: Timestamp::now(),
+    /// Forgets the objects with these UIDs.
+    pub(super) fn forget(&self, gone: &HashSet<String>) {
+        let lost = self.with_context(|context| take_out(self.memory, gone, context));
+        self.report(&lost, &ObjectRef::aws_auth(), None);
+    }
+
+    /// Exports that the memory has taken in the write with this resource version.
+    pub(super) fn publish_progress(&self, kind: &Kind, resource_version: Option<&str>) {
+        self.metrics
+            .changes_seen
+            .set(self.memory.version().cast_signed());
+        if let Some(version) = resource_version.and_then(|text| text.parse().ok()) {
+            let newest = self
+                .metrics
+                .resource_versions
+                .with_label_values(&[&kind.name]);
+            newest.set(newest.get().max(version));
+        }
+    }
+
+    fn with_context<T>(&self, work: impl FnOnce(Context) -> T) -> T {
+        work(Context {
+            policy: &self.policy.load(),
+            catalogue: self.catalogue,
+            ledger: None,
+            aws_access: self.aws.and_then(AwsAccess::facts).as_deref(),
+            now: Timestamp::now(),
+        })
+    }
+
+    fn report(&self, lost: &[Loss], target: &ObjectRef, object: Option<&Object>) {
+        let queue = self.status.is_leader().then_some(self.events);
+        for loss in lost {
+            losses::report(self.metrics, queue, loss, target, object);
+        }
     }
 }
 

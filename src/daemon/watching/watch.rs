@@ -14,9 +14,8 @@ use kube::{Api, ResourceExt};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::observe;
-use crate::daemon::replica::Replica;
-use crate::daemon::replica::faults::Job;
+use super::observe::Observer;
+use crate::daemon::status::Job;
 use crate::k8s::kinds::Kind;
 use crate::sources::cluster::client::{CallError, ServingClient, WatchClients};
 use crate::sources::cluster::scope::{Scope, is_watched};
@@ -57,7 +56,7 @@ enum WatchState<'w> {
 
 /// The watches of one policy, one for each scope, and what they share.
 pub(super) struct Watches<'w> {
-    replica: &'w Replica,
+    observer: &'w Observer<'w>,
     clients: RefCell<WatchClients<'w>>,
     /// The policy's patterns of namespaces.
     namespaces: &'w [String],
@@ -71,9 +70,13 @@ fn watch_job(scope: &Scope) -> Job {
 }
 
 impl<'p> Watches<'p> {
-    pub fn new(replica: &'p Replica, serving: &'p ServingClient, namespaces: &'p [String]) -> Self {
+    pub fn new(
+        observer: &'p Observer<'p>,
+        serving: &'p ServingClient,
+        namespaces: &'p [String],
+    ) -> Self {
         Self {
-            replica,
+            observer,
             clients: RefCell::new(WatchClients::new(serving)),
             namespaces,
             list_permits: Semaphore::new(LISTS_AT_ONCE),
@@ -97,7 +100,7 @@ impl<'p> Watches<'p> {
     /// For scopes whose watches have been dropped, and so cannot recover from a fault.
     pub fn retire(&self, scopes: &[Scope]) {
         for job in scopes.iter().map(watch_job) {
-            self.replica.faults.forget(&job);
+            self.observer.status.errors.forget(&job);
             self.unreported.borrow_mut().remove(&job);
         }
     }
@@ -135,7 +138,7 @@ impl<'p> Watches<'p> {
     /// Readiness waits for the first lists, so at the start a watch gets the benefit of the doubt,
     /// unless it keeps failing.
     fn settle_time(&self, backoff: Duration) -> Duration {
-        let is_starting = !self.replica.lifecycle.listed.is_reached();
+        let is_starting = !self.observer.status.lifecycle.listed.is_reached();
         let keeps_failing = backoff >= LONGEST_RETRY;
         if is_starting && !keeps_failing {
             Duration::ZERO
@@ -208,10 +211,10 @@ impl<'p> Watches<'p> {
             Event::InitDone => {
                 if let WatchState::Listing { present, .. } = state {
                     let gone = self
-                        .replica
+                        .observer
                         .memory
                         .uids_where(|target, uid| scope.contains(target) && !present.contains(uid));
-                    observe::forget(self.replica, &gone);
+                    self.observer.forget(&gone);
                 }
                 WatchState::Settling
             }
@@ -223,10 +226,10 @@ impl<'p> Watches<'p> {
                 WatchState::Watching
             }
             Event::Delete(object) => {
-                observe::forget(
-                    self.replica,
-                    &object.uid().into_iter().collect::<HashSet<_>>(),
-                );
+                self.observer
+                    .forget(&object.uid().into_iter().collect::<HashSet<_>>());
+                self.observer
+                    .publish_progress(&scope.kind, object.resource_version().as_deref());
                 state
             }
         }
@@ -235,20 +238,21 @@ impl<'p> Watches<'p> {
     /// Shows the object to the ledger. Returns its UID if it is kept.
     fn observe(&self, scope: &Scope, object: &UnparsedObject) -> Option<String> {
         let stored = scope.stored(object);
-        if !is_watched(self.namespaces, &stored.target) {
-            return None;
+        if is_watched(self.namespaces, &stored.target) {
+            self.observer.observe(&stored);
         }
-        observe::observe(self.replica, &stored);
-        object.uid().filter(|uid| self.replica.memory.holds(uid))
+        self.observer
+            .publish_progress(&scope.kind, object.resource_version().as_deref());
+        object.uid().filter(|uid| self.observer.memory.holds(uid))
     }
 
     /// Notes that a job is healthy or has failed. Either way, readiness no longer waits for it.
     pub fn report(&self, job: Job, outcome: Result<(), CallError>) {
         let mut unreported = self.unreported.borrow_mut();
         unreported.remove(&job);
-        self.replica.faults.note(job, outcome);
+        self.observer.status.errors.note(job, outcome);
         if unreported.is_empty() {
-            self.replica.lifecycle.listed.reach();
+            self.observer.status.lifecycle.listed.reach();
         }
     }
 }

@@ -47,12 +47,12 @@ fn every_metric_is_documented() {
     metrics.for_cluster();
     metrics.for_canary();
     metrics.for_aws();
-    metrics.follow(&Policy::default(), &Catalogue::built_in());
-    for line in metrics.render().lines() {
-        if let Some(name_and_type) = line.strip_prefix("# TYPE fieldguard_") {
-            let (name, _) = name_and_type.split_once(' ').unwrap();
-            assert!(MONITORING.contains(&format!("`{name}`")), "{name}");
-        }
+    let names = metrics.list_names();
+    let without_series = "fieldguard_drift_fields".to_owned();
+    assert!(names.contains(&without_series) && !metrics.render().contains(&without_series));
+    for name in names {
+        let name = name.strip_prefix("fieldguard_").unwrap();
+        assert!(MONITORING.contains(&format!("`{name}`")), "{name}");
     }
 }
 

@@ -35,7 +35,7 @@ fn each_rule_holds_behind_the_charts_registration() {
 }
 
 fn a_scale_reaches_the_guard(lab: &Lab) {
-    settle();
+    lab.wait_for_guards();
     lab.kubectl("alice", "scale deploy/coredns --replicas 0")
         .denied("replicas", ".spec.replicas");
 }

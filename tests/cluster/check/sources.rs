@@ -49,7 +49,7 @@ fn reader_of(lab: &Lab, name: &str, verbs: &str, resources: &str) -> String {
 
 fn a_reader_gets_the_ledgers_verdict_and_a_dump_that_of_managed_fields(lab: &Lab) {
     let _guard = lab.connected_guard("mode: enforce");
-    settle();
+    lab.wait_for_guards();
     set_mtu(lab, SCENERY, "1500").succeeded();
     wait_until_printed(lab, "fieldguard scan", r#""9001""#);
     let reader = reader_of(lab, "reader", "get,list", "daemonsets,configmaps");

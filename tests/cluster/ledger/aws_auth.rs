@@ -24,9 +24,9 @@ fn the_ledger_remembers_who_wrote_aws_auth() {
 /// Terraform applies `nodes`, and then EKS adds `batch`.
 fn terraform_and_then_eks_write(lab: &Lab) {
     apply_roles(lab, "Terraform", &[node("nodes")]).silent();
-    settle();
+    lab.wait_for_guards();
     eks_writes_roles(lab, &[node("nodes"), node("batch")]).silent();
-    settle();
+    lab.wait_for_guards();
 }
 
 fn add_dev_by_hand(lab: &Lab, user: &str) -> Outcome {
@@ -55,7 +55,7 @@ fn going_back_to_the_owners_mappings_passes(lab: &Lab) {
     let _guard = lab.connected_guard("mode: enforce");
     apply_roles(lab, "Terraform", &[node("nodes")]).silent();
     edit_roles(lab, SCENERY, &[node("nodes"), dev_role()]).succeeded();
-    settle();
+    lab.wait_for_guards();
     edit_roles(lab, "alice", &[node("nodes")]).silent();
 }
 
@@ -64,10 +64,10 @@ fn a_dropped_mapping_of_eks_may_be_put_back_and_is_guarded_again(lab: &Lab) {
     terraform_and_then_eks_write(lab);
     lab.apply(&map_roles(&[node("nodes")]), "Terraform", SCENERY)
         .succeeded();
-    settle();
+    lab.wait_for_guards();
     edit_roles(lab, "alice", &[node("nodes"), node("batch")])
         .warned("aws-auth-key", ".data.mapRoles");
-    settle();
+    lab.wait_for_guards();
     apply_roles(lab, "Terraform", &[node("nodes")]).denied("aws-auth-entry", &arn("role/batch"));
 }
 

@@ -115,7 +115,7 @@ fn an_addon_that_eks_removes_leaves_nothing_but_one_deleted_by_hand_does(lab: &L
     wait_until_deleted(lab, 0);
 
     coredns.iter().for_each(|object| lab.reinstall(object));
-    settle();
+    lab.wait_for_guards();
     delete(lab, "alice", &coredns[0]).succeeded();
     wait_until_deleted(lab, 1);
     coredns

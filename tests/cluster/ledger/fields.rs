@@ -48,7 +48,7 @@ fn a_removed_variable_may_come_back_only_as_it_was(lab: &Lab) {
 fn a_field_that_the_server_filled_in_again_stays_guarded(lab: &Lab) {
     let _guard = lab.connected_guard("mode: enforce");
     lab.reinstall(&service_with_all_allocated(lab));
-    settle();
+    lab.wait_for_guards();
     remove_at(lab, "alice", "svc kube-dns", "/spec/ipFamilyPolicy").silent();
     let edit = json!({"spec": {"ipFamilyPolicy": "PreferDualStack"}});
     patch(lab, "alice", "svc kube-dns", edit).denied("owned-field", ".spec.ipFamilyPolicy");
@@ -182,7 +182,7 @@ fn an_owner_that_patches_one_field_has_not_given_up_another(lab: &Lab) {
     write(json!({"a": "2"}), "k9s", SCENERY).succeeded();
     next_second();
     write(json!({"b": "2"}), "helm", "ci").silent();
-    settle();
+    lab.wait_for_guards();
     write(json!({"a": "3"}), "k9s", "bob").denied("owned-field", ".data.a");
 }
 
@@ -216,7 +216,7 @@ fn ending_an_unlock_forgets_no_edit(lab: &Lab) {
         .succeeded();
     count_revision("2");
     lab.sh("fieldguard lock deploy/coredns").succeeded();
-    settle();
+    lab.wait_for_guards();
     lab.kubectl("alice", "scale deploy/coredns --replicas 0")
         .denied("replicas", ".spec.replicas");
     wait_until_printed(lab, "fieldguard scan", "170Mi");

@@ -33,7 +33,7 @@ fn a_stale_pipeline_keeps_a_node_role_until_it_has_applied_it(lab: &Lab) {
     eks_writes_roles(lab, &[node("nodes")]).silent();
     let with_karpenter = map_roles(&[node("nodes"), node("karpenter")]);
     lab.update(&with_karpenter, "eksctl", "bob").silent();
-    settle();
+    lab.wait_for_guards();
     let denial = apply_roles(lab, "flux", &[node("nodes")])
         .denied("aws-auth-entry", &arn("role/karpenter"))
         .prints(
@@ -70,7 +70,7 @@ fn what_was_lost_may_be_put_back_by_hand_but_not_a_revoked_person(lab: &Lab) {
     apply_roles(lab, "Terraform", &all).silent();
     lab.apply(&map_roles(&all[..1]), "Terraform", SCENERY)
         .succeeded();
-    settle();
+    lab.wait_for_guards();
     edit_roles(lab, "alice", &all).denied("aws-auth-key", ".data.mapRoles");
     edit_roles(lab, "alice", &all[..3]).warned("aws-auth-key", ".data.mapRoles");
 }

@@ -79,7 +79,7 @@ fn a_whole_add_on_is_unlocked_locked_and_released(lab: &Lab) {
     let _guard = lab.connected_guard("mode: enforce");
     let set_image = || lab.kubectl("alice", "set image deploy/coredns coredns=dns:2");
     // Only the ledger knows that this one is the add-on's.
-    settle();
+    lab.wait_for_guards();
     strip_managed_fields(lab, SCENERY, "cm coredns").succeeded();
     wait_until_printed(lab, "fieldguard scan", "certain, stripped");
 

@@ -40,7 +40,7 @@ fn leader_misses(lab: &Lab, writes: impl FnOnce()) -> [Guard; 2] {
     next_second();
     leader.process.kill();
     writes();
-    settle();
+    lab.wait_for_guard(&follower);
     // However slow the restart, the follower must not get the Lease meanwhile.
     follower.process.signal("STOP");
     let leader = replica_on(lab, port);

@@ -44,7 +44,7 @@ fn two_revisions(lab: &Lab) -> Value {
         lab.file("applied.json", &manifest.to_string());
         lab.sh("kubectl apply -f applied.json").succeeded();
         first_data.get_or_insert(manifest["data"].take());
-        settle();
+        lab.wait_for_guards();
     }
     lab.kubectl(ADMIN, "label cm aws-auth removed-later-")
         .succeeded();

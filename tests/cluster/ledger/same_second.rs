@@ -43,7 +43,7 @@ fn an_open_struct_that_another_fills_does_not(lab: &Lab) {
     set_dns_policy(lab, SCENERY, "ClusterFirst").succeeded();
     let container = json!({"name": "coredns", "securityContext": {"runAsUser": 7}});
     patch_pod(lab, SCENERY, COREDNS, json!({"containers": [container]})).succeeded();
-    settle();
+    lab.wait_for_guards();
     set_dns_policy(lab, "alice", "ClusterFirstWithHostNet").denied("owned-field", DNS_POLICY);
 }
 
@@ -62,7 +62,7 @@ fn an_open_struct_that_returns_to_its_defaults_does_not(lab: &Lab) {
     }
     let strategy = &lab.get(&url_of(&manifest)).json()["spec"]["strategy"];
     assert_eq!(strategy["rollingUpdate"]["maxSurge"], "25%");
-    settle();
+    lab.wait_for_guards();
     set_dns_policy(lab, "alice", "ClusterFirstWithHostNet").denied("owned-field", DNS_POLICY);
 }
 
@@ -82,7 +82,7 @@ fn is_given_up_beside(lab: &Lab, pointer: &str, value: Value) {
         let after = lab.apply(&second, "eks", EKS).json();
         time_of(before) == time_of(after)
     });
-    settle();
+    lab.wait_for_guards();
     set_dns_policy(lab, "alice", "ClusterFirstWithHostNet").silent();
 }
 

@@ -69,7 +69,7 @@ fn outputs_of_an_edit(lab: &Lab, guard: &Guard) -> Vec<(String, String)> {
     let mut outputs = Vec::new();
     for object in [settings, agent] {
         lab.reinstall(&object(1));
-        settle();
+        lab.wait_for_guards();
         let planned = lab.file("planned.json", &object(2).to_string());
         for format in ["text", "markdown", "json", "sarif"] {
             let check = format!("fieldguard check {planned} --policy policy.yaml -o {format}");

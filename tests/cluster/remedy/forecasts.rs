@@ -4,7 +4,6 @@ use serde_json::json;
 
 use super::adoption::self_manage;
 use super::*;
-use crate::edits::settle;
 use crate::story::stories;
 
 const POD: &str = ".spec.template.spec";
@@ -159,7 +158,7 @@ fn a_value_that_was_moved_into_the_configuration_conflicts_when_it_changes(stage
 fn a_setting_that_eks_leaves_open_conflicts_only_with_another_value(stage: &Stage) {
     stage.install_cni();
     let _guard = stage.lab.connected_guard("mode: audit");
-    settle();
+    stage.lab.wait_for_guards();
     stage.kubectl("set env ds/aws-node -c aws-node MINIMUM_IP_TARGET=3");
     let own_values = stage.addon("vpc-cni").parsed_values();
     let other = with_variable("MINIMUM_IP_TARGET", "4");

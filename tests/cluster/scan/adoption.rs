@@ -1,7 +1,5 @@
 //! Add-ons that kubectl installed and EKS then adopted, as on most clusters.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::{real_conflicts, renamed, scanned};
@@ -31,18 +29,13 @@ fn kubectl_applies(lab: &Lab, manifest: &Value) {
     lab.sh("kubectl apply -f manifest.json").succeeded();
 }
 
-/// `managedFields` are dated in whole seconds.
-fn let_a_second_pass() {
-    std::thread::sleep(Duration::from_millis(1100));
-}
-
 /// kubectl installs the first of each pair, and EKS adopts it with the second.
 fn adopt(lab: &Lab, pairs: &[(Value, Value)]) {
     for (installed, _) in pairs {
         lab.remove(&url_of(installed));
         kubectl_applies(lab, installed);
     }
-    let_a_second_pass();
+    next_second();
     for (_, adopted) in pairs {
         lab.apply(adopted, "eks", EKS).succeeded();
         assert_eq!(real_conflicts(lab, adopted), [""; 0]);

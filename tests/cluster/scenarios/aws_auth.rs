@@ -39,7 +39,7 @@ fn two_owners(lab: &Lab) {
     apply_roles(lab, "cluster", &[node("nodes"), admin_role()]).silent();
     lab.apply(&map_users(&[person("ann")]), "people", "ci")
         .silent();
-    settle();
+    lab.wait_for_guards();
 }
 
 fn a_hand_edit_of_an_owned_key_is_refused(lab: &Lab) {

@@ -334,7 +334,7 @@ fn leaving_out_what_the_server_fills_in_again_passes(lab: &Lab) {
 
 fn old_drift_blocks_no_other_write(lab: &Lab) {
     lab.kubectl(SCENERY, SET_POD_ENI).succeeded();
-    settle();
+    lab.wait_for_guards();
     lab.kubectl("alice", "label ds aws-node after=drift")
         .silent();
 }

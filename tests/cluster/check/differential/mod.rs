@@ -79,7 +79,7 @@ impl<'a> Referee<'a> {
         };
         let logged = findings_in(self.whole_log()[logged_before..].iter());
         if applied.ok {
-            scene::wait_until_stored();
+            lab.wait_for_guards();
         }
 
         let report = checked.json();

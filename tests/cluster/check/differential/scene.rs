@@ -9,15 +9,10 @@ use serde_json::{Value, json};
 use crate::edits::*;
 use crate::lab::*;
 
-/// The guard stores its ledger within a quarter of a second of seeing a write, and gives no sign.
-pub fn wait_until_stored() {
-    std::thread::sleep(Duration::from_millis(700));
-}
-
 /// Fresh add-ons with some old edits, and an aws-auth with a history.
 pub fn set(lab: &Lab, rng: &mut Rng) {
     lab.reset();
-    wait_until_stored();
+    lab.wait_for_guards();
     if rng.bool() {
         set_mtu(lab, SCENERY, "1500").succeeded();
     }
@@ -37,18 +32,18 @@ pub fn set(lab: &Lab, rng: &mut Rng) {
 
     let mut roles = vec![node("nodes"), admin_role(), node("migrated")];
     match rng.u8(..4) {
-        0 => return wait_until_stored(),
+        0 => return lab.wait_for_guards(),
         1 => eks_writes_roles(lab, &roles).succeeded(),
         _ => lab
             .apply(&map_roles(&roles), "Terraform", SCENERY)
             .succeeded(),
     };
     if rng.bool() {
-        settle();
+        lab.wait_for_guards();
         roles.push(node("batch"));
         eks_writes_roles(lab, &roles).succeeded();
     }
-    wait_until_stored();
+    lab.wait_for_guards();
 }
 
 /// The `data` of an aws-auth that mostly keeps what is there, and now and then has a slip.

@@ -105,6 +105,21 @@ impl JobErrors {
         }
     }
 
+    /// Counts and logs a damaged document of the ledger.
+    pub fn note_damage(&self, document: &str, reason: &str) {
+        self.metrics.fault(ErrorKind::LedgerDamaged);
+        error!(document, reason, "the ledger is damaged; it is rebuilt");
+    }
+
+    /// Counts and logs a document of the ledger that is gone.
+    pub fn note_loss(&self, document: &str) {
+        self.metrics.fault(ErrorKind::LedgerDamaged);
+        error!(
+            document,
+            "a document of the ledger is missing; what it held is lost"
+        );
+    }
+
     /// For a job that has ended.
     pub fn forget(&self, job: &Job) {
         self.failing.lock().remove(job);

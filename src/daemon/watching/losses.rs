@@ -2,26 +2,33 @@
 
 use tracing::warn;
 
-use super::event_queue::Event;
-use crate::daemon::replica::Replica;
+use crate::daemon::metrics::ClusterMetrics;
+use crate::daemon::reporting::event_queue::{Event, EventQueue};
 use crate::engine::loss::{Loss, MappingLossKind};
 use crate::k8s::object::{Object, ObjectRef};
 use crate::render::events;
 
-/// Every replica sees the same change, and counts and logs it. The leader alone sends the Event.
+/// Every replica sees the same change, and counts and logs it. Only the leader passes a `queue`, so
+/// that one Event is sent.
 /// `object` is None if it was deleted.
-pub fn report(replica: &Replica, loss: &Loss, target: &ObjectRef, object: Option<&Object>) {
+pub fn report(
+    metrics: &ClusterMetrics,
+    queue: Option<&EventQueue>,
+    loss: &Loss,
+    target: &ObjectRef,
+    object: Option<&Object>,
+) {
     match loss {
-        Loss::Edit(_) => replica.cluster_metrics.edits_overwritten.inc(),
+        Loss::Edit(_) => metrics.edits_overwritten.inc(),
         Loss::Mapping(mapping) if mapping.kind == MappingLossKind::NodeMappingRemoved => {
-            replica.cluster_metrics.node_mappings_removed.inc();
+            metrics.node_mappings_removed.inc();
         }
         Loss::Mapping(_) => {}
     }
     let text = events::from_loss(loss);
     warn!(object = %target, reason = text.reason, what = text.message, "seen on the watch");
-    if replica.is_leader() {
-        replica.events.push(Event {
+    if let Some(queue) = queue {
+        queue.push(Event {
             text,
             target: target.clone(),
             version: object
