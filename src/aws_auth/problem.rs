@@ -208,7 +208,17 @@ impl Problem {
                 ..
             }
             | ProblemKind::OddName { .. } => Rule::AwsAuthSuspect,
-            _ => Rule::AwsAuthInvalid,
+            ProblemKind::MisspeltKey { .. }
+            | ProblemKind::InBinaryData
+            | ProblemKind::KeyLost(_)
+            | ProblemKind::RestIgnored
+            | ProblemKind::EntryDropped(_)
+            | ProblemKind::WrongType { .. }
+            | ProblemKind::FoldedGroups(_)
+            | ProblemKind::FieldReplaced { .. }
+            | ProblemKind::Placeholder { .. }
+            | ProblemKind::Shadowed { .. }
+            | ProblemKind::InManifest(_) => Rule::AwsAuthInvalid,
         }
     }
 

@@ -76,7 +76,7 @@ fn chance_of_conflict(
         Some(false) if is_edited || is_always_set => Some(Certainty::Likely),
         None if is_edited && is_always_set => Some(Certainty::Likely),
         // With no default, only an edit tells. But a setting such as the Corefile is often the installer's own.
-        None if !is_edited && !(is_always_set && edit.key.is_some()) => None,
+        None if !(is_edited || is_always_set && edit.key.is_some()) => None,
         Some(false) | None => Some(Certainty::Possible),
     }
 }

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use super::diff::DiffLine;
 use super::finding::Message;
 use super::finding::drift::{Outcomes, build_diff, history, holder, outcomes};
-use crate::engine::finding::{Certainty, DriftKind, Finding, FindingKind, Remedy};
+use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::ObjectRef;
 use crate::policy::rule::{Rule, Severity};
@@ -145,7 +145,7 @@ impl From<&Finding> for Diagnostic {
             .as_ref()
             .filter(|drift| drift.kind == DriftKind::Shared);
         let mut identity = shared.and_then(|drift| drift.manager.clone());
-        if let FindingKind::AuthProblem(problem) = &finding.kind {
+        if let Some(problem) = finding.problem() {
             identity = Some(problem.identity().to_string());
         }
         Self {

@@ -65,7 +65,7 @@ pub fn capped(cap: &str) -> String {
 
 /// aws-auth comes first, so that it is never among those that are only counted.
 fn hidden_objects(objects: &[ObjectRef]) -> String {
-    let mut sorted: Vec<_> = objects.into_iter().collect();
+    let mut sorted: Vec<_> = objects.iter().collect();
     sorted.sort_by_key(|object| (!object.is_aws_auth(), *object));
     let names: Vec<_> = sorted.iter().map(ToString::to_string).collect();
     list_first(&names, OBJECTS_SHOWN)

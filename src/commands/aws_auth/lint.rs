@@ -5,7 +5,7 @@ use crate::aws_auth::manifest::Manifest;
 use crate::aws_auth::{Difference, Reading};
 use crate::engine::Context;
 use crate::engine::decision::apply_policy;
-use crate::engine::finding::{Finding, FindingKind};
+use crate::engine::finding::Finding;
 use crate::engine::inspect::{AuthInspection, collect_findings, inspect};
 use crate::engine::rules::lost_between;
 use crate::k8s::object::{Object, StoredObject, Unreadable};
@@ -110,10 +110,9 @@ impl Lint {
 fn locate(findings: Vec<Finding>, file: &str, manifest: &Manifest) -> Vec<Located> {
     let locate_one = |finding: Finding| Located {
         file: file.to_owned(),
-        at: match &finding.kind {
-            FindingKind::AuthProblem(problem) => manifest.locate(problem),
-            _ => manifest.at,
-        },
+        at: finding
+            .problem()
+            .map_or(manifest.at, |problem| manifest.locate(problem)),
         finding,
     };
     let mut located: Vec<Located> = findings.into_iter().map(locate_one).collect();

@@ -109,7 +109,17 @@ impl Secrets {
                     is_data_secret
                         && (!is_only_dropped || self.any_contains(&access.lost.before.arn))
                 }
-                _ => is_about_aws_auth && is_data_secret,
+                FindingKind::ObjectDeleted
+                | FindingKind::FieldsShared { .. }
+                | FindingKind::Tampered { .. }
+                | FindingKind::Restored { .. }
+                | FindingKind::Drifted(_)
+                | FindingKind::AuthProblem(_)
+                | FindingKind::LookAlike
+                | FindingKind::AuthDeleted { .. }
+                | FindingKind::AuthEmptied { .. }
+                | FindingKind::KeyChanged(_)
+                | FindingKind::AddonAtRisk(_) => is_about_aws_auth && is_data_secret,
             };
     }
 

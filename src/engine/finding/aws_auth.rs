@@ -111,7 +111,20 @@ impl FindingKind {
         match self {
             Self::AccessLost(access) => std::slice::from_ref(&access.lost.before),
             Self::AuthDeleted { lost } | Self::AuthEmptied { lost, .. } => lost,
-            _ => &[],
+            Self::FieldEdited { .. }
+            | Self::SetByHand { .. }
+            | Self::WorkloadOverridden { .. }
+            | Self::ScaledToZero(_)
+            | Self::ObjectDeleted
+            | Self::FieldsShared { .. }
+            | Self::Tampered { .. }
+            | Self::Restored { .. }
+            | Self::BadOverride { .. }
+            | Self::Drifted(_)
+            | Self::AuthProblem(_)
+            | Self::LookAlike
+            | Self::KeyChanged(_)
+            | Self::AddonAtRisk(_) => &[],
         }
     }
 }

@@ -256,10 +256,17 @@ impl Finding {
     }
 
     pub fn drift(&self) -> Option<&Drift> {
-        match &self.kind {
-            FindingKind::Drifted(drift) => Some(drift),
-            _ => None,
-        }
+        let FindingKind::Drifted(drift) = &self.kind else {
+            return None;
+        };
+        Some(drift)
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        let FindingKind::AuthProblem(problem) = &self.kind else {
+            return None;
+        };
+        Some(problem)
     }
 
     pub fn drift_kind(&self) -> Option<DriftKind> {
@@ -285,7 +292,20 @@ impl Finding {
             }
             FindingKind::Drifted(drift) => Some(&drift.remedy),
             FindingKind::AddonAtRisk(AddonRisk::Field { remedy, .. }) => Some(remedy),
-            _ => None,
+            FindingKind::WorkloadOverridden { .. }
+            | FindingKind::ScaledToZero(_)
+            | FindingKind::ObjectDeleted
+            | FindingKind::FieldsShared { .. }
+            | FindingKind::Tampered { .. }
+            | FindingKind::Restored { .. }
+            | FindingKind::BadOverride { .. }
+            | FindingKind::AuthProblem(_)
+            | FindingKind::LookAlike
+            | FindingKind::AccessLost(_)
+            | FindingKind::AuthDeleted { .. }
+            | FindingKind::AuthEmptied { .. }
+            | FindingKind::KeyChanged(_)
+            | FindingKind::AddonAtRisk(_) => None,
         }
     }
 

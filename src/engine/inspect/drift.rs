@@ -164,11 +164,11 @@ impl DriftedField<'_> {
         }
         let rule = self.rule();
         let will_be_met = self.certainty != Certainty::Possible && self.origin == DriftOrigin::Edit;
-        let severity = match rule {
-            _ if !will_be_met => Severity::Advice,
-            Rule::OwnedField => severity_of_edit(&self.path),
-            Rule::Replicas => Severity::violation_if(matches!(remedy, Remedy::ScaleUp)),
-            _ => Severity::Advice,
+        let severity = if will_be_met && rule == Rule::OwnedField {
+            severity_of_edit(&self.path)
+        } else {
+            let stops_all_pods = rule == Rule::Replicas && matches!(remedy, Remedy::ScaleUp);
+            Severity::violation_if(will_be_met && stops_all_pods)
         };
         let kind = FindingKind::Drifted(Drift {
             kind: self.kind,
@@ -190,7 +190,9 @@ impl DriftedField<'_> {
             DriftKind::Shared => Rule::SharedField,
             DriftKind::Unmanaged => Rule::UnmanagedSetting,
             _ if is_replicas(&self.path) => Rule::Replicas,
-            _ => Rule::OwnedField,
+            DriftKind::Deleted | DriftKind::Conflict | DriftKind::Stripped | DriftKind::Removed => {
+                Rule::OwnedField
+            }
         }
     }
 

@@ -85,7 +85,9 @@ pub fn suggested_fix(finding: &Finding, outcome: &CheckedChange, usual: String) 
             {
                 Some((format_address(entry), *guard_reads_aws))
             }
-            _ => None,
+            Suggestion::Renamed { .. }
+            | Suggestion::Replaced
+            | Suggestion::EntryComesTooLate { .. } => None,
         });
     let (entries, reads_aws): (Vec<String>, Vec<Option<bool>>) = late_entries.unzip();
     let way = match reads_aws.first() {
@@ -142,7 +144,7 @@ pub fn format_new_values(new: &NewValues, place: &Declaration) -> Vec<String> {
             hcl::value(&new.values)
         ),
         // CloudFormation would expand a dynamic reference, even inside a string.
-        _ => format!(
+        DeployTool::CloudFormation | DeployTool::Kubectl | DeployTool::Unknown => format!(
             "ConfigurationValues: '{}'",
             json.replace("{{", r"{\u007b").replace('\'', "''")
         ),

@@ -97,7 +97,7 @@ fn describe_unresolved(names: &[String], place: &Declaration, consequence: &str)
         DeployTool::CloudFormation => {
             format!("Unresolved: {listed}, {consequence}. Pass --resolve NAME=VALUE for each.")
         }
-        _ => format!(
+        DeployTool::Terraform(_) | DeployTool::Kubectl | DeployTool::Unknown => format!(
             "Known only after apply: {listed}, {consequence}. Apply what that comes from \
              first (-target), or leave this resource out with --skip."
         ),

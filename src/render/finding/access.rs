@@ -30,26 +30,31 @@ pub fn lost(
     let shown = |mapping: &Mapping| brief(&as_entry(mapping), 240);
     let values = ValueDiff {
         lines: Vec::new(),
-        old: match reason {
-            LossReason::UnmappedCaller => unset(),
-            _ => shown(&lost.before),
+        old: if matches!(reason, LossReason::UnmappedCaller) {
+            unset()
+        } else {
+            shown(&lost.before)
         },
         new: lost.after.as_ref().map_or_else(unset, shown),
     };
-    let impact = match reason {
-        // It may well end an outage, so nothing is said of one.
-        LossReason::PutBack { .. } => what_it_loses(lost),
-        _ => impact(lost),
+    // Putting a version back may well end an outage, so nothing is said of one.
+    let impact = if matches!(reason, LossReason::PutBack { .. }) {
+        what_it_loses(lost)
+    } else {
+        impact(lost)
     };
     Message::from_parts(what(lost, reason), impact, fix(lost, reason, entry)).with_values(values)
 }
 
 fn what(lost: &LostMapping, reason: &LossReason) -> String {
-    let verb = match reason {
-        LossReason::UnmappedCaller => "maps",
-        LossReason::PutBack { .. } => "puts back an earlier form of",
-        _ if lost.is_dropped() => "drops",
-        _ => "weakens",
+    let verb = if matches!(reason, LossReason::UnmappedCaller) {
+        "maps"
+    } else if matches!(reason, LossReason::PutBack { .. }) {
+        "puts back an earlier form of"
+    } else if lost.is_dropped() {
+        "drops"
+    } else {
+        "weakens"
     };
     let significance = match reason {
         LossReason::LastNodeMapping { .. } => ", leaving no node mapping".to_owned(),
@@ -151,7 +156,10 @@ fn fix(lost: &LostMapping, reason: &LossReason, status: &EntryStatus) -> String 
         }
         // As a warning it has little room, and the entry must be whole.
         LossReason::NodeMapping => format!("if nodes still use it, keep {entry}"),
-        _ => keep,
+        LossReason::LastNodeMapping { .. }
+        | LossReason::LastAdministrator
+        | LossReason::OwnMapping
+        | LossReason::AddedByEditor { .. } => keep,
     }
 }
 

@@ -40,7 +40,17 @@ pub fn words(finding: &Finding) -> Option<Message> {
             "it lets nothing through",
             "set it with `fieldguard unlock` or `fieldguard release`",
         ),
-        _ => return None,
+        FindingKind::FieldEdited { .. }
+        | FindingKind::SetByHand { .. }
+        | FindingKind::WorkloadOverridden { .. }
+        | FindingKind::ScaledToZero(_)
+        | FindingKind::ObjectDeleted
+        | FindingKind::FieldsShared { .. }
+        | FindingKind::Tampered { .. }
+        | FindingKind::Restored { .. }
+        | FindingKind::Drifted(_)
+        | FindingKind::LookAlike
+        | FindingKind::AddonAtRisk(_) => return None,
     };
     let path = printed_path(finding);
     let lead = if path.is_empty() { path } else { path + ": " };

@@ -152,7 +152,12 @@ impl Remarks {
     ) {
         let what_to_do = match format {
             FixFormat::Eksctl => "add it under podIdentityAssociations",
-            _ => "fill in its placeholders",
+            FixFormat::Json
+            | FixFormat::AwsCli
+            | FixFormat::Terraform
+            | FixFormat::TerraformModule
+            | FixFormat::Cloudformation
+            | FixFormat::Cdk => "fill in its placeholders",
         };
         for identity in &desired.pod_identities {
             if let PodIdentity::Unknown { id } = identity {

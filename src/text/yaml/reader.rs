@@ -204,7 +204,7 @@ impl<'a> Reader<'a> {
                 }))
             }
             EventData::SequenceStart { .. } => Ok(Value::List(self.items(depth, keep)?)),
-            EventData::MappingStart { .. } => Ok(Value::Map(self.entries(depth, keep)?)),
+            EventData::MappingStart { .. } => self.entries(depth, keep),
             _ => Err(Error::new(at, "unexpected end of the document")),
         }
     }
@@ -219,7 +219,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads up to the end of the map that is open at `depth`.
-    fn entries(&mut self, depth: usize, keep: Keep) -> Result<Vec<(Rc<Node>, Rc<Node>)>, Error> {
+    fn entries(&mut self, depth: usize, keep: Keep) -> Result<Value, Error> {
         let mut entries = Vec::new();
         while let Some(key) = self.next_child(depth, &mut keep_all)? {
             let value = if self.streams_items && depth == 0 && key.text() == Some("items") {
@@ -229,7 +229,7 @@ impl<'a> Reader<'a> {
             };
             entries.extend(value.map(|value| (key, value)));
         }
-        Ok(entries)
+        Ok(Value::Map(entries))
     }
 
     /// None at the end of the list or map that is open at `depth`.

@@ -185,7 +185,10 @@ impl Phase {
             Intent::Destroy if actions.first() == Some(&PlanAction::Create) => Self::LateDestroy,
             Intent::Destroy => Self::Destroy,
             Intent::Join => Self::PartOfObject,
-            _ => Self::WholeObject,
+            Intent::Create
+            | Intent::CreateOrUpdate
+            | Intent::CreateOrUpdateIfChanged
+            | Intent::Update => Self::WholeObject,
         }
     }
 }
