@@ -25,7 +25,8 @@ lint:
 	"$(TOOLS)/actionlint" .github/workflows/*.yaml
 	"$(TOOLS)/cargo-deny" --locked check licenses bans sources
 	cargo check --locked
-	cargo clippy --locked --all-targets --test cluster --test packages -- -D warnings
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --test cluster --test packages -- -D warnings
 
 # The two pages that are made from the source: the chart's README and the command reference.
 docs:

@@ -33,8 +33,8 @@ const BOOKKEEPING: [&str; 17] = [
 ];
 
 impl Settings {
-    /// For each field of `object` that has a key, the offers that keep its value. What the public
-    /// manifest has too is left out, so that the add-on's defaults go on following its version.
+    /// Returns the offers that keep the value of each field that has a key. What the public manifest
+    /// has too is left out, so that the add-on's defaults go on following its version.
     pub fn adopt(&self, object: Json) -> Vec<(Path, Offers)> {
         let mut values = Cursor::new(object);
         let mut kept = Vec::new();

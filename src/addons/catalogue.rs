@@ -15,7 +15,7 @@ pub const AWS_AUTH: &str = "aws-auth";
 /// The name of an add-on that neither the catalogue nor its labels name.
 pub const UNKNOWN: &str = "other";
 
-/// One for each add-on. docs/catalogue.md describes them.
+/// The catalogue's files, one for each add-on. docs/catalogue.md describes them.
 const FILES: [&str; 16] = [
     include_str!("catalogue/vpc-cni.yaml"),
     include_str!("catalogue/coredns.yaml"),
@@ -52,26 +52,28 @@ pub struct Catalogue {
 /// One EKS add-on.
 #[derive(Debug)]
 pub struct Addon {
-    /// As EKS names it, such as `vpc-cni`.
+    /// The name in EKS, such as `vpc-cni`.
     pub name: String,
     /// Where EKS puts it unless told otherwise.
     pub namespace: String,
     /// The ServiceAccount that takes its IAM role, if it has one.
     pub service_account: Option<String>,
-    /// That of the version in question, if it was read.
+    /// The configuration schema of the add-on version, if it was read.
     pub schema: Option<Arc<Schema>>,
-    /// Set if it is not in the catalogue's file, so that its settings come from its schema alone.
+    /// Whether the catalogue has no file for the add-on, so that its settings come from its schema
+    /// alone.
     pub is_inferred: bool,
     /// Whether an object's name alone is a sign that EKS once had it. It is not for what clusters
     /// often run by Helm or kubectl.
     pub is_known_by_name: bool,
     /// The names of its objects.
     pub objects: Vec<String>,
-    /// Those that other add-ons have too, which are this one's only in its usual namespace.
+    /// The objects whose names other add-ons use too. They are this add-on's only in its usual
+    /// namespace.
     pub objects_in_namespace: Vec<String>,
     /// The values by which labels name it.
     pub labels: Vec<String>,
-    /// One for each of its objects that has configuration keys.
+    /// The settings of each object that has configuration keys.
     pub settings: Vec<Settings>,
     pub related: Vec<Related>,
     /// The rest of its schema's keys.
@@ -167,7 +169,8 @@ impl Catalogue {
             .filter(|addon| addon.is_known_by_name)
     }
 
-    /// For an object that is known to be EKS's, since an add-on may be put in any namespace.
+    /// The add-on of an object that is known to be EKS's. It goes by name alone, since an add-on may
+    /// be put in any namespace.
     pub fn addon_by_object_name(&self, target: &ObjectRef) -> Option<&Addon> {
         self.addons.iter().find(|addon| addon.has_object(target))
     }

@@ -17,7 +17,7 @@ pub enum Caveat {
     OverridesInItems(Value),
     /// EKS gives a selector to each spread constraint that has none.
     SelectorInConstraints,
-    /// The same for the terms of pod affinity, whose list is one value to the API server.
+    /// A selector inside the terms of pod affinity, whose list is one value to the API server.
     SelectorInTerms,
     /// EKS writes the same settings, but in an order or a spelling of its own.
     Rewritten,

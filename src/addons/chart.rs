@@ -37,7 +37,8 @@ pub(super) struct KeyBehaviour {
     pub bounds: RangeInclusive<i64>,
     /// The variables, volumes, mounts or annotations that the add-on sets itself.
     pub built_in: Vec<String>,
-    /// Set if its own items differ so much by version that one of EKS's cannot be taken for added.
+    /// Whether the key is offered only for adoption, since the chart's own items differ too much by
+    /// version to tell an added one.
     pub only_to_adopt: bool,
     /// What else the key governs.
     pub reaches: Vec<String>,

@@ -27,12 +27,12 @@ struct AddonEntry {
     #[serde(default)]
     objects_in_namespace: Vec<String>,
     labels: Vec<String>,
-    /// By `KIND/NAME`.
+    /// The configuration keys, by `KIND/NAME`.
     settings: BTreeMap<String, EntriesByPath>,
-    /// By `KIND/NAME` too.
+    /// The fields that EKS always sets, by `KIND/NAME`.
     #[serde(default)]
     always_sets: BTreeMap<String, EndingsByPath>,
-    /// By a glob for `KIND/NAME`.
+    /// The keys that bear on other objects, by a glob for `KIND/NAME`.
     #[serde(default)]
     related: BTreeMap<String, KeysByPath>,
     /// The schema's remaining keys, each with the reason that it has no field.

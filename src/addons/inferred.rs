@@ -14,7 +14,7 @@ struct Convention {
     key: &'static str,
     /// What the schema must say of the key.
     json_type: &'static str,
-    /// As the catalogue's files name it.
+    /// The type's name in the catalogue's files.
     value_type: &'static str,
 }
 
@@ -38,15 +38,15 @@ const OF_WORKLOAD: [Convention; 14] = [
 const OF_CONTAINER: Convention = Convention::new(".resources", "resources", "object", "resources");
 
 /// A map of the values that holds the keys of one component, such as `controller`. Empty for the top.
-type Section = Vec<String>;
+type SchemaSection = Vec<String>;
 
 pub(super) fn is_workload(stored: &StoredObject) -> bool {
     let kind = stored.target.kind.as_str();
     matches!(kind, "DaemonSet" | "Deployment" | "StatefulSet")
 }
 
-/// It is written as a file of the catalogue, so that both kinds go through one reader. None if a name
-/// in the objects cannot stand in a path.
+/// Builds an add-on from its schema. The result is written as a file of the catalogue, so that both
+/// kinds go through one reader. None if a name in the objects cannot stand in a path.
 pub(super) fn addon(
     name: &str,
     schema: Option<&Schema>,
@@ -74,7 +74,11 @@ pub(super) fn addon(
 
 /// Where to look for a workload's keys, the most telling first. Those at the top are taken for the
 /// main workload's: the only one with no section, or the one whose name starts all the others'.
-fn list_sections(workload: &StoredObject, all: &[&StoredObject], schema: &Schema) -> Vec<Section> {
+fn list_sections(
+    workload: &StoredObject,
+    all: &[&StoredObject],
+    schema: &Schema,
+) -> Vec<SchemaSection> {
     let own_section = build_section(workload, all, schema);
     let mut others = all.iter().filter(|other| other.target != workload.target);
     let is_main = others.all(|other| {
@@ -83,7 +87,7 @@ fn list_sections(workload: &StoredObject, all: &[&StoredObject], schema: &Schema
     });
     own_section
         .into_iter()
-        .chain(is_main.then(Section::new))
+        .chain(is_main.then(SchemaSection::new))
         .collect::<Vec<_>>()
 }
 
@@ -92,7 +96,7 @@ fn build_section(
     workload: &StoredObject,
     all: &[&StoredObject],
     schema: &Schema,
-) -> Option<Section> {
+) -> Option<SchemaSection> {
     let target = &workload.target;
     let mut sections = schema.keys_under(&[]);
     sections.retain(|section| has_conventional_key(&[(*section).to_owned()], schema));
@@ -125,9 +129,9 @@ fn has_conventional_key(section: &[String], schema: &Schema) -> bool {
     conventions.any(|convention| convention.entry_in(section, schema).is_some())
 }
 
-/// As the catalogue's file has them.
-fn list_entries(workload: &StoredObject, sections: &[Section], schema: &Schema) -> Value {
-    let first_entry = |convention: &Convention, sections: &[Section]| {
+/// The workload's entries, in the form of the catalogue's files.
+fn list_entries(workload: &StoredObject, sections: &[SchemaSection], schema: &Schema) -> Value {
+    let first_entry = |convention: &Convention, sections: &[SchemaSection]| {
         let mut sections = sections.iter();
         sections.find_map(|section| convention.entry_in(section, schema))
     };
@@ -153,10 +157,11 @@ fn list_entries(workload: &StoredObject, sections: &[Section], schema: &Schema) 
     entries
 }
 
-/// As `kubeRBACProxy` or `sidecars.kubeRBACProxy` is for the container `kube-rbac-proxy`.
-fn sections_named(container: &str, schema: &Schema) -> Vec<Section> {
+/// The sections of the schema that are named after a container, as `kubeRBACProxy` or
+/// `sidecars.kubeRBACProxy` is after `kube-rbac-proxy`.
+fn sections_named(container: &str, schema: &Schema) -> Vec<SchemaSection> {
     let mut sections = Vec::new();
-    for parent in [Section::new(), vec!["sidecars".to_owned()]] {
+    for parent in [SchemaSection::new(), vec!["sidecars".to_owned()]] {
         for name in schema.keys_under(&parent) {
             if normalize(name) == normalize(container) {
                 sections.push([parent.as_slice(), &[name.to_owned()]].concat());

@@ -35,7 +35,7 @@ pub struct Offers {
 }
 
 impl Offers {
-    /// With nothing offered yet, and nothing left out.
+    /// Offers that keep the whole edit so far: nothing is offered yet, and nothing is left out.
     pub(super) fn keeping_all() -> Self {
         Self {
             keep_whole_edit: true,

@@ -26,7 +26,7 @@ pub struct NotASchema(String);
 /// Something in a set of values that EKS would refuse.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SchemaError {
-    /// With dots. Empty for the values as a whole.
+    /// The key, with dots. It is empty for the values as a whole.
     pub key: String,
     /// The validator's own, less the value, which may be secret.
     pub message: String,
@@ -59,7 +59,7 @@ impl Schema {
         Ok(Self { root, validator })
     }
 
-    pub fn faults_in(&self, values: &Value) -> Vec<SchemaError> {
+    pub fn find_errors(&self, values: &Value) -> Vec<SchemaError> {
         let find_error = |error: ValidationError| {
             let pointer = error.instance_path.to_string();
             SchemaError {
@@ -191,8 +191,8 @@ mod tests {
     #[test]
     fn a_fault_names_the_key_and_never_the_value() {
         let values = json!({"region": "a", "env": {"TOKEN": "hunter2"}});
-        let [fault] = schema().faults_in(&values).try_into().unwrap();
-        assert_eq!(fault.key, "env.TOKEN");
-        assert_eq!(fault.message, r#"value is not of type "integer""#);
+        let [error] = schema().find_errors(&values).try_into().unwrap();
+        assert_eq!(error.key, "env.TOKEN");
+        assert_eq!(error.message, r#"value is not of type "integer""#);
     }
 }

@@ -35,7 +35,7 @@ pub struct Setting {
     pub path: Path,
     pub key: ConfigurationKey,
     pub(super) value_type: ValueType,
-    /// Set if the key governs only this flag or leaf of the field.
+    /// The one flag or leaf of the field that the key governs, if it does not govern all.
     pub(super) part: Option<String>,
     /// What the field is when the key is not set, as far as that is known.
     pub(super) defaults: Box<[PackedValue]>,
@@ -86,7 +86,7 @@ pub struct Settings {
     object: ObjectRef,
     /// Sorted by path. Several have one path if each is a part of that field.
     all: Box<[Setting]>,
-    /// For each field that has parts, those of the public manifest.
+    /// The parts that the public manifest has in each field.
     parts: BTreeMap<Path, Box<[Part]>>,
     /// The paths of the settings that have a key of their own, as `FieldsV1`.
     fields_with_keys: Document<'static>,

@@ -47,13 +47,13 @@ pub(super) enum NamedType {
     EachKey,
     /// A list of variables that is appended to the add-on's own.
     AddedVariables,
-    /// The same for volumes or mounts.
+    /// Volumes or mounts that are added to the chart's own.
     AddedItems,
     /// CoreDNS's switch between EC2 and Fargate.
     ComputeType,
     /// A list of the flags that have no key of their own, appended to the add-on's.
     AddedArguments,
-    /// The same as a map, from which the chart writes each flag and then its value.
+    /// Added arguments as a map, from which the chart writes each flag and then its value.
     ArgumentMap,
     /// A flag that is written as `--flag=true`, and left out when it is off.
     Switch,

@@ -21,7 +21,7 @@ pub enum ArnError {
     RoleWithPath {
         without_path: String,
     },
-    /// It names one session of this role.
+    /// The ARN names one session of this role.
     Session {
         role: String,
     },
@@ -83,7 +83,7 @@ impl<'a> Arn<'a> {
         format!("arn:{}:iam::{}:role/{name}", self.partition, self.account)
     }
 
-    fn fault(&self) -> Option<ArnError> {
+    fn error(&self) -> Option<ArnError> {
         let service = self.service.to_ascii_lowercase();
         let mut steps = self.resource.split('/');
         let resource_type = steps.next().unwrap_or_default().to_ascii_lowercase();
@@ -110,8 +110,8 @@ impl<'a> Arn<'a> {
     }
 }
 
-/// The same for every spelling of a role's or a user's ARN: in any case, and with or without its
-/// path. IAM keeps names unique in an account whatever their paths.
+/// An id that is equal for every spelling of a role's or a user's ARN: in any case, and with or
+/// without its path. IAM keeps names unique in an account whatever their paths.
 pub fn principal_id(arn: &str) -> String {
     let arn = arn.to_lowercase();
     let Some((start, path_and_name)) = arn.split_once('/') else {
@@ -140,7 +140,7 @@ pub(super) fn find_error(mapping: &Mapping) -> Option<ArnError> {
         return Some(ArnError::Wildcard);
     }
     match Arn::parse(&mapping.arn) {
-        Some(arn) => arn.fault(),
+        Some(arn) => arn.error(),
         None => Some(ArnError::Malformed),
     }
 }

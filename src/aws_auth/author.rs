@@ -87,7 +87,8 @@ impl Author {
         any_glob(patterns, &self.manager) || (!self.is_apply && patterns.iter().any(names_program))
     }
 
-    /// The same for all spellings of one tool. An applier's name is always given, and so is exact.
+    /// The name of the tool, which is equal for all its manager names. An applier always states its
+    /// name, so that name is exact.
     fn tool(&self) -> String {
         if self.is_apply {
             self.manager.clone()

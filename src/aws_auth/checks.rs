@@ -35,15 +35,15 @@ pub(super) fn across_entries(reading: &Reading) -> Vec<Problem> {
     let no_node_can_join = !access.values().any(|mapping| mapping.lets_nodes_join());
     for mapping in &reading.entries {
         if let Some(text) = first_placeholder(mapping) {
-            let fault = ProblemKind::Placeholder {
+            let error = ProblemKind::Placeholder {
                 text: text.clone(),
                 keeps_nodes_out: no_node_can_join && is_meant_for_nodes(mapping),
             };
-            problems.push(find_problem(mapping, fault).with_content(text.clone()));
+            problems.push(find_problem(mapping, error).with_content(text.clone()));
         }
-        if let Some(fault) = arn::find_error(mapping) {
+        if let Some(error) = arn::find_error(mapping) {
             if first_placeholder(mapping) != Some(&mapping.arn) {
-                problems.extend(never_matches(mapping, fault, &access));
+                problems.extend(never_matches(mapping, error, &access));
             }
             continue;
         }
@@ -61,8 +61,8 @@ pub(super) fn across_entries(reading: &Reading) -> Vec<Problem> {
     first_copies.cloned().collect()
 }
 
-fn find_problem(mapping: &Mapping, fault: ProblemKind) -> Problem {
-    Problem::new(mapping.key.name(), fault)
+fn find_problem(mapping: &Mapping, error: ProblemKind) -> Problem {
+    Problem::new(mapping.key.name(), error)
         .at(mapping.at)
         .in_mapping(&mapping.arn)
 }
@@ -83,14 +83,14 @@ fn is_meant_for_nodes(mapping: &Mapping) -> bool {
     mapping.is_node() || could_name_a_node(&mapping.username)
 }
 
-fn never_matches(mapping: &Mapping, fault: ArnError, access: &Access) -> Option<Problem> {
+fn never_matches(mapping: &Mapping, error: ArnError, access: &Access) -> Option<Problem> {
     // EKS itself writes such a role both ways.
-    if let ArnError::RoleWithPath { without_path } = &fault
+    if let ArnError::RoleWithPath { without_path } = &error
         && access.contains_key(&without_path.to_lowercase())
     {
         return None;
     }
-    Some(find_problem(mapping, ProblemKind::NeverMatches(fault)))
+    Some(find_problem(mapping, ProblemKind::NeverMatches(error)))
 }
 
 fn shadowed(mapping: &Mapping, access: &Access) -> Option<Problem> {
@@ -107,13 +107,13 @@ fn shadowed(mapping: &Mapping, access: &Access) -> Option<Problem> {
             groups: groups.collect(),
         }
     };
-    let fault = ProblemKind::Shadowed {
+    let error = ProblemKind::Shadowed {
         key: other.key,
         line: other.at.line,
         winner,
     };
     let content = format!("{:?} {:?}", mapping.username, mapping.groups);
-    Some(find_problem(mapping, fault).with_content(content))
+    Some(find_problem(mapping, error).with_content(content))
 }
 
 fn reserved_username(mapping: &Mapping) -> Option<Problem> {
@@ -145,11 +145,11 @@ pub(super) fn could_be_exempt(username: &str) -> bool {
 
 fn odd_name(mapping: &Mapping) -> Option<Problem> {
     let (name, oddity) = first_oddity(mapping)?;
-    let fault = ProblemKind::OddName {
+    let error = ProblemKind::OddName {
         name: name.clone(),
         oddity,
     };
-    Some(find_problem(mapping, fault).with_content(name.clone()))
+    Some(find_problem(mapping, error).with_content(name.clone()))
 }
 
 fn first_oddity(mapping: &Mapping) -> Option<(&String, NameProblem)> {

@@ -165,8 +165,8 @@ impl Entry {
         }
     }
 
-    fn report(&mut self, fault: ProblemKind, node: &Node, content: String) {
-        let problem = Problem::new(self.mapping.key.name(), fault);
+    fn report(&mut self, kind: ProblemKind, node: &Node, content: String) {
+        let problem = Problem::new(self.mapping.key.name(), kind);
         self.problems
             .push(problem.at(node.at).with_content(content));
     }
@@ -178,11 +178,11 @@ impl Entry {
     }
 
     fn report_unknown_field(&mut self, name: &str, key: &Node) {
-        let fault = ProblemKind::UnknownField {
+        let kind = ProblemKind::UnknownField {
             name: name.to_owned(),
             meant: nearest_within(2, name, entry_fields(self.mapping.key)),
         };
-        self.report(fault, key, fold(name));
+        self.report(kind, key, fold(name));
     }
 
     /// Reports only one, the ARN if it is among them, since a forgotten dash repeats every field.
@@ -195,7 +195,7 @@ impl Entry {
             let Some((earlier, later)) = replaced.iter().find(lost_a_value) else {
                 continue;
             };
-            let fault = ProblemKind::FieldReplaced {
+            let kind = ProblemKind::FieldReplaced {
                 field,
                 lost: earlier.value.text().map(str::to_owned),
                 by_merge: later.is_merged,
@@ -207,7 +207,7 @@ impl Entry {
                 later.key
             };
             return self.report(
-                fault,
+                kind,
                 culprit,
                 format!("{field} {}", fingerprint(earlier.value)),
             );

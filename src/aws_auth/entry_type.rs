@@ -9,7 +9,7 @@ use super::mapping::{Mapping, NODE_PROXIER, NodeNaming};
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum EntryType {
     Standard,
-    /// For nodes that are named by their instance's id, as in Auto Mode.
+    /// The type for nodes that are named by their instance's id, as in Auto Mode.
     #[strum(serialize = "EC2")]
     Ec2,
     #[strum(serialize = "EC2_LINUX")]
@@ -18,7 +18,7 @@ pub enum EntryType {
     Ec2Windows,
     FargateLinux,
     HybridLinux,
-    /// One for another kind of node, such as `HYPERPOD_LINUX`.
+    /// The type for another kind of node, such as `HYPERPOD_LINUX`.
     #[strum(default)]
     Other(String),
 }

@@ -35,7 +35,7 @@ pub enum AccessPart {
 /// An access entry that the cluster has.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ExistingEntry {
-    /// As IAM spells it, with its path.
+    /// The ARN as IAM spells it, with its path.
     pub principal_arn: String,
     pub entry_type: EntryType,
     /// None for the guard, which goes by the type alone.
@@ -56,7 +56,7 @@ pub struct Grants {
 pub struct RoleUser {
     pub kind: RoleUserKind,
     pub name: String,
-    /// As IAM spells it, with its path.
+    /// The ARN as IAM spells it, with its path.
     pub role_arn: String,
 }
 
@@ -87,7 +87,7 @@ pub enum EntryStatus {
 }
 
 impl AccessFacts {
-    /// Of a cluster with no entry and no nodes yet.
+    /// The facts of a cluster with no entry and no nodes yet.
     pub fn new(mode: AuthenticationMode) -> Self {
         Self {
             mode,
@@ -100,7 +100,7 @@ impl AccessFacts {
         }
     }
 
-    /// For a guard that should read AWS, and has not been able to.
+    /// The facts for a guard that should read AWS, and has not been able to.
     pub fn all_unread() -> Self {
         Self {
             unread: [AccessPart::Mode, AccessPart::Entries, AccessPart::RoleUsers].into(),

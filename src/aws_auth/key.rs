@@ -16,7 +16,8 @@ const MAX_EXPANDED: Size = Size {
     nodes: 250_000,
     bytes: 4 << 20,
 };
-/// Each problem takes a few hundred bytes, and two bytes of text can make one.
+/// The limit on one key's problems. Each takes a few hundred bytes, and two bytes of text can make
+/// one.
 const MAX_PROBLEMS: usize = 10_000;
 const MAX_IGNORED_ENTRIES: usize = 100;
 
@@ -74,7 +75,7 @@ pub(super) fn read(key: AuthKey, text: &str) -> Result<Decoded, KeyError> {
     Ok(decoded)
 }
 
-/// It must be a list, or empty. Go reads no further.
+/// Reads the first document, which must be a list or empty. Go reads no further.
 fn read_first_document(
     key: AuthKey,
     text: &str,

@@ -33,12 +33,12 @@ pub struct LostMapping {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
     NodesCutOff,
-    /// It still has a node's username, but of another form.
+    /// The mapping still has a node's username, but of another form.
     NodesRenamed,
     /// Windows nodes stay Ready, and lose Services and DNS.
     WindowsNetworking,
     NoSignIn,
-    /// Only what RBAC binds to the lost names goes.
+    /// The principal can still sign in, and loses only what RBAC binds to the lost names.
     FewerRights,
 }
 
@@ -138,7 +138,7 @@ impl LostMapping {
 
 impl<'r> FoldedGroups<'r> {
     fn new(reading: &'r Reading) -> Self {
-        let with_id = |problem: &'r Problem| match &problem.fault {
+        let with_id = |problem: &'r Problem| match &problem.kind {
             ProblemKind::FoldedGroups(group) => Some((problem.mapping_id()?, group.as_str())),
             _ => None,
         };

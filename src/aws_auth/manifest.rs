@@ -17,7 +17,7 @@ use crate::text::yaml::{Node, Position};
 pub struct Manifest {
     /// The ConfigMap that would reach the cluster.
     pub object: StoredObject,
-    /// Those of the file itself, which that ConfigMap no longer shows.
+    /// The problems of the file itself, which that ConfigMap no longer shows.
     pub problems: Vec<Problem>,
     /// Whether the document has them. `object` does not.
     pub has_managed_fields: bool,
@@ -30,7 +30,8 @@ pub struct Manifest {
 #[derive(Debug)]
 struct KeyPosition {
     key: Position,
-    /// Set if its value is a `|` block, the one style of string that keeps its lines.
+    /// The position of the text, if the value is a `|` block, the one style of string that keeps its
+    /// lines.
     block: Option<Block>,
 }
 
@@ -61,7 +62,7 @@ impl Manifest {
         let mut places = HashMap::new();
         let mut problems = Vec::new();
         let mut report =
-            |key: &str, fault| problems.push(Problem::new(key, ProblemKind::InManifest(fault)));
+            |key: &str, kind| problems.push(Problem::new(key, ProblemKind::InManifest(kind)));
 
         for (name, field) in &fields.winners {
             let place = KeyPosition {
@@ -127,7 +128,7 @@ impl Manifest {
     }
 }
 
-/// Those of aws-auth's three keys that stand directly in this map.
+/// The keys of aws-auth that stand directly in this map.
 fn list_auth_keys(map: &Node) -> impl Iterator<Item = (AuthKey, Position)> {
     let entries = map.entries().iter();
     entries.filter_map(|(name, _)| Some((name.text()?.parse().ok()?, name.at)))

@@ -23,7 +23,7 @@ pub enum NodeNaming {
 #[derive(Debug, Clone)]
 pub struct Mapping {
     pub key: AuthKey,
-    /// As written. For `mapAccounts`, the account.
+    /// The ARN as written. For `mapAccounts`, the account.
     pub arn: String,
     pub username: String,
     pub groups: BTreeSet<String>,
@@ -32,7 +32,7 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    /// One that grants nothing yet.
+    /// A mapping that grants nothing yet.
     pub(super) fn new(key: AuthKey, arn: String, at: Position) -> Self {
         Self {
             key,
@@ -43,7 +43,7 @@ impl Mapping {
         }
     }
 
-    /// The same for all spellings of the ARN, which matches in any case.
+    /// An id that is equal for all spellings of the ARN, which matches in any case.
     pub fn id(&self) -> String {
         self.arn.to_lowercase()
     }

@@ -10,7 +10,8 @@ const MARKS: [(&str, &str); 5] = [
     ("<", ">"),
     ("%{", "}"),
 ];
-/// These are looked for only in an ARN that could never match, since a real name may have them too.
+/// Words that mark a placeholder. They are looked for only in an ARN that could never match, since a
+/// real name may have them too.
 const WORDS: [&str; 7] = [
     "$",
     "%s",
@@ -21,7 +22,7 @@ const WORDS: [&str; 7] = [
     "your",
 ];
 
-/// For an ARN, or an account's number, that is no valid one.
+/// Whether an invalid ARN or account number has a placeholder in it.
 pub(super) fn is_in_arn(text: &str) -> bool {
     let is_variables_name = text.chars().any(|letter| letter.is_ascii_uppercase())
         && text
@@ -39,8 +40,8 @@ pub(super) fn is_in_arn(text: &str) -> bool {
         || WORDS.iter().any(|word| lower_case.contains(word))
 }
 
-/// For a username or a group. `{{...}}` there, or `${SessionName}`, is a slip in one of the
-/// authenticator's own templates.
+/// Whether a username or a group has a placeholder in it. `{{...}}` there, or `${SessionName}`, is a
+/// slip in one of the authenticator's own templates.
 pub(super) fn is_in_name(name: &str) -> bool {
     let is_meant = |template: &&str| name.contains(template.trim_matches(['{', '}']));
     let is_markup = name.contains("</");

@@ -17,7 +17,7 @@ pub struct Problem {
     pub at: Option<Position>,
     /// The ARN of the mapping that is affected, as written.
     pub arn: Option<String>,
-    pub fault: ProblemKind,
+    pub kind: ProblemKind,
     /// The text at fault, in a form that quoting, order and layout do not change.
     content: String,
 }
@@ -30,13 +30,13 @@ pub enum ProblemKind {
         meant: AuthKey,
     },
     InBinaryData,
-    /// It gives up on the key's text, and so has none of its mappings.
+    /// The authenticator gives up on the key's text, and so has none of its mappings.
     KeyLost(LossCause),
-    /// It stops at the end of the first list, with no error.
+    /// The authenticator stops at the end of the first list, with no error.
     RestIgnored,
-    /// It leaves one entry out.
+    /// The authenticator leaves one entry out.
     EntryDropped(DropCause),
-    /// It keeps the mapping, with this part empty.
+    /// The authenticator keeps the mapping, with this part empty.
     WrongType {
         part: EntryPart,
         found: GoType,
@@ -71,20 +71,20 @@ pub enum ProblemKind {
         name: String,
         oddity: NameProblem,
     },
-    /// One that only a file can have, since the API server would refuse or drop it.
+    /// A problem that only a file can have, since the API server would refuse or drop it.
     InManifest(ManifestError),
 }
 
 /// Why all of a key is lost.
 #[derive(Debug, Clone, PartialEq)]
 pub enum LossCause {
-    /// With the YAML reader's own message.
+    /// A syntax error, with the YAML reader's message.
     Syntax(String),
     TooLong {
         limit_bytes: usize,
     },
     MostlyAliases,
-    /// With the YAML reader's hint, if a stray character may be the cause.
+    /// The text is not a list. The YAML reader gives a hint if a stray character may be the cause.
     NotAList {
         found: GoType,
         hint: Option<&'static str>,
@@ -105,7 +105,7 @@ pub enum DropCause {
         mentioned: Option<String>,
     },
     IncompleteSso,
-    /// It is well formed, but matches only behind an alpha feature gate.
+    /// The SSO entry is well formed, but matches only behind an alpha feature gate.
     Sso,
     NotAnAccount {
         found: GoType,
@@ -126,7 +126,7 @@ pub enum EntryPart {
 pub enum Winner {
     /// The other, which has these groups. A long list is cut.
     Other { groups: Vec<String> },
-    /// They are users that differ only in case, and Go's map order decides.
+    /// Either may win: the two users differ only in case, and Go's map order decides.
     Random,
 }
 
@@ -148,12 +148,13 @@ pub enum ManifestError {
     OutsideData,
 }
 
-/// The same for the same problem in two versions, wherever it stands and however it is quoted.
+/// The identity of a problem. It is equal in two versions of aws-auth, wherever it stands and however
+/// it is quoted.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct ProblemKey<'p> {
     key: &'p str,
     mapping_id: Option<String>,
-    fault: &'static str,
+    kind: &'static str,
     content: &'p str,
 }
 
@@ -161,23 +162,20 @@ pub struct ProblemKey<'p> {
 impl fmt::Display for ProblemKey<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self {
-            key,
-            fault,
-            content,
-            ..
+            key, kind, content, ..
         } = self;
         let mapping_id = self.mapping_id.as_deref().unwrap_or_default();
-        write!(formatter, "{key} {mapping_id} {fault} {content}")
+        write!(formatter, "{key} {mapping_id} {kind} {content}")
     }
 }
 
 impl Problem {
-    pub(super) fn new(key: &str, fault: ProblemKind) -> Self {
+    pub(super) fn new(key: &str, kind: ProblemKind) -> Self {
         Self {
             key: key.to_owned(),
             at: None,
             arn: None,
-            fault,
+            kind,
             content: String::new(),
         }
     }
@@ -198,7 +196,7 @@ impl Problem {
     }
 
     pub fn rule(&self) -> Rule {
-        match self.fault {
+        match self.kind {
             ProblemKind::ReservedUsername(_) => Rule::AwsAuthReserved,
             ProblemKind::EntryDropped(DropCause::Sso)
             | ProblemKind::UnknownField { .. }
@@ -230,7 +228,7 @@ impl Problem {
         ProblemKey {
             key: &self.key,
             mapping_id: self.mapping_id(),
-            fault: (&self.fault).into(),
+            kind: (&self.kind).into(),
             content: &self.content,
         }
     }
@@ -248,6 +246,6 @@ impl Problem {
         self.key == other.key
             && self.line() == other.line()
             && self.arn == other.arn
-            && self.fault == other.fault
+            && self.kind == other.kind
     }
 }

@@ -16,7 +16,7 @@ use crate::text::json::Json;
 pub struct Reading {
     /// The entries that it keeps, in its order. Some may be shadowed, or never match.
     pub entries: Vec<Mapping>,
-    /// By key, then by place in that key's text.
+    /// Sorted by key, then by place in that key's text.
     pub problems: Vec<Problem>,
     pub present_keys: BTreeSet<AuthKey>,
     /// The keys whose whole text is lost.
@@ -83,7 +83,7 @@ impl Reading {
             .collect()
     }
 
-    /// As if the other keys were empty.
+    /// The access that one key gives, as if the other keys were empty.
     pub fn access_in(&self, key: AuthKey) -> Access<'_> {
         self.matching(key).collect()
     }

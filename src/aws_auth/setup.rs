@@ -34,7 +34,7 @@ impl<'a> AccessSetup<'a> {
         self.policy.has_access_entry(&mapping.arn) && self.role_users(mapping).is_empty()
     }
 
-    /// The same for a person who has no mapping.
+    /// Whether this ARN has a standard access entry. The caller is a person who has no mapping.
     pub fn has_standard_entry(&self, arn: &str) -> bool {
         let entry = self.facts.and_then(|facts| facts.entry_for(arn));
         let is_standard = entry.is_some_and(|entry| entry.entry_type == EntryType::Standard);

@@ -272,7 +272,7 @@ fn limits_give_a_problem_that_names_them() {
         let [problem] = reading.problems.as_slice() else {
             panic!("{} problems", reading.problems.len())
         };
-        match &problem.fault {
+        match &problem.kind {
             ProblemKind::KeyLost(LossCause::Syntax(message)) => assert!(message.contains("limit")),
             other => assert!(matches!(
                 other,

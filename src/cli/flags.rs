@@ -37,7 +37,7 @@ impl Connection {
         Location::from_context(self.kubeconfig.as_deref(), self.context.as_deref())
     }
 
-    /// For the context of this name, which is None inside a Pod.
+    /// The flags for the context of this name, which is None inside a Pod.
     pub fn flags(&self, context: Option<&str>) -> ConnectionFlags {
         let location = self.location();
         ConnectionFlags {
@@ -140,13 +140,13 @@ impl InstallationFlags {
         Installation::find(&cluster.client, self.namespace.as_deref()).await
     }
 
-    /// That of `--policy`.
+    /// The policy from `--policy`.
     pub fn given_policy(&self, catalogue: &Catalogue) -> anyhow::Result<Option<Policy>> {
         let file = self.policy.as_deref().map(PolicyFile::at);
         file.map(|file| file.load(catalogue)).transpose()
     }
 
-    /// That of `--policy`, else the installed one, else the default.
+    /// The policy from `--policy`, else the installed one, else the default.
     pub async fn policy_in(
         &self,
         installation: &Installation,
@@ -159,12 +159,12 @@ impl InstallationFlags {
             Ok(installed) => Ok(installed
                 .map(|installed| installed.policy)
                 .unwrap_or_default()),
-            Err(fault) if fault.is_forbidden() => {
+            Err(error) if error.is_forbidden() => {
                 let namespace = installation.namespace.clone();
                 terminal::tell(&notes::describe(&Note::PolicyForbidden { namespace }));
                 Ok(Policy::default())
             }
-            Err(fault) => Err(fault.into()),
+            Err(error) => Err(error.into()),
         }
     }
 }

@@ -40,7 +40,7 @@ pub struct OpenCluster {
 }
 
 impl OpenCluster {
-    /// With no `policy`, it goes by the installed one.
+    /// Opens a cluster. With no `policy`, it uses the installed one.
     pub async fn to(
         connection: &Connection,
         namespace: Option<&str>,
@@ -71,7 +71,7 @@ impl Fleet {
         self.all_contexts || self.context.len() > 1
     }
 
-    /// To the context of this name, or else the current one.
+    /// The connection to the context of this name, or else the current one.
     pub fn connection(&self, context: Option<String>) -> Connection {
         Connection {
             kubeconfig: self.kubeconfig.clone(),
@@ -86,7 +86,7 @@ impl Fleet {
             .await
     }
 
-    /// Gives what `work` makes of each cluster, in the order asked for. If one of several cannot be
+    /// Returns what `work` makes of each cluster, in the order asked for. If one of several cannot be
     /// read, `failed` makes its result from its name. If the only one cannot, the command fails.
     pub async fn visit_each<T>(
         &self,
@@ -148,7 +148,8 @@ impl Fleet {
             .collect())
     }
 
-    /// In a task of its own, so that several clusters are read on several threads.
+    /// Opens and reads one cluster, in a task of its own, so that several clusters are read on
+    /// several threads.
     async fn visit(
         &self,
         context: Option<String>,

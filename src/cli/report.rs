@@ -42,8 +42,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
                                 mut inventory,
                                 ..
                             }: OpenCluster| {
-        let tally = installation.tally().await.unwrap_or_else(|fault| {
-            inventory.failures.push(Failure::Source(fault.to_string()));
+        let tally = installation.tally().await.unwrap_or_else(|error| {
+            inventory.failures.push(Failure::Source(error.to_string()));
             Tally::default()
         });
         Ok(ClusterReport::new(

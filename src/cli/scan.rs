@@ -92,7 +92,7 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
     Ok(Exit::violations_if(has_violations).unless_incomplete(scans.iter().all(Scan::is_complete)))
 }
 
-/// With `--aws`, adds what EKS says of the add-ons, and gives the catalogue that knows it.
+/// With `--aws`, adds what EKS says of the add-ons, and returns the catalogue that knows it.
 async fn read_aws(args: &Args, inventory: &mut Inventory) -> anyhow::Result<Option<Catalogue>> {
     let connection = args.fleet.connection(inventory.flags.context.clone());
     let eks = args.aws.connect(&connection).await?;

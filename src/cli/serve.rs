@@ -41,7 +41,7 @@ pub struct Args {
         env = "FIELDGUARD_TLS_CERT"
     )]
     tls_cert: Option<PathBuf>,
-    /// Its PEM private key
+    /// The PEM private key of that certificate
     #[arg(
         long,
         value_name = "FILE",

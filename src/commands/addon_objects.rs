@@ -7,7 +7,7 @@ use crate::addons::Catalogue;
 use crate::k8s::object::{Object, ObjectRef};
 use crate::policy::EKS;
 
-/// By add-on, the objects that EKS holds fields of, or that the ledger knows it did.
+/// The objects in which EKS holds fields, or did as the ledger knows, by add-on.
 pub fn by_addon(inventory: &Inventory, catalogue: &Catalogue) -> BTreeMap<String, Vec<ObjectRef>> {
     let was_eks = |object: &Object| {
         let ledger = inventory.ledger.as_ref();

@@ -12,7 +12,7 @@ use crate::text::glob::any_glob;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Unselected {
     pub by_namespace: Vec<ObjectRef>,
-    /// Those of the rest that their own labels leave out.
+    /// The other objects that their own labels leave out.
     pub by_labels: Vec<ObjectRef>,
     /// A write to `/scale` has no labels, so an `objectSelector` that asks for one hides them all.
     pub hides_scaling: bool,

@@ -73,7 +73,7 @@ impl Inventory {
 /// Something that could not be read. A scan with any is never clean.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Failure {
-    /// With the source's own message.
+    /// An error of the source, with its message.
     #[error("{0}")]
     Source(String),
     #[error("cannot read {object}: {reason}")]

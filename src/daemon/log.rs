@@ -94,7 +94,7 @@ impl Write for &Buffer {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let mut lines = self.lines.lock();
         if lines.len() + line.len() > BUFFER_BYTES {
-            self.metrics.fault(ErrorKind::LogDropped);
+            self.metrics.count_error(ErrorKind::LogDropped);
         } else {
             lines.extend_from_slice(line);
         }

@@ -41,9 +41,9 @@ const SELF_SIGNED_LIFETIME: Duration = Duration::from_hours(365 * 24);
 
 /// All that the process is started with.
 pub struct ServeSettings {
-    /// For reviews, over TLS.
+    /// The address for reviews, over TLS.
     pub listen: SocketAddr,
-    /// For metrics and probes, over plain HTTP.
+    /// The address for metrics and probes, over plain HTTP.
     pub ops_listen: SocketAddr,
     /// None if the built-in CA signs the certificate, or else it signs itself.
     pub certificate_files: Option<CertificateFiles>,

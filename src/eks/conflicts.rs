@@ -10,7 +10,7 @@ use crate::k8s::object::{ObjectRef, StoredObject};
 #[derive(Debug, Clone, Default)]
 pub struct ConflictMessage {
     pub conflicts: Vec<Conflict>,
-    /// Those of the older form.
+    /// The failed applies, which messages of the older form have in place of conflicts.
     pub failed_applies: Vec<FailedApply>,
     /// Whether it says that a create failed, not an update.
     pub is_of_create: bool,

@@ -35,7 +35,7 @@ pub enum AddonCall {
 #[derive(Debug, Clone)]
 pub enum CurrentAddon {
     Unknown,
-    /// Only its configuration values, which are always a map.
+    /// Only the add-on's configuration values, which are always a map.
     Values(Value),
     Described(Box<InstalledAddon>),
 }
@@ -44,7 +44,8 @@ pub enum CurrentAddon {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Namespace {
     Unknown,
-    /// It need not be named, and naming it anew would make CloudFormation replace the add-on.
+    /// The default namespace. It need not be named, and naming it anew would make CloudFormation
+    /// replace the add-on.
     Default(String),
     Chosen(String),
 }
@@ -79,7 +80,7 @@ impl CurrentAddon {
             .is_some_and(|values| *values != described.values)
     }
 
-    /// These values take the place of those that EKS has, which may be what a failed update left.
+    /// Puts these values in the place of those that EKS has, which may be what a failed update left.
     pub fn laid_over(self, described: Option<InstalledAddon>) -> Self {
         let values = self.values().cloned();
         let Some(mut installed) = described else {
@@ -130,9 +131,9 @@ impl DesiredAddon {
     }
 
     /// What EKS would refuse in the values. Nothing if the add-on's schema was not read.
-    pub fn faults(&self, addon: &Addon) -> Vec<SchemaError> {
+    pub fn errors(&self, addon: &Addon) -> Vec<SchemaError> {
         let schema = addon.schema.as_ref();
-        schema.map_or(Vec::new(), |schema| schema.faults_in(&self.values))
+        schema.map_or(Vec::new(), |schema| schema.find_errors(&self.values))
     }
 }
 
@@ -145,7 +146,7 @@ fn find_namespace(objects: &[&StoredObject]) -> Option<String> {
     telling.map(|target| target.namespace.clone())
 }
 
-/// Those of `objects` that are of this add-on, going by their names and labels.
+/// The objects that belong to this add-on, going by their names and labels.
 pub fn select_objects<'o>(
     addon: &str,
     objects: &'o [StoredObject],

@@ -116,7 +116,7 @@ impl Edit {
     }
 
     /// Sets the value, the key and the offers. Returns the remedy that the field's value alone suggests,
-    /// or None if the object cannot be read, which the scan reports.
+    /// or None if the object cannot be read.
     pub(super) fn fill_in(
         &mut self,
         stored: &StoredObject,

@@ -9,7 +9,7 @@ use crate::policy::EKS;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct FailedApply {
     pub paths: Vec<Path>,
-    /// Those that it says hold the fields.
+    /// The managers that the message says hold the fields.
     pub managers: Vec<String>,
     /// All the words of the message around it, which may name the add-on.
     pub words: Vec<String>,

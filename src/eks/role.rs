@@ -10,9 +10,9 @@ use crate::policy::EKS;
 /// An add-on's role, and how it is known.
 #[derive(Debug, Clone, PartialEq)]
 pub enum AddonRole {
-    /// As EKS describes it.
+    /// The role as EKS describes it.
     Described(String),
-    /// From the annotation of its ServiceAccount.
+    /// The role from the annotation of the add-on's ServiceAccount.
     Annotated(String),
     /// Someone changed that annotation, so that the pods no longer use the role that EKS describes.
     Edited {
@@ -92,7 +92,7 @@ fn service_accounts<'o>(addon: &Addon, objects: &[&'o StoredObject]) -> Vec<&'o 
     objects.iter().copied().filter(may_take_role).collect()
 }
 
-/// One for each role. If EKS has set any, the others do not count.
+/// Lists each annotated role. If EKS has set any annotation, the others do not count.
 fn list_annotations(accounts: &[&StoredObject]) -> Vec<Annotation> {
     let mut found: Vec<_> = accounts
         .iter()

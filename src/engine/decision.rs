@@ -1,4 +1,4 @@
-//! Weighs findings against the policy: whether each counts, and what is done about it.
+//! Applies the policy to findings: whether each counts, and what is done about it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -88,7 +88,7 @@ fn finish(mut finding: Finding, context: Context) -> Finding {
     finding
 }
 
-/// Weighs findings on an object as it stands. Exemptions cannot apply, since it does not record
+/// Decides on findings on an object as it stands. Exemptions cannot apply, since it does not record
 /// which user wrote it.
 pub fn apply_policy(findings: impl IntoIterator<Item = Finding>, context: Context) -> Vec<Finding> {
     findings
@@ -98,18 +98,18 @@ pub fn apply_policy(findings: impl IntoIterator<Item = Finding>, context: Contex
         .collect()
 }
 
-/// Weighs findings that no ignore, exemption or unlock could avert. Violations come first.
+/// Decides on findings that no ignore, exemption or unlock could avert. Violations come first.
 pub fn decide_by_mode(mut findings: Vec<Finding>, policy: &Policy) -> Vec<Decision> {
     if policy.hide_values {
         findings.iter_mut().for_each(Finding::hide_values);
     }
-    let weigh = |finding| Decision {
+    let decide = |finding| Decision {
         action: action_on(&finding, false, policy),
         finding,
         is_unlocked: false,
         count: 1,
     };
-    let mut decision: Vec<_> = findings.into_iter().map(weigh).collect();
+    let mut decision: Vec<_> = findings.into_iter().map(decide).collect();
     decision.sort_by_key(Decision::class);
     decision
 }
@@ -122,13 +122,13 @@ fn action_on(finding: &Finding, is_unlocked: bool, policy: &Policy) -> Action {
     }
 }
 
-/// Gathers the findings on one write, weighing each as a rule reports it.
+/// Gathers the findings on one write, deciding on each as a rule reports it.
 pub(super) struct Findings<'a> {
     write: &'a Write<'a>,
     context: Context<'a>,
     unlock_is_in_force: bool,
     kept: Vec<Decision>,
-    /// Set if a fact that AWS should have given could have changed the findings.
+    /// Whether a fact that AWS should have given could have changed the findings.
     pub lack_aws_facts: bool,
 }
 
@@ -144,7 +144,7 @@ impl<'a> Findings<'a> {
     }
 
     pub fn report(&mut self, finding: Finding) {
-        let Some(decision) = self.weigh(finding) else {
+        let Some(decision) = self.decide(finding) else {
             return;
         };
         if self.kept.len() >= MAX_FINDINGS
@@ -178,7 +178,8 @@ impl<'a> Findings<'a> {
         violations.map(|finding| finding.rule).collect()
     }
 
-    /// For a rule that sums up many paths in one finding, and so must leave some out itself.
+    /// Whether the policy ignores this path. A rule that sums up many paths in one finding must ask
+    /// this itself.
     pub fn is_ignored(&self, path: &Path) -> bool {
         let target = &self.write.target;
         is_auth_key(target, path)
@@ -194,7 +195,7 @@ impl<'a> Findings<'a> {
         self.kept
     }
 
-    fn weigh(&self, finding: Finding) -> Option<Decision> {
+    fn decide(&self, finding: Finding) -> Option<Decision> {
         let policy = self.context.policy;
         if !self.would_keep(&finding) {
             return None;

@@ -1,4 +1,4 @@
-//! The few fields that count differently from all others, in a write and in a scan alike.
+//! The few fields that count differently from all others, in a write and in a stored object alike.
 
 use crate::k8s::fieldpath::{Member, Path, Slot};
 use crate::k8s::object::LAST_APPLIED;
@@ -14,7 +14,7 @@ const COMPUTE_TYPE: [&str; 5] = [
     "eks.amazonaws.com/compute-type",
 ];
 
-/// Gives a ServiceAccount its IAM role.
+/// The annotation that gives a ServiceAccount its IAM role.
 pub const ROLE_ANNOTATION: &str = "eks.amazonaws.com/role-arn";
 
 /// How the annotations start that tools write for themselves, and that no add-on's manifest has.

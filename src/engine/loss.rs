@@ -31,7 +31,7 @@ pub enum MappingLossKind {
 }
 
 impl Loss {
-    /// Those of `losses` that people need to know of. `aws_auth` is None if it was deleted.
+    /// The losses that people need to know of. `aws_auth` is None if it was deleted.
     pub fn from_mappings(
         losses: Vec<LostMapping>,
         aws_auth: Option<&Object>,

@@ -14,7 +14,7 @@ use crate::policy::EKS;
 pub struct OverwrittenEdit {
     pub by: OwnedBy,
     pub path: Path,
-    /// From the lost value to the owner's.
+    /// The change from the lost value to the owner's.
     pub change: ValueChange,
 }
 

@@ -30,7 +30,7 @@ pub struct Ownership<'a> {
     releases: &'a Releases,
 }
 
-/// One owner's stake in one object. Released claims are left out.
+/// The fields that one owner has in one object. Released entries are left out.
 pub struct OwnedFields<'a> {
     pub owner: &'a Owner,
     pub target: &'a ObjectRef,
@@ -108,7 +108,7 @@ impl<'a> Ownership<'a> {
 }
 
 impl<'a> OwnedFields<'a> {
-    /// For an owner that holds nothing, as in an object that is being created.
+    /// The fields of an owner that holds nothing, as in an object that is being created.
     pub fn empty(
         owner: &'a Owner,
         target: &'a ObjectRef,
@@ -189,7 +189,7 @@ impl<'a> OwnedFields<'a> {
         Holders::new(self.managed_fields.iter().copied())
     }
 
-    /// For a field that another manager holds, and that is not among those taken.
+    /// What is known of a field that another manager holds, and that no edit is known to have taken.
     pub fn history(&self, path: &Path) -> FieldHistory {
         let histories = self
             .baselines
@@ -219,7 +219,7 @@ impl<'a> OwnedFields<'a> {
         baselines.find_map(|baseline| baseline.unattributed.last_seen(path))
     }
 
-    /// The name that findings on this stake are grouped under.
+    /// The name that findings on these fields are grouped under.
     pub fn addon(&self) -> &str {
         self.addon.get_or_init(|| {
             if self.target.is_aws_auth() {
@@ -232,7 +232,7 @@ impl<'a> OwnedFields<'a> {
         })
     }
 
-    /// Only what EKS applies has configuration values.
+    /// The object's configuration keys. Only what EKS applies has any.
     pub fn settings(&self) -> Option<&'a Settings> {
         self.catalogue
             .find_settings(self.target)

@@ -9,7 +9,7 @@ use crate::ledger::{Baseline, Remembered, RememberedField};
 
 /// What is known of the manifest behind an owner's Update entries.
 pub enum OwnersSource {
-    /// It applies server-side, or leaves no annotation, as Helm does.
+    /// The owner applies server-side, or leaves no annotation, as Helm does.
     Unknown,
     Known(LastApplied),
     /// Someone else has replaced or removed the annotation.
@@ -69,7 +69,8 @@ impl OwnersSource {
 }
 
 impl DefaultedFields<'_> {
-    /// With the annotation lost, a field counts if the owner's value is the usual default.
+    /// Whether the owner's source sets this field. If the annotation is lost, a field counts when the
+    /// owner's value is the usual default.
     pub fn contains(&mut self, path: &Path, owners_value: &Slot) -> bool {
         self.contains_if(path, || is_default(path, owners_value))
     }

@@ -38,8 +38,8 @@ pub fn for_field(owned: &OwnedFields, field: EditedField, edited_object: &mut Cu
     }
 }
 
-/// For a field of which only the path is known, as in the message of a failed update. The path may be
-/// that of a parent of the edited field.
+/// The remedy for a field of which only the path is known, as in the message of a failed update. The
+/// path may be that of a parent of the edited field.
 pub fn for_path(
     object: &ObjectRef,
     path: &Path,

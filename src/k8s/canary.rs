@@ -5,7 +5,8 @@ use std::time::Duration;
 
 /// A guard answers the dry-run create of a ConfigMap with this name with a warning.
 pub const NAME: &str = "fieldguard-canary";
-/// That warning starts so, and goes on as in ` mode=warn version=1.0.0`. A capped guard adds ` maxMode=warn`.
+/// The start of the guard's warning, which goes on as in ` mode=warn version=1.0.0`. A capped guard
+/// adds ` maxMode=warn`.
 pub const ANSWER_PREFIX: &str = "fieldguard: canary reached";
 
 /// What came of one canary that the API server took.
@@ -19,7 +20,8 @@ pub struct RoundTrip {
 /// What a guard says of itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CanaryReply {
-    /// Its global mode. This is text, since another release may have modes that this one lacks.
+    /// The guard's global mode. This is text, since another release may have modes that this one
+    /// lacks.
     pub mode: String,
     pub version: Option<String>,
     /// The mode at which `maxMode` caps all others.

@@ -3,7 +3,8 @@
 
 use super::fieldpath::{Element, Path, Slot};
 
-/// For a field that is allocated, or copied from another, so that any value may be the server's.
+/// The defaults of a field that is allocated, or copied from another. Any value of it may be the
+/// server's.
 const ANY: &[&str] = &[];
 
 /// Each field by the last names of its path, list items aside, with its defaults as JSON.
@@ -103,7 +104,8 @@ pub fn is_default(path: &Path, slot: &Slot) -> bool {
         .is_some_and(|value| is_any_default(path, |default| default == value.canonical()))
 }
 
-/// The same for a value that can only be compared. `is_value` gets each default as canonical JSON.
+/// Whether a value that can only be compared is a default. `is_value` gets each default as canonical
+/// JSON.
 pub fn is_any_default(path: &Path, is_value: impl Fn(&str) -> bool) -> bool {
     list_defaults(path)
         .is_some_and(|defaults| defaults.is_empty() || defaults.iter().copied().any(is_value))

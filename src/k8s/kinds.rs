@@ -61,7 +61,8 @@ impl Kind {
         Self::namespaced("", "ConfigMap", "configmaps", "cm")
     }
 
-    /// For a dump, in which the other kinds have no names but their own.
+    /// The built-in kinds, and those of these objects. A dump has no discovery data, so its other
+    /// kinds have no plural or short names.
     pub fn built_in_and_used_by<'o>(objects: impl Iterator<Item = &'o ObjectRef>) -> Vec<Self> {
         let mut kinds = Self::built_in();
         for object in objects {

@@ -18,7 +18,7 @@ pub struct ResourceName {
 }
 
 impl ResourceName {
-    /// By its plural.
+    /// Names a kind by its plural.
     pub fn new(kind: &Kind) -> Self {
         Self {
             name: kind.plural.clone(),

@@ -31,7 +31,7 @@ impl FieldValue {
         }
     }
 
-    /// For a value that was kept as JSON text.
+    /// Reads a value that was kept as JSON text.
     pub fn parse(path: &Path, json: &str) -> Self {
         Document::parse(json).map_or(Self::Unknown, |value| {
             Self::new(path, &Slot::One(value.root()))

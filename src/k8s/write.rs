@@ -8,7 +8,7 @@ use crate::text::json::Json;
 /// A write, as the API server would store it: the new object has its new `managedFields`.
 #[derive(Debug)]
 pub struct Write<'a> {
-    /// For `/scale`, the object that is scaled.
+    /// The object that is written. For `/scale`, that is the object that is scaled.
     pub target: ObjectRef,
     pub operation: Operation<'a>,
     pub user: User<'a>,
@@ -32,9 +32,9 @@ pub enum Operation<'a> {
         old: Json<'a>,
     },
     Scale(Scale<'a>),
-    /// One that changes no field of the object, such as a write to `/status`, or a CONNECT.
+    /// An operation that changes no field of the object, such as a write to `/status`, or a CONNECT.
     Other,
-    /// One whose source does not say enough of it, and why.
+    /// An operation that its source does not describe fully, and what is missing.
     Incomplete(&'static str),
 }
 
@@ -45,7 +45,8 @@ pub struct Scale<'a> {
     pub uid: Option<Cow<'a, str>>,
     pub from: i64,
     pub to: i64,
-    /// That object, from a source that has it. Without it, nothing tells whose the count is.
+    /// The scaled object, if the source has it. Without it, the owner of the replica count is
+    /// unknown.
     pub parent: Option<StoredObject>,
 }
 

@@ -1,8 +1,19 @@
 //! Joining what two replicas know of one object.
 //!
-//! A replica that was down sees only the sum of the writes that it missed, and one that was up knows
-//! more. Knowledge only grows between two writes of the owner, so it is joined only if both have the
-//! owner's entries in the same state. Any number of joins, in any order, then ends in the same.
+//! A replica that was down sees only the result of the writes that it missed, so a replica that was up
+//! knows more. Suppose that EKS applies `cache: 30`, replica A stops, and Alice changes the value to 45:
+//!
+//! | replica | what it saw | what it knows of the field |
+//! | --- | --- | --- |
+//! | A, started anew with no stored ledger | only the edited object | kubectl holds it, for an unknown reason |
+//! | B | both versions | kubectl took it from EKS, whose value was 30 |
+//!
+//! Both see the same entry of EKS's in `managedFields`, so A joins B's record to its own, and then
+//! knows as much. Had EKS applied again before A started, the entries would differ. B's record
+//! would be about an older apply, and A would leave it out.
+//!
+//! Between two writes of the owner, knowledge only grows. So any number of joins, in any order, gives
+//! the same result.
 
 use std::cmp::{Ordering, Reverse};
 
@@ -125,8 +136,8 @@ impl AuthLedger {
         joined
     }
 
-    /// As [`AuthLedger::joined_with`], and with the numbers that the stored revisions have. Only the
-    /// leader must take those even if aws-auth has changed since.
+    /// Joins as [`AuthLedger::joined_with`] does, and takes the numbers of the stored revisions. The
+    /// leader takes them even if aws-auth has changed since.
     pub fn continued_from(&self, stored: &AuthLedger, is_leader: bool) -> Self {
         let mut continued = self.joined_with(stored);
         if is_leader || self.is_of_same_state(stored) {

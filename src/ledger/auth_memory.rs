@@ -22,9 +22,9 @@ pub struct AuthMemory {
     pub key_owners: BTreeMap<AuthKey, Author>,
     /// A digest of each key's mappings as its owner last wrote them.
     owners_mappings: BTreeMap<AuthKey, String>,
-    /// By mapping id. None for a mapping that was there before the guard.
+    /// Who added each mapping, by its id. None for a mapping that was there before the guard.
     pub added_by: BTreeMap<String, Option<Author>>,
-    /// By mapping id, the owners that have written a node mapping that someone else added.
+    /// The owners that have written a node mapping that someone else added, by its id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     adopted_by: BTreeMap<String, BTreeSet<String>>,
     /// Mappings that EKS added and someone else dropped, so that putting one back is known for a
@@ -188,7 +188,7 @@ impl AuthMemory {
             .is_some_and(|digest| *digest == compute_digest(access))
     }
 
-    /// With the authors and the later owners that another replica knows of the same version.
+    /// Adds the authors and the later owners that another replica knows of the same version.
     pub fn joined_with(&self, other: &AuthMemory) -> Self {
         let mut joined = self.clone();
         for (id, author) in &mut joined.added_by {
@@ -272,7 +272,8 @@ impl ObservedVersion<'_> {
     }
 }
 
-/// The same for the same access, whatever the text. It is stored, so its input must not change.
+/// A digest that is equal for equal access, whatever the text. It is stored, so its input must not
+/// change.
 fn compute_digest(access: &Access) -> String {
     let mut lines: Vec<String> = access
         .iter()

@@ -8,8 +8,8 @@ use crate::k8s::object::Object;
 use crate::k8s::secret::is_any_in_text;
 use crate::policy::overrides::{UNLOCK_REASON, UNLOCK_UNTIL};
 
-/// These speak of one moment. kubectl would take an old copy of the first for what it last applied,
-/// and an old unlock would replace the one that is taken out for a restore.
+/// The annotations that hold only for one moment. kubectl would take an old copy of the first for
+/// what it last applied, and an old unlock would replace the one that is taken out for a restore.
 const PASSING_ANNOTATIONS: [&str; 3] = [
     "kubectl.kubernetes.io/last-applied-configuration",
     UNLOCK_UNTIL,
@@ -38,7 +38,8 @@ impl AuthMetadata {
         }
     }
 
-    /// As the ledger may hold it. A restore would write a redacted value back, so none is kept.
+    /// The part that the ledger may hold. A restore would write a redacted value back, so none is
+    /// kept.
     pub(super) fn without_secrets(mut self, hide_values: bool) -> Self {
         for texts in [&mut self.labels, &mut self.annotations] {
             texts.retain(|key, text| !hide_values && !is_any_in_text(key, text));

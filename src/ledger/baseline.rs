@@ -26,7 +26,7 @@ pub struct Baseline {
     pub time: Option<Timestamp>,
     /// The `FieldsV1` text of what the owner still holds.
     fields: String,
-    /// One for each member of `fields`, in the order written.
+    /// A value for each member of `fields`, in the order written.
     values: PackedValues,
     /// What the owner set and no longer holds.
     pub taken: Vec<RememberedField>,
@@ -239,9 +239,10 @@ impl Baseline {
     }
 }
 
-/// Of the fields that left the owner's set, those that an edit took, and those that it gave up to
-/// another holder. One that left with its value intact was given up, unless it is inside an item that
-/// was removed or repeated, the server filled it in again, or another applier has it unstored.
+/// Sorts the fields that left the owner's set into two groups: those that an edit took, and those
+/// that the owner gave up to another holder. A field that left with its value intact was given up,
+/// unless it is inside an item that was removed or repeated, the server filled it in again, or
+/// another applier holds it with no stored value.
 fn sort_out<'f>(
     lost_parents_first: impl Iterator<Item = &'f RememberedField>,
     object: &Object,

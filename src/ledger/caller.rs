@@ -18,10 +18,10 @@ const LONGEST_GROUP: usize = 128;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CallerDetails {
-    /// As of the latest finding.
+    /// The caller's groups, as of the latest finding.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     groups: Vec<String>,
-    /// For an assumed role, its sessions, or `*` alone if they are many.
+    /// The sessions of an assumed role, or `*` alone if they are many.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     sessions: Vec<String>,
 }

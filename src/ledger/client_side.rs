@@ -10,7 +10,7 @@ use crate::k8s::fieldpath::{Member, Path};
 use crate::k8s::last_applied::LastApplied;
 use crate::k8s::object::Object;
 
-/// Those of `fields` that the manifest sets, with its values. Parents come first.
+/// The members of `fields` that the manifest sets, with its values. Parents come first.
 pub fn as_set_by(
     manifest: &LastApplied,
     fields: impl IntoIterator<Item = Member>,

@@ -34,7 +34,7 @@ pub struct Deletion {
     pub siblings: Vec<ObjectRef>,
 }
 
-/// One for each object. They are stored as a list.
+/// The last deletion of each object. They are stored as a list.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Vec<Deletion>", into = "Vec<Deletion>")]
 pub struct Deletions(BTreeMap<ObjectRef, Arc<Deletion>>);

@@ -22,7 +22,7 @@ type Data = BTreeMap<String, Arc<str>>;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Revision {
-    /// Its number, counted from 1.
+    /// The version's number, counted from 1.
     pub revision: u64,
     pub time: Timestamp,
     /// None for a delete or a pure removal, which leave no trace of their writer.

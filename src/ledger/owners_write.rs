@@ -18,9 +18,9 @@ use crate::k8s::server::{is_atomic_map, is_keyed_list};
 pub(super) enum OwnersWrite {
     /// Nothing, so whatever left its set was taken by someone else.
     Nothing,
-    /// It stated all that it wants, so whatever it left out is given up.
+    /// The owner stated all that it wants, so whatever it left out is given up.
     Apply,
-    /// It patched, which says nothing of the fields that it left alone.
+    /// The owner patched, which says nothing of the fields that it left alone.
     Update,
 }
 

@@ -16,7 +16,7 @@ pub struct Record {
 }
 
 impl Record {
-    /// The record once `object` has been seen. None if no owner has a stake in it.
+    /// The record once `object` has been seen. None if no owner has any field in it.
     pub fn after(
         previous: Option<&Record>,
         target: &ObjectRef,

@@ -24,7 +24,7 @@ pub enum Remembered {
     Value(String),
     /// The SHA-256 of that JSON, for a value that is large, secret, or hidden by the policy.
     Digest(String),
-    /// That digest, and the JSON less the secrets inside it.
+    /// The digest of the whole value, and its JSON without the secrets inside it.
     Redacted { digest: String, value: String },
 }
 

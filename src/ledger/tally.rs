@@ -66,7 +66,7 @@ pub struct Counts {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tally {
-    /// Those that block first, then the newest first.
+    /// The rows. Those that block come first, then the newest first.
     pub rows: Vec<Row>,
     /// The rows that gave way to newer ones, added up by caller and rule. They keep what an exemption
     /// goes by.
@@ -74,8 +74,8 @@ pub struct Tally {
     pub summaries: Vec<Row>,
     /// Findings that found no room among those either. They still count in `hours`.
     pub evicted: u64,
-    /// By hours since 1970. A rule is listed for each hour in which the guard was reached with that
-    /// rule on.
+    /// The counts, by hours since 1970. A rule is listed for each hour in which the guard was reached
+    /// with that rule on.
     pub hours: BTreeMap<i64, BTreeMap<Rule, Counts>>,
     /// Each rule's mildest mode over all add-ons, as last reported.
     pub modes: BTreeMap<Rule, Mode>,

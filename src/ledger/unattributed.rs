@@ -1,4 +1,16 @@
 //! The fields that others hold, and that the owner may have set although nobody saw them taken.
+//!
+//! `managedFields` shows only who holds a field now. Suppose that kubectl holds three variables of
+//! aws-node, and EKS holds none of them:
+//!
+//! | variable | what the guard saw | [`FieldHistory`] | so EKS |
+//! | --- | --- | --- | --- |
+//! | `A` | It was there when the guard first started. | `Unseen` | may set it |
+//! | `B` | It was added while the guard watched. | `NeverHeld` | does not set it |
+//! | `C` | EKS held it, and then applied without it. | `LeftOut` | may have preserved an edit |
+//!
+//! EKS's next apply states all that it wants. If kubectl still holds `A` after that apply, `A` becomes
+//! `LeftOut` too, and `B` stays `NeverHeld`.
 
 use std::collections::HashMap;
 
@@ -18,7 +30,7 @@ const MOST_UNEXPLAINED: usize = 500;
 pub enum FieldHistory {
     /// The owner never held it.
     NeverHeld,
-    /// It was written while the ledger was not looking.
+    /// The field was written while the ledger was not looking.
     Unseen,
     /// The owner's last apply left it out. An update with PRESERVE does that, and so does a version
     /// that no longer sets it.
@@ -190,7 +202,7 @@ impl UnattributedFields {
         Some(&field.value)
     }
 
-    /// For a field that another manager holds, and that is not among those taken.
+    /// What is known of a field that another manager holds, and that no edit is known to have taken.
     pub fn history(&self, path: &Path) -> FieldHistory {
         if self.left_out.contains(path) {
             FieldHistory::LeftOut

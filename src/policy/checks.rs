@@ -51,31 +51,31 @@ impl EntryError {
     }
 }
 
-pub(super) fn faults_in(policy: &Policy, catalogue: &Catalogue) -> Vec<PlacedError> {
-    let mut faults = Vec::new();
-    check_exceptions(policy, &mut faults);
-    check_owners(policy, &mut faults);
-    check_resources(policy, &mut faults);
-    check_pins(policy, &mut faults);
-    check_protected(policy, &mut faults);
-    check_addon_names(policy, catalogue, &mut faults);
-    faults
+pub(super) fn find_errors(policy: &Policy, catalogue: &Catalogue) -> Vec<PlacedError> {
+    let mut errors = Vec::new();
+    check_exceptions(policy, &mut errors);
+    check_owners(policy, &mut errors);
+    check_resources(policy, &mut errors);
+    check_pins(policy, &mut errors);
+    check_protected(policy, &mut errors);
+    check_addon_names(policy, catalogue, &mut errors);
+    errors
 }
 
-fn check_exceptions(policy: &Policy, faults: &mut Vec<PlacedError>) {
+fn check_exceptions(policy: &Policy, errors: &mut Vec<PlacedError>) {
     for (position, ignore) in policy.ignore.iter().enumerate() {
         if !ignore.names_objects() && !ignore.names_fields() {
-            faults.push(EntryError::IgnoresEverything.at(&["ignore", &position.to_string()]));
+            errors.push(EntryError::IgnoresEverything.at(&["ignore", &position.to_string()]));
         }
     }
     for (position, exemption) in policy.exemptions.iter().enumerate() {
         if exemption.users.is_empty() && exemption.groups.is_empty() {
-            faults.push(EntryError::ExemptsNobody.at(&["exemptions", &position.to_string()]));
+            errors.push(EntryError::ExemptsNobody.at(&["exemptions", &position.to_string()]));
         }
     }
 }
 
-fn check_owners(policy: &Policy, faults: &mut Vec<PlacedError>) {
+fn check_owners(policy: &Policy, errors: &mut Vec<PlacedError>) {
     for (position, owner) in policy.owners.iter().enumerate() {
         let earlier_owners = &policy.owners[..position];
         let mistake = if owner.name.is_empty() || owner.is_eks() {
@@ -90,34 +90,34 @@ fn check_owners(policy: &Policy, faults: &mut Vec<PlacedError>) {
         } else {
             continue;
         };
-        faults.push(mistake.at(&["owners", &position.to_string()]));
+        errors.push(mistake.at(&["owners", &position.to_string()]));
     }
 }
 
-fn check_resources(policy: &Policy, faults: &mut Vec<PlacedError>) {
+fn check_resources(policy: &Policy, errors: &mut Vec<PlacedError>) {
     for (position, resource) in policy.resources.iter().enumerate() {
         let mut never_guarded = Kind::never_guarded().iter();
         if let Some(kind) = never_guarded.find(|kind| resource.stands_for(kind)) {
             let place = ["resources", &position.to_string()];
-            faults.push(EntryError::NeverGuarded(kind.plural.clone()).at(&place));
+            errors.push(EntryError::NeverGuarded(kind.plural.clone()).at(&place));
         }
     }
 }
 
-fn check_pins(policy: &Policy, faults: &mut Vec<PlacedError>) {
+fn check_pins(policy: &Policy, errors: &mut Vec<PlacedError>) {
     for (key, pin) in &policy.aws_auth.keys {
         if pin.managers.is_none() && pin.users.is_none() {
-            faults.push(EntryError::EmptyPin.at(&["awsAuth", "keys", key.name()]));
+            errors.push(EntryError::EmptyPin.at(&["awsAuth", "keys", key.name()]));
         }
     }
 }
 
 /// A pattern that protects nothing would be found out only in the outage.
-fn check_protected(policy: &Policy, faults: &mut Vec<PlacedError>) {
+fn check_protected(policy: &Policy, errors: &mut Vec<PlacedError>) {
     for (position, pattern) in policy.aws_auth.protect.iter().enumerate() {
         if !could_match_a_mapping(&pattern.to_lowercase()) {
             let place = ["awsAuth", "protect", &position.to_string()];
-            faults.push(EntryError::NotAnArn(pattern.clone()).at(&place));
+            errors.push(EntryError::NotAnArn(pattern.clone()).at(&place));
         }
     }
 }
@@ -139,7 +139,7 @@ pub(super) fn could_match_a_mapping(pattern: &str) -> bool {
 }
 
 /// Any add-on may be named, so only a near miss of a known one is a mistake.
-fn check_addon_names(policy: &Policy, catalogue: &Catalogue, faults: &mut Vec<PlacedError>) {
+fn check_addon_names(policy: &Policy, catalogue: &Catalogue, errors: &mut Vec<PlacedError>) {
     for name in policy.addons.keys() {
         let is_owner = policy.owners.iter().any(|owner| owner.name == *name);
         if let Some(meant) = nearest_within(1, name, catalogue.group_names())
@@ -150,7 +150,7 @@ fn check_addon_names(policy: &Policy, catalogue: &Catalogue, faults: &mut Vec<Pl
                 given: name.clone(),
                 meant: meant.to_owned(),
             };
-            faults.push(mistake.at(&["addons", name]));
+            errors.push(mistake.at(&["addons", name]));
         }
     }
 }

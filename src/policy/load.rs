@@ -9,7 +9,7 @@ use schemars::transform::RecursiveTransform;
 use serde_saphyr::{Error as YamlError, MessageFormatter, UserMessageFormatter};
 
 use super::Policy;
-use super::checks::{PlacedError, faults_in};
+use super::checks::{PlacedError, find_errors};
 use super::dead_entries::{self, NoMatchReason};
 use super::values_file::Wrapping;
 use crate::addons::Catalogue;
@@ -63,7 +63,7 @@ impl Policy {
         flaws
     }
 
-    /// With the mistakes of one that parses.
+    /// Parses a policy. Also returns the errors of a policy that parses.
     fn read(source: &str, catalogue: &Catalogue) -> Result<(Self, Vec<LintMessage>), LintMessage> {
         let wrapping = Wrapping::new(source);
         let policy = wrapping
@@ -73,13 +73,13 @@ impl Policy {
         for PlacedError { place, mistake } in wrapping.stray_keys(source) {
             flaws.push(LintMessage::at(&[], &place, &mistake, source));
         }
-        for PlacedError { place, mistake } in faults_in(&policy, catalogue) {
+        for PlacedError { place, mistake } in find_errors(&policy, catalogue) {
             flaws.push(LintMessage::at(wrapping.way_in(), &place, &mistake, source));
         }
         Ok((policy, flaws))
     }
 
-    /// In draft 7, which Helm reads.
+    /// The policy's JSON Schema, in draft 7, which Helm reads.
     pub fn schema() -> serde_json::Value {
         // Null does not mean the same as a key that is left out.
         let drop_null_default = RecursiveTransform(|schema: &mut Schema| {

@@ -11,6 +11,7 @@ mod exceptions;
 mod load;
 pub mod overrides;
 mod owners;
+mod patterns;
 mod presets;
 pub mod rule;
 #[cfg(test)]
@@ -79,7 +80,7 @@ pub struct Policy {
     pub unlock: UnlockPolicy,
     /// Show and store no field's value, whether or not it looks secret.
     pub hide_values: bool,
-    /// From `--max-mode`, or from `maxMode` in a values file.
+    /// The cap on every mode, from `--max-mode`, or from `maxMode` in a values file.
     #[serde(skip)]
     pub max_mode: Option<Mode>,
 }
@@ -173,7 +174,7 @@ impl Policy {
         self.unlock.max_duration.0
     }
 
-    /// With no path, whether the whole object is ignored.
+    /// Whether the policy ignores this field or, with no path, the whole object.
     pub fn ignores(&self, object: &ObjectRef, path: Option<&Path>, now: Timestamp) -> bool {
         self.ignore
             .iter()

@@ -57,7 +57,7 @@ pub struct Release {
 }
 
 impl Release {
-    /// Each `MANAGER@TIME` between the annotation's commas. None stands for a malformed one.
+    /// Parses each `MANAGER@TIME` between the annotation's commas. None stands for a malformed one.
     pub fn parse_each(annotation: &str) -> impl Iterator<Item = Option<Self>> {
         let parts = annotation.split(',').map(str::trim);
         parts.filter(|part| !part.is_empty()).map(Self::parse)
@@ -94,7 +94,7 @@ impl Releases {
         Self::parse(&object.annotation(RELEASE).unwrap_or_default())
     }
 
-    /// Those on any of these versions of an object.
+    /// The releases that are in force on any of these versions of an object.
     pub fn in_force<'o>(
         versions: impl IntoIterator<Item = &'o Object<'o>>,
         now: Timestamp,

@@ -48,7 +48,8 @@ impl Owner {
             .is_none_or(|patterns| patterns.iter().any(matches))
     }
 
-    /// In aws-auth, EKS owns mappings and never fields.
+    /// Whether this owner can own fields of the object. In aws-auth, EKS owns mappings and never
+    /// fields.
     pub fn can_own(&self, target: &ObjectRef) -> bool {
         !(self.is_eks() && target.is_aws_auth())
     }

@@ -28,7 +28,7 @@ pub struct OwnerEntry {
     /// Fills in `name`, `managers` and `users`. Any of them that is given replaces the preset's.
     preset: Option<Preset>,
     name: Option<String>,
-    /// Its field manager names in `managedFields`.
+    /// The tool's field manager names in `managedFields`.
     #[schemars(length(min = 1))]
     managers: Option<Vec<String>>,
     /// The users who may write for it.

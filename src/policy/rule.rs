@@ -48,7 +48,7 @@ pub struct RuleFacts {
     subject: RuleSubject,
     /// The worst that its findings can be.
     severity: Severity,
-    /// These three are for tools that show a rule apart from its findings.
+    /// The title. It and the next two are for tools that show a rule apart from its findings.
     pub title: &'static str,
     pub reason: &'static str,
     pub help: &'static str,
@@ -201,7 +201,7 @@ impl Rule {
         Self::iter().filter(|rule| rule.facts().subject != RuleSubject::AddonCalls)
     }
 
-    /// Only these rules speak of the keys of aws-auth.
+    /// Whether the rule's findings are about the keys of aws-auth.
     pub fn is_about_aws_auth(self) -> bool {
         self.facts().subject == RuleSubject::AwsAuth
     }

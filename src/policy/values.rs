@@ -137,7 +137,7 @@ impl TryFrom<String> for PathPattern {
     fn try_from(pattern: String) -> Result<Self, String> {
         const EXAMPLE: &str = r#".spec.template.spec.containers[name="aws-node"].image"#;
         let mut names = pattern.split("[name=").skip(1);
-        let fault = if !pattern.starts_with(['.', '*']) {
+        let error = if !pattern.starts_with(['.', '*']) {
             "must start with a dot"
         } else if pattern.matches('[').count() != pattern.matches(']').count() {
             "has an unclosed bracket"
@@ -146,6 +146,6 @@ impl TryFrom<String> for PathPattern {
         } else {
             return Ok(Self(pattern));
         };
-        Err(format!("the path `{pattern}` {fault}, as in {EXAMPLE}"))
+        Err(format!("the path `{pattern}` {error}, as in {EXAMPLE}"))
     }
 }

@@ -158,7 +158,7 @@ impl Wrapping {
             .as_deref()
             .and_then(|root| above.iter().try_fold(root, |map, key| map.get(key)));
         let policy_keys = policy_keys();
-        let mut faults = Vec::new();
+        let mut errors = Vec::new();
         for key in values.map(list_keys).unwrap_or_default() {
             let mistake = if CHART_KEYS.contains(&key) {
                 continue;
@@ -169,8 +169,8 @@ impl Wrapping {
             } else {
                 continue;
             };
-            faults.push(mistake.at(&[above, &[key]].concat()));
+            errors.push(mistake.at(&[above, &[key]].concat()));
         }
-        faults
+        errors
     }
 }

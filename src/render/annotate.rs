@@ -31,7 +31,8 @@ pub fn released_deletion(object: &ObjectRef) -> String {
     )
 }
 
-/// For the release of a manager that the object does not list, which may be a misspelling.
+/// The warning for the release of a manager that the object does not list, which may be a
+/// misspelling.
 pub fn unlisted_manager(manager: &str, listed: &[String]) -> String {
     let listed = list_first(listed, MANAGERS_SHOWN);
     format!("only the ledger can hold a claim of {manager}; managedFields list {listed}")

@@ -20,7 +20,7 @@ pub fn for_kubectl(flags: &ConnectionFlags) -> String {
     flag("kubeconfig", flags.kubeconfig.as_ref()) + &flag("context", flags.context.as_ref())
 }
 
-/// For a command of fieldguard's that is to read AWS as well.
+/// The flags for a fieldguard command that is to read AWS as well.
 pub fn with_aws(flags: &ConnectionFlags) -> String {
     let mut text = for_kubectl(flags) + " --aws";
     if !flags.is_cluster_of_context {
@@ -29,7 +29,7 @@ pub fn with_aws(flags: &ConnectionFlags) -> String {
     text
 }
 
-/// For a command of fieldguard's that is to read all that this one did.
+/// The flags for a fieldguard command that is to read all that this one did.
 pub fn as_given(flags: &ConnectionFlags) -> String {
     if flags.reads_aws {
         with_aws(flags)
@@ -38,12 +38,12 @@ pub fn as_given(flags: &ConnectionFlags) -> String {
     }
 }
 
-/// For `aws eks`.
+/// The flags for `aws eks`.
 pub fn for_eks(flags: &ConnectionFlags) -> String {
     format!(" --cluster-name {}{}", cluster_word(flags), for_aws(flags))
 }
 
-/// For any command of the AWS CLI.
+/// The flags for any command of the AWS CLI.
 pub fn for_aws(flags: &ConnectionFlags) -> String {
     flag("region", flags.region.as_ref()) + &flag("profile", flags.profile.as_ref())
 }

@@ -85,7 +85,7 @@ pub fn differ_in_lines(old: &str, new: &str) -> bool {
     has_lines && old.lines().ne(new.lines())
 }
 
-/// Both values on one line each, less what they have in common: `[...,"b"]` and `[...,"c"]`.
+/// Both values on one line each, without what they have in common: `[...,"b"]` and `[...,"c"]`.
 pub fn without_common_parts(old: &Value, new: &Value) -> (String, String) {
     match (old, new) {
         (Value::String(old), Value::String(new)) if differ_in_lines(old, new) => {

@@ -26,7 +26,7 @@ pub struct EventText {
 
 pub fn from_finding(
     username: &str,
-    DecisionMessage { decision, words }: &DecisionMessage,
+    DecisionMessage { decision, message }: &DecisionMessage,
 ) -> EventText {
     let (reason, verb) = match decision.action {
         Action::Denied => ("WriteDenied", "Denied"),
@@ -37,9 +37,9 @@ pub fn from_finding(
         "[{}] {verb} {}: {}. Impact: {}. Fix: {}",
         decision.finding.rule,
         brief(username, LONGEST_USERNAME),
-        words.what,
-        words.impact,
-        words.fix
+        message.what,
+        message.impact,
+        message.fix
     );
     EventText {
         reason,
@@ -60,7 +60,7 @@ pub fn from_notice(username: &str, notice: &Notice) -> EventText {
 
 /// Completes a sentence whose subject is the writer.
 pub fn what_was_done(notice: &Notice) -> String {
-    let words = match notice {
+    let message = match notice {
         Notice::UnlockSet(unlock) => {
             format!(
                 "unlocked the object until {}: {}",
@@ -78,7 +78,7 @@ pub fn what_was_done(notice: &Notice) -> String {
         Notice::ReleaseSet(releases) => format!("released {releases}"),
         Notice::ReleaseUsed(releases) => format!("wrote over what was released by {releases}"),
     };
-    brief(&words, 400)
+    brief(&message, 400)
 }
 
 pub(super) fn unlock_reason(unlock: &Unlock) -> String {

@@ -126,7 +126,7 @@ fn add_values(lines: &mut Lines, explanation: &Explanation) {
         ));
     }
     let caveats = explanation.offers.iter().flat_map(|offers| &offers.caveats);
-    for words in caveats.map(caveat::words).collect::<BTreeSet<_>>() {
+    for words in caveats.map(caveat::describe).collect::<BTreeSet<_>>() {
         lines.add(format!("Note that {words}."));
     }
 }

@@ -38,9 +38,9 @@ pub enum TextOrJson {
 /// What a command prints on standard output.
 #[derive(Debug)]
 pub enum Output {
-    /// For a terminal. It may hold colours, and no other control sequence.
+    /// Text for a terminal. It may hold colours, and no other control sequence.
     Styled(String),
-    /// For a file or another program, to be passed on byte for byte.
+    /// Text for a file or another program, to be passed on byte for byte.
     Verbatim(String),
 }
 
@@ -49,7 +49,7 @@ impl Output {
         Ok(Self::Verbatim(serde_json::to_string_pretty(value)? + "\n"))
     }
 
-    /// As a pipe receives it.
+    /// The text as a pipe receives it.
     #[cfg(test)]
     pub fn into_plain(self) -> String {
         match self {

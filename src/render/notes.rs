@@ -14,7 +14,7 @@ use crate::text::printable::brief;
 const OBJECTS_SHOWN: usize = 8;
 const LONGEST_ISSUE: usize = 600;
 
-/// With no full stop.
+/// The note on unwatched namespaces, with no full stop.
 pub fn unwatched(namespaces: &[String]) -> String {
     format!(
         "The guard does not watch {}, where EKS has an add-on, so it keeps no record of \
@@ -24,7 +24,7 @@ pub fn unwatched(namespaces: &[String]) -> String {
     )
 }
 
-/// With no full stop.
+/// The note on kinds that the cluster lacks, with no full stop.
 pub fn undefined_kinds(names: &[ResourceName]) -> String {
     let names = names
         .iter()
@@ -37,7 +37,7 @@ pub fn undefined_kinds(names: &[ResourceName]) -> String {
     )
 }
 
-/// With no full stop.
+/// The note on objects that the selectors leave out, with no full stop.
 pub fn unselected(unselected: &Unselected) -> String {
     let mut clauses = Vec::new();
     for (selector, objects) in [

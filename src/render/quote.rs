@@ -36,7 +36,7 @@ pub fn compact_json(value: &Value) -> String {
     printable(&value.to_string()).into_owned()
 }
 
-/// The same over several lines.
+/// Like [`compact_json`], over several lines.
 pub fn pretty_json(value: &Value) -> String {
     let pretty = format!("{value:#}");
     let lines: Vec<Cow<str>> = pretty.lines().map(printable).collect();

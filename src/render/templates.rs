@@ -10,7 +10,7 @@ use super::quote::{hcl_string, shell_word};
 use crate::text::json::quote;
 use crate::text::printable::printable;
 
-/// One in which a line that holds only a tag leaves nothing behind.
+/// A template environment in which a line that holds only a tag leaves nothing behind.
 pub fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_trim_blocks(true);

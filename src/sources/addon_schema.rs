@@ -28,7 +28,7 @@ fn from_document(document: Value, addon: &str) -> anyhow::Result<Schema> {
     }
 }
 
-/// As the EKS API gives it.
+/// Parses a schema as the EKS API gives it.
 pub(super) fn from_text(text: &str) -> anyhow::Result<Schema> {
     if text == NO_SCHEMA {
         return from_value(json!({"properties": {}, "additionalProperties": false}));

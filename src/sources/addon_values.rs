@@ -170,7 +170,7 @@ pub fn check_against(values: &Value, schema: &Schema) -> anyhow::Result<()> {
     let listed = schema.keys_under(&[]);
     let keys: Vec<_> = values.as_object().into_iter().flat_map(Map::keys).collect();
     let has_listed_key = keys.iter().any(|key| listed.contains(&key.as_str()));
-    let passes_unread = !listed.is_empty() && schema.faults_in(values).is_empty();
+    let passes_unread = !listed.is_empty() && schema.find_errors(values).is_empty();
     ensure!(
         keys.is_empty() || has_listed_key || !passes_unread,
         "the add-on's schema lists no key of --current; {WHAT_TO_PASS}"

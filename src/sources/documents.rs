@@ -20,7 +20,7 @@ const LEAST_LIMIT: Size = Size {
 const DEEPEST_LIST: usize = 8;
 
 /// One document of a file, or one item of a list.
-pub struct Document<'t> {
+pub struct FileDocument<'t> {
     pub at: Position,
     source: Source<'t>,
     list: ListType,
@@ -38,7 +38,7 @@ struct ListType {
     kind: Option<String>,
 }
 
-impl Document<'_> {
+impl FileDocument<'_> {
     pub fn value(&self) -> anyhow::Result<Value> {
         let mut value = match &self.source {
             Source::Json(text) => serde_json::from_str(text)?,
@@ -84,12 +84,12 @@ pub fn read_values(text: &str) -> anyhow::Result<Vec<Value>> {
 /// of documents that are not empty.
 pub fn for_each_object<'t>(
     text: &'t str,
-    mut visit: impl FnMut(Document<'t>) -> anyhow::Result<()>,
+    mut visit: impl FnMut(FileDocument<'t>) -> anyhow::Result<()>,
 ) -> anyhow::Result<usize> {
     read(text, DEEPEST_LIST, &mut visit)
 }
 
-type Visitor<'v, 't> = &'v mut dyn FnMut(Document<'t>) -> anyhow::Result<()>;
+type Visitor<'v, 't> = &'v mut dyn FnMut(FileDocument<'t>) -> anyhow::Result<()>;
 
 /// `levels` is how many lists, one inside the other, are opened.
 fn read<'t>(text: &'t str, levels: usize, visit: Visitor<'_, 't>) -> anyhow::Result<usize> {
@@ -137,7 +137,7 @@ impl<'t> Walk<'_, 't> {
     fn hand_out(&mut self, at: Position, source: Source<'t>, list: &ListType) {
         if self.visitors_error.is_none() {
             let list = list.clone();
-            self.visitors_error = (self.visit)(Document { at, source, list }).err();
+            self.visitors_error = (self.visit)(FileDocument { at, source, list }).err();
         }
     }
 
@@ -243,7 +243,7 @@ fn check_is_last_page(next_page: Option<&str>) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Of two documents with no `---` between them, Go would keep only the last.
+/// Fails on two documents with no `---` between them, of which Go would keep only the last.
 fn check_is_one_document(root: &Node) -> anyhow::Result<()> {
     let keys = root.entries().iter().map(|(key, _)| key);
     if let Some(second) = keys.filter(|key| key.text() == Some("apiVersion")).nth(1) {

@@ -10,7 +10,7 @@ use anyhow::Context;
 
 use crate::text::encoding::decode;
 
-/// In place of a path, this means standard input.
+/// The path that means standard input.
 pub const STANDARD_INPUT: &str = "-";
 
 /// The text of a file, and what messages call it.

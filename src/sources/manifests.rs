@@ -48,7 +48,8 @@ pub fn last_aws_auth_in(file: &TextFile) -> anyhow::Result<Manifest> {
     last.with_context(|| format!("no ConfigMap named aws-auth in {}", file.name))
 }
 
-/// As [`last_aws_auth_in`], but whole if it has `managedFields`, which tell who added what.
+/// The last aws-auth in a file, with its `managedFields` if it has them, since they tell who added
+/// what.
 pub fn earlier_version_in(file: &TextFile) -> anyhow::Result<StoredObject> {
     let manifest = last_aws_auth_in(file)?;
     if !manifest.has_managed_fields {

@@ -43,7 +43,7 @@ struct AdmissionRequest<'a> {
     namespace: Option<Json<'a>>,
     operation: Option<Json<'a>>,
     user_info: Option<Json<'a>>,
-    /// As it would be stored, with `managedFields` already updated.
+    /// The new object as it would be stored, with `managedFields` already updated.
     object: Option<Json<'a>>,
     old_object: Option<Json<'a>>,
     dry_run: Option<Json<'a>>,

@@ -35,7 +35,7 @@ impl Validity {
         })
     }
 
-    /// Of the first certificate in the text.
+    /// The validity of the first certificate in the text.
     pub fn from_pem(pem: &str) -> anyhow::Result<Self> {
         let first = CertificateDer::from_pem_slice(pem.as_bytes()).context("no PEM certificate")?;
         Self::new(&first)

@@ -43,7 +43,7 @@ pub enum WrongInput {
 }
 
 impl WrongInput {
-    /// For a text that has not given what was wanted.
+    /// Names the mistake in a text that has not given what was wanted.
     pub fn recognise(text: &str) -> Option<Self> {
         let starts_a_line = |start: &str| text.lines().any(|line| line.starts_with(start));
         if starts_a_line("Name:  ") && starts_a_line("Annotations:") {

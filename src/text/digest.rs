@@ -18,7 +18,7 @@ const ESCAPED: [RangeInclusive<char>; 10] = [
     '\u{feff}'..='\u{feff}',
 ];
 
-/// In lower-case hexadecimal.
+/// The SHA-256 digest, in lower-case hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(digest(&SHA256, bytes))
 }

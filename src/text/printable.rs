@@ -36,7 +36,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(escaped)
 }
 
-/// With no early exit, this compiles to a few wide instructions.
+/// Whether the text is printable ASCII. With no early exit, this compiles to a few wide instructions.
 fn is_plain_ascii(text: &str) -> bool {
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte);
     text.bytes()

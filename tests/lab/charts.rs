@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ManagedAddon, addon};
+use super::{ManagedAddon, addon, addons};
 
 pub const CNI_ROLE: &str = "arn:aws:iam::111122223333:role/cni";
 
@@ -131,4 +131,28 @@ pub fn unknown_addon() -> ManagedAddon {
         namespace: "platform".to_owned(),
         ..ManagedAddon::new(chart, closed(keys))
     }
+}
+
+/// kube-proxy, whose whole configuration is one field, of which only `mode` has a key here.
+pub fn proxy_addon() -> ManagedAddon {
+    let chart = |values: &Value| {
+        let is_config = |object: &Value| object["metadata"]["name"] == "kube-proxy-config";
+        let mut config = addons().into_iter().find(is_config).unwrap();
+        let text = config["data"]["config"].as_str().unwrap();
+        let mode = values["mode"].as_str().unwrap_or("iptables");
+        config["data"]["config"] = json!(text.replace("iptables", mode));
+        let labels = json!({"k8s-app": "kube-proxy"});
+        let pod = json!({"containers": [{"name": "kube-proxy", "image": "proxy:1"}]});
+        let workload = json!({
+            "apiVersion": "apps/v1",
+            "kind": "DaemonSet",
+            "metadata": {"name": "kube-proxy", "namespace": "kube-system", "labels": labels},
+            "spec": {
+                "selector": {"matchLabels": labels},
+                "template": {"metadata": {"labels": labels}, "spec": pod},
+            },
+        });
+        vec![workload, config]
+    };
+    ManagedAddon::new(chart, closed(json!({"mode": {"type": "string"}})))
 }

@@ -286,3 +286,19 @@ fn a_review_that_cannot_be_judged_is_not_clean() {
             .prints(2, &["cannot judge", "managedFields is not a list"]);
     }
 }
+
+#[test]
+fn a_policy_report_names_the_version_that_the_object_has() {
+    let entry = |manager| json!({"manager": manager, "operation": "Apply", "fieldsV1": {"f:spec": {"f:size": {}}}});
+    let widget = json!({
+        "apiVersion": "example.test/v1beta2",
+        "kind": "Widget",
+        "metadata": {"name": "a", "namespace": "kube-system", "managedFields": [entry("eks"), entry("flux")]},
+        "spec": {"size": 1},
+    });
+    fieldguard(
+        &["scan", "-f", "-", "-o", "policy-report"],
+        &widget.to_string(),
+    )
+    .prints(0, &["apiVersion: example.test/v1beta2"]);
+}

@@ -10,7 +10,7 @@ use crate::addons::value_type::NamedType;
 /// Where the chart puts a flag. The fields sort in this order.
 #[derive(PartialEq, PartialOrd)]
 struct FlagPosition<'n> {
-    /// Its place in the catalogue's list of parts.
+    /// The part's position in the catalogue's list of parts.
     rank: usize,
     /// Helm writes a map in the order of its keys.
     key_in_map: Option<&'n str>,

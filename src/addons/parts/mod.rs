@@ -8,7 +8,8 @@ mod reading;
 pub(super) use self::offers::ComparedValue;
 use super::settings::{ConfigurationKey, Setting};
 
-/// In a list of parts, where the chart puts the flags of the catch-all key. Otherwise they are last.
+/// The entry in a list of parts that marks where the chart puts the flags of the catch-all key.
+/// Otherwise they are last.
 const PLACE_OF_OTHERS: &str = "*";
 
 /// A flag or a leaf that the add-on's public manifest has, or can have.
@@ -16,7 +17,7 @@ const PLACE_OF_OTHERS: &str = "*";
 pub(super) struct Part {
     /// Such as `--v`, or `ipvs.scheduler`.
     pub name: String,
-    /// Its value in the public manifest.
+    /// The part's value in the public manifest.
     pub default: Option<String>,
     /// What the chart writes before the key's value.
     pub prefix: String,
@@ -31,7 +32,7 @@ pub(super) struct Part {
 /// One such field, as the catalogue has it.
 #[derive(Clone, Copy)]
 pub(super) struct PartedField<'s> {
-    /// In the order that the chart writes them.
+    /// The parts, in the order that the chart writes them.
     pub parts: &'s [Part],
     pub settings: &'s [Setting],
 }

@@ -24,7 +24,7 @@ pub enum ComparedValue<'a> {
     Value(Json<'a>),
     /// EKS had set it, but to what is not known. The public manifest stands in.
     Unknown,
-    /// It started from the public manifest, as a self-managed add-on does.
+    /// The value started from the public manifest, as a self-managed add-on does.
     PublicManifest,
 }
 
@@ -161,7 +161,7 @@ impl<'e> PartsEdit<'e> {
         Some(())
     }
 
-    /// Each pair is an offer of its own, so that merging keeps the pairs that the add-on has.
+    /// Makes an offer of each pair, so that merging keeps the pairs that the add-on has.
     fn offer_pairs(&mut self, setting: &Setting, givens: &[&Given]) -> Option<()> {
         let [given] = givens else { return None };
         let pairs = pairs_in(&given.value)?;

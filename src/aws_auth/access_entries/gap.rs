@@ -16,7 +16,7 @@ pub enum UnsupportedCause {
     WholeAccount,
     ServiceLinkedRole,
     StsPrincipal,
-    /// It is an SSO role of another account, where its path cannot be looked up.
+    /// The role is an SSO role of another account, where its path cannot be looked up.
     UnknownPath,
     NodeWithoutRole,
     NodeOfAnotherAccount,

@@ -24,7 +24,7 @@ use crate::policy::AuthenticationMode;
 pub struct Plan {
     /// None without facts from AWS.
     pub mode: Option<AuthenticationMode>,
-    /// One for each mapping in effect, in the order written.
+    /// A step for each mapping in effect, in the order written.
     pub steps: Vec<MigrationStep>,
     pub gaps: Vec<UnsupportedGrant>,
 }
@@ -43,7 +43,7 @@ pub struct MigrationStep {
 pub enum MigrationProgress {
     ToCreate(NewEntry),
     Migrated(ExistingEntry),
-    /// Its entry has the right type, and lacks the groups or the policy in `missing`.
+    /// The access entry has the right type, and lacks the groups or the policy in `missing`.
     Incomplete {
         entry: ExistingEntry,
         missing: EntryNames,
@@ -148,7 +148,7 @@ impl<'s> Subject<'s> {
         })
     }
 
-    /// With the parts of the mapping that its entry cannot have.
+    /// How far the mapping has been migrated, and the parts of it that its entry cannot have.
     fn progress(&self) -> Result<(MigrationProgress, Vec<UnsupportedCause>), UnsupportedCause> {
         let Some((entry, status)) = self.existing_entry() else {
             let (entry, causes) = NewEntry::new(self)?;

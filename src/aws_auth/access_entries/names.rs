@@ -23,7 +23,7 @@ pub struct EntryNames {
 }
 
 impl EntryNames {
-    /// Those for an entry of this type, and what it cannot have.
+    /// The username and groups for an entry of this type, and those that such an entry cannot have.
     pub(super) fn new(subject: &Subject, entry_type: &EntryType) -> (Self, Vec<UnsupportedCause>) {
         let mapping = subject.mapping;
         if *entry_type != EntryType::Standard {

@@ -15,10 +15,10 @@ pub struct NewEntry {
     pub names: EntryNames,
 }
 
-/// Whom an entry is for.
+/// The principal of an access entry.
 #[derive(Debug, PartialEq)]
 pub enum Principal {
-    /// As IAM spells it.
+    /// The ARN, as IAM spells it.
     Arn(String),
     /// A role with a path that aws-auth hides, so that IAM has to be asked for its ARN.
     RoleNamed(String),
@@ -32,12 +32,13 @@ pub enum TypeBasis {
     UsedBy(Vec<RoleUser>),
     /// AWS shows that the nodes can be neither Fargate's nor hybrid.
     Elimination,
-    /// These types would fit the mapping too.
+    /// The type is a guess: these other types would fit the mapping too.
     Guess(Vec<EntryType>),
 }
 
 impl NewEntry {
-    /// With the parts of the mapping that it cannot have.
+    /// Builds the entry for a mapping. Also returns the parts of the mapping that the entry cannot
+    /// have.
     pub(super) fn new(
         subject: &Subject,
     ) -> Result<(Self, Vec<UnsupportedCause>), UnsupportedCause> {

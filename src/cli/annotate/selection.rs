@@ -52,7 +52,7 @@ pub struct Selected {
 }
 
 impl Selected {
-    /// In the installed policy or, if there is none to read, among the presets.
+    /// Finds an owner in the installed policy or, if there is none to read, among the presets.
     pub async fn owner_named(&self, name: &str) -> Option<Owner> {
         let installation = Installation::find(&self.client, None).await;
         let owners = match installation.policy(&Catalogue::built_in()).await {

@@ -21,8 +21,8 @@ pub(super) async fn read_history(
 ) -> anyhow::Result<History> {
     let installation = shared.installation.find_in(cluster).await;
     let stored = installation.ledger().await;
-    for fault in &stored.faults {
-        terminal::tell(&fault.to_string());
+    for error in &stored.errors {
+        terminal::tell(&error.to_string());
     }
     let history = stored.ledger.unwrap_or_default().aws_auth.history;
     ensure!(

@@ -16,8 +16,8 @@ use crate::sources::cluster::{gaps, inventory, targets};
 use crate::sources::dump;
 use crate::sources::file::TextFile;
 
-/// It leaves in `changes` only the writes that the guard would see. With no `policy`, it goes by the
-/// installed one. Nothing is read for a proposal that changes nothing.
+/// Reads the cluster or dump, and leaves in `changes` only the writes that the guard would see. With
+/// no `policy`, it uses the installed one. If nothing would change, it reads nothing.
 pub async fn read(
     args: &Args,
     cluster: ClusterId,

@@ -58,7 +58,7 @@ pub struct Args {
     /// The field manager [default: kubectl's]
     #[arg(long, value_name = "NAME", help_heading = MANIFESTS)]
     field_manager: Option<String>,
-    /// For those that name none [default: the context's]
+    /// The namespace of manifests that name none [default: the context's]
     #[arg(long, value_name = "NAMESPACE", help_heading = MANIFESTS)]
     default_namespace: Option<String>,
 }
@@ -134,7 +134,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         review::add_to(&mut result, review, &given_policy, &catalogue)?;
     }
 
-    files.add_lines(&mut result.outcomes)?;
+    files.add_lines(&mut result.changes)?;
     terminal::print(check::render(&result, &inventory.policy, args.output)?)?;
     Ok(match result.status() {
         CheckStatus::Passes => Exit::Clean,

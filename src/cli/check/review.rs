@@ -64,7 +64,7 @@ pub fn add_to(
     policy: &Policy,
     catalogue: &Catalogue,
 ) -> anyhow::Result<()> {
-    let place = Declaration {
+    let declaration = Declaration {
         file: file.name.as_str().into(),
         address: None,
         line: None,
@@ -72,6 +72,6 @@ pub fn add_to(
         only_if: None,
     };
     with_verdict(file, policy, catalogue, |review, verdict| {
-        result.add_review(&place, &review.write, verdict)
+        result.add_review(&declaration, &review.write, verdict)
     })
 }

@@ -26,9 +26,9 @@ pub struct FixInput {
     pub inventory: Inventory,
     pub current: CurrentAddon,
     pub eks: Option<Eks>,
-    /// That of `--schema`.
+    /// The schema from `--schema`.
     given_schema: Option<Arc<Schema>>,
-    /// Those of `--current`, unless it is a description.
+    /// The values from `--current`, unless that file describes the whole add-on.
     given_values: Option<Value>,
 }
 

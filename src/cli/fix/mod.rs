@@ -22,10 +22,10 @@ pub struct Args {
     /// The add-on's name in EKS, such as vpc-cni
     #[arg(value_parser = addon_name)]
     addon: String,
-    /// Its current values: JSON, YAML, or the output of `aws eks describe-addon`
+    /// The add-on's current values: JSON, YAML, or the output of `aws eks describe-addon`
     #[arg(long, value_name = "FILE")]
     current: Option<PathBuf>,
-    /// Its schema, or the output of `aws eks describe-addon-configuration`
+    /// The add-on's schema, or the output of `aws eks describe-addon-configuration`
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
     /// Turn a self-managed add-on into one of EKS's, keeping its settings
@@ -131,11 +131,11 @@ async fn adopt(args: &Args, mut input: FixInput) -> anyhow::Result<Exit> {
 }
 
 fn check_fits(desired: &DesiredAddon, addon: &Addon) -> anyhow::Result<()> {
-    let faults = desired.faults(addon);
+    let errors = desired.errors(addon);
     ensure!(
-        faults.is_empty(),
+        errors.is_empty(),
         "{}",
-        fix::refusal_of_values(desired, &faults)
+        fix::refusal_of_values(desired, &errors)
     );
     Ok(())
 }

@@ -37,18 +37,18 @@ pub struct Located {
 /// All that was found in some manifests.
 #[derive(Debug, Default)]
 pub struct Lint {
-    /// For each manifest, in the order of its lines.
+    /// The findings of each manifest, in the order of its lines.
     pub findings: Vec<Located>,
     /// False if every manifest was an unrelated ConfigMap with a name like aws-auth's.
     pub found_aws_auth: bool,
-    /// Those of look-alikes do not count.
+    /// The number of mappings in aws-auth. Those of look-alikes do not count.
     pub mappings_in_effect: usize,
-    /// From the earlier version, if one was given, to the last aws-auth.
+    /// The difference from the earlier version, if one was given, to the last aws-auth.
     pub difference: Option<Difference>,
 }
 
 impl Lint {
-    /// With an `earlier` version, it also finds who would be locked out.
+    /// Checks the manifests. With an `earlier` version, it also finds who would be locked out.
     pub fn new(
         manifests: &[ManifestInFile],
         earlier: Option<&EarlierVersion>,

@@ -15,9 +15,9 @@ use crate::policy::{AuthKey, Pin, matches_arn};
 /// What `aws-auth show` and the report tell of aws-auth.
 #[derive(Debug)]
 pub struct AuthOverview {
-    /// Those in effect, in the order written.
+    /// The mappings in effect, in the order written.
     pub mappings: Vec<AttributedMapping>,
-    /// For each key that is present.
+    /// The owner of each key that is present.
     pub key_owners: BTreeMap<AuthKey, Option<MappingWriter>>,
     pub problems: Vec<Finding>,
     /// The patterns of `awsAuth.protect` that match no mapping in effect.
@@ -38,7 +38,7 @@ pub struct AttributedMapping {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Listing {
     Protected,
-    /// It may go, even if it is listed as protected too.
+    /// The mapping may go, even if it is listed as protected too.
     HasAccessEntry,
 }
 
@@ -57,7 +57,7 @@ impl Listing {
 /// Someone who added a mapping or owns a key.
 #[derive(Debug)]
 pub enum MappingWriter {
-    /// With the name of EKS's manager.
+    /// EKS, with its manager name.
     Eks(String),
     Manager(String),
     Pinned(Pin),

@@ -38,7 +38,7 @@ pub struct CheckContext {
     pub cluster: ClusterId,
     /// None if the guard's Deployment could not be seen.
     pub guard_reads_aws: Option<bool>,
-    /// Set with `--aws`, if aws-auth is written.
+    /// The access facts. They are read with `--aws`, if aws-auth is written.
     pub aws_access: Option<AccessFacts>,
 }
 
@@ -47,9 +47,9 @@ pub struct CheckContext {
 pub struct CheckResult {
     /// The context or the dump that they were held against. Empty if none was needed.
     pub source: String,
-    /// Only for what is guarded.
-    pub outcomes: Vec<CheckedChange>,
-    pub remarks: Vec<CheckNote>,
+    /// The changes to guarded objects and add-ons.
+    pub changes: Vec<CheckedChange>,
+    pub own_notes: Vec<CheckNote>,
     pub notes: Vec<Note>,
     pub failures: Vec<Failure>,
 }
@@ -65,8 +65,8 @@ impl CheckResult {
     ) -> Self {
         let mut result = Self {
             source: inventory.source.clone(),
-            outcomes: Vec::new(),
-            remarks: changes.remarks.clone(),
+            changes: Vec::new(),
+            own_notes: changes.own_notes.clone(),
             notes: inventory.notes.clone(),
             failures: inventory.failures.clone(),
         };
@@ -87,9 +87,9 @@ impl CheckResult {
             );
         }
 
-        for outcome in &mut result.outcomes {
+        for outcome in &mut result.changes {
             if matches!(outcome.status(), CheckStatus::Refused | CheckStatus::Fails) {
-                let condition = outcome.place.only_if.clone();
+                let condition = outcome.declaration.only_if.clone();
                 outcome.unknown = condition.map(|name| UnknownReason::Unresolved(vec![name]));
             }
         }
@@ -97,10 +97,10 @@ impl CheckResult {
         let has_to_guess =
             check_context.guard_reads_aws == Some(true) && check_context.aws_access.is_none();
         if has_to_guess {
-            result.remarks.push(CheckNote::GuardKnowsMore);
+            result.own_notes.push(CheckNote::GuardKnowsMore);
         }
-        if inventory.ledger.is_none() && !result.outcomes.is_empty() {
-            result.remarks.push(CheckNote::NoLedger);
+        if inventory.ledger.is_none() && !result.changes.is_empty() {
+            result.own_notes.push(CheckNote::NoLedger);
         }
         result
     }
@@ -131,36 +131,32 @@ impl CheckResult {
                     .push(write);
             }
             outcome.suggestions = suggestion::for_write(write, &outcome, changes, check_context);
-            self.outcomes.push(outcome);
+            self.changes.push(outcome);
         }
-        self.remarks.append(&mut simulation.remarks);
-        self.remarks
+        self.own_notes.append(&mut simulation.own_notes);
+        self.own_notes
             .extend(addon::writes_to_new_addons(changes, context.catalogue));
     }
 
     /// An AdmissionReview that came along with other files.
-    pub fn add_review(&mut self, place: &Declaration, write: &Write, verdict: &Verdict) {
+    pub fn add_review(&mut self, declaration: &Declaration, write: &Write, verdict: &Verdict) {
         let verb = match write.operation {
             Operation::Create { .. } => Verb::Create,
             Operation::Delete { .. } => Verb::Delete,
             _ => Verb::Change,
         };
-        let mut outcome = CheckedChange::new(place, verb, &write.target);
+        let mut outcome = CheckedChange::new(declaration, verb, &write.target);
         outcome.findings = verdict.findings().to_vec();
         if let Verdict::Unjudged(cause) = verdict {
             outcome.unknown = Some(UnknownReason::Unreadable(cause.to_string()));
         }
-        self.outcomes.push(outcome);
+        self.changes.push(outcome);
     }
 
     /// The worst of any change, or unknown if anything could not be read.
     pub fn status(&self) -> CheckStatus {
         let unread = self.failures.first().map(|_| CheckStatus::Unknown);
-        let statuses = self
-            .outcomes
-            .iter()
-            .map(CheckedChange::status)
-            .chain(unread);
+        let statuses = self.changes.iter().map(CheckedChange::status).chain(unread);
         statuses.min().unwrap_or(CheckStatus::Passes)
     }
 }

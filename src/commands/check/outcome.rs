@@ -14,7 +14,7 @@ use crate::k8s::server::FieldConflict;
 /// One change to something that is guarded.
 #[derive(Debug)]
 pub struct CheckedChange {
-    pub place: Declaration,
+    pub declaration: Declaration,
     pub verb: Verb,
     pub subject: ObjectRef,
     /// Violations first.
@@ -41,9 +41,9 @@ pub enum Verb {
 #[strum(serialize_all = "lowercase")]
 pub enum CheckStatus {
     Unknown,
-    /// It has a violation.
+    /// The change has a violation.
     Refused,
-    /// It has none, and would fail with no guard too.
+    /// The change has no violation, and would fail with no guard too.
     Fails,
     Passes,
 }
@@ -59,7 +59,7 @@ pub enum Suggestion {
     },
     /// The destroy is the first half of a replacement.
     Replaced,
-    /// That resource gives this principal an access entry, too late for the guard to know.
+    /// Another resource gives this principal an access entry, too late for the guard to know.
     EntryComesTooLate {
         entry: Declaration,
         principal: String,
@@ -82,7 +82,7 @@ pub enum ApplyError {
 pub enum UnknownReason {
     /// The verdict depends on these attributes or references.
     Unresolved(Vec<String>),
-    /// These decide which object is written, and it could be a guarded one.
+    /// These references decide which object is written, and it could be a guarded one.
     UnknownObject(Vec<String>),
     /// The tool takes it to be there, and it is not in what was read.
     NotThere,
@@ -94,7 +94,7 @@ pub enum UnknownReason {
     /// Some edited objects of EKS's belong to no known add-on, and may be this one's.
     ObjectsNotRecognised,
     UnreadableValues,
-    /// With the reader's own message.
+    /// The object cannot be read. This is the reader's message.
     Unreadable(String),
 }
 
@@ -115,27 +115,27 @@ pub enum CheckNote {
     Skipped(Vec<String>),
     /// Resources of these types change, and may write objects.
     TypesNotJudged(Vec<String>),
-    /// So many manifests name no namespace.
+    /// This many manifests name no namespace.
     NoNamespace {
         objects: usize,
         namespace: String,
     },
     /// A stack's aws-auth has these references, and none was resolved.
     AwsAuthNotJudged {
-        place: Declaration,
+        declaration: Declaration,
         references: Vec<String>,
     },
-    /// It was not there, and so is judged as a create.
+    /// This object was not there, and so is judged as a create.
     TakenAsNew(ObjectRef),
     /// CloudFormation does not send a manifest again that has not changed.
     NotSentAgain(Declaration),
     NeedsForce {
-        place: Declaration,
+        declaration: Declaration,
         conflicts: Vec<FieldConflict>,
     },
     /// The same files create this add-on, after which more of its objects' fields are EKS's.
     AddonCreatedToo {
-        place: Declaration,
+        declaration: Declaration,
         addon: String,
     },
     /// This add-on is to be created, and EKS holds fields of its objects already.
@@ -155,9 +155,9 @@ pub enum CheckNote {
 }
 
 impl CheckedChange {
-    pub fn new(place: &Declaration, verb: Verb, subject: &ObjectRef) -> Self {
+    pub fn new(declaration: &Declaration, verb: Verb, subject: &ObjectRef) -> Self {
         Self {
-            place: place.clone(),
+            declaration: declaration.clone(),
             verb,
             subject: subject.clone(),
             findings: Vec::new(),

@@ -20,13 +20,13 @@ use crate::text::unknown;
 /// All the changes of some files.
 #[derive(Debug, Default)]
 pub struct PlannedChanges {
-    /// In the order in which they would be sent.
+    /// The writes, in the order in which they would be sent.
     pub writes: Vec<PlannedWrite>,
     pub addons: Vec<PlannedAddon>,
     pub access_entries: Vec<PlannedEntry>,
     /// The names of the EKS clusters that do not exist yet.
     pub new_clusters: Vec<String>,
-    pub remarks: Vec<CheckNote>,
+    pub own_notes: Vec<CheckNote>,
 }
 
 /// Where a change is declared.
@@ -44,7 +44,7 @@ pub struct Declaration {
 /// What carries a change out.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum DeployTool {
-    /// With the resource's type.
+    /// Terraform, with the resource's type.
     Terraform(&'static str),
     CloudFormation,
     Kubectl,
@@ -55,7 +55,7 @@ pub enum DeployTool {
 /// One request to the API server.
 #[derive(Debug)]
 pub struct PlannedWrite {
-    pub place: Declaration,
+    pub declaration: Declaration,
     pub target: ObjectRef,
     /// The API version, without its group.
     pub version: String,
@@ -70,15 +70,15 @@ pub struct PlannedWrite {
 /// What the tool takes itself to be doing.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Intent {
-    /// It fails if the object is there.
+    /// The tool creates the object, and fails if it is there.
     Create,
     CreateOrUpdate,
     /// The same, unless the manifest is the one that it last applied.
     CreateOrUpdateIfChanged,
-    /// It starts to manage a part of an object that must be there by then.
+    /// The tool starts to manage a part of an object that must be there by then.
     Join,
     Update,
-    /// It deletes the object, or takes its own part out.
+    /// The tool deletes the object, or takes its own part out.
     Destroy,
 }
 
@@ -106,7 +106,7 @@ pub enum Force {
 /// One change to an EKS add-on.
 #[derive(Debug)]
 pub struct PlannedAddon {
-    pub place: Declaration,
+    pub declaration: Declaration,
     pub name: String,
     pub cluster: ClusterId,
     pub is_cluster_sensitive: bool,
@@ -155,7 +155,7 @@ pub struct AddonSpec {
 /// An access entry that a plan or template has.
 #[derive(Debug)]
 pub struct PlannedEntry {
-    pub place: Declaration,
+    pub declaration: Declaration,
     pub principal_arn: String,
     pub entry_type: EntryType,
     /// False if it is known to be in AWS already.
@@ -177,19 +177,19 @@ impl PlannedChanges {
             |pattern: &String| ["", ".*", "[*"].map(|ending| format!("{pattern}{ending}"));
         let patterns = &patterns.iter().flat_map(with_insides).collect::<Vec<_>>();
         let mut skipped = Vec::new();
-        let mut stays = |place: &Declaration| {
-            let address = place
+        let mut stays = |declaration: &Declaration| {
+            let address = declaration
                 .address
                 .iter()
                 .find(|address| any_glob(patterns, address));
             skipped.extend(address.cloned());
             address.is_none()
         };
-        self.writes.retain(|write| stays(&write.place));
-        self.addons.retain(|addon| stays(&addon.place));
+        self.writes.retain(|write| stays(&write.declaration));
+        self.addons.retain(|addon| stays(&addon.declaration));
         skipped.dedup();
         if !skipped.is_empty() {
-            self.remarks.push(CheckNote::Skipped(skipped));
+            self.own_notes.push(CheckNote::Skipped(skipped));
         }
     }
 
@@ -206,7 +206,7 @@ impl PlannedChanges {
             };
             if !kind.is_namespaced {
                 target.namespace.clear();
-            } else if target.namespace.is_empty() && write.place.tool == DeployTool::Kubectl {
+            } else if target.namespace.is_empty() && write.declaration.tool == DeployTool::Kubectl {
                 target.namespace = default_namespace.to_owned();
                 placed += 1;
             } else if target.namespace.is_empty() {
@@ -215,7 +215,7 @@ impl PlannedChanges {
             true
         });
         if placed > 0 {
-            self.remarks.push(CheckNote::NoNamespace {
+            self.own_notes.push(CheckNote::NoNamespace {
                 objects: placed,
                 namespace: default_namespace.to_owned(),
             });
@@ -257,7 +257,7 @@ impl PlannedAddon {
     pub(super) fn is_same_addon_as(&self, other: &Self) -> bool {
         let names = self.cluster.name.as_ref().zip(other.cluster.name.as_ref());
         self.name == other.name
-            && self.place.file == other.place.file
+            && self.declaration.file == other.declaration.file
             && names.is_none_or(|(own, others)| own == others)
     }
 }

@@ -11,7 +11,7 @@ use crate::k8s::value::FieldValue;
 
 /// Anything shorter is in too many other values to be looked for inside them.
 const SHORTEST_PART: usize = 4;
-/// The same for one line of a longer secret.
+/// The length from which one line of a longer secret is looked for inside other values.
 const SHORTEST_LINE: usize = 8;
 const SEPARATOR: char = '\0';
 
@@ -123,7 +123,7 @@ impl Secrets {
             };
     }
 
-    /// Gives whether the new value was one.
+    /// Hides the sensitive values of a change. Returns true if the new value was sensitive.
     fn hide_in(&self, change: &mut ValueChange) -> bool {
         let hide = |value: &mut FieldValue| {
             let is_secret = self.are_in_field(value);

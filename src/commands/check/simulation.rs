@@ -23,11 +23,11 @@ use crate::text::unknown;
 /// A cluster's objects, as the writes that have passed so far would leave them.
 pub(super) struct Simulation<'a> {
     objects: HashMap<ObjectRef, StoredObject>,
-    /// Those that were guarded at the start, and aws-auth.
+    /// The objects that were guarded at the start, and aws-auth.
     guarded: Vec<ObjectRef>,
     user: &'a User<'a>,
     context: Context<'a>,
-    pub remarks: Vec<CheckNote>,
+    pub own_notes: Vec<CheckNote>,
 }
 
 impl<'a> Simulation<'a> {
@@ -43,7 +43,7 @@ impl<'a> Simulation<'a> {
             guarded,
             user,
             context,
-            remarks: Vec::new(),
+            own_notes: Vec::new(),
         }
     }
 
@@ -59,7 +59,7 @@ impl<'a> Simulation<'a> {
             }
             _ => Verb::Change,
         };
-        let mut outcome = CheckedChange::new(&write.place, verb, target);
+        let mut outcome = CheckedChange::new(&write.declaration, verb, target);
 
         let unknowns = write.unknowns_in_target();
         if !unknowns.is_empty() {
@@ -77,7 +77,7 @@ impl<'a> Simulation<'a> {
             }
         }
         if old.is_none() && self.is_usually_guarded(target) {
-            self.remarks.push(CheckNote::TakenAsNew(target.clone()));
+            self.own_notes.push(CheckNote::TakenAsNew(target.clone()));
         }
         let is_guarded = target.is_aws_auth()
             || is_look_alike(target)
@@ -119,7 +119,7 @@ impl<'a> Simulation<'a> {
             outcome.failure = Some(ApplyError::AlreadyExists);
         }
         if request.manager == server::HELM && stored.is_some_and(is_in_no_release) {
-            self.remarks
+            self.own_notes
                 .push(CheckNote::InNoRelease(write.target.clone()));
         }
         // Admission comes before the check for an object of that name.
@@ -144,8 +144,8 @@ impl<'a> Simulation<'a> {
 
         if write.intent == Intent::CreateOrUpdateIfChanged && written.repeats_last_apply {
             if outcome.is_blocked() {
-                self.remarks
-                    .push(CheckNote::NotSentAgain(write.place.clone()));
+                self.own_notes
+                    .push(CheckNote::NotSentAgain(write.declaration.clone()));
             }
             outcome.findings.iter_mut().for_each(make_advice);
         } else if unknowns.is_empty() && outcome.failure.is_none() && !outcome.is_blocked() {
@@ -164,9 +164,11 @@ impl<'a> Simulation<'a> {
             _ if conflicts.is_empty() || outcome.failure.is_some() => {}
             Force::No => outcome.failure = Some(ApplyError::Conflicts(conflicts)),
             Force::Assumed if !outcome.is_blocked() => {
-                let place = outcome.place.clone();
-                self.remarks
-                    .push(CheckNote::NeedsForce { place, conflicts });
+                let declaration = outcome.declaration.clone();
+                self.own_notes.push(CheckNote::NeedsForce {
+                    declaration,
+                    conflicts,
+                });
             }
             Force::Assumed | Force::Yes => {}
         }
@@ -224,7 +226,7 @@ fn is_in_no_release(stored: &StoredObject) -> bool {
     matches!(release, Ok(false))
 }
 
-/// With the namespace that the client would put in.
+/// Parses the manifest, with the namespace that the client would put in.
 fn prepare_manifest(request: &PlannedRequest, target: &ObjectRef) -> Result<Value, Unreadable> {
     let too_deep = |_| Unreadable::Shape("the manifest is nested too deeply");
     let mut manifest: Value = serde_json::from_str(&request.manifest).map_err(too_deep)?;

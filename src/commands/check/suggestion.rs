@@ -11,8 +11,9 @@ pub(super) fn replaces(write: &PlannedWrite, destroy: &PlannedWrite) -> bool {
         write.intent,
         Intent::Create | Intent::CreateOrUpdate | Intent::Join
     );
-    let is_same_resource = write.place == destroy.place;
-    let is_same_object = write.target == destroy.target && write.place.file == destroy.place.file;
+    let is_same_resource = write.declaration == destroy.declaration;
+    let is_same_object =
+        write.target == destroy.target && write.declaration.file == destroy.declaration.file;
     let shares_a_key = write
         .auth_keys
         .iter()
@@ -31,11 +32,11 @@ pub(super) fn for_write(
         return Vec::new();
     }
     if let Some(successor) = find_successor(write, changes) {
-        if successor.place == write.place {
+        if successor.declaration == write.declaration {
             return vec![Suggestion::Replaced];
         }
         return vec![Suggestion::Renamed {
-            to: successor.place.clone(),
+            to: successor.declaration.clone(),
             needs_import: successor.intent == Intent::Create,
         }];
     }
@@ -48,7 +49,7 @@ pub(super) fn for_write(
     entries
         .filter(|entry| lost.contains(&principal_id(&entry.principal_arn)))
         .map(|entry| Suggestion::EntryComesTooLate {
-            entry: entry.place.clone(),
+            entry: entry.declaration.clone(),
             principal: principal_id(&entry.principal_arn),
             guard_reads_aws: check_context.guard_reads_aws,
         })
@@ -67,5 +68,5 @@ fn find_successor<'p>(
         .writes
         .iter()
         .filter(|write| replaces(write, destroy));
-    successors.min_by_key(|write| write.place != destroy.place)
+    successors.min_by_key(|write| write.declaration != destroy.declaration)
 }

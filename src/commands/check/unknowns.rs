@@ -39,12 +39,17 @@ impl Unknowns {
     }
 
     fn names_at(&self, path: &Path) -> Vec<String> {
-        let overlapping = self.0.iter().filter(|(place, _)| place.overlaps(path));
+        let overlapping = self
+            .0
+            .iter()
+            .filter(|(declaration, _)| declaration.overlaps(path));
         overlapping.flat_map(|(_, names)| names.clone()).collect()
     }
 
     fn cover(&self, path: &Path) -> bool {
-        self.0.iter().any(|(place, _)| place.overlaps(path))
+        self.0
+            .iter()
+            .any(|(declaration, _)| declaration.overlaps(path))
     }
 
     /// Takes what was found at a marker out of the outcome and the conflicts.
@@ -79,7 +84,7 @@ impl Unknowns {
             .filter(|key| self.cover(key))
             .collect();
         if outcome.subject.is_aws_auth() && !unknown_keys.is_empty() {
-            // The rules on mappings weigh the keys together.
+            // The rules on mappings judge the keys together.
             outcome
                 .findings
                 .retain(|decision| !decision.finding.rule.is_about_aws_auth());

@@ -83,7 +83,7 @@ pub enum RegistrationDiagnosis {
         name: String,
         timeout_seconds: i32,
     },
-    /// It fails open, but only after a long wait.
+    /// The webhook fails open, but only after a long wait.
     LongTimeout {
         name: String,
         timeout_seconds: i32,
@@ -152,7 +152,7 @@ pub enum ServiceDiagnosis {
         service: ServiceName,
         pods: usize,
     },
-    /// It lists no ready pod, yet a guard answers.
+    /// The Service lists no ready pod, yet a guard answers.
     Answers {
         service: ServiceName,
     },
@@ -240,7 +240,7 @@ pub enum NamespacesDiagnosis {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ResourcesDiagnosis {
     AllRegistered,
-    /// By the names that the policy should have for them.
+    /// These resources are not registered. They have the names that the policy should use.
     Unregistered(Vec<ResourceName>),
     Undefined(Vec<ResourceName>),
     Unknown {
@@ -262,7 +262,7 @@ impl ResourcesDiagnosis {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum SelectorsDiagnosis {
     HideNothing,
-    /// Only these namespaces could be searched.
+    /// The selectors hide nothing in these namespaces, and no others could be searched.
     HideNothingIn(Vec<String>),
     Hide(Unselected),
     Unknown {

@@ -34,7 +34,7 @@ impl Observations {
     }
 }
 
-/// Those kinds under the policy's `resources` whose writes cannot reach the guard.
+/// The kinds under the policy's `resources` whose writes cannot reach the guard.
 #[derive(Debug, Clone, Default)]
 pub struct UnguardedResources {
     /// The cluster has these, and the registration has not. Each is by its plural.
@@ -78,13 +78,13 @@ pub enum SecretState {
     Unreadable {
         error: String,
     },
-    /// Its certificate verifies, or one of its CAs is in the bundle.
+    /// The Secret's certificate verifies, or one of its CAs is in the bundle.
     Matches,
-    /// It has a serving certificate, which does not verify.
+    /// The Secret has a serving certificate, which does not verify.
     Unverified {
         error: String,
     },
-    /// It has no serving certificate, and no CA that is in the bundle.
+    /// The Secret has no serving certificate, and no CA that is in the bundle.
     OtherCa,
 }
 
@@ -116,7 +116,7 @@ pub enum ServiceState {
     },
     Missing,
     Present {
-        /// Its first port.
+        /// The Service's first port.
         port: Option<i32>,
         /// An error if its EndpointSlices could not be listed.
         ready_pods: Result<usize, String>,

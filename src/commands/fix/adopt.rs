@@ -35,7 +35,7 @@ pub struct AdoptionPlan {
     pub is_inferred: bool,
     /// The objects that EKS takes over.
     pub objects: Vec<ObjectRef>,
-    /// Those of the add-on's objects with settings that are not among them.
+    /// The add-on's objects that have settings, and that were not found.
     pub missing: Vec<ObjectRef>,
     pub changes: Vec<(ObjectRef, AdoptionEffect)>,
     /// The managers that apply these objects from a source of their own, and would fight EKS.
@@ -80,7 +80,7 @@ pub enum AdoptionEffect {
 pub enum NoAdoption {
     NotFound,
     AlreadyManaged,
-    /// It is installed in each of these, and in none that EKS would choose.
+    /// The add-on is installed in each of these namespaces, and in none that EKS would choose.
     SeveralNamespaces(Vec<String>),
     Unreadable(ObjectRef),
 }

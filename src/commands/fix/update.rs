@@ -14,13 +14,14 @@ use crate::k8s::object::{StoredObject, Unreadable};
 /// How to update one add-on, and what becomes of each edit.
 #[derive(Debug)]
 pub struct UpdatePlan<'s> {
-    /// Its values are the current ones, with those that keep the drift merged in.
+    /// The add-on to ask for. Its values are the current ones, with those that keep the drift merged
+    /// in.
     pub desired: DesiredAddon,
     pub current: &'s CurrentAddon,
     pub role: AddonRole,
     /// Whether its objects and keys are inferred, since the catalogue lacks it.
     pub is_inferred: bool,
-    /// Set if the values came bare and with no schema: those of their keys that the catalogue lacks.
+    /// The keys of the values that the catalogue lacks, if the values came bare and with no schema.
     pub unchecked_keys: Option<Vec<String>>,
     /// Whether any drift went into the values.
     pub keeps_drift: bool,
@@ -38,11 +39,11 @@ pub enum Handling {
     Kept,
     /// The values come close, and EKS's result has to replace the edit.
     Approximated,
-    /// Only PRESERVE keeps it.
+    /// Only PRESERVE keeps the edit.
     NeedsPreserving,
     /// The same, for a conflict that the policy ignores and so means to stay.
     Ignored,
-    /// It is an image, which EKS has to take back.
+    /// The edit is of an image, which EKS has to take back.
     ImageReplaced,
     /// The field was removed, and comes back whatever is chosen.
     ComesBack,

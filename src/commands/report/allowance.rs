@@ -35,7 +35,8 @@ impl PolicyCheck<'_> {
             || owner_name.is_some_and(|name| self.has_left(name, key))
     }
 
-    /// With no policy to read, it goes by the owners that the guard last reported.
+    /// Whether an owner has left the policy. With no policy to read, it uses the owners that the
+    /// guard last reported.
     fn has_left(&self, name: &str, key: &RowKey) -> bool {
         if !self.inventory.has_policy {
             let reported = self.tally.owners.as_ref();

@@ -71,7 +71,7 @@ impl ClusterReport {
         }
     }
 
-    /// For a cluster of which nothing could be read.
+    /// The report on a cluster of which nothing could be read.
     pub fn failed(source: String, failure: Failure) -> Self {
         Self {
             scan: Scan::failed(source, failure),

@@ -36,7 +36,7 @@ pub enum RolloutStage {
 #[serde(rename_all = "camelCase")]
 pub struct Overview {
     pub name: String,
-    /// Those of the rules that could refuse a write, as last reported.
+    /// The modes of the rules that could refuse a write, as last reported.
     pub modes: BTreeSet<Mode>,
     /// The mode at which `maxMode` caps all others.
     pub max_mode: Option<Mode>,

@@ -28,13 +28,13 @@ pub struct Readiness {
 #[serde(rename_all = "camelCase")]
 pub struct RuleReadiness {
     pub rule: Rule,
-    /// As last reported by a guard.
+    /// The rule's mode, as last reported by a guard.
     pub mode: Option<Mode>,
     pub standing: RuleStatus,
     /// The hours of the window in which the guard was reached with this rule on.
     pub observed_hours: usize,
     pub observed_since: Option<Timestamp>,
-    /// Its findings in the window.
+    /// The rule's findings in the window.
     #[serde(flatten)]
     pub counts: Counts,
 }

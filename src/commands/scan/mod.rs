@@ -36,7 +36,7 @@ pub struct Scan {
     pub failed_updates: Vec<Explanation>,
     /// The drift of every add-on and owner that was seen, clean ones included.
     pub addons: BTreeMap<String, Vec<Finding>>,
-    /// Those keys of `addons` that are only a label on EKS's objects, and need not be an add-on's name.
+    /// The keys of `addons` that are only a label on EKS's objects, and need not be an add-on's name.
     pub labels: BTreeSet<String>,
     /// The cures for add-ons that the catalogue lacks, of which `fix` knows nothing.
     pub ownership_patches: Vec<OwnershipPatch>,
@@ -114,7 +114,7 @@ impl Scan {
         scan
     }
 
-    /// For a cluster of which nothing could be read.
+    /// The scan of a cluster of which nothing could be read.
     pub fn failed(source: String, failure: Failure) -> Self {
         Self {
             source,

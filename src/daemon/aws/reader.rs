@@ -59,7 +59,7 @@ struct AwsReader {
 #[derive(PartialEq)]
 enum ReadStatus {
     Reading,
-    /// With the IAM action, so that each missing permission is named in its turn.
+    /// AWS refused this IAM action. It is kept so that each missing permission is logged.
     Refused(&'static str),
     /// The same, while the other calls work.
     PartlyRefused(&'static str),

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use socket2::{Domain, Socket, Type};
 use tokio::net::TcpListener;
 
-/// As tokio's own listeners have it.
+/// The length of the accept queue, as in tokio's own listeners.
 const BACKLOG: i32 = 1024;
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {

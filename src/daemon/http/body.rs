@@ -19,13 +19,13 @@ const MIB: usize = 1024 * KIB;
 const MAX_BYTES: usize = 8 * MIB;
 /// Up to here a review is ordinary: it is judged at once, and has memory set aside for it.
 pub const ORDINARY_BYTES: usize = 96 * KIB;
-/// For all bodies together.
+/// The limit for all bodies together.
 const IN_FLIGHT_BYTES: usize = 48 * MIB;
 /// Larger bodies may fill only this much of it.
 const IN_FLIGHT_BYTES_FOR_LARGE: usize = 20 * MIB;
 /// An ordinary body's room is at most this many times what has arrived.
 const ORDINARY_GROWTH: usize = 4;
-/// The same for a large body that does not declare its length.
+/// The factor by which a large body's buffer grows, if the body does not declare its length.
 const LARGE_GROWTH: usize = 2;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -52,7 +52,7 @@ impl BodyError {
         }
     }
 
-    pub fn fault(&self) -> ErrorKind {
+    pub fn kind(&self) -> ErrorKind {
         match self {
             Self::TooLarge => ErrorKind::TooLarge,
             Self::Slow => ErrorKind::Timeout,
@@ -123,7 +123,7 @@ async fn discard(mut body: Body) {
 /// A body in memory, counted against the total until it is dropped.
 pub struct BufferedBody {
     pub bytes: Vec<u8>,
-    /// Its share of the total, which is also the capacity of `bytes`.
+    /// This body's share of the total, which is also the capacity of `bytes`.
     reserved: usize,
     in_flight: InFlight,
 }

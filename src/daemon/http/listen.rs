@@ -24,11 +24,11 @@ use crate::sources::tls::provider;
 
 /// On each port.
 pub const MAX_CONNECTIONS: usize = 2048;
-/// For the handshake and the first request's headers.
+/// The time allowed for the handshake and the first request's headers.
 const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// Above the API server's 90 s, so that it never reuses a connection just as the guard closes it.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
-/// For the requests under way on a connection that is being closed.
+/// The time allowed for the requests under way on a connection that is being closed.
 const GRACE_PERIOD: Duration = Duration::from_secs(8);
 /// `accept` fails when the process is out of files, and would fail again at once.
 const ACCEPT_RETRY: Duration = Duration::from_millis(20);
@@ -57,12 +57,12 @@ pub async fn accept(
     let connections = TaskTracker::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let Ok((stream, _peer)) = accepted else {
-            metrics.fault(ErrorKind::Overloaded);
+            metrics.count_error(ErrorKind::Overloaded);
             sleep(ACCEPT_RETRY).await;
             continue;
         };
         if connections.len() >= MAX_CONNECTIONS {
-            metrics.fault(ErrorKind::Overloaded);
+            metrics.count_error(ErrorKind::Overloaded);
             continue;
         }
         connections.spawn(serve_connection(
@@ -98,7 +98,7 @@ async fn serve_connection(
     };
     match timeout_at(deadline, Box::pin(tls.accept(stream))).await {
         Ok(Ok(stream)) => Box::pin(serve_http(stream, routes, deadline, stop)).await,
-        Ok(Err(_)) | Err(_) => metrics.fault(ErrorKind::Handshake),
+        Ok(Err(_)) | Err(_) => metrics.count_error(ErrorKind::Handshake),
     }
 }
 
@@ -151,7 +151,7 @@ fn http_builder() -> Builder<TokioExecutor> {
 enum IdleTimeout {
     /// No request arrived by the deadline.
     NeverUsed,
-    /// It carried requests, and then none for the whole of [`IDLE_TIMEOUT`].
+    /// The connection carried requests, and then none for the whole of [`IDLE_TIMEOUT`].
     Idle,
 }
 

@@ -36,7 +36,7 @@ pub fn webhook(guard: Arc<Guard>) -> Router {
 async fn validate(State(webhook): State<WebhookState>, body: Body) -> Response {
     let body = match webhook.in_flight.read(body).await {
         Ok(body) => body,
-        Err(refusal) => return webhook.refuse(refusal.status(), refusal.fault(), refusal),
+        Err(refusal) => return webhook.refuse(refusal.status(), refusal.kind(), refusal),
     };
     let arrived = Instant::now();
     let answer = if body.bytes.len() <= ORDINARY_BYTES {
@@ -63,8 +63,8 @@ async fn validate(State(webhook): State<WebhookState>, body: Body) -> Response {
 
 impl WebhookState {
     /// The API server takes this for a failed call, and lets the write through.
-    fn refuse(&self, status: StatusCode, fault: ErrorKind, reason: impl Display) -> Response {
-        self.guard.metrics.fault(fault);
+    fn refuse(&self, status: StatusCode, error: ErrorKind, reason: impl Display) -> Response {
+        self.guard.metrics.count_error(error);
         (status, format!("fieldguard: {reason}\n")).into_response()
     }
 }

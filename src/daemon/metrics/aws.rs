@@ -12,7 +12,7 @@ pub struct AwsMetrics {
 }
 
 impl Metrics {
-    /// To be called once.
+    /// Registers the metrics of `--aws`. Call it once.
     pub fn for_aws(&self) -> AwsMetrics {
         let registry = &self.registry;
         AwsMetrics {

@@ -30,7 +30,7 @@ pub struct CanaryMetrics {
 }
 
 impl Metrics {
-    /// To be called once.
+    /// Registers the metrics of a guard with a cluster. Call it once.
     pub fn for_cluster(&self) -> ClusterMetrics {
         let registry = &self.registry;
         ClusterMetrics {
@@ -94,7 +94,7 @@ impl Metrics {
         }
     }
 
-    /// To be called once.
+    /// Registers the canary's metrics. Call it once.
     pub fn for_canary(&self) -> CanaryMetrics {
         let registry = &self.registry;
         CanaryMetrics {

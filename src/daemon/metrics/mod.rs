@@ -21,7 +21,7 @@ use crate::k8s::write::Write;
 use crate::policy::{Mode, Policy};
 use crate::sources::tls::Validity;
 
-/// In seconds. Most reviews take less than the third.
+/// The histogram's buckets, in seconds. Most reviews take less than the third.
 const LATENCY_BUCKETS: [f64; 14] = [
     25e-6, 50e-6, 100e-6, 200e-6, 400e-6, 800e-6, 1.6e-3, 4e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 3.0,
 ];
@@ -43,7 +43,7 @@ pub enum ErrorKind {
     LedgerDamaged,
     /// A call to the API server failed.
     Api,
-    /// It failed for want of a permission.
+    /// A call failed because a permission is missing.
     Forbidden,
 }
 
@@ -112,8 +112,8 @@ impl Metrics {
         }
     }
 
-    pub fn fault(&self, fault: ErrorKind) {
-        let kind: &str = fault.into();
+    pub fn count_error(&self, error: ErrorKind) {
+        let kind: &str = error.into();
         self.errors.with_label_values(&[kind]).inc();
     }
 
@@ -142,7 +142,7 @@ impl Metrics {
 
     pub fn count_review(&self, write: &Write, verdict: &Verdict, context: Context) {
         if matches!(verdict, Verdict::Unjudged(_)) {
-            self.fault(ErrorKind::Unjudged);
+            self.count_error(ErrorKind::Unjudged);
         }
         self.reviews.count(write, verdict, context);
     }

@@ -38,7 +38,8 @@ pub struct ReplicaSettings {
     pub kubeconfig: Option<PathBuf>,
     /// Where the ledger is kept. By default, the Pod's or the context's own.
     pub namespace: Option<String>,
-    /// The same after a restart, so that a replica need not wait for its own Lease to run out.
+    /// The replica's name in the Lease. It stays after a restart, so that a replica need not wait for
+    /// its own Lease to run out.
     pub identity: String,
     /// The ValidatingWebhookConfiguration that sends reviews here. It turns the canary on.
     pub registration: Option<String>,

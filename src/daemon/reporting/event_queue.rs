@@ -59,7 +59,7 @@ impl EventQueue {
         }
     }
 
-    /// One for each notice, and for the first few findings.
+    /// Queues an Event for each notice, and for the first few findings.
     pub fn push_review(&self, review: &Review, answer: &Answer) {
         let write = &review.write;
         let username = &write.user.name;

@@ -19,7 +19,7 @@ use crate::policy::rule::Severity;
 /// What the gauges count, in one object or in all.
 #[derive(Debug, Default, PartialEq)]
 pub struct Totals {
-    /// By the add-on's label.
+    /// The number of drifted fields, by add-on and severity.
     drift: BTreeMap<(String, Severity), i64>,
     pub auth_problems: BTreeMap<Severity, i64>,
     pub node_mappings: i64,
@@ -35,7 +35,7 @@ pub struct GaugeCache {
     aws_access: Option<Arc<AccessFacts>>,
     /// The first moment at which the clock alone could change some object's counts.
     holds_until: Option<Timestamp>,
-    /// Only the objects that count for anything, or may come to. Most do not.
+    /// The objects that add to some gauge, or may do so later. Most do not.
     by_uid: HashMap<String, Counted>,
 }
 

@@ -39,7 +39,7 @@ pub fn log(review: &Review, answer: &Answer) {
             user, object, dry_run, "judged without all the facts from AWS"
         );
     }
-    for DecisionMessage { decision, words } in &answer.findings {
+    for DecisionMessage { decision, message } in &answer.findings {
         let finding = &decision.finding;
         warn!(
             rule = finding.rule.id(),
@@ -50,11 +50,11 @@ pub fn log(review: &Review, answer: &Answer) {
             user,
             object,
             path = brief(&printed_path(finding), LONGEST_SENTENCE),
-            owner = words.owner,
-            old = words.values.as_ref().map(|values| &values.old),
-            new = words.values.as_ref().map(|values| &values.new),
-            what = brief(&words.what, LONGEST_SENTENCE),
-            fix = brief(&words.fix, LONGEST_SENTENCE),
+            owner = message.owner,
+            old = message.values.as_ref().map(|values| &values.old),
+            new = message.values.as_ref().map(|values| &values.new),
+            what = brief(&message.what, LONGEST_SENTENCE),
+            fix = brief(&message.fix, LONGEST_SENTENCE),
             dry_run,
             "finding"
         );

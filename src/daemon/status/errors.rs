@@ -53,7 +53,7 @@ impl Cause {
         }
     }
 
-    fn fault(self) -> ErrorKind {
+    fn kind(self) -> ErrorKind {
         match self {
             Self::MissingPermission => ErrorKind::Forbidden,
             Self::Other => ErrorKind::Api,
@@ -93,7 +93,7 @@ impl JobErrors {
 
     fn note_failure(&self, job: &Job, error: &CallError) {
         let cause = Cause::new(error);
-        self.metrics.fault(cause.fault());
+        self.metrics.count_error(cause.kind());
         let last_cause = self.failing.lock().insert(job.clone(), cause);
         if last_cause == Some(cause) {
             return;
@@ -107,25 +107,26 @@ impl JobErrors {
 
     /// Counts and logs a damaged document of the ledger.
     pub fn note_damage(&self, document: &str, reason: &str) {
-        self.metrics.fault(ErrorKind::LedgerDamaged);
+        self.metrics.count_error(ErrorKind::LedgerDamaged);
         error!(document, reason, "the ledger is damaged; it is rebuilt");
     }
 
     /// Counts and logs a document of the ledger that is gone.
     pub fn note_loss(&self, document: &str) {
-        self.metrics.fault(ErrorKind::LedgerDamaged);
+        self.metrics.count_error(ErrorKind::LedgerDamaged);
         error!(
             document,
             "a document of the ledger is missing; what it held is lost"
         );
     }
 
-    /// For a job that has ended.
+    /// Forgets the failure of a job that has ended.
     pub fn forget(&self, job: &Job) {
         self.failing.lock().remove(job);
     }
 
-    /// For when the watches start over, since a scope that is no longer watched cannot recover.
+    /// Forgets the failures of all watches, when they start over. A scope that is no longer watched
+    /// cannot recover.
     pub fn forget_watches(&self) {
         self.failing.lock().retain(|job, _| !job.is_watch());
     }

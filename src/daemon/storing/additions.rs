@@ -27,7 +27,7 @@ struct Stored<T> {
 }
 
 impl Additions {
-    /// For each page, those of its records to which `own` has something to add, with that added.
+    /// Returns, for each page, the stored records to which `own` adds something, with the addition.
     pub fn for_stored_records(
         &mut self,
         pages: &Pages,

@@ -52,7 +52,8 @@ impl<'s> Mirror<'s> {
         Ok(())
     }
 
-    /// It splits nothing, since only the leader moves records between pages.
+    /// Adds records to a page. It never splits the page, since only the leader moves records between
+    /// pages.
     pub async fn add_to_page(&mut self, id: PageId, added: Records) -> Result<(), CallError> {
         let stored = self.stored.pages.get(&id).and_then(StoredDocument::intact);
         let mut records = stored.cloned().unwrap_or_default();

@@ -81,14 +81,14 @@ impl PendingTally {
 impl Unstored {
     fn add(&mut self, key: RowKey, user: &User, item: &DecisionMessage, now: Timestamp) {
         let count = item.decision.count as u64;
-        let what = || brief(&item.words.what, LONGEST_WHAT);
+        let what = || brief(&item.message.what, LONGEST_WHAT);
         let fix = || brief(&item.standalone_fix(), LONGEST_FIX);
         if let Some(row) = self.rows.get_mut(&key) {
             row.count += count;
             row.last = now;
             row.caller.add_session(&user.name);
             // A controller that retries says the same thousands of times.
-            if row.what != item.words.what {
+            if row.what != item.message.what {
                 row.what = what();
                 row.fix = fix();
             }

@@ -35,7 +35,7 @@ pub struct TallySync<'s> {
     batches_made: u64,
     /// The latest batch, until it is known to be stored. It is retried under the same number.
     unconfirmed: Option<Tally>,
-    /// That the guard is reached is stored only when this changes.
+    /// What was last stored of the guard being reached. It is stored again only when it changes.
     last_reported: Option<Reached>,
     reported_owners: Option<Vec<String>>,
     hides_values: bool,

@@ -151,7 +151,8 @@ impl<'r> Renewer<'r> {
         Ok(())
     }
 
-    /// Of replicas that start together one write wins, and the others read it on their next round.
+    /// Writes the Secret. If replicas start together, one write wins, and the others read it in their
+    /// next round.
     async fn store(
         &self,
         authorities: &Authorities,

@@ -30,7 +30,7 @@ pub struct Memory {
 #[derive(Default)]
 struct MemoryState {
     ledger: Ledger,
-    /// By UID.
+    /// The watched objects, by UID.
     objects: HashMap<String, PackedObject>,
     /// Rises with each change of `ledger`.
     ledger_version: u64,
@@ -45,7 +45,7 @@ struct MemoryState {
 /// One version of an object, with what the ledger had on it then.
 pub struct Watched {
     pub stored: StoredObject,
-    /// It knows this object alone.
+    /// A ledger that knows only this object.
     pub ledger: Ledger,
 }
 
@@ -157,7 +157,7 @@ impl Memory {
         std::mem::take(&mut self.state.write().uncounted)
     }
 
-    /// Of the objects, the records and aws-auth, those that are wanted.
+    /// The UIDs of the wanted objects, among the watched objects, the records and aws-auth.
     pub fn uids_where(&self, is_wanted: impl Fn(&ObjectRef, &str) -> bool) -> HashSet<String> {
         let state = self.state.read();
         let aws_auth = ObjectRef::aws_auth();
@@ -190,7 +190,7 @@ impl Memory {
         state.relists += 1;
     }
 
-    /// For a record that another replica has added to, or that it alone had.
+    /// Takes in a record that another replica has added to, or that it alone had.
     pub fn replace_record(&self, uid: &str, record: Arc<Record>) {
         self.state.write().replace_record(uid, Some(record));
     }

@@ -25,7 +25,7 @@ const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(8);
 /// A watch is renewed this often, which also finds a connection that died silently.
 const WATCH_SECONDS: u32 = 120;
-/// Each list holds a page in memory.
+/// How many lists run at once. Each holds a page in memory.
 const LISTS_AT_ONCE: usize = 2;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a new watch must go without failing to count as healthy.
@@ -97,7 +97,8 @@ impl<'p> Watches<'p> {
         self.unreported.borrow_mut().insert(job);
     }
 
-    /// For scopes whose watches have been dropped, and so cannot recover from a fault.
+    /// Forgets the failures of scopes whose watches have been dropped, and so cannot recover from a
+    /// fault.
     pub fn retire(&self, scopes: &[Scope]) {
         for job in scopes.iter().map(watch_job) {
             self.observer.status.errors.forget(&job);

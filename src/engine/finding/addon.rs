@@ -1,13 +1,14 @@
 //! The facts of a finding on a planned change to an add-on.
 
-use super::Remedy;
+use super::{Certainty, Remedy};
 
 /// What a create, update or destroy of an add-on would do.
 #[derive(Debug, Clone)]
 pub enum AddonRisk {
-    /// The call meets a field that someone else holds or has removed. In a violation, that is certain.
+    /// The call meets a field that someone else holds or has removed.
     Field {
         outcome: UpdateOutcome,
+        certainty: Certainty,
         is_create: bool,
         remedy: Remedy,
     },
@@ -21,11 +22,11 @@ pub enum AddonRisk {
         keys: Vec<String>,
         count: usize,
     },
-    /// It is destroyed with its objects.
+    /// The add-on is destroyed with its objects.
     Destroyed {
         is_created_again: bool,
     },
-    /// It is destroyed without its objects, and created at another address.
+    /// The add-on is destroyed without its objects, and created at another address.
     HandedBackAndForth,
 }
 

@@ -21,13 +21,13 @@ pub enum LossReason {
         empties_key: bool,
     },
     LastAdministrator,
-    /// It is the writer's own.
+    /// The mapping is the writer's own.
     OwnMapping,
     /// The writer got in with no mapping, as the cluster's creator or by its account. A mapping
     /// takes the place of that.
     UnmappedCaller,
     Protected,
-    /// It returns to an earlier form, which lacks something that it has now.
+    /// The mapping returns to an earlier form, which lacks something that it has now.
     PutBack {
         is_protected: bool,
     },
@@ -36,11 +36,12 @@ pub enum LossReason {
         users: Vec<RoleUser>,
     },
     AddedByEks,
-    /// It is a node mapping that this manager added, and that the key's owner has never written.
+    /// The mapping is a node mapping that this manager added, and that the key's owner has never
+    /// written.
     UnknownToOwner {
         manager: String,
     },
-    /// It is any other node mapping, which may well be retired.
+    /// Any other node mapping, which may well be retired.
     NodeMapping,
     /// The key's owner does not know of it, since this editor added it.
     AddedByEditor {

@@ -32,7 +32,7 @@ impl From<&Change<'_>> for ValueChange {
 /// What there is to say of the owner's own value of an edited field.
 #[derive(Debug, Clone, PartialEq)]
 pub enum OwnersValue {
-    /// It is the value before the write, or not fit to show.
+    /// The owner's value is not stated: it is the value before the write, or must not be shown.
     Unstated,
     /// An earlier edit took the field, and the ledger has the value.
     Remembered(FieldValue),
@@ -43,7 +43,7 @@ pub enum OwnersValue {
 /// How an addition to a pod template can stop the pods.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum WorkloadChange {
-    /// It limits where they may run.
+    /// The change limits where the pods may run.
     Placement,
     /// A container runs another program.
     Command,
@@ -66,9 +66,9 @@ pub enum Remedy {
     SeeKeys(Vec<ConfigurationKey>),
     /// The field has these keys, but not in the add-on's version.
     KeysNotInVersion(Vec<ConfigurationKey>),
-    /// It is an image, which goes with the add-on's version.
+    /// The field is an image, which goes with the add-on's version.
     ChangeVersion,
-    /// It is the annotation that EKS makes of the add-on's IAM role.
+    /// The field is the annotation in which EKS puts the add-on's IAM role.
     ChangeRole,
     /// The catalogue knows the add-on, and no key for the field.
     NoKey,
@@ -158,16 +158,16 @@ pub enum Certainty {
 /// How another manager came to hold a field. Only an edit can be a violation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DriftOrigin {
-    /// It wrote to the owner's object.
+    /// The other manager wrote to the owner's object.
     Edit,
     /// The owner's last apply went round its edit, as an update with PRESERVE does.
     Preserved,
-    /// It installed the object before the owner adopted it, and its claim protects nothing: the
-    /// field is shared, a default, or its own bookkeeping.
+    /// The other manager installed the object before the owner adopted it. The field that it holds is
+    /// harmless: it is shared, a default, or that manager's own bookkeeping.
     Installation,
-    /// It installed the object with this field, which the owner has not set since.
+    /// The other manager installed the object with this field, which the owner has not set since.
     InstallersChoice,
-    /// It created the object that is there now, in which the owner holds nothing.
+    /// The other manager created the object that is there now, in which the owner holds nothing.
     Replacement,
 }
 

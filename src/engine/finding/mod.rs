@@ -34,13 +34,13 @@ pub struct Finding {
     /// None if what it concerns is nobody's.
     pub owned_by: Option<OwnedBy>,
     pub kind: FindingKind,
-    /// Set on aws-auth if the cluster does not read it, so that nothing follows from the fact.
+    /// Whether the finding is on an aws-auth that the cluster does not read, and so has no effect.
     pub is_moot: bool,
-    /// Set if telling all of it would show what a plan marks as sensitive, or the policy hides.
+    /// Whether the full message would show what a plan marks as sensitive, or the policy hides.
     pub is_sensitive: bool,
 }
 
-/// Whose field, object, key or mapping a finding concerns.
+/// The owner of the field, object, key or mapping that a finding concerns.
 #[derive(Debug, Clone, PartialEq)]
 pub enum OwnedBy {
     /// The EKS add-on of this name.
@@ -114,7 +114,7 @@ pub enum FindingKind {
     BadOverride {
         annotation: &'static str,
         value: String,
-        fault: OverrideError,
+        error: OverrideError,
     },
     /// The object already differs from what its owner applied.
     Drifted(Drift),
@@ -149,9 +149,9 @@ pub enum Tampering {
 /// Why an unlock or a release has no effect.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum OverrideError {
-    /// With the longest unlock that the policy allows.
+    /// The unlock is invalid. `longest` is the longest that the policy allows.
     Unlock {
-        fault: UnlockError,
+        error: UnlockError,
         longest: Duration,
     },
     MalformedRelease,
@@ -273,8 +273,11 @@ impl Finding {
         self.drift().map(|drift| drift.kind)
     }
 
-    /// Only drift is ever less than certain.
+    /// Only drift, and what an add-on's update does to it, is ever less than certain.
     pub fn certainty(&self) -> Certainty {
+        if let FindingKind::AddonAtRisk(AddonRisk::Field { certainty, .. }) = self.kind {
+            return certainty;
+        }
         self.drift()
             .map_or(Certainty::Certain, |drift| drift.certainty)
     }

@@ -78,7 +78,8 @@ pub(super) fn find(owned: &OwnedFields, ownership: &Ownership) -> Result<Vec<Fin
     Ok(findings)
 }
 
-/// For an object that the owner holds nothing of, in case someone deleted the owner's and made this one.
+/// Reports an object in which the owner holds nothing, in case someone deleted the owner's object and
+/// made this one.
 pub(super) fn find_replacement(owned: &OwnedFields, ownership: &Ownership) -> Option<Finding> {
     let creator = find_first_installer(owned)
         .ok()?
@@ -93,8 +94,8 @@ pub(super) fn find_replacement(owned: &OwnedFields, ownership: &Ownership) -> Op
     ))
 }
 
-/// With no entry and no memory of one, the object's name is all that speaks for EKS. In a team's own
-/// namespace that is too little.
+/// Whether the object's name shows it to be an add-on's. With no entry in `managedFields` or the
+/// ledger, the name is the only evidence, and in a team's own namespace that is too little.
 fn is_named_as_an_addons(owned: &OwnedFields, ownership: &Ownership) -> bool {
     owned.owner.is_eks()
         && owned.catalogue.addon_known_by_name(owned.target).is_some()

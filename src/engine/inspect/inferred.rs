@@ -136,8 +136,8 @@ impl Evidence<'_, '_> {
         path.is(&["rules"]) && self.owned.object.json.get("aggregationRule").is_some()
     }
 
-    /// For a field that the holder has and the owner has not. The rules go from the strongest
-    /// evidence to none, and the first that fits decides.
+    /// Classifies a field that another manager holds and the owner does not. The rules go from the
+    /// strongest evidence to none, and the first that fits decides.
     fn classify(
         &mut self,
         path: &Path,

@@ -1,5 +1,5 @@
 //! The fields that were taken while no guard was watching, after a write of the owner's that it
-//! missed too. The ledger has no value for those, so the webhook guards them on the scan's evidence.
+//! missed too. The ledger has no value for those, so the webhook guards them on the evidence that `inspect` finds.
 
 use super::inferred;
 use crate::engine::finding::{Certainty, DriftKind, DriftOrigin};

@@ -1,5 +1,4 @@
-//! What is already wrong with one object. `scan`, `aws-auth lint`, `fix`, the report, the gauges
-//! and the overwrite Events all ask here.
+//! What is already wrong with one object.
 
 mod drift;
 mod inferred;
@@ -21,25 +20,25 @@ use crate::k8s::object::{Object, ObjectRef, Unreadable};
 use crate::policy::overrides::{Release, Releases, Unlock};
 use crate::policy::{EKS, Policy};
 
-/// What one object is like as it stands, weighed by the policy.
+/// What one object is like as it stands, with the policy applied.
 #[derive(Debug, Default)]
 pub struct Inspection {
     /// The add-ons and policy owners that have an entry in it.
     pub addons: Vec<String>,
     /// Whether EKS has an entry in it, or had one.
     pub is_of_eks: bool,
-    /// Set if EKS has it, and only this label tells which add-on it is of.
+    /// The label that names the add-on, if the object is EKS's and nothing else names it.
     pub label: Option<String>,
     /// The worst kind first, then by path. What is only possible comes last.
     pub drift: Vec<Finding>,
     /// The drift that the policy ignores or has disabled. The owner's next apply still meets it.
     pub ignored_drift: Vec<Finding>,
-    /// Set for aws-auth, and for a look-alike that holds mappings.
+    /// The mappings and problems of aws-auth, or of a look-alike that holds mappings.
     pub aws_auth: Option<AuthInspection>,
     /// Whether the catalogue has settings for this object, and yet no owner holds anything in it.
     pub is_unowned_addon_object: bool,
-    /// For such an object that someone else created. It is drift only if EKS has the rest of the
-    /// add-on, which one object cannot show.
+    /// The finding on an add-on's object that someone else created. It is drift only if EKS has the
+    /// rest of the add-on, which one object cannot show.
     pub replacement: Option<Finding>,
     pub is_unlocked: bool,
     /// The next moment at which the clock alone could change any of this.

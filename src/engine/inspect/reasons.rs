@@ -27,7 +27,7 @@ const REQUIRED: [(&str, &str); 12] = [
     ("volumeMounts", "name"),
 ];
 
-/// By kind, the field without which such an object does nothing.
+/// For each kind, the field without which an object does nothing.
 const ESSENTIAL: [(&str, &[&str]); 7] = [
     ("ClusterRole", &["rules"]),
     ("ClusterRoleBinding", &["subjects"]),
@@ -60,7 +60,7 @@ pub(super) enum Reason {
     ValueOfItsVariable,
     /// The catalogue says that the add-on always sets it, or the object is nothing without it.
     Usual,
-    /// Its map was there before the edit, and nothing else is in it.
+    /// The field's map was there before the edit, and nothing else is in it.
     AloneInItsMap,
 }
 
@@ -109,7 +109,7 @@ impl<'e, 'a> Reasons<'e, 'a> {
         }
     }
 
-    /// For a leaf that `holder` holds and the owner does not.
+    /// The strongest reason to believe that the owner sets a leaf that only `holder` holds.
     pub fn strongest(
         &mut self,
         path: &Path,

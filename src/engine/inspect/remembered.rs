@@ -12,8 +12,8 @@ use crate::k8s::refilled::is_server_kept;
 use crate::ledger::{Remembered, RememberedField};
 use crate::text::json::Json;
 
-/// For those of the owner's fields that it does not hold, parents first. `others` are the entries of
-/// every manager but the owner's.
+/// Finds the drift in the owner's fields that it no longer holds, parents first. `others` are the
+/// entries of every manager but the owner's.
 pub(super) fn find<'a>(
     owned: &OwnedFields<'a>,
     not_held: impl Iterator<Item = &'a RememberedField>,
@@ -67,7 +67,7 @@ fn kind_of_undone_edit(
     can_conflict(&member, value).then_some(DriftKind::Shared)
 }
 
-/// For a field that no longer has the owner's value.
+/// The kind of drift of a field that no longer has the owner's value.
 fn kind_of_edit(
     field: &RememberedField,
     value: &Slot,

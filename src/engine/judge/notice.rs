@@ -19,7 +19,7 @@ pub enum Notice {
 }
 
 impl NoticeKind {
-    /// With [`Self::verb`], this names the notice in metrics and in the log.
+    /// The first half of the notice's name in metrics and in the log. [`Self::verb`] is the second.
     pub fn subject(self) -> &'static str {
         match self {
             Self::UnlockSet | Self::UnlockUsed => "unlock",

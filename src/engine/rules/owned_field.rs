@@ -129,7 +129,8 @@ impl<'r> FieldReview<'r, '_> {
         }
     }
 
-    /// For a field that an earlier edit took, which only the ledger knows to be the owner's.
+    /// Judges a change to a field that an earlier edit took, which only the ledger knows to be the
+    /// owner's.
     fn judge_taken(&mut self, field: &RememberedField, findings: &mut Findings) {
         let RememberedField {
             path,

@@ -17,12 +17,12 @@ use crate::policy::rule::{Rule, Severity};
 
 pub(super) fn judge(case: &RuleInput, findings: &mut Findings) {
     let Some(new) = case.new else { return };
-    let mut report = |annotation: &'static str, value: Cow<str>, fault: OverrideError| {
+    let mut report = |annotation: &'static str, value: Cow<str>, error: OverrideError| {
         // The reason may come with the next `kubectl annotate`.
         let lacks_only_reason = matches!(
-            fault,
+            error,
             OverrideError::Unlock {
-                fault: UnlockError::NoReason,
+                error: UnlockError::NoReason,
                 ..
             }
         );
@@ -30,26 +30,26 @@ pub(super) fn judge(case: &RuleInput, findings: &mut Findings) {
         let kind = FindingKind::BadOverride {
             annotation,
             value: value.into_owned(),
-            fault,
+            error,
         };
         let finding =
             first_owners_stake(case, new).finding_on_unowned(Rule::UnlockInvalid, severity, kind);
         findings.report(finding.at(Path::from_fields(&["metadata", "annotations", annotation])));
     };
     if let Some(until) = newly_set(case, UNLOCK_UNTIL)
-        && let Some(fault) = unlock_fault(&until, new, case.context)
+        && let Some(error) = unlock_fault(&until, new, case.context)
     {
         let longest = case.context.policy.unlock.max_duration;
         report(
             UNLOCK_UNTIL,
             until,
-            OverrideError::Unlock { fault, longest },
+            OverrideError::Unlock { error, longest },
         );
     }
     if let Some(releases) = newly_set(case, RELEASE)
-        && let Some(fault) = release_fault(&releases, case.context.now)
+        && let Some(error) = release_fault(&releases, case.context.now)
     {
-        report(RELEASE, releases, fault);
+        report(RELEASE, releases, error);
     }
 }
 

@@ -138,7 +138,7 @@ impl<'s> SetSide<'s> {
         }
     }
 
-    /// The same as [`Set::is_member`], without another pass.
+    /// Answers as [`Set::is_member`], without another pass.
     fn is_member(&self) -> bool {
         self.node.is_some() && (self.has_dot || !self.has_children)
     }

@@ -15,7 +15,7 @@ pub(super) struct SetKey<'a>(pub Json<'a>);
 pub(super) struct ItemName<'a> {
     /// The key field: `name` in the example.
     pub field: &'a str,
-    /// Its value: `aws-node` in the example.
+    /// The key field's value: `aws-node` in the example.
     pub name: &'a str,
 }
 

@@ -20,7 +20,7 @@ pub(super) struct Children<'a> {
     fields: Option<Table<'a>>,
     items_by_position: Option<Vec<Json<'a>>>,
     items_by_name: Option<ItemsByName<'a>>,
-    /// One for each shape of key that `items_by_name` cannot serve.
+    /// An index for each shape of key that `items_by_name` cannot serve.
     items_by_identity: Vec<ItemsByIdentity<'a>>,
 }
 
@@ -161,7 +161,7 @@ impl<'a> Named<'a> {
         Some(Self { name, value: item })
     }
 
-    /// Those of `items` that `key_field` gives a name.
+    /// The items that have a name under `key_field`.
     pub fn items(items: &[Json<'a>], key_field: &str) -> impl Iterator<Item = Self> {
         items.iter().filter_map(|item| Self::item(*item, key_field))
     }

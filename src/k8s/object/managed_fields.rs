@@ -26,7 +26,7 @@ pub struct ManagedFieldsEntry<'a> {
     pub time: Option<Timestamp>,
     pub fields: Set<'a>,
     json: Json<'a>,
-    /// Its place in the list as stored.
+    /// The entry's position in the list as stored.
     pub position: usize,
 }
 

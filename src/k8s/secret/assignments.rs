@@ -86,7 +86,7 @@ fn is_in_name(letter: char) -> bool {
     letter.is_ascii_alphanumeric() || matches!(letter, '_' | '-' | '.')
 }
 
-/// With the backslash, for JSON inside a JSON string.
+/// Whether this is a quote. A backslash counts, for JSON inside a JSON string.
 fn is_quote(letter: char) -> bool {
     matches!(letter, '"' | '\'' | '\\')
 }

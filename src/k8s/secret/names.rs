@@ -39,8 +39,8 @@ const PLAIN_KEYS: [&str; 15] = [
     "time",
     "topology",
 ];
-/// These last words only say how the value is written or which one it is, as in `client-key-data` and
-/// `DB_PASS_PROD`. Digits are left out, so `v` stands for `v2`.
+/// The last words of a name that only say how the value is written or which one it is, as in
+/// `client-key-data` and `DB_PASS_PROD`. Digits are left out, so `v` stands for `v2`.
 const QUALIFIERS: [&str; 20] = [
     "b",
     "base",
@@ -63,7 +63,7 @@ const QUALIFIERS: [&str; 20] = [
     "v",
     "value",
 ];
-/// These last words make a setting about a secret, as in `--token-file`.
+/// The last words of a name that make it a setting about a secret, as in `--token-file`.
 const SETTINGS: [&str; 10] = [
     "dir", "enabled", "endpoint", "file", "mode", "name", "path", "ref", "ttl", "type",
 ];
@@ -96,8 +96,8 @@ pub fn is_secret_name(name: &str) -> bool {
     }
 }
 
-/// The same for a name inside a text. A ConfigMap's key `credentials.file` holds the file itself, but
-/// the flag `--credentials-file` only says where it is.
+/// Whether a name inside a text is that of a secret. A ConfigMap's key `credentials.file` holds the
+/// file itself, but the flag `--credentials-file` only says where it is.
 pub fn is_secret_setting(name: &str) -> bool {
     let is_about_a_secret = || {
         let snake_case = name.to_snake_case();

@@ -91,7 +91,7 @@ fn credential_in(url: &str, is_http: bool) -> Option<Range<usize>> {
     url.rfind('@').map(|end| user.len() + 1..end)
 }
 
-/// As in `curl -u admin:PASSWORD`. Other commands have `-u USER:GROUP`.
+/// Finds passwords as in `curl -u admin:PASSWORD`. Other commands have `-u USER:GROUP`.
 fn find_curl_passwords(text: &str, found: &mut Vec<Range<usize>>) {
     let mut is_after_curl = false;
     let mut follows_flag = false;

@@ -9,7 +9,8 @@ use crate::k8s::fieldpath::Path;
 use crate::k8s::last_applied::annotation_path;
 use crate::k8s::object::LAST_APPLIED;
 
-/// These have one of several forms, so a change to one drops the keys that the manifest lacks.
+/// The fields that have one of several forms, so a change to one drops the keys that the manifest
+/// lacks.
 const UNIONS: [&str; 2] = ["spec.strategy", "spec.volumes"];
 
 pub fn perform(object: &mut Value, manifest: &Value, shapes: &Shapes) {

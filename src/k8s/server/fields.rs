@@ -78,7 +78,7 @@ fn collect(value: &Value, path: Path, shapes: &Shapes, nodes: &mut Nodes) {
     nodes.insert(path, node);
 }
 
-/// From a list with this key to one of its items.
+/// The path element from a list with this key to one of its items.
 pub fn step_to(item: &Value, key: &[String]) -> Element {
     if key.is_empty() {
         return Element::Value(item.to_string());
@@ -95,7 +95,7 @@ pub fn step_to(item: &Value, key: &[String]) -> Element {
     Element::Key(fields)
 }
 
-/// Of the first item that this step leads to.
+/// The position of the first item that this step leads to.
 pub fn find_position(step: &Element, items: &[Value]) -> Option<usize> {
     let key = match step {
         Element::Key(fields) => fields.iter().map(|(name, _)| name.clone()).collect(),

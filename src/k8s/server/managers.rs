@@ -24,7 +24,7 @@ pub struct TrackedEntry {
     pub is_apply: bool,
     is_of_subresource: bool,
     pub held: BTreeSet<Path>,
-    /// Its `fieldsV1` is out of date.
+    /// The entry as it was read. Its `fieldsV1` is out of date.
     json: Value,
 }
 

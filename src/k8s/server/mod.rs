@@ -39,7 +39,8 @@ const SERVERS_METADATA: [&str; 6] = [
     "uid",
 ];
 
-/// Its record of the last manifest is in a Secret. What it holds stands in for that.
+/// Helm's manager name. Helm keeps its last manifest in a Secret, so the fields that it holds stand
+/// in for that manifest.
 pub const HELM: &str = "helm";
 
 /// How a manifest is sent.
@@ -49,7 +50,7 @@ pub enum Method {
     Create,
     /// A server-side apply, which takes any field that it conflicts on.
     Apply,
-    /// The same by kubectl, which also drops what an earlier client-side apply had set.
+    /// A server-side apply by kubectl, which also drops what an earlier client-side apply had set.
     KubectlApply,
     /// `kubectl apply` without `--server-side`.
     ClientSideApply,
@@ -76,7 +77,7 @@ pub struct Written {
     pub repeats_last_apply: bool,
 }
 
-/// With no `stored` object, the request creates one.
+/// Works out the result of a request. With no `stored` object, the request creates one.
 pub fn write(stored: Option<&StoredObject>, request: Request) -> Result<Written, Unreadable> {
     let manifest = without_servers_fields(request.manifest)?;
     let old = match stored {

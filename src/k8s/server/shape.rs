@@ -10,7 +10,8 @@ use super::managers::Managers;
 use crate::k8s::fieldpath::{Element, Path};
 use crate::k8s::kinds::Kind;
 
-/// Each list by the last names of its path, with the fields that identify an item. None are a set's.
+/// The keyed lists, by the last names of their paths, with the fields that identify an item. A set
+/// has no such fields.
 const LISTS: [(&str, &[&str]); 16] = [
     ("metadata.finalizers", &[]),
     ("metadata.ownerReferences", &["uid"]),
@@ -57,7 +58,7 @@ type FieldNames = Vec<String>;
 pub struct Shapes {
     pub kind: String,
     pub is_built_in: bool,
-    /// These two are from `managedFields`.
+    /// The keyed lists and, below, the atomic maps, as learned from `managedFields`.
     lists: HashMap<FieldNames, Vec<String>>,
     atomic_maps: HashSet<FieldNames>,
 }

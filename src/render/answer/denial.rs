@@ -26,11 +26,11 @@ impl Answer<'_> {
         let mut lines = vec![self.headline()];
         let listed: Vec<_> = listed
             .iter()
-            .map(|DecisionMessage { decision, words }| ListedFinding {
+            .map(|DecisionMessage { decision, message }| ListedFinding {
                 lead: String::new(),
                 rule: decision.finding.rule,
                 path: decision.finding.path.as_ref(),
-                message: words,
+                message,
                 aside: if decision.action == Action::Denied {
                     ""
                 } else {

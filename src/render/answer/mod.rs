@@ -31,7 +31,7 @@ const LONGEST_STANDALONE_VALUES: usize = 400;
 pub struct Answer<'a> {
     pub write: &'a Write<'a>,
     pub verdict: &'a Verdict,
-    /// In the verdict's order.
+    /// The findings, in the verdict's order.
     pub findings: Vec<DecisionMessage<'a>>,
     policy: &'a Policy,
 }
@@ -39,14 +39,14 @@ pub struct Answer<'a> {
 /// A finding on a write, and its words.
 pub struct DecisionMessage<'a> {
     pub decision: &'a Decision,
-    pub words: Message,
+    pub message: Message,
 }
 
 impl<'a> Answer<'a> {
     pub fn new(write: &'a Write<'a>, verdict: &'a Verdict, policy: &'a Policy) -> Self {
         let with_words = |decision: &'a Decision| DecisionMessage {
             decision,
-            words: Message::new(&decision.finding),
+            message: Message::new(&decision.finding),
         };
         let findings = verdict.findings().iter().map(with_words).collect();
         Self {
@@ -65,7 +65,7 @@ impl<'a> Answer<'a> {
         &self.findings[..first_audited]
     }
 
-    /// As `check` prints it: what kubectl would show, and what only the log would.
+    /// The answer as `check` prints it: what kubectl would show, and what only the log would.
     pub fn to_text(&self) -> Output {
         if self.verdict.is_denied() {
             return Output::Verbatim(format!("denied\n{}\n", self.denial()));
@@ -75,10 +75,10 @@ impl<'a> Answer<'a> {
         for warning in self.warnings() {
             lines.add(format!("Warning: {warning}"));
         }
-        for DecisionMessage { decision, words } in &self.findings[self.shown().len()..] {
+        for DecisionMessage { decision, message } in &self.findings[self.shown().len()..] {
             lines.add(format!(
                 "Audited: [{}] {}",
-                decision.finding.rule, words.what
+                decision.finding.rule, message.what
             ));
         }
         Output::Verbatim(lines.into_text())
@@ -97,12 +97,12 @@ impl DecisionMessage<'_> {
             let addon = &self.decision.finding.addon;
             return format!(
                 "{}. `fieldguard fix {addon}` prints them once the edit is made",
-                self.words.fix
+                self.message.fix
             );
         }
         match ValuesLine::new(std::slice::from_ref(self), LONGEST_STANDALONE_VALUES) {
-            Some(values) => format!("{}. {}", self.words.fix, values.lines().join(" ")),
-            None => self.words.fix.clone(),
+            Some(values) => format!("{}. {}", self.message.fix, values.lines().join(" ")),
+            None => self.message.fix.clone(),
         }
     }
 }

@@ -19,11 +19,11 @@ struct ReviewEnvelope<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Response<'a> {
-    /// That of the request. Any other counts as a failed call.
+    /// The UID of the request. Any other counts as a failed call.
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status>,
+    status: Option<ResponseStatus>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +32,7 @@ struct Response<'a> {
 
 /// The error that a refused writer gets.
 #[derive(Serialize)]
-struct Status {
+struct ResponseStatus {
     code: u16,
     reason: &'static str,
     message: String,
@@ -55,7 +55,7 @@ impl Answer<'_> {
         let response = Response {
             uid,
             allowed: !is_denied,
-            status: is_denied.then(|| Status {
+            status: is_denied.then(|| ResponseStatus {
                 code: 403,
                 reason: "Forbidden",
                 message: self.denial(),

@@ -14,7 +14,8 @@ pub enum ValuesLine<'a> {
     WithoutSecrets {
         json: String,
     },
-    /// They are too long, all secret, or of more findings than were kept.
+    /// The values are not shown: they are too long, all secret, or belong to more findings than were
+    /// kept.
     Withheld {
         addon: &'a str,
     },

@@ -15,7 +15,8 @@ const LONGEST_WARNING: usize = 256;
 /// The API server starts to drop warnings past 4,096 characters in all, and other webhooks share
 /// that room.
 const MOST_WARNINGS: usize = 12;
-/// That leaves a line each for the count of the rest, the values, another fix and the unlock.
+/// The most findings that get a line. This leaves a line each for the count of the rest, the values,
+/// another fix and the unlock.
 const LISTED_FINDINGS: usize = MOST_WARNINGS - 4;
 const LONGEST_OWNER: usize = 70;
 /// What the values' line needs besides its start and its JSON.
@@ -88,7 +89,11 @@ fn describe_findings(findings: &[DecisionMessage], judgement: &Judgement) -> Vec
         .iter()
         .filter(|item| item.decision.finding.offer_count() == 0)
     {
-        let line = format!("{} Fix: {}", start_of_line(find_rule(item)), item.words.fix);
+        let line = format!(
+            "{} Fix: {}",
+            start_of_line(find_rule(item)),
+            item.message.fix
+        );
         let leaves_room_for_unlock = lines.len() < MOST_WARNINGS - 1;
         if leaves_room_for_unlock && !lines.contains(&line) {
             lines.push(line);
@@ -108,7 +113,8 @@ fn describe_findings(findings: &[DecisionMessage], judgement: &Judgement) -> Vec
     lines
 }
 
-/// Each rule gets a line before any gets a second, so that a long list hides none.
+/// Picks the findings to list. Each rule gets a line before any gets a second, so that a long list
+/// hides none.
 fn pick_listed<'w, 'a>(
     findings: &'w [DecisionMessage<'a>],
 ) -> impl Iterator<Item = &'w DecisionMessage<'a>> {
@@ -124,14 +130,14 @@ fn pick_listed<'w, 'a>(
 
 /// The impact comes last, so it is what a long line loses.
 fn finding_line(item: &DecisionMessage) -> String {
-    let words = &item.words;
+    let message = &item.message;
     let start = format!("{} ", start_of_line(find_rule(item)));
-    let owner = match words.owner.as_str() {
+    let owner = match message.owner.as_str() {
         "" => String::new(),
         owner => format!("; owner: {}", brief(owner, LONGEST_OWNER)),
     };
-    let what = brief(&words.what, LONGEST_WARNING - start.len() - owner.len());
-    format!("{start}{what}{owner}; {}", words.impact)
+    let what = brief(&message.what, LONGEST_WARNING - start.len() - owner.len());
+    format!("{start}{what}{owner}; {}", message.impact)
 }
 
 fn values_line(findings: &[DecisionMessage]) -> Option<String> {

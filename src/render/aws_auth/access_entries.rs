@@ -28,7 +28,7 @@ pub enum EntriesFormat {
 struct Writer<'w> {
     format: EntriesFormat,
     flags: &'w ConnectionFlags,
-    /// Those of the Terraform resources so far.
+    /// The names of the Terraform resources so far.
     resource_names: HashSet<String>,
 }
 
@@ -83,7 +83,8 @@ pub fn render(
     Ok(Output::Verbatim(templates::fill(page, variables)?))
 }
 
-/// For a violation in the text, from which the entries may lack what its author meant.
+/// The warning for a violation in the text, because of which the entries may lack what its author
+/// meant.
 pub fn describe_warning(finding: &Finding) -> String {
     format!("warning: [{}] {}", finding.rule, Message::new(finding).what)
 }
@@ -155,9 +156,9 @@ impl Writer<'_> {
         self.commands_on(entry, "delete", &EntryNames::default())
     }
 
-    /// With an empty `action`, only the policy is associated.
-    ///
-    /// There are none for Terraform, whose definition of an existing entry is elsewhere, if it has one.
+    /// The commands that change an existing entry. With an empty `action`, only the policy is
+    /// associated. Terraform gets none, since its definition of the entry is elsewhere, if it has
+    /// one.
     fn commands_on(
         &self,
         entry: &ExistingEntry,

@@ -22,7 +22,7 @@ pub struct Version {
     gained: Vec<String>,
     lost: Vec<String>,
     changed: Vec<String>,
-    /// By ARN, for each of those: its groups, or how it changed.
+    /// The groups of each changed mapping, or how it changed, by ARN.
     details: BTreeMap<String, String>,
 }
 

@@ -26,7 +26,7 @@ pub fn render(
     render_with(data, &AuthMetadata::default())
 }
 
-/// The same with labels and annotations.
+/// The manifest of aws-auth, with labels and annotations.
 pub fn render_with(
     data: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     metadata: &AuthMetadata,

@@ -17,7 +17,7 @@ use crate::render::names;
 #[serde(rename_all = "camelCase")]
 pub struct MigrationReport {
     authentication_mode: String,
-    /// One for each mapping in effect.
+    /// A step for each mapping in effect.
     migration: Vec<StepReport>,
     #[serde(skip)]
     mode_notice: Option<&'static str>,
@@ -29,7 +29,7 @@ pub struct MigrationReport {
 struct StepReport {
     arn: String,
     state: ProgressLabel,
-    /// That of the entry that exists.
+    /// The type of the entry that exists.
     entry_type: Option<String>,
     /// Empty if there is nothing more to say.
     detail: String,

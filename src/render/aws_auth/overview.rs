@@ -22,7 +22,7 @@ pub struct AuthReport {
     problems: Vec<Diagnostic>,
     /// The patterns of `awsAuth.protect` that match no mapping.
     idle_protections: Vec<String>,
-    /// Only with facts from AWS.
+    /// The state of the migration. It needs facts from AWS.
     #[serde(flatten)]
     migration: Option<MigrationReport>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

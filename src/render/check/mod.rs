@@ -1,9 +1,9 @@
 //! What `check` prints for plans, templates and manifests.
 
-mod remarks;
+mod describe;
+mod own_notes;
 mod section;
 mod ways_forward;
-mod words;
 
 use std::collections::HashSet;
 
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use self::section::build_section;
 use self::ways_forward::moved_block;
-use super::format::{Level, Run, Section, markdown, sarif, text};
+use super::format::{Run, Section, SectionLevel, markdown, sarif, text};
 use super::prose::count;
 use super::{Output, notes};
 use crate::addons::configuration_values;
@@ -36,14 +36,14 @@ pub fn render(
     policy: &Policy,
     format: CheckFormat,
 ) -> anyhow::Result<Output> {
-    let mut changes: Vec<_> = result.outcomes.iter().collect();
+    let mut changes: Vec<_> = result.changes.iter().collect();
     changes.retain(|change| !change.findings.is_empty() || change.status() != CheckStatus::Passes);
     changes.sort_by_key(|change| change.status());
     let notes = result.notes.iter().map(notes::describe);
     let mut notes: Vec<_> = result
-        .remarks
+        .own_notes
         .iter()
-        .map(remarks::describe)
+        .map(own_notes::describe)
         .chain(notes)
         .collect();
     let mut seen = HashSet::new();
@@ -58,9 +58,9 @@ pub fn render(
         notes,
     };
     let (level, heading) = match result.status() {
-        CheckStatus::Passes => (Level::Clean, "check: passed"),
-        CheckStatus::Refused | CheckStatus::Fails => (Level::Error, "check: failed"),
-        CheckStatus::Unknown => (Level::NotJudged, "check: no verdict"),
+        CheckStatus::Passes => (SectionLevel::Clean, "check: passed"),
+        CheckStatus::Refused | CheckStatus::Fails => (SectionLevel::Error, "check: failed"),
+        CheckStatus::Unknown => (SectionLevel::NotJudged, "check: no verdict"),
     };
     let summary = summarize(result);
     match format {
@@ -83,12 +83,12 @@ pub fn render(
 /// One sentence.
 fn summarize(result: &CheckResult) -> String {
     let CheckResult {
-        outcomes, source, ..
+        changes, source, ..
     } = result;
     if !result.failures.is_empty() {
         return format!("Not all of {source} could be read, so there is no verdict.");
     }
-    if outcomes.is_empty() {
+    if changes.is_empty() {
         return "Nothing guarded would be changed.".to_owned();
     }
     let mut parts = Vec::new();
@@ -98,7 +98,7 @@ fn summarize(result: &CheckResult) -> String {
         (CheckStatus::Unknown, "not judged"),
         (CheckStatus::Passes, "would go through"),
     ] {
-        let number = outcomes
+        let number = changes
             .iter()
             .filter(|change| change.status() == status)
             .count();
@@ -111,7 +111,7 @@ fn summarize(result: &CheckResult) -> String {
     };
     format!(
         "{}{against}{source}: {}.",
-        count(outcomes.len(), "guarded change"),
+        count(changes.len(), "guarded change"),
         parts.join(", ")
     )
 }
@@ -123,7 +123,7 @@ fn to_json(result: &CheckResult, changes: &[&CheckedChange], run: &Run) -> Value
     json!({
         "source": result.source,
         "result": result.status().to_string(),
-        "guardedChanges": result.outcomes.len(),
+        "guardedChanges": result.changes.len(),
         "violations": diagnostics.filter(|diagnostic| diagnostic.is_error()).count(),
         "changes": changes.map(|(change, section)| change_to_json(change, section)).collect::<Value>(),
         "failures": run.failures,
@@ -139,9 +139,9 @@ fn change_to_json(change: &CheckedChange, section: &Section) -> Value {
     let offered = Some(configuration_values(offers)).filter(|values| *values != json!({}));
     let moved = moved_block(change);
     json!({
-        "file": &*change.place.file,
-        "address": change.place.address,
-        "line": change.place.line,
+        "file": &*change.declaration.file,
+        "address": change.declaration.address,
+        "line": change.declaration.line,
         "action": change.verb.to_string(),
         "object": change.subject,
         "result": change.status().to_string(),

@@ -1,41 +1,41 @@
 //! One planned change as a [`Section`].
 
+use super::describe;
 use super::ways_forward::{format_new_values, moved_block, suggested_fix};
-use super::words;
 use crate::commands::check::{CheckStatus, CheckedChange, Verb};
 use crate::engine::decision::Decision;
 use crate::policy::Policy;
 use crate::render::answer::{self, DecisionMessage};
 use crate::render::diagnostic::{Diagnostic, FileLocation, WriteVerdict};
 use crate::render::finding::Message;
-use crate::render::format::{Level, Section};
+use crate::render::format::{Section, SectionLevel};
 
 pub fn build_section(change: &CheckedChange, policy: &Policy) -> Section {
     let (level, verdict) = match change.status() {
-        CheckStatus::Unknown => (Level::NotJudged, "cannot be judged"),
+        CheckStatus::Unknown => (SectionLevel::NotJudged, "cannot be judged"),
         CheckStatus::Refused if change.subject.is_addon() => {
-            (Level::Error, "would fail or do harm")
+            (SectionLevel::Error, "would fail or do harm")
         }
-        CheckStatus::Refused => (Level::Error, "is refused under enforce"),
-        CheckStatus::Fails => (Level::Error, "would fail"),
-        CheckStatus::Passes => (Level::Advice, "goes through, with advice"),
+        CheckStatus::Refused => (SectionLevel::Error, "is refused under enforce"),
+        CheckStatus::Fails => (SectionLevel::Error, "would fail"),
+        CheckStatus::Passes => (SectionLevel::Advice, "goes through, with advice"),
     };
     let failure = change
         .failure
         .iter()
-        .map(|failure| words::describe_failure(failure, change));
+        .map(|failure| describe::describe_failure(failure, change));
     let unknown = change
         .unknown
         .iter()
-        .map(|reason| words::describe_unknown(reason, change));
+        .map(|reason| describe::describe_unknown(reason, change));
     let decisions = change.findings.iter();
     Section {
-        title: words::describe_place(&change.place),
+        title: describe::describe_place(&change.declaration),
         level,
         status: format!(
             "to {} {} {verdict}",
             change.verb,
-            words::describe_subject(change)
+            describe::describe_subject(change)
         ),
         errors: failure.chain(unknown).collect(),
         lines_before: Vec::new(),
@@ -48,14 +48,14 @@ pub fn build_section(change: &CheckedChange, policy: &Policy) -> Section {
 
 fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
     let Decision { finding, count, .. } = decision;
-    let place = &change.place;
+    let declaration = &change.declaration;
     let own_line = finding
         .path
         .as_ref()
         .and_then(|path| change.lines.get(path));
-    let line = own_line.copied().or(place.line);
+    let line = own_line.copied().or(declaration.line);
     let asides = [
-        line.filter(|_| line != place.line)
+        line.filter(|_| line != declaration.line)
             .map(|line| format!("line {line}")),
         decision.is_unlocked.then(|| "unlocked".to_owned()),
         (!finding.is_violation()).then(|| "advice".to_owned()),
@@ -65,14 +65,17 @@ fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
     let mut diagnostic = Diagnostic::from(finding);
     diagnostic.message.fix = suggested_fix(finding, change, diagnostic.message.fix);
     diagnostic.location = Some(FileLocation {
-        file: place.file.to_string(),
+        file: declaration.file.to_string(),
         line,
         column: None,
     });
     diagnostic.verdict = Some(WriteVerdict {
         action: decision.action.name(),
         unlocked: decision.is_unlocked,
-        resource: place.address.clone().unwrap_or(finding.object.to_string()),
+        resource: declaration
+            .address
+            .clone()
+            .unwrap_or(finding.object.to_string()),
         aside: if asides.is_empty() {
             String::new()
         } else {
@@ -87,11 +90,11 @@ fn list_ways_forward(change: &CheckedChange, policy: &Policy) -> Vec<String> {
     let mut lines = moved_block(change);
     let is_only_moved = !lines.is_empty();
     if let Some(values) = &change.new_values {
-        lines.extend(format_new_values(values, &change.place));
+        lines.extend(format_new_values(values, &change.declaration));
     } else {
         let with_words = |decision| DecisionMessage {
             decision,
-            words: Message::new(&decision.finding),
+            message: Message::new(&decision.finding),
         };
         let findings: Vec<_> = change.findings.iter().map(with_words).collect();
         lines.extend(answer::values_lines(&findings));

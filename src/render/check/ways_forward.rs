@@ -1,6 +1,6 @@
 //! What to do about a planned change, where the rest of its file shows more than a finding can.
 
-use super::words::{NAMES_SHOWN, format_address};
+use super::describe::{NAMES_SHOWN, format_address};
 use crate::aws_auth::principal_id;
 use crate::commands::check::{CheckedChange, Declaration, DeployTool, NewValues, Suggestion};
 use crate::engine::finding::Finding;
@@ -20,12 +20,12 @@ fn renamed_to(outcome: &CheckedChange) -> Option<&Declaration> {
 
 /// Empty unless a resource only changes its address.
 pub fn moved_block(outcome: &CheckedChange) -> Vec<String> {
-    let Some(to) = renamed_to(outcome).filter(|to| to.tool == outcome.place.tool) else {
+    let Some(to) = renamed_to(outcome).filter(|to| to.tool == outcome.declaration.tool) else {
         return Vec::new();
     };
     vec![
         "moved {".to_owned(),
-        format!("  from = {}", format_address(&outcome.place)),
+        format!("  from = {}", format_address(&outcome.declaration)),
         format!("  to   = {}", format_address(to)),
         "}".to_owned(),
     ]
@@ -34,7 +34,7 @@ pub fn moved_block(outcome: &CheckedChange) -> Vec<String> {
 /// The `usual` fix, unless the rest of the plan shows a better one.
 pub fn suggested_fix(finding: &Finding, outcome: &CheckedChange, usual: String) -> String {
     match renamed_to(outcome) {
-        Some(to) if to.tool == outcome.place.tool => {
+        Some(to) if to.tool == outcome.declaration.tool => {
             return "the resource only changes its address, so add the `moved` block below to the \
              root module, and plan again"
                 .to_owned();
@@ -43,7 +43,7 @@ pub fn suggested_fix(finding: &Finding, outcome: &CheckedChange, usual: String) 
         Some(to) => {
             let forget = format!(
                 "terraform state rm {}",
-                shell_word(&format_address(&outcome.place))
+                shell_word(&format_address(&outcome.declaration))
             );
             let needs_import = |suggestion: &Suggestion| {
                 matches!(
@@ -117,7 +117,7 @@ pub fn suggested_fix(finding: &Finding, outcome: &CheckedChange, usual: String) 
 }
 
 /// The line that a denial has, then the same in the resource's own language.
-pub fn format_new_values(new: &NewValues, place: &Declaration) -> Vec<String> {
+pub fn format_new_values(new: &NewValues, declaration: &Declaration) -> Vec<String> {
     let json = compact_json(&new.values);
     let mut lines = vec![format!("configurationValues: {json}")];
     if !new.has_all_edits {
@@ -136,9 +136,9 @@ pub fn format_new_values(new: &NewValues, place: &Declaration) -> Vec<String> {
     }
     lines.push(format!(
         "These include the values that {} has. Written for that resource:",
-        format_address(place)
+        format_address(declaration)
     ));
-    let code = match place.tool {
+    let code = match declaration.tool {
         DeployTool::Terraform(_) => format!(
             "configuration_values = jsonencode({})",
             hcl::value(&new.values)

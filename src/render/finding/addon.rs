@@ -7,13 +7,14 @@ use crate::render::prose::{count, list_first};
 
 const KEYS_SHOWN: usize = 10;
 
-pub fn words(finding: &Finding, risk: &AddonRisk) -> Message {
+pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
     let addon = &finding.addon;
     match risk {
         AddonRisk::Field {
             outcome,
             is_create,
             remedy,
+            ..
         } => Message::from_parts(
             place(finding),
             impact_on_field(*outcome, *is_create, finding.is_violation()),
@@ -127,7 +128,7 @@ fn fix_of_field(
             };
         }
         for caveat in &offers.caveats {
-            fix += &format!(". Note that {}", caveat::words(caveat));
+            fix += &format!(". Note that {}", caveat::describe(caveat));
         }
         fix
     } else if is_create && outcome == UpdateOutcome::Fails {

@@ -20,7 +20,7 @@ pub struct Adoption {
 }
 
 impl Adoption {
-    /// One for each object and installer among `findings`.
+    /// An adoption for each object and installer among `findings`.
     pub fn all_in(findings: &[Finding]) -> Vec<Self> {
         let mut held: Vec<&Finding> = findings
             .iter()

@@ -2,8 +2,8 @@
 
 use crate::addons::Caveat;
 
-/// With no full stop.
-pub fn words(caveat: &Caveat) -> String {
+/// Describes a caveat, with no full stop.
+pub fn describe(caveat: &Caveat) -> String {
     match caveat {
         Caveat::Inferred(key) => format!(
             "the key `{key}` is inferred from the add-on's schema by its name, so check the result"

@@ -8,7 +8,7 @@ const KEEP: &str =
     "keep every entry that is still needed; `fieldguard aws-auth show` lists those that are there";
 
 /// None for a finding on a field, whose values are hidden one by one.
-pub fn words(finding: &Finding) -> Option<Message> {
+pub fn describe(finding: &Finding) -> Option<Message> {
     let who_loses = if finding.kind.lost_mappings().iter().any(Mapping::is_node) {
         "nodes that use it could no longer join, and those running would go NotReady"
     } else {

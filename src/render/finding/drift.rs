@@ -25,22 +25,22 @@ pub struct Outcomes {
     pub preserve: String,
 }
 
-pub(super) fn words(finding: &Finding, drift: &Drift) -> Message {
-    let mut words = words_if_certain(finding, drift);
+pub(super) fn describe(finding: &Finding, drift: &Drift) -> Message {
+    let mut message = describe_if_certain(finding, drift);
     if drift.certainty != Certainty::Certain {
-        words.impact = conditional_impact(finding, drift.kind).to_owned();
+        message.impact = conditional_impact(finding, drift.kind).to_owned();
     }
     if drift.origin == DriftOrigin::Replacement {
-        words.what =
+        message.what =
             "EKS holds no field of this object, though it has the rest of the add-on".to_owned();
-        words.fix = format!(
+        message.fix = format!(
             "none is needed if you manage it yourself; otherwise {}",
-            words.fix
+            message.fix
         );
     } else if drift.kind == DriftKind::Stripped && drift.certainty == Certainty::Possible {
-        words.what = "managedFields were stripped, or the object never had any".to_owned();
+        message.what = "managedFields were stripped, or the object never had any".to_owned();
     }
-    words
+    message
 }
 
 fn conditional_impact(finding: &Finding, kind: DriftKind) -> &'static str {
@@ -54,7 +54,7 @@ fn conditional_impact(finding: &Finding, kind: DriftKind) -> &'static str {
     }
 }
 
-fn words_if_certain(finding: &Finding, drift: &Drift) -> Message {
+fn describe_if_certain(finding: &Finding, drift: &Drift) -> Message {
     let remedy = &drift.remedy;
     let change_from = |unremembered: FieldValue| ValueChange {
         old: drift.owners_value.clone().unwrap_or(unremembered),

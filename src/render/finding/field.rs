@@ -26,35 +26,35 @@ pub fn edited(
         (false, true) => "its next sync puts it back",
         (false, false) => "its next sync conflicts with this edit, or overwrites it",
     };
-    let mut words = describe_change(finding, change, impact, fix(finding, remedy));
+    let mut message = describe_change(finding, change, impact, fix(finding, remedy));
     match owners_value {
-        OwnersValue::Remembered(value) if words.changed_lines().is_empty() => {
-            words.what += &format!(
+        OwnersValue::Remembered(value) if message.changed_lines().is_empty() => {
+            message.what += &format!(
                 " (the owner set {})",
                 ValueDiff::new(value, &change.new).old
             );
         }
-        OwnersValue::NeverSeen => add_that_value_was_never_seen(&mut words, finding),
+        OwnersValue::NeverSeen => add_that_value_was_never_seen(&mut message, finding),
         OwnersValue::Remembered(_) | OwnersValue::Unstated => {}
     }
-    words
+    message
 }
 
-fn add_that_value_was_never_seen(words: &mut Message, finding: &Finding) {
+fn add_that_value_was_never_seen(message: &mut Message, finding: &Finding) {
     let owner = finding.policy_owner().unwrap_or("EKS");
     let condition = if finding.is_violation() {
-        words.fix = format!(
+        message.fix = format!(
             "to put {owner}'s value back, unlock the object first; otherwise {}",
-            words.fix
+            message.fix
         );
         "unless this is that value"
     } else {
         "if it still sets this field"
     };
-    words.impact = format!(
+    message.impact = format!(
         "{owner}'s own value was never seen, since it wrote while no guard was watching; \
          {condition}, {}",
-        words.impact
+        message.impact
     );
 }
 
@@ -206,7 +206,7 @@ fn set_values(addon: &str, offers: &Offers) -> String {
          replaces them whole"
     );
     for caveat in &offers.caveats {
-        fix += &format!(". Note that {}", caveat::words(caveat));
+        fix += &format!(". Note that {}", caveat::describe(caveat));
     }
     if !offers.other_keys.is_empty() {
         fix += &format!(

@@ -29,7 +29,7 @@ pub struct Message {
     /// What the write does, or what is so.
     #[serde(rename = "message")]
     pub what: String,
-    /// Whose it is. Empty if nobody's.
+    /// The owner of the field, object or mapping. It is empty if there is none.
     pub owner: String,
     /// What would go wrong later.
     pub impact: String,
@@ -42,13 +42,13 @@ pub struct Message {
 
 impl Message {
     pub fn new(finding: &Finding) -> Self {
-        let concealed = finding.is_sensitive.then(|| concealed::words(finding));
-        let words = concealed
+        let concealed = finding.is_sensitive.then(|| concealed::describe(finding));
+        let message = concealed
             .flatten()
             .unwrap_or_else(|| Self::from_kind(finding));
         let owner = finding.owned_by.as_ref().map(title_for).unwrap_or_default();
         if !finding.is_moot {
-            return Self { owner, ..words };
+            return Self { owner, ..message };
         }
         Self {
             owner,
@@ -56,7 +56,7 @@ impl Message {
             fix: "grant access with access entries; aws-auth has no effect while \
                 authenticationMode is API"
                 .to_owned(),
-            ..words
+            ..message
         }
     }
 
@@ -87,16 +87,16 @@ impl Message {
             FindingKind::BadOverride {
                 annotation,
                 value,
-                fault,
-            } => ownership::bad_override(finding, annotation, value, *fault),
-            FindingKind::Drifted(facts) => drift::words(finding, facts),
-            FindingKind::AuthProblem(facts) => problem::words(facts),
+                error,
+            } => ownership::bad_override(finding, annotation, value, *error),
+            FindingKind::Drifted(facts) => drift::describe(finding, facts),
+            FindingKind::AuthProblem(facts) => problem::describe(facts),
             FindingKind::LookAlike => aws_auth::look_alike(&finding.object),
             FindingKind::AccessLost(loss) => access::lost(loss),
             FindingKind::AuthDeleted { lost } => access::deleted(lost),
             FindingKind::AuthEmptied { lost, is_by_a_slip } => access::emptied(lost, *is_by_a_slip),
             FindingKind::KeyChanged(change) => aws_auth::key_changed(change),
-            FindingKind::AddonAtRisk(risk) => addon::words(finding, risk),
+            FindingKind::AddonAtRisk(risk) => addon::describe(finding, risk),
         }
     }
 
@@ -125,7 +125,7 @@ impl Message {
     }
 }
 
-/// As the API server prints it. Empty for a finding on a whole object.
+/// The path as the API server prints it. It is empty for a finding on a whole object.
 pub fn printed_path(finding: &Finding) -> String {
     finding
         .path
@@ -166,7 +166,8 @@ fn title_of_pin(pin: &Pin) -> String {
     format!("{} (pinned)", parts.join(" as "))
 }
 
-/// Only EKS has add-ons, updates and configuration values. Any other owner has a source and syncs.
+/// Whether the owner is EKS. Only EKS has add-ons, updates and configuration values. Any other owner
+/// has a source and syncs.
 fn is_owner_eks(finding: &Finding) -> bool {
     finding.policy_owner().is_none()
 }

@@ -141,10 +141,10 @@ pub fn bad_override(
     finding: &Finding,
     annotation: &str,
     value: &str,
-    fault: OverrideError,
+    error: OverrideError,
 ) -> Message {
-    let problem = match fault {
-        OverrideError::Unlock { fault, longest } => match fault {
+    let problem = match error {
+        OverrideError::Unlock { error, longest } => match error {
             UnlockError::NotATime => "is not an RFC 3339 time".to_owned(),
             UnlockError::TooFarAhead => format!("is more than {longest} ahead"),
             UnlockError::NoReason => format!("needs {UNLOCK_REASON} too"),
@@ -152,7 +152,7 @@ pub fn bad_override(
         OverrideError::MalformedRelease => "is not MANAGER@TIME".to_owned(),
         OverrideError::FutureRelease => "is dated in the future".to_owned(),
     };
-    let fix = match fault {
+    let fix = match error {
         OverrideError::Unlock { longest, .. } => format!(
             "unlock for at most {longest}, with a reason; for longer, add an exemption to \
              fieldguard's policy"

@@ -13,7 +13,7 @@ use crate::text::printable::brief;
 
 const GIVES_NO_ACCESS: &str = "it would give nobody access";
 
-pub fn words(problem: &Problem) -> Message {
+pub fn describe(problem: &Problem) -> Message {
     let mut words = describe_problem(problem);
     let line = problem
         .line()
@@ -36,7 +36,7 @@ fn describe_problem(problem: &Problem) -> Message {
         words.what += &format!(" (entry for {principal})");
         words
     };
-    match &problem.fault {
+    match &problem.kind {
         ProblemKind::MisspeltKey { meant } => Message::from_parts(
             format!("the authenticator reads only `{meant}`, spelled exactly so"),
             "every mapping under this key would be ignored",
@@ -88,7 +88,7 @@ fn describe_problem(problem: &Problem) -> Message {
                 "start each mapping with its own `- `",
             ))
         }
-        ProblemKind::NeverMatches(fault) => never_matches(&principal, fault),
+        ProblemKind::NeverMatches(kind) => never_matches(&principal, kind),
         ProblemKind::Placeholder {
             text,
             keeps_nodes_out,
@@ -118,7 +118,7 @@ fn describe_problem(problem: &Problem) -> Message {
             "give it a username with a prefix of your own, such as `admin:{{SessionName}}`",
         ),
         ProblemKind::OddName { name, oddity } => odd_name(&principal, name, *oddity),
-        ProblemKind::InManifest(fault) => in_manifest(fault),
+        ProblemKind::InManifest(kind) => in_manifest(kind),
     }
 }
 
@@ -246,7 +246,7 @@ fn lost_value(field: &str, text: Option<&str>) -> String {
     text.map_or_else(|| format!("the first {field}"), |text| brief(text, 160))
 }
 
-fn never_matches(principal: &str, fault: &ArnError) -> Message {
+fn never_matches(principal: &str, kind: &ArnError) -> Message {
     let because = |cause: &str, fix: &str| {
         Message::from_parts(
             format!("{principal} {cause}, so it never matches"),
@@ -254,7 +254,7 @@ fn never_matches(principal: &str, fault: &ArnError) -> Message {
             fix,
         )
     };
-    match fault {
+    match kind {
         ArnError::RoleWithPath { without_path } => because(
             "has a path",
             &format!("write it without the path: {}", names::arn(without_path)),
@@ -317,8 +317,8 @@ fn odd_name(principal: &str, name: &str, oddity: NameProblem) -> Message {
     }
 }
 
-fn in_manifest(fault: &ManifestError) -> Message {
-    match fault {
+fn in_manifest(kind: &ManifestError) -> Message {
+    match kind {
         ManifestError::NotText(found) => Message::from_parts(
             format!(
                 "the value is {}, but a ConfigMap holds only text",

@@ -97,7 +97,7 @@ fn add_change(remarks: &mut Remarks, object: &ObjectRef, change: &AdoptionEffect
             names::manager(manager)
         )),
         AdoptionEffect::Differs { path, caveat } => {
-            remarks.add(format!("{object} - {path}: {}", caveat::words(caveat)));
+            remarks.add(format!("{object} - {path}: {}", caveat::describe(caveat)));
         }
     }
 }

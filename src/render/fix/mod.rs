@@ -137,7 +137,7 @@ fn associations(desired: &DesiredAddon) -> Vec<Association<'_>> {
     associations
 }
 
-/// For running `fix` once more. For an add-on that the catalogue lacks, it needs a schema again.
+/// The flags for running `fix` once more. An add-on that the catalogue lacks needs its schema again.
 fn flags_to_repeat(is_inferred: bool, flags: &ConnectionFlags) -> String {
     if is_inferred {
         connection_flags::with_aws(flags)

@@ -173,8 +173,9 @@ impl Remarks {
     }
 }
 
-/// For values that do not fit the schema. What is offered always does, so the fault lies in the rest.
-pub fn refusal_of_values(desired: &DesiredAddon, faults: &[SchemaError]) -> String {
+/// The error for values that do not fit the schema. The offered values always fit, so the error is in
+/// the rest.
+pub fn refusal_of_values(desired: &DesiredAddon, errors: &[SchemaError]) -> String {
     let version = desired.version.as_deref().unwrap_or("this version");
     let mut message = format!(
         "the values do not fit the schema of {} ({version}), so EKS would refuse them:",
@@ -182,11 +183,11 @@ pub fn refusal_of_values(desired: &DesiredAddon, faults: &[SchemaError]) -> Stri
     );
     for SchemaError {
         key,
-        message: fault,
-    } in faults
+        message: error,
+    } in errors
     {
         let place = if key.is_empty() { "at the top" } else { key };
-        message += &format!("\n  {place}: {fault}");
+        message += &format!("\n  {place}: {error}");
     }
     message
 }

@@ -62,7 +62,7 @@ fn body(parts: &[String]) -> String {
     format!("{{\n{}}}", hcl::indented(&parts.join("\n")))
 }
 
-/// It may not start with a digit.
+/// A Terraform identifier, which may not start with a digit.
 fn identifier(name: &str) -> String {
     let start = if name.starts_with(char::is_numeric) {
         "_"

@@ -163,7 +163,7 @@ fn add_edit(remarks: &mut Remarks, finding: &Finding, handling: Handling, desire
     }
     if let Some(Remedy::SetValues(offers)) = finding.remedy() {
         for caveat in &offers.caveats {
-            let remark = format!("{field}: {}", caveat::words(caveat));
+            let remark = format!("{field}: {}", caveat::describe(caveat));
             if caveat.conflicts_with_edit() && mode == ResolveConflicts::Overwrite {
                 remarks.will_lose(format!("the exact value of {remark}"));
             } else {
@@ -185,7 +185,7 @@ pub fn patch_command(
     )
 }
 
-/// For an add-on of which the scan has no object.
+/// The error for an add-on of which the scan has no object.
 pub fn why_no_update(addon: &str, scan: &Scan) -> String {
     let mut message = format!("{} has no object of the EKS add-on {addon}", scan.source);
     if !scan.labels.is_empty() {
@@ -203,7 +203,8 @@ pub fn why_no_update(addon: &str, scan: &Scan) -> String {
     message + ". " + &how_to_adopt(addon, &scan.flags)
 }
 
-/// For an add-on whose objects EKS holds fields of, as it may after `delete-addon --preserve`.
+/// The error for an add-on that EKS does not list, though it still holds fields, as after
+/// `delete-addon --preserve`.
 pub fn not_in_eks(addon: &str, flags: &ConnectionFlags) -> String {
     let cluster = flags.cluster.as_deref().unwrap_or_default();
     format!(

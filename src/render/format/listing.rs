@@ -19,7 +19,7 @@ pub struct ListedFinding<'a> {
     pub aside: &'a str,
 }
 
-/// Each finding, and once for each run of alike ones their owner, impact and fix.
+/// Lists each finding. Neighbours with the same owner, impact and fix share those lines.
 pub fn list_findings(findings: &[ListedFinding]) -> Vec<String> {
     let mut lines = Vec::new();
     for group in findings.chunk_by(|left, right| left.explanation() == right.explanation()) {

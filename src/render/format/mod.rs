@@ -24,7 +24,7 @@ pub struct Run {
 #[derive(Default)]
 pub struct Section {
     pub title: String,
-    pub level: Level,
+    pub level: SectionLevel,
     /// Follows the title, such as `1 violation, 2 advice`.
     pub status: String,
     /// Why the change fails or cannot be judged, apart from any finding.
@@ -37,7 +37,7 @@ pub struct Section {
 
 /// How bad a section is.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Level {
+pub enum SectionLevel {
     #[default]
     Clean,
     Advice,
@@ -51,6 +51,6 @@ impl Run {
             && self
                 .sections
                 .iter()
-                .all(|section| section.level != Level::NotJudged)
+                .all(|section| section.level != SectionLevel::NotJudged)
     }
 }

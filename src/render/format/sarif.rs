@@ -142,7 +142,7 @@ fn physical_location(diagnostic: &Diagnostic, run: &Run) -> Value {
     })
 }
 
-/// In SARIF a single brace starts a placeholder.
+/// Makes a SARIF message, in which a single brace would start a placeholder.
 fn to_text(text: &str) -> Value {
     json!({"text": text.replace('{', "{{").replace('}', "}}")})
 }

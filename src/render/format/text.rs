@@ -1,7 +1,7 @@
 //! A run for a terminal or a job's log.
 
 use super::listing::{ListedFinding, list_findings};
-use super::{Level, Run, Section};
+use super::{Run, Section, SectionLevel};
 use crate::engine::finding::DriftKind;
 use crate::render::diagnostic::{Diagnostic, DriftDetails};
 use crate::render::lines::Lines;
@@ -12,7 +12,7 @@ use crate::render::style::{Styled, bold, green, plain, red, yellow};
 /// A second applier shares every field of an object, and one line each would bury the rest.
 const SHARED_SHOWN: usize = 10;
 
-impl Level {
+impl SectionLevel {
     pub fn paint(self, text: &str) -> Styled {
         match self {
             Self::Clean => green(text),

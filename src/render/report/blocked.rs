@@ -16,7 +16,7 @@ const SUGGESTED_EXEMPTION_HOURS: i64 = 30 * 24;
 #[serde(rename_all = "camelCase")]
 pub struct Blocked {
     pub user: String,
-    /// Those of an assumed role, unless they are many.
+    /// The sessions of an assumed role, unless they are many.
     pub sessions: Vec<String>,
     pub object: ObjectRef,
     pub rule: Rule,

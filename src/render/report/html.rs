@@ -16,7 +16,7 @@ use crate::render::prose::to_the_minute;
 use crate::render::templates;
 use crate::text::printable::printable;
 
-/// Its ending turns escaping on.
+/// The template's name, whose ending turns escaping on.
 const TEMPLATE_NAME: &str = "report.html";
 const FEWEST_BARS: i64 = 24;
 const MOST_BARS: i64 = 60;
@@ -75,7 +75,8 @@ pub fn render(report: &Report) -> Result<String, Error> {
     )
 }
 
-/// One for all rules, then one for each rule that had a finding. None at all if no rule had.
+/// Builds a chart for all rules, then one for each rule that had a finding. With no findings there
+/// are none.
 fn build_charts(cluster: &ClusterView, now: Timestamp) -> Vec<Chart> {
     let timeline = &cluster.timeline;
     let rules: BTreeSet<Option<Rule>> = timeline

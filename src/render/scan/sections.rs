@@ -9,7 +9,7 @@ use crate::render::diagnostic::{Diagnostic, FileLocation};
 use crate::render::finding::Message;
 use crate::render::finding::adoption::Adoption;
 use crate::render::fix::patch_command;
-use crate::render::format::{Level, Run, Section};
+use crate::render::format::{Run, Section, SectionLevel};
 use crate::render::prose::count;
 use crate::render::values::values_that_keep;
 use crate::render::{connection_flags, explain, names, notes};
@@ -65,10 +65,10 @@ pub fn count_advice(findings: &[Finding]) -> usize {
 fn build_section(title: String, findings: &[Finding], when_clean: &str) -> Section {
     let violations = findings.iter().filter(|finding| finding.is_violation());
     let (level, status) = match (violations.count(), count_advice(findings)) {
-        (0, 0) => (Level::Clean, when_clean.to_owned()),
-        (0, advice) => (Level::Advice, format!("{advice} advice")),
+        (0, 0) => (SectionLevel::Clean, when_clean.to_owned()),
+        (0, advice) => (SectionLevel::Advice, format!("{advice} advice")),
         (violations, advice) => (
-            Level::Error,
+            SectionLevel::Error,
             format!("{}, {advice} advice", count(violations, "violation")),
         ),
     };
@@ -126,7 +126,7 @@ pub fn addon_section(addon: &str, findings: &[Finding], scan: &Scan) -> Section 
     section
 }
 
-/// Its diagnostics are the conflicts that no violation stands for.
+/// The section of a failed update. Its diagnostics are the conflicts that no violation stands for.
 fn failed_update_section(explanation: &Explanation, scan: &Scan) -> anyhow::Result<Section> {
     let addon = explanation.addon.as_deref().unwrap_or(UNKNOWN);
     let mut diagnostics = Vec::new();
@@ -154,7 +154,7 @@ fn failed_update_section(explanation: &Explanation, scan: &Scan) -> anyhow::Resu
     let text = anstream::adapter::strip_str(&text).to_string();
     Ok(Section {
         title: "Failed update".to_owned(),
-        level: Level::Error,
+        level: SectionLevel::Error,
         status: "EKS says that it last failed on these conflicts".to_owned(),
         lines_before: text.lines().map(str::to_owned).collect(),
         diagnostics,

@@ -68,7 +68,7 @@ impl PartialReading {
 /// How much a command reads of each access entry.
 #[derive(Clone, Copy, PartialEq)]
 pub enum EntryDetail {
-    /// As the guard does, with the guard's permissions.
+    /// Only each entry's type is read, as the guard does with its own permissions.
     Type,
     Grants,
 }
@@ -77,7 +77,7 @@ pub enum EntryDetail {
 type RoleUserAnswer = Result<Option<RoleUser>, AwsError>;
 
 impl Eks {
-    /// For the guard, which makes do with what it gets.
+    /// Reads the access facts for the guard, which uses whatever part can be read.
     pub async fn read_access(&self) -> Result<PartialReading, AwsError> {
         let mut reading = PartialReading {
             facts: AccessFacts::new(AuthenticationMode::ApiAndConfigMap),
@@ -121,7 +121,8 @@ impl Eks {
         }
     }
 
-    /// For a command: the entries of these principals alone. It fails if anything cannot be read.
+    /// Reads the access facts for a command, with the entries of these principals alone. It fails if
+    /// anything cannot be read.
     pub async fn access_facts_on<'a>(
         &self,
         arns: impl IntoIterator<Item = &'a str>,

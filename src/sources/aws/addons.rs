@@ -15,7 +15,7 @@ use crate::sources::addon_schema;
 use crate::sources::addon_values::{as_map, association_id, health_issue};
 
 impl Eks {
-    /// Each with its schema. One that is deleted meanwhile is left out.
+    /// Lists the add-ons, each with its schema. An add-on that is deleted meanwhile is left out.
     pub async fn addons(&self) -> anyhow::Result<Vec<InstalledAddon>> {
         let request = self.client.list_addons().cluster_name(&self.cluster);
         let send = |token| request.clone().set_next_token(token).send();
@@ -36,7 +36,7 @@ impl Eks {
         Ok(installed_addons)
     }
 
-    /// With no schema. None if the cluster does not have it.
+    /// Describes one add-on, without its schema. None if the cluster does not have it.
     pub async fn addon(&self, name: &str) -> anyhow::Result<Option<InstalledAddon>> {
         let request = self
             .client

@@ -11,10 +11,11 @@ use crate::aws_auth::{AccessFacts, EntryType, ExistingEntry, principal_id};
 const TRUSTED_FOR: Duration = Duration::from_mins(30);
 /// Spreads the calls out, since most entries are first described at the same moment.
 const MOST_EXPIRED_AT_ONCE: usize = 10;
-/// So few entries are all described, and their types are then there before a mapping needs them.
+/// Up to this many entries, all are described, so that their types are known before a mapping needs
+/// them.
 const FEW_ENTRIES: usize = 25;
 
-/// By each principal's ARN, as EKS lists it.
+/// The types of the access entries, by each principal's ARN, as EKS lists it.
 #[derive(Default)]
 pub struct KnownTypes(BTreeMap<String, Listed>);
 

@@ -17,7 +17,8 @@ pub struct Location {
 }
 
 impl Location {
-    /// Of the named context, or the current one. Empty if there is no such kubeconfig or context.
+    /// The location of the named context, or the current one. Empty if there is no such kubeconfig or
+    /// context.
     pub fn from_context(kubeconfig: Option<&Path>, context: Option<&str>) -> Self {
         let kubeconfig = read_kubeconfig(kubeconfig).ok();
         let found = kubeconfig.and_then(|kubeconfig| Self::in_kubeconfig(&kubeconfig, context));
@@ -55,7 +56,7 @@ impl Location {
         }
     }
 
-    /// That of a cluster, or of anything in one, such as an add-on.
+    /// The location in the ARN of a cluster, or of anything in one, such as an add-on.
     pub fn from_arn(arn: &str) -> Self {
         let parts: Vec<_> = arn.splitn(6, ':').collect();
         let &["arn", _, "eks", region, account, resource] = parts.as_slice() else {
@@ -69,7 +70,7 @@ impl Location {
         }
     }
 
-    /// From `aws eks get-token`, or `aws-iam-authenticator token`.
+    /// The location from `aws eks get-token`, or `aws-iam-authenticator token`.
     fn from_plugin(plugin: &ExecConfig) -> Self {
         let arguments = plugin.args.iter().flatten();
         let words: Vec<_> = arguments

@@ -28,7 +28,7 @@ pub struct Eks {
     client: aws_sdk_eks::Client,
     pub cluster: String,
     pub region: String,
-    /// Set if the kubeconfig context chose it, so that the AWS CLI would not.
+    /// The AWS profile, if the kubeconfig context chose it. The AWS CLI must then be told it.
     pub profile: Option<String>,
     /// The account that the kubeconfig context puts the cluster in.
     account: Option<String>,

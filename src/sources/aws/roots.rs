@@ -3,7 +3,8 @@
 use anyhow::ensure;
 use rustls::RootCertStore;
 
-/// With none, the SDK panics in a debug build, and otherwise blames each server's certificate.
+/// Fails if the system has no root certificates. With none, the SDK panics in a debug build, and
+/// otherwise blames each server's certificate.
 pub(super) fn check_installed() -> anyhow::Result<()> {
     let found = rustls_native_certs::load_native_certs().certs;
     let (usable, _) = RootCertStore::empty().add_parsable_certificates(found);

@@ -13,10 +13,10 @@ use crate::commands::check::{
 };
 use crate::k8s::kinds::Kind;
 use crate::k8s::server::Method;
-use crate::sources::documents::Document;
+use crate::sources::documents::FileDocument;
 
 /// Fails, with the document's line, unless `value` is a manifest that kubectl would send.
-pub fn validate(value: &Value, document: &Document) -> anyhow::Result<()> {
+pub fn validate(value: &Value, document: &FileDocument) -> anyhow::Result<()> {
     check_is_manifest(value).with_context(|| format!("line {}", document.at.line))
 }
 
@@ -82,7 +82,7 @@ pub fn applied_by_kubectl(
     } else {
         (Method::ClientSideApply, CLIENT_SIDE_APPLY)
     };
-    let place = Declaration {
+    let declaration = Declaration {
         file: file.clone(),
         address: None,
         line: Some(line),
@@ -94,5 +94,5 @@ pub fn applied_by_kubectl(
         force: Force::Assumed,
         ..request(method, manifest, manager)
     };
-    build_write(manifest, place, Intent::CreateOrUpdate, Some(request))
+    build_write(manifest, declaration, Intent::CreateOrUpdate, Some(request))
 }

@@ -28,7 +28,7 @@ pub struct Options {
     pub is_server_side: bool,
     /// The values of a template's references, by name.
     pub resolved: BTreeMap<String, String>,
-    /// For a template's references to its region and account.
+    /// The cluster, for a template's references to its region and account.
     pub cluster: ClusterId,
 }
 
@@ -116,10 +116,10 @@ impl Files {
                 .iter_mut()
                 .filter(|change| !change.findings.is_empty())
             {
-                let place = &change.place;
-                if let Some(line) = place
+                let declaration = &change.declaration;
+                if let Some(line) = declaration
                     .line
-                    .filter(|_| *place.file == file.name && place.address.is_none())
+                    .filter(|_| *declaration.file == file.name && declaration.address.is_none())
                 {
                     by_line.entry(line).or_default().push(change);
                 }

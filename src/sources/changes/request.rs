@@ -14,7 +14,7 @@ use crate::text::unknown;
 /// The manager of `kubectl apply --server-side`.
 pub const SERVER_SIDE_APPLY: &str = "kubectl";
 
-/// By a client that names its manager, and does not force.
+/// A request by a client that names its manager, and does not force.
 pub fn request(method: Method, manifest: &Value, manager: &str) -> PlannedRequest {
     PlannedRequest {
         method,
@@ -25,11 +25,11 @@ pub fn request(method: Method, manifest: &Value, manager: &str) -> PlannedReques
     }
 }
 
-/// To the object that `identity` names. None if the guard never sees such a one, or its name is left
-/// to the server.
+/// Builds the write to the object that `identity` names. None if the guard never sees such a one, or
+/// its name is left to the server.
 pub fn build_write(
     identity: &Value,
-    place: Declaration,
+    declaration: Declaration,
     intent: Intent,
     request: Option<PlannedRequest>,
 ) -> Option<PlannedWrite> {
@@ -46,7 +46,7 @@ pub fn build_write(
         name: text_at(identity, "/metadata/name").to_owned(),
     };
     (!target.name.is_empty() && !is_never_judged(&target)).then(|| PlannedWrite {
-        place,
+        declaration,
         target,
         version: version.to_owned(),
         intent,

@@ -19,7 +19,7 @@ use crate::sources::cluster::scope::api_resource;
 pub struct ObjectHandle {
     client: Client,
     api: Api<DynamicObject>,
-    /// As the API server spells it, such as `DaemonSet`.
+    /// The kind as the API server spells it, such as `DaemonSet`.
     pub kind: String,
     pub name: String,
 }
@@ -31,7 +31,7 @@ pub struct NotFound(pub String);
 
 /// Who has a claim on an object, as far as the object itself tells.
 pub struct ObjectManagers {
-    /// One for each entry of `managedFields`.
+    /// The manager of each entry of `managedFields`.
     pub managers: Vec<String>,
     pub releases: Releases,
 }

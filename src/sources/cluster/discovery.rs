@@ -14,7 +14,7 @@ const CORE_VERSION: &str = "v1";
 /// What a cluster makes of the names under `resources` in a policy.
 #[derive(Debug, Default, PartialEq)]
 pub struct Discovered {
-    /// Less the built-in ones, and with no repeats.
+    /// The custom kinds, with no repeats.
     pub kinds: Vec<Kind>,
     pub undefined: Vec<ResourceName>,
 }

@@ -53,7 +53,7 @@ pub enum StorageError {
 pub struct LedgerReading {
     /// None if there is none, or it cannot be read.
     pub ledger: Option<Ledger>,
-    pub faults: Vec<StorageError>,
+    pub errors: Vec<StorageError>,
     /// What a guard found lost, and has rebuilt since.
     pub losses: Vec<LostDocument>,
 }
@@ -84,7 +84,7 @@ impl InstalledPolicyError {
     }
 }
 
-/// Those that the chart made.
+/// The webhook configurations that the chart made.
 pub async fn registrations(
     client: &Client,
 ) -> Result<Vec<ValidatingWebhookConfiguration>, CallError> {
@@ -120,7 +120,8 @@ async fn namespace_of_ledger(client: &Client) -> Option<String> {
 }
 
 impl Installation {
-    /// In the namespace given, else in its registration's, else where a ledger is.
+    /// Finds the installation in the namespace given, else in its registration's, else where a ledger
+    /// is.
     pub async fn find(client: &Client, given_namespace: Option<&str>) -> Self {
         let mut namespace = given_namespace.map(str::to_owned);
         if namespace.is_none() {
@@ -145,15 +146,15 @@ impl Installation {
             Ok(stored) => stored,
             Err(error) => {
                 let namespace = self.namespace.clone();
-                let faults = vec![StorageError::UnreadableLedger { namespace, error }];
+                let errors = vec![StorageError::UnreadableLedger { namespace, error }];
                 return LedgerReading {
                     ledger: None,
-                    faults,
+                    errors,
                     losses: Vec::new(),
                 };
             }
         };
-        let faults = stored.flaws().map(|(id, flaw)| match flaw {
+        let errors = stored.flaws().map(|(id, flaw)| match flaw {
             DocumentError::Damaged(reason) => StorageError::Damaged {
                 document: id.name(),
                 reason: reason.to_owned(),
@@ -171,7 +172,7 @@ impl Installation {
                 .cloned()
                 .collect(),
             ledger: stored.exists().then(|| stored.ledger()),
-            faults: faults.chain(missing).collect(),
+            errors: errors.chain(missing).collect(),
         }
     }
 

@@ -22,7 +22,7 @@ use crate::policy::Policy;
 
 /// A command has more memory than the guard, and someone is waiting for it.
 const PAGE_SIZE_FACTOR: u32 = 5;
-/// Each takes a connection, and several clusters are read at once.
+/// How many lists run at once. Each takes a connection, and several clusters are read at once.
 pub(super) const LISTS_AT_ONCE: usize = 16;
 
 /// Reads the ledger and the policy, and no object yet. With no `policy`, it goes by the installed one.
@@ -38,13 +38,13 @@ pub async fn read_guard(
         ledger: stored.ledger,
         ..Inventory::default()
     };
-    for fault in stored.faults {
-        match fault {
+    for error in stored.errors {
+        match error {
             // Many readers have no right to the ledger, and do without it.
             StorageError::UnreadableLedger { ref error, .. } if error.is_forbidden() => {
-                inventory.notes.push(Note::LedgerFault(fault.to_string()))
+                inventory.notes.push(Note::LedgerFault(error.to_string()))
             }
-            _ => inventory.failures.push(Failure::Source(fault.to_string())),
+            _ => inventory.failures.push(Failure::Source(error.to_string())),
         }
     }
     for LostDocument { name, noticed } in stored.losses {
@@ -121,10 +121,10 @@ async fn read_policy(
                 .notes
                 .push(Note::InstalledPolicy { namespace, name });
         }
-        Err(fault) if fault.is_forbidden() => {
+        Err(error) if error.is_forbidden() => {
             inventory.notes.push(Note::PolicyForbidden { namespace });
         }
-        Err(fault) => inventory.failures.push(Failure::Source(fault.to_string())),
+        Err(error) => inventory.failures.push(Failure::Source(error.to_string())),
     }
 }
 
@@ -243,7 +243,7 @@ fn is_remembered(target: &ObjectRef, metadata: &ObjectMeta, inventory: &Inventor
     })
 }
 
-/// Those objects of the scope that are covered, and that matter.
+/// Lists the objects of the scope that are covered and of interest.
 async fn list(
     client: &Client,
     scope: &Scope,
@@ -317,7 +317,8 @@ pub async fn find_aws_auth(cluster: &ContextClient) -> anyhow::Result<Option<Sto
     Ok(found.map(|object| scope.stored(&object)))
 }
 
-/// As a scan finds them: in every namespace or, if that is forbidden, in the policy's.
+/// Finds the ConfigMaps that look like aws-auth, in every namespace or, if that is forbidden, in the
+/// policy's.
 pub async fn find_look_alikes(
     cluster: &ContextClient,
     policy: &Policy,

@@ -88,7 +88,7 @@ impl Scope {
         Kind::is_built_in(&self.kind.group, &self.kind.name)
     }
 
-    /// As logs and errors name it, such as `daemonsets in kube-system`.
+    /// The scope's name in logs and errors, such as `daemonsets in kube-system`.
     pub fn name(&self) -> String {
         let group = Kind::group_suffix(&self.kind.group, &self.kind.name);
         let name = format!("{}{group}", self.kind.plural);

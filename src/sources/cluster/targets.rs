@@ -25,8 +25,8 @@ use crate::text::unknown;
 /// Past this many namespaces, one list of the whole cluster is tried first.
 const MOST_NAMESPACES_LISTED: usize = 50;
 
-/// The built-in kinds, and those others of the proposal that are among the `kinds_of_policy` or that the
-/// installed guard is registered for. Each of the others is at the version that the proposal has.
+/// The built-in kinds, and the other kinds of the planned changes that are among the `kinds_of_policy` or that the
+/// installed guard is registered for. Each of the others is at the version that its change has.
 pub async fn guarded_kinds(
     client: &Client,
     changes: &PlannedChanges,
@@ -159,7 +159,7 @@ fn list_scopes(kind: &Kind, targets: &BTreeSet<&ObjectRef>, watched: &[String]) 
     )
 }
 
-/// Whom the API server takes the client for. Anyone may ask, and nothing is stored.
+/// The user that the API server takes the client for. Anyone may ask, and nothing is stored.
 pub async fn own_user(client: &Client) -> Option<User<'static>> {
     let reviews = Api::<SelfSubjectReview>::all(client.clone());
     let answer = call(reviews.create(&PostParams::default(), &SelfSubjectReview::default())).await;

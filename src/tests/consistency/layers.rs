@@ -94,3 +94,14 @@ fn the_commands_logic_and_all_below_it_are_pure() {
         }
     }
 }
+
+#[test]
+fn the_engine_names_no_command() {
+    for layer in ["engine", "eks"] {
+        for command in ["scan", "check", "report", "doctor", "aws-auth lint"] {
+            assert_never_in(layer, &format!("`{command}`"));
+            assert_never_in(layer, &format!("fieldguard {command}"));
+        }
+        assert_never_in(layer, "fieldguard fix");
+    }
+}

@@ -65,7 +65,7 @@ pub fn changes(bytes: &[u8]) {
         Timestamp::UNIX_EPOCH,
     );
     files
-        .add_lines(&mut result.outcomes)
+        .add_lines(&mut result.changes)
         .expect("the file was read once already");
     for format in [
         CheckFormat::Text,

@@ -8,7 +8,7 @@ use super::steps::*;
 use crate::daemon::reporting::gauge_cache::{GaugeCache, Totals};
 use crate::policy::rule::Severity;
 
-/// A guard that has seen one edit of aws-node, and has taken its first census.
+/// A guard that has seen one edit of aws-node, and has computed its gauges once.
 fn counted_edit(policy: &str) -> (Scene, GaugeCache, Totals) {
     let scene = Scene::after(policy, &[guard_starts(), set_env("ENABLE_POD_ENI", "true")]);
     let mut cache = GaugeCache::default();

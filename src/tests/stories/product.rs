@@ -292,7 +292,7 @@ fn summarize(DecisionMessage { decision, .. }: &DecisionMessage) -> String {
 
 /// The whole of what a warning cuts short.
 fn recorded_of(item: &DecisionMessage) -> String {
-    let words = &item.words;
+    let words = &item.message;
     let values = words
         .values
         .as_ref()

@@ -71,7 +71,7 @@ impl<'a> Document<'a> {
         })
     }
 
-    /// The same document with a text of its own.
+    /// Copies the text, so that the document can outlive it.
     pub fn into_owned(self) -> Document<'static> {
         Document {
             text: Cow::Owned(self.text.into_owned()),

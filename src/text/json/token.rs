@@ -50,8 +50,8 @@ pub(super) fn string_end(bytes: &[u8], quote: usize) -> Option<usize> {
     }
 }
 
-/// As [`string_end`], for text that is known to be valid, in which only quotes need a look. Each key
-/// of a list in a field set has four escaped ones.
+/// A faster [`string_end`] for text that is known to be valid, in which only quotes need a look. Each
+/// key of a list in a field set has four escaped ones.
 #[inline(always)]
 pub(super) fn valid_string_end(bytes: &[u8], quote: usize) -> Option<usize> {
     let mut at = quote;
@@ -137,7 +137,7 @@ fn mark_below(word: u64, limit: u8) -> u64 {
     wrapped & !word & TOP_BITS
 }
 
-/// As [`mark_below`], for the bytes that equal `wanted`.
+/// Marks, as [`mark_below`] does, the bytes that equal `wanted`.
 #[inline(always)]
 fn mark_equal(word: u64, wanted: u8) -> u64 {
     let zero_where_equal = word ^ in_every_byte(wanted);

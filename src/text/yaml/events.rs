@@ -45,7 +45,7 @@ impl<'a> Events<'a> {
         }
     }
 
-    /// Not to be called again after an error.
+    /// Reads the next event. Do not call it again after an error.
     pub fn next_event(&mut self) -> Result<Event, Error> {
         // The parser panics on a tag that a comma follows, which Go refuses too.
         let Ok(parsed) = catch_unwind(AssertUnwindSafe(|| self.parser.parse())) else {

@@ -177,8 +177,8 @@ fn check_entry(map: &Node, key: &Node, value: &Node) -> Result<(), Error> {
     check(value)
 }
 
-/// As kubectl sends it, for a node that has passed [`check`]. A local tag, such as CloudFormation's
-/// `!Ref`, becomes the one key of a map around its value.
+/// Converts a node that has passed [`check`] to the JSON that kubectl sends. A local tag, such as
+/// CloudFormation's `!Ref`, becomes the one key of a map around its value.
 pub fn to_json(node: &Node) -> Json {
     let text = to_text(node).unwrap_or_default();
     let value = match resolve_type(node) {

@@ -7,14 +7,14 @@
 mod events;
 pub mod go;
 mod hints;
-mod place;
+mod lines;
 mod reader;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 pub use hints::stray_character;
-pub use place::{find_line, first_document};
+pub use lines::{find_line, first_document};
 pub use reader::{Reader, Size};
 pub use tree::{Node, Position, Scalar, Value};
 

@@ -103,13 +103,13 @@ impl<'a> Reader<'a> {
         self.next_document_with(&mut keep_all)
     }
 
-    /// For a source that is a part of a file, and starts there at `origin`.
+    /// Counts positions from `origin`, for a source that is a part of a file.
     pub fn starting_at(self, origin: Position) -> Self {
         Self { origin, ..self }
     }
 
-    /// As [`Reader::next_document`]. If the document is a list, each item passes through `keep` as
-    /// it is read, so that a long list need never be held whole.
+    /// Reads the next document. If the document is a list, each item passes through `keep` as it is
+    /// read, so that a long list need never be held whole.
     pub fn next_document_with(&mut self, keep: Keep) -> Result<Option<Rc<Node>>, Error> {
         let mut root = None;
         loop {
@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// As [`Reader::next_document_with`], and the same for the list under a document's key `items`.
+    /// Reads the next document, and passes the list under its key `items` through `keep` too.
     pub fn next_kubernetes_document(&mut self, keep: Keep) -> Result<Option<Rc<Node>>, Error> {
         self.streams_items = true;
         self.next_document_with(keep)

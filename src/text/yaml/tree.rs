@@ -14,7 +14,7 @@ pub struct Position {
 impl Position {
     pub const START: Self = Self { line: 1, column: 1 };
 
-    /// The same place in a file, if this is a place in a part of it that starts at `origin`.
+    /// Converts a position in a part of a file, which starts at `origin`, to a position in the file.
     pub fn counted_from(self, origin: Self) -> Self {
         let indent = if self.line == 1 { origin.column - 1 } else { 0 };
         Self {
@@ -39,7 +39,7 @@ impl From<Mark> for Position {
 pub struct Node {
     pub at: Position,
     pub value: Value,
-    /// That of a list or a map, such as `!Join`.
+    /// The tag of a list or a map, such as `!Join`.
     pub collection_tag: Option<Box<str>>,
 }
 
@@ -55,9 +55,9 @@ pub enum Value {
 /// A scalar before it is given a type: `no`, `"no"` and `!!str no` all have the text `no`.
 #[derive(Debug)]
 pub struct Scalar {
-    /// With its quotes, escapes and folding undone.
+    /// The text, with its quotes, escapes and folding undone.
     pub text: Box<str>,
-    /// In full, such as `tag:yaml.org,2002:str` for `!!str`.
+    /// The tag in full, such as `tag:yaml.org,2002:str` for `!!str`.
     pub tag: Option<Box<str>>,
     pub style: ScalarStyle,
     /// Whether it ends on a later line than it starts on.

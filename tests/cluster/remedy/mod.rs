@@ -4,7 +4,8 @@
 mod adoption;
 mod definitions;
 mod explaining;
-mod forecasts;
+mod predictions;
+mod random_edits;
 mod updates;
 
 use serde_json::Value;
@@ -34,6 +35,9 @@ fn play_all(stories: &[Story<Stage>]) {
                 .lab
                 .remove(&format!("/apis/apps/v1/namespaces/platform/{kind}"));
         }
+        stage
+            .lab
+            .remove("/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy");
         for namespace in ["kube-system", "platform"] {
             stage
                 .lab

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{real_conflicts, renamed, scanned};
+use crate::edits::next_second;
 use crate::lab::*;
 use crate::story::{play_on, stories};
 

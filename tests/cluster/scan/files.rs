@@ -146,7 +146,8 @@ fn against_gives_the_webhooks_verdict(lab: &Lab) {
     let eks = || lab.update(&map_roles(&of_eks), "vpcLambda", SCENERY);
     let dropped = map_roles(&of_eks[..1]);
     let grown = map_roles(&[node("nodes"), node("batch"), dev_role()]);
-    let cases: [(&dyn Fn() -> Outcome, _, &str, Option<&str>); 4] = [
+    type Write<'w> = &'w dyn Fn() -> Outcome;
+    let cases: [(Write, _, &str, Option<&str>); 4] = [
         (&eks, &dropped, "Terraform", Some("aws-auth-entry")),
         (&eks, &grown, "Terraform", None),
         (&terraform, &grown, "Terraform", None),

@@ -33,6 +33,7 @@ impl AddonCheck<'_> {
             }
             let risk = AddonRisk::Field {
                 outcome: prediction.outcome,
+                certainty: prediction.certainty,
                 is_create: call.is_create,
                 remedy: edit.remedy,
             };

@@ -29,16 +29,16 @@ impl AddonCheck<'_> {
             );
         }
 
-        let place = self.planned.place.clone();
+        let declaration = self.planned.declaration.clone();
         let new = after.values.as_ref().unwrap_or(&Value::Null);
         let Some(before) = before else {
-            return self.remarks.push(CheckNote::CurrentValuesUnknown);
+            return self.own_notes.push(CheckNote::CurrentValuesUnknown);
         };
         if new.is_string() {
             let has_no_doubt = self.outcome.unknown.is_none();
             return self
-                .remarks
-                .extend(has_no_doubt.then_some(CheckNote::ValuesUnknown(place)));
+                .own_notes
+                .extend(has_no_doubt.then_some(CheckNote::ValuesUnknown(declaration)));
         }
         let mut keys = keys_dropped(before.values.as_ref().unwrap_or(&Value::Null), new);
         let count = keys.len();

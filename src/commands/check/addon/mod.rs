@@ -31,7 +31,7 @@ struct AddonCheck<'a> {
     catalogue: &'a Catalogue,
     outcome: CheckedChange,
     findings: Vec<Finding>,
-    remarks: &'a mut Vec<CheckNote>,
+    own_notes: &'a mut Vec<CheckNote>,
 }
 
 /// One planned create or update.
@@ -63,12 +63,12 @@ pub(super) fn judge_all(
             scan: &scan,
             catalogue,
             outcome: CheckedChange::new(
-                &planned.place,
+                &planned.declaration,
                 Verb::Change,
                 &ObjectRef::addon(&planned.name),
             ),
             findings: Vec::new(),
-            remarks: &mut result.remarks,
+            own_notes: &mut result.own_notes,
         };
         case.outcome.verb = case.verb();
         match cluster::doubt_about(planned, changes, read, inventory) {
@@ -76,7 +76,7 @@ pub(super) fn judge_all(
             None => case.judge(changes),
         }
         case.outcome.findings = decide_by_mode(case.findings, &inventory.policy);
-        result.outcomes.push(case.outcome);
+        result.changes.push(case.outcome);
     }
 }
 
@@ -91,14 +91,14 @@ pub(super) fn writes_to_new_addons(
     let remark_on = |write: &super::PlannedWrite| {
         let addon = catalogue.addon_in_usual_place(&write.target)?;
         is_created(&addon.name).then(|| CheckNote::AddonCreatedToo {
-            place: write.place.clone(),
+            declaration: write.declaration.clone(),
             addon: addon.name.clone(),
         })
     };
     changes.writes.iter().filter_map(remark_on).collect()
 }
 
-/// One that has the objects of each planned add-on, as far as they can be told.
+/// A catalogue that has the objects of each planned add-on, as far as they can be told.
 pub fn catalogue_for(changes: &PlannedChanges, inventory: &Inventory) -> Catalogue {
     let mut catalogue = build_catalogue(&inventory.installed_addons, &inventory.objects);
     let of_eks: Vec<_> = inventory
@@ -203,11 +203,12 @@ impl AddonCheck<'_> {
         let addon = self.catalogue.addon(&self.planned.name);
         let missing = addon.map_or(Vec::new(), |addon| missing_from(&self.objects, addon));
         if self.inventory.is_dump() && !missing.is_empty() {
-            self.remarks.push(CheckNote::NotInDump(missing));
+            self.own_notes.push(CheckNote::NotInDump(missing));
         }
     }
 
-    /// Only the schema of the installed version is at hand, and only with `--aws`.
+    /// Checks the values against the schema. Only the schema of the installed version is at hand, and
+    /// only with `--aws`.
     fn check_values(&mut self, wanted: &AddonSpec) {
         let described = self.inventory.installed_addon(&self.planned.name);
         let keeps_version = |described: &&InstalledAddon| {
@@ -220,25 +221,26 @@ impl AddonCheck<'_> {
             .values
             .as_ref()
             .filter(|values| !unknown::is_in(&values.to_string()));
-        let mut faults = schema
+        let mut errors = schema
             .zip(values)
-            .map_or(Vec::new(), |(schema, values)| schema.faults_in(values));
-        if faults.is_empty() {
+            .map_or(Vec::new(), |(schema, values)| schema.find_errors(values));
+        if errors.is_empty() {
             return;
         }
         if wanted.are_values_sensitive {
-            faults.clear();
+            errors.clear();
         }
-        self.outcome.failure = Some(ApplyError::BadValues(faults));
+        self.outcome.failure = Some(ApplyError::BadValues(errors));
     }
 
-    /// Only AWS can tell for sure, since EKS's entries may outlast `delete-addon --preserve`.
+    /// Notes that a created add-on may exist already. Only AWS can tell for sure, since EKS's entries
+    /// may outlast `delete-addon --preserve`.
     fn note_if_there_already(&mut self) {
         if self.inventory.installed_addon(&self.planned.name).is_some() {
             self.outcome.failure = Some(ApplyError::AlreadyExists);
         } else if self.is_managed() {
-            self.remarks
-                .push(CheckNote::AddonMayExist(self.planned.place.clone()));
+            self.own_notes
+                .push(CheckNote::AddonMayExist(self.planned.declaration.clone()));
         }
     }
 
@@ -269,9 +271,10 @@ impl AddonCheck<'_> {
     }
 
     fn judge_destroy(&mut self, preserves_objects: bool, successor: Option<&PlannedAddon>) {
-        let elsewhere = successor.filter(|successor| successor.place != self.planned.place);
+        let elsewhere =
+            successor.filter(|successor| successor.declaration != self.planned.declaration);
         if let Some(successor) = elsewhere {
-            let to = successor.place.clone();
+            let to = successor.declaration.clone();
             self.outcome.suggestions.push(Suggestion::Renamed {
                 to,
                 needs_import: false,

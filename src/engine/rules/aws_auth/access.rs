@@ -26,7 +26,7 @@ fn with_entry_status(mut finding: Finding, setup: AccessSetup) -> Finding {
     finding
 }
 
-/// What two versions alone show, whoever writes the second. The findings are weighed.
+/// What two versions alone show, whoever writes the second. The policy is applied to the findings.
 pub fn lost_between(before: &Reading, after: &Reading, context: Context) -> Vec<Finding> {
     let setup = context.access_setup();
     let losses = LostMapping::all_between(before, after, setup);

@@ -17,7 +17,7 @@ pub(super) fn findings_on_write(auth: &AuthCase) -> Vec<Finding> {
         .collect()
 }
 
-/// Those that do not depend on who writes.
+/// The findings that do not depend on who writes.
 pub(super) fn findings_on_versions(losses: &[LostMapping], setup: AccessSetup) -> Vec<Finding> {
     let finding_of = |lost| {
         Some(Finding::from_lost_access(

@@ -94,7 +94,7 @@ fn judge_caller(auth: &AuthCase) -> Option<Finding> {
     }
 }
 
-/// For a writer that got in with no mapping, and gives itself one.
+/// Judges a write whose caller signed in with no mapping, and gives itself one.
 fn judge_first_mapping(
     auth: &AuthCase,
     mapping: &Mapping,

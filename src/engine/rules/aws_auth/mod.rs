@@ -40,10 +40,11 @@ struct AuthCase<'a> {
     introduced: Vec<&'a Problem>,
     mended: Vec<&'a Problem>,
     losses: Vec<LostMapping>,
-    /// These two are worked out on first use, since they take reading the history.
+    /// The mappings that the write puts back. This and the next field are worked out on first use,
+    /// since that means reading the history.
     ids_put_back: OnceCell<HashSet<String>>,
     ids_in_writers_revisions: OnceCell<HashSet<String>>,
-    /// As of `before`.
+    /// The ledger's memory as of `before`.
     memory: AuthMemory,
     /// None when the request does not name its manager and gains no field.
     writer: Option<Author>,

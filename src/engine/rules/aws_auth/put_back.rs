@@ -58,7 +58,7 @@ fn is_misread(lost: &LostMapping, auth: &AuthCase) -> bool {
     let id = Some(lost.before.id());
     auth.after.problems.iter().any(|problem| {
         let garbles = matches!(
-            problem.fault,
+            problem.kind,
             ProblemKind::FoldedGroups(_) | ProblemKind::WrongType { .. }
         );
         garbles && problem.mapping_id() == id

@@ -53,7 +53,7 @@ impl TextRepair {
         }
         for problem in auth.mended.iter().filter(|problem| breaks_key(problem)) {
             let id = problem.mapping_id();
-            if matches!(problem.fault, ProblemKind::FieldReplaced { .. }) {
+            if matches!(problem.kind, ProblemKind::FieldReplaced { .. }) {
                 mend.run_together.extend(id.clone());
                 mend.uncovers_entries = true;
             }

@@ -32,7 +32,7 @@ pub(super) fn judge(auth: &AuthCase, findings: &mut Findings) {
 
 /// A dumper that wraps a long group name makes it look folded, though it reads as before.
 fn is_only_rewrapped(problem: &Problem, old: &Access, new: &Access) -> bool {
-    let (ProblemKind::FoldedGroups(_), Some(id)) = (&problem.fault, problem.mapping_id()) else {
+    let (ProblemKind::FoldedGroups(_), Some(id)) = (&problem.kind, problem.mapping_id()) else {
         return false;
     };
     old.get(&id)

@@ -27,7 +27,7 @@ struct Actions {
 #[serde(default)]
 pub struct PlanChange {
     pub before: Value,
-    /// With a marker for each unknown.
+    /// The attributes after the change, with a marker for each unknown.
     pub after: Value,
     after_unknown: Value,
     pub before_sensitive: Value,

@@ -29,7 +29,7 @@ const UPDATED_BY: [&str; 4] = [
     "service_account_role_arn",
 ];
 
-/// Those of one plan.
+/// The EKS resources of one plan.
 pub struct EksResources<'p, 't> {
     top: &'p TopLevel<'t>,
     /// Read on first use, since it is large and seldom needed.
@@ -51,7 +51,7 @@ impl<'p, 't> EksResources<'p, 't> {
         type_name: &str,
         actions: &[PlanAction],
         change: &PlanChange,
-        place: Declaration,
+        declaration: Declaration,
     ) {
         let is_new = actions.contains(&PlanAction::Create);
         match type_name {
@@ -65,7 +65,7 @@ impl<'p, 't> EksResources<'p, 't> {
                     text_if_known(&change.after, "/type").and_then(|text| text.parse().ok());
                 let entry = text_if_known(&change.after, "/principal_arn").map(|principal_arn| {
                     PlannedEntry {
-                        place,
+                        declaration,
                         principal_arn,
                         entry_type: entry_type.unwrap_or(EntryType::Standard),
                         is_new,
@@ -75,7 +75,7 @@ impl<'p, 't> EksResources<'p, 't> {
             }
             _ => {
                 for action in actions {
-                    let addon = self.addon(*action, change, &place);
+                    let addon = self.addon(*action, change, &declaration);
                     self.found.addons.extend(addon);
                 }
             }
@@ -104,7 +104,7 @@ impl<'p, 't> EksResources<'p, 't> {
         &self,
         action: PlanAction,
         change: &PlanChange,
-        place: &Declaration,
+        declaration: &Declaration,
     ) -> Option<PlannedAddon> {
         let attributes = change.attributes(action);
         let wanted = |mode: &str| read_spec(&change.after, &change.after_sensitive, mode);
@@ -115,7 +115,7 @@ impl<'p, 't> EksResources<'p, 't> {
             PlanAction::Create => {
                 let mut spec = wanted("/resolve_conflicts_on_create");
                 if unknown::is_in(text_at(attributes, "/configuration_values"))
-                    && self.leaves_values_out(place)
+                    && self.leaves_values_out(declaration)
                 {
                     spec.values = Some(json!({}));
                 }
@@ -135,7 +135,7 @@ impl<'p, 't> EksResources<'p, 't> {
         };
         let by_arn = Location::from_arn(text_at(attributes, "/arn"));
         Some(PlannedAddon {
-            place: place.clone(),
+            declaration: declaration.clone(),
             name: text_at(attributes, "/addon_name").to_owned(),
             cluster: ClusterId {
                 name: text_if_known(attributes, "/cluster_name"),
@@ -149,11 +149,11 @@ impl<'p, 't> EksResources<'p, 't> {
         })
     }
 
-    fn leaves_values_out(&self, place: &Declaration) -> bool {
+    fn leaves_values_out(&self, declaration: &Declaration) -> bool {
         let configuration = self
             .configuration
             .get_or_init(|| Configuration::read(self.top.get("configuration").copied()));
-        configuration.leaves_out(place.address.as_deref().unwrap_or_default(), VALUES)
+        configuration.leaves_out(declaration.address.as_deref().unwrap_or_default(), VALUES)
     }
 }
 

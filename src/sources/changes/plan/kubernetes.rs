@@ -60,14 +60,16 @@ pub fn build_write(
     type_name: &str,
     action: PlanAction,
     change: &PlanChange,
-    place: &Declaration,
+    declaration: &Declaration,
 ) -> anyhow::Result<Option<PlannedWrite>> {
-    let place = place.clone();
+    let declaration = declaration.clone();
     let write = match type_name {
-        "kubectl_manifest" => return manifest::by_kubectl_provider(action, change, place),
-        "kubernetes_manifest" => manifest::by_kubernetes_provider(action, change, place),
-        "kubernetes_config_map" | "kubernetes_config_map_v1" => config_map(action, change, place),
-        _ => part_of_object(type_name, action, change, place),
+        "kubectl_manifest" => return manifest::by_kubectl_provider(action, change, declaration),
+        "kubernetes_manifest" => manifest::by_kubernetes_provider(action, change, declaration),
+        "kubernetes_config_map" | "kubernetes_config_map_v1" => {
+            config_map(action, change, declaration)
+        }
+        _ => part_of_object(type_name, action, change, declaration),
     };
     Ok(write.map(|mut write| {
         write.secrets = change.secrets();
@@ -110,7 +112,11 @@ fn set(manifest: &mut Value, fields: &[&str], value: Value) {
 }
 
 /// A create, a patch of the keys that differ from the state, or a delete.
-fn config_map(action: PlanAction, change: &PlanChange, place: Declaration) -> Option<PlannedWrite> {
+fn config_map(
+    action: PlanAction,
+    change: &PlanChange,
+    declaration: Declaration,
+) -> Option<PlannedWrite> {
     let attributes = change.attributes(action);
     if action == PlanAction::Create
         && !text_at(attributes, "/metadata/0/generate_name").is_empty()
@@ -120,7 +126,9 @@ fn config_map(action: PlanAction, change: &PlanChange, place: Declaration) -> Op
     }
     let mut manifest = identity_in(attributes);
     let (intent, method, before) = match action {
-        PlanAction::Delete => return request::build_write(&manifest, place, Intent::Destroy, None),
+        PlanAction::Delete => {
+            return request::build_write(&manifest, declaration, Intent::Destroy, None);
+        }
         PlanAction::Create => (Intent::Create, Method::Create, &Value::Null),
         PlanAction::Update => (Intent::Update, Method::MergePatch, &change.before),
     };
@@ -135,7 +143,7 @@ fn config_map(action: PlanAction, change: &PlanChange, place: Declaration) -> Op
         names_manager: false,
         ..request(method, &manifest, HASHICORP)
     };
-    request::build_write(&manifest, place, intent, Some(request))
+    request::build_write(&manifest, declaration, intent, Some(request))
 }
 
 /// A merge patch from one map of texts to another, which may be a marker.
@@ -159,7 +167,7 @@ fn part_of_object(
     type_name: &str,
     action: PlanAction,
     change: &PlanChange,
-    place: Declaration,
+    declaration: Declaration,
 ) -> Option<PlannedWrite> {
     let attributes = change.attributes(action);
     let mut manifest = identity_in(attributes);
@@ -208,7 +216,7 @@ fn part_of_object(
         PlanAction::Update => Intent::Update,
         PlanAction::Delete => Intent::Destroy,
     };
-    request::build_write(&manifest, place, intent, Some(request))
+    request::build_write(&manifest, declaration, intent, Some(request))
 }
 
 /// The provider always sends a `value`, if only an empty one.

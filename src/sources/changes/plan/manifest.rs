@@ -25,7 +25,7 @@ const NUMBER_OR_TEXT: [&str; 5] = [
 pub fn by_kubernetes_provider(
     action: PlanAction,
     change: &PlanChange,
-    place: Declaration,
+    declaration: Declaration,
 ) -> Option<PlannedWrite> {
     let attributes = change.attributes(action);
     let stated = at(attributes, "/manifest");
@@ -35,9 +35,9 @@ pub fn by_kubernetes_provider(
         PlanAction::Update => Intent::Update,
         // An imported one may have no manifest yet.
         PlanAction::Delete if stated.is_null() => {
-            return build_write(planned, place, Intent::Destroy, None);
+            return build_write(planned, declaration, Intent::Destroy, None);
         }
-        PlanAction::Delete => return build_write(stated, place, Intent::Destroy, None),
+        PlanAction::Delete => return build_write(stated, declaration, Intent::Destroy, None),
     };
     let manifest = as_sent(planned, stated, "");
     let manager = or_default(text_at(attributes, "/field_manager/0/name"), TERRAFORM);
@@ -45,7 +45,7 @@ pub fn by_kubernetes_provider(
         force: read_force(at(attributes, "/field_manager/0/force_conflicts")),
         ..request(Method::Apply, &manifest, manager)
     };
-    build_write(&manifest, place, intent, Some(request))
+    build_write(&manifest, declaration, intent, Some(request))
 }
 
 /// The provider sends its planned `object`, which has the schema's types and what the server filled
@@ -83,7 +83,7 @@ fn as_sent(planned: &Value, stated: &Value, name: &str) -> Value {
 pub fn by_kubectl_provider(
     action: PlanAction,
     change: &PlanChange,
-    place: Declaration,
+    declaration: Declaration,
 ) -> anyhow::Result<Option<PlannedWrite>> {
     let attributes = change.attributes(action);
     let mut manifest =
@@ -96,7 +96,8 @@ pub fn by_kubectl_provider(
     }
     if action == PlanAction::Delete {
         let is_deleted = attributes["apply_only"] != true;
-        let write = build_write(&manifest, place, Intent::Destroy, None).filter(|_| is_deleted);
+        let write =
+            build_write(&manifest, declaration, Intent::Destroy, None).filter(|_| is_deleted);
         return Ok(write.map(|write| with_secrets(write, change)));
     }
 
@@ -122,7 +123,12 @@ pub fn by_kubectl_provider(
             ..request(Method::ClientSideApply, &manifest, HASHICORP)
         }
     };
-    let write = build_write(&identity, place, Intent::CreateOrUpdate, Some(request));
+    let write = build_write(
+        &identity,
+        declaration,
+        Intent::CreateOrUpdate,
+        Some(request),
+    );
     Ok(write.map(|write| with_secrets(write, change)))
 }
 

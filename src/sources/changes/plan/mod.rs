@@ -49,7 +49,7 @@ enum Phase {
     Destroy,
     WholeObject,
     PartOfObject,
-    /// With `create_before_destroy`.
+    /// A destroy with `create_before_destroy`.
     LateDestroy,
 }
 
@@ -128,7 +128,7 @@ pub fn read(top: &TopLevel, file: Arc<str>, changes: &mut PlannedChanges) -> any
             continue;
         }
         let change = PlanChange::read(resource.change).with_context(malformed)?;
-        let place = Declaration {
+        let declaration = Declaration {
             file: file.clone(),
             address: Some(resource.address.clone()),
             line: None,
@@ -136,11 +136,11 @@ pub fn read(top: &TopLevel, file: Arc<str>, changes: &mut PlannedChanges) -> any
             only_if: None,
         };
         if eks::TYPES.contains(type_name) {
-            of_eks.add(type_name, &actions, &change, place);
+            of_eks.add(type_name, &actions, &change, declaration);
             continue;
         }
         for action in &actions {
-            let write = kubernetes::build_write(type_name, *action, &change, &place);
+            let write = kubernetes::build_write(type_name, *action, &change, &declaration);
             let write = write.with_context(|| resource.address.clone())?;
             writes.extend(write.map(|write| (Phase::new(&write, &actions), write)));
         }
@@ -151,7 +151,7 @@ pub fn read(top: &TopLevel, file: Arc<str>, changes: &mut PlannedChanges) -> any
         .extend(writes.into_iter().map(|(_, write)| write));
     of_eks.add_to(changes);
     if !unjudged_types.is_empty() {
-        changes.remarks.push(CheckNote::TypesNotJudged(
+        changes.own_notes.push(CheckNote::TypesNotJudged(
             unjudged_types.into_iter().collect::<Vec<_>>(),
         ));
     }

@@ -66,7 +66,7 @@ pub fn read(
         if holds == Some(false) {
             continue;
         }
-        let place = Declaration {
+        let declaration = Declaration {
             file: file.clone(),
             address: Some(id.clone()),
             line: lines.get(id.as_str()).copied(),
@@ -76,15 +76,15 @@ pub fn read(
         let properties = || evaluate_properties(resource, &functions);
         match type_name {
             ADDON => changes.addons.push(
-                addon(&properties(), place)
+                addon(&properties(), declaration)
                     .with_context(|| format!("the add-on {id} has no AddonName"))?,
             ),
             ACCESS_ENTRY => changes
                 .access_entries
-                .push(access_entry(&properties(), place)),
-            MANIFEST => add_manifests(&properties(), &place, options, changes)
+                .push(access_entry(&properties(), declaration)),
+            MANIFEST => add_manifests(&properties(), &declaration, options, changes)
                 .with_context(|| format!("the Manifest of {id}"))?,
-            NESTED_STACK => changes.remarks.push(CheckNote::NestedStacks),
+            NESTED_STACK => changes.own_notes.push(CheckNote::NestedStacks),
             _ if OTHER_WRITERS.contains(&type_name) => unjudged_types.push(type_name.to_owned()),
             _ => {}
         }
@@ -93,7 +93,7 @@ pub fn read(
     unjudged_types.dedup();
     if !unjudged_types.is_empty() {
         changes
-            .remarks
+            .own_notes
             .push(CheckNote::TypesNotJudged(unjudged_types));
     }
     Ok(())
@@ -129,7 +129,7 @@ fn list_resource_lines(template: &Node) -> HashMap<&str, usize> {
         .collect()
 }
 
-fn addon(properties: &Value, place: Declaration) -> Option<PlannedAddon> {
+fn addon(properties: &Value, declaration: Declaration) -> Option<PlannedAddon> {
     let mode = text_at(properties, "/ResolveConflicts");
     let spec = AddonSpec {
         values: as_planned(at(properties, "/ConfigurationValues")),
@@ -142,7 +142,7 @@ fn addon(properties: &Value, place: Declaration) -> Option<PlannedAddon> {
         unknowns_in_mode: unknown::names_in(mode),
     };
     Some(PlannedAddon {
-        place,
+        declaration,
         name: text_if_set(properties, "/AddonName")?,
         cluster: ClusterId {
             name: text_if_known(properties, "/ClusterName"),
@@ -154,12 +154,12 @@ fn addon(properties: &Value, place: Declaration) -> Option<PlannedAddon> {
 }
 
 /// A template does not say whether its stack has the entry yet.
-fn access_entry(properties: &Value, place: Declaration) -> PlannedEntry {
+fn access_entry(properties: &Value, declaration: Declaration) -> PlannedEntry {
     let entry_type = properties["Type"]
         .as_str()
         .and_then(|text| text.parse().ok());
     PlannedEntry {
-        place,
+        declaration,
         principal_arn: text_at(properties, "/PrincipalArn").to_owned(),
         entry_type: entry_type.unwrap_or(EntryType::Standard),
         is_new: true,
@@ -169,7 +169,7 @@ fn access_entry(properties: &Value, place: Declaration) -> PlannedEntry {
 /// CDK's handler runs `kubectl apply` on them, whenever the resource has changed.
 fn add_manifests(
     properties: &Value,
-    place: &Declaration,
+    declaration: &Declaration,
     options: &Options,
     changes: &mut PlannedChanges,
 ) -> anyhow::Result<()> {
@@ -187,7 +187,7 @@ fn add_manifests(
         let references = unknown::names_in(&value["data"].to_string());
         let write = build_write(
             &value,
-            place.clone(),
+            declaration.clone(),
             Intent::CreateOrUpdateIfChanged,
             Some(request),
         );
@@ -196,10 +196,11 @@ fn add_manifests(
             .is_some_and(|write| write.target.is_aws_auth());
         // Nearly every stack has such references, and its add-ons are worth checking without them.
         if is_aws_auth && !references.is_empty() && options.resolved.is_empty() {
-            let place = place.clone();
-            changes
-                .remarks
-                .push(CheckNote::AwsAuthNotJudged { place, references });
+            let declaration = declaration.clone();
+            changes.own_notes.push(CheckNote::AwsAuthNotJudged {
+                declaration,
+                references,
+            });
         } else {
             changes.writes.extend(write);
         }

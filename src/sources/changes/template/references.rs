@@ -13,7 +13,7 @@ pub struct References<'t> {
 }
 
 impl References<'_> {
-    /// Each `{{resolve:ssm:NAME}}` is a reference named `ssm:NAME`.
+    /// Replaces each `{{resolve:ssm:NAME}}` with a reference named `ssm:NAME`.
     pub fn without_dynamic_references(&self, text: &str) -> String {
         let mut parts = text.split("{{resolve:");
         let mut text = parts.next().unwrap_or_default().to_owned();

@@ -26,7 +26,7 @@ impl ContextClient {
     }
 }
 
-/// Whom to act as, in place of the kubeconfig's user.
+/// The user and groups to act as, in place of the kubeconfig's user.
 pub struct Impersonation {
     pub user: String,
     pub groups: Vec<String>,
@@ -80,7 +80,7 @@ pub fn read_kubeconfig(file: Option<&Path>) -> anyhow::Result<Kubeconfig> {
     }
 }
 
-/// With the name of the context.
+/// Loads the kubeconfig. Also returns the name of the context.
 async fn load_config(
     kubeconfig: Kubeconfig,
     context: Option<&str>,

@@ -29,7 +29,7 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const WARNING_PREFIX: &str = "299 - ";
 
 tokio::task_local! {
-    /// That of the call that is under way.
+    /// The deadline of the call that is under way.
     static DEADLINE: Cell<Instant>;
 }
 

@@ -14,7 +14,8 @@ use tracing::warn;
 
 use super::self_signed::{add_layers, tls_config};
 
-/// So many watches keep a connection each, and the usual policy never runs the code for HTTP/2.
+/// Up to this many watches get a connection each, so that the usual policy never runs the code for
+/// HTTP/2.
 const MOST_PLAIN_WATCHES: usize = 32;
 /// The API server allows 100 streams on a connection, unless it is told otherwise.
 const WATCHES_PER_CONNECTION: usize = 80;
@@ -57,7 +58,8 @@ impl<'s> WatchClients<'s> {
     }
 }
 
-/// Only kube's own client goes through a proxy, or expects another name than the host's.
+/// Whether HTTP/2 can be used. Only kube's own client goes through a proxy, or expects another name
+/// than the host's.
 fn can_multiplex(config: &Config) -> bool {
     config.cluster_url.scheme_str() == Some("https")
         && config.proxy_url.is_none()

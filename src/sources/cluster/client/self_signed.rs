@@ -35,7 +35,7 @@ pub fn client(config: &Config) -> anyhow::Result<Option<Client>> {
     add_layers(config, http).map(Some)
 }
 
-/// For any server, be it such a one or not.
+/// The TLS settings for any server, self-signed or not.
 pub fn tls_config(config: &Config) -> anyhow::Result<ClientConfig> {
     let mut tls = config.rustls_client_config()?;
     let pinned = pinned_certificates(config);

@@ -18,7 +18,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_millis(250);
 /// If the API server asks for a longer wait, the call times out.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-/// The same client, which now retries a 429, 503 or 504.
+/// Wraps a client so that it retries a 429, 503 or 504.
 pub fn with_retries(client: Client) -> anyhow::Result<Client> {
     let namespace = client.default_namespace().to_owned();
     let send = tower::service_fn(move |request| {

@@ -54,7 +54,7 @@ impl DocumentId {
 /// The whole ledger as it is stored.
 #[derive(Default)]
 pub struct StoredLedger {
-    /// Only those that exist.
+    /// The pages that exist.
     pub pages: Pages,
     pub aws_auth: StoredDocument<AuthLedger>,
     pub deletions: StoredDocument<Deletions>,

@@ -172,7 +172,7 @@ fn compact(drafts: &mut Vec<Draft>) {
 }
 
 impl Draft {
-    /// Of the page's records, those that are still wanted and not `placed` yet, as they are now.
+    /// Keeps those of the page's records that are still wanted and not `placed` yet, as they are now.
     fn new<'p>(
         id: PageId,
         page: &'p StoredDocument<Records>,

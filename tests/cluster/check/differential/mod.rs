@@ -79,7 +79,7 @@ impl<'a> Referee<'a> {
         };
         let logged = findings_in(self.whole_log()[logged_before..].iter());
         if applied.ok {
-            lab.wait_for_guards();
+            self.lab.wait_for_guards();
         }
 
         let report = checked.json();

@@ -1,7 +1,5 @@
 //! Random clusters for a change to meet, and random contents for it.
 
-use std::time::Duration;
-
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};

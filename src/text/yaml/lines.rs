@@ -34,7 +34,8 @@ pub fn find_line(source: &str, place: &[String]) -> Option<usize> {
 /// A value in a map or a list.
 struct Child<'n> {
     node: &'n Node,
-    /// In a map this is the key's line, since the value may start on a later one.
+    /// The line of the value. In a map it is the key's line, since the value may start on a later
+    /// one.
     line: usize,
 }
 

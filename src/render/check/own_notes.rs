@@ -1,6 +1,6 @@
 //! What `check` could and could not see.
 
-use super::words::{NAMES_SHOWN, describe_conflicts, format_address};
+use super::describe::{NAMES_SHOWN, describe_conflicts, format_address};
 use crate::commands::check::CheckNote;
 use crate::render::names;
 use crate::render::prose::{count, list_first};
@@ -21,40 +21,46 @@ pub fn describe(remark: &CheckNote) -> String {
             "Taken to be in {namespace}: {} with no namespace. --default-namespace picks another.",
             count(*objects, "manifest")
         ),
-        CheckNote::AwsAuthNotJudged { place, references } => format!(
+        CheckNote::AwsAuthNotJudged {
+            declaration,
+            references,
+        } => format!(
             "aws-auth was not judged, since {} refers to {}. Pass --resolve LOGICAL_ID=ARN \
              for each.",
-            format_address(place),
+            format_address(declaration),
             list_first(references, NAMES_SHOWN)
         ),
         CheckNote::TakenAsNew(object) => format!(
             "{object} was not found, and so is judged as a new object. A resource that manages \
          only a part of it fails unless it is there by then."
         ),
-        CheckNote::NotSentAgain(place) => format!(
+        CheckNote::NotSentAgain(declaration) => format!(
             "{} has the manifest that was last applied, so CloudFormation does not send it. \
              Its findings are violations at its next change.",
-            format_address(place)
+            format_address(declaration)
         ),
-        CheckNote::NeedsForce { place, conflicts } => format!(
+        CheckNote::NeedsForce {
+            declaration,
+            conflicts,
+        } => format!(
             "{} needs --force-conflicts, since it conflicts with {}.",
-            format_address(place),
+            format_address(declaration),
             describe_conflicts(conflicts)
         ),
-        CheckNote::AddonCreatedToo { place, addon } => format!(
+        CheckNote::AddonCreatedToo { declaration, addon } => format!(
             "{} was judged against its object as it is now. Once the add-on {addon} is \
              created, more of that is EKS's.",
-            format_address(place)
+            format_address(declaration)
         ),
-        CheckNote::AddonMayExist(place) => format!(
+        CheckNote::AddonMayExist(declaration) => format!(
             "{} creates an add-on whose objects EKS holds already. If EKS still has the \
              add-on, that fails, and it has to be imported. --aws tells.",
-            format_address(place)
+            format_address(declaration)
         ),
-        CheckNote::ValuesUnknown(place) => format!(
+        CheckNote::ValuesUnknown(declaration) => format!(
             "The values of {} are not known yet. No edit depends on them, but they may drop \
              existing ones.",
-            format_address(place)
+            format_address(declaration)
         ),
         CheckNote::CurrentValuesUnknown => {
             "A template does not show the values that an add-on has now. With --aws, any that \

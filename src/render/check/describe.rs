@@ -13,20 +13,23 @@ pub const NAMES_SHOWN: usize = 10;
 const CONFLICTS_SHOWN: usize = 5;
 
 /// `plan.json: aws_eks_addon.cni`, `stack.yaml:12: Cni` or `all.yaml:3`.
-pub fn describe_place(place: &Declaration) -> String {
-    let line = place
+pub fn describe_place(declaration: &Declaration) -> String {
+    let line = declaration
         .line
         .map(|line| format!(":{line}"))
         .unwrap_or_default();
-    let address = place.address.as_ref().map(|address| format!(": {address}"));
-    format!("{}{line}{}", place.file, address.unwrap_or_default())
+    let address = declaration
+        .address
+        .as_ref()
+        .map(|address| format!(": {address}"));
+    format!("{}{line}{}", declaration.file, address.unwrap_or_default())
 }
 
-pub fn format_address(place: &Declaration) -> String {
-    place
+pub fn format_address(declaration: &Declaration) -> String {
+    declaration
         .address
         .clone()
-        .unwrap_or_else(|| describe_place(place))
+        .unwrap_or_else(|| describe_place(declaration))
 }
 
 pub fn describe_subject(outcome: &CheckedChange) -> String {
@@ -55,20 +58,20 @@ pub fn describe_conflicts(conflicts: &[FieldConflict]) -> String {
 }
 
 pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String {
-    let place = &outcome.place;
+    let declaration = &outcome.declaration;
     match failure {
         ApplyError::AlreadyExists if outcome.subject.is_addon() => format!(
             "EKS has the add-on already, so the create fails. Import it into {}.",
-            format_address(place)
+            format_address(declaration)
         ),
         ApplyError::AlreadyExists => format!(
             "The object already exists, so the create fails. Import it into {}, or manage \
              only a part of it, as kubernetes_config_map_v1_data does.",
-            format_address(place)
+            format_address(declaration)
         ),
-        ApplyError::BadValues(faults) => {
-            let spell = |fault: &SchemaError| format!(" {}: {}.", fault.key, fault.message);
-            let details: String = faults.iter().take(NAMES_SHOWN).map(spell).collect();
+        ApplyError::BadValues(errors) => {
+            let spell = |error: &SchemaError| format!(" {}: {}.", error.key, error.message);
+            let details: String = errors.iter().take(NAMES_SHOWN).map(spell).collect();
             format!("The values do not fit the add-on's schema, so EKS refuses them.{details}")
         }
         ApplyError::Conflicts(conflicts) => format!(
@@ -91,9 +94,9 @@ fn describe_cluster(cluster: &ClusterId) -> String {
     known.collect::<Vec<_>>().join(" ")
 }
 
-fn describe_unresolved(names: &[String], place: &Declaration, consequence: &str) -> String {
+fn describe_unresolved(names: &[String], declaration: &Declaration, consequence: &str) -> String {
     let listed = list_first(names, NAMES_SHOWN);
-    match place.tool {
+    match declaration.tool {
         DeployTool::CloudFormation => {
             format!("Unresolved: {listed}, {consequence}. Pass --resolve NAME=VALUE for each.")
         }
@@ -107,11 +110,11 @@ fn describe_unresolved(names: &[String], place: &Declaration, consequence: &str)
 pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> String {
     match unknown {
         UnknownReason::Unresolved(names) => {
-            describe_unresolved(names, &outcome.place, "on which the verdict depends")
+            describe_unresolved(names, &outcome.declaration, "on which the verdict depends")
         }
         UnknownReason::UnknownObject(names) => describe_unresolved(
             names,
-            &outcome.place,
+            &outcome.declaration,
             "so the object could be a guarded one",
         ),
         UnknownReason::NotThere => {
