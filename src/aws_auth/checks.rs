@@ -16,8 +16,8 @@ use crate::text::glob::glob;
 use crate::text::printable::shorten;
 use crate::text::spelling::nearest_within;
 
-/// Thousands of entries may be shadowed by one, so each problem keeps only this much of its groups.
-/// That is more than any message shows.
+/// How many of the winning entry's groups a problem keeps, since one entry may shadow thousands.
+/// No message shows as many.
 const WINNERS_GROUPS_KEPT: usize = 48;
 const LONGEST_WINNERS_GROUP: usize = 128;
 
@@ -112,8 +112,7 @@ fn shadowed(mapping: &Mapping, access: &Access) -> Option<Problem> {
         line: other.at.line,
         winner,
     };
-    let content = format!("{:?} {:?}", mapping.username, mapping.groups);
-    Some(find_problem(mapping, error).with_content(content))
+    Some(find_problem(mapping, error).with_content(mapping.quote_grants()))
 }
 
 fn reserved_username(mapping: &Mapping) -> Option<Problem> {

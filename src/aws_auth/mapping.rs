@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::names::{NODE_PREFIX, could_name_a_node};
 use crate::policy::AuthKey;
+use crate::text::digest::quote;
 use crate::text::yaml::Position;
 
 pub(super) const NODES: &str = "system:nodes";
@@ -32,6 +33,12 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    /// The username and the groups as the input of a digest, which users keep.
+    pub fn quote_grants(&self) -> String {
+        let groups: Vec<_> = self.groups.iter().map(|group| quote(group)).collect();
+        format!("{} {{{}}}", quote(&self.username), groups.join(", "))
+    }
+
     /// A mapping that grants nothing yet.
     pub(super) fn new(key: AuthKey, arn: String, at: Position) -> Self {
         Self {

@@ -37,11 +37,11 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let catalogue = Arc::new(Catalogue::built_in());
     let now = Timestamp::now();
 
-    let survey_one = async |OpenCluster {
-                                installation,
-                                mut inventory,
-                                ..
-                            }: OpenCluster| {
+    let report_on = async |OpenCluster {
+                               installation,
+                               mut inventory,
+                               ..
+                           }: OpenCluster| {
         let tally = installation.tally().await.unwrap_or_else(|error| {
             inventory.failures.push(Failure::Source(error.to_string()));
             Tally::default()
@@ -56,7 +56,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     };
     let reports = args
         .fleet
-        .visit_each(&catalogue, survey_one, ClusterReport::failed)
+        .visit_each(&catalogue, report_on, ClusterReport::failed)
         .await?;
 
     let needs_attention = reports.iter().any(ClusterReport::needs_attention);

@@ -12,13 +12,13 @@ use crate::k8s::fieldpath::{Cursor, Path};
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::policy::EKS;
 
-/// One such field, with all that [`predict`](super::update::predict) needs to know of it.
+/// One edited field, with all that [`predict`](super::update::predict) needs to know of it.
 pub struct Edit {
     pub object: ObjectRef,
     pub path: Path,
     pub state: EditState,
     /// Whether the first installer holds the field, and nothing suggests that anyone chose its value.
-    pub is_installers: bool,
+    pub is_first_installers: bool,
     /// Null if the field was removed, or its object was not read.
     pub value: Value,
     /// The place in the configuration values that sets this field and nothing else.
@@ -28,7 +28,7 @@ pub struct Edit {
     pub remedy: Remedy,
 }
 
-/// How a field stands to what EKS sets when no configuration value bears on it.
+/// How a field compares with what EKS sets when no configuration value bears on it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum EditState {
     /// EKS sets another value.
@@ -64,7 +64,7 @@ impl Edit {
         let is_shared_image =
             state == EditState::Shared && finding.path.as_ref().is_some_and(is_image);
         Some(Self {
-            is_installers: drift.origin.is_first_installer() && !is_shared_image,
+            is_first_installers: drift.origin.is_first_installer() && !is_shared_image,
             remedy: drift.remedy.clone(),
             ..Self::new(
                 &finding.object,
@@ -74,7 +74,7 @@ impl Edit {
         })
     }
 
-    /// The same, with what its object has. `failed_on` is what EKS itself has named in a failure,
+    /// Builds an edit from a finding and its object. `failed_on` is what EKS itself has named in a failure,
     /// which settles any doubt.
     pub fn read(
         finding: &Finding,
@@ -87,7 +87,7 @@ impl Edit {
             && failed_on.iter().any(|conflict| conflict.is_about(finding))
         {
             edit.state = EditState::Conflict(Certainty::Certain);
-            edit.is_installers = false;
+            edit.is_first_installers = false;
         }
         if let Some(stored) = objects
             .iter()
@@ -95,7 +95,7 @@ impl Edit {
         {
             edit.fill_in(stored, catalogue);
         }
-        // With the ledger, these know what the field was before.
+        // The finding's offers are better, since the ledger may have told them the earlier value.
         if let Remedy::SetValues(offers) = &edit.remedy {
             edit.offers = offers.clone();
         }
@@ -107,7 +107,7 @@ impl Edit {
             object: object.clone(),
             path,
             state,
-            is_installers: false,
+            is_first_installers: false,
             value: Value::Null,
             key: None,
             offers: Offers::default(),

@@ -54,7 +54,7 @@ pub fn list_edits(stored: &StoredObject, catalogue: &Catalogue) -> Vec<Edit> {
         edit.remedy = edit.fill_in(stored, catalogue).unwrap_or(Remedy::NoKey);
         match chance_of_conflict(&edit, editor.is_some(), settings) {
             Some(certainty) => edit.state = EditState::Conflict(certainty),
-            None => edit.is_installers = true,
+            None => edit.is_first_installers = true,
         }
         edits.push(edit);
     }

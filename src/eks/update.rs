@@ -1,5 +1,5 @@
-//! What EKS's create or update of an add-on does to an edited field. Every command asks
-//! [`predict`], so that no two can disagree.
+//! What EKS's create or update of an add-on does to an edited field. All that foretells an update asks
+//! [`predict`], so that no two answers can disagree.
 //!
 //! It first asks whether EKS would give the field another value than it has. If so,
 //! `resolveConflicts` decides the rest. Suppose that someone changed kube-proxy's `mode` and its

@@ -65,7 +65,7 @@ impl ValuesEffect {
                 Some(_) => {}
             }
         } else if offers.is_empty() {
-            // Values that were there before did not keep the edit from being needed.
+            // Only new values can matter: the field differed from what the earlier ones gave.
             let earlier = call
                 .earlier_values
                 .map(|values| values_that_bear_on(edit, values));

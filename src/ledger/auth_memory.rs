@@ -277,15 +277,7 @@ impl ObservedVersion<'_> {
 fn compute_digest(access: &Access) -> String {
     let mut lines: Vec<String> = access
         .iter()
-        .map(|(id, mapping)| {
-            let groups: Vec<_> = mapping.groups.iter().map(|group| quote(group)).collect();
-            format!(
-                "{} {} {{{}}}",
-                quote(id),
-                quote(&mapping.username),
-                groups.join(", ")
-            )
-        })
+        .map(|(id, mapping)| format!("{} {}", quote(id), mapping.quote_grants()))
         .collect();
     lines.sort();
     sha256(lines.concat().as_bytes())

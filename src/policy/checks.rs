@@ -39,14 +39,14 @@ pub(super) enum EntryError {
 pub(super) struct PlacedError {
     /// Keys and list positions, from the top of the file.
     pub place: Vec<String>,
-    pub mistake: EntryError,
+    pub error: EntryError,
 }
 
 impl EntryError {
     pub fn at(self, place: &[&str]) -> PlacedError {
         PlacedError {
             place: place.iter().map(|step| (*step).to_owned()).collect(),
-            mistake: self,
+            error: self,
         }
     }
 }
@@ -78,7 +78,7 @@ fn check_exceptions(policy: &Policy, errors: &mut Vec<PlacedError>) {
 fn check_owners(policy: &Policy, errors: &mut Vec<PlacedError>) {
     for (position, owner) in policy.owners.iter().enumerate() {
         let earlier_owners = &policy.owners[..position];
-        let mistake = if owner.name.is_empty() || owner.is_eks() {
+        let error = if owner.name.is_empty() || owner.is_eks() {
             EntryError::UnnamedOwner
         } else if earlier_owners
             .iter()
@@ -90,7 +90,7 @@ fn check_owners(policy: &Policy, errors: &mut Vec<PlacedError>) {
         } else {
             continue;
         };
-        errors.push(mistake.at(&["owners", &position.to_string()]));
+        errors.push(error.at(&["owners", &position.to_string()]));
     }
 }
 
@@ -146,11 +146,11 @@ fn check_addon_names(policy: &Policy, catalogue: &Catalogue, errors: &mut Vec<Pl
             && meant != name
             && !is_owner
         {
-            let mistake = EntryError::MisspeltAddon {
+            let error = EntryError::MisspeltAddon {
                 given: name.clone(),
                 meant: meant.to_owned(),
             };
-            errors.push(mistake.at(&["addons", name]));
+            errors.push(error.at(&["addons", name]));
         }
     }
 }

@@ -39,8 +39,8 @@ impl Policy {
     pub fn parse(bytes: &[u8], catalogue: &Catalogue) -> Result<Self, PolicyError> {
         let source = decode(bytes)
             .map_err(|error| PolicyError(LintMessage::new(None, &error.to_string())))?;
-        let (policy, mistakes) = Self::read(&source, catalogue).map_err(PolicyError)?;
-        mistakes
+        let (policy, errors) = Self::read(&source, catalogue).map_err(PolicyError)?;
+        errors
             .into_iter()
             .next()
             .map_or(Ok(policy), |first| Err(PolicyError(first)))
@@ -48,19 +48,19 @@ impl Policy {
 
     /// All that keeps the policy from loading, and the entries that load and can never match.
     pub fn lint(source: &str, catalogue: &Catalogue, now: Timestamp) -> Vec<LintMessage> {
-        let (policy, mut flaws) = match Self::read(source, catalogue) {
+        let (policy, mut errors) = match Self::read(source, catalogue) {
             Ok(read) => read,
-            Err(flaw) => return vec![flaw],
+            Err(error) => return vec![error],
         };
         let way_in = Wrapping::new(source).way_in();
         for (place, reason) in dead_entries::find(&policy, catalogue, now) {
-            flaws.push(LintMessage {
+            errors.push(LintMessage {
                 is_mistake: !matches!(reason, NoMatchReason::Expired(_)),
                 ..LintMessage::at(way_in, &place, &reason, source)
             });
         }
-        flaws.sort_by_key(|flaw| flaw.line);
-        flaws
+        errors.sort_by_key(|error| error.line);
+        errors
     }
 
     /// Parses a policy. Also returns the errors of a policy that parses.
@@ -69,14 +69,14 @@ impl Policy {
         let policy = wrapping
             .read(source)
             .map_err(|error| LintMessage::from_yaml(&error, source))?;
-        let mut flaws = Vec::new();
-        for PlacedError { place, mistake } in wrapping.stray_keys(source) {
-            flaws.push(LintMessage::at(&[], &place, &mistake, source));
+        let mut errors = Vec::new();
+        for PlacedError { place, error } in wrapping.stray_keys(source) {
+            errors.push(LintMessage::at(&[], &place, &error, source));
         }
-        for PlacedError { place, mistake } in find_errors(&policy, catalogue) {
-            flaws.push(LintMessage::at(wrapping.way_in(), &place, &mistake, source));
+        for PlacedError { place, error } in find_errors(&policy, catalogue) {
+            errors.push(LintMessage::at(wrapping.way_in(), &place, &error, source));
         }
-        Ok((policy, flaws))
+        Ok((policy, errors))
     }
 
     /// The policy's JSON Schema, in draft 7, which Helm reads.

@@ -160,7 +160,7 @@ impl Wrapping {
         let policy_keys = policy_keys();
         let mut errors = Vec::new();
         for key in values.map(list_keys).unwrap_or_default() {
-            let mistake = if CHART_KEYS.contains(&key) {
+            let error = if CHART_KEYS.contains(&key) {
                 continue;
             } else if nearest_within(2, key, ["policy"]).is_some() {
                 EntryError::MisspeltPolicy
@@ -169,7 +169,7 @@ impl Wrapping {
             } else {
                 continue;
             };
-            errors.push(mistake.at(&[above, &[key]].concat()));
+            errors.push(error.at(&[above, &[key]].concat()));
         }
         errors
     }

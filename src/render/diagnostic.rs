@@ -4,14 +4,15 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::diff::DiffLine;
-use super::finding::Message;
 use super::finding::drift::{Outcomes, build_diff, history, holder, outcomes};
+use super::finding::{Message, printed_path};
 use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::ObjectRef;
 use crate::policy::rule::{Rule, Severity};
+use crate::text::digest::sha256;
 
-/// All that is said of one finding.
+/// What every command says of one finding.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Diagnostic {
@@ -31,10 +32,9 @@ pub struct Diagnostic {
     pub location: Option<FileLocation>,
     #[serde(flatten)]
     pub verdict: Option<WriteVerdict>,
-    /// Tells the finding from others of its rule at its path: one key of aws-auth may have several
-    /// problems, and one field several holders.
+    /// GitHub tells one alert from another by this, so it must not change between releases.
     #[serde(skip)]
-    pub identity: String,
+    pub alert_hash: String,
     /// False if other lines sum it up, so that only the formats for programs list it.
     #[serde(skip)]
     pub is_listed: bool,
@@ -94,7 +94,9 @@ impl Diagnostic {
         path: Option<Path>,
         message: Message,
     ) -> Self {
+        let printed_path = path.clone().unwrap_or_default();
         Self {
+            alert_hash: sha256(format!("{object} {printed_path}").as_bytes()),
             rule,
             severity: Severity::Violation,
             addon: addon.to_owned(),
@@ -106,7 +108,6 @@ impl Diagnostic {
             drift: None,
             location: None,
             verdict: None,
-            identity: String::new(),
             is_listed: true,
         }
     }
@@ -141,6 +142,7 @@ impl From<&Finding> for Diagnostic {
                 is_fixed_by_values: finding.is_kept_exactly_by_offers(),
             }
         });
+        // One key of aws-auth may have several problems, and one field several holders.
         let shared = drift
             .as_ref()
             .filter(|drift| drift.kind == DriftKind::Shared);
@@ -148,12 +150,14 @@ impl From<&Finding> for Diagnostic {
         if let Some(problem) = finding.problem() {
             identity = Some(problem.identity().to_string());
         }
+        let Finding { rule, object, .. } = finding;
+        let field_hash = sha256(format!("{rule} {object} {}", printed_path(finding)).as_bytes());
         Self {
             severity: finding.severity,
             certainty: finding.certainty(),
             first_installer: finding.is_of_first_installer(),
             is_listed: !finding.is_of_first_installer(),
-            identity: identity.unwrap_or_default(),
+            alert_hash: sha256(format!("{field_hash} {}", identity.unwrap_or_default()).as_bytes()),
             drift,
             ..Self::new(
                 finding.rule,

@@ -75,7 +75,7 @@ fn add_conflicts(lines: &mut Lines, explanation: &Explanation) {
     }
 }
 
-fn describe_remedy(remedy: &Remedy, is_of_create: bool) -> String {
+pub(super) fn describe_remedy(remedy: &Remedy, is_of_create: bool) -> String {
     let listed = |keys: &[ConfigurationKey]| list_first(keys, KEYS_SHOWN);
     let without_key = if is_of_create {
         "it WILL BE LOST, since a create cannot PRESERVE"

@@ -220,7 +220,7 @@ pub(super) fn health_issue(code: String, message: String) -> HealthIssue {
 }
 
 pub(super) fn only_document(text: &str) -> anyhow::Result<Value> {
-    match documents::read_values(text)?.as_mut_slice() {
+    match documents::read_values_strictly(text)?.as_mut_slice() {
         [] => Ok(Value::Null),
         [document] => Ok(document.take()),
         _ => bail!("it holds several documents, where one is wanted"),

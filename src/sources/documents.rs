@@ -80,6 +80,15 @@ pub fn read_values(text: &str) -> anyhow::Result<Vec<Value>> {
     Ok(values)
 }
 
+/// As [`read_values`], but a key that is repeated in YAML is an error, since Go would drop the first.
+pub fn read_values_strictly(text: &str) -> anyhow::Result<Vec<Value>> {
+    read(text, 0, &mut |document| match document.source {
+        Source::Yaml(node) => Ok(go::check_keys_are_unique(&node)?),
+        Source::Json(_) => Ok(()),
+    })?;
+    read_values(text)
+}
+
 /// Hands `visit` every document of the text, and in place of a list its items. Returns the number
 /// of documents that are not empty.
 pub fn for_each_object<'t>(
@@ -191,9 +200,10 @@ impl<'t> Walk<'_, 't> {
         let mut reader = open_yaml(text);
         let mut count = 0;
         loop {
-            // kubectl prints a list's kind after its items, so an item without its own must wait.
+            // kubectl prints a list's type after its items, so an item without its own must wait.
             let root = reader.next_kubernetes_document(&mut |item| {
-                if levels == 0 || item.get("kind").is_none() || item.get("items").is_some() {
+                let has_own_type = item.get("kind").and(item.get("apiVersion")).is_some();
+                if levels == 0 || !has_own_type || item.get("items").is_some() {
                     return Ok(Some(item));
                 }
                 self.hand_out(item.at, Source::Yaml(item), &ListType::default());
@@ -281,8 +291,7 @@ mod tests {
             list_objects(json).unwrap(),
             ["Role é 1:21", "Own b 1:36", "Role c 4:9"]
         );
-        let yaml =
-            "items:\n- {kind: Own, name: &a a}\n- name: b\nkind: RoleList\n---\n---\nname: c\n";
+        let yaml = "items:\n- {kind: Own, name: &a a, apiVersion: v1}\n- name: b\nkind: RoleList\n---\n---\nname: c\n";
         assert_eq!(
             list_objects(yaml).unwrap(),
             ["Own a 2:21", "Role b 3:9", "null c 7:7"]
@@ -297,6 +306,12 @@ mod tests {
             message.starts_with(r#"line 3: the key "apiVersion" is there twice"#),
             "{message}"
         );
+    }
+
+    #[test]
+    fn a_repeated_key_in_values_is_named() {
+        let error = read_values_strictly("init:\n  env: {A: a}\n  env: {B: b}\n").unwrap_err();
+        assert_eq!(error.to_string(), r#"line 3: the key "env" is there twice"#);
     }
 
     #[test]

@@ -84,8 +84,8 @@ async fn release_existing(
     let selected = selection.resolve_in(cluster).await?;
     let policy_owner = selected.owner_named(owner).await;
     annotate_each(&selected, async |object| {
-        let claimants = object.claimants().await?;
-        let mut managers: BTreeSet<_> = claimants.managers.iter().map(String::as_str).collect();
+        let holders = object.holders().await?;
+        let mut managers: BTreeSet<_> = holders.managers.iter().map(String::as_str).collect();
         managers.retain(|manager| {
             *manager == owner
                 || policy_owner
@@ -93,11 +93,11 @@ async fn release_existing(
                     .is_some_and(|named| named.has_manager(manager))
         });
         if managers.is_empty() {
-            terminal::tell(&words::unlisted_manager(owner, &claimants.managers));
+            terminal::tell(&words::unlisted_manager(owner, &holders.managers));
             managers.insert(owner);
         }
         let managers: Vec<_> = managers.into_iter().collect();
-        let answer = object.release(&managers, claimants.releases).await?;
+        let answer = object.release(&managers, holders.releases).await?;
         finish(
             answer,
             &words::released(&object.kind, &object.name, &managers.join(", ")),
@@ -125,7 +125,7 @@ async fn annotate_each(
     }
     ensure!(
         failures == 0,
-        "{failures} of {} objects are as they were",
+        "{failures} of {} objects could not be changed",
         selected.objects.len()
     );
     ensure!(

@@ -41,7 +41,7 @@ pub enum Handling {
     Approximated,
     /// Only PRESERVE keeps the edit.
     NeedsPreserving,
-    /// The same, for a conflict that the policy ignores and so means to stay.
+    /// Only PRESERVE keeps the edit, and the policy ignores it, so it is meant to stay.
     Ignored,
     /// The edit is of an image, which EKS has to take back.
     ImageReplaced,
@@ -100,7 +100,7 @@ impl<'s> UpdatePlan<'s> {
         }
         for (finding, edit) in scan.ignored_drift_in(&addon.name).filter_map(read) {
             let is_conflict =
-                finding.drift_kind() == Some(DriftKind::Conflict) && !edit.is_installers;
+                finding.drift_kind() == Some(DriftKind::Conflict) && !edit.is_first_installers;
             if is_conflict && predict(&edit, &call).outcome != UpdateOutcome::Kept {
                 edits.push((finding, Handling::Ignored));
             }
@@ -184,7 +184,8 @@ fn choose(edit: &Edit, prediction: &Prediction) -> Handling {
         UpdateOutcome::Fails | UpdateOutcome::Lost => {
             if matches!(edit.remedy, Remedy::ScaleUp) {
                 Handling::Outage
-            } else if matches!(edit.remedy, Remedy::LeaveToAutoscaler) && !edit.is_installers {
+            } else if matches!(edit.remedy, Remedy::LeaveToAutoscaler) && !edit.is_first_installers
+            {
                 Handling::NeedsPreserving
             } else if is_only_possible && prediction.certainty == Certainty::Possible {
                 Handling::InDoubt

@@ -77,15 +77,15 @@ impl Scan {
             {
                 unknown.insert(version);
             }
-            match inspect_with_cure(stored, context) {
-                Ok((mut inspection, cure)) => {
+            match inspect_with_patch(stored, context) {
+                Ok((mut inspection, patch)) => {
                     if inspection.is_of_eks {
                         namespaces_with_addons.insert(target.namespace.clone());
                         addons_of_eks.extend(inspection.addons.clone());
                     } else if !inspection.addons.is_empty() {
                         namespaces_with_owners.insert(target.namespace.clone());
                     }
-                    scan.ownership_patches.extend(cure);
+                    scan.ownership_patches.extend(patch);
                     if inspection.is_unowned_addon_object {
                         unowned.push((target.clone(), inspection.replacement.take()));
                     }
@@ -288,7 +288,7 @@ impl Scan {
     }
 }
 
-fn inspect_with_cure(
+fn inspect_with_patch(
     stored: &StoredObject,
     context: Context,
 ) -> Result<(Inspection, Option<OwnershipPatch>), Unreadable> {
@@ -300,8 +300,8 @@ fn inspect_with_cure(
         .filter(is_uncatalogued)
         .cloned()
         .collect();
-    let cure = OwnershipPatch::in_object(stored, &drift)?;
-    Ok((inspection, cure))
+    let patch = OwnershipPatch::in_object(stored, &drift)?;
+    Ok((inspection, patch))
 }
 
 fn expired_entries(policy: &Policy, now: Timestamp) -> Vec<Note> {

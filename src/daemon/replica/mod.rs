@@ -100,7 +100,7 @@ impl Replica {
         let _ = timeout(LONGEST_LEAVE, self.status.lifecycle.left.wait()).await;
     }
 
-    /// If so, certificates would no longer be renewed, and the pod is better restarted.
+    /// Whether the jobs have stopped. If so, certificates would no longer be renewed, and the pod is better restarted.
     pub fn has_crashed(&self) -> bool {
         self.status.lifecycle.crashed.is_reached()
     }

@@ -131,12 +131,12 @@ impl JobErrors {
         self.failing.lock().retain(|job, _| !job.is_watch());
     }
 
-    /// If so, the memory may have missed writes.
+    /// Whether a watch is failing, so that the memory may have missed writes.
     pub fn affect_a_watch(&self) -> bool {
         self.failing.lock().keys().any(Job::is_watch)
     }
 
-    /// If so, the stored ledger may be behind the cluster.
+    /// Whether a job is failing, so that the stored ledger may be behind the cluster.
     pub fn affect_the_ledger(&self) -> bool {
         self.failing.lock().keys().any(|job| {
             job.is_watch() || matches!(job, Job::Ledger | Job::FollowLedger | Job::Lease)

@@ -249,10 +249,10 @@ impl Finding {
 
     /// The name of the owner, if it is one of the policy's and not EKS.
     pub fn policy_owner(&self) -> Option<&str> {
-        match &self.owned_by {
-            Some(OwnedBy::PolicyOwner(name)) => Some(name),
-            _ => None,
-        }
+        let Some(OwnedBy::PolicyOwner(name)) = &self.owned_by else {
+            return None;
+        };
+        Some(name)
     }
 
     pub fn drift(&self) -> Option<&Drift> {

@@ -75,7 +75,7 @@ pub fn render(
             &run,
             heading,
             Some(&summary),
-            ROOM_FOR_CHANGES,
+            Some(ROOM_FOR_CHANGES),
         ))),
     }
 }

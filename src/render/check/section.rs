@@ -9,6 +9,7 @@ use crate::render::answer::{self, DecisionMessage};
 use crate::render::diagnostic::{Diagnostic, FileLocation, WriteVerdict};
 use crate::render::finding::Message;
 use crate::render::format::{Section, SectionLevel};
+use crate::text::digest::sha256;
 
 pub fn build_section(change: &CheckedChange, policy: &Policy) -> Section {
     let (level, verdict) = match change.status() {
@@ -69,13 +70,21 @@ fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
         line,
         column: None,
     });
+    let resource = declaration
+        .address
+        .clone()
+        .unwrap_or(finding.object.to_string());
+    let identity = format!(
+        "{} {resource} {} {}",
+        finding.rule,
+        diagnostic.printed_path(),
+        diagnostic.message.what
+    );
+    diagnostic.alert_hash = sha256(identity.as_bytes());
     diagnostic.verdict = Some(WriteVerdict {
         action: decision.action.name(),
         unlocked: decision.is_unlocked,
-        resource: declaration
-            .address
-            .clone()
-            .unwrap_or(finding.object.to_string()),
+        resource,
         aside: if asides.is_empty() {
             String::new()
         } else {

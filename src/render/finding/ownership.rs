@@ -47,7 +47,8 @@ pub fn recreate(finding: &Finding) -> String {
              aws-cli` prints an update that keeps its settings"
         ),
         Some(OwnedBy::PolicyOwner(_)) => "have its owner sync, which creates the object again".to_owned(),
-        _ => "update the add-on with its present configuration values and role, which creates the \
+        None
+        | Some(OwnedBy::LabelledAddon(_) | OwnedBy::UnnamedAddon | OwnedBy::Eks | OwnedBy::EksAsAuthor | OwnedBy::Pin(_) | OwnedBy::KeyOwner(_)) => "update the add-on with its present configuration values and role, which creates the \
               object again".to_owned(),
     };
     format!(

@@ -12,8 +12,9 @@ const MARKUP: &str = "\\`*_[]<>|&~#@!";
 const MOST_NOTES: usize = 20;
 const LONGEST_NOTE: usize = 600;
 
-/// The sections that do not fit into `room` bytes are counted in a note.
-pub fn render(run: &Run, heading: &str, summary: Option<&str>, room: usize) -> String {
+/// With `room`, the sections that do not fit into so many bytes are counted in a note, and the notes
+/// are cut short.
+pub fn render(run: &Run, heading: &str, summary: Option<&str>, room: Option<usize>) -> String {
     let mut head = Lines::default();
     head.add(format!("## fieldguard {}", escape(heading)));
     head.extend(
@@ -24,7 +25,7 @@ pub fn render(run: &Run, heading: &str, summary: Option<&str>, room: usize) -> S
     let mut text = head.into_text();
     let mut left_out = 0;
     for section in run.sections.iter().map(render_section) {
-        if text.len() + section.len() > room {
+        if room.is_some_and(|room| text.len() + section.len() > room) {
             left_out += 1;
         } else {
             text += &section;
@@ -43,17 +44,18 @@ pub fn render(run: &Run, heading: &str, summary: Option<&str>, room: usize) -> S
             .map(|failure| format!("Not read: {failure}")),
     );
     notes.extend(run.notes.iter().cloned());
-    if notes.len() > MOST_NOTES {
+    if room.is_some() && notes.len() > MOST_NOTES {
         let more = count(notes.drain(MOST_NOTES..).count(), "more note");
         notes.push(format!("And {more}."));
     }
     let mut list = Lines::default();
     list.extend(notes.first().map(|_| ""));
-    list.extend(
-        notes
-            .iter()
-            .map(|note| format!("- {}", escape(&brief(note, LONGEST_NOTE)))),
-    );
+    list.extend(notes.iter().map(|note| {
+        format!(
+            "- {}",
+            escape(&brief(note, room.map_or(note.len(), |_| LONGEST_NOTE)))
+        )
+    }));
     text + &list.into_text()
 }
 

@@ -1,4 +1,4 @@
-//! The output formats, each written once. A command describes what it found as a [`Run`], and any
+//! The output formats, each written once. A command describes what it found as a [`Run`], and each
 //! format prints that. JSON is the [`Diagnostic`]'s own, inside keys that each command chooses.
 
 pub mod listing;

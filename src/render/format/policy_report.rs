@@ -16,7 +16,7 @@ pub const OPEN_REPORT: [&str; 2] = ["openreports.io/v1alpha1", "Report"];
 /// The results that the format knows. Its summary counts each.
 const RESULTS: [&str; 5] = ["pass", "fail", "warn", "error", "skip"];
 
-/// `run` is that of `scan`.
+/// Builds one report. `scan` is the source of the run, and knows each object's API version.
 pub fn render(run: &Run, scan: &Scan, [api_version, kind]: [&str; 2], now: Timestamp) -> Value {
     let diagnostics = run.sections.iter().flat_map(|section| &section.diagnostics);
     let mut results: Vec<_> = diagnostics

@@ -86,19 +86,13 @@ fn render_result(diagnostic: &Diagnostic, section: &Section, run: &Run) -> Value
         what += &format!(" ({}, {})", diagnostic.certainty, drift.history);
     }
     let mut text = format!("{what}. Impact: {}. Fix: {}.", message.impact, message.fix);
-    // GitHub tells one alert from another by the hash, so it must not change between releases.
-    let (name, hash) = if let Some(verdict) = &diagnostic.verdict {
-        let name = verdict.resource.clone();
-        text = [&[format!("{name}: {text}")], &section.lines_after[..]]
-            .concat()
-            .join("\n");
-        let hash = sha256(format!("{rule} {name} {path} {what}").as_bytes());
-        (name, hash)
+    let name = if let Some(verdict) = &diagnostic.verdict {
+        let lead = format!("{}: {text}", verdict.resource);
+        text = [&[lead], &section.lines_after[..]].concat().join("\n");
+        format!("{} {path}", verdict.resource)
     } else {
         text = format!("{} - {text}", names::as_eks_prints(object));
-        let place = sha256(format!("{rule} {object} {path}").as_bytes());
-        let hash = sha256(format!("{place} {}", diagnostic.identity).as_bytes());
-        (format!("{object} {path}"), hash)
+        format!("{object} {path}")
     };
     let level = match (diagnostic.is_error(), diagnostic.first_installer) {
         (true, _) => "error",
@@ -115,7 +109,7 @@ fn render_result(diagnostic: &Diagnostic, section: &Section, run: &Run) -> Value
         }],
         "partialFingerprints": {
             "fieldguard/v1": sha256(format!("{rule} {name}").as_bytes()),
-            "primaryLocationLineHash": hash,
+            "primaryLocationLineHash": diagnostic.alert_hash,
         },
     })
 }

@@ -55,7 +55,7 @@ pub fn render(
         ScanFormat::Markdown => {
             let runs = runs()?.into_iter();
             let parts = runs.map(|run| {
-                markdown::render(&run, &format!("scan of {}", run.id), None, usize::MAX) + "\n"
+                markdown::render(&run, &format!("scan of {}", run.id), None, None) + "\n"
             });
             Ok(Output::Verbatim(parts.collect()))
         }

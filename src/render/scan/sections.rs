@@ -130,16 +130,14 @@ pub fn addon_section(addon: &str, findings: &[Finding], scan: &Scan) -> Section 
 fn failed_update_section(explanation: &Explanation, scan: &Scan) -> anyhow::Result<Section> {
     let addon = explanation.addon.as_deref().unwrap_or(UNKNOWN);
     let mut diagnostics = Vec::new();
-    for conflict in explanation
-        .conflicts
-        .iter()
-        .map(|explained| &explained.conflict)
-    {
+    for explained in &explanation.conflicts {
+        let conflict = &explained.conflict;
         let place = names::field(&conflict.object, Some(&conflict.path));
         let message = Message::from_parts(
             format!("EKS last failed on a conflict at {place}"),
             "the next update fails in the same way",
-            "`fieldguard scan --aws` prints the way out",
+            explain::describe_remedy(&explained.remedy, explanation.is_of_create)
+                .trim_end_matches('.'),
         );
         let path = Some(conflict.path.clone());
         let diagnostic = Diagnostic::new(Rule::OwnedField, addon, &conflict.object, path, message);

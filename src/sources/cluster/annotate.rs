@@ -73,7 +73,7 @@ impl ObjectHandle {
         Ok(server_time(&self.client).await?.as_second())
     }
 
-    pub async fn claimants(&self) -> anyhow::Result<ObjectManagers> {
+    pub async fn holders(&self) -> anyhow::Result<ObjectManagers> {
         let object = call(self.api.get_metadata_opt(&self.name)).await?;
         let object = object.ok_or_else(|| self.not_found())?;
         let entries = object.managed_fields().iter();

@@ -142,6 +142,25 @@ pub fn check(node: &Node) -> Result<(), Error> {
     }
 }
 
+/// Fails on the first key that a map has twice, at any depth.
+pub fn check_keys_are_unique(node: &Node) -> Result<(), Error> {
+    if let Some((_, later)) = Fields::new(node)
+        .replaced
+        .iter()
+        .find(|(_, later)| !later.is_merged)
+    {
+        let problem = format!(
+            "the key {:?} is there twice",
+            later.key.text().unwrap_or_default()
+        );
+        return Err(Error::new(later.key.at, problem));
+    }
+    let values = node.entries().iter().map(|(_, value)| value);
+    values
+        .chain(node.items())
+        .try_for_each(|child| check_keys_are_unique(child))
+}
+
 /// `scalar` is the value of `node`.
 fn check_scalar(node: &Node, scalar: &Scalar) -> Result<(), Error> {
     let kind = resolve_type(node);

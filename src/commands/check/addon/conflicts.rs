@@ -144,8 +144,8 @@ fn rate(edit: &Edit, prediction: &Prediction) -> Option<Severity> {
         | UpdateOutcome::Preserved
         | UpdateOutcome::TakenBack
         | UpdateOutcome::Recreated => None,
-        UpdateOutcome::Lost if edit.is_installers => None,
-        UpdateOutcome::Fails if edit.is_installers && !is_sure => None,
+        UpdateOutcome::Lost if edit.is_first_installers => None,
+        UpdateOutcome::Fails if edit.is_first_installers && !is_sure => None,
         UpdateOutcome::Fails | UpdateOutcome::Lost => Some(Severity::violation_if(is_sure)),
         UpdateOutcome::ComesBack => Some(Severity::Advice),
     }

@@ -12,9 +12,9 @@ use tower::retry::Retry;
 use super::postpone_deadline;
 
 const MOST_RETRIES: u32 = 10;
-/// The waits if the API server asks for none. All of them fit into one call's time.
-const FIRST_BACKOFF: Duration = Duration::from_millis(20);
-const LONGEST_BACKOFF: Duration = Duration::from_millis(250);
+/// The waits if the API server asks for none.
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
 /// If the API server asks for a longer wait, the call times out.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -25,11 +25,8 @@ pub fn with_retries(client: Client) -> anyhow::Result<Client> {
         let client = client.clone();
         async move {
             let response = client.send(request).await?;
-            postpone_deadline(
-                read_retry_after(&response)
-                    .unwrap_or_default()
-                    .min(LONGEST_WAIT),
-            );
+            let wait = read_retry_after(&response).unwrap_or(LONGEST_BACKOFF);
+            postpone_deadline(wait.min(LONGEST_WAIT));
             Ok::<_, BoxError>(response)
         }
     });
