@@ -83,7 +83,7 @@ fn it_names_whom_enforce_would_block(lab: &Lab) {
     assert_eq!(report["rules"][1]["standing"], "too-early");
     assert_eq!(report["awsAuth"]["mappings"][0]["addedBy"], "Terraform");
     lab.sh("fieldguard report")
-        .prints(1, &["alice: 1 time", r#"- "false""#, r#"+ "true""#])
+        .prints(1, &["alice: 1 time", r#": "false" -> "true""#])
         .prints(1, &[r#"{users: ["alice"], rules: [owned-field]"#]);
 }
 

@@ -53,7 +53,10 @@ fn the_printed_moved_block_leaves_nothing_to_change(lab: &Lab) {
         .sh(CHECK)
         .prints(1, &["[aws-auth-lockout]", "`moved` block"])
         .body;
-    let block = said.lines().skip_while(|line| *line != "moved {").take(4);
+    let block = said
+        .lines()
+        .skip_while(|line| line.trim() != "moved {")
+        .take(4);
     configuration.write("moved.tf", &block.collect::<Vec<_>>().join("\n"));
     configuration
         .plan("")

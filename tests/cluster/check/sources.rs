@@ -63,8 +63,10 @@ fn a_reader_gets_the_ledgers_verdict_and_a_dump_that_of_managed_fields(lab: &Lab
             &[&format!("[owned-field] {MTU}"), "the owner set \"9001\""],
         );
     let without_ledger = reader_of(lab, "outsider", "get,list", "daemonsets");
-    lab.sh(&format!("fieldguard check mtu.json {without_ledger}"))
-        .prints(2, &["NOT READ: The ledger", "no verdict"]);
+    lab.sh(&format!(
+        "fieldguard check mtu.json -n fieldguard {without_ledger}"
+    ))
+    .prints(2, &["NOT READ: The ledger", "no verdict"]);
 
     lab.file(
         "eni.json",

@@ -22,8 +22,9 @@ fn printed_steps_end_the_incident() {
 /// Runs each command that is set off in `advice`, apart from CloudFormation's. Gives the last outcome.
 #[track_caller]
 fn follow(stage: &Stage, advice: &Outcome) -> Outcome {
-    let (_, steps) = advice.body.split_once("Steps:").unwrap();
-    let commands = steps.lines().filter_map(|line| line.strip_prefix("     "));
+    let (before, steps) = advice.body.split_once("Steps:").unwrap();
+    let indent = format!("{}     ", before.rsplit('\n').next().unwrap());
+    let commands = steps.lines().filter_map(|line| line.strip_prefix(&indent));
     let mut last = Outcome::default();
     for command in commands.filter(|command| !command.contains("cloudformation")) {
         last = stage.sh(&format!("CLUSTER_NAME=lab\n{command}"));
