@@ -1,5 +1,6 @@
 //! Which add-on an object belongs to.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::file;
@@ -75,6 +76,8 @@ pub struct Addon {
     pub labels: Vec<String>,
     /// The settings of each object that has configuration keys.
     pub settings: Vec<Settings>,
+    /// The `matchLabels` of each workload's selector in EKS's manifest, by `KIND/NAME`, where known.
+    pub selectors: BTreeMap<String, serde_json::Value>,
     pub related: Vec<Related>,
     /// The rest of its schema's keys.
     pub keys_without_field: Vec<ConfigurationKey>,

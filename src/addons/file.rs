@@ -32,6 +32,9 @@ struct AddonEntry {
     /// The fields that EKS always sets, by `KIND/NAME`.
     #[serde(default)]
     always_sets: BTreeMap<String, EndingsByPath>,
+    /// The `matchLabels` of the workloads, by `KIND/NAME`.
+    #[serde(default)]
+    selectors: BTreeMap<String, serde_json::Value>,
     /// The keys that bear on other objects, by a glob for `KIND/NAME`.
     #[serde(default)]
     related: BTreeMap<String, KeysByPath>,
@@ -79,6 +82,7 @@ pub(super) fn read(source: &str) -> anyhow::Result<Addon> {
         objects_in_namespace: entry.objects_in_namespace,
         labels: entry.labels,
         settings,
+        selectors: entry.selectors,
         related: read_related(entry.related),
         keys_without_field: list_keys(&entry.no_field.into_keys().collect::<Vec<_>>()),
     })

@@ -107,12 +107,24 @@ fn shadowed(mapping: &Mapping, access: &Access) -> Option<Problem> {
             groups: groups.collect(),
         }
     };
+    let may_lose = winner == Winner::Random && !gives_all_of(mapping, other);
     let error = ProblemKind::Shadowed {
+        is_harmless: gives_all_of(other, mapping) && !may_lose,
         key: other.key,
         line: other.at.line,
         winner,
     };
     Some(find_problem(mapping, error).with_content(mapping.quote_grants()))
+}
+
+/// Whether `winner` gives all the access that `loser` would. A node needs its own username and groups.
+/// Another principal's username matters only if RBAC names it, which is for the rules on lost access.
+fn gives_all_of(winner: &Mapping, loser: &Mapping) -> bool {
+    let has_groups = loser.groups.is_subset(&winner.groups);
+    if loser.is_node() {
+        return has_groups && winner.username == loser.username;
+    }
+    (has_groups && !loser.groups.is_empty()) || winner.is_master()
 }
 
 fn reserved_username(mapping: &Mapping) -> Option<Problem> {

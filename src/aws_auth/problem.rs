@@ -65,6 +65,8 @@ pub enum ProblemKind {
         key: AuthKey,
         line: usize,
         winner: Winner,
+        /// Whether the principal has all that this entry would give it, whichever entry wins.
+        is_harmless: bool,
     },
     ReservedUsername(String),
     OddName {
@@ -204,6 +206,9 @@ impl Problem {
             | ProblemKind::Placeholder {
                 keeps_nodes_out: false,
                 ..
+            }
+            | ProblemKind::Shadowed {
+                is_harmless: true, ..
             }
             | ProblemKind::OddName { .. } => Rule::AwsAuthSuspect,
             ProblemKind::MisspeltKey { .. }

@@ -23,6 +23,8 @@ pub struct Inventory {
     /// What EKS says of its add-ons. Empty without `--aws`.
     pub installed_addons: Vec<InstalledAddon>,
     pub objects: Vec<StoredObject>,
+    /// For a dump, the kinds of which it has any object, of interest or not.
+    pub dumped_kinds: Option<BTreeSet<String>>,
     pub ledger: Option<Ledger>,
     pub policy: Policy,
     /// False if `policy` is only the default, since none was given or is installed.
@@ -36,18 +38,26 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    /// Whether this is a dump that leaves out the object's kind, so that the cluster may have the object.
+    /// That can be told only of the kinds of which every cluster has some.
+    pub fn may_lack(&self, object: &ObjectRef) -> bool {
+        const IN_EVERY_CLUSTER: [&str; 3] = ["ConfigMap", "Service", "ServiceAccount"];
+        let lacks_kind = |kinds: &BTreeSet<String>| !kinds.contains(&object.kind);
+        IN_EVERY_CLUSTER.contains(&object.kind.as_str())
+            && self.dumped_kinds.as_ref().is_some_and(lacks_kind)
+    }
+
     /// Makes it a failure that the guard's ledger or policy could not be read, since its verdicts
     /// depend on both.
     pub fn insist_on_what_the_guard_has(&mut self) {
-        for note in &self.notes {
-            self.failures.extend(match note {
-                Note::LedgerFault(message) => Some(Failure::Source(message.clone())),
-                Note::PolicyForbidden { namespace } => {
-                    Some(Failure::PolicyForbidden(namespace.clone()))
-                }
-                _ => None,
+        self.notes.retain(|note| {
+            self.failures.push(match note {
+                Note::LedgerFault(message) => Failure::Source(message.clone()),
+                Note::PolicyForbidden { namespace } => Failure::PolicyForbidden(namespace.clone()),
+                _ => return true,
             });
-        }
+            false
+        });
     }
 
     pub fn is_dump(&self) -> bool {

@@ -5,11 +5,12 @@ use serde_json::Value;
 use super::conflicts::Conflict;
 use crate::addons::{Catalogue, ConfigurationKey, EditedField, Offers};
 use crate::engine::fields::is_image;
-use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
+use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy, ValueChange};
 use crate::engine::owned_fields::OwnedFields;
 use crate::engine::remedy;
 use crate::k8s::fieldpath::{Cursor, Path};
 use crate::k8s::object::{ObjectRef, StoredObject};
+use crate::k8s::value::FieldValue;
 use crate::policy::EKS;
 
 /// One edited field, with all that [`predict`](super::update::predict) needs to know of it.
@@ -21,6 +22,8 @@ pub struct Edit {
     pub is_first_installers: bool,
     /// Null if the field was removed, or its object was not read.
     pub value: Value,
+    /// The owner's value and the present one, fit to be shown.
+    pub change: ValueChange,
     /// The place in the configuration values that sets this field and nothing else.
     pub key: Option<ConfigurationKey>,
     /// The values that would keep the edit, even where keeping it is not the remedy.
@@ -66,6 +69,10 @@ impl Edit {
         Some(Self {
             is_first_installers: drift.origin.is_first_installer() && !is_shared_image,
             remedy: drift.remedy.clone(),
+            change: ValueChange {
+                old: drift.owners_value.clone().unwrap_or(FieldValue::Unknown),
+                new: drift.value.clone().unwrap_or(FieldValue::Unknown),
+            },
             ..Self::new(
                 &finding.object,
                 finding.path.clone().unwrap_or_default(),
@@ -109,6 +116,10 @@ impl Edit {
             state,
             is_first_installers: false,
             value: Value::Null,
+            change: ValueChange {
+                old: FieldValue::Unknown,
+                new: FieldValue::Unknown,
+            },
             key: None,
             offers: Offers::default(),
             remedy: Remedy::NoKey,
@@ -125,6 +136,7 @@ impl Edit {
         let remedy = stored.with_object(|object| {
             let owned = OwnedFields::empty(&EKS, &stored.target, object, catalogue);
             let mut values = Cursor::new(object.json);
+            self.change.new = FieldValue::new(&self.path, &values.at(&self.path));
             let after = values.at(&self.path).value();
             self.value = after
                 .and_then(|json| serde_json::from_str(json.raw()).ok())

@@ -3,8 +3,11 @@
 
 use std::collections::HashSet;
 
+use serde_json::{Value, json};
+
 use super::edit::{Edit, EditState};
-use crate::addons::{Catalogue, Settings};
+use super::installed::is_held_by_eks;
+use crate::addons::{Addon, Catalogue, Settings};
 use crate::engine::fields::{can_conflict, is_bookkeeping, is_image};
 use crate::engine::finding::{Certainty, Remedy};
 use crate::engine::first_installer::find_first_installer;
@@ -13,6 +16,30 @@ use crate::k8s::fieldpath::{Cursor, Path};
 use crate::k8s::object::{Object, ObjectRef, StoredObject, Unreadable};
 use crate::k8s::refilled::is_server_kept;
 use crate::policy::EKS;
+
+/// A workload whose selector is not that of EKS's manifest. A selector is immutable, so EKS cannot
+/// take the workload over, even with OVERWRITE.
+#[derive(Debug, Clone)]
+pub struct SelectorConflict {
+    pub workload: ObjectRef,
+    pub own: Value,
+    pub of_eks: Value,
+}
+
+pub fn find_selector_conflicts(addon: &Addon, objects: &[&StoredObject]) -> Vec<SelectorConflict> {
+    let find_conflict = |stored: &&StoredObject| {
+        let ObjectRef { kind, name, .. } = &stored.target;
+        let of_eks = json!({"matchLabels": addon.selectors.get(&format!("{kind}/{name}"))?});
+        let object: Value = serde_json::from_str(&stored.json).ok()?;
+        let own = object.pointer("/spec/selector")?.clone();
+        (own != of_eks && !is_held_by_eks(stored)).then(|| SelectorConflict {
+            workload: stored.target.clone(),
+            own,
+            of_eks,
+        })
+    };
+    objects.iter().filter_map(find_conflict).collect()
+}
 
 /// The fields that EKS could conflict on, each with the manager that edited it. That is None for
 /// the first installer's.

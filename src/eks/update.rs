@@ -17,6 +17,7 @@ use serde_json::Value;
 use super::desired::ResolveConflicts;
 use super::edit::{Edit, EditState};
 use super::values_effect::{ValuesEffect, look_up};
+use crate::engine::fields::is_image;
 use crate::engine::finding::{Certainty, UpdateOutcome};
 
 /// One call of CreateAddon or UpdateAddon. Its texts may hold markers for what is not known yet.
@@ -35,6 +36,8 @@ pub struct UpdateCall<'a> {
 pub struct Prediction {
     pub outcome: UpdateOutcome,
     pub certainty: Certainty,
+    /// Whether the call asks for a value of its own in this field: by a key, a role or a version.
+    pub is_field_planned: bool,
     /// The references that are not known yet, and on which the outcome depends.
     pub unknowns: Vec<String>,
 }
@@ -80,6 +83,8 @@ pub fn predict(edit: &Edit, call: &UpdateCall) -> Prediction {
         }
         (EditState::Conflict(_) | EditState::Added, _) => UpdateOutcome::Lost,
     };
+    let is_field_planned =
+        effect == ValuesEffect::Different || (call.may_change_version && is_image(&edit.path));
     let unknowns = match effect {
         ValuesEffect::Unknown(names) => names,
         _ => Vec::new(),
@@ -87,6 +92,7 @@ pub fn predict(edit: &Edit, call: &UpdateCall) -> Prediction {
     Prediction {
         outcome,
         certainty,
+        is_field_planned,
         unknowns,
     }
 }

@@ -73,6 +73,12 @@ pub struct FileLocation {
 pub struct WriteVerdict {
     pub action: &'static str,
     pub unlocked: bool,
+    /// What `--accept` names it by.
+    pub fingerprint: String,
+    /// The reason for which it is accepted.
+    pub accepted: Option<String>,
+    /// For an add-on's field, the value that it has now, cut short if it is long.
+    pub value: Option<String>,
     /// Terraform's address, CloudFormation's logical id, or else the object.
     #[serde(skip)]
     pub resource: String,
@@ -118,11 +124,11 @@ impl Diagnostic {
 
     /// Whether it fails the command.
     pub fn is_error(&self) -> bool {
-        let is_unlocked = self
+        let is_allowed = self
             .verdict
             .as_ref()
-            .is_some_and(|verdict| verdict.unlocked);
-        self.severity == Severity::Violation && !is_unlocked
+            .is_some_and(|verdict| verdict.unlocked || verdict.accepted.is_some());
+        self.severity == Severity::Violation && !is_allowed
     }
 }
 

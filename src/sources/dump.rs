@@ -64,6 +64,12 @@ pub fn read_inventory(
             last.target
         );
     }
+    let dumped_kinds = Some(
+        objects
+            .iter()
+            .map(|stored| stored.target.kind.clone())
+            .collect(),
+    );
     objects.retain(|stored| {
         let matters = stored
             .with_object(|object| Ok(is_of_interest(&stored.target, object, &policy, catalogue)));
@@ -72,6 +78,7 @@ pub fn read_inventory(
     Ok(Inventory {
         source,
         objects,
+        dumped_kinds,
         policy,
         notes: vec![Note::OnlyDump],
         ..Inventory::default()

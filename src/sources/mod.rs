@@ -1,5 +1,6 @@
 //! Where writes, objects and facts come from. Nothing here judges them.
 
+pub mod accept_file;
 pub mod addon_schema;
 pub mod addon_values;
 pub mod aws;

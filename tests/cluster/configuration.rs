@@ -1,10 +1,11 @@
-//! OpenTofu with the real kubernetes and kubectl providers.
+//! OpenTofu with the real kubernetes, kubectl and Helm providers.
 
 use serde_json::{Value, json};
 
 use crate::lab::*;
 
-const PROVIDERS: [(&str, &str); 2] = [
+const PROVIDERS: [(&str, &str); 3] = [
+    ("helm", "hashicorp/helm"),
     ("kubernetes", "hashicorp/kubernetes"),
     ("kubectl", "alekc/kubectl"),
 ];
@@ -34,6 +35,8 @@ impl<'a> Configuration<'a> {
             source["terraform"]["required_providers"][name] = json!({"source": address});
             source["provider"][name] = json!({"config_path": self.lab.kubeconfig()});
         }
+        source["provider"]["helm"] =
+            json!({"kubernetes": source["provider"]["helm"], "experiments": {"manifest": true}});
         self.write("main.tf.json", &source.to_string());
     }
 

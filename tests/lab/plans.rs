@@ -1,4 +1,4 @@
-//! Plans and templates as their tools print them, for resources that no provider here can plan.
+//! Plans and templates as their tools print them, for resources whose providers the tests do not run.
 
 use serde_json::{Value, json};
 
@@ -23,9 +23,20 @@ pub fn plan_of(changes: &[Value]) -> String {
     json!({"format_version": "1.2", "planned_values": {}, "resource_changes": changes}).to_string()
 }
 
-/// The attributes of an `aws_eks_addon` in the cluster `lab`, with these set.
+/// A plan that the real AWS provider made, by `tests/record-plans`.
+pub fn recorded_plan(name: &str) -> Value {
+    let path = super::repository().join(format!("tests/fixtures/plans/{name}.json"));
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// The recorded attributes of an `aws_eks_addon` in the cluster `lab`, with no role or values, and
+/// with these set.
 pub fn addon_attributes(name: &str, more: Value) -> Value {
-    let mut attributes = json!({"addon_name": name, "addon_version": "v1", "cluster_name": "lab"});
+    let mut attributes = recorded_plan("upgrade")["resource_changes"][0]["change"]["before"].take();
+    attributes["addon_name"] = json!(name);
+    attributes["addon_version"] = json!("v1");
+    attributes["configuration_values"] = Value::Null;
+    attributes["service_account_role_arn"] = Value::Null;
     attributes
         .as_object_mut()
         .unwrap()

@@ -14,7 +14,7 @@ fn edited_cluster() -> String {
     dump_after("pod-eni")
 }
 
-fn check_against(dump: &str, file: &str, flags: &[&str]) -> Outcome {
+pub fn check_against(dump: &str, file: &str, flags: &[&str]) -> Outcome {
     let dump = file_holding(dump);
     let against = ["check", "--against", dump.path().to_str().unwrap()];
     fieldguard(&[&against, flags].concat(), file)
@@ -173,7 +173,10 @@ fn an_addon_of_another_cluster_gets_no_verdict() {
     let elsewhere = plan_of(&[upgrade("coredns", json!({"cluster_name": "prod"}))]);
     check(&elsewhere).prints(
         2,
-        &["for the cluster prod, and the one that was read is lab"],
+        &[
+            "for the cluster prod in eu-west-1",
+            "the one that was read is lab",
+        ],
     );
     check_against(&edited_cluster(), &elsewhere, &["--cluster", "prod"]).succeeded();
     check(&plan_of(&[upgrade("metrics-server", json!({}))]))
@@ -196,23 +199,26 @@ fn values_that_the_provider_fills_in_are_none_and_sensitive_ones_are_left_out() 
         addon_attributes("vpc-cni", json!({})),
     );
     create["change"]["after_unknown"] = json!({"configuration_values": true});
-    for (expressions, status) in [
-        (json!({"addon_name": {}}), 1),
-        (json!({"configuration_values": {}}), 2),
+    for (expressions, is_unresolved) in [
+        (json!({"addon_name": {}}), false),
+        (json!({"configuration_values": {}}), true),
     ] {
         let resources = json!([{"address": "aws_eks_addon.this", "expressions": expressions}]);
         let root = json!({"module_calls": {"a": {"module": {"resources": resources}}}});
         let plan = json!({"resource_changes": [create], "configuration": {"root_module": root}});
-        assert_eq!(check(&plan.to_string()).code, status, "{expressions}");
+        let printed = check(&plan.to_string()).body;
+        assert_eq!(
+            printed.contains("Known only after apply"),
+            is_unresolved,
+            "{printed}"
+        );
     }
 
     let values = |key: &str| json!({"configuration_values": json!({"podLabels": {key: "hush"}}).to_string()});
     let mut upgrade = addon_upgrade("vpc-cni", values("hush-old"), values("hush-new"));
     upgrade["change"]["after_sensitive"] = json!({"configuration_values": true});
-    let checked = check(&plan_of(&[upgrade])).prints(
-        1,
-        &[r#"{"env":{"ENABLE_POD_ENI":"true"}}"#, "drops 1 existing"],
-    );
+    let checked = check(&plan_of(&[upgrade]))
+        .prints(1, &[r#""ENABLE_POD_ENI" = "true""#, "drops 1 existing"]);
     assert!(!checked.body.contains("hush"), "{}", checked.body);
 }
 
@@ -240,7 +246,7 @@ fn manifests_are_read_as_kubectl_reads_them_however_they_were_saved() {
 }
 
 #[test]
-fn what_is_none_of_the_four_is_named() {
+fn a_file_that_check_cannot_read_is_named() {
     let aws_auth = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: aws-auth}\ndata:\n  mapRoles:\n  - rolearn: a\n";
     for (file, says) in [
         ("", "it is empty"),
@@ -253,10 +259,6 @@ fn what_is_none_of_the_four_is_named() {
         (
             "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n",
             "`kustomize build`",
-        ),
-        (
-            "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: a}\n",
-            "an eksctl config",
         ),
         (
             &aws_auth.replace("ConfigMap", "Configmap"),
@@ -337,7 +339,7 @@ fn a_move_is_offered_only_within_one_plan_and_for_the_same_keys() {
     let create = resource_change("aws_eks_addon.b", Value::Null, dns);
     assert!(
         !check_two_files(&[destroy], &[create])
-            .succeeded()
+            .prints(2, &["must be imported"])
             .body
             .contains("`moved`")
     );
@@ -390,7 +392,7 @@ fn an_edit_of_a_sensitive_value_is_not_offered() {
     let checked = checked.prints(
         1,
         &[
-            r#": {"env":{"ENABLE_POD_ENI":"true"}}"#,
+            r#""ENABLE_POD_ENI" = "true""#,
             "Edits with secret values are left out",
         ],
     );
@@ -442,5 +444,6 @@ fn a_dump_without_an_addons_workload_gives_no_verdict() {
     };
     let plan = plan_of(&[addon_upgrade("coredns", json!({}), json!({}))]);
     check_against(&only("ConfigMap"), &plan, &[]).prints(2, &["not in the cluster or dump"]);
-    check_against(&only("Deployment"), &plan, &[]).prints(0, &["The dump lacks ConfigMap coredns"]);
+    check_against(&only("Deployment"), &plan, &[])
+        .prints(2, &["ConfigMap kube-system/coredns", "Add those kinds"]);
 }

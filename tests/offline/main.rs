@@ -9,6 +9,7 @@ mod check;
 mod commands;
 mod connecting;
 mod fix;
+mod gate;
 mod policy_lint;
 mod reference;
 mod serve;

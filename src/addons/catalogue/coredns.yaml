@@ -3,6 +3,8 @@ namespace: kube-system
 knownByName: true
 objects: [coredns, kube-dns, "system:coredns"]
 labels: [coredns, kube-dns]
+selectors:
+  Deployment/coredns: {eks.amazonaws.com/component: coredns, k8s-app: kube-dns}
 alwaysSets:
   Deployment/coredns:
     .spec.template.spec:

@@ -3,6 +3,8 @@ namespace: kube-system
 knownByName: true
 objects: [kube-proxy, kube-proxy-config, "eks:kube-proxy"]
 labels: [kube-proxy]
+selectors:
+  DaemonSet/kube-proxy: {k8s-app: kube-proxy}
 alwaysSets:
   ConfigMap/kube-proxy-config:
     .data: [.config]

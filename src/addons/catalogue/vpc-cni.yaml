@@ -4,6 +4,8 @@ serviceAccount: aws-node
 knownByName: true
 objects: [aws-node, amazon-vpc-cni, eniconfigs.crd.k8s.amazonaws.com, policyendpoints.networking.k8s.aws]
 labels: [aws-node, aws-vpc-cni]
+selectors:
+  DaemonSet/aws-node: {k8s-app: aws-node}
 alwaysSets:
   DaemonSet/aws-node:
     .spec.template.spec:

@@ -29,7 +29,9 @@ pub async fn read(
         cluster,
         ..CheckContext::default()
     };
-    if changes.is_empty() {
+    // With --aws, a template that has no add-on left may have had some.
+    let reads_addons = args.aws.aws && !(changes.addons.is_empty() && changes.stacks.is_empty());
+    if changes.is_empty() && !reads_addons {
         return Ok((Inventory::default(), check_context));
     }
     let mut inventory = match &args.against {
@@ -48,8 +50,9 @@ pub async fn read(
         };
     }
     if let Some(eks) = args.aws.connect(&args.connection).await? {
-        if !changes.addons.is_empty() {
+        if reads_addons {
             inventory.installed_addons = eks.addons().await?;
+            check_context.has_listed_addons = true;
         }
         if changes.writes_aws_auth() {
             // A write can take access only from the caller, and from those who are mapped now.
@@ -100,8 +103,7 @@ async fn read_cluster(
     let installation = Installation::find(client, args.namespace.as_deref()).await;
     let mut inventory = inventory::read_guard(&cluster, &installation, policy, catalogue).await;
     let kinds_of_policy = inventory::guarded_kinds(&mut inventory, client).await;
-    // An add-on may have objects of any kind, anywhere.
-    if !changes.addons.is_empty() {
+    if changes.needs_all_objects() {
         inventory::add_objects(&mut inventory, client, &kinds_of_policy, catalogue).await;
     }
     let kinds = targets::guarded_kinds(client, changes, &kinds_of_policy).await;
@@ -133,7 +135,7 @@ async fn read_cluster(
         gaps::add_note(&mut inventory, client, &installation, catalogue).await;
     }
 
-    if args.user.is_none() && !changes.writes.is_empty() {
+    if args.user.is_none() && !(changes.writes.is_empty() && changes.prunes.is_empty()) {
         check_context.user = targets::own_user(client).await.unwrap_or_default();
     }
     if changes.writes_aws_auth() {

@@ -10,8 +10,12 @@ use jiff::Timestamp;
 use super::flags::{AwsFlags, Connection, PolicyFlags};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
-use crate::commands::check::{CheckResult, CheckStatus, ClusterId, catalogue_for};
+use crate::commands::check::{
+    Acceptances, CheckResult, CheckStatus, ClusterId, FailOn, catalogue_for,
+};
+use crate::policy::Policy;
 use crate::render::check::{self, CheckFormat};
+use crate::sources::accept_file;
 use crate::sources::aws::Location;
 use crate::sources::changes::{Files, Options};
 use crate::sources::policy_file::PolicyFile;
@@ -21,8 +25,8 @@ const MANIFESTS: &str = "For manifests";
 /// The arguments of `check`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A plan from `terraform show -json`, a CloudFormation template, manifests, or an
-    /// AdmissionReview; - is standard input
+    /// A plan from `terraform show -json`, a CloudFormation template, an eksctl config,
+    /// manifests, or an AdmissionReview; - is standard input
     #[arg(value_name = "FILE", default_value = "-")]
     files: Vec<PathBuf>,
     /// Judge against the output of `kubectl get --show-managed-fields -o yaml`, not a cluster
@@ -43,18 +47,35 @@ pub struct Args {
     /// A group of that user; repeat it for several
     #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
     groups: Vec<String>,
-    /// The value of a template's reference, such as a role's ARN; repeat it for several
-    #[arg(long, value_name = "LOGICAL_ID=ARN", value_parser = name_and_value)]
+    /// The value of a template's reference, or of a plan's unknown ADDRESS.ATTRIBUTE; repeat it for
+    /// several
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value)]
     resolve: Vec<(String, String)>,
     /// Leave out the resources with this address or logical id, in which * is a wildcard
     #[arg(long, value_name = "ADDRESS")]
     skip: Vec<String>,
+    /// The least that fails the check
+    #[arg(long, value_name = "LEVEL", default_value = "unjudged")]
+    fail_on: FailOn,
+    /// A YAML list of {fingerprint, reason, expires}: the losses and unjudged resources that may pass
+    #[arg(long, value_name = "FILE")]
+    accept: Option<PathBuf>,
+    /// The template's stack, to find with --aws an add-on that has left it [default: from the file's
+    /// name, or its add-ons' tags]
+    #[arg(long, value_name = "NAME")]
+    stack: Option<String>,
     /// For an AdmissionReview alone, json prints the webhook's exact answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: CheckFormat,
-    /// Judge a server-side apply, with --force-conflicts
+    /// Judge a server-side apply, which is forced unless the field manager is helm
     #[arg(long, help_heading = MANIFESTS)]
     server_side: bool,
+    /// The pipeline runs Helm 4 with --force-conflicts
+    #[arg(long, requires = "server_side", help_heading = MANIFESTS)]
+    force_conflicts: bool,
+    /// The pipeline runs Helm with --take-ownership
+    #[arg(long, requires = "field_manager", help_heading = MANIFESTS)]
+    take_ownership: bool,
     /// The field manager [default: kubectl's]
     #[arg(long, value_name = "NAME", help_heading = MANIFESTS)]
     field_manager: Option<String>,
@@ -89,6 +110,9 @@ impl Args {
         let options = Options {
             field_manager: self.field_manager.clone(),
             is_server_side: self.server_side,
+            forces_conflicts: self.force_conflicts,
+            takes_ownership: self.take_ownership,
+            stack: self.stack.clone(),
             resolved: self.resolve.iter().cloned().collect(),
             cluster,
         };
@@ -96,15 +120,34 @@ impl Args {
         for path in &self.files {
             files.add(path, &options)?;
         }
+        files.finish(&options)?;
         files.changes.skip(&self.skip);
         Ok(files)
     }
 }
 
+/// A program that reads the output gets a document even if the check could not run.
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
+    let outcome = check_files(&args).await;
+    if let Err(error) = &outcome
+        && args.output != CheckFormat::Text
+    {
+        let result = CheckResult::from_error(format!("{error:#}"));
+        terminal::print(check::render(
+            &result,
+            &Policy::default(),
+            args.fail_on,
+            args.output,
+        )?)?;
+    }
+    outcome
+}
+
+async fn check_files(args: &Args) -> anyhow::Result<Exit> {
     let catalogue = Catalogue::built_in();
     let policy_file = PolicyFile::from(args.policy.clone());
     let given_policy = policy_file.load(&catalogue)?;
+    let accepted = args.accept.as_deref().map(accept_file::read).transpose()?;
     let cluster = args.cluster();
     let mut files = args.read_files(cluster.clone())?;
     if let ([_], [review], CheckFormat::Text | CheckFormat::Json) =
@@ -119,24 +162,25 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     }
 
     let given = policy_file.path.is_some().then(|| given_policy.clone());
-    let (mut inventory, check_context) =
-        against::read(&args, cluster, &mut files.changes, given, &catalogue).await?;
+    let (mut inventory, mut check_context) =
+        against::read(args, cluster, &mut files.changes, given, &catalogue).await?;
+    let now = Timestamp::now();
+    check_context.acceptances = Acceptances::new(accepted.unwrap_or_default(), now);
     policy_file.override_modes(&mut inventory.policy);
     let catalogue = catalogue_for(&files.changes, &inventory);
-    let mut result = CheckResult::new(
-        &files.changes,
-        &inventory,
-        &check_context,
-        &catalogue,
-        Timestamp::now(),
-    );
+    let mut result = CheckResult::new(&files.changes, &inventory, &check_context, &catalogue, now);
     for review in &files.reviews {
         review::add_to(&mut result, review, &given_policy, &catalogue)?;
     }
 
     files.add_lines(&mut result.changes)?;
-    terminal::print(check::render(&result, &inventory.policy, args.output)?)?;
-    Ok(match result.status() {
+    terminal::print(check::render(
+        &result,
+        &inventory.policy,
+        args.fail_on,
+        args.output,
+    )?)?;
+    Ok(match result.status_under(args.fail_on) {
         CheckStatus::Passes => Exit::Clean,
         CheckStatus::Refused | CheckStatus::Fails => Exit::Violations,
         CheckStatus::Unknown => Exit::CouldNotRun,

@@ -1,6 +1,6 @@
 //! An AdmissionReview, which is judged with no cluster and so no ledger.
 
-use anyhow::{Context as _, bail};
+use anyhow::Context as _;
 use jiff::Timestamp;
 
 use crate::addons::Catalogue;
@@ -50,7 +50,8 @@ pub fn answer(
             answer.to_text()
         })?;
         if let Verdict::Unjudged(cause) = verdict {
-            bail!("cannot judge {}: {cause}", file.name);
+            terminal::tell(&format!("cannot judge {}: {cause}", file.name));
+            return Ok(Exit::CouldNotRun);
         }
         Ok(Exit::violations_if(
             verdict.findings().iter().any(Decision::blocks),
@@ -64,13 +65,7 @@ pub fn add_to(
     policy: &Policy,
     catalogue: &Catalogue,
 ) -> anyhow::Result<()> {
-    let declaration = Declaration {
-        file: file.name.as_str().into(),
-        address: None,
-        line: None,
-        tool: DeployTool::Unknown,
-        only_if: None,
-    };
+    let declaration = Declaration::in_file(&file.name.as_str().into(), DeployTool::Unknown);
     with_verdict(file, policy, catalogue, |review, verdict| {
         result.add_review(&declaration, &review.write, verdict)
     })

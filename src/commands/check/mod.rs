@@ -1,6 +1,14 @@
 //! Whether planned changes would go through, and what they would break, before any is made.
+//!
+//! Every resource of the input is judged, or cannot reach anything guarded, or is a change whose
+//! status is [`CheckStatus::Unknown`]. No note stands in for a verdict.
 
+mod acceptance;
 mod addon;
+mod existing;
+mod fingerprint;
+mod guarded;
+mod mappings;
 mod outcome;
 mod planned;
 mod sensitive;
@@ -12,13 +20,16 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-pub use self::addon::catalogue_for;
+pub use self::acceptance::{Acceptance, Acceptances};
+pub use self::addon::{AddonChange, AddonSpec, ClusterId, PlannedAddon, catalogue_for};
+use self::guarded::GuardedObjects;
 pub use self::outcome::{
     ApplyError, CheckNote, CheckStatus, CheckedChange, NewValues, Suggestion, UnknownReason, Verb,
 };
 pub use self::planned::{
-    AddonChange, AddonSpec, ClusterId, Declaration, DeployTool, Force, Intent, PlannedAddon,
-    PlannedChanges, PlannedEntry, PlannedRequest, PlannedWrite,
+    Declaration, DeployTool, Force, HelmRelease, Intent, OpaqueCause, OpaqueResource,
+    PlannedChanges, PlannedEntry, PlannedPrune, PlannedRequest, PlannedStack, PlannedWrite,
+    PossibleTargets, Precondition, PruneMark,
 };
 pub use self::sensitive::Secrets;
 use self::simulation::Simulation;
@@ -30,6 +41,18 @@ use crate::engine::judge::Verdict;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::{Operation, User, Write};
 
+/// The manager name of Terraform's Helm provider, without the version that its file's name adds.
+pub const HELM_PROVIDER: &str = "terraform-provider-helm";
+
+/// The least that makes a check fail.
+#[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum FailOn {
+    Advice,
+    #[default]
+    Unjudged,
+    Violation,
+}
+
 /// What a check goes by, besides the cluster's objects.
 #[derive(Debug, Default)]
 pub struct CheckContext {
@@ -40,6 +63,9 @@ pub struct CheckContext {
     pub guard_reads_aws: Option<bool>,
     /// The access facts. They are read with `--aws`, if aws-auth is written.
     pub aws_access: Option<AccessFacts>,
+    /// Whether the inventory has all the add-ons that EKS has.
+    pub has_listed_addons: bool,
+    pub acceptances: Acceptances,
 }
 
 /// All that is expected of some changes.
@@ -75,23 +101,43 @@ impl CheckResult {
             aws_access: aws_access.as_ref(),
             ..inventory.context(catalogue, now)
         };
-        result.add_writes(changes, inventory, check_context, context);
+        let guarded = GuardedObjects::new(&inventory.objects, context);
+        result.add_writes(changes, inventory, &guarded, check_context, context);
+        result.changes.extend(
+            changes
+                .opaque
+                .iter()
+                .filter_map(|resource| guarded.judge_opaque(resource)),
+        );
         if !changes.addons.is_empty() {
             addon::judge_all(
                 changes,
                 inventory,
-                &check_context.cluster,
+                check_context,
                 catalogue,
                 now,
                 &mut result,
             );
         }
+        result
+            .changes
+            .extend(addon::judge_left_out(changes, inventory));
 
         for outcome in &mut result.changes {
-            if matches!(outcome.status(), CheckStatus::Refused | CheckStatus::Fails) {
-                let condition = outcome.declaration.only_if.clone();
-                outcome.unknown = condition.map(|name| UnknownReason::Unresolved(vec![name]));
+            check_context.acceptances.apply_to(outcome);
+            if let Some(condition) = outcome.declaration.only_if.clone()
+                && matches!(outcome.status(), CheckStatus::Refused | CheckStatus::Fails)
+            {
+                outcome.unknown = Some(UnknownReason::Unresolved(vec![condition]));
+                check_context.acceptances.apply_to(outcome);
             }
+        }
+        result
+            .own_notes
+            .extend(check_context.acceptances.list_notes(&result.changes));
+        // What the cluster's reader could not see bears on no verdict then.
+        if result.changes.is_empty() {
+            result.notes.clear();
         }
 
         let has_to_guess =
@@ -109,12 +155,18 @@ impl CheckResult {
         &mut self,
         changes: &PlannedChanges,
         inventory: &Inventory,
+        guarded: &GuardedObjects,
         check_context: &CheckContext,
         context: Context,
     ) {
-        let mut simulation = Simulation::new(&inventory.objects, &check_context.user, context);
+        let mut simulation = Simulation::new(changes, inventory, guarded, check_context, context);
+        let deletes: Vec<_> = changes
+            .prunes
+            .iter()
+            .flat_map(|prune| guarded.list_deletes(prune))
+            .collect();
         let mut stopped_destroys: HashMap<&ObjectRef, Vec<&PlannedWrite>> = HashMap::new();
-        for write in &changes.writes {
+        for write in deletes.iter().chain(&changes.writes) {
             // What would follow a destroy that is refused is never sent, or means nothing.
             let is_successor = |destroy: &&PlannedWrite| suggestion::replaces(write, destroy);
             let of_same_object = stopped_destroys.get(&write.target);
@@ -134,8 +186,6 @@ impl CheckResult {
             self.changes.push(outcome);
         }
         self.own_notes.append(&mut simulation.own_notes);
-        self.own_notes
-            .extend(addon::writes_to_new_addons(changes, context.catalogue));
     }
 
     /// An AdmissionReview that came along with other files.
@@ -151,6 +201,33 @@ impl CheckResult {
             outcome.unknown = Some(UnknownReason::Unreadable(cause.to_string()));
         }
         self.changes.push(outcome);
+    }
+
+    /// The result of input that could not be read.
+    pub fn from_error(message: String) -> Self {
+        Self {
+            failures: vec![Failure::Source(message)],
+            ..Self::default()
+        }
+    }
+
+    /// The status that decides the exit status. What could not be read is never a pass.
+    pub fn status_under(&self, fail_on: FailOn) -> CheckStatus {
+        let has_advice =
+            |change: &CheckedChange| change.open_findings().any(|decision| !decision.is_unlocked);
+        match (fail_on, self.status()) {
+            (FailOn::Advice, CheckStatus::Passes) if self.changes.iter().any(has_advice) => {
+                CheckStatus::Refused
+            }
+            (FailOn::Violation, CheckStatus::Unknown) if self.failures.is_empty() => {
+                let known = self
+                    .changes
+                    .iter()
+                    .map(CheckedChange::status_of_what_is_known);
+                known.min().unwrap_or(CheckStatus::Passes)
+            }
+            (_, status) => status,
+        }
     }
 
     /// The worst of any change, or unknown if anything could not be read.

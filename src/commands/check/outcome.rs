@@ -5,11 +5,16 @@ use std::collections::HashMap;
 use crate::k8s::fieldpath::Path;
 use serde_json::Value;
 
-use super::planned::{ClusterId, Declaration};
+use super::acceptance::Acceptance;
+use super::mappings::UnmatchedMappings;
+use super::{ClusterId, Declaration, HelmRelease, OpaqueCause, fingerprint};
 use crate::addons::SchemaError;
-use crate::engine::decision::Decision;
+use crate::eks::self_managed::SelectorConflict;
+use crate::engine::decision::{Action, Decision};
+use crate::engine::finding::{AddonRisk, FindingKind, UpdateOutcome};
 use crate::k8s::object::ObjectRef;
 use crate::k8s::server::FieldConflict;
+use crate::policy::AuthKey;
 
 /// One change to something that is guarded.
 #[derive(Debug)]
@@ -25,6 +30,8 @@ pub struct CheckedChange {
     pub failure: Option<ApplyError>,
     pub unknown: Option<UnknownReason>,
     pub new_values: Option<NewValues>,
+    /// The reason given for each accepted finding, or for the missing verdict, by fingerprint.
+    pub accepted: HashMap<String, String>,
 }
 
 /// What a change does to its subject.
@@ -72,13 +79,25 @@ pub enum Suggestion {
 #[derive(Debug)]
 pub enum ApplyError {
     AlreadyExists,
+    /// The resource manages a part of an object that is not there.
+    NotFound,
+    /// Helm refuses the object, which is in this other release, or in none.
+    NotInRelease(Option<HelmRelease>),
+    PatchRefused,
+    /// The add-on's replacement is created while the add-on is still there.
+    CreatedBeforeDestroyed,
+    /// The stack has the add-on under this other logical id.
+    HasOtherLogicalId(String),
+    /// The AWS provider sends an empty role, which EKS refuses.
+    RoleRemoved,
+    SelectorsDiffer(Vec<SelectorConflict>),
     Conflicts(Vec<FieldConflict>),
     /// An add-on's values do not fit its schema. Empty if they are sensitive.
     BadValues(Vec<SchemaError>),
 }
 
 /// Why a change cannot be judged, or not all of it.
-#[derive(Debug)]
+#[derive(Debug, strum::IntoStaticStr)]
 pub enum UnknownReason {
     /// The verdict depends on these attributes or references.
     Unresolved(Vec<String>),
@@ -94,6 +113,18 @@ pub enum UnknownReason {
     /// Some edited objects of EKS's belong to no known add-on, and may be this one's.
     ObjectsNotRecognised,
     UnreadableValues,
+    /// The input does not show the resource's writes. It could reach these guarded objects or, if none
+    /// is listed, any.
+    Opaque(OpaqueCause, Vec<ObjectRef>),
+    UnmatchedMappings(UnmatchedMappings),
+    /// Helm 3 removes these keys of aws-auth if its last revision had them, which only a ledger shows.
+    HelmMayRemove(Vec<AuthKey>),
+    /// The same files create this add-on, after which more of the object's fields are EKS's.
+    AddonCreatedToo(String),
+    /// The add-on is to be created, and EKS holds fields of its objects already.
+    AddonMayExist,
+    /// The dump has no object of these objects' kinds, so they may exist, and have edits.
+    NotInDump(Vec<ObjectRef>),
     /// The object cannot be read. This is the reader's message.
     Unreadable(String),
 }
@@ -113,17 +144,10 @@ pub struct NewValues {
 pub enum CheckNote {
     /// These addresses were left out on request.
     Skipped(Vec<String>),
-    /// Resources of these types change, and may write objects.
-    TypesNotJudged(Vec<String>),
     /// This many manifests name no namespace.
     NoNamespace {
         objects: usize,
         namespace: String,
-    },
-    /// A stack's aws-auth has these references, and none was resolved.
-    AwsAuthNotJudged {
-        declaration: Declaration,
-        references: Vec<String>,
     },
     /// This object was not there, and so is judged as a create.
     TakenAsNew(ObjectRef),
@@ -133,25 +157,20 @@ pub enum CheckNote {
         declaration: Declaration,
         conflicts: Vec<FieldConflict>,
     },
-    /// The same files create this add-on, after which more of its objects' fields are EKS's.
-    AddonCreatedToo {
-        declaration: Declaration,
-        addon: String,
-    },
-    /// This add-on is to be created, and EKS holds fields of its objects already.
-    AddonMayExist(Declaration),
     /// An add-on's values are not all known, and no edit depends on them.
     ValuesUnknown(Declaration),
     /// The values that an add-on has now are not known, so neither is what it would drop.
     CurrentValuesUnknown,
     /// These objects of an add-on may have edits.
     NotInDump(Vec<ObjectRef>),
-    /// Helm is to write this object, which it did not create.
-    InNoRelease(ObjectRef),
-    NestedStacks,
     NoLedger,
     /// The guard reads AWS, and this check did not.
     GuardKnowsMore,
+    /// These entries of `--accept` match nothing.
+    UnusedAcceptances(Vec<Acceptance>),
+    ExpiredAcceptance(Acceptance),
+    /// The entry matches a change that would fail.
+    CannotBeAccepted(Acceptance),
 }
 
 impl CheckedChange {
@@ -166,6 +185,7 @@ impl CheckedChange {
             failure: None,
             unknown: None,
             new_values: None,
+            accepted: HashMap::new(),
         }
     }
 
@@ -176,14 +196,62 @@ impl CheckedChange {
         }
     }
 
+    /// Returns the fingerprint of one of this change's findings.
+    pub fn fingerprint(&self, decision: &Decision) -> String {
+        fingerprint::for_finding(&self.declaration, decision)
+    }
+
+    /// Returns the fingerprint of the missing verdict, if it is missing.
+    pub fn unknown_fingerprint(&self) -> Option<String> {
+        let reason = self.unknown.as_ref()?;
+        Some(fingerprint::for_unknown(
+            &self.declaration,
+            &self.subject,
+            reason,
+        ))
+    }
+
+    pub fn is_accepted(&self, decision: &Decision) -> bool {
+        !self.accepted.is_empty() && self.accepted.contains_key(&self.fingerprint(decision))
+    }
+
+    /// The findings that nobody has accepted.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Decision> {
+        self.findings
+            .iter()
+            .filter(|decision| !self.is_accepted(decision))
+    }
+
     pub fn is_blocked(&self) -> bool {
-        self.findings.iter().any(Decision::blocks)
+        self.open_findings().any(Decision::blocks)
+    }
+
+    /// Whether the tool would stop with an error: on its own, on a conflict in EKS, or on the guard's
+    /// denial. Any other violation is harm that goes through.
+    pub fn would_fail(&self) -> bool {
+        let stops = |decision: &Decision| {
+            if let FindingKind::AddonAtRisk(AddonRisk::Field { outcome, .. }) =
+                decision.finding.kind
+            {
+                return decision.blocks() && outcome == UpdateOutcome::Fails;
+            }
+            decision.action == Action::Denied && !self.subject.is_addon()
+        };
+        self.failure.is_some() || self.findings.iter().any(stops)
     }
 
     pub fn status(&self) -> CheckStatus {
-        if self.unknown.is_some() {
+        let unknown = self.unknown_fingerprint();
+        if unknown.is_some_and(|fingerprint| !self.accepted.contains_key(&fingerprint)) {
             CheckStatus::Unknown
-        } else if self.is_blocked() {
+        } else {
+            self.status_of_what_is_known()
+        }
+    }
+
+    /// The status, apart from anything that could not be judged.
+    pub fn status_of_what_is_known(&self) -> CheckStatus {
+        if self.is_blocked() {
             CheckStatus::Refused
         } else if self.failure.is_some() {
             CheckStatus::Fails

@@ -4,12 +4,10 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
+use super::addon::PlannedAddon;
 use super::outcome::CheckNote;
 use super::sensitive::Secrets;
 use crate::aws_auth::EntryType;
-use crate::eks::desired::ResolveConflicts;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::server::Method;
@@ -17,15 +15,23 @@ use crate::policy::AuthKey;
 use crate::text::glob::any_glob;
 use crate::text::unknown;
 
-/// All the changes of some files.
+/// All the changes of some files. A resource that is in none of these lists cannot reach anything
+/// guarded.
 #[derive(Debug, Default)]
 pub struct PlannedChanges {
     /// The writes, in the order in which they would be sent.
     pub writes: Vec<PlannedWrite>,
+    pub prunes: Vec<PlannedPrune>,
     pub addons: Vec<PlannedAddon>,
+    pub opaque: Vec<OpaqueResource>,
+    pub stacks: Vec<PlannedStack>,
     pub access_entries: Vec<PlannedEntry>,
+    /// The ServiceAccounts that have a Pod Identity association as a resource of its own.
+    pub pod_identities: Vec<String>,
     /// The names of the EKS clusters that do not exist yet.
     pub new_clusters: Vec<String>,
+    /// Whether a node group or Fargate profile is created, for which EKS makes aws-auth.
+    pub creates_nodes: bool,
     pub own_notes: Vec<CheckNote>,
 }
 
@@ -35,6 +41,8 @@ pub struct Declaration {
     pub file: Arc<str>,
     /// Terraform's address, or CloudFormation's logical id.
     pub address: Option<String>,
+    /// The resource's type, such as `aws_eks_addon`. Empty for a manifest.
+    pub resource_type: Arc<str>,
     pub line: Option<usize>,
     pub tool: DeployTool,
     /// The resource's condition, if it is not known whether that holds.
@@ -44,9 +52,11 @@ pub struct Declaration {
 /// What carries a change out.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum DeployTool {
-    /// Terraform, with the resource's type.
-    Terraform(&'static str),
-    CloudFormation,
+    Terraform,
+    CloudFormation {
+        is_json: bool,
+    },
+    Eksctl,
     Kubectl,
     /// The file is an AdmissionReview, which does not say.
     Unknown,
@@ -62,9 +72,89 @@ pub struct PlannedWrite {
     pub intent: Intent,
     /// None to delete the object.
     pub request: Option<PlannedRequest>,
+    pub precondition: Precondition,
     pub secrets: Secrets,
     /// For aws-auth in a plan, the keys that the resource declares, or did until its destroy.
     pub auth_keys: Vec<AuthKey>,
+}
+
+/// What the tool demands of an object that is there already.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Precondition {
+    #[default]
+    None,
+    /// Helm writes only the objects of its release. None if the release's name is not known.
+    InRelease(Option<HelmRelease>),
+    /// CDK creates a new manifest's objects, and marks them with this label, if it has one.
+    CreatedByResource(Option<String>),
+}
+
+/// One release of Helm's.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct HelmRelease {
+    pub namespace: String,
+    pub name: String,
+}
+
+/// The deletion of the objects that a tool finds by their marks, and no longer wants.
+#[derive(Debug)]
+pub struct PlannedPrune {
+    pub declaration: Declaration,
+    pub mark: PruneMark,
+    pub kept: Vec<ObjectRef>,
+}
+
+/// How a tool knows its own objects.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum PruneMark {
+    Release(HelmRelease),
+    Label(String),
+}
+
+/// A resource that can write to a cluster, and whose writes the input does not show.
+#[derive(Debug)]
+pub struct OpaqueResource {
+    pub declaration: Declaration,
+    pub targets: PossibleTargets,
+    pub cause: OpaqueCause,
+}
+
+/// The objects that an opaque resource could write.
+#[derive(Debug)]
+pub enum PossibleTargets {
+    Anything,
+    Objects(Vec<ObjectRef>),
+    /// An object of this name, of a kind that is not built in.
+    CustomObject {
+        name: String,
+    },
+    Namespace(String),
+    Release(HelmRelease),
+}
+
+/// Why a resource's writes cannot be read.
+#[derive(Debug, Clone, strum::IntoStaticStr)]
+pub enum OpaqueCause {
+    UnknownType,
+    /// The input has the chart's name and values, and not its manifests.
+    Chart {
+        release: HelmRelease,
+        takes_ownership: bool,
+    },
+    Provisioner,
+    /// A nested stack, with the name of its template's file.
+    NestedStack(String),
+    NamespaceDeleted,
+}
+
+/// One CloudFormation template.
+#[derive(Debug)]
+pub struct PlannedStack {
+    pub declaration: Declaration,
+    /// The stack's name as `--stack` gives it, or else as the file's name suggests.
+    pub name: String,
+    /// The names of the add-ons that the template has, even those that `--skip` leaves out.
+    pub addons: Vec<String>,
 }
 
 /// What the tool takes itself to be doing.
@@ -78,6 +168,8 @@ pub enum Intent {
     /// The tool starts to manage a part of an object that must be there by then.
     Join,
     Update,
+    /// The tool adds the manifest's mappings to those in aws-auth.
+    AddMappings,
     /// The tool deletes the object, or takes its own part out.
     Destroy,
 }
@@ -88,6 +180,8 @@ pub struct PlannedRequest {
     pub method: Method,
     /// JSON text, which is smaller than any tree of it.
     pub manifest: Box<str>,
+    /// For Helm, the manifest in the last revision, if that is known.
+    pub last_manifest: Option<Box<str>>,
     pub manager: String,
     /// False if only the User-Agent tells the manager, which a webhook does not see.
     pub names_manager: bool,
@@ -103,55 +197,6 @@ pub enum Force {
     Assumed,
 }
 
-/// One change to an EKS add-on.
-#[derive(Debug)]
-pub struct PlannedAddon {
-    pub declaration: Declaration,
-    pub name: String,
-    pub cluster: ClusterId,
-    pub is_cluster_sensitive: bool,
-    pub change: AddonChange,
-}
-
-/// Which EKS cluster is meant, as far as that is known.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct ClusterId {
-    pub name: Option<String>,
-    pub region: Option<String>,
-    pub account: Option<String>,
-}
-
-/// What is done to an add-on.
-#[derive(Debug)]
-pub enum AddonChange {
-    Create(AddonSpec),
-    Update {
-        before: AddonSpec,
-        after: AddonSpec,
-    },
-    /// A template does not say whether its stack has the add-on yet.
-    CreateOrUpdate(AddonSpec),
-    Destroy {
-        preserves_objects: bool,
-    },
-}
-
-/// An add-on as a resource declares it.
-#[derive(Debug, Clone)]
-pub struct AddonSpec {
-    /// A map, or a marker. None if the text is neither.
-    pub values: Option<Value>,
-    pub are_values_sensitive: bool,
-    pub role: Option<String>,
-    pub version: Option<String>,
-    pub namespace: Option<String>,
-    pub has_pod_identities: bool,
-    /// None if it is not set, or not known.
-    pub resolve_conflicts: Option<ResolveConflicts>,
-    /// The references that it depends on.
-    pub unknowns_in_mode: Vec<String>,
-}
-
 /// An access entry that a plan or template has.
 #[derive(Debug)]
 pub struct PlannedEntry {
@@ -163,12 +208,36 @@ pub struct PlannedEntry {
 }
 
 impl PlannedChanges {
+    /// Whether nothing can be guarded, whatever the cluster holds.
     pub fn is_empty(&self) -> bool {
-        self.writes.is_empty() && self.addons.is_empty()
+        self.writes.is_empty() && !self.needs_all_objects()
+    }
+
+    /// Whether every guarded object must be read, and not only those that the writes name.
+    pub fn needs_all_objects(&self) -> bool {
+        let depends_on_cluster =
+            |resource: &OpaqueResource| !matches!(resource.targets, PossibleTargets::Anything);
+        !self.addons.is_empty()
+            || !self.prunes.is_empty()
+            || self.opaque.iter().any(depends_on_cluster)
     }
 
     pub fn writes_aws_auth(&self) -> bool {
         self.writes.iter().any(|write| write.target.is_aws_auth())
+    }
+
+    /// Adds a write. The deletion of a Namespace is a deletion of all that is in it, which the namespace
+    /// controller makes, so that no guard judges it.
+    pub fn add_write(&mut self, write: PlannedWrite) {
+        let target = &write.target;
+        if write.request.is_none() && target.group.is_empty() && target.kind == "Namespace" {
+            self.opaque.push(OpaqueResource {
+                declaration: write.declaration.clone(),
+                targets: PossibleTargets::Namespace(target.name.clone()),
+                cause: OpaqueCause::NamespaceDeleted,
+            });
+        }
+        self.writes.push(write);
     }
 
     /// Leaves out the resources whose addresses match, and as `-target` does all that is inside those.
@@ -187,6 +256,9 @@ impl PlannedChanges {
         };
         self.writes.retain(|write| stays(&write.declaration));
         self.addons.retain(|addon| stays(&addon.declaration));
+        self.prunes.retain(|prune| stays(&prune.declaration));
+        self.opaque.retain(|resource| stays(&resource.declaration));
+        skipped.sort();
         skipped.dedup();
         if !skipped.is_empty() {
             self.own_notes.push(CheckNote::Skipped(skipped));
@@ -223,17 +295,30 @@ impl PlannedChanges {
     }
 }
 
-impl PlannedWrite {
-    /// Whether this may be a write to that object, given what is not known of its own.
-    pub fn could_reach(&self, object: &ObjectRef) -> bool {
-        let fits = unknown::could_be;
-        let target = &self.target;
-        fits(&target.group, &object.group)
-            && fits(&target.kind, &object.kind)
-            && (object.namespace.is_empty() || fits(&target.namespace, &object.namespace))
-            && fits(&target.name, &object.name)
-    }
+/// Whether `target` may be `object`, given what is not known of it.
+pub(super) fn could_be(target: &ObjectRef, object: &ObjectRef) -> bool {
+    let fits = unknown::could_be;
+    fits(&target.group, &object.group)
+        && fits(&target.kind, &object.kind)
+        && (object.namespace.is_empty() || fits(&target.namespace, &object.namespace))
+        && fits(&target.name, &object.name)
+}
 
+impl Declaration {
+    /// A declaration with no address, line or condition.
+    pub fn in_file(file: &Arc<str>, tool: DeployTool) -> Self {
+        Self {
+            file: file.clone(),
+            address: None,
+            resource_type: "".into(),
+            line: None,
+            tool,
+            only_if: None,
+        }
+    }
+}
+
+impl PlannedWrite {
     /// The references that keep its object from being known.
     pub fn unknowns_in_target(&self) -> Vec<String> {
         let ObjectRef {
@@ -243,40 +328,5 @@ impl PlannedWrite {
             name,
         } = &self.target;
         unknown::names_in(&format!("{group}{kind}{namespace}{name}"))
-    }
-}
-
-impl PlannedAddon {
-    pub fn names_a_namespace(&self) -> bool {
-        self.change
-            .wanted()
-            .is_some_and(|wanted| wanted.namespace.is_some())
-    }
-
-    /// Two files may have two states, between which nothing can be moved.
-    pub(super) fn is_same_addon_as(&self, other: &Self) -> bool {
-        let names = self.cluster.name.as_ref().zip(other.cluster.name.as_ref());
-        self.name == other.name
-            && self.declaration.file == other.declaration.file
-            && names.is_none_or(|(own, others)| own == others)
-    }
-}
-
-impl AddonChange {
-    /// None unless it is a destroy.
-    pub(super) fn preserves_objects(&self) -> Option<bool> {
-        match self {
-            Self::Destroy { preserves_objects } => Some(*preserves_objects),
-            _ => None,
-        }
-    }
-
-    pub(super) fn wanted(&self) -> Option<&AddonSpec> {
-        match self {
-            Self::Create(after) | Self::Update { after, .. } | Self::CreateOrUpdate(after) => {
-                Some(after)
-            }
-            Self::Destroy { .. } => None,
-        }
     }
 }

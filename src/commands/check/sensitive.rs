@@ -124,7 +124,7 @@ impl Secrets {
     }
 
     /// Hides the sensitive values of a change. Returns true if the new value was sensitive.
-    fn hide_in(&self, change: &mut ValueChange) -> bool {
+    pub fn hide_in(&self, change: &mut ValueChange) -> bool {
         let hide = |value: &mut FieldValue| {
             let is_secret = self.are_in_field(value);
             if is_secret {

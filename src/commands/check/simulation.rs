@@ -5,17 +5,21 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+use super::existing::{FluxMode, find_obstacle, read_flux_mode, recall_helms_keys};
+use super::guarded::GuardedObjects;
 use super::outcome::{ApplyError, CheckNote, CheckedChange, UnknownReason, Verb};
-use super::planned::{Force, Intent, PlannedRequest, PlannedWrite};
+use super::planned::{DeployTool, Force, Intent, PlannedChanges, PlannedWrite, Precondition};
 use super::unknowns::Unknowns;
-use crate::aws_auth::is_look_alike;
+use super::{CheckContext, mappings};
+use crate::aws_auth::{Reading, is_look_alike};
 use crate::commands::coverage::is_owned;
+use crate::commands::inventory::Inventory;
 use crate::engine::Context;
 use crate::engine::decision::{Action, Decision};
 use crate::engine::judge::{Verdict, judge};
 use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
 use crate::k8s::server::{self, Method, Request, Written};
-use crate::k8s::write::{Operation, User, Write};
+use crate::k8s::write::{Operation, Write};
 use crate::policy::rule::Severity;
 use crate::text::json::Document;
 use crate::text::unknown;
@@ -23,25 +27,31 @@ use crate::text::unknown;
 /// A cluster's objects, as the writes that have passed so far would leave them.
 pub(super) struct Simulation<'a> {
     objects: HashMap<ObjectRef, StoredObject>,
-    /// The objects that were guarded at the start, and aws-auth.
-    guarded: Vec<ObjectRef>,
-    user: &'a User<'a>,
+    guarded: &'a GuardedObjects,
+    changes: &'a PlannedChanges,
+    inventory: &'a Inventory,
+    check_context: &'a CheckContext,
     context: Context<'a>,
     pub own_notes: Vec<CheckNote>,
 }
 
 impl<'a> Simulation<'a> {
-    pub fn new(objects: &[StoredObject], user: &'a User<'a>, context: Context<'a>) -> Self {
-        let owned = objects.iter().filter(|stored| is_owned(stored, context));
-        let mut guarded: Vec<_> = owned.map(|stored| stored.target.clone()).collect();
-        guarded.push(ObjectRef::aws_auth());
+    pub fn new(
+        changes: &'a PlannedChanges,
+        inventory: &'a Inventory,
+        guarded: &'a GuardedObjects,
+        check_context: &'a CheckContext,
+        context: Context<'a>,
+    ) -> Self {
+        let objects = inventory.objects.iter();
         Self {
             objects: objects
-                .iter()
                 .map(|stored| (stored.target.clone(), stored.clone()))
                 .collect(),
             guarded,
-            user,
+            changes,
+            inventory,
+            check_context,
             context,
             own_notes: Vec::new(),
         }
@@ -54,7 +64,9 @@ impl<'a> Simulation<'a> {
         let verb = match (&write.request, write.intent) {
             (None, _) => Verb::Delete,
             (_, Intent::Create) => Verb::Create,
-            (_, Intent::CreateOrUpdate | Intent::CreateOrUpdateIfChanged) if old.is_none() => {
+            (_, Intent::CreateOrUpdate | Intent::CreateOrUpdateIfChanged | Intent::AddMappings)
+                if old.is_none() =>
+            {
                 Verb::Create
             }
             _ => Verb::Change,
@@ -63,27 +75,42 @@ impl<'a> Simulation<'a> {
 
         let unknowns = write.unknowns_in_target();
         if !unknowns.is_empty() {
-            let may_be_guarded = self.guarded.iter().any(|object| write.could_reach(object));
+            let may_be_guarded = self.guarded.could_include(target);
             return may_be_guarded
                 .then(|| outcome.with_unknown(UnknownReason::UnknownObject(unknowns)));
         }
-        if old.is_none() && verb != Verb::Create {
-            // EKS makes aws-auth with the first node group, which the same plan may bring.
-            let may_come_first = target.is_aws_auth() && write.intent == Intent::Join;
-            if !may_come_first {
-                return self
-                    .is_usually_guarded(target)
-                    .then(|| outcome.with_unknown(UnknownReason::NotThere));
-            }
-        }
         if old.is_none() && self.is_usually_guarded(target) {
-            self.own_notes.push(CheckNote::TakenAsNew(target.clone()));
+            if self.inventory.may_lack(target) {
+                return Some(outcome.with_unknown(UnknownReason::NotInDump(vec![target.clone()])));
+            }
+            if let Some(addon) = self.changes.find_new_addon(target, self.context.catalogue) {
+                return Some(outcome.with_unknown(UnknownReason::AddonCreatedToo(addon)));
+            }
+            match verb {
+                Verb::Create => {}
+                // EKS makes aws-auth with the first node group, which the same plan may bring.
+                _ if target.is_aws_auth() && write.intent == Intent::Join => {
+                    outcome.failure = (!self.changes.creates_nodes).then_some(ApplyError::NotFound);
+                }
+                _ => return Some(outcome.with_unknown(UnknownReason::NotThere)),
+            }
+            self.own_notes.extend(
+                outcome
+                    .failure
+                    .is_none()
+                    .then(|| CheckNote::TakenAsNew(target.clone())),
+            );
+        } else if old.is_none() && verb != Verb::Create {
+            return None;
         }
         let is_guarded = target.is_aws_auth()
             || is_look_alike(target)
             || old.as_ref().is_some_and(|old| is_owned(old, self.context));
         if !is_guarded && !self.borrows_an_owners_name(write) {
-            return None;
+            let addon = self
+                .changes
+                .find_new_addon(target, self.context.catalogue)?;
+            return Some(outcome.with_unknown(UnknownReason::AddonCreatedToo(addon)));
         }
 
         if let Err(error) = self.judge_into(&mut outcome, write, old.as_ref()) {
@@ -110,37 +137,81 @@ impl<'a> Simulation<'a> {
     ) -> Result<(), Unreadable> {
         let Some(request) = &write.request else {
             outcome.findings = self.findings_on(write, stored, None)?;
+            self.check_context.acceptances.apply_to(outcome);
             if !outcome.is_blocked() {
                 self.objects.remove(&write.target);
             }
             return Ok(());
         };
-        if stored.is_some() && write.intent == Intent::Create {
-            outcome.failure = Some(ApplyError::AlreadyExists);
+        if let Some(stored) = stored {
+            outcome.failure = stored.with_object(|object| Ok(find_obstacle(write, object)))?;
         }
-        if request.manager == server::HELM && stored.is_some_and(is_in_no_release) {
-            self.own_notes
-                .push(CheckNote::InNoRelease(write.target.clone()));
+        // Helm and CDK stop before they send anything that the guard could judge.
+        if outcome.failure.is_some() && write.precondition != Precondition::None {
+            outcome.verb = Verb::Create;
+            return Ok(());
         }
         // Admission comes before the check for an object of that name.
         let old = stored.filter(|_| request.method != Method::Create);
-        let mut manifest = prepare_manifest(request, &write.target)?;
+        let mut manifest = prepare_manifest(&request.manifest, &write.target)?;
         let names = unknown::names_in(manifest.as_str().unwrap_or(&request.manager));
         if !names.is_empty() {
             outcome.unknown = Some(UnknownReason::Unresolved(names));
             return Ok(());
         }
+        if write.target.is_aws_auth()
+            && let Some(data) = manifest.get_mut("data")
+        {
+            let live =
+                stored.map(|stored| stored.with_object(|object| Ok(Reading::from_object(object))));
+            let live = live.transpose()?.unwrap_or_default();
+            if write.intent == Intent::AddMappings {
+                mappings::prepend_live_entries(data, &live);
+            } else if matches!(write.declaration.tool, DeployTool::CloudFormation { .. })
+                && let Err(doubt) = mappings::resolve_references(data, &live)
+            {
+                outcome.unknown = Some(UnknownReason::UnmatchedMappings(doubt));
+                return Ok(());
+            }
+        }
         let unknowns = Unknowns::spread_in(&mut manifest);
+        let mut last_manifest = request
+            .last_manifest
+            .as_ref()
+            .map(|text| prepare_manifest(text, &write.target))
+            .transpose()?;
+        let is_helm_3 = request.method == Method::HelmPatch && request.manager == server::HELM;
+        if let Some(old) = old.filter(|_| is_helm_3 && write.target.is_aws_auth()) {
+            let memory = self.context.auth_memory();
+            match old.with_object(|live| Ok(recall_helms_keys(&manifest, live, memory)))? {
+                Ok(recalled) => last_manifest = Some(recalled),
+                Err(keys) => outcome.unknown = Some(UnknownReason::HelmMayRemove(keys)),
+            }
+        }
         let sent = Request {
             method: request.method,
             manifest: &manifest,
+            last_manifest: last_manifest.as_ref(),
             manager: &request.manager,
             time: self.context.now,
         };
+        let mut taken_over = None;
+        if let Some(old) = old.filter(|_| request.manager == server::FLUX) {
+            match read_flux_mode(&manifest, old)? {
+                FluxMode::TakeOver => taken_over = Some(server::take_over_for_flux(old, sent)?),
+                FluxMode::Merge => {}
+                FluxMode::LeaveAlone => return Ok(()),
+            }
+        }
+        let old = taken_over.as_ref().or(old);
         let mut written = server::write(old, sent)?;
+        if written.is_patch_refused {
+            outcome.failure = Some(ApplyError::PatchRefused);
+        }
         outcome.findings = self.findings_on(write, old, Some(&written.object))?;
         unknowns.set_aside(outcome, &mut written.conflicts, request);
         self.note_conflicts(outcome, request.force, &mut written);
+        self.check_context.acceptances.apply_to(outcome);
 
         if write.intent == Intent::CreateOrUpdateIfChanged && written.repeats_last_apply {
             if outcome.is_blocked() {
@@ -196,7 +267,7 @@ impl<'a> Simulation<'a> {
                 [None, Some(new)] => Operation::Create { new },
                 [None, None] => Operation::Other,
             },
-            user: self.user.clone(),
+            user: self.check_context.user.clone(),
             field_manager: named_manager.map(|request| Cow::Borrowed(request.manager.as_str())),
             is_dry_run: false,
         };
@@ -220,16 +291,10 @@ impl<'a> Simulation<'a> {
     }
 }
 
-fn is_in_no_release(stored: &StoredObject) -> bool {
-    let release =
-        stored.with_object(|object| Ok(object.annotation("meta.helm.sh/release-name").is_some()));
-    matches!(release, Ok(false))
-}
-
 /// Parses the manifest, with the namespace that the client would put in.
-fn prepare_manifest(request: &PlannedRequest, target: &ObjectRef) -> Result<Value, Unreadable> {
+fn prepare_manifest(text: &str, target: &ObjectRef) -> Result<Value, Unreadable> {
     let too_deep = |_| Unreadable::Shape("the manifest is nested too deeply");
-    let mut manifest: Value = serde_json::from_str(&request.manifest).map_err(too_deep)?;
+    let mut manifest: Value = serde_json::from_str(text).map_err(too_deep)?;
     if let Some(metadata) = manifest.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("namespace");
         if !target.namespace.is_empty() {

@@ -9,7 +9,7 @@ use crate::eks::conflicts::ConflictMessage;
 use crate::eks::desired::{AddonCall, CurrentAddon, DesiredAddon, ResolveConflicts};
 use crate::eks::installed::is_held_by_eks;
 use crate::eks::role::AddonRole;
-use crate::eks::self_managed::list_held_fields;
+use crate::eks::self_managed::{SelectorConflict, find_selector_conflicts, list_held_fields};
 use crate::engine::fields::{is_image, is_role_annotation};
 use crate::engine::finding::Remedy;
 use crate::engine::remedy::{fitted_to, for_path};
@@ -38,6 +38,7 @@ pub struct AdoptionPlan {
     /// The add-on's objects that have settings, and that were not found.
     pub missing: Vec<ObjectRef>,
     pub changes: Vec<(ObjectRef, AdoptionEffect)>,
+    pub selector_conflicts: Vec<SelectorConflict>,
     /// The managers that apply these objects from a source of their own, and would fight EKS.
     pub appliers: BTreeSet<String>,
     /// Whether EKS already holds fields, as it may after `delete-addon --preserve` too.
@@ -166,6 +167,7 @@ impl AdoptionPlan {
                 .collect::<Vec<_>>(),
             missing: missing_from(objects, addon),
             changes: Vec::new(),
+            selector_conflicts: find_selector_conflicts(addon, objects),
             appliers: BTreeSet::new(),
             has_fields_of_eks: objects.iter().any(|stored| is_held_by_eks(stored)),
         };

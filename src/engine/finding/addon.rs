@@ -1,15 +1,18 @@
 //! The facts of a finding on a planned change to an add-on.
 
-use super::{Certainty, Remedy};
+use super::{Certainty, Remedy, ValueChange};
 
 /// What a create, update or destroy of an add-on would do.
-#[derive(Debug, Clone)]
+/// Its variants' names are in the fingerprints that users keep.
+#[derive(Debug, Clone, strum::IntoStaticStr)]
 pub enum AddonRisk {
     /// The call meets a field that someone else holds or has removed.
     Field {
         outcome: UpdateOutcome,
         certainty: Certainty,
         is_create: bool,
+        /// The owner's value, and the present one.
+        change: ValueChange,
         remedy: Remedy,
     },
     /// A create that may not overwrite meets a copy that someone else installed.
@@ -25,6 +28,10 @@ pub enum AddonRisk {
     /// The add-on is destroyed with its objects.
     Destroyed {
         is_created_again: bool,
+    },
+    /// The add-on has left its stack's template, which does not say whether its objects are preserved.
+    LeftTheStack {
+        stack: String,
     },
     /// The add-on is destroyed without its objects, and created at another address.
     HandedBackAndForth,

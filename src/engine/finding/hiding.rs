@@ -1,6 +1,6 @@
 //! Taking every value out of a finding, for a policy with `hideValues`.
 
-use super::{Finding, FindingKind, OwnersValue, ValueChange};
+use super::{AddonRisk, Finding, FindingKind, OwnersValue, ValueChange};
 
 impl Finding {
     /// The match has no catch-all, so that a new kind of finding must say where its values are.
@@ -18,13 +18,14 @@ impl Finding {
             }
             FindingKind::SetByHand { change, remedy: _ }
             | FindingKind::WorkloadOverridden { change, kind: _ }
+            | FindingKind::AddonAtRisk(AddonRisk::Field { change, .. })
             | FindingKind::ScaledToZero(change) => change.hide(),
             FindingKind::Drifted(drift) => {
                 for value in drift.owners_value.iter_mut().chain(&mut drift.value) {
                     value.hide();
                 }
             }
-            // Its only values are offers, which `is_sensitive` withholds.
+            // The other risks name only keys.
             FindingKind::AddonAtRisk(_) => {}
             // These name managers, users, the guard's own annotations and the mappings of aws-auth.
             FindingKind::ObjectDeleted
@@ -44,7 +45,7 @@ impl Finding {
 }
 
 impl ValueChange {
-    fn hide(&mut self) {
+    pub fn hide(&mut self) {
         self.old.hide();
         self.new.hide();
     }

@@ -32,7 +32,8 @@ pub fn perform(object: &mut Value, manifest: &Value, shapes: &Shapes) {
     patch(object, &last, &manifest, &Path::default(), shapes);
 }
 
-fn patch(target: &mut Value, last: &Value, manifest: &Value, path: &Path, shapes: &Shapes) {
+/// Sets all that `manifest` has, and removes what only `last` has.
+pub fn patch(target: &mut Value, last: &Value, manifest: &Value, path: &Path, shapes: &Shapes) {
     // kubectl knows the keys of no custom resource's lists.
     let key = shapes.list_key(path).filter(|_| shapes.is_built_in);
     match (target, manifest, key) {

@@ -112,6 +112,21 @@ impl Managers {
         &mut self.entries[position]
     }
 
+    /// Moves the fields of the wanted managers into the entry of the request's apply.
+    pub fn take_over(&mut self, request: Request, is_wanted: impl Fn(&str) -> bool) {
+        let mut taken = BTreeSet::new();
+        for entry in &mut self.entries {
+            if is_wanted(&entry.manager) && !entry.is_of_subresource {
+                taken.append(&mut entry.held);
+            }
+        }
+        let own_entry = self.entry_for(request, true);
+        own_entry.held = taken;
+        if own_entry.json["time"].is_null() {
+            own_entry.date(request.time);
+        }
+    }
+
     /// The first apply to a stripped object gives all that is there to a stand-in.
     pub fn resume_tracking(&mut self, nodes: &Nodes, request: Request) {
         if std::mem::take(&mut self.is_stripped) {

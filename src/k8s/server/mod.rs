@@ -10,6 +10,7 @@ mod apply;
 mod client_side;
 mod fields;
 mod managers;
+mod patch;
 mod quantity;
 mod settle;
 mod shape;
@@ -27,7 +28,7 @@ use self::shape::Shapes;
 pub use self::shape::{is_atomic_map, is_keyed_list};
 use super::fieldpath::Path;
 use super::last_applied::annotation_path;
-use super::object::{StoredObject, Unreadable};
+use super::object::{BEFORE_FIRST_APPLY, StoredObject, Unreadable};
 
 /// The server sets these in `metadata`, whatever a manifest says.
 const SERVERS_METADATA: [&str; 6] = [
@@ -39,9 +40,12 @@ const SERVERS_METADATA: [&str; 6] = [
     "uid",
 ];
 
-/// Helm's manager name. Helm keeps its last manifest in a Secret, so the fields that it holds stand
-/// in for that manifest.
+/// Helm's manager name.
 pub const HELM: &str = "helm";
+/// The manager name of Flux's kustomize-controller.
+pub const FLUX: &str = "kustomize-controller";
+/// The key under which a manifest holds the operations of a JSON patch.
+pub const OPERATIONS: &str = "$operations";
 
 /// How a manifest is sent.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -54,8 +58,15 @@ pub enum Method {
     KubectlApply,
     /// `kubectl apply` without `--server-side`.
     ClientSideApply,
-    /// The manifest is a JSON merge patch.
+    /// Helm 3's three-way patch. Helm keeps its last manifest in a Secret, so for the manager `helm`
+    /// the fields that it holds count as part of that.
+    HelmPatch,
+    /// The manifest is a JSON merge patch. A map with `"$patch": "replace"` is set whole.
     MergePatch,
+    /// The manifest is a strategic merge patch.
+    StrategicPatch,
+    /// The manifest has a JSON patch under [`OPERATIONS`].
+    JsonPatch,
 }
 
 /// One request that writes an object.
@@ -63,6 +74,8 @@ pub enum Method {
 pub struct Request<'a> {
     pub method: Method,
     pub manifest: &'a Value,
+    /// For [`Method::HelmPatch`], what is known of the manifest in the release's last revision.
+    pub last_manifest: Option<&'a Value>,
     pub manager: &'a str,
     pub time: Timestamp,
 }
@@ -75,33 +88,38 @@ pub struct Written {
     pub conflicts: Vec<FieldConflict>,
     /// Whether a client-side apply sends the very manifest that the last one sent.
     pub repeats_last_apply: bool,
+    /// Whether a JSON patch does not apply, so that the object stays as it was.
+    pub is_patch_refused: bool,
 }
 
 /// Works out the result of a request. With no `stored` object, the request creates one.
 pub fn write(stored: Option<&StoredObject>, request: Request) -> Result<Written, Unreadable> {
     let manifest = without_servers_fields(request.manifest)?;
-    let old = match stored {
-        Some(stored) => serde_json::from_str(&stored.json)
-            .map_err(|_| Unreadable::Shape("the object is nested too deeply"))?,
-        None => json!({"metadata": {}}),
-    };
+    let old = stored.map_or(Ok(json!({"metadata": {}})), parse)?;
     let mut managers = Managers::new(stored)?;
     let shapes = Shapes::new(&manifest, &old, &managers);
 
     let mut new = old.clone();
     let mut conflicts = Vec::new();
+    let mut is_patch_refused = false;
     match request.method {
         Method::Apply | Method::KubectlApply => {
             conflicts = apply::perform(&mut new, &manifest, request, &mut managers, &shapes);
         }
-        Method::ClientSideApply => {
-            client_side::perform(&mut new, &manifest, &shapes);
-            if request.manager == HELM && value_at(&old, &annotation_path()).is_none() {
+        Method::ClientSideApply => client_side::perform(&mut new, &manifest, &shapes),
+        Method::HelmPatch => {
+            let last = request.last_manifest.unwrap_or(&Value::Null);
+            client_side::patch(&mut new, last, &manifest, &Path::default(), &shapes);
+            if request.manager == HELM {
                 apply::prune_for_helm(&mut new, &manifest, &managers, &shapes);
             }
         }
         Method::Create => new = manifest,
-        Method::MergePatch => json_patch::merge(&mut new, &manifest),
+        Method::MergePatch => patch::merge(&mut new, &manifest, &Path::default(), None),
+        Method::StrategicPatch => {
+            patch::merge(&mut new, &manifest, &Path::default(), Some(&shapes))
+        }
+        Method::JsonPatch => is_patch_refused = !patch::run(&mut new, &manifest[OPERATIONS]),
     }
     // An apply is recorded as it was spelled, and an update as it is stored.
     settle::as_stored(&mut new, &old, &shapes);
@@ -112,9 +130,33 @@ pub fn write(stored: Option<&StoredObject>, request: Request) -> Result<Written,
     let last_applied = |object| fields::value_at(object, &annotation_path());
     Ok(Written {
         repeats_last_apply: last_applied(&old) == last_applied(&new),
+        is_patch_refused,
         object: new,
         conflicts,
     })
+}
+
+/// The object once Flux has made its own every entry of kubectl's, as it does before each apply. That
+/// apply then removes what kubectl wrote, unless the manifest has it too.
+pub fn take_over_for_flux(
+    stored: &StoredObject,
+    request: Request,
+) -> Result<StoredObject, Unreadable> {
+    let mut object = parse(stored)?;
+    let mut managers = Managers::new(Some(stored))?;
+    managers.take_over(request, |manager| {
+        manager.starts_with("kubectl") || [BEFORE_FIRST_APPLY, FLUX].contains(&manager)
+    });
+    managers.put_into(&mut object);
+    Ok(StoredObject {
+        target: stored.target.clone(),
+        json: object.to_string().into(),
+    })
+}
+
+fn parse(stored: &StoredObject) -> Result<Value, Unreadable> {
+    serde_json::from_str(&stored.json)
+        .map_err(|_| Unreadable::Shape("the object is nested too deeply"))
 }
 
 /// A manifest's values as they are once stored. It gets the defaults that `stored` has too.

@@ -13,6 +13,7 @@ fn after(old: Option<&Value>, method: Method, manager: &str, manifest: Value) ->
     let request = Request {
         method,
         manifest: &manifest,
+        last_manifest: None,
         manager,
         time: Timestamp::UNIX_EPOCH,
     };
@@ -90,6 +91,7 @@ fn a_manifest_of_any_form_is_written_or_named() {
         let request = Request {
             method,
             manifest: &json!({"metadata": 1}),
+            last_manifest: None,
             manager: "other",
             time: Timestamp::UNIX_EPOCH,
         };

@@ -2,11 +2,15 @@
 
 use crate::addons::SchemaError;
 use crate::commands::check::{
-    ApplyError, CheckedChange, ClusterId, Declaration, DeployTool, UnknownReason,
+    ApplyError, CheckedChange, ClusterId, Declaration, DeployTool, HelmRelease, OpaqueCause,
+    UnknownReason,
 };
+use crate::k8s::object::ObjectRef;
 use crate::k8s::server::FieldConflict;
+use crate::render::finding::adoption::describe_selector_conflict;
 use crate::render::names;
 use crate::render::prose::list_first;
+use crate::render::quote::shell_word;
 use crate::text::unknown;
 
 pub const NAMES_SHOWN: usize = 10;
@@ -64,16 +68,56 @@ pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String
             "EKS has the add-on already, so the create fails. Import it into {}.",
             format_address(declaration)
         ),
-        ApplyError::AlreadyExists => format!(
-            "The object already exists, so the create fails. Import it into {}, or manage \
-             only a part of it, as kubernetes_config_map_v1_data does.",
+        ApplyError::AlreadyExists if declaration.tool == DeployTool::Terraform => format!(
+            "The object already exists, so the create fails. Import it into {}, or manage only a part of it, as \
+             kubernetes_annotations and kubernetes_config_map_v1_data do.",
             format_address(declaration)
         ),
+        ApplyError::AlreadyExists => "The object already exists, and CDK sends a new manifest with `kubectl create`, which fails. \
+             Leave the object to its owner, or set `overwrite: true` and check again."
+            .to_owned(),
+        ApplyError::NotFound => "The object does not exist, and this resource manages only a part of it, so it fails. \
+             Create the object first."
+            .to_owned(),
+        ApplyError::NotInRelease(release) => {
+            let release = release.as_ref().map_or("no Helm release".to_owned(), |release| {
+                format!("the release {} of namespace {}", release.name, release.namespace)
+            });
+            let flag = if declaration.tool == DeployTool::Terraform { "take_ownership" } else { "--take-ownership" };
+            format!(
+                "The object exists and is in {release}, so Helm refuses to install over it. Leave it out of the chart. \
+                 If Helm is to take it over, check again with {flag}."
+            )
+        }
+        ApplyError::PatchRefused => "The JSON patch does not apply to the object as it is now.".to_owned(),
+        ApplyError::CreatedBeforeDestroyed => "The add-on is replaced with create_before_destroy, and EKS refuses to create an \
+             add-on that exists. Have it updated in place, with no -replace or taint."
+            .to_owned(),
+        ApplyError::HasOtherLogicalId(id) => format!(
+            "The add-on exists under the logical id {id}. CloudFormation creates the new resource before it deletes the old \
+             one, and EKS refuses that. Keep the logical id {id}."
+        ),
+        ApplyError::RoleRemoved => format!(
+            "The AWS provider cannot take an add-on's role away: it sends an empty one, and EKS refuses that with \
+             \"Cross-account pass role is not allowed\". Keep service_account_role_arn. Or, once the pods have their rights in \
+             another way, run `aws eks update-addon --cluster-name CLUSTER --addon-name {} --resolve-conflicts PRESERVE` \
+             with no role, and plan again.",
+            shell_word(&outcome.subject.name)
+        ),
+        ApplyError::SelectorsDiffer(conflicts) => {
+            let sentences: Vec<_> = conflicts.iter().map(|conflict| describe_selector_conflict(conflict) + ".").collect();
+            sentences.join(" ")
+        }
         ApplyError::BadValues(errors) => {
             let spell = |error: &SchemaError| format!(" {}: {}.", error.key, error.message);
             let details: String = errors.iter().take(NAMES_SHOWN).map(spell).collect();
             format!("The values do not fit the add-on's schema, so EKS refuses them.{details}")
         }
+        ApplyError::Conflicts(conflicts) if declaration.tool == DeployTool::Kubectl => format!(
+            "Helm 4 does not force its apply, which conflicts with {}. Undo that edit, or put it into the chart. If the \
+             pipeline passes --force-conflicts, pass it here too.",
+            describe_conflicts(conflicts)
+        ),
         ApplyError::Conflicts(conflicts) => format!(
             "The apply is not forced, and conflicts with {}. Any finding here is what the \
              guard would say if it were.",
@@ -97,12 +141,68 @@ fn describe_cluster(cluster: &ClusterId) -> String {
 fn describe_unresolved(names: &[String], declaration: &Declaration, consequence: &str) -> String {
     let listed = list_first(names, NAMES_SHOWN);
     match declaration.tool {
-        DeployTool::CloudFormation => {
+        DeployTool::Terraform => {
+            let name = format!(
+                "{}.{}=VALUE",
+                format_address(declaration),
+                names.first().map_or("", String::as_str)
+            );
+            format!(
+                "Known only after apply: {listed}, {consequence}. Pass --resolve {}, or first apply what that comes from \
+                 (-target).",
+                shell_word(&name)
+            )
+        }
+        DeployTool::CloudFormation { .. }
+        | DeployTool::Eksctl
+        | DeployTool::Kubectl
+        | DeployTool::Unknown => {
             format!("Unresolved: {listed}, {consequence}. Pass --resolve NAME=VALUE for each.")
         }
-        DeployTool::Terraform(_) | DeployTool::Kubectl | DeployTool::Unknown => format!(
-            "Known only after apply: {listed}, {consequence}. Apply what that comes from \
-             first (-target), or leave this resource out with --skip."
+    }
+}
+
+fn describe_opaque(
+    cause: &OpaqueCause,
+    reached: &[ObjectRef],
+    declaration: &Declaration,
+) -> String {
+    let objects = list_first(reached, CONFLICTS_SHOWN);
+    let reach = if reached.is_empty() {
+        "any object"
+    } else {
+        &objects
+    };
+    match cause {
+        OpaqueCause::UnknownType => format!(
+            "{} can write {reach}, and this file does not show how. Check the manifests that it sends: `fieldguard check FILE`.",
+            declaration.resource_type
+        ),
+        OpaqueCause::Chart { release: HelmRelease { namespace, name }, takes_ownership } => {
+            let (why, flag) = if *takes_ownership {
+                ("The release takes ownership of any object in its chart".to_owned(), " --take-ownership")
+            } else {
+                (format!("The release holds {objects}"), "")
+            };
+            let (name, namespace) = (shell_word(name), shell_word(namespace));
+            let experiment = if declaration.tool == DeployTool::Terraform {
+                " Or turn on the provider's experiment `manifest`, which puts the chart into the plan."
+            } else {
+                ""
+            };
+            format!(
+                "{why}, and this file lacks the rendered chart. Check that: `helm template {name} CHART -n {namespace} -f VALUES | \
+                 fieldguard check --field-manager helm --default-namespace {namespace}{flag}`.{experiment}"
+            )
+        }
+        OpaqueCause::Provisioner => "A local-exec provisioner may run, and its command could write any object. Use a resource in its \
+             place, or review the command."
+            .to_owned(),
+        OpaqueCause::NestedStack(file) => {
+            format!("A nested stack can write any object, and its template was not given. Pass {file} too.")
+        }
+        OpaqueCause::NamespaceDeleted => format!(
+            "Deleting the namespace deletes {objects}, and no guard is asked. Remove the add-on or its owner's objects first."
         ),
     }
 }
@@ -137,6 +237,29 @@ pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> Str
          of EKS's that may be its own. --aws tells its namespace."
                 .to_owned()
         }
+        UnknownReason::Opaque(cause, reached) => describe_opaque(cause, reached, &outcome.declaration),
+        UnknownReason::UnmatchedMappings(unmatched) => format!(
+            "Unresolved: {}. By usernames and groups, it cannot be told which of these mappings each stands for, or whether it \
+             is new: {}. Pass --resolve LOGICAL_ID=ARN for each.",
+            list_first(&unmatched.references, NAMES_SHOWN),
+            list_first(&unmatched.live, NAMES_SHOWN)
+        ),
+        UnknownReason::HelmMayRemove(keys) => format!(
+            "The chart lacks {}, which another manager has written. Helm 3 removes such a key if the release's last revision \
+             had it, and `helm get manifest` shows whether it did. If so, keep the key in the chart.",
+            keys.iter().map(|key| key.name()).collect::<Vec<_>>().join(" and ")
+        ),
+        UnknownReason::AddonCreatedToo(addon) => format!(
+            "The same change creates the add-on {addon}, which has this object too, so the result depends on which comes first. \
+             Create the add-on by itself, and then check the rest."
+        ),
+        UnknownReason::AddonMayExist => "EKS holds fields of its objects already. If EKS still has the add-on, the create fails, \
+             and the add-on must be imported. Pass --aws, which tells."
+            .to_owned(),
+        UnknownReason::NotInDump(objects) => format!(
+            "The dump has no object of the same kind as {}, so the cluster may have that. Add those kinds to the dump.",
+            list_first(objects, NAMES_SHOWN)
+        ),
         UnknownReason::UnreadableValues => {
             "Its configuration values are not a map in JSON or YAML.".to_owned()
         }

@@ -15,7 +15,7 @@ use super::format::{Run, Section, SectionLevel, markdown, sarif, text};
 use super::prose::count;
 use super::{Output, notes};
 use crate::addons::configuration_values;
-use crate::commands::check::{CheckResult, CheckStatus, CheckedChange};
+use crate::commands::check::{CheckResult, CheckStatus, CheckedChange, FailOn};
 use crate::policy::Policy;
 
 /// GitHub refuses a comment of more than 65,536 characters. The rest is for the heading and the notes.
@@ -34,10 +34,15 @@ pub enum CheckFormat {
 pub fn render(
     result: &CheckResult,
     policy: &Policy,
+    fail_on: FailOn,
     format: CheckFormat,
 ) -> anyhow::Result<Output> {
     let mut changes: Vec<_> = result.changes.iter().collect();
-    changes.retain(|change| !change.findings.is_empty() || change.status() != CheckStatus::Passes);
+    changes.retain(|change| {
+        !change.findings.is_empty()
+            || change.unknown.is_some()
+            || change.status() != CheckStatus::Passes
+    });
     changes.sort_by_key(|change| change.status());
     let notes = result.notes.iter().map(notes::describe);
     let mut notes: Vec<_> = result
@@ -52,12 +57,12 @@ pub fn render(
         id: "check".to_owned(),
         sections: changes
             .iter()
-            .map(|change| build_section(change, policy))
+            .map(|change| build_section(change, policy, fail_on))
             .collect(),
         failures: result.failures.iter().map(ToString::to_string).collect(),
         notes,
     };
-    let (level, heading) = match result.status() {
+    let (level, heading) = match result.status_under(fail_on) {
         CheckStatus::Passes => (SectionLevel::Clean, "check: passed"),
         CheckStatus::Refused | CheckStatus::Fails => (SectionLevel::Error, "check: failed"),
         CheckStatus::Unknown => (SectionLevel::NotJudged, "check: no verdict"),
@@ -69,7 +74,7 @@ pub fn render(
             lines.add_styled([level.paint(&summary)]);
             Ok(Output::Styled(lines.into_text()))
         }
-        CheckFormat::Json => Output::json(&to_json(result, &changes, &run)),
+        CheckFormat::Json => Output::json(&to_json(result, fail_on, &changes, &run)),
         CheckFormat::Sarif => Output::json(&sarif::render(&[run])),
         CheckFormat::Markdown => Ok(Output::Verbatim(markdown::render(
             &run,
@@ -85,6 +90,9 @@ fn summarize(result: &CheckResult) -> String {
     let CheckResult {
         changes, source, ..
     } = result;
+    if !result.failures.is_empty() && source.is_empty() {
+        return "The check could not run, so there is no verdict.".to_owned();
+    }
     if !result.failures.is_empty() {
         return format!("Not all of {source} could be read, so there is no verdict.");
     }
@@ -92,18 +100,23 @@ fn summarize(result: &CheckResult) -> String {
         return "Nothing guarded would be changed.".to_owned();
     }
     let mut parts = Vec::new();
+    let is_accepted = |change: &&CheckedChange| {
+        change.status() == CheckStatus::Passes && !change.accepted.is_empty()
+    };
+    let (accepted, others): (Vec<_>, Vec<_>) = changes.iter().partition(is_accepted);
     for (status, label) in [
         (CheckStatus::Refused, "with violations"),
         (CheckStatus::Fails, "would fail"),
         (CheckStatus::Unknown, "not judged"),
         (CheckStatus::Passes, "would go through"),
     ] {
-        let number = changes
+        let number = others
             .iter()
             .filter(|change| change.status() == status)
             .count();
         parts.extend((number > 0).then(|| format!("{number} {label}")));
     }
+    parts.extend((!accepted.is_empty()).then(|| format!("{} accepted", accepted.len())));
     let against = if source.is_empty() {
         ""
     } else {
@@ -117,12 +130,13 @@ fn summarize(result: &CheckResult) -> String {
 }
 
 /// `changes` are those of the run's sections.
-fn to_json(result: &CheckResult, changes: &[&CheckedChange], run: &Run) -> Value {
+fn to_json(result: &CheckResult, fail_on: FailOn, changes: &[&CheckedChange], run: &Run) -> Value {
     let diagnostics = run.sections.iter().flat_map(|section| &section.diagnostics);
     let changes = changes.iter().zip(&run.sections);
     json!({
         "source": result.source,
         "result": result.status().to_string(),
+        "passed": result.status_under(fail_on) == CheckStatus::Passes,
         "guardedChanges": result.changes.len(),
         "violations": diagnostics.filter(|diagnostic| diagnostic.is_error()).count(),
         "changes": changes.map(|(change, section)| change_to_json(change, section)).collect::<Value>(),
@@ -145,7 +159,9 @@ fn change_to_json(change: &CheckedChange, section: &Section) -> Value {
         "action": change.verb.to_string(),
         "object": change.subject,
         "result": change.status().to_string(),
-        "obstacles": section.errors,
+        "wouldFail": change.would_fail(),
+        "obstacles": section.list_obstacles(),
+        "fingerprint": change.unknown_fingerprint(),
         "findings": section.diagnostics,
         "configurationValues": change.new_values.as_ref().map(|new| new.values.clone()).or(offered),
         "valuesAreWhole": change.new_values.as_ref().is_some_and(|new| new.has_resources_own && new.has_all_edits),

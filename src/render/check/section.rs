@@ -1,50 +1,111 @@
 //! One planned change as a [`Section`].
 
 use super::describe;
-use super::ways_forward::{format_new_values, moved_block, suggested_fix};
-use crate::commands::check::{CheckStatus, CheckedChange, Verb};
+use super::ways_forward::{format_new_values, list_entries_to_accept, moved_block, suggested_fix};
+use crate::commands::check::{CheckStatus, CheckedChange, FailOn, UnknownReason, Verb};
 use crate::engine::decision::Decision;
 use crate::policy::Policy;
 use crate::render::answer::{self, DecisionMessage};
 use crate::render::diagnostic::{Diagnostic, FileLocation, WriteVerdict};
 use crate::render::finding::Message;
-use crate::render::format::{Section, SectionLevel};
+use crate::render::format::{Obstacle, ObstacleKind, Section, SectionLevel};
 use crate::text::digest::sha256;
 
-pub fn build_section(change: &CheckedChange, policy: &Policy) -> Section {
+pub fn build_section(change: &CheckedChange, policy: &Policy, fail_on: FailOn) -> Section {
     let (level, verdict) = match change.status() {
-        CheckStatus::Unknown => (SectionLevel::NotJudged, "cannot be judged"),
-        CheckStatus::Refused if change.subject.is_addon() => {
-            (SectionLevel::Error, "would fail or do harm")
+        CheckStatus::Unknown => (SectionLevel::NotJudged, "is not judged"),
+        CheckStatus::Refused | CheckStatus::Fails if change.failure.is_some() => {
+            (SectionLevel::Error, "would fail")
         }
-        CheckStatus::Refused => (SectionLevel::Error, "is refused under enforce"),
-        CheckStatus::Fails => (SectionLevel::Error, "would fail"),
-        CheckStatus::Passes => (SectionLevel::Advice, "goes through, with advice"),
+        CheckStatus::Refused | CheckStatus::Fails => {
+            match (change.would_fail(), change.subject.is_addon()) {
+                (true, true) => (SectionLevel::Error, "would fail"),
+                (false, true) => (SectionLevel::Error, "would do harm"),
+                (true, false) => (
+                    SectionLevel::Error,
+                    "would fail, since it is refused under enforce",
+                ),
+                (false, false) => (
+                    SectionLevel::Error,
+                    "would do harm, and is refused under enforce",
+                ),
+            }
+        }
+        CheckStatus::Passes if change.accepted.is_empty() => {
+            (SectionLevel::Advice, "goes through, with advice")
+        }
+        CheckStatus::Passes => (SectionLevel::Advice, "is accepted"),
     };
-    let failure = change
-        .failure
-        .iter()
-        .map(|failure| describe::describe_failure(failure, change));
-    let unknown = change
-        .unknown
-        .iter()
-        .map(|reason| describe::describe_unknown(reason, change));
-    let decisions = change.findings.iter();
+    let status = if matches!(change.unknown, Some(UnknownReason::Opaque(..))) {
+        format!("this resource {verdict}")
+    } else {
+        format!(
+            "{} {} {verdict}",
+            change.verb.as_gerund(),
+            describe::describe_subject(change)
+        )
+    };
     Section {
         title: describe::describe_place(&change.declaration),
         level,
-        status: format!(
-            "to {} {} {verdict}",
-            change.verb,
-            describe::describe_subject(change)
-        ),
-        errors: failure.chain(unknown).collect(),
+        status,
+        obstacles: list_obstacles(change),
         lines_before: Vec::new(),
-        diagnostics: decisions
+        diagnostics: change
+            .findings
+            .iter()
             .map(|decision| diagnose(decision, change))
             .collect(),
-        lines_after: list_ways_forward(change, policy),
+        lines_after: list_ways_forward(change, policy, fail_on),
     }
+}
+
+impl Verb {
+    fn as_gerund(self) -> &'static str {
+        match self {
+            Self::Create => "creating",
+            Self::Change => "changing",
+            Self::Delete => "deleting",
+        }
+    }
+}
+
+fn list_obstacles(change: &CheckedChange) -> Vec<Obstacle> {
+    let declaration = &change.declaration;
+    let resource = declaration
+        .address
+        .clone()
+        .unwrap_or(change.subject.to_string());
+    let build = |kind: ObstacleKind, text: String| Obstacle {
+        kind,
+        text,
+        alert_hash: sha256(format!("{} {resource} {}", kind.id(), change.subject).as_bytes()),
+        location: FileLocation {
+            file: declaration.file.to_string(),
+            line: declaration.line,
+            column: None,
+        },
+    };
+    let failure = change.failure.iter().map(|failure| {
+        build(
+            ObstacleKind::WouldFail,
+            describe::describe_failure(failure, change),
+        )
+    });
+    let unknown = change.unknown.iter().map(|reason| {
+        let text = describe::describe_unknown(reason, change);
+        match change
+            .unknown_fingerprint()
+            .and_then(|fingerprint| change.accepted.get(&fingerprint))
+        {
+            Some(reason) => build(
+                ObstacleKind::Accepted,
+                format!("{text} (accepted: {reason})"),
+            ),
+            None => build(ObstacleKind::NotJudged, text),
+        }
+    });
+    failure.chain(unknown).collect()
 }
 
 fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
@@ -55,7 +116,23 @@ fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
         .as_ref()
         .and_then(|path| change.lines.get(path));
     let line = own_line.copied().or(declaration.line);
+    let mut diagnostic = Diagnostic::from(finding);
+    let fingerprint = change.fingerprint(decision);
+    let accepted = change.accepted.get(&fingerprint).cloned();
+    // The message of such a finding is the line that EKS prints, which has no value.
+    let values = diagnostic.message.values.as_ref();
+    let value = values
+        .filter(|_| change.subject.is_addon())
+        .map(|values| values.new.clone());
+    let has_lines = !diagnostic.message.changed_lines().is_empty();
     let asides = [
+        value
+            .as_ref()
+            .filter(|_| !has_lines)
+            .map(|value| format!("now {value}")),
+        accepted
+            .as_ref()
+            .map(|reason| format!("accepted: {reason}")),
         line.filter(|_| line != declaration.line)
             .map(|line| format!("line {line}")),
         decision.is_unlocked.then(|| "unlocked".to_owned()),
@@ -63,7 +140,6 @@ fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
         (*count > 1).then(|| format!("and {} more", count - 1)),
     ];
     let asides: Vec<_> = asides.into_iter().flatten().collect();
-    let mut diagnostic = Diagnostic::from(finding);
     diagnostic.message.fix = suggested_fix(finding, change, diagnostic.message.fix);
     diagnostic.location = Some(FileLocation {
         file: declaration.file.to_string(),
@@ -84,6 +160,9 @@ fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
     diagnostic.verdict = Some(WriteVerdict {
         action: decision.action.name(),
         unlocked: decision.is_unlocked,
+        fingerprint,
+        accepted,
+        value,
         resource,
         aside: if asides.is_empty() {
             String::new()
@@ -95,9 +174,12 @@ fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
 }
 
 /// The lines to paste, with those that introduce them.
-fn list_ways_forward(change: &CheckedChange, policy: &Policy) -> Vec<String> {
+fn list_ways_forward(change: &CheckedChange, policy: &Policy, fail_on: FailOn) -> Vec<String> {
     let mut lines = moved_block(change);
     let is_only_moved = !lines.is_empty();
+    if change.open_findings().next().is_none() {
+        return [lines, list_entries_to_accept(change, fail_on)].concat();
+    }
     if let Some(values) = &change.new_values {
         lines.extend(format_new_values(values, &change.declaration));
     } else {
@@ -117,6 +199,9 @@ fn list_ways_forward(change: &CheckedChange, policy: &Policy) -> Vec<String> {
             violations,
             policy,
         ));
+    }
+    if !is_only_moved {
+        lines.extend(list_entries_to_accept(change, fail_on));
     }
     lines
 }

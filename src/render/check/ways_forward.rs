@@ -2,8 +2,12 @@
 
 use super::describe::{NAMES_SHOWN, format_address};
 use crate::aws_auth::principal_id;
-use crate::commands::check::{CheckedChange, Declaration, DeployTool, NewValues, Suggestion};
+use crate::commands::check::{
+    CheckStatus, CheckedChange, Declaration, DeployTool, FailOn, NewValues, Suggestion,
+};
+use crate::engine::decision::Decision;
 use crate::engine::finding::Finding;
+use crate::render::finding::printed_path;
 use crate::render::hcl;
 use crate::render::prose::list_first;
 use crate::render::quote::{compact_json, shell_word};
@@ -20,7 +24,9 @@ fn renamed_to(outcome: &CheckedChange) -> Option<&Declaration> {
 
 /// Empty unless a resource only changes its address.
 pub fn moved_block(outcome: &CheckedChange) -> Vec<String> {
-    let Some(to) = renamed_to(outcome).filter(|to| to.tool == outcome.declaration.tool) else {
+    let Some(to) =
+        renamed_to(outcome).filter(|to| to.resource_type == outcome.declaration.resource_type)
+    else {
         return Vec::new();
     };
     vec![
@@ -34,7 +40,7 @@ pub fn moved_block(outcome: &CheckedChange) -> Vec<String> {
 /// The `usual` fix, unless the rest of the plan shows a better one.
 pub fn suggested_fix(finding: &Finding, outcome: &CheckedChange, usual: String) -> String {
     match renamed_to(outcome) {
-        Some(to) if to.tool == outcome.declaration.tool => {
+        Some(to) if to.resource_type == outcome.declaration.resource_type => {
             return "the resource only changes its address, so add the `moved` block below to the \
              root module, and plan again"
                 .to_owned();
@@ -116,39 +122,88 @@ pub fn suggested_fix(finding: &Finding, outcome: &CheckedChange, usual: String) 
     }
 }
 
-/// The line that a denial has, then the same in the resource's own language.
+/// The values that keep an add-on's edits, in the syntax of the resource.
 pub fn format_new_values(new: &NewValues, declaration: &Declaration) -> Vec<String> {
+    let address = format_address(declaration);
+    let mut lines = vec![if new.has_resources_own {
+        format!("These values keep the edits, and include those that {address} has:")
+    } else {
+        format!(
+            "Merge these into the values of {address}, which are secret or not all known, and so are left out:"
+        )
+    }];
     let json = compact_json(&new.values);
-    let mut lines = vec![format!("configurationValues: {json}")];
+    // CloudFormation would expand a dynamic reference, even inside a string.
+    let for_template = json.replace("{{", r"{\u007b");
+    let code = match declaration.tool {
+        DeployTool::Terraform => format!(
+            "configuration_values = jsonencode({})",
+            hcl::value(&new.values)
+        ),
+        DeployTool::CloudFormation { is_json: true } => format!(
+            r#""ConfigurationValues": {}"#,
+            compact_json(&for_template.into())
+        ),
+        DeployTool::CloudFormation { is_json: false } => format!(
+            "ConfigurationValues: '{}'",
+            for_template.replace('\'', "''")
+        ),
+        DeployTool::Eksctl | DeployTool::Kubectl | DeployTool::Unknown => {
+            format!("configurationValues: '{}'", json.replace('\'', "''"))
+        }
+    };
+    lines.extend(hcl::indented(&code).lines().map(str::to_owned));
     if !new.has_all_edits {
         lines.push(
             "(Edits with secret values are left out; `fieldguard fix ADDON` prints them.)"
                 .to_owned(),
         );
     }
-    if !new.has_resources_own {
-        lines.push(
-            "(Merge these into the resource's own values, which are secret or not all known, \
-         and so are left out.)"
-                .to_owned(),
-        );
-        return lines;
-    }
-    lines.push(format!(
-        "These include the values that {} has. Written for that resource:",
-        format_address(declaration)
-    ));
-    let code = match declaration.tool {
-        DeployTool::Terraform(_) => format!(
-            "configuration_values = jsonencode({})",
-            hcl::value(&new.values)
-        ),
-        // CloudFormation would expand a dynamic reference, even inside a string.
-        DeployTool::CloudFormation | DeployTool::Kubectl | DeployTool::Unknown => format!(
-            "ConfigurationValues: '{}'",
-            json.replace("{{", r"{\u007b").replace('\'', "''")
-        ),
+    lines
+}
+
+/// The entries for the file of `--accept`. A change that would fail has none.
+pub fn list_entries_to_accept(change: &CheckedChange, fail_on: FailOn) -> Vec<String> {
+    let counts = |decision: &&Decision| {
+        decision.blocks() || (fail_on == FailOn::Advice && !decision.is_unlocked)
     };
-    lines.extend(hcl::indented(&code).lines().map(str::to_owned));
+    let of_findings = change.open_findings().filter(counts).map(|decision| {
+        let finding = &decision.finding;
+        let mut what = printed_path(finding);
+        if let [mapping] = finding.kind.lost_mappings()
+            && !finding.is_sensitive
+        {
+            what.clone_from(&mapping.arn);
+        }
+        (
+            change.fingerprint(decision),
+            format!("{} {what}", finding.rule),
+        )
+    });
+    let unknown = change
+        .unknown_fingerprint()
+        .filter(|_| change.status() == CheckStatus::Unknown);
+    let entries =
+        of_findings.chain(unknown.map(|fingerprint| (fingerprint, "not judged".to_owned())));
+    let address = change
+        .declaration
+        .address
+        .clone()
+        .unwrap_or(change.subject.to_string());
+    let mut lines: Vec<_> = entries
+        .map(|(fingerprint, what)| {
+            format!(
+                r#"  - {{fingerprint: "{fingerprint}", reason: "why"}}  # {address}: {}"#,
+                what.trim_end()
+            )
+        })
+        .collect();
+    if lines.is_empty() || change.would_fail() {
+        return Vec::new();
+    }
+    lines.insert(
+        0,
+        "If this is reviewed and meant, add it to the file of --accept:".to_owned(),
+    );
     lines
 }

@@ -4,6 +4,7 @@ use super::drift::place;
 use super::{Message, caveat, field};
 use crate::engine::finding::{AddonRisk, Finding, Remedy, UpdateOutcome};
 use crate::render::prose::{count, list_first};
+use crate::render::values::ValueDiff;
 
 const KEYS_SHOWN: usize = 10;
 
@@ -14,12 +15,14 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
             outcome,
             is_create,
             remedy,
+            change,
             ..
         } => Message::from_parts(
             place(finding),
             impact_on_field(*outcome, *is_create, finding.is_violation()),
             fix_of_field(finding, *outcome, *is_create, remedy),
-        ),
+        )
+        .with_values(ValueDiff::new(&change.old, &change.new)),
         AddonRisk::SelfManaged => Message::from_parts(
             format!("creates {addon} over a self-managed copy, without OVERWRITE"),
             "the create fails with ConfigurationConflict if EKS's manifest differs from the \
@@ -36,8 +39,8 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
                 format!("drops {addon}'s {what}"),
                 "its pods are left with the node's permissions, or with none",
                 format!(
-                    "unless that is meant, keep the {what} in this resource, as `fieldguard \
-                     fix {addon} --aws` prints it in any --format but json"
+                    "keep the {what} in this resource, as `fieldguard fix {addon} --aws` prints it in \
+                     any --format but json, or give the add-on a Pod Identity association"
                 ),
             )
         }
@@ -74,6 +77,12 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
              done, or for good if it fails",
             "avoid the replacement, or first apply `preserve = true` by itself",
         ),
+        AddonRisk::LeftTheStack { stack } => Message::from_parts(
+            format!("destroys {addon}, which the stack {stack} has and its template lacks"),
+            "unless the deployed template has PreserveOnDelete or DeletionPolicy Retain, EKS deletes \
+             its objects, and all that they provide stops",
+            "if it is to keep running, first deploy it with `PreserveOnDelete: true`",
+        ),
         AddonRisk::HandedBackAndForth => Message::from_parts(
             format!("destroys {addon} and creates it again"),
             "its objects stay, but the create fails if it comes before the destroy",
@@ -105,9 +114,11 @@ fn impact_on_field(outcome: UpdateOutcome, is_create: bool, is_certain: bool) ->
         UpdateOutcome::ComesBack | UpdateOutcome::Recreated => {
             "someone removed this field, and the update puts it back".to_owned()
         }
-        UpdateOutcome::Kept | UpdateOutcome::Preserved => {
-            "the field keeps its present value".to_owned()
+        UpdateOutcome::Preserved => {
+            "PRESERVE keeps the present value, so the planned value or version has no effect here"
+                .to_owned()
         }
+        UpdateOutcome::Kept => "the field keeps its present value".to_owned(),
     }
 }
 
@@ -118,7 +129,11 @@ fn fix_of_field(
     remedy: &Remedy,
 ) -> String {
     let addon = &finding.addon;
-    if let Remedy::SetValues(offers) = remedy {
+    if outcome == UpdateOutcome::Preserved {
+        "if the planned one is meant, update once with OVERWRITE; check that plan first, since it \
+         overwrites every other edit too"
+            .to_owned()
+    } else if let Remedy::SetValues(offers) = remedy {
         let mut fix = "put the configuration values below into this resource".to_owned();
         if !offers.keep_whole_edit {
             fix += if is_create {

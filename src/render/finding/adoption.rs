@@ -5,9 +5,11 @@ use serde::Serialize;
 use super::drift::holder;
 use super::field::command_that_prints_patch;
 use super::{is_owner_eks, printed_path};
+use crate::eks::self_managed::SelectorConflict;
 use crate::engine::finding::{DriftKind, DriftOrigin, Finding};
 use crate::render::names;
 use crate::render::prose::{count, list_first};
+use crate::render::quote::compact_json;
 
 const OWN_FIELDS_SHOWN: usize = 3;
 
@@ -89,5 +91,17 @@ fn fix(finding: &Finding, has_stale_claims: bool) -> String {
         "an update fails if EKS changes one of these, so drop the stale claims with the patch that \
          `{}` prints",
         command_that_prints_patch(finding)
+    )
+}
+
+/// Why EKS cannot adopt a workload, and the way out. It has no full stop.
+pub fn describe_selector_conflict(conflict: &SelectorConflict) -> String {
+    format!(
+        "{} has the selector {}, and EKS's has {}. A selector is immutable, so the create fails, even \
+         with OVERWRITE. Save the workload, and delete it just before the create: its pods then stop \
+         until EKS's are ready",
+        conflict.workload,
+        compact_json(&conflict.own),
+        compact_json(&conflict.of_eks)
     )
 }

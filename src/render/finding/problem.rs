@@ -104,7 +104,9 @@ fn describe_problem(problem: &Problem) -> Message {
             },
             "put the real value in its place, or render the template first",
         ),
-        ProblemKind::Shadowed { key, line, winner } => Message::from_parts(
+        ProblemKind::Shadowed {
+            key, line, winner, ..
+        } => Message::from_parts(
             format!("{principal} is mapped again, differently, at {key} line {line}"),
             impact_of_shadowing(arn, winner),
             "keep one entry for the ARN, with all its groups",

@@ -5,6 +5,7 @@ use crate::commands::fix::{AdoptionEffect, AdoptionPlan, NoAdoption};
 use crate::commands::inventory::Inventory;
 use crate::eks::role::AddonRole;
 use crate::k8s::object::ObjectRef;
+use crate::render::finding::adoption::describe_selector_conflict;
 use crate::render::finding::caveat;
 use crate::render::names;
 
@@ -34,6 +35,9 @@ pub fn remarks_on_adoption(
             "every setting of {}, which the file lacks. Add those that the cluster has",
             missing.join(", ")
         ));
+    }
+    for conflict in &plan.selector_conflicts {
+        remarks.do_first(describe_selector_conflict(conflict));
     }
     for (object, change) in &plan.changes {
         add_change(&mut remarks, object, change);

@@ -57,7 +57,10 @@ impl ListedFinding<'_> {
             lead, rule, aside, ..
         } = self;
         let changed_lines = self.message.changed_lines();
-        let what = match self.path.filter(|_| !changed_lines.is_empty()) {
+        let what = match self
+            .path
+            .filter(|_| !changed_lines.is_empty() && *rule != Rule::AddonUpdate)
+        {
             Some(path) => &format!("{path}: these lines would change"),
             None => &self.message.what,
         };

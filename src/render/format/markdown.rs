@@ -68,7 +68,7 @@ fn render_section(section: &Section) -> String {
     // In a code block, nobody's text is markup or a mention.
     let others = list_others(&section.diagnostics);
     let details = [
-        &section.errors[..],
+        &section.list_obstacles()[..],
         &section.lines_before,
         &others,
         &section.lines_after,

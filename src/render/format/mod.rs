@@ -7,7 +7,7 @@ pub mod policy_report;
 pub mod sarif;
 pub mod text;
 
-use super::diagnostic::Diagnostic;
+use super::diagnostic::{Diagnostic, FileLocation};
 
 /// What one look at a cluster, or at some files, has found.
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub struct Section {
     /// Follows the title, such as `1 violation, 2 advice`.
     pub status: String,
     /// Why the change fails or cannot be judged, apart from any finding.
-    pub errors: Vec<String>,
+    pub obstacles: Vec<Obstacle>,
     pub lines_before: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
     /// The ways forward, with the lines to paste.
@@ -45,12 +45,39 @@ pub enum SectionLevel {
     NotJudged,
 }
 
-impl Run {
-    pub fn is_complete(&self) -> bool {
-        self.failures.is_empty()
-            && self
-                .sections
-                .iter()
-                .all(|section| section.level != SectionLevel::NotJudged)
+/// Why a planned change fails, or is not judged.
+pub struct Obstacle {
+    pub kind: ObstacleKind,
+    pub text: String,
+    pub location: FileLocation,
+    /// GitHub tells one alert from another by this.
+    pub alert_hash: String,
+}
+
+/// What an obstacle means for the check.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ObstacleKind {
+    WouldFail,
+    NotJudged,
+    /// The change is not judged, and `--accept` lets it pass.
+    Accepted,
+}
+
+impl ObstacleKind {
+    /// What stands in the place of a rule's id.
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::WouldFail => "would-fail",
+            Self::NotJudged | Self::Accepted => "not-judged",
+        }
+    }
+}
+
+impl Section {
+    pub fn list_obstacles(&self) -> Vec<String> {
+        self.obstacles
+            .iter()
+            .map(|obstacle| obstacle.text.clone())
+            .collect()
     }
 }

@@ -44,7 +44,7 @@ pub fn render_section(section: &Section) -> Lines {
         section.level.paint(&section.status),
     ]);
     let mut body = Lines::default();
-    body.extend(section.errors.iter().chain(&section.lines_before));
+    body.extend(section.list_obstacles().iter().chain(&section.lines_before));
     add_drift(&mut body, &section.diagnostics);
     body.extend(
         list_others(&section.diagnostics)

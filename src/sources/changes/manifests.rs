@@ -5,14 +5,14 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use serde_json::Value;
 
-use super::Options;
 use super::request::{SERVER_SIDE_APPLY, build_write, request};
+use super::{Options, helm};
 use crate::aws_auth::CLIENT_SIDE_APPLY;
 use crate::commands::check::{
-    Declaration, DeployTool, Force, Intent, PlannedRequest, PlannedWrite,
+    Declaration, DeployTool, Force, Intent, PlannedRequest, PlannedWrite, Precondition,
 };
 use crate::k8s::kinds::Kind;
-use crate::k8s::server::Method;
+use crate::k8s::server::{FLUX, HELM, Method};
 use crate::sources::documents::FileDocument;
 
 /// Fails, with the document's line, unless `value` is a manifest that kubectl would send.
@@ -36,10 +36,6 @@ fn check_is_manifest(value: &Value) -> anyhow::Result<()> {
     ensure!(
         !api_version.starts_with("kustomize.config.k8s.io/"),
         "this is a kustomization; pass the output of `kustomize build`"
-    );
-    ensure!(
-        !api_version.starts_with("eksctl.io/"),
-        "this is an eksctl config"
     );
     ensure!(
         kind != "AdmissionReview",
@@ -70,29 +66,53 @@ fn check_is_manifest(value: &Value) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// None for a manifest that the guard never sees.
-pub fn applied_by_kubectl(
+/// The write of the tool that the options name. None for a manifest that the guard never sees.
+pub fn build_apply(
     manifest: &Value,
     line: usize,
     file: &Arc<str>,
     options: &Options,
 ) -> Option<PlannedWrite> {
-    let (method, usual_manager) = if options.is_server_side {
-        (Method::KubectlApply, SERVER_SIDE_APPLY)
-    } else {
-        (Method::ClientSideApply, CLIENT_SIDE_APPLY)
-    };
     let declaration = Declaration {
-        file: file.clone(),
-        address: None,
         line: Some(line),
-        tool: DeployTool::Kubectl,
-        only_if: None,
+        ..Declaration::in_file(file, DeployTool::Kubectl)
     };
-    let manager = options.field_manager.as_deref().unwrap_or(usual_manager);
+    let (method, manager, force) = match (options.field_manager.as_deref(), options.is_server_side)
+    {
+        (Some(HELM), false) => (Method::HelmPatch, HELM, Force::No),
+        (Some(HELM), true) => (Method::KubectlApply, HELM, Force::No),
+        (Some(FLUX), _) => (Method::Apply, FLUX, Force::Yes),
+        (manager, true) => (
+            Method::KubectlApply,
+            manager.unwrap_or(SERVER_SIDE_APPLY),
+            Force::Assumed,
+        ),
+        (manager, false) => (
+            Method::ClientSideApply,
+            manager.unwrap_or(CLIENT_SIDE_APPLY),
+            Force::Assumed,
+        ),
+    };
+    let mut manifest = manifest.clone();
+    if manager == HELM {
+        helm::add_marks(&mut manifest, None);
+    }
     let request = PlannedRequest {
-        force: Force::Assumed,
-        ..request(method, manifest, manager)
+        force: if options.forces_conflicts {
+            Force::Yes
+        } else {
+            force
+        },
+        ..request(method, &manifest, manager)
     };
-    build_write(manifest, declaration, Intent::CreateOrUpdate, Some(request))
+    let mut write = build_write(
+        &manifest,
+        declaration,
+        Intent::CreateOrUpdate,
+        Some(request),
+    )?;
+    if manager == HELM && !options.takes_ownership {
+        write.precondition = Precondition::InRelease(None);
+    }
+    Some(write)
 }

@@ -1,12 +1,14 @@
 //! The files that `check` is given, told apart by their content.
 
 mod attributes;
+mod eksctl;
+mod helm;
 mod manifests;
 mod plan;
 mod request;
 mod template;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,7 +17,7 @@ use serde_json::value::RawValue;
 
 use super::file::{self, TextFile};
 use super::{documents, positions, wrong_input};
-use crate::commands::check::{CheckedChange, ClusterId, PlannedChanges};
+use crate::commands::check::{CheckedChange, ClusterId, OpaqueCause, PlannedChanges};
 use crate::text::encoding::decode;
 
 /// How a zip archive starts, which is what `terraform plan -out` writes.
@@ -26,7 +28,11 @@ const ARCHIVE: &[u8] = b"PK\x03\x04";
 pub struct Options {
     pub field_manager: Option<String>,
     pub is_server_side: bool,
-    /// The values of a template's references, by name.
+    pub forces_conflicts: bool,
+    pub takes_ownership: bool,
+    /// The name of the stack that the templates are deployed as.
+    pub stack: Option<String>,
+    /// The values of a template's references and a plan's unknown attributes, by name.
     pub resolved: BTreeMap<String, String>,
     /// The cluster, for a template's references to its region and account.
     pub cluster: ClusterId,
@@ -39,6 +45,8 @@ pub struct Files {
     pub reviews: Vec<TextFile>,
     /// The files of manifests, kept for the lines of findings.
     manifests: Vec<TextFile>,
+    /// The names from `--resolve` that belong to a resource of some plan.
+    resolvable: BTreeSet<String>,
 }
 
 /// The fields at the top of a JSON object, each still unread.
@@ -75,7 +83,8 @@ impl Files {
             return Ok(());
         }
         if plan::is_one(&top) {
-            return plan::read(&top, name.into(), &mut self.changes);
+            return plan::read(&top, &name.into(), options, &mut self.changes)
+                .map(|names| self.resolvable.extend(names));
         }
         self.add_documents(&text, &name.into(), options)
             .map_err(|error| {
@@ -97,14 +106,54 @@ impl Files {
             let value = document.value()?;
             if template::is_one(&value) {
                 let tree = document.tree().ok();
-                return template::read(&value, tree.as_deref(), file, options, &mut self.changes);
+                let source = template::Source {
+                    file,
+                    tree: tree.as_deref(),
+                    is_json: text.trim_start().starts_with('{'),
+                };
+                return template::read(&value, source, options, &mut self.changes);
+            }
+            if eksctl::is_one(&value) {
+                return eksctl::read(
+                    &value,
+                    document.tree().ok().as_deref(),
+                    file,
+                    &mut self.changes,
+                );
             }
             manifests::validate(&value, &document)?;
-            let write = manifests::applied_by_kubectl(&value, document.at.line, file, options);
+            let write = manifests::build_apply(&value, document.at.line, file, options);
             self.changes.writes.extend(write);
             Ok(())
         })?;
         ensure!(count > 0, "it is empty, as a failed command leaves it");
+        Ok(())
+    }
+
+    /// Settles what only all the files together show.
+    pub fn finish(&mut self, options: &Options) -> anyhow::Result<()> {
+        let stacks = &self.changes.stacks;
+        let is_given = |name: &str| {
+            stacks.iter().any(|stack| {
+                Path::new(&*stack.declaration.file)
+                    .file_name()
+                    .is_some_and(|file| file == name)
+            })
+        };
+        self.changes.opaque.retain(
+            |resource| !matches!(&resource.cause, OpaqueCause::NestedStack(name) if is_given(name)),
+        );
+        // A template's references have names of any form, and one list may serve many templates.
+        let unused = options
+            .resolved
+            .keys()
+            .find(|name| !self.resolvable.contains(*name));
+        if let Some(name) = unused.filter(|_| stacks.is_empty()) {
+            bail!(
+                "--resolve {name} names nothing in these files. For a plan, write the resource's address and then its \
+                 attribute, as in kubernetes_config_map_v1_data.auth.data.mapRoles=VALUE"
+            );
+        }
         Ok(())
     }
 

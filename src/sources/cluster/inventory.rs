@@ -41,9 +41,9 @@ pub async fn read_guard(
     for error in stored.errors {
         match error {
             // Many readers have no right to the ledger, and do without it.
-            StorageError::UnreadableLedger { ref error, .. } if error.is_forbidden() => {
-                inventory.notes.push(Note::LedgerFault(error.to_string()))
-            }
+            StorageError::UnreadableLedger {
+                error: ref cause, ..
+            } if cause.is_forbidden() => inventory.notes.push(Note::LedgerFault(error.to_string())),
             _ => inventory.failures.push(Failure::Source(error.to_string())),
         }
     }

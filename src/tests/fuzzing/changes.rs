@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::CATALOGUE;
-use crate::commands::check::{CheckContext, CheckResult};
+use crate::commands::check::{CheckContext, CheckResult, FailOn};
 use crate::commands::inventory::Inventory;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::{ObjectRef, StoredObject};
@@ -28,6 +28,7 @@ static CLUSTER: LazyLock<Inventory> = LazyLock::new(|| {
     let request = Request {
         method: Method::Apply,
         manifest: &manifest,
+        last_manifest: None,
         manager: "eks",
         time: Timestamp::UNIX_EPOCH,
     };
@@ -73,7 +74,8 @@ pub fn changes(bytes: &[u8]) {
         CheckFormat::Sarif,
         CheckFormat::Markdown,
     ] {
-        let output = render(&result, &CLUSTER.policy, format).expect("a report always renders");
+        let output = render(&result, &CLUSTER.policy, FailOn::default(), format)
+            .expect("a report always renders");
         if let (CheckFormat::Markdown, Output::Verbatim(text)) = (format, output) {
             assert!(!text.contains(|letter: char| letter.is_control() && letter != '\n'));
         }

@@ -14,7 +14,10 @@ impl Step {
         let mut body = before.cloned().unwrap_or_else(|| name_only(&self.object));
         let mut method = Method::Create;
         match &self.action {
-            Action::Patch(patch) => patch_strategically(&mut body, patch, ""),
+            Action::Patch(patch) => {
+                (method, body) = (Method::StrategicPatch, patch.clone());
+                json_patch::merge(&mut body, &name_only(&self.object));
+            }
             Action::Scale(replicas) => body["spec"]["replicas"] = json!(replicas),
             Action::EditBody(edit) => edit(&mut body),
             Action::Apply(manifest) => (method, body) = (Method::Apply, manifest.clone()),
@@ -28,6 +31,7 @@ impl Step {
         let request = Request {
             method,
             manifest: &body,
+            last_manifest: None,
             manager: &self.manager,
             time,
         };
@@ -60,34 +64,4 @@ fn with_edited_entries(mut object: Value, edit: fn(&mut Vec<Value>)) -> Value {
         metadata.insert("managedFields".to_owned(), entries.into());
     }
     object
-}
-
-/// Null removes a field, and `"$patch": "delete"` a list item.
-fn patch_strategically(target: &mut Value, patch: &Value, name: &str) {
-    let merge_key = match name {
-        "containers" | "initContainers" | "env" | "volumes" => Some("name"),
-        "volumeMounts" => Some("mountPath"),
-        _ => None,
-    };
-    match (target, patch, merge_key) {
-        (Value::Object(current), Value::Object(fields), _) => {
-            for (name, field) in fields {
-                if field.is_null() {
-                    current.remove(name);
-                } else {
-                    patch_strategically(current.entry(name).or_insert(json!({})), field, name);
-                }
-            }
-        }
-        (Value::Array(items), Value::Array(patches), Some(key)) => {
-            for patch in patches {
-                match items.iter().position(|item| item[key] == patch[key]) {
-                    Some(position) if patch["$patch"] == "delete" => _ = items.remove(position),
-                    Some(position) => patch_strategically(&mut items[position], patch, ""),
-                    None => items.push(patch.clone()),
-                }
-            }
-        }
-        (target, _, _) => *target = patch.clone(),
-    }
 }

@@ -188,8 +188,9 @@ fn no_format_shows_a_sensitive_value(lab: &Lab) {
                 .sh(&format!("{CHECK} -o {format}"))
                 .prints(1, &[rule]);
             assert!(
-                !(checked.body + &checked.message).contains(SECRET),
-                "{rule} as {format}"
+                !(checked.body.clone() + &checked.message).contains(SECRET),
+                "{rule} as {format}: {}",
+                checked.body
             );
         }
     }

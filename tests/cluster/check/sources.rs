@@ -14,7 +14,6 @@ fn check_goes_by_what_the_guard_would() {
         a_list_that_is_forbidden_gives_no_verdict,
         a_manifest_with_no_namespace_goes_to_the_contexts,
         cdk_is_refused_as_foretold_once_its_manifest_changes,
-        helm_removes_what_its_chart_no_longer_has,
         the_installed_policy_and_the_contexts_user_count,
         an_access_entry_counts_only_if_the_guard_will_know_of_it,
         a_custom_resource_counts_once_it_is_registered,
@@ -127,49 +126,9 @@ fn cdk_is_refused_as_foretold_once_its_manifest_changes(lab: &Lab) {
     check(&first, &resolved).prints(0, &["role/batch (advice)", "does not send it"]);
 
     let second = [node("nodes"), admin_role(), dev_role()];
-    check(&second, "").prints(
-        0,
-        &["aws-auth was not judged, since AwsAuth refers to Nodes.Arn"],
-    );
-    check(&second, "--resolve Other=x").prints(2, &["Unresolved: Nodes.Arn"]);
+    check(&second, "").prints(2, &["Unresolved: Nodes.", "role/batch"]);
     check(&second, &resolved).prints(1, &["AwsAuth", "[aws-auth-entry] drops", "role/batch"]);
     deploy(&second).denied("aws-auth-entry", &arn("role/batch"));
-}
-
-fn helm_removes_what_its_chart_no_longer_has(lab: &Lab) {
-    let _guard = lab.connected_guard("mode: enforce");
-    lab.file(
-        "auth/Chart.yaml",
-        "{apiVersion: v2, name: auth, version: 1.0.0}",
-    );
-    let declare = |data: Value| {
-        let text = serde_saphyr::to_string(&aws_auth(data)).unwrap();
-        lab.file(
-            "auth/templates/auth.yaml",
-            &text.replace("{{", r#"{{"{{"}}"#),
-        );
-    };
-    for (helm, flags) in [("helm3", ""), ("helm", "--server-side")] {
-        lab.reset();
-        let check = || {
-            lab.sh(&format!(
-                "{helm} template auth auth | fieldguard check --field-manager helm {flags}"
-            ))
-        };
-        let upgrade = || {
-            lab.sh(&format!(
-                "{helm} upgrade --install {helm} auth -n kube-system"
-            ))
-        };
-        declare(json!({"mapRoles": [node("nodes")], "mapUsers": [person("ann")]}));
-        upgrade().succeeded();
-        declare(json!({"mapRoles": [node("nodes")], "mapUsers": [person("bob")]}));
-        check().prints(0, &["1 would go through"]);
-        upgrade().succeeded();
-        declare(json!({"mapUsers": [person("bob")]}));
-        check().prints(1, &["[aws-auth-lockout] drops", "role/nodes"]);
-        upgrade().prints(1, &["[aws-auth-lockout] drops", "role/nodes"]);
-    }
 }
 
 fn the_installed_policy_and_the_contexts_user_count(lab: &Lab) {

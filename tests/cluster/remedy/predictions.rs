@@ -251,13 +251,13 @@ fn a_template_is_told_what_it_would_drop(stage: &Stage) {
     stage.install_cni();
     let template = "Resources:\n  Cni:\n    Type: AWS::EKS::Addon\n    Properties: {AddonName: vpc-cni, ClusterName: !Ref Cluster}\n";
     stage.lab.file("stack.yaml", template);
-    let drops_role = "[addon-update] drops vpc-cni's IAM role (advice)";
+    let drops_role = "[addon-update] drops vpc-cni's IAM role\n";
     stage
         .sh("fieldguard check stack.yaml")
-        .prints(0, &["stack.yaml:2: Cni", drops_role, "With --aws"]);
+        .prints(1, &["stack.yaml:2: Cni", drops_role, "With --aws"]);
     stage
         .sh(&format!("fieldguard check stack.yaml {WITH_AWS}"))
-        .prints(0, &[drops_role, "value of vpc-cni: env.WARM_IP_TARGET"]);
+        .prints(1, &[drops_role, "value of vpc-cni: env.WARM_IP_TARGET"]);
 
     stage.sh("aws eks update-addon --cluster-name lab --addon-name vpc-cni --configuration-values '{}'").succeeded();
     assert_eq!(

@@ -6,13 +6,15 @@ use serde_json::{Map, Value};
 
 use super::{AddonCheck, PlannedCall};
 use crate::addons::Offer;
-use crate::commands::check::{AddonSpec, NewValues, Secrets, UnknownReason};
+use crate::commands::check::{AddonSpec, ApplyError, NewValues, Secrets, UnknownReason};
 use crate::eks::desired::ResolveConflicts;
 use crate::eks::edit::Edit;
 use crate::eks::self_managed;
 use crate::eks::update::{Prediction, UpdateCall, predict};
 use crate::eks::values_effect::look_up;
-use crate::engine::finding::{AddonRisk, Certainty, DriftOrigin, Finding, OwnedBy, UpdateOutcome};
+use crate::engine::finding::{
+    AddonRisk, Certainty, DriftOrigin, Finding, FindingKind, OwnedBy, Remedy, UpdateOutcome,
+};
 use crate::k8s::secret;
 use crate::policy::rule::Severity;
 use crate::text::unknown;
@@ -31,11 +33,19 @@ impl AddonCheck<'_> {
                 unresolved.extend(unknowns);
                 continue;
             }
+            let mut change = edit.change;
+            list_secrets(call).hide_in(&mut change);
             let risk = AddonRisk::Field {
+                change,
                 outcome: prediction.outcome,
                 certainty: prediction.certainty,
                 is_create: call.is_create,
-                remedy: edit.remedy,
+                // The planned value is what is meant there, so no values are offered against it.
+                remedy: if prediction.outcome == UpdateOutcome::Preserved {
+                    Remedy::NoKey
+                } else {
+                    edit.remedy
+                },
             };
             let owner = OwnedBy::Addon(self.planned.name.clone());
             let mut finding = self
@@ -46,6 +56,11 @@ impl AddonCheck<'_> {
                 .offers()
                 .iter()
                 .any(|offer| reveals_a_secret(offer, call));
+            if finding.is_sensitive
+                && let FindingKind::AddonAtRisk(AddonRisk::Field { change, .. }) = &mut finding.kind
+            {
+                change.hide();
+            }
             self.findings.push(finding);
         }
         unresolved.sort();
@@ -72,6 +87,14 @@ impl AddonCheck<'_> {
         });
         if !in_the_way.is_empty() && update.mode() == ResolveConflicts::None {
             self.report(AddonRisk::SelfManaged, Severity::Advice);
+        }
+        let conflicts = addon.map_or(Vec::new(), |addon| {
+            self_managed::find_selector_conflicts(addon, &in_the_way)
+        });
+        if !conflicts.is_empty() {
+            self.outcome
+                .failure
+                .get_or_insert(ApplyError::SelectorsDiffer(conflicts));
         }
         let objects = in_the_way.into_iter();
         objects
@@ -140,6 +163,7 @@ impl PlannedCall<'_> {
 fn rate(edit: &Edit, prediction: &Prediction) -> Option<Severity> {
     let is_sure = prediction.certainty != Certainty::Possible;
     match prediction.outcome {
+        UpdateOutcome::Preserved if prediction.is_field_planned => Some(Severity::Advice),
         UpdateOutcome::Kept
         | UpdateOutcome::Preserved
         | UpdateOutcome::TakenBack
@@ -149,6 +173,20 @@ fn rate(edit: &Edit, prediction: &Prediction) -> Option<Severity> {
         UpdateOutcome::Fails | UpdateOutcome::Lost => Some(Severity::violation_if(is_sure)),
         UpdateOutcome::ComesBack => Some(Severity::Advice),
     }
+}
+
+/// The values of the call that the plan marks as sensitive. An edit often has the same ones.
+fn list_secrets(call: &PlannedCall) -> Secrets {
+    let mut secrets = Secrets::default();
+    for spec in call
+        .before
+        .into_iter()
+        .chain([call.after])
+        .filter(|spec| spec.are_values_sensitive)
+    {
+        secrets.add(spec.values.as_ref().unwrap_or(&Value::Null));
+    }
+    secrets
 }
 
 /// An offer is made of what the cluster has, which is often the sensitive value with one change.

@@ -1,34 +1,22 @@
 //! What an update takes away, since EKS keeps only what is sent again.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::AddonCheck;
 use super::PlannedCall;
-use crate::commands::check::CheckNote;
+use crate::commands::check::{ApplyError, CheckNote, DeployTool};
 use crate::eks::role::AddonRole;
 use crate::engine::finding::AddonRisk;
 use crate::policy::rule::Severity;
 
 impl AddonCheck<'_> {
-    pub(super) fn judge_what_is_dropped(
-        &mut self,
-        PlannedCall { before, after, .. }: &PlannedCall,
-    ) {
-        let addon = self.catalogue.addon(&self.planned.name);
-        let had_role = match before {
-            Some(before) => before.role.is_some(),
-            None => addon.is_some_and(|addon| AddonRole::is_set_by_eks(addon, &self.objects)),
-        };
-        let had_identities = before.is_some_and(|before| before.has_pod_identities);
-        if (had_role || had_identities) && after.role.is_none() && !after.has_pod_identities {
-            self.report(
-                AddonRisk::DropsRole {
-                    is_pod_identity: !had_role,
-                },
-                Severity::Advice,
-            );
+    pub(super) fn judge_what_is_dropped(&mut self, call: &PlannedCall) {
+        let PlannedCall { before, after, .. } = call;
+        if self.planned.declaration.tool != DeployTool::Eksctl {
+            self.judge_role(call);
+        } else if after.values == Some(json!({})) {
+            return;
         }
-
         let declaration = self.planned.declaration.clone();
         let new = after.values.as_ref().unwrap_or(&Value::Null);
         let Some(before) = before else {
@@ -47,6 +35,37 @@ impl AddonCheck<'_> {
         }
         if count > 0 {
             self.report(AddonRisk::DropsValues { keys, count }, Severity::Advice);
+        }
+    }
+
+    fn judge_role(&mut self, PlannedCall { before, after, .. }: &PlannedCall) {
+        let addon = self.catalogue.addon(&self.planned.name);
+        let had_role = match before {
+            Some(before) => before.role.is_some(),
+            None => addon.is_some_and(|addon| AddonRole::is_set_by_eks(addon, &self.objects)),
+        };
+        let had_identities = before.is_some_and(|before| before.has_pod_identities);
+        if after.role.is_some() || !(had_role || had_identities) {
+            return;
+        }
+        let is_aws_provider = &*self.planned.declaration.resource_type == "aws_eks_addon";
+        if had_role && is_aws_provider {
+            self.outcome.failure = Some(ApplyError::RoleRemoved);
+        }
+        let mut accounts = self
+            .objects
+            .iter()
+            .filter(|stored| stored.target.kind == "ServiceAccount")
+            .map(|stored| &stored.target.name)
+            .chain(addon.and_then(|addon| addon.service_account.as_ref()));
+        let has_own_association = accounts.any(|name| self.changes.pod_identities.contains(name));
+        if !after.has_pod_identities && !has_own_association {
+            // EKS keeps associations that a call leaves out, and only the AWS provider is known to delete them.
+            let may_keep_identities = had_identities && !is_aws_provider;
+            let risk = AddonRisk::DropsRole {
+                is_pod_identity: !had_role,
+            };
+            self.report(risk, Severity::violation_if(!may_keep_identities));
         }
     }
 }

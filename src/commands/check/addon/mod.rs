@@ -3,12 +3,16 @@
 mod cluster;
 mod conflicts;
 mod dropped;
+mod planned;
+mod stacks;
 
 use jiff::Timestamp;
 
-use super::CheckResult;
+pub use self::planned::{AddonChange, AddonSpec, ClusterId, PlannedAddon};
+pub(super) use self::stacks::judge_left_out;
 use super::outcome::{ApplyError, CheckNote, CheckedChange, Suggestion, UnknownReason, Verb};
-use super::planned::{AddonChange, AddonSpec, ClusterId, PlannedAddon, PlannedChanges};
+use super::planned::{DeployTool, PlannedChanges};
+use super::{CheckContext, CheckResult};
 use crate::addons::{AddonFacts, Catalogue};
 use crate::commands::fix::missing_from;
 use crate::commands::inventory::Inventory;
@@ -27,6 +31,8 @@ struct AddonCheck<'a> {
     planned: &'a PlannedAddon,
     objects: Vec<&'a StoredObject>,
     inventory: &'a Inventory,
+    changes: &'a PlannedChanges,
+    has_listed_addons: bool,
     scan: &'a Scan,
     catalogue: &'a Catalogue,
     outcome: CheckedChange,
@@ -45,7 +51,7 @@ struct PlannedCall<'a> {
 pub(super) fn judge_all(
     changes: &PlannedChanges,
     inventory: &Inventory,
-    read: &ClusterId,
+    check_context: &CheckContext,
     catalogue: &Catalogue,
     now: Timestamp,
     result: &mut CheckResult,
@@ -60,6 +66,8 @@ pub(super) fn judge_all(
             planned,
             objects: select_objects(&planned.name, &inventory.objects, catalogue),
             inventory,
+            changes,
+            has_listed_addons: check_context.has_listed_addons,
             scan: &scan,
             catalogue,
             outcome: CheckedChange::new(
@@ -71,31 +79,28 @@ pub(super) fn judge_all(
             own_notes: &mut result.own_notes,
         };
         case.outcome.verb = case.verb();
-        match cluster::doubt_about(planned, changes, read, inventory) {
+        match cluster::doubt_about(planned, changes, &check_context.cluster, inventory) {
             Some(unknown) => case.outcome.unknown = Some(unknown),
-            None => case.judge(changes),
+            None => case.judge(),
         }
         case.outcome.findings = decide_by_mode(case.findings, &inventory.policy);
         result.changes.push(case.outcome);
     }
 }
 
-pub(super) fn writes_to_new_addons(
-    changes: &PlannedChanges,
-    catalogue: &Catalogue,
-) -> Vec<CheckNote> {
-    let is_created = |name: &str| {
-        let mut addons = changes.addons.iter();
-        addons.any(|addon| addon.name == name && matches!(addon.change, AddonChange::Create(_)))
-    };
-    let remark_on = |write: &super::PlannedWrite| {
-        let addon = catalogue.addon_in_usual_place(&write.target)?;
-        is_created(&addon.name).then(|| CheckNote::AddonCreatedToo {
-            declaration: write.declaration.clone(),
-            addon: addon.name.clone(),
-        })
-    };
-    changes.writes.iter().filter_map(remark_on).collect()
+impl PlannedChanges {
+    /// The add-on that these changes create, and that would have this object.
+    pub(super) fn find_new_addon(
+        &self,
+        object: &ObjectRef,
+        catalogue: &Catalogue,
+    ) -> Option<String> {
+        let name = &catalogue.addon_in_usual_place(object)?.name;
+        let creates_it = |addon: &PlannedAddon| {
+            addon.name == *name && matches!(addon.change, AddonChange::Create(_))
+        };
+        self.addons.iter().any(creates_it).then(|| name.clone())
+    }
 }
 
 /// A catalogue that has the objects of each planned add-on, as far as they can be told.
@@ -152,9 +157,10 @@ impl AddonCheck<'_> {
         }
     }
 
-    fn judge(&mut self, changes: &PlannedChanges) {
+    fn judge(&mut self) {
         let planned = self.planned;
-        let mut namesakes = changes
+        let mut namesakes = self
+            .changes
             .addons
             .iter()
             .filter(|other| planned.is_same_addon_as(other));
@@ -164,7 +170,18 @@ impl AddonCheck<'_> {
             .map(AddonSpec::as_described);
         let is_create = self.outcome.verb == Verb::Create;
         let (before, after) = match &planned.change {
-            AddonChange::Destroy { preserves_objects } => {
+            // The create fails, so the destroy is never sent.
+            AddonChange::Destroy {
+                comes_after_create: true,
+                ..
+            } => {
+                self.outcome.verb = Verb::Create;
+                self.outcome.failure = Some(ApplyError::CreatedBeforeDestroyed);
+                return;
+            }
+            AddonChange::Destroy {
+                preserves_objects, ..
+            } => {
                 let successor =
                     namesakes.find(|other| matches!(other.change, AddonChange::Create(_)));
                 return self.judge_destroy(*preserves_objects, successor);
@@ -173,25 +190,34 @@ impl AddonCheck<'_> {
                 match namesakes.find_map(|other| other.change.preserves_objects()) {
                     Some(false) => return,
                     Some(true) => {}
-                    None => self.note_if_there_already(),
+                    None => self.check_is_new(),
                 }
                 (None, after)
             }
             AddonChange::CreateOrUpdate(after) => {
+                self.outcome.failure = stacks::find_other_logical_id(planned, self.inventory);
                 (described.as_ref().filter(|_| !is_create), after)
             }
             AddonChange::Update { before, after } => (Some(before), after),
         };
+        let mut after = after.clone();
+        // eksctl sends the role again, and leaves the values alone if its config has none.
+        if let Some(before) = before.filter(|_| planned.declaration.tool == DeployTool::Eksctl)
+            && after.values == Some(serde_json::json!({}))
+        {
+            after.values.clone_from(&before.values);
+        }
+        let after = &after;
         let call = PlannedCall {
             is_create,
             before,
             after,
         };
-        self.outcome.unknown = self.reason_not_to_judge(&call);
-        if self.outcome.unknown.is_some() {
+        if let Some(reason) = self.reason_not_to_judge(&call) {
+            self.outcome.unknown = Some(reason);
             return;
         }
-        self.note_what_the_dump_lacks();
+        self.check_dump_is_whole(&call);
         self.check_values(after);
         self.judge_edits(&call);
         if !is_create {
@@ -199,11 +225,18 @@ impl AddonCheck<'_> {
         }
     }
 
-    fn note_what_the_dump_lacks(&mut self) {
+    fn check_dump_is_whole(&mut self, call: &PlannedCall) {
         let addon = self.catalogue.addon(&self.planned.name);
         let missing = addon.map_or(Vec::new(), |addon| missing_from(&self.objects, addon));
-        if self.inventory.is_dump() && !missing.is_empty() {
-            self.own_notes.push(CheckNote::NotInDump(missing));
+        let cannot_fail =
+            !call.is_create && call.after.resolve_conflicts == Some(ResolveConflicts::Preserve);
+        let (unseen, absent): (Vec<_>, Vec<_>) = missing
+            .into_iter()
+            .partition(|object| self.inventory.may_lack(object) && !cannot_fail);
+        if !unseen.is_empty() {
+            self.outcome.unknown = Some(UnknownReason::NotInDump(unseen));
+        } else if self.inventory.is_dump() && !absent.is_empty() {
+            self.own_notes.push(CheckNote::NotInDump(absent));
         }
     }
 
@@ -233,14 +266,13 @@ impl AddonCheck<'_> {
         self.outcome.failure = Some(ApplyError::BadValues(errors));
     }
 
-    /// Notes that a created add-on may exist already. Only AWS can tell for sure, since EKS's entries
-    /// may outlast `delete-addon --preserve`.
-    fn note_if_there_already(&mut self) {
+    /// Only AWS can tell for sure whether the add-on exists, since EKS's entries may outlast
+    /// `delete-addon --preserve`.
+    fn check_is_new(&mut self) {
         if self.inventory.installed_addon(&self.planned.name).is_some() {
             self.outcome.failure = Some(ApplyError::AlreadyExists);
-        } else if self.is_managed() {
-            self.own_notes
-                .push(CheckNote::AddonMayExist(self.planned.declaration.clone()));
+        } else if self.is_managed() && !self.has_listed_addons {
+            self.outcome.unknown = Some(UnknownReason::AddonMayExist);
         }
     }
 

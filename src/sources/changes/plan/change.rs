@@ -1,10 +1,13 @@
 //! What a plan says of one resource.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use crate::commands::check::Secrets;
+use crate::sources::documents;
 use crate::text::unknown;
 
 /// One call to a provider. A replacement is two.
@@ -53,9 +56,10 @@ impl PlanAction {
 }
 
 impl PlanChange {
-    pub fn read(change: &RawValue) -> Option<Self> {
+    /// `resolved` has values for some of the unknown attributes.
+    pub fn read(change: &RawValue, resolved: &Resolved) -> Option<Self> {
         let mut change: Self = serde_json::from_str(change.get()).ok()?;
-        mark_unknown(&mut change.after, &change.after_unknown, "");
+        mark_unknown(&mut change.after, &change.after_unknown, "", resolved);
         Some(change)
     }
 
@@ -75,12 +79,65 @@ impl PlanChange {
     }
 }
 
+/// The values from `--resolve` for one resource, by attribute.
+pub type Resolved<'r> = BTreeMap<&'r str, &'r str>;
+
+pub fn select_resolved<'r>(address: &str, all: &'r BTreeMap<String, String>) -> Resolved<'r> {
+    let of_resource = |(name, value): (&'r String, &'r String)| {
+        Some((
+            name.strip_prefix(address)?.strip_prefix('.')?,
+            value.as_str(),
+        ))
+    };
+    all.iter().filter_map(of_resource).collect()
+}
+
+/// The value given for an unknown attribute, or else its marker. An attribute that holds a map is given
+/// as JSON or YAML, or key by key.
+fn resolve(name: &str, resolved: &Resolved) -> Value {
+    const MAPS: [&str; 7] = [
+        "annotations",
+        "binary_data",
+        "data",
+        "labels",
+        "manifest",
+        "metadata",
+        "template_annotations",
+    ];
+    let marker = unknown::marker(name);
+    let Some((_, text)) = resolved
+        .iter()
+        .find(|(given, _)| unknown::marker(given) == marker)
+    else {
+        let inside = resolved.iter().filter_map(|(given, text)| {
+            Some((given.strip_prefix(name)?.strip_prefix('.')?, *text))
+        });
+        let map: Map<_, _> = inside
+            .map(|(key, text)| (key.to_owned(), text.into()))
+            .collect();
+        return if map.is_empty() {
+            marker.into()
+        } else {
+            map.into()
+        };
+    };
+    if !MAPS.contains(&name.rsplit('.').next().unwrap_or_default()) {
+        return (*text).into();
+    }
+    let parsed = documents::read_values(text)
+        .ok()
+        .and_then(|values| values.into_iter().next());
+    parsed
+        .filter(|value| value.is_object() || value.is_array())
+        .unwrap_or(marker.into())
+}
+
 /// Whether this attribute, or the whole resource, is flagged.
 pub fn is_flagged(flags: &Value, attribute: &str) -> bool {
     *flags == true || flags[attribute] == true
 }
 
-fn mark_unknown(value: &mut Value, flags: &Value, name: &str) {
+fn mark_unknown(value: &mut Value, flags: &Value, name: &str, resolved: &Resolved) {
     let below = |step: &str| {
         if name.is_empty() {
             step.to_owned()
@@ -89,16 +146,21 @@ fn mark_unknown(value: &mut Value, flags: &Value, name: &str) {
         }
     };
     match (value, flags) {
-        (value, Value::Bool(true)) => *value = unknown::marker(name).into(),
+        (value, Value::Bool(true)) => *value = resolve(name, resolved),
         (Value::Object(fields), Value::Object(flags)) => {
             for (key, flag) in flags.iter().filter(|(_, flag)| **flag != false) {
-                mark_unknown(fields.entry(key).or_insert(Value::Null), flag, &below(key));
+                mark_unknown(
+                    fields.entry(key).or_insert(Value::Null),
+                    flag,
+                    &below(key),
+                    resolved,
+                );
             }
         }
         (Value::Array(items), Value::Array(flags)) => {
             items.resize(items.len().max(flags.len()), Value::Null);
             for (position, (item, flag)) in items.iter_mut().zip(flags).enumerate() {
-                mark_unknown(item, flag, &below(&position.to_string()));
+                mark_unknown(item, flag, &below(&position.to_string()), resolved);
             }
         }
         _ => {}

@@ -1,17 +1,22 @@
-//! Which attributes a plan's configuration sets.
+//! What only a plan's configuration shows: which attributes it sets, and its provisioners.
 //!
 //! A plan shows an attribute that the provider will fill in just as it shows one whose expression is
 //! not known yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
+/// A plan's `resource` blocks, by their addresses with no keys.
+#[derive(Default)]
+pub struct Configuration(HashMap<String, ResourceBlock>);
+
 /// A plan's `configuration`.
-#[derive(Default, Deserialize)]
-pub struct Configuration {
+#[derive(Deserialize)]
+struct Root {
     root_module: Module,
 }
 
@@ -37,35 +42,39 @@ struct ResourceBlock {
     address: String,
     #[serde(default)]
     expressions: BTreeMap<String, IgnoredAny>,
+    #[serde(default)]
+    provisioners: Vec<Value>,
 }
 
 impl Configuration {
-    /// An empty one if the text is none.
+    /// Returns an empty configuration if the text is none.
     pub fn read(text: Option<&RawValue>) -> Self {
-        let read = text.and_then(|text| serde_json::from_str(text.get()).ok());
-        read.unwrap_or_default()
+        let root = text.and_then(|text| serde_json::from_str::<Root>(text.get()).ok());
+        let mut configuration = Self::default();
+        configuration.add("", root.map(|root| root.root_module).unwrap_or_default());
+        configuration
+    }
+
+    fn add(&mut self, prefix: &str, module: Module) {
+        for resource in module.resources {
+            self.0
+                .insert(format!("{prefix}{}", resource.address), resource);
+        }
+        for (name, call) in module.module_calls {
+            self.add(&format!("{prefix}module.{name}."), call.module);
+        }
     }
 
     /// False too if the resource is not found.
     pub fn leaves_out(&self, address: &str, attribute: &str) -> bool {
-        let address = without_keys(address);
-        let mut rest = address.as_str();
-        let mut module = &self.root_module;
-        while let Some((name, inside)) = rest
-            .strip_prefix("module.")
-            .and_then(|rest| rest.split_once('.'))
-        {
-            let Some(call) = module.module_calls.get(name) else {
-                return false;
-            };
-            module = &call.module;
-            rest = inside;
-        }
-        let resource = module
-            .resources
-            .iter()
-            .find(|resource| resource.address == rest);
+        let resource = self.0.get(&without_keys(address));
         resource.is_some_and(|resource| !resource.expressions.contains_key(attribute))
+    }
+
+    pub fn provisioners(&self, address: &str) -> &[Value] {
+        self.0
+            .get(&without_keys(address))
+            .map_or(&[], |resource| &resource.provisioners)
     }
 }
 

@@ -1,24 +1,38 @@
-//! The AWS provider's resources of EKS.
-
-use std::cell::OnceCell;
+//! The resources of EKS in the providers `aws` and `awscc`.
 
 use serde_json::{Value, json};
 
 use super::change::{PlanAction, PlanChange, is_flagged};
-use super::configuration::Configuration;
 use crate::aws_auth::EntryType;
 use crate::commands::check::{
     AddonChange, AddonSpec, ClusterId, Declaration, PlannedAddon, PlannedChanges, PlannedEntry,
 };
 use crate::sources::addon_values::as_planned;
 use crate::sources::aws::Location;
-use crate::sources::changes::TopLevel;
 use crate::sources::changes::attributes::{at, text_at, text_if_known, text_if_set};
 use crate::text::unknown;
 
-pub const ACCESS_ENTRY: &str = "aws_eks_access_entry";
+const ACCESS_ENTRY: &str = "aws_eks_access_entry";
+const ADDON: &str = "aws_eks_addon";
+/// The add-on through Cloud Control, which runs CloudFormation's own handler.
+const AWSCC_ADDON: &str = "awscc_eks_addon";
 const CLUSTER: &str = "aws_eks_cluster";
-pub const TYPES: [&str; 3] = [ACCESS_ENTRY, "aws_eks_addon", CLUSTER];
+const POD_IDENTITIES: [&str; 2] = [
+    "aws_eks_pod_identity_association",
+    "awscc_eks_pod_identity_association",
+];
+pub const TYPES: [&str; 10] = [
+    ACCESS_ENTRY,
+    ADDON,
+    AWSCC_ADDON,
+    CLUSTER,
+    POD_IDENTITIES[0],
+    POD_IDENTITIES[1],
+    "aws_eks_fargate_profile",
+    "aws_eks_node_group",
+    "awscc_eks_fargate_profile",
+    "awscc_eks_nodegroup",
+];
 
 const VALUES: &str = "configuration_values";
 /// The provider calls UpdateAddon only if one of these changes.
@@ -29,30 +43,28 @@ const UPDATED_BY: [&str; 4] = [
     "service_account_role_arn",
 ];
 
+/// Whether a resource of this type bears on others even if it does not change.
+pub fn counts_unchanged(type_name: &str) -> bool {
+    type_name == ACCESS_ENTRY || POD_IDENTITIES.contains(&type_name)
+}
+
 /// The EKS resources of one plan.
-pub struct EksResources<'p, 't> {
-    top: &'p TopLevel<'t>,
-    /// Read on first use, since it is large and seldom needed.
-    configuration: OnceCell<Configuration>,
+pub struct EksResources<'p> {
+    /// Tells whether the configuration leaves out an attribute of the resource at an address.
+    leaves_out: &'p dyn Fn(&str, &str) -> bool,
     found: PlannedChanges,
 }
 
-impl<'p, 't> EksResources<'p, 't> {
-    pub fn new(top: &'p TopLevel<'t>) -> Self {
+impl<'p> EksResources<'p> {
+    pub fn new(leaves_out: &'p dyn Fn(&str, &str) -> bool) -> Self {
         Self {
-            top,
-            configuration: OnceCell::new(),
+            leaves_out,
             found: PlannedChanges::default(),
         }
     }
 
-    pub fn add(
-        &mut self,
-        type_name: &str,
-        actions: &[PlanAction],
-        change: &PlanChange,
-        declaration: Declaration,
-    ) {
+    pub fn add(&mut self, actions: &[PlanAction], change: &PlanChange, declaration: Declaration) {
+        let type_name = &*declaration.resource_type.clone();
         let is_new = actions.contains(&PlanAction::Create);
         match type_name {
             CLUSTER if is_new => self
@@ -73,12 +85,18 @@ impl<'p, 't> EksResources<'p, 't> {
                 });
                 self.found.access_entries.extend(entry);
             }
-            _ => {
+            ADDON | AWSCC_ADDON => {
                 for action in actions {
-                    let addon = self.addon(*action, change, &declaration);
+                    let addon = self.addon(*action, actions, change, &declaration);
                     self.found.addons.extend(addon);
                 }
             }
+            _ if POD_IDENTITIES.contains(&type_name) => {
+                self.found
+                    .pod_identities
+                    .extend(text_if_set(&change.after, "/service_account"));
+            }
+            _ => self.found.creates_nodes |= is_new,
         }
     }
 
@@ -96,6 +114,10 @@ impl<'p, 't> EksResources<'p, 't> {
         changes
             .access_entries
             .append(&mut self.found.access_entries);
+        changes
+            .pod_identities
+            .append(&mut self.found.pod_identities);
+        changes.creates_nodes |= self.found.creates_nodes;
         changes.new_clusters.append(&mut self.found.new_clusters);
     }
 
@@ -103,28 +125,23 @@ impl<'p, 't> EksResources<'p, 't> {
     fn addon(
         &self,
         action: PlanAction,
+        actions: &[PlanAction],
         change: &PlanChange,
         declaration: &Declaration,
     ) -> Option<PlannedAddon> {
         let attributes = change.attributes(action);
-        let wanted = |mode: &str| read_spec(&change.after, &change.after_sensitive, mode);
+        let after = self.fill_in_computed(change, action, declaration);
+        let wanted = |mode: &str| read_spec(&after, &change.after_sensitive, mode);
+        let is_unchanged = |name: &&str| is_same(&change.before[name], &after[name]);
         let what = match action {
             PlanAction::Delete => AddonChange::Destroy {
-                preserves_objects: attributes["preserve"] == true,
+                preserves_objects: attributes["preserve"] == true
+                    || attributes["preserve_on_delete"] == true,
+                comes_after_create: actions.first() == Some(&PlanAction::Create),
             },
-            PlanAction::Create => {
-                let mut spec = wanted("/resolve_conflicts_on_create");
-                if unknown::is_in(text_at(attributes, "/configuration_values"))
-                    && self.leaves_values_out(declaration)
-                {
-                    spec.values = Some(json!({}));
-                }
-                AddonChange::Create(spec)
-            }
+            PlanAction::Create => AddonChange::Create(wanted("/resolve_conflicts_on_create")),
             PlanAction::Update
-                if UPDATED_BY
-                    .iter()
-                    .all(|name| is_same(&change.before[name], &attributes[name])) =>
+                if &*declaration.resource_type == ADDON && UPDATED_BY.iter().all(is_unchanged) =>
             {
                 return None;
             }
@@ -149,11 +166,26 @@ impl<'p, 't> EksResources<'p, 't> {
         })
     }
 
-    fn leaves_values_out(&self, declaration: &Declaration) -> bool {
-        let configuration = self
-            .configuration
-            .get_or_init(|| Configuration::read(self.top.get("configuration").copied()));
-        configuration.leaves_out(declaration.address.as_deref().unwrap_or_default(), VALUES)
+    /// The planned attributes. One that is unknown only because the configuration leaves it to the
+    /// provider keeps its value in an update, and has none in a create.
+    fn fill_in_computed(
+        &self,
+        change: &PlanChange,
+        action: PlanAction,
+        declaration: &Declaration,
+    ) -> Value {
+        let address = declaration.address.as_deref().unwrap_or_default();
+        let mut after = change.after.clone();
+        for (name, value) in after.as_object_mut().into_iter().flatten() {
+            if value.as_str().is_some_and(unknown::is_in) && (self.leaves_out)(address, name) {
+                *value = if action == PlanAction::Update {
+                    change.before[name].clone()
+                } else {
+                    Value::Null
+                };
+            }
+        }
+        after
     }
 }
 
@@ -163,7 +195,8 @@ fn is_same(old: &Value, new: &Value) -> bool {
     old == new || (is_unset(old) && is_unset(new))
 }
 
-/// `mode` points to the attribute that has `resolveConflicts`. Before version 5, one served both calls.
+/// `mode` points to the attribute that has `resolveConflicts`. In `awscc`, and in `aws` before version
+/// 5, one serves both calls.
 fn read_spec(attributes: &Value, sensitive: &Value, mode: &str) -> AddonSpec {
     let mode = text_if_set(attributes, mode)
         .or(text_if_set(attributes, "/resolve_conflicts"))
@@ -173,8 +206,14 @@ fn read_spec(attributes: &Value, sensitive: &Value, mode: &str) -> AddonSpec {
         are_values_sensitive: is_flagged(sensitive, VALUES),
         role: text_if_set(attributes, "/service_account_role_arn"),
         version: text_if_set(attributes, "/addon_version"),
-        namespace: text_if_known(attributes, "/namespace_config/0/namespace"),
-        has_pod_identities: !at(attributes, "/pod_identity_association/0").is_null(),
+        namespace: text_if_known(attributes, "/namespace_config/0/namespace")
+            .or(text_if_known(attributes, "/namespace_config/namespace")),
+        has_pod_identities: [
+            "/pod_identity_association/0",
+            "/pod_identity_associations/0",
+        ]
+        .iter()
+        .any(|first| !at(attributes, first).is_null()),
         resolve_conflicts: mode.parse().ok(),
         unknowns_in_mode: unknown::names_in(&mode),
     }

@@ -1,24 +1,28 @@
 //! The request that the kubernetes provider sends for each of its resources.
 
-use heck::ToLowerCamelCase;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::change::{PlanAction, PlanChange};
-use super::manifest;
+use super::{manifest, typed};
 use crate::commands::check::{Declaration, Force, Intent, PlannedRequest, PlannedWrite};
 use crate::k8s::server::Method;
 use crate::sources::changes::attributes::{at, text_at};
 use crate::sources::changes::request::{self, request};
 
-pub const TYPES: [&str; 8] = [
+/// The types that hold a whole manifest, or manage a part of an object.
+const TYPES: [&str; 6] = [
     "kubectl_manifest",
     "kubernetes_annotations",
-    "kubernetes_config_map",
-    "kubernetes_config_map_v1",
     "kubernetes_config_map_v1_data",
     "kubernetes_env",
     "kubernetes_labels",
     "kubernetes_manifest",
+];
+/// The types that write only a part of a Node or a Secret, or nothing.
+const NEVER_GUARDED: [&str; 3] = [
+    "kubectl_server_version",
+    "kubernetes_node_taint",
+    "kubernetes_secret_v1_data",
 ];
 
 /// The manager of an apply, unless the resource names one.
@@ -26,50 +30,25 @@ pub const TERRAFORM: &str = "Terraform";
 /// The manager of any other write, from the User-Agent.
 pub const HASHICORP: &str = "HashiCorp";
 
-/// The maps of a `kubernetes_config_map`: each attribute, and its field.
-const CONFIG_MAP_MAPS: [(&str, &[&str]); 4] = [
-    ("/data", &["data"]),
-    ("/binary_data", &["binaryData"]),
-    ("/metadata/0/annotations", &["metadata", "annotations"]),
-    ("/metadata/0/labels", &["metadata", "labels"]),
-];
-
-/// How the other types start that write objects of a guarded kind.
-const OTHER_WRITERS: [&str; 11] = [
-    "helm_release",
-    "kubernetes_cluster_role",
-    "kubernetes_csi_driver",
-    "kubernetes_daemon",
-    "kubernetes_default_service_account",
-    "kubernetes_deployment",
-    "kubernetes_pod_disruption_budget",
-    "kubernetes_role",
-    "kubernetes_service",
-    "kubernetes_stateful_set",
-    "kubernetes_storage_class",
-];
-
-pub fn may_write_objects(type_name: &str) -> bool {
-    OTHER_WRITERS
-        .iter()
-        .any(|start| type_name.starts_with(start))
+pub fn is_known(type_name: &str) -> bool {
+    TYPES.contains(&type_name)
+        || NEVER_GUARDED.contains(&type_name)
+        || typed::find_kind(type_name).is_some()
 }
 
 /// None if nothing is sent that the guard could see.
 pub fn build_write(
-    type_name: &str,
     action: PlanAction,
     change: &PlanChange,
     declaration: &Declaration,
 ) -> anyhow::Result<Option<PlannedWrite>> {
+    let type_name = &*declaration.resource_type;
     let declaration = declaration.clone();
     let write = match type_name {
         "kubectl_manifest" => return manifest::by_kubectl_provider(action, change, declaration),
         "kubernetes_manifest" => manifest::by_kubernetes_provider(action, change, declaration),
-        "kubernetes_config_map" | "kubernetes_config_map_v1" => {
-            config_map(action, change, declaration)
-        }
-        _ => part_of_object(type_name, action, change, declaration),
+        _ if TYPES.contains(&type_name) => part_of_object(type_name, action, change, declaration),
+        _ => typed::build(action, change, declaration),
     };
     Ok(write.map(|mut write| {
         write.secrets = change.secrets();
@@ -109,57 +88,6 @@ fn set(manifest: &mut Value, fields: &[&str], value: Value) {
     *fields
         .iter()
         .fold(manifest, |parent, name| &mut parent[name]) = value;
-}
-
-/// A create, a patch of the keys that differ from the state, or a delete.
-fn config_map(
-    action: PlanAction,
-    change: &PlanChange,
-    declaration: Declaration,
-) -> Option<PlannedWrite> {
-    let attributes = change.attributes(action);
-    if action == PlanAction::Create
-        && !text_at(attributes, "/metadata/0/generate_name").is_empty()
-        && at(attributes, "/metadata/0").is_object()
-    {
-        return None;
-    }
-    let mut manifest = identity_in(attributes);
-    let (intent, method, before) = match action {
-        PlanAction::Delete => {
-            return request::build_write(&manifest, declaration, Intent::Destroy, None);
-        }
-        PlanAction::Create => (Intent::Create, Method::Create, &Value::Null),
-        PlanAction::Update => (Intent::Update, Method::MergePatch, &change.before),
-    };
-    for (attribute, fields) in CONFIG_MAP_MAPS {
-        set(
-            &mut manifest,
-            fields,
-            patch_between(at(before, attribute), at(attributes, attribute)),
-        );
-    }
-    let request = PlannedRequest {
-        names_manager: false,
-        ..request(method, &manifest, HASHICORP)
-    };
-    request::build_write(&manifest, declaration, intent, Some(request))
-}
-
-/// A merge patch from one map of texts to another, which may be a marker.
-fn patch_between(old: &Value, new: &Value) -> Value {
-    if new.is_string() {
-        return new.clone();
-    }
-    let mut patch = Map::new();
-    for map in [old, new] {
-        let keys = map.as_object().into_iter().flat_map(Map::keys);
-        patch.extend(
-            keys.filter(|key| old[key] != new[key])
-                .map(|key| (key.clone(), new[key].clone())),
-        );
-    }
-    patch.into()
 }
 
 /// An apply of the resource's own part. A destroy applies that part empty.
@@ -228,23 +156,9 @@ fn list_variables(blocks: Value) -> Value {
         let mut variable = json!({"name": at(block, "/name"), "value": text_at(block, "/value")});
         let source = at(block, "/value_from/0");
         if !source.is_null() {
-            variable["valueFrom"] = block_as_field(source);
+            variable["valueFrom"] = typed::convert_block(source, "value_from");
         }
         variable
     };
     blocks.iter().map(variable_of).collect()
-}
-
-/// Terraform has names in snake case, and a list of one for each map.
-fn block_as_field(block: &Value) -> Value {
-    match block {
-        Value::Array(only) => only.first().map_or(Value::Null, block_as_field),
-        Value::Object(attributes) => {
-            let fields = attributes
-                .iter()
-                .map(|(name, value)| (name.to_lower_camel_case(), block_as_field(value)));
-            Value::Object(fields.filter(|(_, value)| !value.is_null()).collect())
-        }
-        other => other.clone(),
-    }
 }

@@ -8,9 +8,13 @@
 mod change;
 mod configuration;
 mod eks;
+mod helm;
 mod kubernetes;
 mod manifest;
+mod other_types;
+mod typed;
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -19,10 +23,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use self::change::{PlanAction, PlanChange};
-use super::TopLevel;
-use crate::commands::check::{
-    CheckNote, Declaration, DeployTool, Intent, PlannedChanges, PlannedWrite,
-};
+use self::configuration::Configuration;
+use super::{Options, TopLevel};
+use crate::commands::check::{Declaration, DeployTool, Intent, PlannedChanges, PlannedWrite};
 
 /// One item of `resource_changes`.
 #[derive(Deserialize)]
@@ -96,7 +99,13 @@ fn list_at<'t, T: Deserialize<'t>>(top: &TopLevel<'t>, key: &str) -> anyhow::Res
     Ok(list.unwrap_or_default())
 }
 
-pub fn read(top: &TopLevel, file: Arc<str>, changes: &mut PlannedChanges) -> anyhow::Result<()> {
+/// Returns the names from `--resolve` that belong to its resources.
+pub fn read(
+    top: &TopLevel,
+    file: &Arc<str>,
+    options: &Options,
+    changes: &mut PlannedChanges,
+) -> anyhow::Result<BTreeSet<String>> {
     check_is_whole_plan(top)?;
     let mut resources: Vec<ResourceChange> = list_at(top, "resource_changes")?;
     let deferred: Vec<Deferred> = list_at(top, "deferred_changes")?;
@@ -106,56 +115,104 @@ pub fn read(top: &TopLevel, file: Arc<str>, changes: &mut PlannedChanges) -> any
             .map(|deferred| deferred.resource_change),
     );
 
+    // The configuration is large, and seldom needed.
+    let text = top.get("configuration").copied();
+    let configuration = LazyCell::new(|| Configuration::read(text));
+    let has_provisioners = text.is_some_and(|text| text.get().contains(r#""provisioners""#));
+    let leaves_out = |address: &str, attribute: &str| configuration.leaves_out(address, attribute);
+    let mut of_eks = eks::EksResources::new(&leaves_out);
     let mut writes: Vec<(Phase, PlannedWrite)> = Vec::new();
-    let mut unjudged_types = BTreeSet::new();
-    let mut of_eks = eks::EksResources::new(top);
-    for resource in resources
-        .into_iter()
-        .filter(|resource| resource.mode != "data")
-    {
-        let mut known_types = kubernetes::TYPES.iter().chain(&eks::TYPES);
-        let known_type = known_types.find(|known| **known == resource.type_name);
-        if known_type.is_none() && !kubernetes::may_write_objects(&resource.type_name) {
+    let mut resolvable = BTreeSet::new();
+    for resource in resources.iter().filter(|resource| resource.mode != "data") {
+        let ResourceChange {
+            address, type_name, ..
+        } = resource;
+        let resolved = change::select_resolved(address, &options.resolved);
+        resolvable.extend(
+            resolved
+                .keys()
+                .map(|attribute| format!("{address}.{attribute}")),
+        );
+        let provider = Provider::new(type_name);
+        if provider == Provider::Unrelated && !has_provisioners {
             continue;
         }
-        let malformed = || format!("the change of {} is not that of a plan", resource.address);
+        let malformed = || format!("the change of {address} is not that of a plan");
         let actions = PlanAction::all_in(resource.change).with_context(malformed)?;
-        let Some(type_name) = known_type else {
-            unjudged_types.extend((!actions.is_empty()).then_some(resource.type_name));
-            continue;
+        let declaration = Declaration {
+            address: Some(address.clone()),
+            resource_type: type_name.as_str().into(),
+            ..Declaration::in_file(file, DeployTool::Terraform)
         };
-        if actions.is_empty() && *type_name != eks::ACCESS_ENTRY {
+        if has_provisioners {
+            changes.opaque.extend(other_types::classify_provisioners(
+                &configuration,
+                &actions,
+                &declaration,
+            ));
+        }
+        if provider == Provider::Unrelated
+            || (actions.is_empty() && !eks::counts_unchanged(type_name))
+        {
             continue;
         }
-        let change = PlanChange::read(resource.change).with_context(malformed)?;
-        let declaration = Declaration {
-            file: file.clone(),
-            address: Some(resource.address.clone()),
-            line: None,
-            tool: DeployTool::Terraform(type_name),
-            only_if: None,
-        };
-        if eks::TYPES.contains(type_name) {
-            of_eks.add(type_name, &actions, &change, declaration);
+        let change = PlanChange::read(resource.change, &resolved).with_context(malformed)?;
+        if provider == Provider::Eks {
+            of_eks.add(&actions, &change, declaration);
             continue;
         }
         for action in &actions {
-            let write = kubernetes::build_write(type_name, *action, &change, &declaration);
-            let write = write.with_context(|| resource.address.clone())?;
-            writes.extend(write.map(|write| (Phase::new(&write, &actions), write)));
+            let sent = match provider {
+                Provider::Kubernetes => kubernetes::build_write(*action, &change, &declaration)
+                    .map(|write| write.into_iter().collect()),
+                Provider::Helm => helm::read(*action, &change, &declaration, changes),
+                Provider::Other | Provider::Eks | Provider::Unrelated => Ok(Vec::new()),
+            };
+            let sent: Vec<_> = sent.with_context(|| address.clone())?;
+            writes.extend(
+                sent.into_iter()
+                    .map(|write| (Phase::new(&write, &actions), write)),
+            );
+        }
+        if provider == Provider::Other {
+            changes
+                .opaque
+                .extend(other_types::classify(&change, declaration));
         }
     }
     writes.sort_by(|(left, _), (right, _)| left.cmp(right));
-    changes
-        .writes
-        .extend(writes.into_iter().map(|(_, write)| write));
-    of_eks.add_to(changes);
-    if !unjudged_types.is_empty() {
-        changes.own_notes.push(CheckNote::TypesNotJudged(
-            unjudged_types.into_iter().collect::<Vec<_>>(),
-        ));
+    for (_, write) in writes {
+        changes.add_write(write);
     }
-    Ok(())
+    of_eks.add_to(changes);
+    Ok(resolvable)
+}
+
+/// Which reader a type of resource goes to.
+#[derive(Clone, Copy, PartialEq)]
+enum Provider {
+    Eks,
+    Helm,
+    Kubernetes,
+    /// A type that can write to a cluster, and has no reader.
+    Other,
+    Unrelated,
+}
+
+impl Provider {
+    fn new(type_name: &str) -> Self {
+        if eks::TYPES.contains(&type_name) {
+            Self::Eks
+        } else if type_name == helm::RELEASE {
+            Self::Helm
+        } else if kubernetes::is_known(type_name) {
+            Self::Kubernetes
+        } else if other_types::may_write_to_cluster(type_name) {
+            Self::Other
+        } else {
+            Self::Unrelated
+        }
+    }
 }
 
 fn check_is_whole_plan(top: &TopLevel) -> anyhow::Result<()> {
@@ -188,6 +245,7 @@ impl Phase {
             Intent::Create
             | Intent::CreateOrUpdate
             | Intent::CreateOrUpdateIfChanged
+            | Intent::AddMappings
             | Intent::Update => Self::WholeObject,
         }
     }

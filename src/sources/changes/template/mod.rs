@@ -1,6 +1,8 @@
 //! A CloudFormation template, as people or `cdk synth` write it.
 
+mod cdk;
 mod functions;
+mod other_types;
 mod references;
 
 use std::collections::HashMap;
@@ -10,30 +12,28 @@ use anyhow::{Context, bail};
 use serde_json::Value;
 
 use self::functions::Functions;
+use super::Options;
 use super::attributes::{at, text_at, text_if_known, text_if_set};
-use super::request::{build_write, request};
-use super::{Options, manifests};
-use crate::aws_auth::{CLIENT_SIDE_APPLY, EntryType};
+use crate::aws_auth::EntryType;
 use crate::commands::check::{
-    AddonChange, AddonSpec, CheckNote, ClusterId, Declaration, DeployTool, Intent, PlannedAddon,
-    PlannedChanges, PlannedEntry,
+    AddonChange, AddonSpec, ClusterId, Declaration, DeployTool, PlannedAddon, PlannedChanges,
+    PlannedEntry, PlannedStack,
 };
-use crate::k8s::server::Method;
 use crate::sources::addon_values::as_planned;
-use crate::sources::documents;
 use crate::text::unknown;
 use crate::text::yaml::Node;
 
 const ADDON: &str = "AWS::EKS::Addon";
 const ACCESS_ENTRY: &str = "AWS::EKS::AccessEntry";
-/// CDK's `KubernetesManifest`, of which `AwsAuth` is one.
-const MANIFEST: &str = "Custom::AWSCDK-EKS-KubernetesResource";
-const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
-/// What else can write to a cluster.
-const OTHER_WRITERS: [&str; 2] = [
-    "Custom::AWSCDK-EKS-HelmChart",
-    "Custom::AWSCDK-EKS-KubernetesPatch",
-];
+const POD_IDENTITY: &str = "AWS::EKS::PodIdentityAssociation";
+
+/// Where a template comes from.
+pub struct Source<'s> {
+    pub file: &'s Arc<str>,
+    /// The template with its positions.
+    pub tree: Option<&'s Node>,
+    pub is_json: bool,
+}
 
 pub fn is_one(value: &Value) -> bool {
     let has_its_keys =
@@ -41,18 +41,28 @@ pub fn is_one(value: &Value) -> bool {
     has_its_keys && value.get("apiVersion").is_none()
 }
 
-/// `tree` is the template with its positions.
 pub fn read(
     template: &Value,
-    tree: Option<&Node>,
-    file: &Arc<str>,
+    source: Source,
     options: &Options,
     changes: &mut PlannedChanges,
 ) -> anyhow::Result<()> {
     let functions = Functions::new(template, options);
     let resources = template["Resources"].as_object();
-    let lines = tree.map(list_resource_lines).unwrap_or_default();
-    let mut unjudged_types = Vec::new();
+    let lines = source.tree.map(list_resource_lines).unwrap_or_default();
+    let mut stack = PlannedStack {
+        declaration: Declaration::in_file(
+            source.file,
+            DeployTool::CloudFormation {
+                is_json: source.is_json,
+            },
+        ),
+        name: options
+            .stack
+            .clone()
+            .unwrap_or_else(|| guess_stack_name(source.file)),
+        addons: Vec::new(),
+    };
     for (id, resource) in resources.context("the template has no map of Resources")? {
         let type_name = match resource["Type"].as_str() {
             _ if id.starts_with("Fn::") => {
@@ -67,36 +77,46 @@ pub fn read(
             continue;
         }
         let declaration = Declaration {
-            file: file.clone(),
             address: Some(id.clone()),
+            resource_type: type_name.into(),
             line: lines.get(id.as_str()).copied(),
-            tool: DeployTool::CloudFormation,
             only_if: condition.filter(|_| holds.is_none()).map(str::to_owned),
+            ..stack.declaration.clone()
         };
         let properties = || evaluate_properties(resource, &functions);
         match type_name {
-            ADDON => changes.addons.push(
-                addon(&properties(), declaration)
-                    .with_context(|| format!("the add-on {id} has no AddonName"))?,
-            ),
+            ADDON => {
+                let addon = addon(&properties(), declaration)
+                    .with_context(|| format!("the add-on {id} has no AddonName"))?;
+                stack.addons.push(addon.name.clone());
+                changes.addons.push(addon);
+            }
             ACCESS_ENTRY => changes
                 .access_entries
                 .push(access_entry(&properties(), declaration)),
-            MANIFEST => add_manifests(&properties(), &declaration, options, changes)
+            POD_IDENTITY => changes
+                .pod_identities
+                .extend(text_if_set(&properties(), "/ServiceAccount")),
+            cdk::MANIFEST => cdk::add_manifests(&properties(), &declaration, changes)
                 .with_context(|| format!("the Manifest of {id}"))?,
-            NESTED_STACK => changes.own_notes.push(CheckNote::NestedStacks),
-            _ if OTHER_WRITERS.contains(&type_name) => unjudged_types.push(type_name.to_owned()),
-            _ => {}
+            cdk::PATCH => cdk::add_patch(&properties(), declaration, changes)
+                .with_context(|| format!("the patch {id}"))?,
+            cdk::CHART => changes
+                .opaque
+                .push(cdk::read_chart(&properties(), declaration)),
+            _ => changes
+                .opaque
+                .extend(other_types::classify(resource, properties, declaration)),
         }
     }
-    unjudged_types.sort();
-    unjudged_types.dedup();
-    if !unjudged_types.is_empty() {
-        changes
-            .own_notes
-            .push(CheckNote::TypesNotJudged(unjudged_types));
-    }
+    changes.stacks.push(stack);
     Ok(())
+}
+
+/// CDK names a stack's file `NAME.template.json`.
+fn guess_stack_name(file: &str) -> String {
+    let name = file.rsplit('/').next().unwrap_or_default();
+    name.split('.').next().unwrap_or_default().to_owned()
 }
 
 /// A transform among them may bring any that is left out.
@@ -110,7 +130,10 @@ fn evaluate_properties(resource: &Value, functions: &Functions) -> Value {
         for name in [
             "AddonName",
             "ConfigurationValues",
+            "ApplyPatchJson",
             "Manifest",
+            "Release",
+            "ResourceName",
             "ResolveConflicts",
         ] {
             fields
@@ -164,46 +187,4 @@ fn access_entry(properties: &Value, declaration: Declaration) -> PlannedEntry {
         entry_type: entry_type.unwrap_or(EntryType::Standard),
         is_new: true,
     }
-}
-
-/// CDK's handler runs `kubectl apply` on them, whenever the resource has changed.
-fn add_manifests(
-    properties: &Value,
-    declaration: &Declaration,
-    options: &Options,
-    changes: &mut PlannedChanges,
-) -> anyhow::Result<()> {
-    let mut manifests = Vec::new();
-    documents::for_each_object(text_at(properties, "/Manifest"), |document| {
-        let value = document.value()?;
-        if !value.as_str().is_some_and(unknown::is_in) {
-            manifests::validate(&value, &document)?;
-        }
-        manifests.push(value);
-        Ok(())
-    })?;
-    for value in manifests {
-        let request = request(Method::ClientSideApply, &value, CLIENT_SIDE_APPLY);
-        let references = unknown::names_in(&value["data"].to_string());
-        let write = build_write(
-            &value,
-            declaration.clone(),
-            Intent::CreateOrUpdateIfChanged,
-            Some(request),
-        );
-        let is_aws_auth = write
-            .as_ref()
-            .is_some_and(|write| write.target.is_aws_auth());
-        // Nearly every stack has such references, and its add-ons are worth checking without them.
-        if is_aws_auth && !references.is_empty() && options.resolved.is_empty() {
-            let declaration = declaration.clone();
-            changes.own_notes.push(CheckNote::AwsAuthNotJudged {
-                declaration,
-                references,
-            });
-        } else {
-            changes.writes.extend(write);
-        }
-    }
-    Ok(())
 }

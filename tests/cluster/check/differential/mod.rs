@@ -1,9 +1,12 @@
 //! Random plans and manifests are checked, and then really applied under enforce. The verdict must be
 //! the same, and so must each finding's rule, severity and path.
 
+mod helm;
 mod manifests;
+mod patches;
 mod plans;
 mod scene;
+mod typed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +22,12 @@ awsAuth: {accessEntries: ['arn:aws:iam::*:role/migrated']}
 ";
 
 /// How the API server or a provider words a failure that is not the guard's doing.
-const FAILURES: [&str; 2] = ["Apply failed with", "already exists"];
+const FAILURES: [&str; 4] = [
+    "Apply failed with",
+    "already exists",
+    "cannot be imported",
+    "rejected our request",
+];
 
 /// Keeps the score of one test.
 struct Referee<'a> {
@@ -67,18 +75,22 @@ impl<'a> Referee<'a> {
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
-        // kubectl only warns if the second write of its move to server-side apply is refused.
-        let happened = if message.contains("denied the request: fieldguard:") {
+        let mut log = self.whole_log().split_off(logged_before);
+        // The Helm provider follows its write with a dry run of an apply.
+        log.retain(|finding| finding["dry_run"] != true);
+        // kubectl only warns of some refusals, and Helm gives no cause for a refused delete.
+        let happened = if log.iter().any(|finding| finding["action"] == "denied") {
             "refused"
-        } else if applied.ok {
+        // The Helm provider may make its change, and then trip over its own `resources`.
+        } else if applied.ok || message.contains("Provider produced inconsistent result") {
             "passes"
         } else if FAILURES.iter().any(|words| message.contains(words)) {
             "fails"
         } else {
             return println!("invalid: {message:.200}");
         };
-        let logged = findings_in(self.whole_log()[logged_before..].iter());
-        if applied.ok {
+        let logged = findings_in(log.iter());
+        if happened == "passes" {
             self.lab.wait_for_guards();
         }
 

@@ -1,0 +1,107 @@
+//! What each tool does when it finds that an object is there already, before it sends anything.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+use strum::IntoEnumIterator;
+
+use super::guarded::find_release;
+use super::outcome::ApplyError;
+use super::planned::{Intent, PlannedWrite, Precondition};
+use crate::k8s::object::{LAST_APPLIED, Object, StoredObject, Unreadable};
+use crate::k8s::server::HELM;
+use crate::ledger::AuthMemory;
+use crate::policy::AuthKey;
+
+/// Why the tool would fail on an object that is there, whatever the guard says.
+pub(super) fn find_obstacle(write: &PlannedWrite, object: &Object) -> Option<ApplyError> {
+    match &write.precondition {
+        Precondition::None => (write.intent == Intent::Create).then_some(ApplyError::AlreadyExists),
+        Precondition::InRelease(wanted) => {
+            let release = find_release(object);
+            let is_own = match wanted {
+                Some(_) => release == *wanted,
+                None => release.is_some(),
+            };
+            (!is_own).then_some(ApplyError::NotInRelease(release))
+        }
+        Precondition::CreatedByResource(label) => {
+            let mark = match label {
+                Some(label) => object.label(label),
+                None => object.annotation(LAST_APPLIED),
+            };
+            mark.is_none().then_some(ApplyError::AlreadyExists)
+        }
+    }
+}
+
+/// The keys of aws-auth that Helm wrote and another manager has written since, as a manifest. Helm 3
+/// removes a key that its last revision had, whoever holds it now.
+///
+/// Only the ledger remembers them. Without one, the error has the keys that `manifest` lacks and that
+/// could be such.
+pub(super) fn recall_helms_keys(
+    manifest: &Value,
+    live: &Object,
+    memory: Option<&AuthMemory>,
+) -> Result<Value, Vec<AuthKey>> {
+    let left_out = AuthKey::iter().filter(|key| manifest["data"].get(key.name()).is_none());
+    if let Some(memory) = memory {
+        let owners = &memory.key_owners;
+        let of_helm =
+            left_out.filter(|key| owners.get(key).is_some_and(|owner| owner.manager == HELM));
+        return Ok(json!({"data": of_helm.map(|key| (key.name(), "")).collect::<Value>()}));
+    }
+    let of_helm = live
+        .managed_fields
+        .iter()
+        .find(|entry| entry.manager == HELM);
+    // Helm's own later write would have set such a key back.
+    let is_written_since = |key: &AuthKey| {
+        let mut holders = live.entries_on_key(key.name());
+        holders.any(|entry| {
+            entry.manager != HELM && of_helm.is_none_or(|helm| entry.time >= helm.time)
+        })
+    };
+    let doubtful: Vec<_> = left_out.filter(is_written_since).collect();
+    if doubtful.is_empty() || find_release(live).is_none() {
+        Ok(Value::Null)
+    } else {
+        Err(doubtful)
+    }
+}
+
+/// What Flux does with an object that is there.
+pub(super) enum FluxMode {
+    TakeOver,
+    Merge,
+    LeaveAlone,
+}
+
+/// Reads the labels and annotations by which one object opts out of what Flux usually does.
+pub(super) fn read_flux_mode(
+    manifest: &Value,
+    stored: &StoredObject,
+) -> Result<FluxMode, Unreadable> {
+    stored.with_object(|live| {
+        let has = |key: &str, wanted: &str| {
+            let key = format!("kustomize.toolkit.fluxcd.io/{key}");
+            let stated = ["annotations", "labels"]
+                .map(|map| manifest["metadata"][map][&key].as_str().map(Cow::from));
+            let mut values = stated
+                .into_iter()
+                .chain([live.annotation(&key), live.label(&key)])
+                .flatten();
+            values.any(|value| value.eq_ignore_ascii_case(wanted))
+        };
+        Ok(
+            if has("reconcile", "disabled") || has("ssa", "ignore") || has("ssa", "ifnotpresent") {
+                FluxMode::LeaveAlone
+            } else if has("ssa", "merge") {
+                FluxMode::Merge
+            } else {
+                FluxMode::TakeOver
+            },
+        )
+    })
+}
