@@ -131,13 +131,14 @@ impl AwsReader {
 
     /// Returns false if some are left.
     async fn describe_due_entries(&mut self, failures: &mut Vec<AwsError>) -> bool {
-        let due = self.known.due(&self.access.mapped.load());
+        let mapped = self.access.mapped.load_full();
+        let due = self.known.due(&mapped);
         let Some(eks) = &self.eks else {
             return true;
         };
         timeout(
             LONGEST_BATCH,
-            eks.describe_types(&due, &mut self.known, failures),
+            eks.describe_types(&due, &mapped, &mut self.known, failures),
         )
         .await
         .is_ok()

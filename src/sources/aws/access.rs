@@ -1,7 +1,7 @@
 //! Reading who gets into a cluster: its authentication mode, its access entries, and the roles of
 //! its node groups and Fargate profiles.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
 
 use aws_sdk_eks::types::{AccessEntry, AccessScopeType, AssociatedAccessPolicy};
@@ -99,10 +99,11 @@ impl Eks {
     }
 
     /// Adds the type of each entry to `known` as it comes, so that a run that is cut short still helps
-    /// the next. Each call that fails goes into `failures`.
+    /// the next. A call that fails goes into `failures` if its [`principal_id`] is `wanted`.
     pub async fn describe_types(
         &self,
         principals: &[String],
+        wanted: &BTreeSet<String>,
         known: &mut KnownTypes,
         failures: &mut Vec<AwsError>,
     ) {
@@ -115,7 +116,7 @@ impl Eks {
                 Ok(None) => known.remove(arn),
                 Err(error) => {
                     known.add(arn, None, Instant::now());
-                    failures.push(error);
+                    failures.extend(wanted.contains(&principal_id(arn)).then_some(error));
                 }
             }
         }
