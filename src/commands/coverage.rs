@@ -53,7 +53,7 @@ impl Unselected {
 
 /// The API server matches a Namespace by its own labels, and hides no other cluster-scoped object.
 fn namespace_to_match(target: &ObjectRef) -> &str {
-    if target.group.is_empty() && target.kind == "Namespace" {
+    if target.is_namespace() {
         &target.name
     } else {
         &target.namespace

@@ -1,7 +1,5 @@
 //! What each tool does when it finds that an object is there already, before it sends anything.
 
-use std::borrow::Cow;
-
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
@@ -84,18 +82,25 @@ pub(super) fn read_flux_mode(
     stored: &StoredObject,
 ) -> Result<FluxMode, Unreadable> {
     stored.with_object(|live| {
-        let has = |key: &str, wanted: &str| {
-            let key = format!("kustomize.toolkit.fluxcd.io/{key}");
-            let stated = ["annotations", "labels"]
-                .map(|map| manifest["metadata"][map][&key].as_str().map(Cow::from));
-            let mut values = stated
-                .into_iter()
-                .chain([live.annotation(&key), live.label(&key)])
-                .flatten();
-            values.any(|value| value.eq_ignore_ascii_case(wanted))
+        let full_key = |key: &str| format!("kustomize.toolkit.fluxcd.io/{key}");
+        let states = |key: &str, wanted: &str| {
+            ["annotations", "labels"].iter().any(|map| {
+                let value = manifest["metadata"][map][full_key(key)].as_str();
+                value.is_some_and(|value| value.eq_ignore_ascii_case(wanted))
+            })
         };
+        let has = |key: &str, wanted: &str| {
+            let on_object = [live.annotation(&full_key(key)), live.label(&full_key(key))];
+            states(key, wanted)
+                || on_object
+                    .iter()
+                    .flatten()
+                    .any(|value| value.eq_ignore_ascii_case(wanted))
+        };
+        // Flux looks for `IfNotPresent` in the manifest alone.
         Ok(
-            if has("reconcile", "disabled") || has("ssa", "ignore") || has("ssa", "ifnotpresent") {
+            if has("reconcile", "disabled") || has("ssa", "ignore") || states("ssa", "ifnotpresent")
+            {
                 FluxMode::LeaveAlone
             } else if has("ssa", "merge") {
                 FluxMode::Merge

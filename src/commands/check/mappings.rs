@@ -14,12 +14,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use crate::aws_auth::{Mapping, Reading};
+use crate::aws_auth::{Mapping, Reading, arn_field};
 use crate::policy::AuthKey;
 use crate::text::unknown;
 
-/// The keys that hold mappings, each with the field of its ARNs.
-const KEYS: [(AuthKey, &str); 2] = [(AuthKey::Roles, "rolearn"), (AuthKey::Users, "userarn")];
+/// The keys that hold mappings.
+const KEYS: [AuthKey; 2] = [AuthKey::Roles, AuthKey::Users];
 
 /// References that may stand for these live mappings, or for new roles.
 #[derive(Debug)]
@@ -41,7 +41,7 @@ pub(super) fn resolve_references(
     data: &mut Value,
     live: &Reading,
 ) -> Result<(), UnmatchedMappings> {
-    for (key, _) in KEYS {
+    for key in KEYS {
         let Some(Value::String(text)) = data.get_mut(key.name()) else {
             continue;
         };
@@ -74,9 +74,9 @@ fn match_references<'p>(
     let mut arns = HashMap::new();
 
     // An imported role has its name in the template, and only the account or partition is open.
-    let (named, nameless): (Vec<_>, Vec<_>) =
+    let (imported, by_logical_id): (Vec<_>, Vec<_>) =
         open.iter().partition(|mapping| !mapping.arn.ends_with('>'));
-    for mapping in named {
+    for mapping in imported {
         let mapping: &Mapping = mapping;
         let namesake = live
             .iter()
@@ -86,9 +86,10 @@ fn match_references<'p>(
         arns.insert(mapping.arn.as_str(), arn);
     }
 
-    let mut alike: BTreeMap<Grants, (Vec<&Mapping>, Vec<&Mapping>)> = BTreeMap::new();
-    for mapping in nameless {
-        alike
+    // The references, and the live mappings that they could stand for.
+    let mut by_grants: BTreeMap<Grants, (Vec<&Mapping>, Vec<&Mapping>)> = BTreeMap::new();
+    for mapping in by_logical_id {
+        by_grants
             .entry(read_grants(mapping))
             .or_default()
             .0
@@ -100,7 +101,7 @@ fn match_references<'p>(
         .filter(|mapping| !claimed.contains(&mapping.id()))
     {
         if listed.insert((mapping.id(), read_grants(mapping))) {
-            alike
+            by_grants
                 .entry(read_grants(mapping))
                 .or_default()
                 .1
@@ -108,7 +109,7 @@ fn match_references<'p>(
         }
     }
     let mut new_roles = Vec::new();
-    for (mut references, mut candidates) in alike.into_values() {
+    for (mut references, mut candidates) in by_grants.into_values() {
         // CloudFormation puts a role's logical id into the name that it makes up.
         references.retain(|reference| {
             let id = find_logical_id(reference);
@@ -188,7 +189,7 @@ pub(super) fn prepend_live_entries(data: &mut Value, live: &Reading) {
     let Some(data) = data.as_object_mut() else {
         return;
     };
-    for (key, field) in KEYS {
+    for key in KEYS {
         let Some(Value::String(text)) = data.remove(key.name()) else {
             continue;
         };
@@ -207,7 +208,7 @@ pub(super) fn prepend_live_entries(data: &mut Value, live: &Reading) {
                 .filter(|mapping| mapping.key == key)
                 .chain(added);
             let lines = entries.map(|mapping| {
-                format!("- {}\n", json!({field: mapping.arn, "username": mapping.username, "groups": mapping.groups}))
+                format!("- {}\n", json!({arn_field(key): mapping.arn, "username": mapping.username, "groups": mapping.groups}))
             });
             data.insert(key.name().to_owned(), lines.collect::<String>().into());
         }

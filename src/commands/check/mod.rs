@@ -43,6 +43,8 @@ use crate::k8s::write::{Operation, User, Write};
 
 /// The manager name of Terraform's Helm provider, without the version that its file's name adds.
 pub const HELM_PROVIDER: &str = "terraform-provider-helm";
+/// The name of the marker for a value that the Helm provider leaves out of its manifest.
+pub const SET_SENSITIVE: &str = "set_sensitive";
 
 /// The least that makes a check fail.
 #[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum)]

@@ -142,7 +142,7 @@ pub enum OpaqueCause {
         takes_ownership: bool,
     },
     Provisioner,
-    /// A nested stack, with the name of its template's file.
+    /// A nested stack, with the path or URL of its template.
     NestedStack(String),
     NamespaceDeleted,
 }
@@ -226,16 +226,13 @@ impl PlannedChanges {
         self.writes.iter().any(|write| write.target.is_aws_auth())
     }
 
-    /// Adds a write. The deletion of a Namespace is a deletion of all that is in it, which the namespace
-    /// controller makes, so that no guard judges it.
     pub fn add_write(&mut self, write: PlannedWrite) {
         let target = &write.target;
-        if write.request.is_none() && target.group.is_empty() && target.kind == "Namespace" {
-            self.opaque.push(OpaqueResource {
-                declaration: write.declaration.clone(),
-                targets: PossibleTargets::Namespace(target.name.clone()),
-                cause: OpaqueCause::NamespaceDeleted,
-            });
+        if write.request.is_none() && target.is_namespace() {
+            self.opaque.push(OpaqueResource::deleting_namespace(
+                write.declaration.clone(),
+                &target.name,
+            ));
         }
         self.writes.push(write);
     }
@@ -302,6 +299,17 @@ pub(super) fn could_be(target: &ObjectRef, object: &ObjectRef) -> bool {
         && fits(&target.kind, &object.kind)
         && (object.namespace.is_empty() || fits(&target.namespace, &object.namespace))
         && fits(&target.name, &object.name)
+}
+
+impl OpaqueResource {
+    /// The deletion of all that is in a Namespace. The namespace controller does that, so no guard judges it.
+    pub fn deleting_namespace(declaration: Declaration, name: &str) -> Self {
+        Self {
+            declaration,
+            targets: PossibleTargets::Namespace(name.to_owned()),
+            cause: OpaqueCause::NamespaceDeleted,
+        }
+    }
 }
 
 impl Declaration {

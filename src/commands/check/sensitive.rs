@@ -2,6 +2,8 @@
 //!
 //! It goes by the values, not by their places, since the cluster often has the same ones.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use crate::engine::finding::{Finding, FindingKind, OwnersValue, ValueChange};
@@ -16,9 +18,9 @@ const SHORTEST_LINE: usize = 8;
 const SEPARATOR: char = '\0';
 
 /// The sensitive values of one resource, before and after its change. They are one text, since a plan
-/// may have millions.
+/// may have millions, and all the objects of a chart share it.
 #[derive(Debug, Clone, Default)]
-pub struct Secrets(String);
+pub struct Secrets(Arc<String>);
 
 /// Each text, number and boolean in a value.
 fn list_scalars(value: &Value) -> Vec<String> {
@@ -34,16 +36,17 @@ fn list_scalars(value: &Value) -> Vec<String> {
 impl Secrets {
     /// All that is in `value`.
     pub fn add(&mut self, value: &Value) {
+        let all = Arc::make_mut(&mut self.0);
         for text in list_scalars(value) {
             let as_stored = canonical_quantity(&text).filter(|stored| *stored != text);
             // A finding has the value with any password inside it hidden already.
             let as_shown = Some(redact_text(&text).into_owned()).filter(|shown| *shown != text);
             for secret in as_stored.into_iter().chain(as_shown).chain([text]) {
-                self.0 += &secret;
-                self.0.push(SEPARATOR);
+                all.push_str(&secret);
+                all.push(SEPARATOR);
             }
         }
-        self.0.shrink_to_fit();
+        all.shrink_to_fit();
     }
 
     fn each(&self) -> impl Iterator<Item = &str> {

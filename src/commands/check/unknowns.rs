@@ -94,6 +94,8 @@ impl Unknowns {
         let mut names: Vec<_> = open.iter().flat_map(|path| self.names_at(path)).collect();
         names.sort();
         names.dedup();
-        outcome.unknown = (!open.is_empty()).then_some(UnknownReason::Unresolved(names));
+        if !open.is_empty() {
+            outcome.unknown = Some(UnknownReason::Unresolved(names));
+        }
     }
 }

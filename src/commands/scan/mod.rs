@@ -19,7 +19,7 @@ use crate::engine::finding::{Finding, OwnedBy};
 use crate::engine::inspect::{Inspection, inspect};
 use crate::engine::{Context, deletions};
 use crate::k8s::fieldpath::Path;
-use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
+use crate::k8s::object::{ObjectRef, StoredObject, Unreadable, format_api_version};
 use crate::policy::{Expiry, Policy};
 use crate::text::yaml::Position;
 
@@ -248,7 +248,9 @@ impl Scan {
         let known = self
             .api_versions
             .get(&(object.group.clone(), object.kind.clone()));
-        known.cloned().unwrap_or_else(|| object.api_version("v1"))
+        known
+            .cloned()
+            .unwrap_or_else(|| format_api_version(&object.group, "v1"))
     }
 
     /// Whether a violation stands for this conflict that EKS has named.

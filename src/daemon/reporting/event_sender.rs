@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::event_queue::{Event, EventQueue, Queued};
 use crate::daemon::status::{Job, JobErrors};
+use crate::k8s::object::format_api_version;
 use crate::sources::cluster::client::{CallError, MANAGER, call, patch_params, post_params};
 use crate::text::printable::brief;
 
@@ -126,7 +127,7 @@ fn to_object(Queued { event, times }: &Queued, identity: &str, now: Timestamp) -
             ..Default::default()
         },
         involved_object: ObjectReference {
-            api_version: Some(event.target.api_version(&event.version)),
+            api_version: Some(format_api_version(&event.target.group, &event.version)),
             kind: Some(event.target.kind.clone()),
             namespace: find_namespace(event).map(str::to_owned),
             name: Some(event.target.name.clone()),

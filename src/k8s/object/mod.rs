@@ -11,7 +11,7 @@ use std::cell::OnceCell;
 use jiff::Timestamp;
 
 pub use self::managed_fields::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Holders, ManagedFieldsEntry};
-pub use self::reference::ObjectRef;
+pub use self::reference::{ObjectRef, format_api_version};
 pub use self::stored::StoredObject;
 use super::fieldpath::NotationError;
 use crate::text::json::{Json, SyntaxError};
@@ -106,7 +106,6 @@ impl<'a> Object<'a> {
         self.metadata.get("deletionTimestamp").is_some()
     }
 
-    /// False in a dump made without `--show-managed-fields`, and after a strip.
     /// The items of a list have none of their own, but their `managedFields` do.
     pub fn api_version(&self) -> Option<String> {
         let of_entries = self
@@ -123,6 +122,7 @@ impl<'a> Object<'a> {
             .map(Cow::into_owned)
     }
 
+    /// False in a dump made without `--show-managed-fields`, and after a strip.
     pub fn has_managed_fields(&self) -> bool {
         self.metadata.get("managedFields").is_some()
     }

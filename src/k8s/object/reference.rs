@@ -51,13 +51,17 @@ impl ObjectRef {
         self.is_config_map() && self.namespace == "kube-system" && self.name == "aws-auth"
     }
 
-    /// Such as `apps/v1`.
-    pub fn api_version(&self, version: &str) -> String {
-        if self.group.is_empty() {
-            version.to_owned()
-        } else {
-            format!("{}/{version}", self.group)
-        }
+    pub fn is_namespace(&self) -> bool {
+        self.group.is_empty() && self.kind == "Namespace"
+    }
+}
+
+/// Such as `apps/v1`, or `v1` for the core group.
+pub fn format_api_version(group: &str, version: &str) -> String {
+    if group.is_empty() {
+        version.to_owned()
+    } else {
+        format!("{group}/{version}")
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::addons::SchemaError;
 use crate::commands::check::{
     ApplyError, CheckedChange, ClusterId, Declaration, DeployTool, HelmRelease, OpaqueCause,
-    UnknownReason,
+    SET_SENSITIVE, UnknownReason,
 };
 use crate::k8s::object::ObjectRef;
 use crate::k8s::server::FieldConflict;
@@ -141,6 +141,10 @@ fn describe_cluster(cluster: &ClusterId) -> String {
 fn describe_unresolved(names: &[String], declaration: &Declaration, consequence: &str) -> String {
     let listed = list_first(names, NAMES_SHOWN);
     match declaration.tool {
+        DeployTool::Terraform if names.iter().any(|name| name == SET_SENSITIVE) => format!(
+            "The provider leaves out the values of {SET_SENSITIVE}, {consequence}. Check the rendered chart: `helm template NAME \
+             CHART -f VALUES | fieldguard check --field-manager helm`."
+        ),
         DeployTool::Terraform => {
             let name = format!(
                 "{}.{}=VALUE",
@@ -198,7 +202,8 @@ fn describe_opaque(
         OpaqueCause::Provisioner => "A local-exec provisioner may run, and its command could write any object. Use a resource in its \
              place, or review the command."
             .to_owned(),
-        OpaqueCause::NestedStack(file) => {
+        OpaqueCause::NestedStack(location) => {
+            let file = location.rsplit('/').next().unwrap_or_default();
             format!("A nested stack can write any object, and its template was not given. Pass {file} too.")
         }
         OpaqueCause::NamespaceDeleted => format!(

@@ -174,6 +174,8 @@ pub fn list_entries_to_accept(change: &CheckedChange, fail_on: FailOn) -> Vec<St
             && !finding.is_sensitive
         {
             what.clone_from(&mapping.arn);
+        } else if finding.is_sensitive {
+            what += " with any value, since that is sensitive";
         }
         (
             change.fingerprint(decision),

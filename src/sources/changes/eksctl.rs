@@ -21,6 +21,8 @@ use crate::sources::addon_values::as_planned;
 use crate::text::yaml::Node;
 
 const MANAGER: &str = "eksctl";
+/// The keys of aws-auth, each with what the ARNs in it have.
+const KEYS: [(AuthKey, &str); 2] = [(AuthKey::Roles, ":role/"), (AuthKey::Users, ":user/")];
 
 pub fn is_one(value: &Value) -> bool {
     text_at(value, "/apiVersion").starts_with("eksctl.io/")
@@ -122,7 +124,7 @@ fn read_addon(
 /// `eksctl create iamidentitymapping` reads aws-auth, appends to it, and updates it.
 fn add_mappings(mappings: &[Value], declaration: Declaration, changes: &mut PlannedChanges) {
     let mut data = json!({});
-    for (key, in_arn) in [(AuthKey::Roles, ":role/"), (AuthKey::Users, ":user/")] {
+    for (key, in_arn) in KEYS {
         let of_key = mappings
             .iter()
             .filter(|mapping| text_at(mapping, "/arn").contains(in_arn));
@@ -133,8 +135,12 @@ fn add_mappings(mappings: &[Value], declaration: Declaration, changes: &mut Plan
             data[key.name()] = json!(entries).to_string().into();
         }
     }
-    // The entry for an account, or for a service such as EMR, is eksctl's to make up.
-    if mappings.iter().any(|mapping| mapping["arn"].is_null()) {
+    // The entry for an account, for a service such as EMR, or for any other ARN is eksctl's to make up.
+    let has_key = |mapping: &Value| {
+        KEYS.iter()
+            .any(|(_, in_arn)| text_at(mapping, "/arn").contains(in_arn))
+    };
+    if !mappings.iter().all(has_key) {
         changes.opaque.push(OpaqueResource {
             declaration: declaration.clone(),
             targets: PossibleTargets::Objects(vec![ObjectRef::aws_auth()]),

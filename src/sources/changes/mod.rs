@@ -8,7 +8,7 @@ mod plan;
 mod request;
 mod template;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -133,16 +133,26 @@ impl Files {
     /// Settles what only all the files together show.
     pub fn finish(&mut self, options: &Options) -> anyhow::Result<()> {
         let stacks = &self.changes.stacks;
-        let is_given = |name: &str| {
-            stacks.iter().any(|stack| {
-                Path::new(&*stack.declaration.file)
-                    .file_name()
-                    .is_some_and(|file| file == name)
-            })
-        };
-        self.changes.opaque.retain(
-            |resource| !matches!(&resource.cause, OpaqueCause::NestedStack(name) if is_given(name)),
-        );
+        // A file stands for one location at most, and never for one that it declares itself.
+        let mut unclaimed: Vec<&Arc<str>> =
+            stacks.iter().map(|stack| &stack.declaration.file).collect();
+        let mut given: HashSet<String> = HashSet::new();
+        self.changes.opaque.retain(|resource| {
+            let OpaqueCause::NestedStack(location) = &resource.cause else {
+                return true;
+            };
+            let parent = &resource.declaration.file;
+            let name = Path::new(location).file_name();
+            let is_its_file =
+                |file: &&Arc<str>| *file != parent && Path::new(&***file).file_name() == name;
+            if !given.contains(location)
+                && let Some(position) = unclaimed.iter().position(is_its_file)
+            {
+                unclaimed.swap_remove(position);
+                given.insert(location.clone());
+            }
+            !given.contains(location)
+        });
         // A template's references have names of any form, and one list may serve many templates.
         let unused = options
             .resolved

@@ -221,6 +221,14 @@ fn a_type_with_no_reader_is_named_if_it_could_reach_something_guarded() {
     assert_silent(check_on(&objects, &namespace("apps"), ""));
     check_on(&objects, &namespace("kube-system"), "")
         .prints(2, &["Deleting the namespace deletes"]);
+    let manifest =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system"}});
+    let destroy = resource_change(
+        "kustomization_resource.this",
+        json!({"manifest": manifest.to_string()}),
+        Value::Null,
+    );
+    check_on(&objects, &plan_of(&[destroy]), "").prints(2, &["Deleting the namespace deletes"]);
 }
 
 #[test]
@@ -232,10 +240,14 @@ fn a_provisioner_is_named_unless_its_command_is_plainly_harmless() {
         plan["configuration"] = json!({"root_module": {"resources": [{"address": "null_resource.this", "provisioners": [provisioner]}]}});
         check_on(&list_installed(), &plan.to_string(), "")
     };
-    assert_silent(check(json!({"constant_value": "sleep 30"})));
+    assert_silent(check(
+        json!({"constant_value": "sleep 30 && echo ready > out/flag"}),
+    ));
     for command in [
         json!({"constant_value": "kubectl set env ds/aws-node A=1"}),
-        json!({"constant_value": "./fix-cni"}),
+        json!({"constant_value": "/opt/bin/fix-cni"}),
+        json!({"constant_value": "sleep 1; npm run deploy"}),
+        json!({"constant_value": "echo $(ruby fix.rb)"}),
         json!({"references": ["var.a"]}),
     ] {
         check(command).prints(2, &["null_resource.this", "provisioner"]);
@@ -361,4 +373,45 @@ fn helm_3_may_remove_a_key_that_another_manager_has_written() {
     let users_only = map_users(&[person("ann")]).to_string();
     check_on(&objects, &users_only, flags).prints(2, &["lacks mapRoles", "helm get manifest"]);
     check_on(&objects, &users_only, &format!("{flags} --server-side")).succeeded();
+}
+
+#[test]
+fn the_sensitive_values_of_a_release_stay_hidden() {
+    let plan = |corefile: &str| {
+        let manifest =
+            json!({"key": config_map("kube-system", "coredns", json!({"Corefile": corefile}))});
+        let more = json!({"take_ownership": true, "values": ["upstream: hunter2hunter2"], "manifest": manifest.to_string()});
+        let mut change = resource_change("helm_release.dns", Value::Null, release("dns", more));
+        change["change"]["after_sensitive"] = json!({"values": [true]});
+        plan_of(&[change])
+    };
+    let checked =
+        check_on(&list_installed(), &plan("forward . hunter2hunter2"), "").prints(1, &["Corefile"]);
+    assert!(!checked.body.contains("hunter2"), "{}", checked.body);
+    check_on(
+        &list_installed(),
+        &plan("forward . (sensitive value 1f)"),
+        "",
+    )
+    .prints(2, &["set_sensitive", "helm template"]);
+}
+
+#[test]
+fn metadata_that_is_no_block_is_no_panic() {
+    let plan = plan_creating("kubernetes_config_map.this", json!({"metadata": 5}));
+    assert_silent(check_on(&list_installed(), &plan, ""));
+}
+
+#[test]
+fn flux_leaves_an_object_alone_only_while_the_manifest_says_if_not_present() {
+    let marked = |mut object: Value| {
+        object["metadata"]["annotations"] =
+            json!({"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"});
+        object
+    };
+    let live = marked(created_by("kubectl-edit", map_roles(&[node("nodes")])));
+    let objects = [list_installed(), vec![live]].concat();
+    let flags = "--server-side --field-manager kustomize-controller";
+    check_on(&objects, &marked(map_roles(&[])).to_string(), flags).succeeded();
+    check_on(&objects, &map_roles(&[]).to_string(), flags).prints(1, &["[aws-auth-lockout]"]);
 }

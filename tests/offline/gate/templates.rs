@@ -163,6 +163,42 @@ fn a_nested_stack_is_judged_once_its_template_is_given() {
         &outer.to_string(),
         &format!("- {}", inner.path().display()),
     ));
+
+    let nesting = |urls: &[String]| {
+        let stack = |url: &String| {
+            (
+                url.clone(),
+                json!({"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": url}}),
+            )
+        };
+        json!({"Resources": urls.iter().map(stack).collect::<Value>()}).to_string()
+    };
+    let namesakes = nesting(&[format!("eks/{name}"), format!("iam/{name}")]);
+    check_on(
+        &list_installed(),
+        &namesakes,
+        &format!("- {}", inner.path().display()),
+    )
+    .prints(2, &[name]);
+    std::fs::write(&inner, nesting(&[format!("eks/{name}")])).unwrap();
+    check_on(&list_installed(), "", &inner.path().display().to_string())
+        .prints(2, &["A nested stack"]);
+}
+
+#[test]
+fn a_custom_resource_that_calls_eks_is_named_unless_it_only_reads() {
+    let calling = |service: &str, action: &str| {
+        let call = json!({"service": service, "action": action}).to_string();
+        check_on(
+            &list_installed(),
+            &template_of("Custom::AWS", json!({"ServiceToken": "a", "Update": call})),
+            "",
+        )
+    };
+    calling("EKS", "updateAddon").prints(2, &["Custom::AWS"]);
+    calling("@aws-sdk/client-eks", "DeleteAccessEntryCommand").prints(2, &["Custom::AWS"]);
+    assert_silent(calling("EKS", "describeCluster"));
+    assert_silent(calling("S3", "putObject"));
 }
 
 #[test]
@@ -267,6 +303,7 @@ fn an_eksctl_config_is_judged_by_its_addons_and_mappings() {
         ))
     };
     check_on(&live, &mapping("role/dev"), "").prints(0, &["1 would go through"]);
+    check_on(&live, &mapping("root"), "").prints(2, &["can write ConfigMap kube-system/aws-auth"]);
     check_on(&live, &mapping("role/nodes"), "").prints(1, &["[aws-auth-lockout]"]);
     check_on(
         &list_objects("nodes-by-terraform"),

@@ -6,16 +6,17 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use serde_json::Value;
 
-use super::change::{PlanAction, PlanChange};
+use super::change::{PlanAction, PlanChange, is_flagged};
 use super::kubernetes::or_default;
 use crate::commands::check::{
     Declaration, HELM_PROVIDER, HelmRelease, Intent, PlannedChanges, PlannedPrune, PlannedRequest,
-    PlannedWrite, Precondition, PruneMark,
+    PlannedWrite, Precondition, PruneMark, SET_SENSITIVE, Secrets,
 };
 use crate::k8s::server::Method;
 use crate::sources::changes::attributes::{at, text_at, text_if_known};
 use crate::sources::changes::helm::{add_marks, build_unrendered};
 use crate::sources::changes::request::{build_write, identify, request};
+use crate::sources::documents;
 use crate::text::unknown;
 
 pub const RELEASE: &str = "helm_release";
@@ -55,7 +56,7 @@ pub fn read(
     };
     let earlier =
         read_manifests(&change.before, &release)?.filter(|_| action == PlanAction::Update);
-    let secrets = change.secrets();
+    let secrets = collect_secrets(change);
     let mut writes = Vec::new();
     for (key, mut manifest) in manifests {
         prune.kept.push(identify(&manifest).0);
@@ -83,6 +84,24 @@ pub fn read(
     Ok(writes)
 }
 
+/// Each item of `values` is a YAML text. If that is sensitive, so is each value in it.
+fn collect_secrets(change: &PlanChange) -> Secrets {
+    let mut secrets = change.secrets();
+    for (attributes, flags) in [
+        (&change.before, &change.before_sensitive),
+        (&change.after, &change.after_sensitive),
+    ] {
+        let texts = attributes["values"].as_array().into_iter().flatten();
+        for (position, text) in texts.enumerate() {
+            if is_flagged(flags, "values") || flags["values"][position] == true {
+                let values = documents::read_values(text.as_str().unwrap_or_default());
+                secrets.add(&values.unwrap_or_default().into());
+            }
+        }
+    }
+    secrets
+}
+
 /// The release's objects, by the provider's keys. None if the plan does not have them.
 fn read_manifests(
     attributes: &Value,
@@ -94,7 +113,7 @@ fn read_manifests(
     let mut parts = text.split(REDACTED);
     let mut text = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        text += &(unknown::marker("set_sensitive") + part.split_once(')').unwrap_or_default().1);
+        text += &(unknown::marker(SET_SENSITIVE) + part.split_once(')').unwrap_or_default().1);
     }
     // The parser's message could quote a secret.
     let manifests: Option<BTreeMap<String, Value>> = serde_json::from_str(&text).ok();

@@ -29,28 +29,10 @@ const WRITERS: [&str; 20] = [
     "shell_script",
     "ytt_",
 ];
-/// The words of a command that runs a tool that writes to a cluster, or runs something unseen.
-const TOOLS: [&str; 20] = [
-    "ansible-playbook",
-    "argocd",
-    "bash",
-    "curl",
-    "eks",
-    "eksctl",
-    "flux",
-    "helm",
-    "helmfile",
-    "istioctl",
-    "kubectl",
-    "kustomize",
-    "make",
-    "node",
-    "powershell",
-    "pwsh",
-    "python",
-    "python3",
-    "sh",
-    "source",
+/// The programs that can neither reach a cluster nor run another program.
+const HARMLESS_PROGRAMS: [&str; 16] = [
+    "cat", "cd", "chmod", "cp", "date", "echo", "exit", "ls", "mkdir", "mv", "printf", "rm",
+    "sleep", "test", "touch", "true",
 ];
 
 pub fn may_write_to_cluster(type_name: &str) -> bool {
@@ -59,6 +41,7 @@ pub fn may_write_to_cluster(type_name: &str) -> bool {
 
 /// None if the resource's attributes show that it writes to no cluster.
 pub fn classify(change: &PlanChange, declaration: Declaration) -> Option<OpaqueResource> {
+    let is_destroyed = change.after.is_null();
     let versions = [&change.before, &change.after]
         .into_iter()
         .filter(|version| !version.is_null());
@@ -77,7 +60,19 @@ pub fn classify(change: &PlanChange, declaration: Declaration) -> Option<OpaqueR
     let targets = match &*declaration.resource_type {
         "kustomization_resource" | "k8s_manifest" => {
             let manifests: Vec<_> = texts_at("/manifest").chain(texts_at("/content")).collect();
-            list_possible_targets(&manifests.join("\n---\n"))
+            match list_possible_targets(&manifests.join("\n---\n")) {
+                PossibleTargets::Objects(ref objects)
+                    if is_destroyed
+                        && let [object] = &objects[..]
+                        && object.is_namespace() =>
+                {
+                    return Some(OpaqueResource::deleting_namespace(
+                        declaration,
+                        &object.name,
+                    ));
+                }
+                targets => targets,
+            }
         }
         "aws_cloudcontrolapi_resource" if !texts_at("/type_name").any(may_be_of_eks) => {
             return None;
@@ -106,7 +101,7 @@ pub fn classify_provisioners(
     let may_write = |provisioner: &serde_json::Value| {
         let command = provisioner.pointer("/expressions/command/constant_value");
         let command = command.and_then(serde_json::Value::as_str);
-        provisioner["type"] == "local-exec" && command.is_none_or(may_run_a_tool)
+        provisioner["type"] == "local-exec" && !command.is_some_and(is_harmless)
     };
     let provisioners = configuration.provisioners(declaration.address.as_deref()?);
     let may_run = actions.iter().any(|action| *action != PlanAction::Update);
@@ -117,7 +112,8 @@ pub fn classify_provisioners(
     })
 }
 
-fn may_run_a_tool(command: &str) -> bool {
-    let mut words = command.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
-    command.contains("./") || command.contains(".py") || words.any(|word| TOOLS.contains(&word))
+fn is_harmless(command: &str) -> bool {
+    let simple_commands = command.split([';', '&', '|', '\n', '(', '`']);
+    let mut programs = simple_commands.filter_map(|words| words.split_whitespace().next());
+    programs.all(|program| HARMLESS_PROGRAMS.contains(&program))
 }

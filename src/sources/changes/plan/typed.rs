@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use super::change::{PlanAction, PlanChange};
 use super::kubernetes::HASHICORP;
 use crate::commands::check::{Declaration, Intent, PlannedRequest, PlannedWrite};
+use crate::k8s::object::format_api_version;
 use crate::k8s::server::Method;
 use crate::sources::changes::attributes::{at, text_at};
 use crate::sources::changes::request::{build_write, request};
@@ -149,12 +150,7 @@ pub fn find_kind(type_name: &str) -> Option<(String, String)> {
         "default_service_account" => "ServiceAccount".to_owned(),
         _ => name.to_upper_camel_case(),
     };
-    Some((
-        format!("{group}/v{version}")
-            .trim_start_matches('/')
-            .to_owned(),
-        kind,
-    ))
+    Some((format_api_version(group, &format!("v{version}")), kind))
 }
 
 /// None if the guard never sees the object, or its name is left to the server.
@@ -195,7 +191,7 @@ pub fn build(
             (Intent::Update, Method::MergePatch, patch)
         }
     };
-    if manifest.is_object() && !manifest["metadata"].is_string() {
+    if manifest.is_object() && matches!(manifest["metadata"], Value::Null | Value::Object(_)) {
         for field in ["apiVersion", "kind"] {
             manifest[field] = identity[field].clone();
         }

@@ -10,6 +10,7 @@ use crate::commands::check::{
     PossibleTargets, Precondition, PruneMark,
 };
 use crate::k8s::kinds::Kind;
+use crate::k8s::object::format_api_version;
 use crate::k8s::resource_name::ResourceName;
 use crate::k8s::server::{Method, OPERATIONS};
 use crate::sources::changes::attributes::{at, text_at, text_if_known, text_if_set};
@@ -84,12 +85,7 @@ pub fn add_patch(
         .into_iter()
         .find(|kind| spelled.as_ref().is_some_and(|name| name.stands_for(kind)));
     let (api_version, kind) = match known {
-        Some(kind) => (
-            format!("{}/{}", kind.group, kind.version)
-                .trim_start_matches('/')
-                .to_owned(),
-            kind.name,
-        ),
+        Some(kind) => (format_api_version(&kind.group, &kind.version), kind.name),
         None if unknown::is_in(kind) => (kind.to_owned(), kind.to_owned()),
         None => {
             changes.opaque.push(OpaqueResource {

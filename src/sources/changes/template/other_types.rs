@@ -8,6 +8,7 @@ use crate::commands::check::{
 use crate::sources::changes::attributes::{text_at, text_if_set};
 use crate::sources::changes::helm;
 use crate::sources::changes::request::list_possible_targets;
+use crate::text::json::to_text;
 use crate::text::unknown;
 
 const NESTED_STACKS: [&str; 2] = ["AWS::CloudFormation::Stack", "AWS::Serverless::Application"];
@@ -42,7 +43,7 @@ pub fn classify(
             }
             (
                 PossibleTargets::Anything,
-                OpaqueCause::NestedStack(find_template_name(resource, &properties())),
+                OpaqueCause::NestedStack(find_template(resource, &properties())),
             )
         }
         "AWSQS::Kubernetes::Resource" => (
@@ -57,7 +58,7 @@ pub fn classify(
             };
             return Some(helm::build_unrendered(declaration, release, false));
         }
-        _ if may_write_to_cluster(type_name, resource) => {
+        _ if may_write_to_cluster(type_name, resource) || may_change_eks(resource, &properties) => {
             (PossibleTargets::Anything, OpaqueCause::UnknownType)
         }
         _ => return None,
@@ -84,8 +85,32 @@ fn may_write_to_cluster(type_name: &str, resource: &Value) -> bool {
     !is_of_aws && !HARMLESS.contains(&type_name) && names.any(has_sign)
 }
 
-/// The name of a nested stack's file. CDK uploads it under a hash, and notes its own name.
-fn find_template_name(resource: &Value, properties: &Value) -> String {
+/// Whether it is CDK's `AwsCustomResource`, whatever its type is called, with a call to EKS that does
+/// more than read.
+fn may_change_eks(resource: &Value, properties: impl Fn() -> Value) -> bool {
+    if resource["Properties"].get("ServiceToken").is_none() {
+        return false;
+    }
+    let properties = properties();
+    ["Create", "Update", "Delete"].iter().any(|event| {
+        let text = to_text(&properties[event]).to_lowercase().replace(' ', "");
+        let field = |name: &str| {
+            text.split(&format!(r#""{name}":""#))
+                .nth(1)
+                .map(str::to_owned)
+        };
+        let service = field("service").unwrap_or_default();
+        let action = field("action").unwrap_or_default();
+        service
+            .trim_start_matches("@aws-sdk/client-")
+            .starts_with("eks\"")
+            && !action.starts_with("describe")
+            && !action.starts_with("list")
+    })
+}
+
+/// The path or URL of a nested stack's file. CDK uploads it under a hash, and notes its own name.
+fn find_template(resource: &Value, properties: &Value) -> String {
     let locations = [
         &resource["Metadata"]["aws:asset:path"],
         &properties["TemplateURL"],
@@ -95,5 +120,5 @@ fn find_template_name(resource: &Value, properties: &Value) -> String {
         .into_iter()
         .find_map(Value::as_str)
         .unwrap_or_default();
-    location.rsplit('/').next().unwrap_or_default().to_owned()
+    location.to_owned()
 }
