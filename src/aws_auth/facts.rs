@@ -19,7 +19,7 @@ pub struct AccessFacts {
     pub unread: BTreeSet<AccessPart>,
     /// The entries that EKS lists, and whose types are not known. All three are by [`principal_id`].
     undescribed: BTreeSet<String>,
-    entries: BTreeMap<String, ExistingEntry>,
+    entries: BTreeMap<String, AccessEntry>,
     role_users: BTreeMap<String, Vec<RoleUser>>,
 }
 
@@ -34,7 +34,7 @@ pub enum AccessPart {
 
 /// An access entry that the cluster has.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ExistingEntry {
+pub struct AccessEntry {
     /// The ARN as IAM spells it, with its path.
     pub principal_arn: String,
     pub entry_type: EntryType,
@@ -121,7 +121,7 @@ impl AccessFacts {
         self.unread.is_empty() && !self.has_undescribed_entry(arn)
     }
 
-    pub fn add_entry(&mut self, entry: ExistingEntry) {
+    pub fn add_entry(&mut self, entry: AccessEntry) {
         let id = principal_id(&entry.principal_arn);
         self.entries.insert(id, entry);
     }
@@ -131,7 +131,7 @@ impl AccessFacts {
         self.role_users.entry(id).or_default().push(user);
     }
 
-    pub fn entry_for(&self, arn: &str) -> Option<&ExistingEntry> {
+    pub fn entry_for(&self, arn: &str) -> Option<&AccessEntry> {
         self.entries.get(&principal_id(arn))
     }
 

@@ -30,7 +30,7 @@ pub use self::difference::{Altered, Difference};
 pub use self::entry::{arn_field, entry_fields};
 pub use self::entry_type::EntryType;
 pub use self::facts::{
-    AccessFacts, AccessPart, EntryStatus, ExistingEntry, Grants, RoleUser, RoleUserKind,
+    AccessEntry, AccessFacts, AccessPart, EntryStatus, Grants, RoleUser, RoleUserKind,
 };
 pub use self::lost::{Effect, LostMapping};
 pub use self::mapping::{MASTERS, Mapping, NodeNaming};

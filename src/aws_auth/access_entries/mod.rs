@@ -14,7 +14,7 @@ pub use self::names::{ADMIN_POLICY, EntryNames};
 pub use self::new_entry::{NewEntry, Principal, TypeBasis};
 use super::arn::{self, Arn, ArnError};
 use super::entry_type::EntryType;
-use super::facts::{AccessFacts, EntryStatus, ExistingEntry};
+use super::facts::{AccessEntry, AccessFacts, EntryStatus};
 use super::mapping::Mapping;
 use super::reading::Reading;
 use crate::policy::AuthenticationMode;
@@ -42,15 +42,15 @@ pub struct MigrationStep {
 #[derive(Debug)]
 pub enum MigrationProgress {
     ToCreate(NewEntry),
-    Migrated(ExistingEntry),
+    Migrated(AccessEntry),
     /// The access entry has the right type, and lacks the groups or the policy in `missing`.
     Incomplete {
-        entry: ExistingEntry,
+        entry: AccessEntry,
         missing: EntryNames,
     },
     /// An entry's type cannot be changed, so it has to be deleted first.
     WrongType {
-        entry: ExistingEntry,
+        entry: AccessEntry,
         wanted: Vec<EntryType>,
     },
     NoEquivalent,
@@ -166,7 +166,7 @@ impl<'s> Subject<'s> {
         Ok((progress, causes))
     }
 
-    fn existing_entry(&self) -> Option<(ExistingEntry, EntryStatus)> {
+    fn existing_entry(&self) -> Option<(AccessEntry, EntryStatus)> {
         let facts = self.facts?;
         let entry = facts.entry_for(&self.mapping.arn)?;
         Some((entry.clone(), facts.entry_status(self.mapping)))

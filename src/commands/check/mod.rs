@@ -35,7 +35,7 @@ pub use self::sensitive::Secrets;
 use self::simulation::Simulation;
 use super::inventory::{Failure, Inventory, Note};
 use crate::addons::Catalogue;
-use crate::aws_auth::{AccessFacts, ExistingEntry};
+use crate::aws_auth::{AccessEntry, AccessFacts};
 use crate::engine::Context;
 use crate::engine::judge::Verdict;
 use crate::k8s::object::ObjectRef;
@@ -253,7 +253,7 @@ fn what_the_guard_knows(
         (Some(true), None) => {
             let mut facts = AccessFacts::new(inventory.policy.aws_auth.authentication_mode);
             for entry in changes.access_entries.iter().filter(|entry| !entry.is_new) {
-                facts.add_entry(ExistingEntry {
+                facts.add_entry(AccessEntry {
                     principal_arn: entry.principal_arn.clone(),
                     entry_type: entry.entry_type.clone(),
                     grants: None,

@@ -9,7 +9,7 @@ use super::migration::{describe_detail, describe_notice, words_of_gap};
 use crate::aws_auth::access_entries::{
     EntryNames, MigrationProgress, MigrationStep, NewEntry, Plan, Principal, TypeBasis,
 };
-use crate::aws_auth::{ExistingEntry, Mapping};
+use crate::aws_auth::{AccessEntry, Mapping};
 use crate::commands::connection_flags::ConnectionFlags;
 use crate::engine::finding::Finding;
 use crate::policy::AuthenticationMode;
@@ -133,7 +133,7 @@ impl Writer<'_> {
     }
 
     /// An update replaces the entry's names, so it repeats those that are there.
-    fn complete(&self, entry: &ExistingEntry, missing: &EntryNames) -> Result<Vec<String>, Error> {
+    fn complete(&self, entry: &AccessEntry, missing: &EntryNames) -> Result<Vec<String>, Error> {
         let grants = entry.grants.clone().unwrap_or_default();
         let names = EntryNames {
             username: grants.username,
@@ -152,7 +152,7 @@ impl Writer<'_> {
         self.commands_on(entry, action, &names)
     }
 
-    fn delete(&self, entry: &ExistingEntry) -> Result<Vec<String>, Error> {
+    fn delete(&self, entry: &AccessEntry) -> Result<Vec<String>, Error> {
         self.commands_on(entry, "delete", &EntryNames::default())
     }
 
@@ -161,7 +161,7 @@ impl Writer<'_> {
     /// one.
     fn commands_on(
         &self,
-        entry: &ExistingEntry,
+        entry: &AccessEntry,
         action: &str,
         names: &EntryNames,
     ) -> Result<Vec<String>, Error> {

@@ -7,7 +7,7 @@ use crate::aws_auth::access_entries::{
     ADMIN_POLICY, EntryNames, MigrationProgress, MigrationStep, NewEntry, Plan, TypeBasis,
     UnsupportedCause, UnsupportedGrant,
 };
-use crate::aws_auth::{EntryType, ExistingEntry, Mapping};
+use crate::aws_auth::{AccessEntry, EntryType, Mapping};
 use crate::policy::AuthenticationMode;
 use crate::render::lines::Lines;
 use crate::render::names;
@@ -175,7 +175,7 @@ fn listed(missing: &EntryNames) -> String {
 }
 
 /// A binding to the mapping's username no longer applies, which an administrator will not miss.
-fn other_username(mapping: &Mapping, entry: &ExistingEntry) -> Option<String> {
+fn other_username(mapping: &Mapping, entry: &AccessEntry) -> Option<String> {
     let grants = entry.grants.as_ref()?;
     let username = grants.username.as_ref()?;
     let may_matter = entry.entry_type == EntryType::Standard

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
 
-use aws_sdk_eks::types::{AccessEntry, AccessScopeType, AssociatedAccessPolicy};
+use aws_sdk_eks::types::{AccessEntry as DescribedEntry, AccessScopeType, AssociatedAccessPolicy};
 use futures::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
 
 use super::calls::{call, list};
@@ -12,7 +12,7 @@ use super::known_types::KnownTypes;
 use super::{AwsError, Eks, Location};
 use crate::aws_auth::access_entries::ADMIN_POLICY;
 use crate::aws_auth::{
-    AccessFacts, AccessPart, EntryType, ExistingEntry, Grants, RoleUser, RoleUserKind, principal_id,
+    AccessEntry, AccessFacts, AccessPart, EntryType, Grants, RoleUser, RoleUserKind, principal_id,
 };
 use crate::policy::AuthenticationMode;
 
@@ -196,7 +196,7 @@ impl Eks {
         .await
     }
 
-    async fn describe_entry(&self, arn: &str) -> Result<Option<AccessEntry>, AwsError> {
+    async fn describe_entry(&self, arn: &str) -> Result<Option<DescribedEntry>, AwsError> {
         let request = self
             .client
             .describe_access_entry()
@@ -206,11 +206,7 @@ impl Eks {
         Ok(answer.and_then(|answer| answer.access_entry))
     }
 
-    async fn entry(
-        &self,
-        arn: &str,
-        detail: EntryDetail,
-    ) -> Result<Option<ExistingEntry>, AwsError> {
+    async fn entry(&self, arn: &str, detail: EntryDetail) -> Result<Option<AccessEntry>, AwsError> {
         let Some(entry) = self.describe_entry(arn).await? else {
             return Ok(None);
         };
@@ -223,7 +219,7 @@ impl Eks {
                 groups: entry.kubernetes_groups.into_iter().flatten().collect(),
             });
         }
-        Ok(Some(ExistingEntry {
+        Ok(Some(AccessEntry {
             principal_arn: arn.to_owned(),
             entry_type,
             grants,
@@ -329,7 +325,7 @@ fn unless_gone<T>(answer: Result<T, AwsError>) -> Result<Option<T>, AwsError> {
     }
 }
 
-fn read_type(entry: &AccessEntry) -> EntryType {
+fn read_type(entry: &DescribedEntry) -> EntryType {
     let parsed = entry.r#type().and_then(|name| name.parse().ok());
     parsed.unwrap_or(EntryType::Standard)
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use crate::aws_auth::{AccessFacts, EntryType, ExistingEntry, principal_id};
+use crate::aws_auth::{AccessEntry, AccessFacts, EntryType, principal_id};
 
 const TRUSTED_FOR: Duration = Duration::from_mins(30);
 /// Spreads the calls out, since most entries are first described at the same moment.
@@ -82,7 +82,7 @@ impl KnownTypes {
     pub fn add_to(&self, facts: &mut AccessFacts) {
         for (arn, listed) in &self.0 {
             match listed.entry_type.clone() {
-                Some(entry_type) => facts.add_entry(ExistingEntry {
+                Some(entry_type) => facts.add_entry(AccessEntry {
                     principal_arn: arn.clone(),
                     entry_type,
                     grants: None,

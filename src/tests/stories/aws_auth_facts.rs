@@ -9,7 +9,7 @@ use super::scene::Scene;
 use super::steps::*;
 use super::story::*;
 use crate::aws_auth::RoleUserKind::{FargateProfile, NodeGroup, WindowsNodeGroup};
-use crate::aws_auth::{AccessFacts, ExistingEntry, RoleUser, RoleUserKind};
+use crate::aws_auth::{AccessEntry, AccessFacts, RoleUser, RoleUserKind};
 use crate::daemon::reporting::gauge_cache::GaugeCache;
 use crate::policy::AuthenticationMode;
 use crate::policy::rule::Severity;
@@ -22,7 +22,7 @@ fn no_entries() -> AccessFacts {
 
 fn entry(resource: &str, entry_type: &str) -> AccessFacts {
     let mut facts = no_entries();
-    facts.add_entry(ExistingEntry {
+    facts.add_entry(AccessEntry {
         principal_arn: arn(resource),
         entry_type: entry_type.parse().unwrap(),
         grants: None,
