@@ -121,6 +121,15 @@ pub fn principal_id(arn: &str) -> String {
     format!("{start}/{name}")
 }
 
+/// The role or the user behind a username that is an ARN, as EKS gives one by default.
+pub fn find_role_or_user(username: &str) -> Option<String> {
+    match Arn::parse(username)?.error() {
+        Some(ArnError::Session { role }) => Some(role),
+        None | Some(ArnError::RoleWithPath { .. }) => Some(principal_id(username)),
+        Some(_) => None,
+    }
+}
+
 pub(super) fn is_account(text: &str) -> bool {
     text.len() == 12 && text.bytes().all(|byte| byte.is_ascii_digit())
 }

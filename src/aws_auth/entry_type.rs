@@ -1,7 +1,10 @@
 //! The types of access entries, and which of them can take a mapping's place.
 
 use super::facts::{RoleUser, RoleUserKind};
-use super::mapping::{Mapping, NODE_PROXIER, NodeNaming};
+use super::mapping::{AUTHENTICATED, Mapping, NODE_PROXIER, NODES, NodeNaming, WINDOWS_PROXY};
+
+/// The groups that any type for nodes stands for.
+const NODE_GROUPS: [&str; 4] = [NODES, "system:bootstrappers", NODE_PROXIER, AUTHENTICATED];
 
 /// An access entry's type, which for nodes decides their username and groups. It prints as EKS
 /// spells it.
@@ -72,8 +75,52 @@ impl EntryType {
         if candidates.is_empty() {
             return *self != Self::Standard;
         }
-        // It gives the same username as the type for Linux, and one group more.
-        let covers_linux = *self == Self::Ec2Windows && candidates.contains(&Self::Ec2Linux);
-        covers_linux || candidates.contains(self)
+        candidates.iter().any(|candidate| self.covers(candidate))
+    }
+
+    /// The type for Windows gives the same username as that for Linux, and one group more.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self == other || (*self == Self::Ec2Windows && *other == Self::Ec2Linux)
+    }
+
+    /// The type that these node groups and Fargate profiles usually need. None if there are none.
+    pub fn usual_for(users: &[RoleUser]) -> Option<Self> {
+        let has = |kind: RoleUserKind| users.iter().any(|user| user.kind == kind);
+        let by_kind = [
+            (RoleUserKind::WindowsNodeGroup, Self::Ec2Windows),
+            (RoleUserKind::NodeGroup, Self::Ec2Linux),
+            (RoleUserKind::FargateProfile, Self::FargateLinux),
+        ];
+        by_kind
+            .into_iter()
+            .find_map(|(kind, usual)| has(kind).then_some(usual))
+    }
+
+    /// Whether their nodes can join by an entry of this type, as far as can be told with no mapping.
+    pub fn serves(&self, users: &[RoleUser]) -> bool {
+        Self::usual_for(users).is_none_or(|usual| {
+            self.covers(&usual) || (*self == Self::Ec2 && usual == Self::Ec2Linux)
+        })
+    }
+
+    /// Whether the nodes of an entry of this type can join by the mapping too.
+    pub(super) fn is_given_by(&self, mapping: &Mapping) -> bool {
+        let has_same_username = match self {
+            Self::Ec2Linux | Self::Ec2Windows => {
+                mapping.node_naming() == Some(NodeNaming::PrivateDnsName)
+            }
+            Self::Ec2 | Self::FargateLinux | Self::HybridLinux => {
+                mapping.node_naming() == Some(NodeNaming::SessionName)
+            }
+            Self::Standard | Self::Other(_) => true,
+        };
+        mapping.lets_nodes_join()
+            && has_same_username
+            && (*self != Self::Ec2Windows || mapping.is_windows_node())
+    }
+
+    /// Whether this type for nodes stands for the group.
+    pub(super) fn gives_group(&self, group: &str) -> bool {
+        NODE_GROUPS.contains(&group) || (group == WINDOWS_PROXY && *self == Self::Ec2Windows)
     }
 }

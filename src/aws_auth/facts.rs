@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::access_entry::AccessEntry;
 use super::arn::principal_id;
 use super::entry_type::EntryType;
+use super::loss::{AccessLoss, Lost};
 use super::mapping::Mapping;
+use super::sign_in::SignIn;
 use crate::policy::AuthenticationMode;
 
 /// One reading of AWS. Its ARNs match in any case, with or without their path.
@@ -17,8 +20,9 @@ pub struct AccessFacts {
     pub takes_hybrid_nodes: bool,
     /// What could not be read. Only the guard goes on without it.
     pub unread: BTreeSet<AccessPart>,
-    /// The entries that EKS lists, and whose types are not known. All three are by [`principal_id`].
-    undescribed: BTreeSet<String>,
+    /// The ARNs of the entries that EKS lists, and whose types are not known. All three maps are by
+    /// [`principal_id`].
+    undescribed: BTreeMap<String, String>,
     entries: BTreeMap<String, AccessEntry>,
     role_users: BTreeMap<String, Vec<RoleUser>>,
 }
@@ -30,25 +34,6 @@ pub enum AccessPart {
     Entries,
     /// Some or all of the node groups and Fargate profiles.
     RoleUsers,
-}
-
-/// An access entry that the cluster has.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct AccessEntry {
-    /// The ARN as IAM spells it, with its path.
-    pub principal_arn: String,
-    pub entry_type: EntryType,
-    /// None for the guard, which goes by the type alone.
-    pub grants: Option<Grants>,
-}
-
-/// What an access entry gives its principal.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Grants {
-    pub username: Option<String>,
-    pub groups: BTreeSet<String>,
-    /// Whether it has the policy that stands in for `system:masters`, over the whole cluster.
-    pub is_cluster_admin: bool,
 }
 
 /// A managed node group or a Fargate profile, whose nodes sign in with a role.
@@ -86,6 +71,17 @@ pub enum EntryStatus {
     },
 }
 
+impl RoleUserKind {
+    /// The kind of a node group with this AMI type.
+    pub fn for_image(ami_type: &str) -> Self {
+        if ami_type.starts_with("WINDOWS") {
+            Self::WindowsNodeGroup
+        } else {
+            Self::NodeGroup
+        }
+    }
+}
+
 impl AccessFacts {
     /// The facts of a cluster with no entry and no nodes yet.
     pub fn new(mode: AuthenticationMode) -> Self {
@@ -94,7 +90,7 @@ impl AccessFacts {
             account: None,
             takes_hybrid_nodes: false,
             unread: BTreeSet::new(),
-            undescribed: BTreeSet::new(),
+            undescribed: BTreeMap::new(),
             entries: BTreeMap::new(),
             role_users: BTreeMap::new(),
         }
@@ -109,11 +105,11 @@ impl AccessFacts {
     }
 
     pub fn add_undescribed_entry(&mut self, arn: &str) {
-        self.undescribed.insert(principal_id(arn));
+        self.undescribed.insert(principal_id(arn), arn.to_owned());
     }
 
     pub fn has_undescribed_entry(&self, arn: &str) -> bool {
-        self.undescribed.contains(&principal_id(arn))
+        self.undescribed.contains_key(&principal_id(arn))
     }
 
     /// Whether all that bears on this principal has been read.
@@ -123,7 +119,42 @@ impl AccessFacts {
 
     pub fn add_entry(&mut self, entry: AccessEntry) {
         let id = principal_id(&entry.principal_arn);
+        self.undescribed.remove(&id);
         self.entries.insert(id, entry);
+    }
+
+    pub fn remove_entry(&mut self, arn: &str) -> Option<AccessEntry> {
+        let id = principal_id(arn);
+        self.undescribed.remove(&id);
+        self.entries.remove(&id)
+    }
+
+    pub fn has_entry(&self, arn: &str) -> bool {
+        self.find_entry_arn(arn).is_some()
+    }
+
+    /// The ARN as the principal's entry has it, described or not.
+    pub fn find_entry_arn(&self, arn: &str) -> Option<&String> {
+        let described = self.entry_for(arn).map(|entry| &entry.principal_arn);
+        described.or_else(|| self.undescribed.get(&principal_id(arn)))
+    }
+
+    /// The entries that have been described.
+    pub fn entries(&self) -> impl Iterator<Item = &AccessEntry> {
+        self.entries.values()
+    }
+
+    /// The ARN of every entry, described or not.
+    pub fn entry_arns(&self) -> impl Iterator<Item = &String> {
+        let described = self.entries().map(|entry| &entry.principal_arn);
+        described.chain(self.undescribed.values())
+    }
+
+    pub fn remove_role_user(&mut self, user: &RoleUser) {
+        let is_fargate = |user: &RoleUser| user.kind == RoleUserKind::FargateProfile;
+        if let Some(users) = self.role_users.get_mut(&principal_id(&user.role_arn)) {
+            users.retain(|other| other.name != user.name || is_fargate(other) != is_fargate(user));
+        }
     }
 
     pub fn add_role_user(&mut self, user: RoleUser) {
@@ -144,25 +175,37 @@ impl AccessFacts {
         self.entries.len() + self.undescribed.len()
     }
 
-    pub fn roles_in_use(&self) -> usize {
-        self.role_users.len()
+    /// The [`principal_id`] of each role that a node group or a Fargate profile uses.
+    pub fn roles_in_use(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.role_users.keys()
     }
 
+    /// What the principal would lose if it had only its access entry, and not this mapping.
+    pub fn find_loss_without(&self, mapping: &Mapping) -> Option<AccessLoss> {
+        let entry = self.entry_for(&mapping.arn).cloned().map(SignIn::Entry);
+        AccessLoss::between(
+            SignIn::Mapping(mapping.clone()),
+            entry,
+            self.role_users(&mapping.arn),
+        )
+    }
+
+    /// An entry that grants less counts as fitting. It overrides the mapping already, so dropping that
+    /// takes nothing more away.
     pub fn entry_status(&self, mapping: &Mapping) -> EntryStatus {
-        let users = self.role_users(&mapping.arn);
-        let wanted = EntryType::candidates_for(mapping, users);
-        match self.entry_for(&mapping.arn) {
-            None if self.unread.contains(&AccessPart::Entries)
-                || self.has_undescribed_entry(&mapping.arn) =>
-            {
-                EntryStatus::Unknown
-            }
-            None => EntryStatus::Missing { wanted },
-            Some(entry) if entry.entry_type.fits(mapping, users) => EntryStatus::Fitting,
-            Some(entry) => EntryStatus::WrongType {
+        if self.unread.contains(&AccessPart::Entries) || self.has_undescribed_entry(&mapping.arn) {
+            return EntryStatus::Unknown;
+        }
+        let lost = self.find_loss_without(mapping).map(|loss| loss.lost);
+        match (self.entry_for(&mapping.arn), lost) {
+            (None, _) => EntryStatus::Missing {
+                wanted: EntryType::candidates_for(mapping, self.role_users(&mapping.arn)),
+            },
+            (Some(entry), Some(Lost::Type(wanted))) => EntryStatus::WrongType {
                 found: entry.entry_type.clone(),
                 wanted,
             },
+            (Some(_), _) => EntryStatus::Fitting,
         }
     }
 }

@@ -9,6 +9,8 @@ use crate::text::yaml::Position;
 
 pub(super) const NODES: &str = "system:nodes";
 pub const MASTERS: &str = "system:masters";
+/// Everyone who signs in is in it.
+pub(super) const AUTHENTICATED: &str = "system:authenticated";
 pub(super) const NODE_PROXIER: &str = "system:node-proxier";
 /// kube-proxy on a Windows node gets its rights from this group of the node's own role.
 pub(super) const WINDOWS_PROXY: &str = "eks:kube-proxy-windows";
@@ -53,6 +55,10 @@ impl Mapping {
     /// An id that is equal for all spellings of the ARN, which matches in any case.
     pub fn id(&self) -> String {
         self.arn.to_lowercase()
+    }
+
+    pub fn is_for_account(&self) -> bool {
+        self.key == AuthKey::Accounts
     }
 
     pub fn is_node(&self) -> bool {

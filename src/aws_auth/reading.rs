@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 use super::mapping::{Mapping, sort_as_written};
 use super::problem::{Problem, ProblemKey, ProblemKind};
 use super::{arn, checks, key};
-use crate::k8s::object::Object;
+use crate::k8s::object::{Object, StoredObject, Unreadable};
 use crate::policy::AuthKey;
 use crate::text::json::Json;
 
@@ -39,6 +39,13 @@ impl Reading {
                 .push(Problem::new(key.name(), ProblemKind::InBinaryData));
         }
         reading
+    }
+
+    /// Empty if there is no object.
+    pub fn from_stored(config_map: Option<&StoredObject>) -> Result<Self, Unreadable> {
+        let reading =
+            config_map.map(|stored| stored.with_object(|object| Ok(Self::from_object(object))));
+        Ok(reading.transpose()?.unwrap_or_default())
     }
 
     /// Takes the keys and texts of a ConfigMap's `data`.
@@ -100,6 +107,13 @@ impl Reading {
         let mut mappings: Vec<&Mapping> = self.access().into_values().collect();
         sort_as_written(&mut mappings);
         mappings
+    }
+
+    /// The ARN or the account of each mapping in effect.
+    pub fn principals(&self) -> impl Iterator<Item = &str> {
+        self.effective()
+            .into_iter()
+            .map(|mapping| mapping.arn.as_str())
     }
 
     /// The problems that `other` does not have. A second copy of one that it has once counts.

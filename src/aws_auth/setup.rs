@@ -3,7 +3,7 @@
 use super::entry_type::EntryType;
 use super::facts::{AccessFacts, AccessPart, EntryStatus, RoleUser};
 use super::mapping::Mapping;
-use crate::policy::{AuthKey, AuthenticationMode, AwsAuthPolicy};
+use crate::policy::{AuthenticationMode, AwsAuthPolicy};
 
 /// The one place where the policy's word and AWS's facts are put together.
 #[derive(Debug, Clone, Copy)]
@@ -50,7 +50,7 @@ impl<'a> AccessSetup<'a> {
 
     pub fn entry_status(&self, mapping: &Mapping) -> EntryStatus {
         // No entry can stand for a whole account.
-        let facts = self.facts.filter(|_| mapping.key != AuthKey::Accounts);
+        let facts = self.facts.filter(|_| !mapping.is_for_account());
         let status = facts.map(|facts| facts.entry_status(mapping));
         status.unwrap_or_default()
     }

@@ -125,7 +125,7 @@ impl AwsFlags {
 }
 
 // Where a command finds the guard's ledger and policy.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, clap::Args)]
 pub struct InstallationFlags {
     /// The namespace that fieldguard runs in, for its ledger [default: found in the cluster]
     #[arg(short, long, global = true)]

@@ -63,6 +63,20 @@ impl OpenCluster {
 }
 
 impl Fleet {
+    /// The connection's own cluster, or all those of its kubeconfig.
+    pub fn new(
+        connection: &Connection,
+        all_contexts: bool,
+        installation: &InstallationFlags,
+    ) -> Self {
+        Self {
+            kubeconfig: connection.kubeconfig.clone(),
+            context: connection.context.iter().cloned().collect(),
+            all_contexts,
+            installation: installation.clone(),
+        }
+    }
+
     pub fn is_given(&self) -> bool {
         self.kubeconfig.is_some() || !self.context.is_empty() || self.all_contexts
     }
@@ -86,8 +100,7 @@ impl Fleet {
             .await
     }
 
-    /// Returns what `work` makes of each cluster, in the order asked for. If one of several cannot be
-    /// read, `failed` makes its result from its name. If the only one cannot, the command fails.
+    /// As [`Self::run_on_each`], with each cluster's objects read.
     pub async fn visit_each<T>(
         &self,
         catalogue: &Arc<Catalogue>,
@@ -95,20 +108,25 @@ impl Fleet {
         failed: impl Fn(String, Failure) -> T,
     ) -> anyhow::Result<Vec<T>> {
         let policy = self.installation.given_policy(catalogue)?;
+        let visit =
+            async |context| work(self.visit(context, policy.clone(), catalogue).await?).await;
+        self.run_on_each(visit, failed).await
+    }
+
+    /// Returns what `work` makes of each context, in the order asked for. If one of several cannot be
+    /// read, `failed` makes its result from its name. If the only one cannot, the command fails.
+    pub async fn run_on_each<T>(
+        &self,
+        work: impl AsyncFn(Option<String>) -> anyhow::Result<T>,
+        failed: impl Fn(String, Failure) -> T,
+    ) -> anyhow::Result<Vec<T>> {
         let contexts = self.contexts()?;
         if contexts.len() <= 1 {
-            let visit = self
-                .visit(contexts.first().cloned(), policy, catalogue)
-                .await?;
-            return Ok(vec![work(visit).await?]);
+            return Ok(vec![work(contexts.first().cloned()).await?]);
         }
 
         let work_on = async |position: usize| {
-            let context = contexts[position].clone();
-            let outcome = match self.visit(Some(context), policy.clone(), catalogue).await {
-                Ok(visit) => work(visit).await,
-                Err(error) => Err(error),
-            };
+            let outcome = work(Some(contexts[position].clone())).await;
             (
                 position,
                 outcome.map_err(|error| Failure::Source(format!("{error:#}"))),

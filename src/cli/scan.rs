@@ -15,6 +15,7 @@ use crate::commands::scan::Scan;
 use crate::eks::installed::build_catalogue;
 use crate::render;
 use crate::render::scan::ScanFormat;
+use crate::sources::aws::EntryDetail;
 use crate::sources::file::TextFile;
 use crate::sources::{conflict_message, dump, positions};
 
@@ -92,7 +93,8 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
     Ok(Exit::violations_if(has_violations).unless_incomplete(scans.iter().all(Scan::is_complete)))
 }
 
-/// With `--aws`, adds what EKS says of the add-ons, and returns the catalogue that knows it.
+/// With `--aws`, adds what EKS says of the add-ons and the access entries, and returns the catalogue
+/// that knows those add-ons.
 async fn read_aws(args: &Args, inventory: &mut Inventory) -> anyhow::Result<Option<Catalogue>> {
     let connection = args.fleet.connection(inventory.flags.context.clone());
     let eks = args.aws.connect(&connection).await?;
@@ -101,6 +103,14 @@ async fn read_aws(args: &Args, inventory: &mut Inventory) -> anyhow::Result<Opti
         return Ok(None);
     };
     inventory.installed_addons = eks.addons().await?;
+    if args.explain.is_none() {
+        // The scan itself reports an aws-auth that cannot be read.
+        let aws_auth = inventory.read_aws_auth().unwrap_or_default();
+        inventory.aws_access = Some(
+            eks.access_facts_on(aws_auth.principals(), EntryDetail::Grants)
+                .await?,
+        );
+    }
     Ok(Some(build_catalogue(
         &inventory.installed_addons,
         &inventory.objects,

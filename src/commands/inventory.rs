@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use super::connection_flags::ConnectionFlags;
 use super::coverage::Unselected;
 use crate::addons::Catalogue;
+use crate::aws_auth::{AccessFacts, Reading};
 use crate::eks::installed::InstalledAddon;
 use crate::engine::Context;
-use crate::k8s::object::{ObjectRef, StoredObject};
+use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
 use crate::k8s::resource_name::ResourceName;
 use crate::ledger::Ledger;
 use crate::policy::{Mode, Policy};
@@ -22,6 +23,8 @@ pub struct Inventory {
     pub flags: ConnectionFlags,
     /// What EKS says of its add-ons. Empty without `--aws`.
     pub installed_addons: Vec<InstalledAddon>,
+    /// What EKS says of who can sign in. None without `--aws`, or if nothing depends on it.
+    pub aws_access: Option<AccessFacts>,
     pub objects: Vec<StoredObject>,
     /// For a dump, the kinds of which it has any object, of interest or not.
     pub dumped_kinds: Option<BTreeSet<String>>,
@@ -60,6 +63,15 @@ impl Inventory {
         });
     }
 
+    /// Empty if there is no aws-auth.
+    pub fn read_aws_auth(&self) -> Result<Reading, Unreadable> {
+        Reading::from_stored(
+            self.objects
+                .iter()
+                .find(|stored| stored.target.is_aws_auth()),
+        )
+    }
+
     pub fn is_dump(&self) -> bool {
         self.notes.iter().any(|note| matches!(note, Note::OnlyDump))
     }
@@ -74,7 +86,7 @@ impl Inventory {
             policy: &self.policy,
             catalogue,
             ledger: self.ledger.as_ref(),
-            aws_access: None,
+            aws_access: self.aws_access.as_ref(),
             now,
         }
     }

@@ -91,7 +91,9 @@ fn without_role_path(pattern: &str) -> Option<String> {
 }
 
 // Where the cluster looks up an IAM principal: in aws-auth, in access entries, or in both.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema, Display, EnumString)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, Display, EnumString,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum AuthenticationMode {

@@ -41,6 +41,7 @@ pub enum Rule {
     AwsAuthSuspect,
     UnlockInvalid,
     AddonUpdate,
+    AccessLockout,
 }
 
 /// All that is constant about one rule.
@@ -60,12 +61,12 @@ enum RuleSubject {
     Objects,
     AwsAuth,
     /// Calls to EKS, which no webhook sees.
-    AddonCalls,
+    EksCalls,
 }
 
 impl Rule {
     pub fn facts(self) -> RuleFacts {
-        use RuleSubject::{AddonCalls, AwsAuth, Objects};
+        use RuleSubject::{AwsAuth, EksCalls, Objects};
         use Severity::{Advice, Violation};
         let (subject, severity, title, reason, help) = match self {
             Self::OwnedField => (
@@ -176,12 +177,19 @@ impl Rule {
                 "Set it with `fieldguard unlock` or `fieldguard release`.",
             ),
             Self::AddonUpdate => (
-                AddonCalls,
+                EksCalls,
                 Violation,
                 "A planned change to an add-on would fail, or lose something",
                 "EKS fails with ConfigurationConflict on a field that was edited by hand, or \
              overwrites the edit.",
                 "Put the values that `fieldguard check` prints into the add-on's resource.",
+            ),
+            Self::AccessLockout => (
+                EksCalls,
+                Violation,
+                "The authentication mode or an access entry takes someone's access away",
+                "Nodes fall off the cluster, or people cannot sign in. A change of mode cannot be undone.",
+                "Give each principal the access entry that the finding names. `fieldguard aws-auth ready --aws` prints the commands.",
             ),
         };
         RuleFacts {
@@ -198,7 +206,11 @@ impl Rule {
     }
 
     pub fn webhook_rules() -> impl Iterator<Item = Self> {
-        Self::iter().filter(|rule| rule.facts().subject != RuleSubject::AddonCalls)
+        Self::iter().filter(|rule| rule.is_of_webhook())
+    }
+
+    pub fn is_of_webhook(self) -> bool {
+        self.facts().subject != RuleSubject::EksCalls
     }
 
     /// Whether the rule's findings are about the keys of aws-auth.

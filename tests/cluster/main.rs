@@ -3,9 +3,8 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
-mod access_entries;
+mod access;
 mod assertions;
-mod aws_access;
 mod chart;
 mod check;
 mod configuration;

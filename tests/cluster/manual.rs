@@ -1,7 +1,9 @@
-//! The transcripts of the README and the guide, run command by command.
+//! The transcripts of the README and the guides, run command by command.
 //!
 //! In a `console` block, a line that starts with `$ ` is a command, and the lines after it are all that
 //! it prints. There `...` stands for any text.
+
+use serde_json::json;
 
 use crate::kubelet::{self, Pods};
 use crate::lab::*;
@@ -125,4 +127,33 @@ fn the_guide_shows_what_its_commands_print() {
         eks.state().addons.by_name["vpc-cni"].role.as_deref(),
         Some(CNI_ROLE)
     );
+}
+
+#[test]
+fn the_page_on_access_entries_takes_a_cluster_the_whole_way() {
+    let lab = Lab::start();
+    let eks = Eks::start();
+    eks.state().access = Access {
+        mode: "CONFIG_MAP".to_owned(),
+        node_groups: [("main".to_owned(), arn("role/nodes"))].into(),
+        ..Access::default()
+    };
+    let data = json!({"mapRoles": [node("nodes"), admin_role(), dev_role()], "mapAccounts": ["444455556666"]});
+    std::fs::write(
+        lab.folder().join("aws-auth.json"),
+        aws_auth(data).to_string(),
+    )
+    .unwrap();
+    eks.sh(&lab, "kubectl create -f aws-auth.json").succeeded();
+
+    let mut guard = None;
+    for step in steps_in(include_str!("../../docs/access-entries.md")) {
+        if step.command.starts_with("kubectl delete") {
+            guard = Some(lab.guard_reading(&eks, "mode: enforce"));
+        }
+        step.check(&lab, &eks);
+    }
+    assert!(guard.is_some());
+    let access = &eks.state().access;
+    assert_eq!((access.mode.as_str(), access.entries.len()), ("API", 3));
 }

@@ -70,3 +70,30 @@ pub fn aws_auth_template(manifest: &Value) -> Value {
     });
     json!({"Resources": resources})
 }
+
+/// The attributes of an `aws_eks_access_entry` for `role/NAME`.
+pub fn entry_attributes(name: &str, entry_type: &str, groups: &[&str]) -> Value {
+    json!({"cluster_name": "lab", "principal_arn": super::arn(&format!("role/{name}")), "type": entry_type, "kubernetes_groups": groups})
+}
+
+pub fn policy_arn(policy: &str) -> String {
+    format!("arn:aws:eks::aws:cluster-access-policy/AmazonEKS{policy}Policy")
+}
+
+/// The attributes of an `aws_eks_access_policy_association`. `policy` is such as `ClusterAdmin`.
+pub fn association_attributes(name: &str, policy: &str, scope: &str) -> Value {
+    let namespaces = (scope != "cluster").then_some(["apps"]);
+    json!({
+        "cluster_name": "lab",
+        "principal_arn": super::arn(&format!("role/{name}")),
+        "policy_arn": policy_arn(policy),
+        "access_scope": [{"type": scope, "namespaces": namespaces}],
+    })
+}
+
+/// A change of `aws_eks_cluster.this` from one authentication mode to another.
+pub fn mode_change(from: &str, to: &str) -> Value {
+    let cluster =
+        |mode: &str| json!({"name": "lab", "access_config": [{"authentication_mode": mode}]});
+    resource_change("aws_eks_cluster.this", cluster(from), cluster(to))
+}

@@ -166,11 +166,13 @@ fn each_command_carries_the_contexts_region_and_profile() {
         .lines()
         .filter(|line| line.contains("aws eks "))
         .collect();
-    assert_eq!(commands.len(), 5);
+    assert_eq!(commands.len(), 6);
     for command in commands {
         assert!(command.contains(" --cluster-name lab "), "{command}");
         assert!(
-            command.ends_with(" --region us-east-2 --profile ops"),
+            command
+                .trim_end_matches(" &&")
+                .ends_with(" --region us-east-2 --profile ops"),
             "{command}"
         );
     }

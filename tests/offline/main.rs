@@ -3,6 +3,7 @@
 #[path = "../lab/mod.rs"]
 mod lab;
 
+mod access;
 mod aws;
 mod aws_auth_migration;
 mod check;

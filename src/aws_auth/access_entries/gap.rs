@@ -10,7 +10,7 @@ pub struct UnsupportedGrant {
 }
 
 /// Why a mapping, or a part of it, has no equivalent.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum UnsupportedCause {
     NeverMatches,
     WholeAccount,

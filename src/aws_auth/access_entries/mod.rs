@@ -10,11 +10,13 @@ mod tests;
 use std::collections::HashMap;
 
 pub use self::gap::{UnsupportedCause, UnsupportedGrant};
-pub use self::names::{ADMIN_POLICY, EntryNames};
+pub use self::names::EntryNames;
 pub use self::new_entry::{NewEntry, Principal, TypeBasis};
+use super::access_entry::AccessEntry;
 use super::arn::{self, Arn, ArnError};
 use super::entry_type::EntryType;
-use super::facts::{AccessEntry, AccessFacts, EntryStatus};
+use super::facts::AccessFacts;
+use super::loss::{AccessLoss, Lost};
 use super::mapping::Mapping;
 use super::reading::Reading;
 use crate::policy::AuthenticationMode;
@@ -43,7 +45,7 @@ pub struct MigrationStep {
 pub enum MigrationProgress {
     ToCreate(NewEntry),
     Migrated(AccessEntry),
-    /// The access entry has the right type, and lacks the groups or the policy in `missing`.
+    /// The access entry has the right type, and lacks what is in `missing`.
     Incomplete {
         entry: AccessEntry,
         missing: EntryNames,
@@ -52,8 +54,19 @@ pub enum MigrationProgress {
     WrongType {
         entry: AccessEntry,
         wanted: Vec<EntryType>,
+        /// None if no entry can stand for the mapping.
+        replacement: Option<NewEntry>,
     },
     NoEquivalent,
+}
+
+/// The access entry that one mapping needs.
+#[derive(Debug, Clone)]
+pub struct NeededEntry {
+    /// None if no entry can stand for the mapping.
+    pub entry: Option<NewEntry>,
+    /// The parts of the mapping that no entry can have.
+    pub gaps: Vec<UnsupportedCause>,
 }
 
 /// A mapping that an access entry could name.
@@ -111,6 +124,21 @@ impl Plan {
     }
 }
 
+impl NeededEntry {
+    pub fn new(mapping: &Mapping, facts: Option<&AccessFacts>) -> Self {
+        match Subject::new(mapping, None, facts).and_then(|subject| NewEntry::new(&subject)) {
+            Ok((entry, gaps)) => Self {
+                entry: Some(entry),
+                gaps,
+            },
+            Err(cause) => Self {
+                entry: None,
+                gaps: vec![cause],
+            },
+        }
+    }
+}
+
 impl MigrationStep {
     /// Whether the mapping may go, once the plan's entries have been created.
     pub fn frees_mapping(&self) -> bool {
@@ -150,26 +178,46 @@ impl<'s> Subject<'s> {
 
     /// How far the mapping has been migrated, and the parts of it that its entry cannot have.
     fn progress(&self) -> Result<(MigrationProgress, Vec<UnsupportedCause>), UnsupportedCause> {
-        let Some((entry, status)) = self.existing_entry() else {
+        let facts = self.facts;
+        let Some(entry) = facts
+            .and_then(|facts| facts.entry_for(&self.mapping.arn))
+            .cloned()
+        else {
             let (entry, causes) = NewEntry::new(self)?;
             return Ok((MigrationProgress::ToCreate(entry), causes));
         };
-        if let EntryStatus::WrongType { wanted, .. } = status {
-            return Ok((MigrationProgress::WrongType { entry, wanted }, Vec::new()));
-        }
         let (names, causes) = EntryNames::new(self, &entry.entry_type);
-        let grants = entry.grants.as_ref();
-        let progress = match grants.and_then(|grants| names.missing_from(grants)) {
+        let loss = facts.and_then(|facts| facts.find_loss_without(self.mapping));
+        let missing = match loss.filter(|loss| !loss.is_only_of_username()) {
+            Some(AccessLoss {
+                lost: Lost::Type(wanted),
+                ..
+            }) => {
+                let replacement = NewEntry::new(self).ok().map(|(entry, _)| entry);
+                return Ok((
+                    MigrationProgress::WrongType {
+                        entry,
+                        wanted,
+                        replacement,
+                    },
+                    Vec::new(),
+                ));
+            }
+            Some(AccessLoss {
+                lost: Lost::Grants(mut lost),
+                ..
+            }) => {
+                // The username matters only where it is all that the mapping gives.
+                lost.username.take_if(|_| !self.mapping.groups.is_empty());
+                names.select(&lost)
+            }
+            Some(_) | None => None,
+        };
+        let progress = match missing {
             Some(missing) => MigrationProgress::Incomplete { entry, missing },
             None => MigrationProgress::Migrated(entry),
         };
         Ok((progress, causes))
-    }
-
-    fn existing_entry(&self) -> Option<(AccessEntry, EntryStatus)> {
-        let facts = self.facts?;
-        let entry = facts.entry_for(&self.mapping.arn)?;
-        Some((entry.clone(), facts.entry_status(self.mapping)))
     }
 
     /// False if the cluster's account is unknown.

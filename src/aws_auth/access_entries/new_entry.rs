@@ -7,7 +7,7 @@ use crate::aws_auth::{EntryType, RoleUser};
 const SSO_PREFIX: &str = "awsreservedsso_";
 
 /// An access entry that EKS accepts.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct NewEntry {
     pub principal: Principal,
     pub entry_type: EntryType,
@@ -16,7 +16,7 @@ pub struct NewEntry {
 }
 
 /// The principal of an access entry.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Principal {
     /// The ARN, as IAM spells it.
     Arn(String),
@@ -25,7 +25,7 @@ pub enum Principal {
 }
 
 /// How an entry's type was chosen.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum TypeBasis {
     /// The mapping allows no other.
     Mapping,
@@ -90,8 +90,11 @@ fn choose_type(
 
 impl Principal {
     fn new(subject: &Subject, users: &[RoleUser]) -> Result<Self, UnsupportedCause> {
-        if let Some(user) = users.first() {
-            return Ok(Self::Arn(user.role_arn.clone()));
+        let in_entry = subject
+            .facts
+            .and_then(|facts| facts.find_entry_arn(&subject.mapping.arn));
+        if let Some(arn) = users.first().map(|user| &user.role_arn).or(in_entry) {
+            return Ok(Self::Arn(arn.clone()));
         }
         if let Some(twin) = &subject.twin {
             return Ok(Self::Arn(twin.as_iam_spells_it()));

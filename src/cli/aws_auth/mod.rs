@@ -3,6 +3,7 @@
 mod access_entries;
 mod history;
 mod lint;
+mod ready;
 mod restore;
 mod show;
 
@@ -52,6 +53,8 @@ enum Command {
     },
     /// Print the equivalent EKS access entries
     AccessEntries(access_entries::Args),
+    /// Tell whether anyone would lose access by the switch to authentication mode API
+    Ready(ready::Args),
 }
 
 pub async fn run(Args { command, shared }: Args) -> anyhow::Result<Exit> {
@@ -61,6 +64,7 @@ pub async fn run(Args { command, shared }: Args) -> anyhow::Result<Exit> {
         Command::History { output } => history::list(output, &shared).await,
         Command::Restore { revision } => restore::run(revision, &shared).await,
         Command::AccessEntries(args) => access_entries::run(args, &shared).await,
+        Command::Ready(args) => ready::run(args, &shared).await,
     }
 }
 
@@ -72,10 +76,9 @@ async fn read_facts(
     let Some(eks) = eks else {
         return Ok(None);
     };
-    let reading = aws_auth.with_object(|object| Ok(Reading::from_object(object)))?;
-    let arns = reading
-        .effective()
-        .into_iter()
-        .map(|mapping| mapping.arn.as_str());
-    Ok(Some(eks.access_facts_on(arns, EntryDetail::Grants).await?))
+    let reading = Reading::from_stored(Some(aws_auth))?;
+    Ok(Some(
+        eks.access_facts_on(reading.principals(), EntryDetail::Grants)
+            .await?,
+    ))
 }

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::Args;
 use crate::addons::Catalogue;
-use crate::aws_auth::Reading;
-use crate::commands::check::{CheckContext, ClusterId, PlannedChanges};
+use crate::aws_auth::{AccessFacts, find_role_or_user, principal_id};
+use crate::commands::check::{CheckContext, ClusterId, PlannedChanges, list_principals_at_stake};
 use crate::commands::inventory::Inventory;
 use crate::k8s::kinds::Kind;
 use crate::k8s::write::User;
 use crate::policy::Policy;
-use crate::sources::aws::EntryDetail;
+use crate::sources::aws::{Eks, EntryDetail};
 use crate::sources::cluster::installation::Installation;
 use crate::sources::cluster::{gaps, inventory, targets};
 use crate::sources::dump;
@@ -24,15 +24,15 @@ pub async fn read(
     changes: &mut PlannedChanges,
     policy: Option<Policy>,
     catalogue: &Catalogue,
-) -> anyhow::Result<(Inventory, CheckContext)> {
+) -> anyhow::Result<(Inventory, CheckContext, Option<Eks>)> {
     let mut check_context = CheckContext {
         cluster,
         ..CheckContext::default()
     };
-    // With --aws, a template that has no add-on left may have had some.
+    // With --aws, a template that has no add-on or access entry left may have had some.
     let reads_addons = args.aws.aws && !(changes.addons.is_empty() && changes.stacks.is_empty());
     if changes.is_empty() && !reads_addons {
-        return Ok((Inventory::default(), check_context));
+        return Ok((Inventory::default(), check_context, None));
     }
     let mut inventory = match &args.against {
         Some(path) => read_dump(path, args, changes, policy.unwrap_or_default(), catalogue)?,
@@ -46,33 +46,50 @@ pub async fn read(
                 .iter()
                 .map(|group| group.clone().into())
                 .collect(),
-            arn: None,
+            arn: find_role_or_user(name).map(Into::into),
         };
     }
-    if let Some(eks) = args.aws.connect(&args.connection).await? {
+    let eks = args.aws.connect(&args.connection).await?;
+    if let Some(eks) = &eks {
         if reads_addons {
             inventory.installed_addons = eks.addons().await?;
             check_context.has_listed_addons = true;
         }
-        if changes.writes_aws_auth() {
-            // A write can take access only from the caller, and from those who are mapped now.
-            let mut aws_auth = inventory
-                .objects
-                .iter()
-                .filter(|stored| stored.target.is_aws_auth());
-            let reading = aws_auth
-                .next()
-                .map(|stored| stored.with_object(|object| Ok(Reading::from_object(object))));
-            let reading = reading.transpose()?.unwrap_or_default();
-            let mapped = reading
-                .effective()
-                .into_iter()
-                .map(|mapping| mapping.arn.as_str());
-            let arns = mapped.chain(check_context.user.arn.as_deref());
-            check_context.aws_access = Some(eks.access_facts_on(arns, EntryDetail::Type).await?);
+        if changes.writes_aws_auth() || changes.changes_access() || !changes.stacks.is_empty() {
+            let caller = check_context.user.arn.as_deref();
+            inventory.aws_access = Some(read_access(eks, changes, &inventory, caller).await?);
         }
     }
-    Ok((inventory, check_context))
+    Ok((inventory, check_context, eks))
+}
+
+/// Reads the mode, and describes only the access entries that bear on the verdict.
+async fn read_access(
+    eks: &Eks,
+    changes: &PlannedChanges,
+    inventory: &Inventory,
+    caller: Option<&str>,
+) -> anyhow::Result<AccessFacts> {
+    let aws_auth = inventory.read_aws_auth()?;
+    // A write can take access only from the caller, and from those who are mapped now.
+    let affected_by_write = aws_auth
+        .principals()
+        .chain(caller)
+        .filter(|_| changes.writes_aws_auth());
+    let mut facts = eks
+        .access_facts_on(affected_by_write, EntryDetail::Type)
+        .await?;
+    if !changes.stacks.is_empty() {
+        let matters = |arn: &str| {
+            inventory.policy.aws_auth.protects(arn)
+                || caller.map(principal_id) == Some(principal_id(arn))
+        };
+        eks.add_entries_of_stacks(&mut facts, matters).await?;
+    }
+    let at_stake = list_principals_at_stake(changes, &aws_auth, &facts);
+    eks.add_entries(&mut facts, at_stake, EntryDetail::Grants)
+        .await?;
+    Ok(facts)
 }
 
 fn read_dump(
@@ -103,7 +120,8 @@ async fn read_cluster(
     let installation = Installation::find(client, args.namespace.as_deref()).await;
     let mut inventory = inventory::read_guard(&cluster, &installation, policy, catalogue).await;
     let kinds_of_policy = inventory::guarded_kinds(&mut inventory, client).await;
-    if changes.needs_all_objects() {
+    let may_drop_entries = args.aws.aws && !changes.stacks.is_empty();
+    if changes.needs_all_objects() || may_drop_entries {
         inventory::add_objects(&mut inventory, client, &kinds_of_policy, catalogue).await;
     }
     let kinds = targets::guarded_kinds(client, changes, &kinds_of_policy).await;
@@ -135,7 +153,11 @@ async fn read_cluster(
         gaps::add_note(&mut inventory, client, &installation, catalogue).await;
     }
 
-    if args.user.is_none() && !(changes.writes.is_empty() && changes.prunes.is_empty()) {
+    let depends_on_user = !changes.writes.is_empty()
+        || !changes.prunes.is_empty()
+        || changes.changes_access()
+        || may_drop_entries;
+    if args.user.is_none() && depends_on_user {
         check_context.user = targets::own_user(client).await.unwrap_or_default();
     }
     if changes.writes_aws_auth() {

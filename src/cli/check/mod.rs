@@ -13,10 +13,11 @@ use crate::addons::Catalogue;
 use crate::commands::check::{
     Acceptances, CheckResult, CheckStatus, ClusterId, FailOn, catalogue_for,
 };
+use crate::commands::inventory::Inventory;
 use crate::policy::Policy;
 use crate::render::check::{self, CheckFormat};
 use crate::sources::accept_file;
-use crate::sources::aws::Location;
+use crate::sources::aws::{Eks, Location};
 use crate::sources::changes::{Files, Options};
 use crate::sources::policy_file::PolicyFile;
 
@@ -41,7 +42,7 @@ pub struct Args {
     policy: PolicyFlags,
     #[command(flatten)]
     aws: AwsFlags,
-    /// The user who will apply the change [default: the context's]
+    /// The user who will apply the change, or the ARN of their role [default: the context's]
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
     /// A group of that user; repeat it for several
@@ -60,8 +61,8 @@ pub struct Args {
     /// A YAML list of {fingerprint, reason, expires}: the losses and unjudged resources that may pass
     #[arg(long, value_name = "FILE")]
     accept: Option<PathBuf>,
-    /// The template's stack, to find with --aws an add-on that has left it [default: from the file's
-    /// name, or its add-ons' tags]
+    /// The template's stack, to find with --aws an add-on or access entry that has left it [default:
+    /// from the file's name, or its resources' tags]
     #[arg(long, value_name = "NAME")]
     stack: Option<String>,
     /// For an AdmissionReview alone, json prints the webhook's exact answer
@@ -162,13 +163,16 @@ async fn check_files(args: &Args) -> anyhow::Result<Exit> {
     }
 
     let given = policy_file.path.is_some().then(|| given_policy.clone());
-    let (mut inventory, mut check_context) =
+    let (mut inventory, mut check_context, eks) =
         against::read(args, cluster, &mut files.changes, given, &catalogue).await?;
     let now = Timestamp::now();
     check_context.acceptances = Acceptances::new(accepted.unwrap_or_default(), now);
     policy_file.override_modes(&mut inventory.policy);
     let catalogue = catalogue_for(&files.changes, &inventory);
-    let mut result = CheckResult::new(&files.changes, &inventory, &check_context, &catalogue, now);
+    let judge = |inventory: &Inventory| {
+        CheckResult::new(&files.changes, inventory, &check_context, &catalogue, now)
+    };
+    let mut result = judge_with_administrators(judge, &mut inventory, eks.as_ref()).await?;
     for review in &files.reviews {
         review::add_to(&mut result, review, &given_policy, &catalogue)?;
     }
@@ -185,4 +189,20 @@ async fn check_files(args: &Args) -> anyhow::Result<Exit> {
         CheckStatus::Refused | CheckStatus::Fails => Exit::Violations,
         CheckStatus::Unknown => Exit::CouldNotRun,
     })
+}
+
+/// Judges, and looks for another administrator only if the verdict depends on there being one.
+pub(super) async fn judge_with_administrators(
+    judge: impl Fn(&Inventory) -> CheckResult,
+    inventory: &mut Inventory,
+    eks: Option<&Eks>,
+) -> anyhow::Result<CheckResult> {
+    let result = judge(inventory);
+    if let Some((eks, facts)) = eks.zip(inventory.aws_access.as_mut())
+        && result.loses_last_administrator()
+        && eks.add_other_administrator(facts).await?
+    {
+        return Ok(judge(inventory));
+    }
+    Ok(result)
 }

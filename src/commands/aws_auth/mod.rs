@@ -1,5 +1,6 @@
 //! The logic of the `aws-auth` commands.
 
 pub mod lint;
+pub mod ready;
 mod replacement;
 pub mod show;

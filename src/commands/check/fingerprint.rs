@@ -5,9 +5,9 @@
 //! wording, and no secret.
 
 use super::{Declaration, UnknownReason};
-use crate::aws_auth::Mapping;
+use crate::aws_auth::{Lost, Mapping};
 use crate::engine::decision::Decision;
-use crate::engine::finding::{AddonRisk, FindingKind};
+use crate::engine::finding::{AccessRisk, AddonRisk, FindingKind, LossCause};
 use crate::k8s::object::ObjectRef;
 use crate::k8s::value::FieldValue;
 use crate::text::digest::{quote, sha256};
@@ -27,7 +27,15 @@ pub(super) fn for_finding(declaration: &Declaration, decision: &Decision) -> Str
     }
     // An ARN is no secret, and two lost mappings must never share a fingerprint.
     parts.extend(finding.kind.lost_mappings().iter().map(Mapping::id));
-    compute(declaration, &finding.object, &parts)
+    // One entry serves `check` and `aws-auth ready`, which knows no address.
+    let is_of_switch = finding
+        .access_loss()
+        .is_some_and(|(_, cause, _)| cause == LossCause::SwitchToApi);
+    compute(
+        declaration.address.as_ref().filter(|_| !is_of_switch),
+        &finding.object,
+        &parts,
+    )
 }
 
 pub(super) fn for_unknown(
@@ -39,17 +47,17 @@ pub(super) fn for_unknown(
     if let UnknownReason::Opaque(cause, _) = reason {
         parts.push(<&str>::from(cause).to_owned());
     }
-    compute(declaration, subject, &parts)
+    compute(declaration.address.as_ref(), subject, &parts)
 }
 
-fn compute(declaration: &Declaration, object: &ObjectRef, parts: &[String]) -> String {
+fn compute(address: Option<&String>, object: &ObjectRef, parts: &[String]) -> String {
     let ObjectRef {
         group,
         kind,
         namespace,
         name,
     } = object;
-    let address = declaration.address.clone().unwrap_or_default();
+    let address = address.cloned().unwrap_or_default();
     let all = [&address, group, kind, namespace, name]
         .into_iter()
         .chain(parts);
@@ -85,6 +93,8 @@ fn list_particulars(kind: &FindingKind) -> Vec<String> {
             all.sort();
             all
         }
+        FindingKind::MappingUnread { mapping, .. } => vec![spell_mapping(mapping)],
+        FindingKind::AccessAtRisk(risk) => list_access_at_stake(risk),
         FindingKind::ObjectDeleted
         | FindingKind::BadOverride { .. }
         | FindingKind::Drifted(_)
@@ -92,4 +102,17 @@ fn list_particulars(kind: &FindingKind) -> Vec<String> {
         | FindingKind::AuthDeleted { .. }
         | FindingKind::AuthEmptied { .. } => Vec::new(),
     }
+}
+
+fn list_access_at_stake(risk: &AccessRisk) -> Vec<String> {
+    let mut parts = vec![<&str>::from(risk).to_owned()];
+    if let AccessRisk::Loss { loss, cause, .. } = risk {
+        parts.push(<&str>::from(cause).to_owned());
+        parts.push(<&str>::from(&loss.lost).to_owned());
+        parts.extend(loss.before.mapping().map(Mapping::quote_grants));
+        if let Lost::Grants(lost) = &loss.lost {
+            parts.extend(lost.groups.iter().chain(lost.policies.keys()).cloned());
+        }
+    }
+    parts
 }

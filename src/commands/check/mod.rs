@@ -4,7 +4,9 @@
 //! status is [`CheckStatus::Unknown`]. No note stands in for a verdict.
 
 mod acceptance;
+mod access;
 mod addon;
+mod cluster;
 mod existing;
 mod fingerprint;
 mod guarded;
@@ -21,6 +23,11 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 pub use self::acceptance::{Acceptance, Acceptances};
+use self::access::AwsAuthChange;
+pub use self::access::{
+    AccessError, AccessResource, AccessSpec, AwsDoubt, EntrySpec, ResourceAction,
+    list_principals_at_stake,
+};
 pub use self::addon::{AddonChange, AddonSpec, ClusterId, PlannedAddon, catalogue_for};
 use self::guarded::GuardedObjects;
 pub use self::outcome::{
@@ -28,15 +35,16 @@ pub use self::outcome::{
 };
 pub use self::planned::{
     Declaration, DeployTool, Force, HelmRelease, Intent, OpaqueCause, OpaqueResource,
-    PlannedChanges, PlannedEntry, PlannedPrune, PlannedRequest, PlannedStack, PlannedWrite,
-    PossibleTargets, Precondition, PruneMark,
+    PlannedChanges, PlannedPrune, PlannedRequest, PlannedStack, PlannedWrite, PossibleTargets,
+    Precondition, PruneMark,
 };
 pub use self::sensitive::Secrets;
 use self::simulation::Simulation;
 use super::inventory::{Failure, Inventory, Note};
 use crate::addons::Catalogue;
-use crate::aws_auth::{AccessEntry, AccessFacts};
+use crate::aws_auth::AccessFacts;
 use crate::engine::Context;
+use crate::engine::finding::PrincipalRole;
 use crate::engine::judge::Verdict;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::{Operation, User, Write};
@@ -63,8 +71,6 @@ pub struct CheckContext {
     pub cluster: ClusterId,
     /// None if the guard's Deployment could not be seen.
     pub guard_reads_aws: Option<bool>,
-    /// The access facts. They are read with `--aws`, if aws-auth is written.
-    pub aws_access: Option<AccessFacts>,
     /// Whether the inventory has all the add-ons that EKS has.
     pub has_listed_addons: bool,
     pub acceptances: Acceptances,
@@ -104,7 +110,7 @@ impl CheckResult {
             ..inventory.context(catalogue, now)
         };
         let guarded = GuardedObjects::new(&inventory.objects, context);
-        result.add_writes(changes, inventory, &guarded, check_context, context);
+        result.add_writes_and_access(changes, inventory, &guarded, check_context, context);
         result.changes.extend(
             changes
                 .opaque
@@ -138,22 +144,24 @@ impl CheckResult {
             .own_notes
             .extend(check_context.acceptances.list_notes(&result.changes));
         // What the cluster's reader could not see bears on no verdict then.
-        if result.changes.is_empty() {
+        let depends_on_objects =
+            |change: &CheckedChange| change.subject.is_addon() || !change.subject.is_in_eks();
+        if !result.changes.iter().any(depends_on_objects) {
             result.notes.clear();
         }
 
         let has_to_guess =
-            check_context.guard_reads_aws == Some(true) && check_context.aws_access.is_none();
+            check_context.guard_reads_aws == Some(true) && inventory.aws_access.is_none();
         if has_to_guess {
             result.own_notes.push(CheckNote::GuardKnowsMore);
         }
-        if inventory.ledger.is_none() && !result.changes.is_empty() {
+        if inventory.ledger.is_none() && result.changes.iter().any(depends_on_objects) {
             result.own_notes.push(CheckNote::NoLedger);
         }
         result
     }
 
-    fn add_writes(
+    fn add_writes_and_access(
         &mut self,
         changes: &PlannedChanges,
         inventory: &Inventory,
@@ -188,6 +196,38 @@ impl CheckResult {
             self.changes.push(outcome);
         }
         self.own_notes.append(&mut simulation.own_notes);
+        let is_aws_auth = |write: &&PlannedWrite| write.target.is_aws_auth();
+        let last_write = deletes.iter().chain(&changes.writes).rfind(is_aws_auth);
+        match (inventory.read_aws_auth(), simulation.read_aws_auth()) {
+            (Ok(before), Ok(after)) => {
+                let declaration = last_write.map(|write| &write.declaration);
+                let aws_auth = AwsAuthChange {
+                    before,
+                    after,
+                    declaration,
+                };
+                self.changes.extend(access::judge_all(
+                    changes,
+                    &aws_auth,
+                    inventory,
+                    check_context,
+                ));
+            }
+            (Err(error), _) | (_, Err(error)) if changes.changes_access() => {
+                self.failures.push(Failure::Object {
+                    object: ObjectRef::aws_auth(),
+                    reason: error.to_string(),
+                })
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether the only administrator that is known loses that, so that it matters whether there is another.
+    pub fn loses_last_administrator(&self) -> bool {
+        let findings = self.changes.iter().flat_map(|change| &change.findings);
+        let mut losses = findings.filter_map(|decision| decision.finding.access_loss());
+        losses.any(|(_, _, role)| *role == PrincipalRole::LastAdministrator)
     }
 
     /// An AdmissionReview that came along with other files.
@@ -247,19 +287,12 @@ fn what_the_guard_knows(
     inventory: &Inventory,
     check_context: &CheckContext,
 ) -> Option<AccessFacts> {
-    match (check_context.guard_reads_aws, &check_context.aws_access) {
+    match (check_context.guard_reads_aws, &inventory.aws_access) {
         (Some(false), _) | (None, None) => None,
         (_, Some(facts)) => Some(facts.clone()),
-        (Some(true), None) => {
-            let mut facts = AccessFacts::new(inventory.policy.aws_auth.authentication_mode);
-            for entry in changes.access_entries.iter().filter(|entry| !entry.is_new) {
-                facts.add_entry(AccessEntry {
-                    principal_arn: entry.principal_arn.clone(),
-                    entry_type: entry.entry_type.clone(),
-                    grants: None,
-                });
-            }
-            Some(facts)
-        }
+        (Some(true), None) => Some(access::read_state(
+            &changes.access,
+            inventory.policy.aws_auth.authentication_mode,
+        )),
     }
 }

@@ -6,6 +6,7 @@ use crate::k8s::fieldpath::Path;
 use serde_json::Value;
 
 use super::acceptance::Acceptance;
+use super::access::{AccessError, AwsDoubt};
 use super::mappings::UnmatchedMappings;
 use super::{ClusterId, Declaration, HelmRelease, OpaqueCause, fingerprint};
 use crate::addons::SchemaError;
@@ -86,7 +87,7 @@ pub enum ApplyError {
     PatchRefused,
     /// The add-on's replacement is created while the add-on is still there.
     CreatedBeforeDestroyed,
-    /// The stack has the add-on under this other logical id.
+    /// The stack has the add-on or the access entry under this other logical id.
     HasOtherLogicalId(String),
     /// The AWS provider sends an empty role, which EKS refuses.
     RoleRemoved,
@@ -94,6 +95,7 @@ pub enum ApplyError {
     Conflicts(Vec<FieldConflict>),
     /// An add-on's values do not fit its schema. Empty if they are sensitive.
     BadValues(Vec<SchemaError>),
+    Access(AccessError),
 }
 
 /// Why a change cannot be judged, or not all of it.
@@ -125,6 +127,7 @@ pub enum UnknownReason {
     AddonMayExist,
     /// The dump has no object of these objects' kinds, so they may exist, and have edits.
     NotInDump(Vec<ObjectRef>),
+    NeedsAws(AwsDoubt),
     /// The object cannot be read. This is the reader's message.
     Unreadable(String),
 }
@@ -235,7 +238,7 @@ impl CheckedChange {
             {
                 return decision.blocks() && outcome == UpdateOutcome::Fails;
             }
-            decision.action == Action::Denied && !self.subject.is_addon()
+            decision.action == Action::Denied && decision.finding.rule.is_of_webhook()
         };
         self.failure.is_some() || self.findings.iter().any(stops)
     }

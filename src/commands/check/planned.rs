@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
+use super::access::{AccessResource, ResourceAction};
 use super::addon::PlannedAddon;
 use super::outcome::CheckNote;
 use super::sensitive::Secrets;
-use crate::aws_auth::EntryType;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::server::Method;
@@ -25,7 +25,9 @@ pub struct PlannedChanges {
     pub addons: Vec<PlannedAddon>,
     pub opaque: Vec<OpaqueResource>,
     pub stacks: Vec<PlannedStack>,
-    pub access_entries: Vec<PlannedEntry>,
+    pub access: Vec<AccessResource>,
+    /// Whether a role or a user that does not exist yet becomes an administrator.
+    pub adds_administrator: bool,
     /// The ServiceAccounts that have a Pod Identity association as a resource of its own.
     pub pod_identities: Vec<String>,
     /// The names of the EKS clusters that do not exist yet.
@@ -197,16 +199,6 @@ pub enum Force {
     Assumed,
 }
 
-/// An access entry that a plan or template has.
-#[derive(Debug)]
-pub struct PlannedEntry {
-    pub declaration: Declaration,
-    pub principal_arn: String,
-    pub entry_type: EntryType,
-    /// False if it is known to be in AWS already.
-    pub is_new: bool,
-}
-
 impl PlannedChanges {
     /// Whether nothing can be guarded, whatever the cluster holds.
     pub fn is_empty(&self) -> bool {
@@ -219,7 +211,13 @@ impl PlannedChanges {
             |resource: &OpaqueResource| !matches!(resource.targets, PossibleTargets::Anything);
         !self.addons.is_empty()
             || !self.prunes.is_empty()
+            || self.changes_access()
             || self.opaque.iter().any(depends_on_cluster)
+    }
+
+    /// Whether the authentication mode, an access entry or a policy changes.
+    pub fn changes_access(&self) -> bool {
+        self.access.iter().any(AccessResource::needs_verdict)
     }
 
     pub fn writes_aws_auth(&self) -> bool {
@@ -255,6 +253,16 @@ impl PlannedChanges {
         self.addons.retain(|addon| stays(&addon.declaration));
         self.prunes.retain(|prune| stays(&prune.declaration));
         self.opaque.retain(|resource| stays(&resource.declaration));
+        // Such a resource still tells what the cluster has.
+        for resource in self
+            .access
+            .iter_mut()
+            .filter(|resource| resource.needs_verdict())
+        {
+            if !stays(&resource.declaration) {
+                resource.action = ResourceAction::Keep;
+            }
+        }
         skipped.sort();
         skipped.dedup();
         if !skipped.is_empty() {

@@ -122,6 +122,8 @@ impl Secrets {
                 | FindingKind::AuthDeleted { .. }
                 | FindingKind::AuthEmptied { .. }
                 | FindingKind::KeyChanged(_)
+                | FindingKind::MappingUnread { .. }
+                | FindingKind::AccessAtRisk(_)
                 | FindingKind::AddonAtRisk(_) => is_about_aws_auth && is_data_secret,
             };
     }

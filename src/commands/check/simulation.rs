@@ -119,6 +119,10 @@ impl<'a> Simulation<'a> {
         Some(outcome)
     }
 
+    pub fn read_aws_auth(&self) -> Result<Reading, Unreadable> {
+        Reading::from_stored(self.objects.get(&ObjectRef::aws_auth()))
+    }
+
     fn is_usually_guarded(&self, target: &ObjectRef) -> bool {
         target.is_aws_auth() || self.context.catalogue.addon_known_by_name(target).is_some()
     }
@@ -162,9 +166,7 @@ impl<'a> Simulation<'a> {
         if write.target.is_aws_auth()
             && let Some(data) = manifest.get_mut("data")
         {
-            let live =
-                stored.map(|stored| stored.with_object(|object| Ok(Reading::from_object(object))));
-            let live = live.transpose()?.unwrap_or_default();
+            let live = Reading::from_stored(stored)?;
             if write.intent == Intent::AddMappings {
                 mappings::prepend_live_entries(data, &live);
             } else if matches!(write.declaration.tool, DeployTool::CloudFormation { .. })

@@ -45,12 +45,14 @@ pub(super) fn for_write(
         .iter()
         .flat_map(|decision| decision.finding.kind.lost_mappings());
     let lost: Vec<_> = lost.map(|mapping| principal_id(&mapping.arn)).collect();
-    let entries = changes.access_entries.iter();
-    entries
-        .filter(|entry| lost.contains(&principal_id(&entry.principal_arn)))
-        .map(|entry| Suggestion::EntryComesTooLate {
+    let entries = changes.access.iter().filter(|resource| resource.is_entry());
+    let principals =
+        entries.filter_map(|entry| Some((entry, principal_id(entry.after.as_ref()?.principal()?))));
+    principals
+        .filter(|(_, principal)| lost.contains(principal))
+        .map(|(entry, principal)| Suggestion::EntryComesTooLate {
             entry: entry.declaration.clone(),
-            principal: principal_id(&entry.principal_arn),
+            principal,
             guard_reads_aws: check_context.guard_reads_aws,
         })
         .collect()

@@ -16,6 +16,7 @@ use crate::addons::Catalogue;
 use crate::eks::conflicts::Conflict;
 use crate::eks::installed::InstalledAddon;
 use crate::engine::finding::{Finding, OwnedBy};
+use crate::engine::inspect::entries::inspect_entries;
 use crate::engine::inspect::{Inspection, inspect};
 use crate::engine::{Context, deletions};
 use crate::k8s::fieldpath::Path;
@@ -89,7 +90,7 @@ impl Scan {
                     if inspection.is_unowned_addon_object {
                         unowned.push((target.clone(), inspection.replacement.take()));
                     }
-                    scan.add(target, inspection);
+                    scan.add(target, inspection, context);
                 }
                 Err(error) => scan.failures.push(Failure::Object {
                     object: target.clone(),
@@ -163,7 +164,7 @@ impl Scan {
         }
     }
 
-    fn add(&mut self, target: &ObjectRef, inspection: Inspection) {
+    fn add(&mut self, target: &ObjectRef, inspection: Inspection, context: Context) {
         for addon in inspection.addons {
             self.addons.entry(addon).or_default();
         }
@@ -176,8 +177,12 @@ impl Scan {
         self.labels.extend(inspection.label);
         self.hidden += inspection.ignored_drift.len();
         self.ignored_drift.extend(inspection.ignored_drift);
-        if let Some(auth) = inspection.aws_auth {
+        if let Some(mut auth) = inspection.aws_auth {
             self.hidden += auth.hidden;
+            if target.is_aws_auth() {
+                auth.findings
+                    .extend(inspect_entries(&auth.reading, context));
+            }
             if target.is_aws_auth() || !auth.findings.is_empty() {
                 self.aws_auth.get_or_insert_default().extend(auth.findings);
             }

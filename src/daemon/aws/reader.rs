@@ -151,7 +151,7 @@ impl AwsReader {
                     cluster = self.cluster,
                     authentication_mode = %facts.mode,
                     access_entries = facts.entry_count(),
-                    roles_in_use = facts.roles_in_use(),
+                    roles_in_use = facts.roles_in_use().len(),
                     "judging with the facts from AWS"
                 );
             }

@@ -125,6 +125,8 @@ impl FindingKind {
             | Self::AuthProblem(_)
             | Self::LookAlike
             | Self::KeyChanged(_)
+            | Self::MappingUnread { .. }
+            | Self::AccessAtRisk(_)
             | Self::AddonAtRisk(_) => &[],
         }
     }

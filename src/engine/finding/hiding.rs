@@ -27,7 +27,7 @@ impl Finding {
             }
             // The other risks name only keys.
             FindingKind::AddonAtRisk(_) => {}
-            // These name managers, users, the guard's own annotations and the mappings of aws-auth.
+            // These name managers, users, the guard's own annotations, mappings and access entries.
             FindingKind::ObjectDeleted
             | FindingKind::FieldsShared { .. }
             | FindingKind::Tampered { .. }
@@ -38,7 +38,9 @@ impl Finding {
             | FindingKind::AccessLost(_)
             | FindingKind::AuthDeleted { .. }
             | FindingKind::AuthEmptied { .. }
-            | FindingKind::KeyChanged(_) => return,
+            | FindingKind::KeyChanged(_)
+            | FindingKind::MappingUnread { .. }
+            | FindingKind::AccessAtRisk(_) => return,
         }
         self.is_sensitive = true;
     }

@@ -1,5 +1,6 @@
 //! What the engine reports. A finding is data: `render::finding` alone turns it into words.
 
+mod access;
 mod addon;
 mod aws_auth;
 mod field;
@@ -7,6 +8,7 @@ mod hiding;
 
 use std::collections::BTreeSet;
 
+pub use self::access::{AccessRisk, LossCause, PrincipalRole};
 pub use self::addon::{AddonRisk, UpdateOutcome};
 pub use self::aws_auth::{KeyChange, KeyObjection, KeyOwner, LossReason, LostAccess, Tool};
 pub use self::field::{
@@ -14,6 +16,7 @@ pub use self::field::{
     WorkloadChange,
 };
 use crate::addons::{self, Catalogue, Offer};
+use crate::aws_auth::access_entries::NeededEntry;
 use crate::aws_auth::{EntryStatus, LostMapping, Mapping, Problem};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::ObjectRef;
@@ -134,7 +137,14 @@ pub enum FindingKind {
         is_by_a_slip: bool,
     },
     KeyChanged(KeyChange),
+    /// A write adds a mapping, or adds to one, while the cluster uses access entries alone.
+    MappingUnread {
+        mapping: Mapping,
+        /// None if the principal is known to have an entry.
+        needed: Option<Box<NeededEntry>>,
+    },
     AddonAtRisk(AddonRisk),
+    AccessAtRisk(Box<AccessRisk>),
 }
 
 /// What is done to an owner's entry.
@@ -308,6 +318,8 @@ impl Finding {
             | FindingKind::AuthDeleted { .. }
             | FindingKind::AuthEmptied { .. }
             | FindingKind::KeyChanged(_)
+            | FindingKind::MappingUnread { .. }
+            | FindingKind::AccessAtRisk(_)
             | FindingKind::AddonAtRisk(_) => None,
         }
     }

@@ -1,6 +1,7 @@
 //! What is already wrong with one object.
 
 mod drift;
+pub mod entries;
 mod inferred;
 mod missed;
 mod reasons;

@@ -25,14 +25,27 @@ impl ObjectRef {
         }
     }
 
-    /// An add-on as EKS has it, which is no object of the cluster's.
-    pub fn addon(name: &str) -> Self {
+    /// A resource of the EKS API, which is no object of the cluster's.
+    fn in_eks(kind: &str, name: &str) -> Self {
         Self {
             group: "eks.amazonaws.com".to_owned(),
-            kind: "Addon".to_owned(),
+            kind: kind.to_owned(),
             namespace: String::new(),
             name: name.to_owned(),
         }
+    }
+
+    pub fn addon(name: &str) -> Self {
+        Self::in_eks("Addon", name)
+    }
+
+    pub fn access_entry(principal_arn: &str) -> Self {
+        Self::in_eks("AccessEntry", principal_arn)
+    }
+
+    /// The cluster that was read, as a whole.
+    pub fn cluster() -> Self {
+        Self::in_eks("Cluster", "")
     }
 
     pub fn aws_auth() -> Self {
@@ -41,6 +54,15 @@ impl ObjectRef {
 
     pub fn is_addon(&self) -> bool {
         *self == Self::addon(&self.name)
+    }
+
+    pub fn is_access_entry(&self) -> bool {
+        *self == Self::access_entry(&self.name)
+    }
+
+    /// Whether it is changed by a call to EKS, which no webhook sees.
+    pub fn is_in_eks(&self) -> bool {
+        self.is_addon() || self.is_access_entry() || *self == Self::cluster()
     }
 
     pub fn is_config_map(&self) -> bool {

@@ -2,10 +2,9 @@
 
 use serde::Serialize;
 
-use super::entry_words::{describe_types, role_users};
+use super::entry_words::{describe_gap, describe_types, list_names, role_users};
 use crate::aws_auth::access_entries::{
-    ADMIN_POLICY, EntryNames, MigrationProgress, MigrationStep, NewEntry, Plan, TypeBasis,
-    UnsupportedCause, UnsupportedGrant,
+    MigrationProgress, MigrationStep, NewEntry, Plan, TypeBasis, UnsupportedGrant,
 };
 use crate::aws_auth::{AccessEntry, EntryType, Mapping};
 use crate::policy::AuthenticationMode;
@@ -105,7 +104,7 @@ impl StepReport {
             .filter(|gap| gap.mapping.arn == step.mapping.arn);
         let details = describe_detail(step)
             .into_iter()
-            .chain(own_gaps.map(why_no_equivalent));
+            .chain(own_gaps.map(|gap| describe_gap(&gap.mapping, &gap.cause)));
         Self {
             arn: step.mapping.arn.clone(),
             state,
@@ -134,10 +133,11 @@ pub(super) fn describe_notice(mode: AuthenticationMode) -> Option<&'static str> 
 pub(super) fn describe_detail(step: &MigrationStep) -> Option<String> {
     match &step.progress {
         MigrationProgress::Migrated(entry) => other_username(&step.mapping, entry),
-        MigrationProgress::Incomplete { missing, .. } => {
-            Some(format!("its entry lacks {}", listed(missing)))
-        }
-        MigrationProgress::WrongType { entry, wanted } => Some(format!(
+        MigrationProgress::Incomplete { missing, .. } => Some(format!(
+            "its entry lacks {}",
+            list_names(missing).join(" and ")
+        )),
+        MigrationProgress::WrongType { entry, wanted, .. } => Some(format!(
             "its entry has type {} and needs {}",
             entry.entry_type,
             describe_types(wanted)
@@ -164,22 +164,12 @@ fn needed_type(entry: &NewEntry) -> String {
     }
 }
 
-fn listed(missing: &EntryNames) -> String {
-    let groups = missing
-        .groups
-        .iter()
-        .map(|group| format!("the group {group}"));
-    let policy = missing.admin_policy.as_ref();
-    let policy = policy.map(|_| format!("{ADMIN_POLICY} on the whole cluster"));
-    groups.chain(policy).collect::<Vec<_>>().join(" and ")
-}
-
 /// A binding to the mapping's username no longer applies, which an administrator will not miss.
 fn other_username(mapping: &Mapping, entry: &AccessEntry) -> Option<String> {
     let grants = entry.grants.as_ref()?;
     let username = grants.username.as_ref()?;
     let may_matter = entry.entry_type == EntryType::Standard
-        && !grants.is_cluster_admin
+        && !grants.is_cluster_admin()
         && !mapping.username.is_empty();
     (may_matter && *username != mapping.username)
         .then(|| format!("it signs in as {username}, not as {}", mapping.username))
@@ -189,39 +179,6 @@ pub(super) fn words_of_gap(gap: &UnsupportedGrant) -> String {
     format!(
         "{}: {}",
         names::principal(&gap.mapping),
-        why_no_equivalent(gap)
+        describe_gap(&gap.mapping, &gap.cause)
     )
-}
-
-fn why_no_equivalent(UnsupportedGrant { mapping, cause }: &UnsupportedGrant) -> String {
-    let why = match cause {
-        UnsupportedCause::NeverMatches => "it never matches, so it gives no access now",
-        UnsupportedCause::WholeAccount => {
-            "mapAccounts has no equivalent; give each principal an entry of its own"
-        }
-        UnsupportedCause::ServiceLinkedRole => "access entries refuse service-linked roles",
-        UnsupportedCause::StsPrincipal => "access entries refuse STS principals",
-        UnsupportedCause::UnknownPath => {
-            "the entry needs this role's ARN with its path; `aws iam get-role` in its own account \
-             shows it"
-        }
-        UnsupportedCause::NodeWithoutRole => "an entry for nodes takes only a role",
-        UnsupportedCause::NodeOfAnotherAccount => {
-            "an entry for nodes takes only a role of the cluster's own account"
-        }
-        UnsupportedCause::UsernameOfNode => &format!(
-            "cannot tell a type for nodes from the username {:?}, and a wrong one would cut them off",
-            mapping.username
-        ),
-        UnsupportedCause::GroupOfNode(group) => {
-            &format!("a node entry cannot have the group {group}")
-        }
-        UnsupportedCause::RefusedGroup(group) => {
-            &format!("access entries refuse the group {group}")
-        }
-        UnsupportedCause::RefusedUsername(name) => {
-            &format!("access entries refuse the username {name}, so EKS would pick one")
-        }
-    };
-    why.to_owned()
 }

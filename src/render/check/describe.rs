@@ -1,5 +1,6 @@
 //! Where a planned change is, and why it fails or cannot be judged.
 
+use super::access;
 use crate::addons::SchemaError;
 use crate::commands::check::{
     ApplyError, CheckedChange, ClusterId, Declaration, DeployTool, HelmRelease, OpaqueCause,
@@ -42,6 +43,21 @@ pub fn describe_subject(outcome: &CheckedChange) -> String {
         "an object that is not known yet".to_owned()
     } else if subject.is_addon() {
         format!("the add-on {}", subject.name)
+    } else if subject.is_access_entry() {
+        let is_policy = outcome.declaration.resource_type.contains("policy");
+        let what = if is_policy {
+            "an access policy"
+        } else {
+            "the access entry"
+        };
+        let principal = if unknown::is_in(&subject.name) {
+            "a principal that is not known yet".to_owned()
+        } else {
+            names::resource(&subject.name)
+        };
+        format!("{what} of {principal}")
+    } else if subject.is_in_eks() {
+        "who can sign in to the cluster".to_owned()
     } else {
         subject.to_string()
     }
@@ -89,13 +105,15 @@ pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String
                  If Helm is to take it over, check again with {flag}."
             )
         }
+        ApplyError::Access(error) => access::describe_error(error, declaration),
         ApplyError::PatchRefused => "The JSON patch does not apply to the object as it is now.".to_owned(),
         ApplyError::CreatedBeforeDestroyed => "The add-on is replaced with create_before_destroy, and EKS refuses to create an \
              add-on that exists. Have it updated in place, with no -replace or taint."
             .to_owned(),
         ApplyError::HasOtherLogicalId(id) => format!(
-            "The add-on exists under the logical id {id}. CloudFormation creates the new resource before it deletes the old \
-             one, and EKS refuses that. Keep the logical id {id}."
+            "The {} exists under the logical id {id}. CloudFormation creates the new resource before it deletes the old \
+             one, and EKS refuses that. Keep the logical id {id}.",
+            if outcome.subject.is_addon() { "add-on" } else { "access entry" }
         ),
         ApplyError::RoleRemoved => format!(
             "The AWS provider cannot take an add-on's role away: it sends an empty one, and EKS refuses that with \
@@ -265,6 +283,7 @@ pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> Str
             "The dump has no object of the same kind as {}, so the cluster may have that. Add those kinds to the dump.",
             list_first(objects, NAMES_SHOWN)
         ),
+        UnknownReason::NeedsAws(doubt) => access::describe_doubt(doubt),
         UnknownReason::UnreadableValues => {
             "Its configuration values are not a map in JSON or YAML.".to_owned()
         }

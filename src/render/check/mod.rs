@@ -1,5 +1,6 @@
 //! What `check` prints for plans, templates and manifests.
 
+mod access;
 mod describe;
 mod own_notes;
 mod section;
@@ -9,7 +10,8 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use self::section::build_section;
+pub(super) use self::own_notes::describe as describe_own_note;
+pub(super) use self::section::build_section;
 use self::ways_forward::moved_block;
 use super::format::{Run, Section, SectionLevel, markdown, sarif, text};
 use super::prose::count;
@@ -48,7 +50,7 @@ pub fn render(
     let mut notes: Vec<_> = result
         .own_notes
         .iter()
-        .map(own_notes::describe)
+        .map(describe_own_note)
         .chain(notes)
         .collect();
     let mut seen = HashSet::new();
@@ -151,7 +153,7 @@ fn change_to_json(change: &CheckedChange, section: &Section) -> Value {
         .iter()
         .flat_map(|decision| decision.finding.public_offers());
     let offered = Some(configuration_values(offers)).filter(|values| *values != json!({}));
-    let moved = moved_block(change);
+    let (moved, import) = (moved_block(change), access::import_block(change));
     json!({
         "file": &*change.declaration.file,
         "address": change.declaration.address,
@@ -165,6 +167,7 @@ fn change_to_json(change: &CheckedChange, section: &Section) -> Value {
         "findings": section.diagnostics,
         "configurationValues": change.new_values.as_ref().map(|new| new.values.clone()).or(offered),
         "valuesAreWhole": change.new_values.as_ref().is_some_and(|new| new.has_resources_own && new.has_all_edits),
+        "import": (!import.is_empty()).then(|| import.join("\n")),
         "moved": (!moved.is_empty()).then(|| moved.join("\n")),
     })
 }

@@ -1,5 +1,6 @@
 //! One planned change as a [`Section`].
 
+use super::access::import_block;
 use super::describe;
 use super::ways_forward::{format_new_values, list_entries_to_accept, moved_block, suggested_fix};
 use crate::commands::check::{CheckStatus, CheckedChange, FailOn, UnknownReason, Verb};
@@ -18,7 +19,7 @@ pub fn build_section(change: &CheckedChange, policy: &Policy, fail_on: FailOn) -
             (SectionLevel::Error, "would fail")
         }
         CheckStatus::Refused | CheckStatus::Fails => {
-            match (change.would_fail(), change.subject.is_addon()) {
+            match (change.would_fail(), change.subject.is_in_eks()) {
                 (true, true) => (SectionLevel::Error, "would fail"),
                 (false, true) => (SectionLevel::Error, "would do harm"),
                 (true, false) => (
@@ -177,6 +178,7 @@ fn diagnose(decision: &Decision, change: &CheckedChange) -> Diagnostic {
 fn list_ways_forward(change: &CheckedChange, policy: &Policy, fail_on: FailOn) -> Vec<String> {
     let mut lines = moved_block(change);
     let is_only_moved = !lines.is_empty();
+    lines.extend(import_block(change));
     if change.open_findings().next().is_none() {
         return [lines, list_entries_to_accept(change, fail_on)].concat();
     }
@@ -191,7 +193,7 @@ fn list_ways_forward(change: &CheckedChange, policy: &Policy, fail_on: FailOn) -
         lines.extend(answer::values_lines(&findings));
     }
     // An unlock does nothing for a call to EKS, and a renamed resource needs none.
-    if change.is_blocked() && !change.subject.is_addon() && !is_only_moved {
+    if change.is_blocked() && !change.subject.is_in_eks() && !is_only_moved {
         let violations = change.findings.iter().filter(|decision| decision.blocks());
         lines.push(answer::way_through(
             &change.subject,

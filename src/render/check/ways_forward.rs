@@ -174,6 +174,8 @@ pub fn list_entries_to_accept(change: &CheckedChange, fail_on: FailOn) -> Vec<St
             && !finding.is_sensitive
         {
             what.clone_from(&mapping.arn);
+        } else if finding.object.is_access_entry() {
+            what.clone_from(&finding.object.name);
         } else if finding.is_sensitive {
             what += " with any value, since that is sensitive";
         }
@@ -191,7 +193,7 @@ pub fn list_entries_to_accept(change: &CheckedChange, fail_on: FailOn) -> Vec<St
         .declaration
         .address
         .clone()
-        .unwrap_or(change.subject.to_string());
+        .unwrap_or(change.subject.to_string().trim_end().to_owned());
     let mut lines: Vec<_> = entries
         .map(|(fingerprint, what)| {
             format!(

@@ -30,6 +30,11 @@ pub fn describe(finding: &Finding) -> Option<Message> {
             "the owner's next run overwrites the change",
             "make the change in the owner's source",
         ),
+        FindingKind::MappingUnread { .. } => (
+            "adds a mapping that has no effect",
+            "in authentication mode API, only access entries let anyone in",
+            "create an access entry in its place",
+        ),
         FindingKind::AuthProblem(_) => (
             "has an entry or a line that the authenticator will not read as it is meant",
             "some mapping is lost, or gives other access",
@@ -50,7 +55,8 @@ pub fn describe(finding: &Finding) -> Option<Message> {
         | FindingKind::Restored { .. }
         | FindingKind::Drifted(_)
         | FindingKind::LookAlike
-        | FindingKind::AddonAtRisk(_) => return None,
+        | FindingKind::AddonAtRisk(_)
+        | FindingKind::AccessAtRisk(_) => return None,
     };
     let path = printed_path(finding);
     let lead = if path.is_empty() { path } else { path + ": " };

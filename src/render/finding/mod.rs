@@ -10,6 +10,7 @@ pub(super) mod drift;
 mod field;
 mod ownership;
 mod problem;
+mod sign_in;
 
 use serde::Serialize;
 
@@ -47,7 +48,7 @@ impl Message {
             .flatten()
             .unwrap_or_else(|| Self::from_kind(finding));
         let owner = finding.owned_by.as_ref().map(title_for).unwrap_or_default();
-        if !finding.is_moot {
+        if !finding.is_moot || matches!(finding.kind, FindingKind::MappingUnread { .. }) {
             return Self { owner, ..message };
         }
         Self {
@@ -96,7 +97,11 @@ impl Message {
             FindingKind::AuthDeleted { lost } => access::deleted(lost),
             FindingKind::AuthEmptied { lost, is_by_a_slip } => access::emptied(lost, *is_by_a_slip),
             FindingKind::KeyChanged(change) => aws_auth::key_changed(change),
+            FindingKind::MappingUnread { mapping, needed } => {
+                sign_in::unread_mapping(mapping, needed.as_deref())
+            }
             FindingKind::AddonAtRisk(risk) => addon::describe(finding, risk),
+            FindingKind::AccessAtRisk(risk) => sign_in::describe(finding, risk),
         }
     }
 

@@ -5,11 +5,14 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 
 use aws_sdk_eks::error::{ProvideErrorMetadata, SdkError};
+use futures::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
 use super::AwsError;
 
+/// Few, since the account's other clients share its rate limit.
+const CALLS_AT_ONCE: usize = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
 /// A throttled call fails once no call of this process has got through for this long.
@@ -72,5 +75,21 @@ where
         if token.is_none() {
             return Ok(items);
         }
+    }
+}
+
+/// The answers come in the order of the names.
+pub(super) fn concurrently<'n, Call: Future>(
+    names: impl IntoIterator<Item = &'n String>,
+    call: impl FnMut(&'n String) -> Call,
+) -> impl Stream<Item = Call::Output> {
+    stream::iter(names).map(call).buffered(CALLS_AT_ONCE)
+}
+
+/// None for what was deleted between the list and this call.
+pub(super) fn unless_gone<T>(answer: Result<T, AwsError>) -> Result<Option<T>, AwsError> {
+    match answer {
+        Err(error) if error.is_not_found() => Ok(None),
+        answer => answer.map(Some),
     }
 }

@@ -82,11 +82,7 @@ impl KnownTypes {
     pub fn add_to(&self, facts: &mut AccessFacts) {
         for (arn, listed) in &self.0 {
             match listed.entry_type.clone() {
-                Some(entry_type) => facts.add_entry(AccessEntry {
-                    principal_arn: arn.clone(),
-                    entry_type,
-                    grants: None,
-                }),
+                Some(entry_type) => facts.add_entry(AccessEntry::new(arn, entry_type)),
                 None => facts.add_undescribed_entry(arn),
             }
         }

@@ -4,6 +4,7 @@
 mod access;
 mod addons;
 mod calls;
+mod entries;
 mod error;
 mod known_types;
 mod location;
@@ -15,7 +16,8 @@ use anyhow::{Context, ensure};
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{BehaviorVersion, Region};
 
-pub use self::access::{EntryDetail, PartialReading};
+pub use self::access::PartialReading;
+pub use self::entries::EntryDetail;
 pub use self::error::AwsError;
 pub use self::known_types::KnownTypes;
 pub use self::location::Location;

@@ -1,4 +1,4 @@
-//! An eksctl config: its add-ons, and the parts of it that write objects.
+//! An eksctl config: its add-ons, its access entries, and the parts of it that write objects.
 //!
 //! See <https://eksctl.io/usage/schema>.
 
@@ -7,12 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
+use super::access::EKSCTL;
 use super::attributes::{at, text_at, text_if_set};
 use super::request::{build_write, request};
 use crate::aws_auth::arn_field;
 use crate::commands::check::{
-    AddonChange, AddonSpec, ClusterId, Declaration, DeployTool, Intent, OpaqueCause,
-    OpaqueResource, PlannedAddon, PlannedChanges, PlannedRequest, PossibleTargets,
+    AccessResource, AccessSpec, AddonChange, AddonSpec, ClusterId, Declaration, DeployTool, Intent,
+    OpaqueCause, OpaqueResource, PlannedAddon, PlannedChanges, PlannedRequest, PossibleTargets,
 };
 use crate::k8s::object::ObjectRef;
 use crate::k8s::server::Method;
@@ -60,6 +61,23 @@ pub fn read(
             .addons
             .push(read_addon(addon, name.to_lowercase(), config, declaration)?);
     }
+    let mode = AccessSpec::Mode(text_at(config, "/accessConfig/authenticationMode").to_owned());
+    changes.access.push(AccessResource::declared(
+        declare("accessConfig", "", None),
+        read_cluster(config),
+        mode,
+    ));
+    for (position, entry) in list_at(config, "/accessConfig/accessEntries")?
+        .iter()
+        .enumerate()
+    {
+        let declaration = declare("accessConfig.accessEntries", &position.to_string(), None);
+        changes.access.push(AccessResource::declared(
+            declaration,
+            read_cluster(config),
+            AccessSpec::Entry(EKSCTL.read_entry(entry)),
+        ));
+    }
     add_mappings(
         list_at(config, "/iamIdentityMappings")?,
         declare(
@@ -88,6 +106,14 @@ pub fn read(
     Ok(())
 }
 
+fn read_cluster(config: &Value) -> ClusterId {
+    ClusterId {
+        name: text_if_set(config, "/metadata/name"),
+        region: text_if_set(config, "/metadata/region"),
+        account: None,
+    }
+}
+
 fn read_addon(
     addon: &Value,
     name: String,
@@ -111,11 +137,7 @@ fn read_addon(
     Ok(PlannedAddon {
         declaration,
         name,
-        cluster: ClusterId {
-            name: text_if_set(config, "/metadata/name"),
-            region: text_if_set(config, "/metadata/region"),
-            account: None,
-        },
+        cluster: read_cluster(config),
         is_cluster_sensitive: false,
         change: AddonChange::CreateOrUpdate(spec),
     })

@@ -1,5 +1,6 @@
 //! The files that `check` is given, told apart by their content.
 
+mod access;
 mod attributes;
 mod eksctl;
 mod helm;

@@ -22,11 +22,10 @@ fn no_entries() -> AccessFacts {
 
 fn entry(resource: &str, entry_type: &str) -> AccessFacts {
     let mut facts = no_entries();
-    facts.add_entry(AccessEntry {
-        principal_arn: arn(resource),
-        entry_type: entry_type.parse().unwrap(),
-        grants: None,
-    });
+    facts.add_entry(AccessEntry::new(
+        &arn(resource),
+        entry_type.parse().unwrap(),
+    ));
     facts
 }
 

@@ -88,7 +88,7 @@ fn in_every_case(format: &str) -> [String; 4] {
 }
 
 /// Runs a tool in a folder that has only this file.
-fn judge(program: &str, arguments: &[&str], file: (&str, &str), input: &str) -> Outcome {
+pub fn judge(program: &str, arguments: &[&str], file: (&str, &str), input: &str) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(file.0), file.1).unwrap();
     let mut command = Command::new(tool(program));

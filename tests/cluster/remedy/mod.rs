@@ -2,7 +2,7 @@
 //! are applied to a real API server.
 
 mod adoption;
-mod definitions;
+pub mod definitions;
 mod explaining;
 mod predictions;
 mod random_edits;

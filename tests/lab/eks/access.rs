@@ -9,6 +9,7 @@ use super::call::{Answer, Call, Refusal};
 use super::{ACCOUNT, CLUSTER, REGION};
 
 const RESERVED_PREFIXES: [&str; 5] = ["system:", "eks:", "aws:", "amazon:", "iam:"];
+const MODES: [&str; 3] = ["CONFIG_MAP", "API_AND_CONFIG_MAP", "API"];
 const NODE_TYPES: [&str; 5] = [
     "EC2",
     "EC2_LINUX",
@@ -18,8 +19,11 @@ const NODE_TYPES: [&str; 5] = [
 ];
 
 /// Who gets into the cluster, and which roles its nodes use.
+#[derive(Clone)]
 pub struct Access {
     pub mode: String,
+    /// The ARN that gets an administrator's entry as the mode leaves CONFIG_MAP.
+    pub creator: Option<String>,
     pub takes_hybrid_nodes: bool,
     /// By the principal's ARN.
     pub entries: BTreeMap<String, Entry>,
@@ -39,8 +43,10 @@ pub struct Entry {
     /// None if EKS picks it.
     pub username: Option<String>,
     pub groups: BTreeSet<String>,
-    /// The type of each associated policy's scope, by the policy's name.
+    /// The type of each associated policy's scope, by the policy's name. A narrow one is for the
+    /// namespace `apps`.
     pub policies: BTreeMap<String, String>,
+    pub tags: BTreeMap<String, String>,
 }
 
 impl Entry {
@@ -100,6 +106,7 @@ impl Default for Access {
     fn default() -> Self {
         Self {
             mode: "API_AND_CONFIG_MAP".to_owned(),
+            creator: None,
             takes_hybrid_nodes: false,
             entries: BTreeMap::new(),
             node_groups: BTreeMap::new(),
@@ -121,6 +128,16 @@ fn last_step(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap()
 }
 
+fn pick_username(arn: &str) -> String {
+    if !arn.contains(":role/") {
+        return arn.to_owned();
+    }
+    format!(
+        "arn:aws:sts::{ACCOUNT}:assumed-role/{}/{{{{SessionName}}}}",
+        last_step(arn)
+    )
+}
+
 impl Access {
     pub(super) fn action_of(call: &Call) -> Option<&'static str> {
         let route = call.route();
@@ -137,6 +154,9 @@ impl Access {
             ("DELETE", ["access-entries", _]) => "eks:DeleteAccessEntry",
             ("GET", ["access-entries", _, "access-policies"]) => "eks:ListAssociatedAccessPolicies",
             ("POST", ["access-entries", _, "access-policies"]) => "eks:AssociateAccessPolicy",
+            ("DELETE", ["access-entries", _, "access-policies", _]) => {
+                "eks:DisassociateAccessPolicy"
+            }
             ("GET", ["node-groups"]) => "eks:ListNodegroups",
             ("GET", ["node-groups", _]) => "eks:DescribeNodegroup",
             ("GET", ["fargate-profiles"]) => "eks:ListFargateProfiles",
@@ -154,14 +174,24 @@ impl Access {
         let name = route.get(4).copied().unwrap_or_default();
         match action {
             "eks:DescribeCluster" => Ok(self.describe_cluster()),
-            "eks:UpdateClusterConfig" => {
-                let mode = &call.body["accessConfig"]["authenticationMode"];
-                self.mode = mode.as_str().unwrap().to_owned();
-                Ok(json!({"update": {"id": "mode", "status": "InProgress"}}))
-            }
+            "eks:UpdateClusterConfig" => self.set_mode(
+                call.body["accessConfig"]["authenticationMode"]
+                    .as_str()
+                    .unwrap(),
+            ),
             "eks:ListAccessEntries" => {
-                let arns = self.entries.keys().chain(&self.vanishing);
-                Ok(call.page("accessEntries", arns.cloned()))
+                let policy = call
+                    .query
+                    .get("associatedPolicyArn")
+                    .map(|arn| last_step(arn));
+                let has_policy =
+                    |entry: &Entry| policy.is_none_or(|name| entry.policies.contains_key(name));
+                let arns = self
+                    .entries
+                    .iter()
+                    .filter(|(_, entry)| has_policy(entry))
+                    .map(|(arn, _)| arn);
+                Ok(call.page("accessEntries", arns.chain(&self.vanishing).cloned()))
             }
             "eks:CreateAccessEntry" => self.create_entry(&call.body),
             "eks:ListNodegroups" => Ok(call.page("nodegroups", self.node_groups.keys().cloned())),
@@ -208,6 +238,22 @@ impl Access {
                 json!({"remoteNodeNetworks": [{"cidrs": ["10.9.0.0/16"]}]});
         }
         json!({"cluster": cluster})
+    }
+
+    fn set_mode(&mut self, mode: &str) -> Answer {
+        let position = |mode: &str| MODES.iter().position(|known| *known == mode);
+        require(
+            position(mode) == position(&self.mode).map(|now| now + 1),
+            "unsupported authentication mode update",
+        )?;
+        if let Some(creator) = self.creator.clone().filter(|_| self.mode == MODES[0]) {
+            self.entries.insert(
+                creator,
+                Entry::of_type("STANDARD").with_admin_policy("cluster"),
+            );
+        }
+        mode.clone_into(&mut self.mode);
+        Ok(json!({"update": {"id": "mode", "status": "InProgress"}}))
     }
 
     fn create_entry(&mut self, request: &Value) -> Answer {
@@ -264,14 +310,16 @@ impl Access {
                 return Ok(json!({"accessEntry": {
                     "principalArn": arn,
                     "type": entry.entry_type,
-                    "username": entry.username.as_deref().unwrap_or(arn),
+                    "username": entry.username.clone().unwrap_or_else(|| pick_username(arn)),
                     "kubernetesGroups": entry.groups,
+                    "tags": entry.tags,
                 }}));
             }
             "eks:ListAssociatedAccessPolicies" => {
                 let policies = entry.policies.iter().map(|(name, scope)| {
                     let arn = format!("arn:aws:eks::aws:cluster-access-policy/{name}");
-                    json!({"policyArn": arn, "accessScope": {"type": scope}})
+                    let namespaces = (scope != "cluster").then_some(["apps"]);
+                    json!({"policyArn": arn, "accessScope": {"type": scope, "namespaces": namespaces}})
                 });
                 return Ok(call.page("associatedAccessPolicies", policies));
             }
@@ -282,6 +330,12 @@ impl Access {
                 let scope = call.body["accessScope"]["type"].as_str().unwrap();
                 entry.policies.insert(name.to_owned(), scope.to_owned());
             }
+            "eks:DisassociateAccessPolicy" => drop(
+                entry
+                    .policies
+                    .remove(last_step(call.route()[6]))
+                    .ok_or_else(missing)?,
+            ),
             "eks:DeleteAccessEntry" => drop(self.entries.remove(arn)),
             _ => unreachable!("{action}"),
         }

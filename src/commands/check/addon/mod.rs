@@ -1,6 +1,5 @@
 //! `addon-update`: what EKS would meet in a planned create, update or destroy of an add-on.
 
-mod cluster;
 mod conflicts;
 mod dropped;
 mod planned;
@@ -10,6 +9,7 @@ use jiff::Timestamp;
 
 pub use self::planned::{AddonChange, AddonSpec, ClusterId, PlannedAddon};
 pub(super) use self::stacks::judge_left_out;
+use super::cluster::ClusterMatch;
 use super::outcome::{ApplyError, CheckNote, CheckedChange, Suggestion, UnknownReason, Verb};
 use super::planned::{DeployTool, PlannedChanges};
 use super::{CheckContext, CheckResult};
@@ -61,6 +61,7 @@ pub(super) fn judge_all(
     let is_judged = |addon: &&PlannedAddon| {
         inventory.policy.mode_for(Rule::AddonUpdate, &addon.name) != Mode::Disabled
     };
+    let cluster_match = ClusterMatch::new(changes, &check_context.cluster, inventory);
     for planned in changes.addons.iter().filter(is_judged) {
         let mut case = AddonCheck {
             planned,
@@ -79,13 +80,39 @@ pub(super) fn judge_all(
             own_notes: &mut result.own_notes,
         };
         case.outcome.verb = case.verb();
-        match cluster::doubt_about(planned, changes, &check_context.cluster, inventory) {
+        match doubt_about_cluster(planned, changes, &cluster_match) {
             Some(unknown) => case.outcome.unknown = Some(unknown),
             None => case.judge(),
         }
         case.outcome.findings = decide_by_mode(case.findings, &inventory.policy);
         result.changes.push(case.outcome);
     }
+}
+
+fn doubt_about_cluster(
+    planned: &PlannedAddon,
+    changes: &PlannedChanges,
+    cluster_match: &ClusterMatch,
+) -> Option<UnknownReason> {
+    if unknown::is_in(&planned.name) {
+        return Some(UnknownReason::Unresolved(unknown::names_in(&planned.name)));
+    }
+    let PlannedAddon {
+        cluster,
+        is_cluster_sensitive,
+        ..
+    } = planned;
+    if cluster
+        .name
+        .as_ref()
+        .is_some_and(|name| changes.new_clusters.contains(name))
+    {
+        return cluster
+            .as_shown(*is_cluster_sensitive)
+            .name
+            .map(UnknownReason::NewCluster);
+    }
+    cluster_match.find_difference(cluster, *is_cluster_sensitive)
 }
 
 impl PlannedChanges {

@@ -9,6 +9,7 @@ mod protected;
 mod put_back;
 mod repair;
 mod text;
+mod unread;
 mod writer;
 
 use std::cell::OnceCell;
@@ -118,6 +119,7 @@ pub(super) fn judge(case: &RuleInput, findings: &mut Findings) {
         memory: memory_before(case, &before),
         writer: writer::identify(case),
     };
+    unread::judge(&auth, findings);
     text::judge(&auth, findings);
     access::judge(&auth, findings);
     key::judge(&auth, findings);

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::commands::check::Secrets;
+use super::configuration::Configuration;
+use crate::commands::check::{Declaration, Secrets};
 use crate::sources::documents;
 use crate::text::unknown;
 
@@ -69,6 +70,29 @@ impl PlanChange {
             PlanAction::Delete => &self.before,
             PlanAction::Create | PlanAction::Update => &self.after,
         }
+    }
+
+    /// The planned attributes. One that is unknown only because the configuration leaves it to the
+    /// provider keeps its value in an update, and has none in a create.
+    pub fn fill_in_computed(
+        &self,
+        is_update: bool,
+        declaration: &Declaration,
+        configuration: &Configuration,
+    ) -> Value {
+        let address = declaration.address.as_deref().unwrap_or_default();
+        let mut after = self.after.clone();
+        for (name, value) in after.as_object_mut().into_iter().flatten() {
+            if value.as_str().is_some_and(unknown::is_in) && configuration.leaves_out(address, name)
+            {
+                *value = if is_update {
+                    self.before[name].clone()
+                } else {
+                    Value::Null
+                };
+            }
+        }
+        after
     }
 
     pub fn secrets(&self) -> Secrets {

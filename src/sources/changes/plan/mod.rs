@@ -5,9 +5,10 @@
 //!
 //! See <https://developer.hashicorp.com/terraform/internals/json-format>.
 
+mod access;
+mod addon;
 mod change;
 mod configuration;
-mod eks;
 mod helm;
 mod kubernetes;
 mod manifest;
@@ -22,8 +23,10 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use self::access::{AccessResources, AccessType};
 use self::change::{PlanAction, PlanChange};
 use self::configuration::Configuration;
+use super::attributes::text_if_set;
 use super::{Options, TopLevel};
 use crate::commands::check::{Declaration, DeployTool, Intent, PlannedChanges, PlannedWrite};
 
@@ -119,14 +122,18 @@ pub fn read(
     let text = top.get("configuration").copied();
     let configuration = LazyCell::new(|| Configuration::read(text));
     let has_provisioners = text.is_some_and(|text| text.get().contains(r#""provisioners""#));
-    let leaves_out = |address: &str, attribute: &str| configuration.leaves_out(address, attribute);
-    let mut of_eks = eks::EksResources::new(&leaves_out);
+    let mut access = AccessResources::default();
+    let mut addons = Vec::new();
     let mut writes: Vec<(Phase, PlannedWrite)> = Vec::new();
     let mut resolvable = BTreeSet::new();
-    for resource in resources.iter().filter(|resource| resource.mode != "data") {
+    for resource in &resources {
         let ResourceChange {
             address, type_name, ..
         } = resource;
+        if resource.mode == "data" {
+            access.add_data_source(type_name);
+            continue;
+        }
         let resolved = change::select_resolved(address, &options.resolved);
         resolvable.extend(
             resolved
@@ -151,22 +158,45 @@ pub fn read(
                 &declaration,
             ));
         }
-        if provider == Provider::Unrelated
-            || (actions.is_empty() && !eks::counts_unchanged(type_name))
-        {
+        let read_change = || PlanChange::read(resource.change, &resolved).with_context(malformed);
+        if let Provider::Access(access_type) = provider {
+            access.add(
+                access_type,
+                &actions,
+                read_change,
+                declaration,
+                &configuration,
+            )?;
             continue;
         }
-        let change = PlanChange::read(resource.change, &resolved).with_context(malformed)?;
-        if provider == Provider::Eks {
-            of_eks.add(&actions, &change, declaration);
+        if provider == Provider::PodIdentity {
+            changes
+                .pod_identities
+                .extend(text_if_set(&read_change()?.after, "/service_account"));
+        }
+        if matches!(provider, Provider::Unrelated | Provider::PodIdentity) || actions.is_empty() {
             continue;
         }
+        let change = read_change()?;
         for action in &actions {
             let sent = match provider {
                 Provider::Kubernetes => kubernetes::build_write(*action, &change, &declaration)
                     .map(|write| write.into_iter().collect()),
                 Provider::Helm => helm::read(*action, &change, &declaration, changes),
-                Provider::Other | Provider::Eks | Provider::Unrelated => Ok(Vec::new()),
+                Provider::Addon => {
+                    addons.extend(addon::read_addon(
+                        *action,
+                        &actions,
+                        &change,
+                        &declaration,
+                        &configuration,
+                    ));
+                    Ok(Vec::new())
+                }
+                Provider::Other
+                | Provider::Access(_)
+                | Provider::PodIdentity
+                | Provider::Unrelated => Ok(Vec::new()),
             };
             let sent: Vec<_> = sent.with_context(|| address.clone())?;
             writes.extend(
@@ -184,14 +214,25 @@ pub fn read(
     for (_, write) in writes {
         changes.add_write(write);
     }
-    of_eks.add_to(changes);
+    let earlier_clusters = changes.new_clusters.len();
+    access.add_to(changes);
+    // A cluster's id is not known until it exists.
+    for addon in addons
+        .iter_mut()
+        .filter(|addon| addon.cluster.name.is_none())
+    {
+        addon.cluster.name = changes.new_clusters.get(earlier_clusters).cloned();
+    }
+    changes.addons.append(&mut addons);
     Ok(resolvable)
 }
 
 /// Which reader a type of resource goes to.
 #[derive(Clone, Copy, PartialEq)]
 enum Provider {
-    Eks,
+    Access(AccessType),
+    Addon,
+    PodIdentity,
     Helm,
     Kubernetes,
     /// A type that can write to a cluster, and has no reader.
@@ -201,8 +242,12 @@ enum Provider {
 
 impl Provider {
     fn new(type_name: &str) -> Self {
-        if eks::TYPES.contains(&type_name) {
-            Self::Eks
+        if let Some(access_type) = AccessType::new(type_name) {
+            Self::Access(access_type)
+        } else if addon::ADDONS.contains(&type_name) {
+            Self::Addon
+        } else if addon::POD_IDENTITIES.contains(&type_name) {
+            Self::PodIdentity
         } else if type_name == helm::RELEASE {
             Self::Helm
         } else if kubernetes::is_known(type_name) {

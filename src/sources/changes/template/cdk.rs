@@ -23,6 +23,7 @@ use crate::text::unknown;
 /// `KubernetesManifest`, of which `AwsAuth` is one.
 pub const MANIFEST: &str = "Custom::AWSCDK-EKS-KubernetesResource";
 pub const PATCH: &str = "Custom::AWSCDK-EKS-KubernetesPatch";
+pub const CLUSTER: &str = "Custom::AWSCDK-EKS-Cluster";
 pub const CHART: &str = "Custom::AWSCDK-EKS-HelmChart";
 
 /// CloudFormation hands every property to the handler as text.

@@ -13,11 +13,11 @@ use serde_json::Value;
 
 use self::functions::Functions;
 use super::Options;
+use super::access::CLOUDFORMATION;
 use super::attributes::{at, text_at, text_if_known, text_if_set};
-use crate::aws_auth::EntryType;
 use crate::commands::check::{
-    AddonChange, AddonSpec, ClusterId, Declaration, DeployTool, PlannedAddon, PlannedChanges,
-    PlannedEntry, PlannedStack,
+    AccessResource, AccessSpec, AddonChange, AddonSpec, ClusterId, Declaration, DeployTool,
+    PlannedAddon, PlannedChanges, PlannedStack,
 };
 use crate::sources::addon_values::as_planned;
 use crate::text::unknown;
@@ -25,6 +25,7 @@ use crate::text::yaml::Node;
 
 const ADDON: &str = "AWS::EKS::Addon";
 const ACCESS_ENTRY: &str = "AWS::EKS::AccessEntry";
+const CLUSTER: &str = "AWS::EKS::Cluster";
 const POD_IDENTITY: &str = "AWS::EKS::PodIdentityAssociation";
 
 /// Where a template comes from.
@@ -91,9 +92,28 @@ pub fn read(
                 stack.addons.push(addon.name.clone());
                 changes.addons.push(addon);
             }
-            ACCESS_ENTRY => changes
-                .access_entries
-                .push(access_entry(&properties(), declaration)),
+            ACCESS_ENTRY => {
+                let properties = properties();
+                let entry = AccessSpec::Entry(CLOUDFORMATION.read_entry(&properties));
+                changes.access.push(AccessResource::declared(
+                    declaration,
+                    name_cluster(&properties, "/ClusterName"),
+                    entry,
+                ));
+            }
+            CLUSTER | cdk::CLUSTER => {
+                let properties = properties();
+                let (name, mode) = match type_name {
+                    CLUSTER => ("/Name", "/AccessConfig/AuthenticationMode"),
+                    _ => ("/Config/name", "/Config/accessConfig/authenticationMode"),
+                };
+                let mode = AccessSpec::Mode(text_at(&properties, mode).to_owned());
+                changes.access.push(AccessResource::declared(
+                    declaration,
+                    name_cluster(&properties, name),
+                    mode,
+                ));
+            }
             POD_IDENTITY => changes
                 .pod_identities
                 .extend(text_if_set(&properties(), "/ServiceAccount")),
@@ -128,10 +148,13 @@ fn evaluate_properties(resource: &Value, functions: &Functions) -> Value {
         .filter(|fields| fields.contains_key(TRANSFORM))
     {
         for name in [
+            "AccessConfig",
+            "AccessPolicies",
             "AddonName",
             "ConfigurationValues",
             "ApplyPatchJson",
             "Manifest",
+            "PrincipalArn",
             "Release",
             "ResourceName",
             "ResolveConflicts",
@@ -167,24 +190,15 @@ fn addon(properties: &Value, declaration: Declaration) -> Option<PlannedAddon> {
     Some(PlannedAddon {
         declaration,
         name: text_if_set(properties, "/AddonName")?,
-        cluster: ClusterId {
-            name: text_if_known(properties, "/ClusterName"),
-            ..ClusterId::default()
-        },
+        cluster: name_cluster(properties, "/ClusterName"),
         is_cluster_sensitive: false,
         change: AddonChange::CreateOrUpdate(spec),
     })
 }
 
-/// A template does not say whether its stack has the entry yet.
-fn access_entry(properties: &Value, declaration: Declaration) -> PlannedEntry {
-    let entry_type = properties["Type"]
-        .as_str()
-        .and_then(|text| text.parse().ok());
-    PlannedEntry {
-        declaration,
-        principal_arn: text_at(properties, "/PrincipalArn").to_owned(),
-        entry_type: entry_type.unwrap_or(EntryType::Standard),
-        is_new: true,
+fn name_cluster(properties: &Value, pointer: &str) -> ClusterId {
+    ClusterId {
+        name: text_if_known(properties, pointer),
+        ..ClusterId::default()
     }
 }

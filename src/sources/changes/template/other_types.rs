@@ -13,9 +13,8 @@ use crate::text::unknown;
 
 const NESTED_STACKS: [&str; 2] = ["AWS::CloudFormation::Stack", "AWS::Serverless::Application"];
 /// These only read a cluster, or call the EKS API.
-const HARMLESS: [&str; 4] = [
+const HARMLESS: [&str; 3] = [
     "AWSQS::Kubernetes::Get",
-    "Custom::AWSCDK-EKS-Cluster",
     "Custom::AWSCDK-EKS-FargateProfile",
     "Custom::AWSCDK-EKS-KubernetesObjectValue",
 ];

@@ -6,6 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::lab::*;
+use crate::remedy::definitions::judge;
 
 const SSO_ROLE: &str = "role/aws-reserved/sso.amazonaws.com/eu-west-1/AWSReservedSSO_Admin_1";
 
@@ -32,7 +33,7 @@ fn paste(eks: &Eks, script: &str) -> Outcome {
     let with_tool = format!("aws() {{ '{}' \"$@\"; }}\n{script}", tool("aws").display());
     let mut shell = isolated("/bin/sh");
     shell.envs(eks.environment()).env("HOME", home.path());
-    run(shell.args(["-ec", &with_tool]), "")
+    run(shell.args(["-c", &with_tool]), "")
 }
 
 /// The commands that are printed as comments, for the user to decide on.
@@ -143,7 +144,6 @@ fn existing_entries_change_only_by_the_suggested_commands_and_keep_what_they_had
     assert_eq!(eks.state().access.entries, before);
 
     paste(&eks, &suggested_in(&script)).succeeded();
-    paste(&eks, &printed(&eks, &mappings, "--aws")).succeeded();
     let administrator = Entry::for_user("boss", &["auditors", "ops"]).with_admin_policy("cluster");
     let expected = entries([
         ("role/team/admin", administrator),
@@ -178,4 +178,182 @@ fn the_terraform_is_formatted_and_looks_the_sso_role_up() {
         assert!(hcl.contains(lookup), "{hcl}");
         assert!(hcl.contains("= data.aws_iam_role.role_awsreservedsso_admin_1.arn\n"));
     }
+}
+
+#[test]
+fn the_script_stops_at_the_first_failure_and_leaves_the_shell_open() {
+    let eks = Eks::start();
+    let mappings = [
+        node("nodes"),
+        role("AWSReservedSSO_Admin_1", "system:masters"),
+        dev_role(),
+    ];
+    let script = printed(&eks, &mappings, "--aws");
+    let pasted = paste(&eks, &format!("{script}\necho \"status $?\"")).prints(0, &["Stopped"]);
+    assert!(
+        pasted.body.contains("status ") && !pasted.body.contains("status 0"),
+        "{}",
+        pasted.body
+    );
+    assert_eq!(
+        eks.state().access.entries,
+        entries([("role/nodes", Entry::of_type("EC2_LINUX"))])
+    );
+}
+
+#[test]
+fn the_commands_that_ready_prints_make_it_ready() {
+    let eks = Eks::start();
+    eks.state().access.roles_with_paths.push(arn(SSO_ROLE));
+    eks.state().access.entries = entries([
+        ("role/web", Entry::of_type("STANDARD")),
+        ("role/team/dev", Entry::for_user("someone", &["viewers"])),
+        ("role/emr", Entry::for_user("someone", &[])),
+    ]);
+    let mappings = [
+        node("nodes"),
+        node("web"),
+        role("AWSReservedSSO_Admin_1", "system:masters"),
+        dev_role(),
+        mapping(&arn("role/emr"), "emr", &[]),
+    ];
+    let ready = || {
+        let mut command = isolated(binary());
+        command.envs(eks.environment()).args([
+            "aws-auth",
+            "ready",
+            "--aws",
+            "--cluster",
+            CLUSTER,
+            "-f",
+            "-",
+        ]);
+        run(&mut command, &map_roles(&mappings).to_string())
+    };
+    let commands_in = |text: &str| {
+        let lines = text
+            .lines()
+            .filter(|line| line.trim_start().starts_with("aws ") || line.contains("role_arn=$("));
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    paste(
+        &eks,
+        &commands_in(&ready().prints(1, &["5 principals"]).body),
+    )
+    .succeeded();
+    assert_eq!(
+        eks.state().access.entries[&arn("role/team/dev")],
+        Entry::for_user("someone", &["developers", "viewers"])
+    );
+    paste(
+        &eks,
+        &commands_in(&ready().prints(0, &["nobody would lose anything"]).body),
+    )
+    .succeeded();
+    assert_eq!(eks.state().access.mode, "API");
+}
+
+#[test]
+fn ready_gives_one_line_for_each_context() {
+    let lab = Lab::start();
+    let eks = Eks::start();
+    crate::edits::apply_roles(&lab, "Terraform", &[dev_role()]);
+    let mut kubeconfig = eks
+        .sh(&lab, "kubectl config view --raw --minify -o json")
+        .succeeded()
+        .json();
+    let name = format!("arn:aws:eks:{REGION}:{ACCOUNT}:cluster/{CLUSTER}");
+    kubeconfig["clusters"][0]["name"] = json!(name);
+    let user = kubeconfig["users"][0]["name"].clone();
+    kubeconfig["contexts"] = json!([
+        {"name": "one", "context": {"cluster": name, "user": user}},
+        {"name": "gone", "context": {"cluster": "gone", "user": user}},
+    ]);
+    std::fs::write(lab.folder().join("fleet.json"), kubeconfig.to_string()).unwrap();
+    let printed = eks
+        .sh(
+            &lab,
+            "fieldguard aws-auth ready --aws --all-contexts --kubeconfig fleet.json",
+        )
+        .prints(2, &[])
+        .body;
+    let lines: Vec<_> = printed.lines().collect();
+    assert_eq!(
+        lines[0],
+        "one: not ready: 1 principal would lose access (role/dev)"
+    );
+    assert!(lines[1].starts_with("gone: no verdict: "), "{printed}");
+}
+
+#[test]
+fn the_modules_entries_evaluate_to_what_the_mappings_grant() {
+    let eks = Eks::start();
+    let hcl = printed(&eks, &awkward_mappings(), "-o terraform-module");
+    run(
+        Command::new(tool("tofu")).args(["fmt", "-check", "-"]),
+        &hcl,
+    )
+    .succeeded();
+    assert!(
+        hcl.contains("= data.aws_iam_role.role_awsreservedsso_admin_1.arn\n"),
+        "{hcl}"
+    );
+
+    let hcl = printed(
+        &eks,
+        &[
+            node("nodes"),
+            mapping(&arn("role/admin"), "a${b}", &["system:masters", "ops"]),
+        ],
+        "-o terraform-module",
+    );
+    let evaluated = judge(
+        "tofu",
+        &["console"],
+        ("main.tf", &hcl),
+        "jsonencode(local.access_entries)\n",
+    )
+    .succeeded()
+    .body;
+    let evaluated: String = serde_json::from_str(&evaluated.replace("$${", "${")).unwrap();
+    let admin =
+        json!({"policy_arn": policy_arn("ClusterAdmin"), "access_scope": {"type": "cluster"}});
+    let expected = json!({
+        "role_nodes": {"principal_arn": arn("role/nodes"), "type": "EC2_LINUX"},
+        "role_admin": {"principal_arn": arn("role/admin"), "type": "STANDARD", "user_name": "a${b}", "kubernetes_groups": ["ops"], "policy_associations": {"admin": admin}},
+    });
+    assert_eq!(serde_json::from_str::<Value>(&evaluated).unwrap(), expected);
+}
+
+#[test]
+fn the_template_passes_cfn_lint_and_lets_the_switch_pass() {
+    let eks = Eks::start();
+    let lint = |template: &str| {
+        judge("cfn-lint", &["stack.yaml"], ("stack.yaml", template), "").succeeded()
+    };
+    lint(&printed(&eks, &awkward_mappings(), "-o cloudformation"));
+
+    let mappings = [node("nodes"), admin_role(), dev_role()];
+    let cluster = "  Cluster: {Type: AWS::EKS::Cluster, Properties: {AccessConfig: {AuthenticationMode: API}}}\n";
+    let folder = tempfile::tempdir().unwrap();
+    let mut objects = json!([map_roles(&mappings)]);
+    objects[0]["metadata"]["managedFields"] =
+        json!([{"manager": "eksctl", "operation": "Update", "fieldsV1": {"f:data": {}}}]);
+    std::fs::write(folder.path().join("dump.json"), objects.to_string()).unwrap();
+    let mut check = isolated(binary());
+    check.envs(eks.environment()).current_dir(&folder).args([
+        "check",
+        "--aws",
+        "--cluster",
+        CLUSTER,
+        "--against",
+        "dump.json",
+        "--fail-on",
+        "advice",
+    ]);
+    run(
+        &mut check,
+        &(printed(&eks, &mappings, "-o cloudformation --aws") + cluster),
+    )
+    .prints(0, &["4 would go through"]);
 }

@@ -61,3 +61,29 @@ fn nothing_is_refused_once_aws_says_that_aws_auth_is_not_read() {
     eks.state().access.mode = "API".to_owned();
     wait_within(30.0, "the retry to pass", || drop_nodes().ok);
 }
+
+#[test]
+fn in_mode_api_a_new_mapping_is_told_to_have_no_effect() {
+    let lab = Lab::start();
+    let eks = Eks::start();
+    eks.state().access.mode = "API".to_owned();
+    eks.state()
+        .access
+        .entries
+        .insert(arn("role/ops"), Entry::of_type("STANDARD"));
+    let _guard = lab.guard_reading(&eks, "mode: enforce");
+    let terraform = |entries: &[Value]| apply_roles(&lab, "Terraform", entries);
+    let warnings = |entries: &[Value]| {
+        terraform(entries)
+            .warned("aws-auth-suspect", "has no effect")
+            .warnings
+            .join("\n")
+    };
+    let said = warnings(&[dev_role()]);
+    assert!(said.contains("`aws eks create-access-entry` for role/dev, with type STANDARD, the username dev and the group developers"), "{said}");
+    assert!(
+        warnings(&[dev_role(), role("ops", "a")]).contains("change the access entry of role/ops")
+    );
+    assert!(warnings(&[dev_role(), role("ops", "b")]).contains("role/ops"));
+    terraform(&[dev_role()]).silent();
+}
