@@ -26,6 +26,8 @@ pub struct Edit {
     pub change: ValueChange,
     /// The place in the configuration values that sets this field and nothing else.
     pub key: Option<ConfigurationKey>,
+    /// Whether EKS sets the field with no key too, and is not known to give it this value then.
+    pub has_other_default: bool,
     /// The values that would keep the edit, even where keeping it is not the remedy.
     pub offers: Offers,
     pub remedy: Remedy,
@@ -121,6 +123,7 @@ impl Edit {
                 new: FieldValue::Unknown,
             },
             key: None,
+            has_other_default: false,
             offers: Offers::default(),
             remedy: Remedy::NoKey,
         }
@@ -144,6 +147,10 @@ impl Edit {
             self.key = owned
                 .settings()
                 .and_then(|settings| settings.key_of_leaf(&self.path));
+            self.has_other_default = owned.settings().is_some_and(|settings| {
+                settings.is_always_set(&self.path)
+                    && settings.is_default(&self.path, &self.value) != Some(true)
+            });
             let field = EditedField {
                 path: &self.path,
                 before: None,

@@ -117,6 +117,9 @@ fn chance_of_another_value(
         (_, EditState::Shared | EditState::Added) => {
             let earlier = edit.key.as_ref().zip(call.earlier_values);
             let was_set = earlier.is_some_and(|(key, values)| look_up(key, values).is_some());
+            if was_set && *effect == ValuesEffect::Default && edit.has_other_default {
+                return Some(Likely);
+            }
             (call.may_change_version || was_set).then_some(Possible)
         }
     }

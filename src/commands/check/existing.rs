@@ -4,8 +4,11 @@ use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use super::guarded::find_release;
-use super::outcome::ApplyError;
+use super::outcome::{ApplyError, UnknownReason};
 use super::planned::{Intent, PlannedWrite, Precondition};
+use crate::aws_auth::Effect;
+use crate::engine::decision::Decision;
+use crate::engine::finding::{FindingKind, LossReason};
 use crate::k8s::object::{LAST_APPLIED, Object, StoredObject, Unreadable};
 use crate::k8s::server::HELM;
 use crate::ledger::AuthMemory;
@@ -108,5 +111,34 @@ pub(super) fn read_flux_mode(
                 FluxMode::TakeOver
             },
         )
+    })
+}
+
+/// Without a ledger the guard only advises on a node mapping that is dropped, since its owner may have
+/// retired it. That is no verdict if someone else has written the key since.
+pub(super) fn doubt_dropped_nodes(
+    findings: &[Decision],
+    live: &Object,
+    writer: &str,
+) -> Option<UnknownReason> {
+    findings.iter().find_map(|decision| {
+        let FindingKind::AccessLost(access) = &decision.finding.kind else {
+            return None;
+        };
+        let mapping = &access.lost.before;
+        let is_open = matches!(access.reason, LossReason::NodeMapping)
+            && access.lost.effect() == Effect::NodesCutOff
+            && !decision.finding.is_moot;
+        let holders: Vec<_> = live
+            .entries_on_key(mapping.key.name())
+            .map(|entry| &*entry.manager)
+            .collect();
+        let manager = holders
+            .first()
+            .filter(|_| is_open && !holders.contains(&writer))?;
+        Some(UnknownReason::NodesMayBeAnothers {
+            arn: mapping.arn.clone(),
+            manager: (*manager).to_owned(),
+        })
     })
 }

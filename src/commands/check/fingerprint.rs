@@ -47,6 +47,9 @@ pub(super) fn for_unknown(
     if let UnknownReason::Opaque(cause, _) = reason {
         parts.push(<&str>::from(cause).to_owned());
     }
+    if let UnknownReason::NodesMayBeAnothers { arn, .. } = reason {
+        parts.push(arn.to_lowercase());
+    }
     compute(declaration.address.as_ref(), subject, &parts)
 }
 

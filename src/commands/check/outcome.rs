@@ -121,6 +121,12 @@ pub enum UnknownReason {
     UnmatchedMappings(UnmatchedMappings),
     /// Helm 3 removes these keys of aws-auth if its last revision had them, which only a ledger shows.
     HelmMayRemove(Vec<AuthKey>),
+    /// The write drops this node mapping from a key that another manager wrote last. Only a ledger shows
+    /// whether the writer has ever known of it.
+    NodesMayBeAnothers {
+        arn: String,
+        manager: String,
+    },
     /// The same files create this add-on, after which more of the object's fields are EKS's.
     AddonCreatedToo(String),
     /// The add-on is to be created, and EKS holds fields of its objects already.

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::existing::{FluxMode, find_obstacle, read_flux_mode, recall_helms_keys};
+use super::existing::{
+    FluxMode, doubt_dropped_nodes, find_obstacle, read_flux_mode, recall_helms_keys,
+};
 use super::guarded::GuardedObjects;
 use super::outcome::{ApplyError, CheckNote, CheckedChange, UnknownReason, Verb};
 use super::planned::{DeployTool, Force, Intent, PlannedChanges, PlannedWrite, Precondition};
@@ -222,6 +224,17 @@ impl<'a> Simulation<'a> {
             }
             outcome.findings.iter_mut().for_each(make_advice);
         } else if unknowns.is_empty() && outcome.failure.is_none() && !outcome.is_blocked() {
+            if let Some(live) =
+                stored.filter(|_| self.context.auth_memory().is_none() && outcome.unknown.is_none())
+            {
+                outcome.unknown = live.with_object(|live| {
+                    Ok(doubt_dropped_nodes(
+                        &outcome.findings,
+                        live,
+                        &request.manager,
+                    ))
+                })?;
+            }
             let stored = StoredObject {
                 target: write.target.clone(),
                 json: written.object.to_string().into(),

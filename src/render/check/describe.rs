@@ -89,6 +89,9 @@ pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String
              kubernetes_annotations and kubernetes_config_map_v1_data do.",
             format_address(declaration)
         ),
+        ApplyError::AlreadyExists if declaration.tool == DeployTool::Kubectl => {
+            "The object already exists, so Helm cannot create this hook. Give the hook another name.".to_owned()
+        }
         ApplyError::AlreadyExists => "The object already exists, and CDK sends a new manifest with `kubectl create`, which fails. \
              Leave the object to its owner, or set `overwrite: true` and check again."
             .to_owned(),
@@ -204,7 +207,7 @@ fn describe_opaque(
             let (why, flag) = if *takes_ownership {
                 ("The release takes ownership of any object in its chart".to_owned(), " --take-ownership")
             } else {
-                (format!("The release holds {objects}"), "")
+                (format!("The release holds {objects}, which it deletes if the chart leaves that out"), "")
             };
             let (name, namespace) = (shell_word(name), shell_word(namespace));
             let experiment = if declaration.tool == DeployTool::Terraform {
@@ -271,6 +274,12 @@ pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> Str
             "The chart lacks {}, which another manager has written. Helm 3 removes such a key if the release's last revision \
              had it, and `helm get manifest` shows whether it did. If so, keep the key in the chart.",
             keys.iter().map(|key| key.name()).collect::<Vec<_>>().join(" and ")
+        ),
+        UnknownReason::NodesMayBeAnothers { arn, manager } => format!(
+            "It drops the node mapping of {}, which \"{}\" may have added, and only a guard's ledger shows whether it did. \
+             If nodes still use the role, add the mapping to this source.",
+            names::arn(arn),
+            names::manager(manager)
         ),
         UnknownReason::AddonCreatedToo(addon) => format!(
             "The same change creates the add-on {addon}, which has this object too, so the result depends on which comes first. \

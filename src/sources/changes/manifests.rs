@@ -93,6 +93,22 @@ pub fn build_apply(
             Force::Assumed,
         ),
     };
+    let annotation = |name: &str| manifest["metadata"]["annotations"][name].as_str();
+    if let Some(events) = annotation("helm.sh/hook").filter(|_| manager == HELM) {
+        // Helm deletes what has a hook's name, and then creates the hook. Told not to, it only creates.
+        let is_deleted_first = annotation("helm.sh/hook-delete-policy")
+            .is_none_or(|policy| policy.contains("before-hook-creation"));
+        let runs = events.contains("install") || events.contains("upgrade");
+        let (intent, request) = if is_deleted_first {
+            (Intent::Destroy, None)
+        } else {
+            (
+                Intent::Create,
+                Some(request(Method::Create, manifest, manager)),
+            )
+        };
+        return build_write(manifest, declaration, intent, request).filter(|_| runs);
+    }
     let mut manifest = manifest.clone();
     if manager == HELM {
         helm::add_marks(&mut manifest, None);

@@ -1,6 +1,7 @@
 //! `check` as a required step of a pipeline: it is green only if the change is safe.
 
 mod accepting;
+mod manifests;
 mod plans;
 mod templates;
 

@@ -403,15 +403,32 @@ fn metadata_that_is_no_block_is_no_panic() {
 }
 
 #[test]
-fn flux_leaves_an_object_alone_only_while_the_manifest_says_if_not_present() {
-    let marked = |mut object: Value| {
-        object["metadata"]["annotations"] =
-            json!({"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"});
-        object
+fn dropping_a_key_conflicts_with_the_editor_who_still_shares_its_field() {
+    let mut objects = list_installed();
+    let aws_node = objects
+        .iter_mut()
+        .find(|object| object["kind"] == "DaemonSet")
+        .unwrap();
+    let variable = json!({r#"k:{"name":"ENABLE_POD_ENI"}"#: {"f:value": {}}});
+    let fields = json!({"f:spec": {"f:template": {"f:spec": {"f:containers": {r#"k:{"name":"aws-node"}"#: {"f:env": variable}}}}}});
+    let entries = aws_node["metadata"]["managedFields"]
+        .as_array_mut()
+        .unwrap();
+    entries.push(json!({"manager": "kubectl-set", "operation": "Update", "fieldsV1": fields}));
+    let objects: Vec<Value> = serde_json::from_str(&json!(objects).to_string().replace(
+        r#""ENABLE_POD_ENI","value":"false""#,
+        r#""ENABLE_POD_ENI","value":"true""#,
+    ))
+    .unwrap();
+    let values = |text: &str| json!({"configuration_values": text});
+    let kept = r#"{"env":{"ENABLE_POD_ENI":"true"}}"#;
+    let check = |after: &str| {
+        check_on(
+            &objects,
+            &plan_of(&[addon_upgrade("vpc-cni", values(kept), values(after))]),
+            "",
+        )
     };
-    let live = marked(created_by("kubectl-edit", map_roles(&[node("nodes")])));
-    let objects = [list_installed(), vec![live]].concat();
-    let flags = "--server-side --field-manager kustomize-controller";
-    check_on(&objects, &marked(map_roles(&[])).to_string(), flags).succeeded();
-    check_on(&objects, &map_roles(&[]).to_string(), flags).prints(1, &["[aws-auth-lockout]"]);
+    check("{}").prints(1, &["would fail", "ENABLE_POD_ENI"]);
+    check(kept).succeeded();
 }
