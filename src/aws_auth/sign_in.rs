@@ -24,6 +24,7 @@ pub enum SignIn {
 }
 
 /// A cluster's mode, access entries and aws-auth, at one moment.
+#[derive(Clone)]
 pub struct ClusterAccess<'a> {
     pub facts: &'a AccessFacts,
     /// The mappings that the authenticator matches, in the order written.
@@ -39,6 +40,14 @@ impl<'a> ClusterAccess<'a> {
             facts,
             by_principal: mappings.iter().map(with_id).collect(),
             mappings,
+        }
+    }
+
+    /// The same aws-auth, with another mode or other entries.
+    pub fn with_facts(&self, facts: &'a AccessFacts) -> Self {
+        Self {
+            facts,
+            ..self.clone()
         }
     }
 

@@ -97,3 +97,16 @@ pub fn mode_change(from: &str, to: &str) -> Value {
         |mode: &str| json!({"name": "lab", "access_config": [{"authentication_mode": mode}]});
     resource_change("aws_eks_cluster.this", cluster(from), cluster(to))
 }
+
+/// A change of mapRoles by `kubernetes_config_map_v1_data.auth`.
+pub fn mappings_change(before: &[Value], after: &[Value]) -> Value {
+    let attributes = |roles: &[Value]| {
+        let manifest = super::map_roles(roles);
+        json!({"metadata": [manifest["metadata"]], "data": manifest["data"], "force": true})
+    };
+    resource_change(
+        "kubernetes_config_map_v1_data.auth",
+        attributes(before),
+        attributes(after),
+    )
+}

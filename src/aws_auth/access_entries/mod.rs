@@ -10,7 +10,7 @@ mod tests;
 use std::collections::HashMap;
 
 pub use self::gap::{UnsupportedCause, UnsupportedGrant};
-pub use self::names::EntryNames;
+pub use self::names::{EntryNames, is_accepted_username};
 pub use self::new_entry::{NewEntry, Principal, TypeBasis};
 use super::access_entry::AccessEntry;
 use super::arn::{self, Arn, ArnError};

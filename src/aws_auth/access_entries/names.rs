@@ -42,7 +42,7 @@ impl EntryNames {
     }
 
     /// The part of these that is among the `lost` grants, if any.
-    pub(super) fn select(mut self, lost: &Grants) -> Option<Self> {
+    pub fn select(mut self, lost: &Grants) -> Option<Self> {
         self.username.take_if(|_| lost.username.is_none());
         self.groups.retain(|group| lost.groups.contains(group));
         self.admin_policy.take_if(|_| !lost.is_cluster_admin());
@@ -64,7 +64,7 @@ fn admin_policy_in(partition: &str) -> String {
 }
 
 /// EKS takes only the session's name as a template, and only after a colon.
-fn is_accepted_username(username: &str) -> bool {
+pub fn is_accepted_username(username: &str) -> bool {
     let without_session = username
         .replace("{{SessionName}}", "")
         .replace("{{SessionNameRaw}}", "");

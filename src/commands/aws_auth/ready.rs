@@ -77,7 +77,10 @@ impl SwitchAnswer {
         Some(Self {
             flags,
             mode: facts.mode,
-            switch: result.changes.pop()?,
+            switch: result
+                .changes
+                .pop()
+                .filter(|switch| switch.unknown.is_none())?,
             plan: Plan::new(aws_auth, Some(facts)),
             notes: result.own_notes,
         })

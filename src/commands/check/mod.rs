@@ -25,7 +25,7 @@ use jiff::Timestamp;
 pub use self::acceptance::{Acceptance, Acceptances};
 use self::access::AwsAuthChange;
 pub use self::access::{
-    AccessError, AccessResource, AccessSpec, AwsDoubt, EntrySpec, ResourceAction,
+    AccessError, AccessResource, AccessSpec, AwsQuestion, EntrySpec, ResourceAction,
     list_principals_at_stake,
 };
 pub use self::addon::{AddonChange, AddonSpec, ClusterId, PlannedAddon, catalogue_for};
@@ -44,7 +44,6 @@ use super::inventory::{Failure, Inventory, Note};
 use crate::addons::Catalogue;
 use crate::aws_auth::AccessFacts;
 use crate::engine::Context;
-use crate::engine::finding::PrincipalRole;
 use crate::engine::judge::Verdict;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::{Operation, User, Write};
@@ -225,9 +224,8 @@ impl CheckResult {
 
     /// Whether the only administrator that is known loses that, so that it matters whether there is another.
     pub fn loses_last_administrator(&self) -> bool {
-        let findings = self.changes.iter().flat_map(|change| &change.findings);
-        let mut losses = findings.filter_map(|decision| decision.finding.access_loss());
-        losses.any(|(_, _, role)| *role == PrincipalRole::LastAdministrator)
+        let mut findings = self.changes.iter().flat_map(|change| &change.findings);
+        findings.any(|decision| decision.finding.is_on_last_administrator())
     }
 
     /// An AdmissionReview that came along with other files.

@@ -6,7 +6,7 @@ use crate::k8s::fieldpath::Path;
 use serde_json::Value;
 
 use super::acceptance::Acceptance;
-use super::access::{AccessError, AwsDoubt};
+use super::access::{AccessError, AwsQuestion};
 use super::mappings::UnmatchedMappings;
 use super::{ClusterId, Declaration, HelmRelease, OpaqueCause, fingerprint};
 use crate::addons::SchemaError;
@@ -133,7 +133,7 @@ pub enum UnknownReason {
     AddonMayExist,
     /// The dump has no object of these objects' kinds, so they may exist, and have edits.
     NotInDump(Vec<ObjectRef>),
-    NeedsAws(AwsDoubt),
+    NeedsAws(AwsQuestion),
     /// The object cannot be read. This is the reader's message.
     Unreadable(String),
 }

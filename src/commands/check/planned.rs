@@ -28,6 +28,9 @@ pub struct PlannedChanges {
     pub access: Vec<AccessResource>,
     /// Whether a role or a user that does not exist yet becomes an administrator.
     pub adds_administrator: bool,
+    /// The ids of the IAM roles that are destroyed along with some instances. Self-managed nodes do not
+    /// name their role, so it is taken to be one of these.
+    pub roles_of_destroyed_instances: Vec<String>,
     /// The ServiceAccounts that have a Pod Identity association as a resource of its own.
     pub pod_identities: Vec<String>,
     /// The names of the EKS clusters that do not exist yet.

@@ -3,8 +3,9 @@
 use super::{Finding, FindingKind};
 use crate::addons;
 use crate::aws_auth::access_entries::NeededEntry;
-use crate::aws_auth::{AccessFacts, AccessLoss, EntryType, RoleUser, principal_id};
+use crate::aws_auth::{AccessFacts, AccessLoss, EntryType, RoleUser, SignIn, principal_id};
 use crate::k8s::object::ObjectRef;
+use crate::policy::AwsAuthPolicy;
 use crate::policy::rule::{Rule, Severity};
 
 /// What a change does, or an entry has done, to someone's access.
@@ -26,6 +27,10 @@ pub enum AccessRisk {
     /// An entry or a policy is destroyed at one address, and created at another.
     AddressChanged(PrincipalRole),
     ClusterReplaced,
+    /// The mode becomes API before the entries of these mapped principals are created.
+    SwitchComesFirst(Vec<String>),
+    /// The mode leaves CONFIG_MAP, at which EKS may itself make the planned entry for these.
+    MayBeMadeByEks(Vec<RoleUser>),
 }
 
 /// What takes the access away.
@@ -39,8 +44,8 @@ pub enum LossCause {
     EntryDestroyed,
     /// The entry or its policies change.
     EntryChanged,
-    /// The role is created again, and its entry is not.
-    RoleCreatedAgain,
+    /// The role is destroyed, or created again, and its entry stays.
+    RoleDestroyed,
     MappingChanged,
 }
 
@@ -54,6 +59,34 @@ pub enum PrincipalRole {
     LastAdministrator,
     Administrator,
     Other,
+}
+
+impl PrincipalRole {
+    /// `caller` is a [`principal_id`]. One sign-in alone does not show the last administrator.
+    pub fn new(
+        sign_in: &SignIn,
+        facts: &AccessFacts,
+        policy: &AwsAuthPolicy,
+        caller: Option<&str>,
+    ) -> Self {
+        let (arn, id) = (sign_in.arn(), principal_id(sign_in.arn()));
+        if sign_in.is_for_nodes() {
+            Self::Nodes(facts.role_users(arn).to_vec())
+        } else if caller == Some(&id) {
+            Self::Caller
+        } else if policy.protects(arn) || policy.protects(&id) {
+            Self::Protected
+        } else if sign_in.is_administrator() {
+            Self::Administrator
+        } else {
+            Self::Other
+        }
+    }
+
+    /// Whether a planned loss of its access is a violation.
+    pub fn must_keep_access(&self) -> bool {
+        ![Self::Administrator, Self::Other].contains(self)
+    }
 }
 
 impl Finding {
@@ -81,10 +114,8 @@ impl Finding {
                 LossCause::ExistingEntry => role != PrincipalRole::Other,
                 LossCause::EntryDestroyed
                 | LossCause::EntryChanged
-                | LossCause::RoleCreatedAgain
-                | LossCause::MappingChanged => {
-                    ![PrincipalRole::Administrator, PrincipalRole::Other].contains(&role)
-                }
+                | LossCause::RoleDestroyed
+                | LossCause::MappingChanged => role.must_keep_access(),
             };
         let subject = ObjectRef::access_entry(&principal_id(loss.before.arn()));
         let needed = loss
@@ -98,6 +129,19 @@ impl Finding {
             needed,
         };
         Self::from_access_risk(&subject, Severity::violation_if(is_violation), risk)
+    }
+
+    pub fn is_on_last_administrator(&self) -> bool {
+        let FindingKind::AccessAtRisk(risk) = &self.kind else {
+            return false;
+        };
+        matches!(
+            **risk,
+            AccessRisk::Loss {
+                role: PrincipalRole::LastAdministrator,
+                ..
+            } | AccessRisk::AddressChanged(PrincipalRole::LastAdministrator)
+        )
     }
 
     pub fn access_loss(&self) -> Option<(&AccessLoss, LossCause, &PrincipalRole)> {

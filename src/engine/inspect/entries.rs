@@ -16,15 +16,7 @@ pub fn inspect_entries(aws_auth: &Reading, context: Context) -> Vec<Finding> {
         let users = facts.role_users(arn);
         // In mode API the mapping may be long out of date, so only nodes that AWS shows count.
         let is_current = setup.reads_aws_auth() || (loss.cuts_off_nodes() && !users.is_empty());
-        let role = if loss.before.is_for_nodes() {
-            PrincipalRole::Nodes(users.to_vec())
-        } else if setup.policy.protects(arn) {
-            PrincipalRole::Protected
-        } else if loss.before.is_administrator() {
-            PrincipalRole::Administrator
-        } else {
-            PrincipalRole::Other
-        };
+        let role = PrincipalRole::new(&loss.before, facts, setup.policy, None);
         let finding = Finding::from_access_loss(loss, LossCause::ExistingEntry, role, facts);
         if is_current {
             finding

@@ -45,7 +45,7 @@ pub fn describe_new_entry(entry: &NewEntry) -> String {
 }
 
 /// The username, the groups and the policy, each in words.
-pub(super) fn list_names(names: &EntryNames) -> Vec<String> {
+pub fn list_names(names: &EntryNames) -> Vec<String> {
     let policy = names
         .admin_policy
         .iter()
@@ -97,7 +97,7 @@ fn describe_policy(name: &str, scope: &PolicyScope) -> String {
     }
 }
 
-fn join_with_and(mut parts: Vec<String>) -> String {
+pub fn join_with_and(mut parts: Vec<String>) -> String {
     let last = parts.pop().unwrap_or_default();
     if parts.is_empty() {
         last

@@ -75,7 +75,11 @@ fn summarize(cluster: &Readiness) -> String {
     let losers: Vec<_> = answer
         .switch
         .open_findings()
-        .map(|decision| names::resource(&decision.finding.object.name))
+        .filter_map(|decision| {
+            Some(names::resource(
+                decision.finding.access_loss()?.0.before.arn(),
+            ))
+        })
         .collect();
     let mut reasons = Vec::new();
     if answer.mode == AuthenticationMode::ConfigMap {
@@ -112,7 +116,8 @@ fn describe_in_full(cluster: &Readiness, answer: &SwitchAnswer) -> anyhow::Resul
             command_for_mode(answer, AuthenticationMode::ApiAndConfigMap)
         ));
     }
-    for loss in list_losses(answer)? {
+    let losses = list_losses(answer)?;
+    for loss in &losses {
         body.extend(text::list_others(std::slice::from_ref(&loss.diagnostic)));
         let is_open = loss.diagnostic.is_error() && answer.mode != AuthenticationMode::ConfigMap;
         body.extend(
@@ -121,6 +126,16 @@ fn describe_in_full(cluster: &Readiness, answer: &SwitchAnswer) -> anyhow::Resul
                 .filter(|_| is_open)
                 .map(|command| format!("    {command}")),
         );
+    }
+    let creates_entry = |loss: &Loss| {
+        loss.diagnostic.is_error()
+            && loss
+                .commands
+                .iter()
+                .any(|command| command.contains("create-access-entry"))
+    };
+    if answer.mode != AuthenticationMode::ConfigMap && losses.iter().any(creates_entry) {
+        body.add("If EKS calls a principal invalid, use the ARN that `aws iam get-role` shows, with its path and its case.");
     }
     body.extend(build_section(&answer.switch, &Policy::default(), FailOn::Unjudged).lines_after);
     if cluster.status() == ReadyStatus::Ready {

@@ -3,7 +3,7 @@
 use super::describe::{NAMES_SHOWN, format_address};
 use crate::aws_auth::{ADMIN_POLICY, MASTERS};
 use crate::commands::check::{
-    AccessError, ApplyError, AwsDoubt, CheckedChange, Declaration, DeployTool,
+    AccessError, ApplyError, AwsQuestion, CheckedChange, Declaration, DeployTool,
 };
 use crate::policy::AuthenticationMode;
 use crate::render::aws_auth::entry_words::role_users;
@@ -34,6 +34,13 @@ pub fn describe_error(error: &AccessError, declaration: &Declaration) -> String 
         AccessError::CreatedBeforeDestroyed => "With create_before_destroy, Terraform creates the new entry first, and EKS refuses \
              a second one for the principal. Replace it without that setting."
             .to_owned(),
+        AccessError::CreatedTwice => "Another resource creates an entry for the same principal, and EKS takes only one. Merge them.".to_owned(),
+        AccessError::WrongArn(Some(arn)) => format!("EKS needs the role's ARN as IAM has it: {arn}"),
+        AccessError::WrongArn(None) => "EKS needs the role's ARN with its path, which `aws iam get-role` shows.".to_owned(),
+        AccessError::PrincipalRefused => "EKS takes no session and no service-linked role as a principal, and only a role for nodes.".to_owned(),
+        AccessError::UsernameRefused(name) => format!(
+            "EKS refuses the username {name}. It takes only the session's name as a template, and only after a colon."
+        ),
         AccessError::OtherType(found) => format!(
             "The access entry exists with type {found}, and a type cannot be changed. Keep that type, or remove the entry in one \
              change and add it again in the next."
@@ -51,18 +58,18 @@ pub fn describe_error(error: &AccessError, declaration: &Declaration) -> String 
     }
 }
 
-pub fn describe_doubt(doubt: &AwsDoubt) -> String {
-    let question = match doubt {
-        AwsDoubt::Entries(arns) => format!(
+pub fn describe_question(question: &AwsQuestion) -> String {
+    let reason = match question {
+        AwsQuestion::Entries(arns) => format!(
             "The verdict depends on access entries that the input does not show, of {}",
             list_first(&arns.iter().collect::<Vec<_>>(), NAMES_SHOWN)
         ),
-        AwsDoubt::OtherAdministrators => "It takes away the only administrator that the input and aws-auth show".to_owned(),
-        AwsDoubt::Mode => "It is safe only if the cluster still reads aws-auth, and the input does not show the mode".to_owned(),
-        AwsDoubt::MadeByEks(users) => format!("EKS usually makes the entry for {} itself, and then this create fails", role_users(users)),
-        AwsDoubt::PresentEntry => "The input does not show what the entry gives now, and taking that away could lock someone out".to_owned(),
+        AwsQuestion::OtherAdministrators => "It takes away the only administrator that the input and aws-auth show".to_owned(),
+        AwsQuestion::Mode => "It is safe only if the cluster still reads aws-auth, and the input does not show the mode".to_owned(),
+        AwsQuestion::MadeByEks(users) => format!("EKS usually makes the entry for {} itself, and then this create fails", role_users(users)),
+        AwsQuestion::PresentEntry => "The input does not show what the entry gives now, and taking that away could lock someone out".to_owned(),
     };
-    format!("{question}. Pass --aws, which tells.")
+    format!("{reason}. Pass --aws, which tells.")
 }
 
 /// Empty unless a plan creates an access entry that exists.

@@ -292,7 +292,7 @@ pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> Str
             "The dump has no object of the same kind as {}, so the cluster may have that. Add those kinds to the dump.",
             list_first(objects, NAMES_SHOWN)
         ),
-        UnknownReason::NeedsAws(doubt) => access::describe_doubt(doubt),
+        UnknownReason::NeedsAws(question) => access::describe_question(question),
         UnknownReason::UnreadableValues => {
             "Its configuration values are not a map in JSON or YAML.".to_owned()
         }

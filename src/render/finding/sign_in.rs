@@ -6,9 +6,11 @@ use crate::aws_auth::access_entries::NeededEntry;
 use crate::aws_auth::{AccessLoss, EntryType, Lost, Mapping, SignIn};
 use crate::engine::finding::{AccessRisk, Finding, LossCause, PrincipalRole};
 use crate::render::aws_auth::entry_words::{
-    describe_gaps, describe_grants, describe_new_entry, describe_types, role_users,
+    describe_gaps, describe_grants, describe_new_entry, describe_types, join_with_and, list_names,
+    role_users,
 };
 use crate::render::names;
+use crate::render::prose::list_first;
 
 const NODES_FALL_OFF: &str = "could no longer join, and those running would go NotReady";
 
@@ -44,10 +46,32 @@ pub fn describe(finding: &Finding, risk: &AccessRisk) -> Message {
             "it has no access in between. Terraform may also run the create first, and then the destroy leaves it with none",
             "keep the resource's address",
         ),
+        AccessRisk::SwitchComesFirst(arns) => Message::from_parts(
+            format!(
+                "the mode changes before the entries of {} exist",
+                list_first(
+                    &arns
+                        .iter()
+                        .map(|arn| names::resource(arn))
+                        .collect::<Vec<_>>(),
+                    5
+                )
+            ),
+            "they cannot sign in until then, and stay locked out if an entry or a policy fails",
+            "apply the entries first, and the mode in a later change",
+        ),
+        AccessRisk::MayBeMadeByEks(users) => Message::from_parts(
+            format!(
+                "as the mode changes, EKS may itself make the entry for {}",
+                role_users(users)
+            ),
+            "the planned entry would then fail, and the apply could stop with other entries that lack their policies",
+            "apply the mode first, and the entries in a later change",
+        ),
         AccessRisk::ClusterReplaced => Message::from_parts(
             "destroys the cluster, and creates a new one",
             "every node, workload and access entry is lost",
-            "undo the change that forces the replacement. If that is bootstrap_cluster_creator_admin_permissions, keep the \
+            "add a `moved` block if only its address changes, or undo the change that forces the replacement. If that is bootstrap_cluster_creator_admin_permissions, keep the \
              value that the state has, and create an access entry in its place",
         ),
     }
@@ -105,8 +129,8 @@ fn describe_cause(loss: &AccessLoss, cause: LossCause, role: &PrincipalRole) -> 
         }
         LossCause::EntryDestroyed => format!("destroys the access entry of {who}"),
         LossCause::EntryChanged | LossCause::MappingChanged => format!("takes access from {who}"),
-        LossCause::RoleCreatedAgain => {
-            format!("the role is created again, which ends the access entry of {who}")
+        LossCause::RoleDestroyed => {
+            format!("the role is destroyed, which ends the access entry of {who}")
         }
     }
 }
@@ -164,8 +188,8 @@ fn describe_fix(
 ) -> String {
     let keep = match (cause, loss.before.mapping().zip(needed)) {
         (LossCause::MappingChanged, _) => "keep system:masters in its mapping".to_owned(),
-        (LossCause::RoleCreatedAgain, _) => {
-            return "replace the entry and its policies in the same apply, with -replace"
+        (LossCause::RoleDestroyed, _) => {
+            return "keep the role. If it is created again, -replace the entry and its policies in the same apply"
                 .to_owned();
         }
         (_, Some((mapping, needed))) => return describe_needed_entry(loss, cause, mapping, needed),
@@ -201,19 +225,31 @@ fn describe_needed_entry(
     needed: &NeededEntry,
 ) -> String {
     let gaps = describe_gaps(mapping, &needed.gaps);
-    let Some(entry) = &needed.entry else {
-        return gaps;
-    };
-    let start = match (&loss.lost, cause) {
-        (Lost::Everything, _) => "first create an entry with",
-        (Lost::Type(_), LossCause::ExistingEntry | LossCause::SwitchToApi) => {
-            "delete the entry, and create one with"
-        }
-        (Lost::Type(_) | Lost::Grants(_), _) => "the entry needs",
-    };
-    let mut fix = format!("{start} {}", describe_new_entry(entry));
-    if !gaps.is_empty() {
-        fix += &format!("; {gaps}");
+    let wanted = needed.entry.as_ref().and_then(|entry| {
+        let start = match (&loss.lost, cause) {
+            (Lost::Everything, _) => "first create an entry with",
+            (Lost::Type(_), LossCause::ExistingEntry | LossCause::SwitchToApi) => {
+                "delete the entry, and create one with"
+            }
+            (Lost::Type(_), _) => "the entry needs",
+            (Lost::Grants(lost), _) => {
+                let mut missing = entry.names.clone().select(lost)?;
+                missing
+                    .username
+                    .take_if(|_| !loss.is_only_of_username() && !mapping.groups.is_empty());
+                return Some(format!(
+                    "the entry needs {}",
+                    join_with_and(list_names(&missing))
+                ));
+            }
+        };
+        Some(format!("{start} {}", describe_new_entry(entry)))
+    });
+    let mut parts = [wanted.unwrap_or_default(), gaps].to_vec();
+    parts.retain(|part| !part.is_empty());
+    let mut fix = parts.join("; ");
+    if cause == LossCause::SwitchToApi && !needed.gaps.is_empty() {
+        fix += ". Stay in mode API_AND_CONFIG_MAP while that is needed";
     }
     if cause == LossCause::ExistingEntry {
         fix += ". If the entry is right, remove the mapping";

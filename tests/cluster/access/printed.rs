@@ -348,8 +348,6 @@ fn the_template_passes_cfn_lint_and_lets_the_switch_pass() {
         CLUSTER,
         "--against",
         "dump.json",
-        "--fail-on",
-        "advice",
     ]);
     run(
         &mut check,

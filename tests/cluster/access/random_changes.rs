@@ -135,6 +135,9 @@ impl Change {
             // A guard cannot know of an entry that the same apply creates, so this creates none.
             3 | 4 => {
                 change.write_aws_auth(state, rng.choice(ROLES).unwrap(), rng);
+                if state.access.mode == MODES[1] && rng.u8(..3) == 0 {
+                    change.set_mode(state, MODES[2]);
+                }
                 if let Some(name) = names.iter().find(has_entries).filter(|_| rng.bool()) {
                     change.destroy_entry(state, name);
                 }
@@ -297,12 +300,8 @@ impl Change {
                 role(name, group)
             });
         }
-        let attributes = |roles: &[Value]| json!({"metadata": [map_roles(roles)["metadata"]], "data": map_roles(roles)["data"], "force": true});
-        self.resources.push(resource_change(
-            "kubernetes_config_map_v1_data.auth",
-            attributes(&state.mappings),
-            attributes(&mappings),
-        ));
+        self.resources
+            .push(mappings_change(&state.mappings, &mappings));
         self.mappings = Some(mappings);
     }
 }
@@ -373,6 +372,7 @@ fn check_passes_no_lockout_and_refuses_nothing_harmless() {
         // The owner of aws-auth may retire a node mapping that AWS shows no user of, and is told of it.
         let is_retired = |name: &str| {
             name == "karpenter"
+                && before.access.mode == after.access.mode
                 && before.rights_by_entry(name).is_none()
                 && after.rights_by_mapping(name).is_none()
         };
@@ -399,7 +399,8 @@ fn check_passes_no_lockout_and_refuses_nothing_harmless() {
             _ => panic!("{story}"),
         };
         *counts.entry(outcome).or_default() += 1;
-        if is_applied && change.mappings.is_none() {
+        // An owner that takes a person out of aws-auth is told nothing, as by the webhook.
+        if is_applied && (change.mappings.is_none() || before.access.mode != after.access.mode) {
             assert!(
                 losers
                     .iter()

@@ -3,6 +3,7 @@
 mod plans;
 mod ready;
 mod templates;
+mod whole_plans;
 mod without_aws;
 
 use serde_json::{Value, json};
@@ -16,6 +17,7 @@ const BOTH: &str = "API_AND_CONFIG_MAP";
 struct Cluster {
     eks: Eks,
     mappings: Vec<Value>,
+    accounts: Vec<&'static str>,
 }
 
 impl Cluster {
@@ -23,6 +25,7 @@ impl Cluster {
         let cluster = Self {
             eks: Eks::start(),
             mappings: mappings.to_vec(),
+            accounts: Vec::new(),
         };
         cluster
             .eks
@@ -53,7 +56,8 @@ impl Cluster {
     /// Runs a command whose last flag takes the dump.
     fn run(&self, arguments: &str, input: &str) -> Outcome {
         let mut objects: Value = serde_json::from_str(&dump_after("installed")).unwrap();
-        let mut aws_auth = map_roles(&self.mappings);
+        let mut aws_auth =
+            aws_auth(json!({"mapRoles": self.mappings, "mapAccounts": self.accounts}));
         let fields = json!({"f:data": {"f:mapRoles": {}}});
         aws_auth["metadata"]["managedFields"] =
             json!([{"manager": "Terraform", "operation": "Apply", "fieldsV1": fields}]);
@@ -120,6 +124,17 @@ fn disassociate_admin(name: &str) -> Value {
         association_attributes(name, "ClusterAdmin", "cluster"),
         Value::Null,
     )
+}
+
+#[track_caller]
+fn assert_passes_with_advice_on_the_order(outcome: Outcome) {
+    let outcome = outcome.prints(0, &["in a later change"]);
+    assert_eq!(
+        outcome.body.matches("[access-lockout]").count(),
+        1,
+        "{}",
+        outcome.body
+    );
 }
 
 #[track_caller]

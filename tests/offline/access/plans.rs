@@ -63,7 +63,7 @@ fn the_switch_names_each_mapping_with_no_equal_entry_and_passes_with_them() {
         entry_attributes("dev", "STANDARD", &["viewers"]),
         entry_attributes("dev", "STANDARD", &["viewers", "developers"]),
     );
-    assert_passes_without_a_finding(cluster.check(&[
+    assert_passes_with_advice_on_the_order(cluster.check(&[
         associate("admin", "ClusterAdmin", "cluster"),
         switch,
         create_entry("karpenter", "EC2_LINUX", &[]),
@@ -203,7 +203,7 @@ fn what_eks_refuses_would_fail() {
         create_entry("nodes", "EC2_LINUX", &[]),
         mode_change("CONFIG_MAP", BOTH),
     ];
-    assert_passes_without_a_finding(
+    assert_passes_with_advice_on_the_order(
         Cluster::mapping(&[node("nodes")])
             .in_mode("CONFIG_MAP")
             .check(&together),
@@ -311,21 +311,18 @@ fn a_persons_loss_is_advice_unless_they_are_the_caller_protected_or_the_last_adm
 
 #[test]
 fn a_write_to_aws_auth_is_judged_with_the_entries() {
-    let write = |before: &[Value], after: &[Value]| {
-        let attributes = |roles: &[Value]| json!({"metadata": [map_roles(roles)["metadata"]], "data": map_roles(roles)["data"], "force": true});
-        resource_change(
-            "kubernetes_config_map_v1_data.auth",
-            attributes(before),
-            attributes(after),
-        )
-    };
     let all = [node("nodes"), admin_role(), dev_role()];
     let cluster = Cluster::mapping(&all);
-    cluster.check(&[write(&all, &all[1..])]).succeeded();
     cluster
-        .check(&[write(&all, &all[1..]), destroy_entry("nodes", "EC2_LINUX")])
+        .check(&[mappings_change(&all, &all[1..])])
+        .succeeded();
+    cluster
+        .check(&[
+            mappings_change(&all, &all[1..]),
+            destroy_entry("nodes", "EC2_LINUX"),
+        ])
         .prints(1, &["node group main"]);
-    let without_admin = [write(&all, &[node("nodes"), dev_role()])];
+    let without_admin = [mappings_change(&all, &[node("nodes"), dev_role()])];
     cluster
         .check(&without_admin)
         .prints(1, &["role/admin, the last administrator"]);
@@ -355,7 +352,7 @@ fn an_entry_dies_with_its_role_and_its_policies_die_with_it() {
     );
     cluster
         .check(&[role.clone(), entry.clone(), policy.clone()])
-        .prints(1, &["the role is created again", "-replace"]);
+        .prints(1, &["the role is destroyed", "-replace"]);
     let mut entry = replacing(entry);
     entry["change"]["after_unknown"] = json!({"principal_arn": true});
     cluster

@@ -62,7 +62,7 @@ fn every_form_of_the_switch_is_refused_alone_and_passes_with_its_entry() {
         cluster
             .check_with(&alone, "--aws")
             .prints(1, &["[access-lockout]", "role/admin"]);
-        assert_passes_without_a_finding(cluster.check_with(&whole, "--aws"));
+        assert_passes_with_advice_on_the_order(cluster.check_with(&whole, "--aws"));
     }
 }
 

@@ -4,10 +4,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::planned::{AccessResource, AccessSpec, EntrySpec, ResourceAction};
+use crate::aws_auth::access_entries::is_accepted_username;
 use crate::aws_auth::{
     AccessEntry, AccessFacts, EntryType, Grants, is_reserved_name, principal_id,
 };
-use crate::commands::check::ApplyError;
+use crate::commands::check::{ApplyError, DeployTool};
 use crate::policy::AuthenticationMode;
 use crate::text::unknown;
 
@@ -26,6 +27,13 @@ pub enum AccessError {
         principal_arn: String,
     },
     CreatedBeforeDestroyed,
+    /// Another resource of the input creates the same entry.
+    CreatedTwice,
+    /// The ARN lacks the role's path, or has another case. The right one, if AWS shows it.
+    WrongArn(Option<String>),
+    /// No entry, or none of this type, can be for such a principal.
+    PrincipalRefused,
+    UsernameRefused(String),
     /// The entry exists with this type, which cannot be changed.
     OtherType(EntryType),
     ReservedName(String),
@@ -56,30 +64,16 @@ pub(in crate::commands::check) fn read_state(
             AccessSpec::Mode(_) | AccessSpec::Policy { .. } => {}
         }
     }
-    let declared = list_declared_entries(resources);
-    for resource in resources.iter().filter(|resource| !resource.is_entry()) {
-        for arn in resource
-            .principals()
-            .filter(|arn| !declared.contains(&principal_id(arn)))
-        {
-            if !facts.has_entry(arn)
-                && mode != AuthenticationMode::ConfigMap
-                && !unknown::is_in(arn)
-            {
-                facts.add_entry(AccessEntry {
-                    grants: Some(Grants::default()),
-                    ..AccessEntry::new(arn, EntryType::Standard)
-                });
+    for spec in resources
+        .iter()
+        .filter_map(|resource| resource.before.as_ref())
+    {
+        if let AccessSpec::Policy { principal_arn, .. } = spec {
+            if !facts.has_entry(principal_arn) {
+                facts.add_entry(AccessEntry::new(principal_arn, EntryType::Standard));
             }
-        }
-        if let Some(AccessSpec::Policy {
-            principal_arn,
-            name,
-            scope,
-        }) = &resource.before
-        {
             change_grants(&mut facts, principal_arn, |grants| {
-                drop(grants.policies.insert(name.clone(), scope.clone()))
+                grants.policies.extend(spec.policies())
             });
         }
     }
@@ -95,27 +89,20 @@ pub(super) fn list_declared_entries(resources: &[AccessResource]) -> HashSet<Str
         .collect()
 }
 
-/// The cluster changes first, since the rest depends on it. Then come the destroys, the entries, and
-/// their policies.
-pub(super) fn apply(resources: &[AccessResource], before: &AccessFacts) -> Applied {
+/// The destroys come first, then the cluster, the entries and their policies. `knows_all_entries` is
+/// false if `before` is only a plan's state.
+pub(super) fn apply(
+    resources: &[AccessResource],
+    before: &AccessFacts,
+    knows_all_entries: bool,
+) -> Applied {
     let mut facts = before.clone();
     let mut failures = HashMap::new();
-    for spec in resources.iter().filter_map(AccessResource::destroyed) {
-        match spec {
-            AccessSpec::Entry(entry) => drop(facts.remove_entry(&entry.principal_arn)),
-            AccessSpec::Policy {
-                principal_arn,
-                name,
-                ..
-            } => {
-                change_grants(&mut facts, principal_arn, |grants| {
-                    drop(grants.policies.remove(name))
-                });
-            }
-            AccessSpec::Nodes(user) => facts.remove_role_user(user),
-            AccessSpec::Mode(_) => {}
-        }
-    }
+    let (late, early): (Vec<_>, Vec<_>) = resources.iter().partition(|resource| {
+        resource.action == ResourceAction::CreateThenDestroy
+            && matches!(resource.before, Some(AccessSpec::Policy { .. }))
+    });
+    destroy(&mut facts, early);
     let declared = list_declared_entries(resources);
     let written = resources
         .iter()
@@ -149,7 +136,8 @@ pub(super) fn apply(resources: &[AccessResource], before: &AccessFacts) -> Appli
             } => match facts.entry_for(principal_arn) {
                 Some(entry) if entry.is_for_nodes() => Err(AccessError::NodeEntryWithGrants),
                 // Its entry's own failure says it. And EKS makes some entries as the mode leaves CONFIG_MAP.
-                None if declared.contains(&principal_id(principal_arn))
+                None if !knows_all_entries
+                    || declared.contains(&principal_id(principal_arn))
                     || before.mode == AuthenticationMode::ConfigMap =>
                 {
                     Ok(())
@@ -169,7 +157,27 @@ pub(super) fn apply(resources: &[AccessResource], before: &AccessFacts) -> Appli
                 .map(|error| (position, ApplyError::Access(error))),
         );
     }
+    destroy(&mut facts, late);
     Applied { facts, failures }
+}
+
+fn destroy(facts: &mut AccessFacts, resources: Vec<&AccessResource>) {
+    for spec in resources.into_iter().filter_map(AccessResource::destroyed) {
+        match spec {
+            AccessSpec::Entry(entry) => drop(facts.remove_entry(&entry.principal_arn)),
+            AccessSpec::Policy {
+                principal_arn,
+                name,
+                ..
+            } => {
+                change_grants(facts, principal_arn, |grants| {
+                    drop(grants.policies.remove(name))
+                });
+            }
+            AccessSpec::Nodes(user) => facts.remove_role_user(user),
+            AccessSpec::Mode(_) => {}
+        }
+    }
 }
 
 /// A mode that is refused for skipping a step is still set, so that what it would cost is told at once.
@@ -207,12 +215,16 @@ fn write_entry(
         facts.add_entry(existing.clone());
         return Err(AccessError::CreatedBeforeDestroyed);
     }
+    if resource.action != ResourceAction::Update && before.find_entry_arn(arn) != Some(arn) {
+        check_principal(spec, resource, before)?;
+    }
     let may_exist = matches!(
         resource.action,
         ResourceAction::Update | ResourceAction::CreateOrUpdate
     );
     let is_type_known = !unknown::is_in(&spec.entry_type.to_string());
     match facts.entry_for(arn) {
+        Some(_) if !may_exist && !before.has_entry(arn) => return Err(AccessError::CreatedTwice),
         Some(existing) if !may_exist => {
             return Err(AccessError::EntryExists {
                 cluster: resource
@@ -245,9 +257,48 @@ fn write_entry(
         if let Some(name) = names.find(|name| is_reserved_name(name)) {
             return Err(AccessError::ReservedName(name.clone()));
         }
+        if let Some(name) = spec
+            .username
+            .as_ref()
+            .filter(|name| !is_accepted_username(name) && !facts.has_entry(arn))
+        {
+            return Err(AccessError::UsernameRefused(name.clone()));
+        }
     }
     facts.add_entry(entry);
     Ok(())
+}
+
+fn check_principal(
+    spec: &EntrySpec,
+    declared_by: &AccessResource,
+    facts: &AccessFacts,
+) -> Result<(), AccessError> {
+    let arn = &spec.principal_arn;
+    let resource = arn.splitn(6, ':').nth(5).unwrap_or_default().to_lowercase();
+    let is_for_nodes =
+        spec.entry_type != EntryType::Standard && !unknown::is_in(&spec.entry_type.to_string());
+    if arn.contains(":sts:")
+        || resource.contains("/awsservicerolefor")
+        || (is_for_nodes && !resource.starts_with("role/"))
+    {
+        return Err(AccessError::PrincipalRefused);
+    }
+    match facts.role_users(arn).first() {
+        // A template's reference may have been matched to a mapping, which has no path.
+        _ if matches!(
+            declared_by.declaration.tool,
+            DeployTool::CloudFormation { .. }
+        ) =>
+        {
+            Ok(())
+        }
+        Some(user) if user.role_arn != *arn => {
+            Err(AccessError::WrongArn(Some(user.role_arn.clone())))
+        }
+        None if resource.starts_with("role/awsreservedsso_") => Err(AccessError::WrongArn(None)),
+        Some(_) | None => Ok(()),
+    }
 }
 
 fn change_grants(facts: &mut AccessFacts, arn: &str, change: impl FnOnce(&mut Grants)) {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::planned::{AccessResource, AccessSpec, ResourceAction};
-use crate::aws_auth::{AccessLoss, ClusterAccess, Lost, SignIn, principal_id};
+use super::planned::{AccessResource, ResourceAction};
+use crate::aws_auth::{AccessLoss, ClusterAccess, Lost, Mapping, SignIn, principal_id};
 use crate::commands::check::DeployTool;
 use crate::engine::finding::{AccessRisk, Finding, LossCause, PrincipalRole};
 use crate::k8s::object::ObjectRef;
@@ -21,6 +21,10 @@ pub(super) struct Comparison<'a> {
     pub caller: Option<String>,
     /// Whether anyone is known to be an administrator afterwards.
     pub keeps_administrator: bool,
+    /// False if the entries are only those of a plan's state.
+    pub knows_all_entries: bool,
+    /// Each by its [`principal_id`].
+    pub roles_of_destroyed_nodes: HashSet<String>,
 }
 
 impl Comparison<'_> {
@@ -46,32 +50,83 @@ impl Comparison<'_> {
                 .judge_switch()
                 .into_iter()
                 .filter(|finding| !overridden.contains(&finding.object));
-            found.extend(losses.map(|finding| (position, finding)));
+            found.extend(
+                losses
+                    .chain(self.judge_order())
+                    .map(|finding| (position, finding)),
+            );
         }
-        for (destroy, _) in self.list_moves() {
-            let arn = self.resources[destroy]
-                .principals()
-                .next()
-                .unwrap_or_default();
-            let role = self
+        found.extend(self.judge_moves());
+        found
+    }
+
+    /// Terraform runs a destroy and a create at different addresses in any order, so each of these
+    /// principals may end up with no entry.
+    fn judge_moves(&self) -> Vec<(usize, Finding)> {
+        let moved: Vec<_> = self
+            .list_moves()
+            .into_iter()
+            .filter_map(|(destroy, _)| {
+                Some((destroy, self.resources[destroy].principals().next()?))
+            })
+            .collect();
+        let mut at_worst = self.after.facts.clone();
+        for (_, arn) in &moved {
+            at_worst.remove_entry(arn);
+        }
+        let may_keep_administrator =
+            !self.knows_all_entries || self.after.with_facts(&at_worst).has_administrator();
+        let finding_on = |(destroy, arn): (usize, &str)| {
+            let role = match self
                 .before
                 .sign_in(arn)
-                .map_or(PrincipalRole::Other, |sign_in| self.find_role(&sign_in));
-            let is_violation = matches!(
-                role,
-                PrincipalRole::Nodes(_) | PrincipalRole::Caller | PrincipalRole::Protected
-            );
-            let risk = AccessRisk::AddressChanged(role);
-            found.push((
+                .map_or(PrincipalRole::Other, |sign_in| self.find_role(&sign_in))
+            {
+                PrincipalRole::Administrator if !may_keep_administrator => {
+                    PrincipalRole::LastAdministrator
+                }
+                role => role,
+            };
+            let severity = Severity::violation_if(role.must_keep_access());
+            (
                 destroy,
                 Finding::from_access_risk(
                     &subject_for(arn),
-                    Severity::violation_if(is_violation),
-                    risk,
+                    severity,
+                    AccessRisk::AddressChanged(role),
                 ),
-            ));
-        }
-        found
+            )
+        };
+        moved.into_iter().map(finding_on).collect()
+    }
+
+    /// Advice on a change of mode that comes with new entries. Those depend on the cluster, and so come
+    /// after it.
+    fn judge_order(&self) -> Option<Finding> {
+        let is_created =
+            |arn: &str| !self.before.facts.has_entry(arn) && self.after.facts.has_entry(arn);
+        let risk = if self.switches_to_api() {
+            let waiting = self
+                .before
+                .list_mappings_in_use()
+                .map(|mapping| mapping.arn.clone());
+            let waiting: Vec<_> = waiting.filter(|arn| is_created(arn)).collect();
+            (!waiting.is_empty()).then_some(AccessRisk::SwitchComesFirst(waiting))?
+        } else {
+            let roles = self.before.facts.roles_in_use().filter(|arn| {
+                self.before.facts.mode == AuthenticationMode::ConfigMap && is_created(arn)
+            });
+            let users: Vec<_> = roles
+                .flat_map(|arn| self.before.facts.role_users(arn))
+                .cloned()
+                .collect();
+            (!users.is_empty()).then_some(AccessRisk::MayBeMadeByEks(users))?
+        };
+        Some(Finding::from_access_risk(
+            &ObjectRef::cluster(),
+            Severity::Advice,
+            risk,
+        ))
     }
 
     /// The positions of each resource that is destroyed, and of the one that creates the same again.
@@ -107,10 +162,9 @@ impl Comparison<'_> {
     /// The last administrator's mapping, if it is a write to aws-auth that takes that away. The rules on
     /// aws-auth judge all else that a write does.
     pub fn judge_mappings(&self) -> Vec<Finding> {
-        let administrators = self
-            .before
-            .list_mappings_in_use()
-            .filter(|mapping| mapping.is_master() && !self.keeps_administrator);
+        let administrators = self.before.list_mappings_in_use().filter(|mapping| {
+            mapping.is_master() && !self.keeps_administrator && !self.switches_to_api()
+        });
         let changed = administrators.filter(|mapping| {
             self.after
                 .mapping_for(&mapping.arn)
@@ -128,20 +182,20 @@ impl Comparison<'_> {
         losses.map(finding_on).collect()
     }
 
-    /// Each mapping that aws-auth has before and after, and that no equal entry stands for. One that an
-    /// entry overrides already counts too, since the switch ends the way back to it.
+    fn switches_to_api(&self) -> bool {
+        self.before.facts.mode != AuthenticationMode::Api
+            && self.after.facts.mode == AuthenticationMode::Api
+    }
+
+    /// Each mapping that aws-auth has now, and that no equal entry will stand for. One that an entry
+    /// overrides already counts too, since the switch ends the way back to it.
     fn judge_switch(&self) -> Vec<Finding> {
-        if self.before.facts.mode == AuthenticationMode::Api
-            || self.after.facts.mode != AuthenticationMode::Api
-        {
-            return Vec::new();
-        }
-        let kept = self
-            .after
+        let mappings = self
+            .before
             .mappings
             .iter()
-            .filter(|mapping| self.before.mapping_for(&mapping.arn).is_some());
-        let losses = kept.filter_map(|mapping| self.after.facts.find_loss_without(mapping));
+            .filter(|_| self.switches_to_api());
+        let losses = mappings.filter_map(|mapping| self.after.facts.find_loss_without(mapping));
         let counts = |loss: &AccessLoss| {
             !loss.is_only_of_username() && !self.are_nodes_destroyed(loss.before.arn())
         };
@@ -185,10 +239,9 @@ impl Comparison<'_> {
             return self.judge_type(arn);
         };
         // An entry for nodes that overrides a person's mapping is a mistake, and this mends it.
-        let is_of_person = self
-            .before
-            .mapping_for(arn)
-            .is_some_and(|mapping| !mapping.is_node())
+        let is_persons = |mapping: &Mapping| !mapping.is_node() && mapping.node_naming().is_none();
+        let is_of_person = self.before.mapping_for(arn).is_some_and(is_persons)
+            && self.before.facts.mode != AuthenticationMode::Api
             && self.before.facts.role_users(arn).is_empty();
         if loss.cuts_off_nodes()
             && (self.are_nodes_destroyed(arn) || (is_of_person && loss.lost != Lost::Everything))
@@ -198,7 +251,7 @@ impl Comparison<'_> {
         let cause = match (&loss.before, &loss.after) {
             (SignIn::Mapping(_), Some(SignIn::Entry(_))) => LossCause::NewEntry,
             (SignIn::Mapping(_), _) => return None,
-            _ if resource.action == ResourceAction::RecreateRole => LossCause::RoleCreatedAgain,
+            _ if resource.action == ResourceAction::DestroyRole => LossCause::RoleDestroyed,
             (SignIn::Entry(_), Some(SignIn::Entry(_))) => LossCause::EntryChanged,
             (SignIn::Entry(_), _) => LossCause::EntryDestroyed,
         };
@@ -207,11 +260,11 @@ impl Comparison<'_> {
 
     /// A new entry by which the nodes that use its role cannot join, though no mapping shows that.
     fn judge_type(&self, arn: &str) -> Option<Finding> {
-        let entry = self
-            .after
-            .facts
-            .entry_for(arn)
-            .filter(|_| self.before.sign_in(arn).is_none())?;
+        let entry = self.after.facts.entry_for(arn).filter(|_| {
+            !self.before.facts.has_entry(arn)
+                && (self.before.mapping_for(arn).is_none()
+                    || self.before.facts.mode == AuthenticationMode::Api)
+        })?;
         let users = self.after.facts.role_users(arn);
         (!entry.entry_type.serves(users)).then(|| {
             let risk = AccessRisk::WrongType {
@@ -223,10 +276,8 @@ impl Comparison<'_> {
     }
 
     fn are_nodes_destroyed(&self, arn: &str) -> bool {
-        let id = principal_id(arn);
-        let mut destroyed = self.resources.iter().filter_map(AccessResource::destroyed);
         self.after.facts.role_users(arn).is_empty()
-            && destroyed.any(|spec| matches!(spec, AccessSpec::Nodes(user) if principal_id(&user.role_arn) == id))
+            && self.roles_of_destroyed_nodes.contains(&principal_id(arn))
     }
 
     fn build_finding(&self, loss: AccessLoss, cause: LossCause) -> Finding {
@@ -243,21 +294,15 @@ impl Comparison<'_> {
     }
 
     pub fn find_role(&self, sign_in: &SignIn) -> PrincipalRole {
-        let arn = sign_in.arn();
-        if sign_in.is_for_nodes() {
-            PrincipalRole::Nodes(self.after.facts.role_users(arn).to_vec())
-        } else if self.caller == Some(principal_id(arn)) {
-            PrincipalRole::Caller
-        } else if self.policy.protects(arn) || self.policy.protects(&principal_id(arn)) {
-            PrincipalRole::Protected
-        } else if sign_in.is_administrator() {
-            PrincipalRole::Administrator
-        } else {
-            PrincipalRole::Other
-        }
+        PrincipalRole::new(
+            sign_in,
+            self.after.facts,
+            self.policy,
+            self.caller.as_deref(),
+        )
     }
 }
 
-pub(super) fn subject_for(arn: &str) -> ObjectRef {
+fn subject_for(arn: &str) -> ObjectRef {
     ObjectRef::access_entry(&principal_id(arn))
 }

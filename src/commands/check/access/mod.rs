@@ -2,19 +2,19 @@
 //! entries or their policies. All of the input is judged as one change.
 
 mod applying;
-mod doubts;
 mod losses;
 mod planned;
 mod templates;
+mod unknowns;
 
 use std::collections::BTreeMap;
 
 pub use self::applying::AccessError;
 pub(super) use self::applying::read_state;
 use self::applying::{Applied, apply};
-pub use self::doubts::AwsDoubt;
-use self::losses::{Comparison, subject_for};
+use self::losses::Comparison;
 pub use self::planned::{AccessResource, AccessSpec, EntrySpec, ResourceAction};
+pub use self::unknowns::AwsQuestion;
 use super::cluster::ClusterMatch;
 use super::{
     CheckContext, CheckedChange, Declaration, PlannedChanges, Suggestion, UnknownReason, Verb,
@@ -59,7 +59,7 @@ pub(super) fn judge_all(
     }
     let (mut resources, mut outcomes) = select_own(changes, inventory, check_context);
     let aws_access = inventory.aws_access.as_ref();
-    resolve_principals(&mut resources, &aws_auth.before, aws_access);
+    templates::resolve_principals(&mut resources, &aws_auth.before, aws_access);
     if let Some(facts) = aws_access {
         resources.extend(templates::list_left_out(
             &resources,
@@ -90,7 +90,7 @@ pub fn list_principals_at_stake(
 ) -> Vec<String> {
     let mut resources = changes.access.clone();
     resources.retain(AccessResource::needs_verdict);
-    resolve_principals(&mut resources, aws_auth, Some(facts));
+    templates::resolve_principals(&mut resources, aws_auth, Some(facts));
     let api = AccessSpec::Mode(AuthenticationMode::Api.to_string());
     let switches = facts.mode != AuthenticationMode::Api
         && resources
@@ -103,20 +103,6 @@ pub fn list_principals_at_stake(
         .chain(mapped)
         .map(str::to_owned)
         .collect()
-}
-
-fn resolve_principals(
-    resources: &mut [AccessResource],
-    aws_auth: &Reading,
-    facts: Option<&AccessFacts>,
-) {
-    for resource in resources {
-        if let Some((arn, spec)) =
-            templates::find_principal(resource, aws_auth, facts).zip(resource.after.as_mut())
-        {
-            spec.set_principal(&arn);
-        }
-    }
 }
 
 /// Returns the resources of the cluster that was read, and the outcomes of any others.
@@ -157,7 +143,7 @@ fn start_outcome(resource: &AccessResource) -> CheckedChange {
     let subject = resource
         .principals()
         .next()
-        .map_or_else(ObjectRef::cluster, subject_for);
+        .map_or_else(ObjectRef::cluster, ObjectRef::access_entry);
     CheckedChange::new(&resource.declaration, resource.verb(), &subject)
 }
 
@@ -170,13 +156,13 @@ impl AccessCheck<'_> {
         let Applied {
             facts: after,
             mut failures,
-        } = apply(&self.resources, &before);
+        } = apply(&self.resources, &before, aws_access.is_some());
         let comparison = self.compare(&before, &after);
         let mut findings: BTreeMap<usize, Vec<Finding>> = BTreeMap::new();
         for (position, finding) in comparison.list_findings() {
             findings.entry(position).or_default().push(finding);
         }
-        let mut unknowns = self.set_doubts_aside(&comparison, &mut findings);
+        let mut unknowns = self.set_unknowns_aside(&comparison, &mut findings);
         let moves: BTreeMap<_, _> = comparison.list_moves().into_iter().collect();
         let are_tagged = templates::are_tagged(&self.resources, &before);
 
@@ -226,10 +212,21 @@ impl AccessCheck<'_> {
 
     fn compare<'c>(&'c self, before: &'c AccessFacts, after: &'c AccessFacts) -> Comparison<'c> {
         let after = ClusterAccess::new(after, &self.aws_auth.after);
+        let of_node_groups =
+            self.resources
+                .iter()
+                .filter_map(|resource| match resource.destroyed()? {
+                    AccessSpec::Nodes(user) => Some(principal_id(&user.role_arn)),
+                    _ => None,
+                });
         Comparison {
             before: ClusterAccess::new(before, &self.aws_auth.before),
             keeps_administrator: after.has_administrator() || self.changes.adds_administrator,
             after,
+            roles_of_destroyed_nodes: of_node_groups
+                .chain(self.changes.roles_of_destroyed_instances.iter().cloned())
+                .collect(),
+            knows_all_entries: self.inventory.aws_access.is_some(),
             resources: &self.resources,
             policy: &self.inventory.policy.aws_auth,
             caller: self.caller.clone(),
@@ -237,7 +234,7 @@ impl AccessCheck<'_> {
     }
 
     /// The mode that the input shows the cluster to have. A template is taken to have the mode that it
-    /// sets, unless that is API, since the verdict on that switch must not be assumed.
+    /// sets, unless that or the policy's is API, since the verdict then depends on it.
     fn find_stated_mode(&self) -> Option<AuthenticationMode> {
         let parse = |spec: &Option<AccessSpec>| match spec {
             Some(AccessSpec::Mode(mode)) => mode.parse().ok(),
@@ -246,9 +243,10 @@ impl AccessCheck<'_> {
         self.resources
             .iter()
             .find_map(|resource| match resource.action {
-                ResourceAction::CreateOrUpdate => {
-                    parse(&resource.after).filter(|mode| *mode != AuthenticationMode::Api)
-                }
+                ResourceAction::CreateOrUpdate => parse(&resource.after).filter(|mode| {
+                    ![*mode, self.inventory.policy.aws_auth.authentication_mode]
+                        .contains(&AuthenticationMode::Api)
+                }),
                 _ => parse(&resource.before),
             })
     }

@@ -30,8 +30,8 @@ pub enum ResourceAction {
     /// A replacement with `create_before_destroy`.
     CreateThenDestroy,
     Destroy,
-    /// The entry stays, and stops working, since its role is created again.
-    RecreateRole,
+    /// The entry stays, and stops working, since its role is destroyed or created again.
+    DestroyRole,
 }
 
 /// What a resource is, or is to be.
@@ -89,11 +89,11 @@ impl AccessResource {
 
     /// What the resource takes away first.
     pub(super) fn destroyed(&self) -> Option<&AccessSpec> {
-        use ResourceAction::{CreateThenDestroy, Destroy, RecreateRole, Replace};
+        use ResourceAction::{CreateThenDestroy, Destroy, DestroyRole, Replace};
         self.before.as_ref().filter(|_| {
             matches!(
                 self.action,
-                Destroy | Replace | CreateThenDestroy | RecreateRole
+                Destroy | Replace | CreateThenDestroy | DestroyRole
             )
         })
     }
@@ -103,7 +103,7 @@ impl AccessResource {
         self.after.as_ref().filter(|_| {
             !matches!(
                 self.action,
-                ResourceAction::Keep | ResourceAction::RecreateRole
+                ResourceAction::Keep | ResourceAction::DestroyRole
             )
         })
     }

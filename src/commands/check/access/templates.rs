@@ -1,6 +1,6 @@
 //! What a template does not show of its access entries, and the cluster or the entries' tags do.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use super::applying::{AccessError, list_declared_entries};
 use super::planned::{AccessResource, AccessSpec, EntrySpec, ResourceAction};
@@ -9,10 +9,39 @@ use crate::commands::check::{ApplyError, ClusterId, Declaration, DeployTool, Pla
 use crate::commands::inventory::Inventory;
 use crate::text::unknown;
 
-/// The ARN that a template's entry has by reference, if the cluster tells. `facts` are from AWS.
-pub fn find_principal(
-    resource: &AccessResource,
+/// The ARNs that the cluster has, by their names in lower case.
+type KnownPrincipals<'a> = BTreeMap<String, Vec<&'a str>>;
+
+/// Gives each entry that a template has by reference its ARN, if the cluster tells. `facts` are from AWS.
+pub(super) fn resolve_principals(
+    resources: &mut [AccessResource],
     aws_auth: &Reading,
+    facts: Option<&AccessFacts>,
+) {
+    let with_entries = facts
+        .into_iter()
+        .flat_map(AccessFacts::entry_arns)
+        .map(String::as_str);
+    let mut known: KnownPrincipals = BTreeMap::new();
+    for arn in with_entries.chain(aws_auth.principals()) {
+        let id = principal_id(arn);
+        known
+            .entry(id.rsplit('/').next().unwrap_or_default().to_owned())
+            .or_default()
+            .push(arn);
+    }
+    for resource in resources {
+        if let Some((arn, spec)) =
+            find_principal(resource, &known, facts).zip(resource.after.as_mut())
+        {
+            spec.set_principal(&arn);
+        }
+    }
+}
+
+fn find_principal(
+    resource: &AccessResource,
+    known: &KnownPrincipals,
     facts: Option<&AccessFacts>,
 ) -> Option<String> {
     let arn = resource.after.as_ref()?.principal()?;
@@ -21,19 +50,18 @@ pub fn find_principal(
     {
         return None;
     }
-    let with_entries = facts
-        .into_iter()
-        .flat_map(AccessFacts::entry_arns)
-        .map(String::as_str);
-    let mut known = with_entries.chain(aws_auth.principals());
     if !arn.ends_with('>') {
         // Only the account or the partition is open. A principal that is not known by that name is new.
-        let name = arn.rsplit_once('>').map_or(arn, |(_, name)| name);
-        let is_named = name.contains('/');
+        let (_, name) = arn.rsplit_once('>')?.1.rsplit_once('/')?;
+        let mut namesakes = known
+            .get(&name.to_lowercase())
+            .into_iter()
+            .flatten()
+            .copied();
         let namesake =
-            known.find(|other| unknown::could_be(&principal_id(arn), &principal_id(other)));
+            namesakes.find(|other| unknown::could_be(&principal_id(arn), &principal_id(other)));
         let as_new = || arn.split(['<', '>']).step_by(2).collect();
-        return is_named.then(|| namesake.map_or_else(as_new, str::to_owned));
+        return Some(namesake.map_or_else(as_new, str::to_owned));
     }
     // CloudFormation puts a role's logical id into the name that it makes up.
     let role_id = unknown::names_in(arn).pop()?;
@@ -49,8 +77,14 @@ pub fn find_principal(
         .into_iter()
         .flat_map(AccessFacts::entries)
         .filter(is_of_resource);
-    only_one(known.filter(|other| other.contains(&in_name)))
-        .or_else(|| only_one(by_tags.map(|entry| entry.principal_arn.as_str())))
+    only_one(
+        known
+            .values()
+            .flatten()
+            .copied()
+            .filter(|other| other.contains(&in_name)),
+    )
+    .or_else(|| only_one(by_tags.map(|entry| entry.principal_arn.as_str())))
 }
 
 fn only_one<'a>(mut arns: impl Iterator<Item = &'a str>) -> Option<String> {

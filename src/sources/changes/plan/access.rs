@@ -115,81 +115,113 @@ impl AccessResources {
     }
 
     /// Nobody can be locked out of a cluster that the plan creates or destroys, so its entries are left out.
-    pub fn add_to(mut self, changes: &mut PlannedChanges) {
+    pub fn add_to(mut self, changes: &mut PlannedChanges, configuration: &Configuration) {
         let resources = std::mem::take(&mut self.resources);
         let is_created = |resource: &AccessResource| resource.after.is_some() && !is_kept(resource);
         let clusters = resources
             .iter()
             .filter(|resource| resource.is_cluster() && !is_kept(resource));
-        let new_names = clusters
+        let new_names: Vec<_> = clusters
             .clone()
             .filter(|cluster| is_created(cluster))
-            .map(|cluster| cluster.cluster.name.clone());
-        changes.new_clusters.extend(new_names.clone().flatten());
-        let creates_cluster = new_names.count() > 0;
+            .map(|cluster| cluster.cluster.name.clone())
+            .collect();
+        changes
+            .new_clusters
+            .extend(new_names.iter().flatten().cloned());
         let coming_or_going: Vec<_> = clusters
             .filter_map(|cluster| cluster.cluster.name.clone())
             .collect();
+        let mut of_new_principals = Vec::new();
         for mut resource in resources {
             changes.creates_nodes |=
                 is_created(&resource) && matches!(resource.after, Some(AccessSpec::Nodes(_)));
-            let is_of_those = resource
-                .cluster
-                .name
+            let name = &resource.cluster.name;
+            if resource.is_cluster()
+                && resource.action == ResourceAction::Destroy
+                && new_names.contains(name)
+            {
+                // The same name is created at another address.
+                (resource.action, resource.after) =
+                    (ResourceAction::Replace, resource.before.clone());
+            } else if name
                 .as_ref()
-                .map_or(creates_cluster, |name| coming_or_going.contains(name));
-            if is_of_those && !resource.replaces_cluster() {
+                .map_or(!new_names.is_empty(), |name| coming_or_going.contains(name))
+                && !resource.replaces_cluster()
+            {
                 continue;
             }
-            self.follow_principal(&mut resource, changes);
+            self.follow_destroyed_principal(&mut resource);
+            // A principal that is new has nothing to lose, so only the resource's destroy is left to judge.
+            if self.is_of_new_principal(&resource, configuration) {
+                of_new_principals.extend(resource.after.take());
+                resource.action = ResourceAction::Destroy;
+            }
             if resource.specs().count() > 0 {
                 changes.access.push(resource);
             }
         }
+        let adds_entry = of_new_principals
+            .iter()
+            .any(|spec| matches!(spec, AccessSpec::Entry(_)));
+        changes.adds_administrator |= adds_entry
+            && of_new_principals
+                .iter()
+                .any(AccessSpec::makes_administrator);
+        let gone = self
+            .destroyed_principals
+            .into_iter()
+            .filter(|(_, is_created_again)| !is_created_again && self.destroys_instances);
+        changes
+            .roles_of_destroyed_instances
+            .extend(gone.map(|(id, _)| id));
     }
 
-    /// Takes account of what the plan does to the resource's IAM role or user.
-    fn follow_principal(&self, resource: &mut AccessResource, changes: &mut PlannedChanges) {
-        let old_arn = resource
+    fn follow_destroyed_principal(&self, resource: &mut AccessResource) {
+        let Some(arn) = resource
             .before
             .as_ref()
             .and_then(AccessSpec::principal)
-            .unwrap_or_default()
-            .to_owned();
-        let is_created_again = self
-            .destroyed_principals
-            .get(&principal_id(&old_arn))
-            .copied()
-            .filter(|_| !old_arn.is_empty());
-        if let Some(spec) = resource
+            .map(str::to_owned)
+        else {
+            return;
+        };
+        let Some(is_created_again) = self.destroyed_principals.get(&principal_id(&arn)) else {
+            return;
+        };
+        if is_kept(resource) && resource.is_entry() {
+            resource.action = ResourceAction::DestroyRole;
+        }
+        let unknown_spec = resource
             .after
             .as_mut()
-            .filter(|spec| spec.principal().is_some_and(unknown::is_in))
-        {
-            if is_created_again == Some(true) {
-                spec.set_principal(&old_arn);
-            } else if self.creates_principal && !self.defers_lookup {
-                // A principal that is new has nothing to lose.
-                changes.adds_administrator |= spec.makes_administrator();
-                resource.after = None;
-                resource.action = ResourceAction::Destroy;
-            }
+            .filter(|spec| spec.principal().is_some_and(unknown::is_in));
+        if let Some(spec) = unknown_spec.filter(|_| *is_created_again) {
+            spec.set_principal(&arn);
         }
-        match is_created_again.filter(|_| resource.is_entry()) {
-            Some(true) if is_kept(resource) => resource.action = ResourceAction::RecreateRole,
-            // Self-managed nodes do not name their role, so it is taken to be one that goes with them.
-            Some(false) if self.destroys_instances => changes.access.push(AccessResource {
-                action: ResourceAction::Destroy,
-                before: Some(AccessSpec::Nodes(RoleUser {
-                    kind: RoleUserKind::NodeGroup,
-                    name: String::new(),
-                    role_arn: old_arn,
-                })),
-                after: None,
-                ..resource.clone()
-            }),
-            _ => {}
-        }
+    }
+
+    /// Whether its principal is not known yet, and is taken to be one that the plan creates.
+    fn is_of_new_principal(
+        &self,
+        resource: &AccessResource,
+        configuration: &Configuration,
+    ) -> bool {
+        let sources = configuration.list_referenced_types(&resource.declaration, "principal_arn");
+        let could_be_principal = |type_name: &String| {
+            matches!(
+                AccessType::new(type_name),
+                Some(AccessType::Principal | AccessType::Entry)
+            )
+        };
+        resource
+            .after
+            .as_ref()
+            .and_then(AccessSpec::principal)
+            .is_some_and(unknown::is_in)
+            && self.creates_principal
+            && !self.defers_lookup
+            && sources.iter().all(could_be_principal)
     }
 }
 
@@ -223,7 +255,12 @@ fn read_resource(
     );
     // A module passes null for the names that it is not given, and a plan shows those as unknown.
     if action != ResourceAction::Update {
-        for name in ["kubernetes_groups", "user_name", "username"] {
+        let names = ["kubernetes_groups", "user_name", "username"].into_iter();
+        for name in names.filter(|name| {
+            configuration
+                .list_referenced_types(&declaration, name)
+                .is_empty()
+        }) {
             if let Some(value) = after
                 .get_mut(name)
                 .filter(|value| value.as_str().is_some_and(unknown::is_in))
@@ -233,9 +270,7 @@ fn read_resource(
         }
     }
     let read = |attributes: &Value| {
-        attributes
-            .is_object()
-            .then(|| read_spec(access_type, is_of_awscc, attributes))
+        read_spec(access_type, is_of_awscc, attributes).filter(|_| attributes.is_object())
     };
     let attributes = if after.is_object() {
         &after
@@ -268,11 +303,11 @@ fn read_resource(
     }
 }
 
-fn read_spec(access_type: AccessType, is_of_awscc: bool, attributes: &Value) -> AccessSpec {
+fn read_spec(access_type: AccessType, is_of_awscc: bool, attributes: &Value) -> Option<AccessSpec> {
     let pick = |of_aws: &str, of_awscc: &str| {
         text_at(attributes, if is_of_awscc { of_awscc } else { of_aws }).to_owned()
     };
-    match access_type {
+    Some(match access_type {
         AccessType::Entry => {
             AccessSpec::Entry(if is_of_awscc { AWSCC } else { AWS }.read_entry(attributes))
         }
@@ -287,11 +322,10 @@ fn read_spec(access_type: AccessType, is_of_awscc: bool, attributes: &Value) -> 
             name: text_at(attributes, "/fargate_profile_name").to_owned(),
             role_arn: text_at(attributes, "/pod_execution_role_arn").to_owned(),
         }),
-        AccessType::Cluster | AccessType::Principal | AccessType::Instances => {
-            AccessSpec::Mode(pick(
-                "/access_config/0/authentication_mode",
-                "/access_config/authentication_mode",
-            ))
-        }
-    }
+        AccessType::Principal | AccessType::Instances => return None,
+        AccessType::Cluster => AccessSpec::Mode(pick(
+            "/access_config/0/authentication_mode",
+            "/access_config/authentication_mode",
+        )),
+    })
 }

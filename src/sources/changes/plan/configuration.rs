@@ -1,4 +1,4 @@
-//! What only a plan's configuration shows: which attributes it sets, and its provisioners.
+//! What only a plan's configuration shows: which attributes it sets, from what, and its provisioners.
 //!
 //! A plan shows an attribute that the provider will fill in just as it shows one whose expression is
 //! not known yet.
@@ -6,9 +6,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+use crate::commands::check::Declaration;
 
 /// A plan's `resource` blocks, by their addresses with no keys.
 #[derive(Default)]
@@ -41,7 +42,7 @@ struct ResourceBlock {
     /// Within its module, and with no key.
     address: String,
     #[serde(default)]
-    expressions: BTreeMap<String, IgnoredAny>,
+    expressions: BTreeMap<String, Box<RawValue>>,
     #[serde(default)]
     provisioners: Vec<Value>,
 }
@@ -69,6 +70,25 @@ impl Configuration {
     pub fn leaves_out(&self, address: &str, attribute: &str) -> bool {
         let resource = self.0.get(&without_keys(address));
         resource.is_some_and(|resource| !resource.expressions.contains_key(attribute))
+    }
+
+    /// The types of the resources that an attribute refers to by name, with `data` for a data source.
+    /// What a variable or a module passes on cannot be told.
+    pub fn list_referenced_types(&self, declaration: &Declaration, attribute: &str) -> Vec<String> {
+        const INDIRECT: [&str; 5] = ["count", "each", "local", "module", "var"];
+        let resource = self.0.get(&without_keys(
+            declaration.address.as_deref().unwrap_or_default(),
+        ));
+        let text = resource.and_then(|resource| resource.expressions.get(attribute));
+        let expression: Value = text
+            .and_then(|text| serde_json::from_str(text.get()).ok())
+            .unwrap_or_default();
+        let references = expression["references"].as_array().into_iter().flatten();
+        let starts = references.filter_map(|reference| reference.as_str()?.split('.').next());
+        starts
+            .filter(|start| !INDIRECT.contains(start))
+            .map(str::to_owned)
+            .collect()
     }
 
     pub fn provisioners(&self, address: &str) -> &[Value] {

@@ -215,7 +215,7 @@ pub fn read(
         changes.add_write(write);
     }
     let earlier_clusters = changes.new_clusters.len();
-    access.add_to(changes);
+    access.add_to(changes, &configuration);
     // A cluster's id is not known until it exists.
     for addon in addons
         .iter_mut()

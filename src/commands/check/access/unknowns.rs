@@ -17,7 +17,7 @@ type Findings = BTreeMap<usize, Vec<Finding>>;
 
 /// What only AWS can tell.
 #[derive(Debug)]
-pub enum AwsDoubt {
+pub enum AwsQuestion {
     /// Whether these principals have entries outside the input, or what those give.
     Entries(BTreeSet<String>),
     OtherAdministrators,
@@ -25,24 +25,24 @@ pub enum AwsDoubt {
     Mode,
     /// Whether EKS has made the entry itself, for one of these.
     MadeByEks(Vec<RoleUser>),
-    /// What a template's entry gives now.
+    /// What an entry gives now, if it is a template's or is replaced.
     PresentEntry,
 }
 
 impl AccessCheck<'_> {
     /// Takes the violations that may not be so out of `findings`, and returns why each resource has no
     /// verdict.
-    pub(super) fn set_doubts_aside(
+    pub(super) fn set_unknowns_aside(
         &self,
         comparison: &Comparison,
         findings: &mut Findings,
     ) -> HashMap<usize, UnknownReason> {
         let mut unknowns = self.set_unresolved_aside(comparison, findings);
         if self.inventory.aws_access.is_none() {
-            for (position, doubt) in self.set_aws_doubts_aside(comparison, findings) {
+            for (position, question) in self.set_aws_questions_aside(comparison, findings) {
                 unknowns
                     .entry(position)
-                    .or_insert(UnknownReason::NeedsAws(doubt));
+                    .or_insert(UnknownReason::NeedsAws(question));
             }
         }
         unknowns
@@ -64,7 +64,7 @@ impl AccessCheck<'_> {
             .collect();
         let has_mappings_in_use = comparison.before.list_mappings_in_use().next().is_some();
         let mut unknowns = HashMap::new();
-        let mut doubted: HashSet<String> = HashSet::new();
+        let mut unsettled: HashSet<String> = HashSet::new();
         for (position, resource) in self
             .resources
             .iter()
@@ -83,21 +83,21 @@ impl AccessCheck<'_> {
                 || principals.iter().any(|id| at_risk.contains(id));
             if matters && !names.is_empty() {
                 unknowns.insert(position, UnknownReason::Unresolved(names));
-                doubted.extend(principals);
+                unsettled.extend(principals);
             }
         }
         for found in findings.values_mut() {
-            found.retain(|finding| !doubted.contains(&finding.object.name));
+            found.retain(|finding| !unsettled.contains(&finding.object.name));
         }
         unknowns
     }
 
-    fn set_aws_doubts_aside(
+    fn set_aws_questions_aside(
         &self,
         comparison: &Comparison,
         findings: &mut Findings,
-    ) -> Vec<(usize, AwsDoubt)> {
-        let mut doubts = self.list_mode_doubts(findings);
+    ) -> Vec<(usize, AwsQuestion)> {
+        let mut questions = self.list_questions_on_mode(findings);
         let entries = self.resources.iter().filter(|resource| resource.is_entry());
         let entries: HashMap<_, _> = entries
             .flat_map(|resource| {
@@ -118,52 +118,49 @@ impl AccessCheck<'_> {
                 Some((_, cause, PrincipalRole::LastAdministrator))
                     if ![LossCause::SwitchToApi, LossCause::NewEntry].contains(&cause) =>
                 {
-                    doubts.push((*position, AwsDoubt::OtherAdministrators));
+                    questions.push((*position, AwsQuestion::OtherAdministrators));
                     false
                 }
                 _ => true,
             });
-            doubts.extend((!open.is_empty()).then_some((*position, AwsDoubt::Entries(open))));
+            questions.extend((!open.is_empty()).then_some((*position, AwsQuestion::Entries(open))));
         }
         for (position, resource) in self.resources.iter().enumerate() {
-            let is_refused = findings
-                .get(&position)
-                .into_iter()
-                .flatten()
-                .any(Finding::is_violation);
-            doubts.extend(
-                doubt_about_entry(resource, comparison)
-                    .filter(|_| !is_refused)
-                    .map(|doubt| (position, doubt)),
+            questions.extend(
+                find_question_on_entry(resource, comparison)
+                    .filter(|_| !has_violation(findings, position))
+                    .map(|question| (position, question)),
             );
         }
-        doubts
+        questions
     }
 
     /// The resources that are harmless only because a mapping takes over, if nothing shows that the
     /// cluster still reads aws-auth.
-    fn list_mode_doubts(&self, findings: &Findings) -> Vec<(usize, AwsDoubt)> {
+    fn list_questions_on_mode(&self, findings: &Findings) -> Vec<(usize, AwsQuestion)> {
         if self.find_stated_mode().is_some()
             || self.assume_mode() != AuthenticationMode::ApiAndConfigMap
         {
             return Vec::new();
         }
         let before = read_state(&self.resources, AuthenticationMode::Api);
-        let after = apply(&self.resources, &before).facts;
-        let is_refused = |position: &usize| {
-            findings
-                .get(position)
-                .into_iter()
-                .flatten()
-                .any(Finding::is_violation)
-        };
+        let after = apply(&self.resources, &before, false).facts;
         let in_mode_api = self.compare(&before, &after).list_findings().into_iter();
-        let worse = in_mode_api
-            .filter(|(position, finding)| finding.is_violation() && !is_refused(position));
+        let worse = in_mode_api.filter(|(position, finding)| {
+            finding.is_violation() && !has_violation(findings, *position)
+        });
         worse
-            .map(|(position, _)| (position, AwsDoubt::Mode))
+            .map(|(position, _)| (position, AwsQuestion::Mode))
             .collect()
     }
+}
+
+fn has_violation(findings: &Findings, position: usize) -> bool {
+    findings
+        .get(&position)
+        .into_iter()
+        .flatten()
+        .any(Finding::is_violation)
 }
 
 /// Whether the switch to API costs this much, whatever is outside the input. `entry` is the
@@ -180,7 +177,10 @@ fn is_certain(loss: &AccessLoss, entry: Option<&AccessResource>) -> bool {
         || !matches!(&loss.lost, Lost::Grants(lost) if !lost.policies.is_empty())
 }
 
-fn doubt_about_entry(resource: &AccessResource, comparison: &Comparison) -> Option<AwsDoubt> {
+fn find_question_on_entry(
+    resource: &AccessResource,
+    comparison: &Comparison,
+) -> Option<AwsQuestion> {
     let Some(AccessSpec::Entry(entry)) = resource.written() else {
         return None;
     };
@@ -190,12 +190,11 @@ fn doubt_about_entry(resource: &AccessResource, comparison: &Comparison) -> Opti
         && !users.is_empty()
         && !comparison.before.facts.has_entry(arn)
     {
-        return Some(AwsDoubt::MadeByEks(users.to_vec()));
+        return Some(AwsQuestion::MadeByEks(users.to_vec()));
     }
-    let sign_in = comparison
-        .after
-        .sign_in(arn)
-        .filter(|_| resource.action == ResourceAction::CreateOrUpdate)?;
+    let sign_in = comparison.after.sign_in(arn).filter(|_| {
+        [ResourceAction::CreateOrUpdate, ResourceAction::Replace].contains(&resource.action)
+    })?;
     let could_lock_out = match comparison.find_role(&sign_in) {
         PrincipalRole::Caller | PrincipalRole::Protected => !sign_in.is_administrator(),
         PrincipalRole::Other => !comparison.keeps_administrator,
@@ -203,5 +202,5 @@ fn doubt_about_entry(resource: &AccessResource, comparison: &Comparison) -> Opti
         | PrincipalRole::Administrator
         | PrincipalRole::LastAdministrator => false,
     };
-    could_lock_out.then_some(AwsDoubt::PresentEntry)
+    could_lock_out.then_some(AwsQuestion::PresentEntry)
 }
