@@ -186,7 +186,7 @@ fn a_mapping_with_an_access_entry_may_be_dropped(lab: &Lab) {
 fn in_api_mode_aws_auth_gets_only_advice(lab: &Lab) {
     let _guard = guard_reloaded_with(lab, "{mode: enforce, awsAuth: {authenticationMode: API}}");
     lab.apply(&map_users(&[person("ann")]), "people", "ci")
-        .silent();
+        .warned("aws-auth-suspect", &arn("user/ann"));
     lab.kubectl("alice", "delete cm aws-auth")
         .warned("aws-auth-lockout", &arn("user/ann"))
         .prints(0, &["no effect"]);
