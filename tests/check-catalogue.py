@@ -3,6 +3,7 @@
 
 Every key in the catalogue must be in the schema, with a type that fits. And every key in the schema must be in the
 catalogue: under `settings`, under `related`, or under `noField` with the reason why it sets no guarded field.
+And where the schema has a default, the catalogue must have the same, or the reason for another under `otherDefaults`.
 
 Usage: check-catalogue.py FOLDER, which holds ADDON.json for each add-on to check, from:
   aws eks describe-addon-configuration --addon-name ADDON --addon-version VERSION --query configurationSchema --output text
@@ -85,6 +86,41 @@ def fault_in(key: str, kind: Kind, root: Schema) -> str | None:
     return None
 
 
+def settings_of(addon: Schema) -> Iterator[Schema]:
+    entries = [entry for places in addon["settings"].values() for entries in places.values() for entry in entries]
+    parts = [part for entry in entries for part in entry.get("parts", []) if isinstance(part, dict)]
+    return (entry for entry in entries + parts if "key" in entry)
+
+
+def default_in(key: str, root: Schema) -> Any:
+    """The key's own default, or else its part of a parent's."""
+    node, default = resolve(root, root), None
+    for step in key.split("."):
+        child = node.get("properties", {}).get(step, {})
+        node = resolve(child, root)
+        default = child.get("default", node.get("default", default.get(step) if isinstance(default, dict) else None))
+    # Some schemas wrap the default of `affinity` in its own name.
+    return default[step] if isinstance(default, dict) and list(default) == [step] else default
+
+
+def as_stored(value: Any) -> Any:
+    """The API server drops empty texts, and a chart writes a number or a boolean and its text alike."""
+    if isinstance(value, dict):
+        return {key: as_stored(item) for key, item in value.items() if item != ""}
+    return [as_stored(item) for item in value] if isinstance(value, list) else str(value).lower()
+
+
+def fault_in_default(entry: Schema, root: Schema) -> str | None:
+    wanted = default_in(entry["key"], root)
+    own = [entry[name] for name in ("default", "alsoDefault", "alwaysHas") if name in entry]
+    # An empty default leaves the field to the chart, and a switch that is off is not written.
+    if wanted in (None, "", [], {}) or (not own and as_stored(wanted) == "false"):
+        return None
+    if "prefix" in entry:
+        wanted = f"{entry['prefix']}{wanted}"
+    return None if as_stored(wanted) in map(as_stored, own) else f"EKS's default is {json.dumps(wanted)}, not {json.dumps(own)}"
+
+
 def unaccounted(node: Schema, root: Schema, known: set[str], prefix: str = "") -> Iterator[str]:
     """The schema's keys under `node` that are not known, and have no known key above them."""
     for name, child in resolve(node, root).get("properties", {}).items():
@@ -109,6 +145,8 @@ def main(folder: Path) -> int:
         keys = list(keys_of(addon))
         faults = [(key, fault_in(key, kind, schema)) for key, kind in keys]
         faults += [(key, "the catalogue lacks it") for key in unaccounted(schema, schema, {key for key, _ in keys})]
+        faults += [(entry["key"], fault_in_default(entry, schema)) for entry in settings_of(addon)
+                   if entry["key"] not in addon.get("otherDefaults", {})]
         for key, fault in faults:
             if fault:
                 print(f"{addon['name']} {key}: {fault}")

@@ -14,3 +14,8 @@ flux:
   users:
     - system:serviceaccount:flux-system:kustomize-controller
     - system:serviceaccount:flux-system:helm-controller
+# Helm has no identity of its own, so with no users, any write under these names is Helm's.
+helm:
+  name: helm
+  # A manager is named after the program's file.
+  managers: [helm, helm.exe, helm3, "terraform-provider-helm*"]

@@ -1,10 +1,11 @@
 //! Which add-on an object belongs to.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::file;
 use super::related::Related;
+use super::role_rules::RoleRules;
 use super::schema::Schema;
 use super::settings::{ConfigurationKey, Settings};
 use crate::k8s::fieldpath::Path;
@@ -45,13 +46,13 @@ const NAMING_LABELS: [&str; 3] = [
 const LONGEST_LABEL_VALUE: usize = 63;
 
 /// The add-ons whose objects and keys are known.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Catalogue {
     pub addons: Vec<Addon>,
 }
 
 /// One EKS add-on.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Addon {
     /// The name in EKS, such as `vpc-cni`.
     pub name: String,
@@ -79,6 +80,8 @@ pub struct Addon {
     /// The `matchLabels` of each workload's selector in EKS's manifest, by `KIND/NAME`, where known.
     pub selectors: BTreeMap<String, serde_json::Value>,
     pub related: Vec<Related>,
+    /// The rules of the roles that depend on a key, by `KIND/NAME`.
+    pub roles: BTreeMap<String, RoleRules>,
     /// The rest of its schema's keys.
     pub keys_without_field: Vec<ConfigurationKey>,
 }
@@ -121,11 +124,15 @@ fn naming_labels(object: &Object) -> impl Iterator<Item = String> {
 }
 
 impl Catalogue {
+    /// Each cluster of a fleet adds to a copy of its own, so the files are parsed only once.
     pub fn built_in() -> Self {
-        let read = |source| file::read(source).expect("the built-in catalogue is tested");
-        Self {
-            addons: FILES.into_iter().map(read).collect(),
-        }
+        static BUILT_IN: LazyLock<Catalogue> = LazyLock::new(|| {
+            let read = |source| file::read(source).expect("the built-in catalogue is tested");
+            Catalogue {
+                addons: FILES.into_iter().map(read).collect(),
+            }
+        });
+        BUILT_IN.clone()
     }
 
     pub fn addon_names(&self) -> impl Iterator<Item = &str> {

@@ -31,7 +31,7 @@ impl PackedValue {
 }
 
 /// How the chart treats one key. Most keys have none of this.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct KeyBehaviour {
     /// The numbers that the key takes, and that the chart does not mistake for unset.
     pub bounds: RangeInclusive<i64>,

@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use super::catalogue::Addon;
 use super::entry::{SettingEntry, list_keys, parse_path};
 use super::related::Related;
+use super::role_rules::RoleRules;
 use super::settings::Settings;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::kinds::Kind;
@@ -41,6 +42,11 @@ struct AddonEntry {
     /// The schema's remaining keys, each with the reason that it has no field.
     #[serde(default)]
     no_field: BTreeMap<String, IgnoredAny>,
+    #[serde(default)]
+    roles: BTreeMap<String, RoleRules>,
+    /// The keys whose default is not the schema's, each with the reason. Only a test reads them.
+    #[serde(default, rename = "otherDefaults")]
+    _other_defaults: IgnoredAny,
 }
 
 /// The ends of paths, by the path that each goes on from. A name with no dot is a variable's.
@@ -83,6 +89,7 @@ pub(super) fn read(source: &str) -> anyhow::Result<Addon> {
         labels: entry.labels,
         settings,
         selectors: entry.selectors,
+        roles: entry.roles,
         related: read_related(entry.related),
         keys_without_field: list_keys(&entry.no_field.into_keys().collect::<Vec<_>>()),
     })

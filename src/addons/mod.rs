@@ -12,6 +12,7 @@ mod installed;
 mod offers;
 mod parts;
 mod related;
+mod role_rules;
 mod schema;
 mod settings;
 #[cfg(test)]

@@ -9,7 +9,7 @@ use crate::text::glob::glob;
 const THIS_FIELD_ALONE: char = '$';
 
 /// Some fields of some objects, and the keys that bear on them.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Related {
     /// A glob for `KIND/NAME`.
     pub(super) objects: String,

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::settings::ConfigurationKey;
 use super::values::{Offer, configuration_values};
+use crate::text::unknown;
 
 /// A chain of references may be a loop.
 const MOST_REFERENCES: usize = 16;
@@ -59,15 +60,28 @@ impl Schema {
         Ok(Self { root, validator })
     }
 
+    /// A value that is not known yet is no error, though its key may be.
     pub fn find_errors(&self, values: &Value) -> Vec<SchemaError> {
-        let find_error = |error: ValidationError| {
-            let pointer = error.instance_path.to_string();
-            SchemaError {
-                key: pointer.trim_start_matches('/').replace('/', "."),
-                message: error.masked().to_string(),
+        let mut errors = Vec::new();
+        for error in self.validator.iter_errors(values) {
+            let key = error
+                .instance_path
+                .as_str()
+                .trim_start_matches('/')
+                .replace('/', ".");
+            if let ValidationErrorKind::AdditionalProperties { unexpected } = &error.kind {
+                errors.extend(unexpected.iter().map(|name| SchemaError {
+                    key: format!("{key}.{name}").trim_start_matches('.').to_owned(),
+                    message: "this version has no such key".to_owned(),
+                }));
+            } else if !unknown::is_in(&error.instance.to_string()) {
+                errors.push(SchemaError {
+                    key,
+                    message: error.masked().to_string(),
+                });
             }
-        };
-        self.validator.iter_errors(values).map(find_error).collect()
+        }
+        errors
     }
 
     pub fn validate_offer(&self, offer: &Offer) -> Option<OfferError> {

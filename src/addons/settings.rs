@@ -80,7 +80,7 @@ impl Setting {
 }
 
 /// The settings of one object.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Settings {
     /// Where the add-on is unless it was put elsewhere.
     object: ObjectRef,
@@ -89,7 +89,7 @@ pub struct Settings {
     /// The parts that the public manifest has in each field.
     parts: BTreeMap<Path, Box<[Part]>>,
     /// The paths of the settings that have a key of their own, as `FieldsV1`.
-    fields_with_keys: Document<'static>,
+    fields_with_keys: Arc<Document<'static>>,
     /// The fields and variables that the add-on has whatever its values.
     always_set: BTreeSet<Path>,
 }
@@ -109,7 +109,7 @@ impl Settings {
             all: all.into(),
             parts,
             always_set,
-            fields_with_keys: Document::parse(&fields_with_keys)?.into_owned(),
+            fields_with_keys: Arc::new(Document::parse(&fields_with_keys)?.into_owned()),
         })
     }
 

@@ -1,17 +1,22 @@
 //! `doctor`, which checks that the installed guard is reached.
 
-use super::flags::Connection;
+use super::flags::{AwsFlags, Connection};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
-use crate::commands::doctor::{DiagnosisStatus, diagnose};
+use crate::commands::doctor::{AddonsDiagnosis, DiagnosisStatus, diagnose};
+use crate::k8s::kinds::Kind;
 use crate::render::{self, Output, TextOrJson};
 use crate::sources::cluster::doctor::observe;
+use crate::sources::cluster::installation::Installation;
+use crate::sources::cluster::inventory;
 
 /// The arguments of `doctor`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     connection: Connection,
+    #[command(flatten)]
+    aws: AwsFlags,
     /// The namespace that fieldguard runs in [default: its registration's]
     #[arg(short, long)]
     namespace: Option<String>,
@@ -27,7 +32,15 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let cluster = args.connection.open().await?;
     let registration = args.registration.as_deref();
     let namespace = args.namespace.as_deref();
-    let observations = observe(&cluster, registration, namespace, &Catalogue::built_in()).await?;
+    let catalogue = Catalogue::built_in();
+    let mut observations = observe(&cluster, registration, namespace, &catalogue).await?;
+    if let Some(eks) = args.aws.connect(&args.connection).await? {
+        let installation = Installation::find(&cluster.client, Some(&observations.namespace)).await;
+        let mut read = inventory::read_guard(&cluster, &installation, None, &catalogue).await;
+        read.installed_addons = eks.addons().await?;
+        inventory::add_objects(&mut read, &cluster.client, &Kind::built_in(), &catalogue).await;
+        observations.addons = Some(AddonsDiagnosis::new(&read));
+    }
     let diagnoses = diagnose(&observations);
     terminal::print(match args.output {
         TextOrJson::Text => render::doctor::text(&diagnoses),

@@ -51,6 +51,7 @@ impl Connection {
             region: location.region,
             profile: location.profile,
             reads_aws: false,
+            dump: None,
         }
     }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::ensure;
 use futures::{StreamExt, stream};
 use kube::Client;
 
@@ -13,6 +14,7 @@ use crate::commands::inventory::{Failure, Inventory};
 use crate::policy::Policy;
 use crate::sources::cluster::installation::Installation;
 use crate::sources::cluster::{client, gaps, inventory};
+use crate::text::glob::{any_glob, glob};
 
 const CLUSTERS_AT_ONCE: usize = 16;
 
@@ -22,7 +24,7 @@ pub struct Fleet {
     /// The kubeconfig file [default: as kubectl finds it]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// A context; repeat it for several [default: the current one]
+    /// A context, or a pattern in which * is a wildcard; repeat it for several [default: the current one]
     #[arg(long)]
     context: Vec<String>,
     /// Every context in the kubeconfig
@@ -82,7 +84,11 @@ impl Fleet {
     }
 
     pub fn is_several(&self) -> bool {
-        self.all_contexts || self.context.len() > 1
+        self.all_contexts || self.context.len() > 1 || self.has_pattern()
+    }
+
+    fn has_pattern(&self) -> bool {
+        self.context.iter().any(|name| name.contains('*'))
     }
 
     /// The connection to the context of this name, or else the current one.
@@ -96,7 +102,7 @@ impl Fleet {
     /// The first context that was named, or the current one.
     pub async fn visit_first(&self, catalogue: &Arc<Catalogue>) -> anyhow::Result<OpenCluster> {
         let policy = self.installation.given_policy(catalogue)?;
-        self.visit(self.context.first().cloned(), policy, catalogue)
+        self.visit(self.contexts()?.into_iter().next(), policy, catalogue)
             .await
     }
 
@@ -138,9 +144,8 @@ impl Fleet {
         let mut results = Vec::new();
         while let Some((position, outcome)) = outcomes.next().await {
             let context = &contexts[position];
-            let state = if outcome.is_ok() { "read" } else { "failed" };
-            terminal::tell(&format!(
-                "[{}/{}] {context}: {state}",
+            terminal::show_progress(&format!(
+                "{} of {} clusters read",
                 results.len() + 1,
                 contexts.len()
             ));
@@ -149,21 +154,28 @@ impl Fleet {
                 outcome.unwrap_or_else(|failure| failed(context.clone(), failure)),
             ));
         }
+        terminal::show_progress("");
         results.sort_by_key(|(position, _)| *position);
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 
     /// Empty for the current one.
     fn contexts(&self) -> anyhow::Result<Vec<String>> {
-        if !self.all_contexts {
+        if !self.all_contexts && !self.has_pattern() {
             return Ok(self.context.clone());
         }
         let kubeconfig = client::read_kubeconfig(self.kubeconfig.as_deref())?;
-        Ok(kubeconfig
-            .contexts
-            .into_iter()
-            .map(|context| context.name)
-            .collect())
+        let names = kubeconfig.contexts.into_iter().map(|context| context.name);
+        let names: Vec<_> = names
+            .filter(|name| self.all_contexts || any_glob(&self.context, name))
+            .collect();
+        for pattern in &self.context {
+            ensure!(
+                names.iter().any(|name| glob(pattern, name)),
+                "no context matches {pattern}; `kubectl config get-contexts` lists them"
+            );
+        }
+        Ok(names)
     }
 
     /// Opens and reads one cluster, in a task of its own, so that several clusters are read on

@@ -12,10 +12,14 @@ use super::{Exit, terminal};
 use crate::addons::Catalogue;
 use crate::commands::inventory::Inventory;
 use crate::commands::scan::Scan;
+use crate::commands::scan::upgrade::find_next_version;
 use crate::eks::installed::build_catalogue;
+use crate::eks::versions::parse_kubernetes_version;
+use crate::k8s::object::ObjectRef;
 use crate::render;
 use crate::render::scan::ScanFormat;
 use crate::sources::aws::EntryDetail;
+use crate::sources::cluster::inventory;
 use crate::sources::file::TextFile;
 use crate::sources::{conflict_message, dump, positions};
 
@@ -30,13 +34,22 @@ pub struct Args {
     /// standard input
     #[arg(short, long, conflicts_with_all = ["context", "all_contexts"])]
     file: Option<PathBuf>,
-    /// Explain a pasted ConfigurationConflict message; with -f, --context, --kubeconfig or --aws,
+    /// Explain a pasted conflict, from EKS or Helm; with -f, --context, --kubeconfig or --aws,
     /// its values too
     #[arg(long, value_name = "FILE", conflicts_with_all = ["output", "all_contexts"])]
     explain: Option<PathBuf>,
+    /// Tell whether each add-on's update would go through after an upgrade to this version of Kubernetes
+    #[arg(long, value_name = "VERSION", requires = "aws", conflicts_with = "explain", value_parser = kubernetes_version)]
+    to: Option<String>,
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ScanFormat,
+}
+
+fn kubernetes_version(text: &str) -> Result<String, &'static str> {
+    parse_kubernetes_version(text)
+        .filter(|version| version.starts_with("1."))
+        .ok_or("write it as 1.35")
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
@@ -55,17 +68,20 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
     let now = Timestamp::now();
     let scan_of = async |mut inventory: Inventory| {
         let own_catalogue = read_aws(args, &mut inventory).await?;
-        anyhow::Ok(Scan::new(
-            &inventory,
-            own_catalogue.as_ref().unwrap_or(catalogue),
-            now,
-        ))
+        let catalogue = own_catalogue.as_ref().unwrap_or(catalogue);
+        let mut scan = Scan::new(&inventory, catalogue, now);
+        scan.add_unprotected(&inventory, catalogue);
+        if let Some(kubernetes) = &args.to {
+            scan.add_upgrade(kubernetes, &inventory, catalogue);
+        }
+        anyhow::Ok(scan)
     };
     let (positions, scans) = match &args.file {
         Some(path) => {
             let policy = args.fleet.installation.given_policy(catalogue)?;
             let file = TextFile::read(path)?;
-            let inventory = dump::read_inventory(&file, policy.unwrap_or_default(), catalogue)?;
+            let mut inventory = dump::read_inventory(&file, policy.unwrap_or_default(), catalogue)?;
+            inventory.flags.dump = Some(path.display().to_string());
             let scan = scan_of(inventory).await?;
             let positions = (args.output == ScanFormat::Sarif)
                 .then(|| positions::locate_findings(&file.text, scan.findings()))
@@ -73,7 +89,13 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
             (positions, vec![scan])
         }
         None => {
-            let scan_one = async |visit: OpenCluster| scan_of(visit.inventory).await;
+            let scan_one = async |mut visit: OpenCluster| {
+                if args.fleet.is_several() && !args.aws.aws {
+                    visit.inventory.kubernetes_version =
+                        inventory::read_version(&visit.client).await;
+                }
+                scan_of(visit.inventory).await
+            };
             let scans = args
                 .fleet
                 .visit_each(catalogue, scan_one, Scan::failed)
@@ -87,10 +109,8 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
         positions.as_ref(),
         now,
     )?)?;
-    let has_violations = scans
-        .iter()
-        .any(|scan| scan.violations() > 0 || !scan.failed_updates.is_empty());
-    Ok(Exit::violations_if(has_violations).unless_incomplete(scans.iter().all(Scan::is_complete)))
+    Ok(Exit::violations_if(scans.iter().any(Scan::fails))
+        .unless_incomplete(scans.iter().all(Scan::is_complete)))
 }
 
 /// With `--aws`, adds what EKS says of the add-ons and the access entries, and returns the catalogue
@@ -103,6 +123,20 @@ async fn read_aws(args: &Args, inventory: &mut Inventory) -> anyhow::Result<Opti
         return Ok(None);
     };
     inventory.installed_addons = eks.addons().await?;
+    if args.to.is_some() || args.fleet.is_several() {
+        inventory.kubernetes_version = Some(eks.kubernetes_version().await?);
+    }
+    if let Some(kubernetes) = &args.to {
+        for installed in &inventory.installed_addons {
+            let choose = |versions: &_| {
+                find_next_version(installed, versions, kubernetes)
+                    .into_iter()
+                    .collect()
+            };
+            eks.add_published(&mut inventory.published, &installed.name, choose)
+                .await?;
+        }
+    }
     if args.explain.is_none() {
         // The scan itself reports an aws-auth that cannot be read.
         let aws_auth = inventory.read_aws_auth().unwrap_or_default();
@@ -123,9 +157,10 @@ async fn explain_message(
     catalogue: &Arc<Catalogue>,
 ) -> anyhow::Result<Exit> {
     let file = TextFile::read(path)?;
+    let of_helm = conflict_message::read_helm_error(&file.text);
     let message = conflict_message::read(&file.text);
     ensure!(
-        !message.is_empty(),
+        !message.is_empty() || !of_helm.is_empty(),
         "{} names no conflict; paste the lines that read like `DaemonSet.apps aws-node - .spec...`",
         file.name
     );
@@ -136,10 +171,24 @@ async fn explain_message(
             ..Inventory::default()
         },
         None if args.fleet.is_given() || args.aws.aws => {
-            args.fleet.visit_first(catalogue).await?.inventory
+            let mut visit = args.fleet.visit_first(catalogue).await?;
+            if !of_helm.is_empty() {
+                let is_named =
+                    |target: &ObjectRef| of_helm.iter().any(|conflict| conflict.object == *target);
+                inventory::add_named(&mut visit.inventory, &visit.client, is_named).await?;
+            }
+            visit.inventory
         }
         None => Inventory::default(),
     };
+    if !of_helm.is_empty() {
+        let explained: Vec<_> = of_helm
+            .into_iter()
+            .map(|conflict| conflict.explain(&inventory))
+            .collect();
+        terminal::print(render::explain_helm::render(&explained, &inventory.flags))?;
+        return Ok(Exit::Violations);
+    }
     let own_catalogue = read_aws(args, &mut inventory).await?;
     let catalogue = own_catalogue.as_ref().unwrap_or(catalogue);
     let explanations = message.explain(None, &inventory, catalogue);

@@ -1,7 +1,7 @@
 //! Standard output and standard error.
 
 use std::borrow::Cow;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 
 use anyhow::Context;
 
@@ -35,4 +35,15 @@ pub fn alarm(message: &str) {
     text.extend(rest.lines().map(|line| format!("{}\n", printable(line))));
     // There is nowhere left to report that this failed.
     let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+/// Replaces the line that shows how far a command has come. Only a terminal gets it, since a log would
+/// keep every one.
+pub fn show_progress(message: &str) {
+    const ERASE_LINE: &str = "\r\x1b[K";
+    let mut stderr = std::io::stderr();
+    if stderr.is_terminal() {
+        // There is nowhere left to report that this failed.
+        let _ = write!(stderr, "{ERASE_LINE}{message}");
+    }
 }

@@ -8,6 +8,8 @@ pub struct ConnectionFlags {
     /// The file, if one was named.
     pub kubeconfig: Option<String>,
     pub context: Option<String>,
+    /// The file that `scan` read in place of a cluster.
+    pub dump: Option<String>,
     /// The EKS cluster's name, if it is known.
     pub cluster: Option<String>,
     pub region: Option<String>,

@@ -9,6 +9,7 @@ use super::coverage::Unselected;
 use crate::addons::Catalogue;
 use crate::aws_auth::{AccessFacts, Reading};
 use crate::eks::installed::InstalledAddon;
+use crate::eks::versions::Published;
 use crate::engine::Context;
 use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
 use crate::k8s::resource_name::ResourceName;
@@ -23,6 +24,9 @@ pub struct Inventory {
     pub flags: ConnectionFlags,
     /// What EKS says of its add-ons. Empty without `--aws`.
     pub installed_addons: Vec<InstalledAddon>,
+    pub published: Published,
+    /// Such as `1.34`. None unless a verdict or a table needs it.
+    pub kubernetes_version: Option<String>,
     /// What EKS says of who can sign in. None without `--aws`, or if nothing depends on it.
     pub aws_access: Option<AccessFacts>,
     pub objects: Vec<StoredObject>,
@@ -111,6 +115,13 @@ pub enum Failure {
          pass --policy"
     )]
     PolicyForbidden(String),
+    #[error(
+        "which fields EKS sets in {0}. AWS says that this add-on is installed, but none of its objects has the \
+         field manager `eks`, so the guard protects nothing there. See that the context and --cluster name the same \
+         cluster, and look at the objects with `kubectl get --show-managed-fields -o yaml`. If the add-on \
+         has none of a guarded kind, set its mode to `disabled` under `addons` in the policy"
+    )]
+    Unprotected(String),
 }
 
 impl Failure {
@@ -172,6 +183,11 @@ pub enum Note {
         code: String,
         message: String,
     },
+    /// The cluster runs this version of Kubernetes, which is past the one that was asked about.
+    PastUpgrade(String),
+    /// The cluster runs this version of Kubernetes, and needs several upgrades to reach the one that was
+    /// asked about.
+    SeveralUpgrades(String),
     /// EKS has this add-on, and none of the objects could be told to be its own.
     NotFound(String),
     Expired {

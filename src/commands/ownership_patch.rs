@@ -5,16 +5,18 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use crate::engine::finding::{Finding, Remedy};
+use crate::engine::finding::{DriftKind, Finding, Remedy};
 use crate::k8s::fieldpath::{Cursor, Element, Member, Path};
 use crate::k8s::object::{ManagedFieldsEntry, Object, ObjectRef, StoredObject, Unreadable};
 use crate::k8s::refilled::is_server_kept;
+use crate::k8s::server::value_at;
 
 /// An object with such claims, and the cure.
 #[derive(Debug)]
 pub struct OwnershipPatch {
     pub object: ObjectRef,
-    /// The operations of a JSON patch that changes no value and leaves EKS's own entry alone.
+    /// The operations of a JSON patch that leaves EKS's own entry alone. It changes no value, unless it
+    /// removes an addition that is given up.
     pub patch: Vec<Value>,
 }
 
@@ -25,11 +27,31 @@ impl OwnershipPatch {
         Self::on(stored, &drift.iter().filter(is_stale).collect::<Vec<_>>())
     }
 
-    /// The claims on the fields of these findings, which may be those of many objects.
-    pub(super) fn on(
+    /// Gives up the edits of these findings, which may be those of many objects. EKS's next update sets
+    /// a field that nobody claims. A setting that someone added is removed, and comes back if EKS sets it after all.
+    pub(super) fn handing_back(
         stored: &StoredObject,
         findings: &[&Finding],
     ) -> Result<Option<Self>, Unreadable> {
+        let is_addition = |finding: &&Finding| finding.drift_kind() == Some(DriftKind::Unmanaged);
+        let (additions, others): (Vec<_>, Vec<_>) = findings
+            .iter()
+            .copied()
+            .filter(|finding| finding.object == stored.target)
+            .partition(is_addition);
+        let mut patch = Self::on(stored, &others)?
+            .map(|claims| claims.patch)
+            .unwrap_or_default();
+        let paths = additions.iter().filter_map(|finding| finding.path.as_ref());
+        patch.extend(list_removals(stored, paths));
+        Ok((!patch.is_empty()).then(|| Self {
+            object: stored.target.clone(),
+            patch,
+        }))
+    }
+
+    /// The claims on the fields of these findings, which may be those of many objects.
+    fn on(stored: &StoredObject, findings: &[&Finding]) -> Result<Option<Self>, Unreadable> {
         let mut stale = findings.to_vec();
         stale.retain(|finding| finding.object == stored.target);
         if stale.is_empty() {
@@ -52,6 +74,45 @@ impl OwnershipPatch {
             patch,
         }))
     }
+}
+
+/// Removes each field or, for a variable's value, the variable.
+fn list_removals<'p>(stored: &StoredObject, paths: impl Iterator<Item = &'p Path>) -> Vec<Value> {
+    let mut object: Value = serde_json::from_str(&stored.json).unwrap_or_default();
+    let mut operations = Vec::new();
+    for path in paths {
+        let variable = path
+            .parent()
+            .filter(|parent| parent.is_item() && path.last_field() == Some("value"));
+        let Some(pointer) = find_pointer(&object, variable.as_ref().unwrap_or(path)) else {
+            continue;
+        };
+        // The items may have moved by the time that someone runs the patch.
+        let name = object
+            .pointer(pointer.as_str())
+            .and_then(|item| item.get("name"));
+        operations.extend(
+            name.map(
+                |name| json!({"op": "test", "path": format!("{pointer}/name"), "value": name}),
+            ),
+        );
+        operations.push(json!({"op": "remove", "path": pointer.as_str()}));
+        // The later pointers are to hold after this removal.
+        pointer.delete(&mut object);
+    }
+    operations
+}
+
+fn find_pointer(object: &Value, path: &Path) -> Option<jsonptr::PointerBuf> {
+    let mut pointer = jsonptr::PointerBuf::new();
+    for (length, step) in path.0.iter().enumerate() {
+        let value = value_at(object, &Path(path.0[..=length].to_vec()))?;
+        match (step, object.pointer(pointer.as_str())?) {
+            (Element::Field(name), _) => pointer.push_back(name.as_str()),
+            (_, list) => pointer.push_back(list.as_array()?.iter().position(|item| item == value)?),
+        }
+    }
+    Some(pointer)
 }
 
 fn paths_held_by<'f>(entry: &ManagedFieldsEntry, findings: &[&'f Finding]) -> HashSet<&'f Path> {

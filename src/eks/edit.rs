@@ -26,6 +26,8 @@ pub struct Edit {
     pub change: ValueChange,
     /// The place in the configuration values that sets this field and nothing else.
     pub key: Option<ConfigurationKey>,
+    /// The key that, once it is `true`, makes EKS add to a role all that the edit does.
+    pub brought_by: Option<ConfigurationKey>,
     /// Whether EKS sets the field with no key too, and is not known to give it this value then.
     pub has_other_default: bool,
     /// The values that would keep the edit, even where keeping it is not the remedy.
@@ -123,6 +125,7 @@ impl Edit {
                 new: FieldValue::Unknown,
             },
             key: None,
+            brought_by: None,
             has_other_default: false,
             offers: Offers::default(),
             remedy: Remedy::NoKey,
@@ -151,6 +154,14 @@ impl Edit {
                 settings.is_always_set(&self.path)
                     && settings.is_default(&self.path, &self.value) != Some(true)
             });
+            let role = catalogue.addon(owned.addon()).and_then(|addon| {
+                addon
+                    .roles
+                    .get(&format!("{}/{}", stored.target.kind, stored.target.name))
+            });
+            self.brought_by = role
+                .filter(|_| self.path.is(&["rules"]))
+                .and_then(|role| role.find_key_for(&self.value));
             let field = EditedField {
                 path: &self.path,
                 before: None,

@@ -74,6 +74,11 @@ impl InstalledAddon {
         self.status.as_deref() == Some("ACTIVE")
     }
 
+    /// Whether EKS has applied its objects. An add-on is degraded while its pods cannot run.
+    pub fn is_applied(&self) -> bool {
+        self.is_active() || self.status.as_deref() == Some("DEGRADED")
+    }
+
     pub fn has_failed_create(&self) -> bool {
         self.status.as_deref() == Some("CREATE_FAILED")
     }

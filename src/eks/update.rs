@@ -19,6 +19,7 @@ use super::edit::{Edit, EditState};
 use super::values_effect::{ValuesEffect, look_up};
 use crate::engine::fields::is_image;
 use crate::engine::finding::{Certainty, UpdateOutcome};
+use crate::policy::rule::Severity;
 
 /// One call of CreateAddon or UpdateAddon. Its texts may hold markers for what is not known yet.
 #[derive(Clone, Copy)]
@@ -60,6 +61,24 @@ impl UpdateCall<'_> {
         match self.resolve_conflicts {
             ResolveConflicts::Preserve if self.is_create => ResolveConflicts::None,
             mode => mode,
+        }
+    }
+}
+
+impl Prediction {
+    /// How bad the outcome is. None if it is not worth a finding.
+    pub fn rate(&self, edit: &Edit) -> Option<Severity> {
+        let is_sure = self.certainty != Certainty::Possible;
+        match self.outcome {
+            UpdateOutcome::Preserved if self.is_field_planned => Some(Severity::Advice),
+            UpdateOutcome::Kept
+            | UpdateOutcome::Preserved
+            | UpdateOutcome::TakenBack
+            | UpdateOutcome::Recreated => None,
+            UpdateOutcome::Lost if edit.is_first_installers => None,
+            UpdateOutcome::Fails if edit.is_first_installers && !is_sure => None,
+            UpdateOutcome::Fails | UpdateOutcome::Lost => Some(Severity::violation_if(is_sure)),
+            UpdateOutcome::ComesBack => Some(Severity::Advice),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::edit::Edit;
+use super::edit::{Edit, EditState};
 use super::update::UpdateCall;
 use crate::addons::{Caveat, ConfigurationKey, Offer, configuration_values};
 use crate::engine::fields::is_role_annotation;
@@ -48,6 +48,15 @@ impl ValuesEffect {
                 // With no role, EKS leaves the annotation to its holder.
                 Some(_) | None => Self::Same,
             };
+        }
+        let bringing = edit
+            .brought_by
+            .as_ref()
+            .and_then(|key| look_up(key, call.values));
+        if matches!(edit.state, EditState::Conflict(_))
+            && bringing.is_some_and(|value| to_text(value) == "true")
+        {
+            return Self::Close;
         }
         let bearing = values_that_bear_on(edit, call.values);
         let unknowns = unknown::names_in(&Value::from(bearing.clone()).to_string());

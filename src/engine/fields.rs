@@ -24,6 +24,15 @@ const BOOKKEEPING: [&str; 4] = [
     "kubernetes.io/change-cause",
     "fieldguard.dev/",
 ];
+/// The managers of tools that apply again by themselves, and delete what leaves their source.
+pub const SYNCING_TOOLS: [&str; 6] = [
+    "Terraform",
+    "argocd-application-controller",
+    "argocd-controller",
+    "helm",
+    "helm-controller",
+    "kustomize-controller",
+];
 /// The maps in the guarded kinds whose keys are owned one by one. Go stores none of them when it is
 /// empty, whereas it keeps an empty struct.
 pub const MAPS_OMITTED_IF_EMPTY: [&str; 10] = [

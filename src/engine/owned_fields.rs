@@ -11,6 +11,7 @@ use super::owners_source::{DefaultedFields, OwnersSource};
 use crate::addons::{self, Catalogue, Settings};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::{Holders, ManagedFieldsEntry, Object, ObjectRef, Unreadable};
+use crate::k8s::server::HELM;
 use crate::ledger::{Baseline, FieldHistory, Record, Remembered, RememberedField, client_side};
 use crate::policy::Owner;
 use crate::policy::overrides::Releases;
@@ -240,7 +241,14 @@ impl<'a> OwnedFields<'a> {
     }
 
     pub fn owned_by(&self) -> OwnedBy {
-        OwnedBy::new(self.owner, self.addon(), self.catalogue)
+        match self
+            .object
+            .helm_release()
+            .filter(|_| self.owner.has_manager(HELM))
+        {
+            Some(release) => OwnedBy::HelmRelease(self.owner.name.clone(), release),
+            None => OwnedBy::new(self.owner, self.addon(), self.catalogue),
+        }
     }
 
     /// A finding on something that is this owner's.

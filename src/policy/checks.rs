@@ -85,7 +85,9 @@ fn check_owners(policy: &Policy, errors: &mut Vec<PlacedError>) {
             .any(|earlier| earlier.name == owner.name)
         {
             EntryError::RepeatedOwner
-        } else if owner.managers.is_empty() || owner.users.is_empty() {
+        } else if owner.managers.is_empty()
+            || (owner.users.is_empty() && !owner.is_known_by_manager)
+        {
             EntryError::IncompleteOwner
         } else {
             continue;

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::presets::OwnerEntry;
 use crate::k8s::object::{ManagedFieldsEntry, Object, ObjectRef};
+use crate::k8s::write::{Operation, Write};
 use crate::text::glob::{any_glob, glob};
 
 /// A tool that applies objects from a source of its own, and so would undo or trip over an edit.
@@ -17,6 +18,9 @@ pub struct Owner {
     pub managers: Vec<String>,
     /// The users who may write for it.
     pub users: Vec<String>,
+    /// Whether any write under one of its managers is its own, whoever makes it. A delete names no
+    /// manager, and so is not judged.
+    pub is_known_by_manager: bool,
     /// Where its objects are guarded and watched. None if they are guarded everywhere.
     pub namespaces: Option<Vec<String>>,
 }
@@ -39,6 +43,25 @@ impl Owner {
 
     pub fn has_user(&self, username: &str) -> bool {
         any_glob(&self.users, username)
+    }
+
+    /// Whether the write is this owner's own.
+    pub fn has_made(&self, write: &Write, old: Option<&Object>, new: Option<&Object>) -> bool {
+        if !self.is_known_by_manager {
+            return self.has_user(&write.user.name);
+        }
+        // A manager that only the User-Agent names shows in the entry that the write dates anew.
+        let is_written = |entry: &ManagedFieldsEntry| {
+            old.and_then(|old| old.counterpart(entry))
+                .is_none_or(|earlier| earlier.time != entry.time)
+        };
+        match &write.field_manager {
+            Some(manager) => self.has_manager(manager),
+            None => {
+                matches!(write.operation, Operation::Delete { .. })
+                    || new.is_some_and(|new| self.entries_in(new).any(is_written))
+            }
+        }
     }
 
     pub(super) fn reaches(&self, namespace: &str) -> bool {

@@ -9,12 +9,13 @@ use strum::EnumIter;
 
 use super::{Owner, present};
 
-/// A GitOps tool as it is usually installed.
+/// A deployment tool as it is usually installed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, EnumIter)]
 #[serde(rename_all = "lowercase")]
 enum Preset {
     Argocd,
     Flux,
+    Helm,
 }
 
 // One entry of `owners`.
@@ -56,6 +57,7 @@ impl From<OwnerEntry> for Owner {
         let preset = entry.preset.and_then(|preset| PRESETS.get(&preset));
         let preset = preset.cloned().unwrap_or_default();
         Self {
+            is_known_by_manager: entry.preset == Some(Preset::Helm) && entry.users.is_none(),
             name: entry.name.or(preset.name).unwrap_or_default(),
             managers: entry.managers.or(preset.managers).unwrap_or_default(),
             users: entry.users.or(preset.users).unwrap_or_default(),

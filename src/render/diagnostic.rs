@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use super::diff::DiffLine;
-use super::finding::drift::{Outcomes, build_diff, history, holder, outcomes};
+use super::finding::drift::{Outcomes, build_diff, history, holder, outcomes, summarize_change};
 use super::finding::{Message, printed_path};
 use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
 use crate::k8s::fieldpath::Path;
@@ -52,6 +52,9 @@ pub struct DriftDetails {
     pub history: String,
     diff: Vec<DiffLine>,
     pub on_update: Option<Outcomes>,
+    /// The part of the change that matters, on one line. None if it has changed lines, or no value.
+    #[serde(skip)]
+    pub summary: Option<String>,
     /// Whether nothing need be done, unless the owner turns out to set the field.
     #[serde(skip)]
     pub is_only_possible: bool,
@@ -144,6 +147,7 @@ impl From<&Finding> for Diagnostic {
                 history: history(drift),
                 diff: build_diff(drift),
                 on_update: outcomes(finding),
+                summary: summarize_change(finding, drift),
                 is_only_possible: matches!(drift.remedy, Remedy::WaitAndSee),
                 is_fixed_by_values: finding.is_kept_exactly_by_offers(),
             }

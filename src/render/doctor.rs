@@ -6,9 +6,9 @@ use super::prose::count;
 use super::style::{green, red, yellow};
 use super::{Output, notes};
 use crate::commands::doctor::{
-    CertificateDiagnosis, Diagnosis, DiagnosisStatus, ModeDiagnosis, NamespacesDiagnosis,
-    ReachabilityDiagnosis, RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis,
-    ServiceDiagnosis,
+    AddonsDiagnosis, CertificateDiagnosis, Diagnosis, DiagnosisStatus, ModeDiagnosis,
+    NamespacesDiagnosis, ReachabilityDiagnosis, RegistrationDiagnosis, ResourcesDiagnosis,
+    SelectorsDiagnosis, ServiceDiagnosis,
 };
 use crate::text::printable::printable;
 
@@ -54,6 +54,24 @@ fn detail(diagnosis: &Diagnosis) -> String {
         Diagnosis::Namespaces(diagnosis) => namespaces(diagnosis),
         Diagnosis::Resources(diagnosis) => resources(diagnosis),
         Diagnosis::Selectors(diagnosis) => selectors(diagnosis),
+        Diagnosis::Addons(diagnosis) => addons(diagnosis),
+    }
+}
+
+fn addons(diagnosis: &AddonsDiagnosis) -> String {
+    match diagnosis {
+        AddonsDiagnosis::Protected(installed) => format!(
+            "{}, and none lacks the field manager `eks`",
+            count(*installed, "installed add-on")
+        ),
+        AddonsDiagnosis::Unprotected(names) => format!(
+            "no object of {} has the field manager `eks`, though AWS says that the add-on is installed. The guard protects nothing there",
+            names.join(", ")
+        ),
+        AddonsDiagnosis::NotAllRead => {
+            "not all were checked, since their objects could not be listed in every namespace"
+                .to_owned()
+        }
     }
 }
 

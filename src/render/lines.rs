@@ -41,9 +41,9 @@ impl Lines {
     }
 
     /// An empty cell shows as a dash.
-    pub fn table<const COLUMNS: usize>(
-        headings: [&str; COLUMNS],
-        rows: impl IntoIterator<Item = [String; COLUMNS]>,
+    pub fn table<'h>(
+        headings: impl AsRef<[&'h str]>,
+        rows: impl IntoIterator<Item = impl AsRef<[String]>>,
     ) -> Self {
         let to_cell = |text: &str| {
             if text.is_empty() {
@@ -52,18 +52,22 @@ impl Lines {
                 printable(text).into_owned()
             }
         };
-        let mut cells = vec![headings.map(to_cell)];
-        cells.extend(rows.into_iter().map(|row| row.map(|text| to_cell(&text))));
+        let mut cells: Vec<Vec<_>> =
+            vec![headings.as_ref().iter().map(|text| to_cell(text)).collect()];
+        cells.extend(
+            rows.into_iter()
+                .map(|row| row.as_ref().iter().map(|text| to_cell(text)).collect()),
+        );
         let width_of = |column: usize| {
             let widest = cells.iter().map(|row| row[column].chars().count()).max();
             widest.unwrap_or(0).min(WIDEST_COLUMN)
         };
-        let widths: [usize; COLUMNS] = std::array::from_fn(width_of);
+        let widths: Vec<_> = (0..cells[0].len()).map(width_of).collect();
         let mut table = Self::default();
         for row in &cells {
             let padded = row
                 .iter()
-                .zip(widths)
+                .zip(&widths)
                 .map(|(cell, width)| format!("{cell:width$}  "));
             table.add(padded.collect::<String>().trim_end());
         }

@@ -12,6 +12,7 @@ mod diff;
 pub mod doctor;
 pub mod events;
 pub mod explain;
+pub mod explain_helm;
 pub mod finding;
 pub mod fix;
 mod format;

@@ -151,6 +151,12 @@ pub fn describe(note: &Note) -> String {
                 brief(&one_line, LONGEST_ISSUE)
             )
         }
+        Note::PastUpgrade(version) => {
+            format!("The cluster already runs Kubernetes {version}, so no upgrade was checked.")
+        }
+        Note::SeveralUpgrades(version) => format!(
+            "The cluster runs Kubernetes {version}, and EKS upgrades by one minor version at a time. Check each version on the way too."
+        ),
         Note::NotFound(addon) => {
             format!("EKS has the add-on {addon}, but no object was recognised as its own.")
         }

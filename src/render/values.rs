@@ -6,9 +6,11 @@ use serde_json::Value;
 use similar::ChangeTag;
 
 use super::diff::{DiffLine, diff_lines, differ_in_lines, without_common_parts};
-use super::prose::list_first;
+use super::prose::{count, list_first};
 use crate::addons::{Offer, configuration_values};
+use crate::engine::fields::is_image;
 use crate::engine::finding::Finding;
+use crate::k8s::fieldpath::Path;
 use crate::k8s::secret::HIDDEN;
 use crate::k8s::value::FieldValue;
 use crate::text::printable::brief;
@@ -29,6 +31,28 @@ pub fn spell(value: &FieldValue) -> Cow<'_, str> {
         FieldValue::Repeated(times) => format!("({times} items with this key)").into(),
         FieldValue::NotStored => "(not stored)".into(),
         FieldValue::Unknown => "(unknown)".into(),
+    }
+}
+
+/// The part of one value that matters, on one line: the end of an image, or else the start.
+pub fn summarize(path: &Path, value: &FieldValue) -> String {
+    let spelled = spell(value);
+    let lines = value
+        .json()
+        .and_then(|json| serde_json::from_str::<String>(json).ok())
+        .map_or(0, |text| text.lines().count());
+    match spelled.rsplit_once('/') {
+        _ if lines > 1 => format!("a text of {lines} lines"),
+        Some((_, name_and_tag)) if is_image(path) && spelled.len() > SHOWN_BYTES / 2 => {
+            format!("\".../{}", brief(name_and_tag, SHOWN_BYTES))
+        }
+        // Its first item is mostly the owner's own, and would say nothing of the edit.
+        _ if spelled.len() > SHOWN_BYTES
+            && let Ok(Value::Array(items)) = serde_json::from_str(&spelled) =>
+        {
+            format!("a list of {}", count(items.len(), "item"))
+        }
+        _ => brief(&spelled, SHOWN_BYTES),
     }
 }
 
@@ -118,7 +142,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::k8s::fieldpath::Path;
 
     fn contrast(old: Value, new: Value) -> ValueDiff {
         let [old, new] = [old, new]

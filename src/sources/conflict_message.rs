@@ -1,5 +1,6 @@
-//! Reading the conflicts out of a pasted ConfigurationConflict message.
+//! Reading the conflicts out of a pasted error: EKS's ConfigurationConflict, or Helm's.
 
+use crate::commands::scan::helm::HelmConflict;
 use crate::eks::conflicts::{Conflict, ConflictMessage};
 use crate::eks::failed_apply::FailedApply;
 use crate::k8s::fieldpath::Path;
@@ -23,6 +24,56 @@ pub fn read(message: &str) -> ConflictMessage {
         is_of_create: SIGNS_OF_CREATE.iter().any(|sign| message.contains(sign))
             && !message.contains("UPDATE_FAILED"),
     }
+}
+
+/// Finds each `conflict occurred while applying object NAMESPACE/NAME apps/v1, Kind=Deployment: ...`.
+/// Empty unless the message is Helm's.
+pub fn read_helm_error(message: &str) -> Vec<HelmConflict> {
+    let one_line = without_decoration(message)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
+    let mut found = Vec::new();
+    let mut listed = std::collections::HashSet::new();
+    for text in one_line
+        .split("conflict occurred while applying object ")
+        .skip(1)
+    {
+        let Some(object) = read_helms_object(text) else {
+            continue;
+        };
+        // Each manager's fields follow its name.
+        for part in text.split(" with \"").skip(1) {
+            let manager = part.split('"').next().unwrap_or_default();
+            for path in paths_in(part) {
+                let conflict = HelmConflict {
+                    object: object.clone(),
+                    path,
+                    manager: manager.to_owned(),
+                };
+                if listed.insert((object.clone(), conflict.path.clone())) {
+                    found.push(conflict);
+                }
+            }
+        }
+    }
+    found
+}
+
+fn read_helms_object(text: &str) -> Option<ObjectRef> {
+    let (place, rest) = text.split_once(' ')?;
+    let (group_and_version, rest) = rest.split_once(", Kind=")?;
+    let (namespace, name) = place.split_once('/').unwrap_or(("", place));
+    Some(ObjectRef {
+        group: group_and_version
+            .rsplit_once('/')
+            .unwrap_or_default()
+            .0
+            .to_owned(),
+        kind: rest.split(':').next()?.to_owned(),
+        namespace: namespace.to_owned(),
+        name: name.to_owned(),
+    })
 }
 
 /// Finds each `Kind.group name - path`, however the message was quoted, wrapped or run together.

@@ -231,6 +231,29 @@ fn an_owner_of_every_namespace_is_scanned_in_all(lab: &Lab) {
     lab.sh(&format!("fieldguard scan --policy {policy}"))
         .prints(
             1,
-            &[r#"containers[name="shop"].image (namespace platform)"#],
+            &[
+                "shop (namespace platform)",
+                r#"containers[name="shop"].image"#,
+            ],
         );
+}
+
+#[test]
+fn under_flux_a_field_that_kubectl_adds_gets_advice() {
+    const FLUX: &str = "system:serviceaccount:flux-system:kustomize-controller";
+    let lab = Lab::start();
+    let _guard =
+        lab.connected_guard("{mode: enforce, owners: [{preset: flux, namespaces: [platform]}]}");
+    lab.apply(&deployment(), "kustomize-controller", FLUX)
+        .succeeded();
+    lab.wait_for_guards();
+    let kubectl = |arguments: &str| lab.kubectl(ADMIN, &format!("-n platform {arguments}"));
+    kubectl("set env deploy/shop DEBUG=1").warned(
+        "unmanaged-setting",
+        &format!(r#"{CONTAINER}.env[name="DEBUG"]"#),
+    );
+    kubectl("label deploy/shop team=a").warned("unmanaged-setting", ".metadata.labels.team");
+    kubectl("rollout restart deploy/shop").silent();
+    // Flux leaves other managers' fields alone.
+    kubectl("label deploy/shop tier=b --field-manager flux-client-side-apply").silent();
 }

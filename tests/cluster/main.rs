@@ -12,6 +12,7 @@ mod differential;
 mod edits;
 mod faults;
 mod gitops;
+mod helm_owner;
 mod histories;
 mod image;
 mod kubelet;

@@ -64,7 +64,12 @@ pub fn cni_addon() -> ManagedAddon {
         let pod = &mut node["spec"]["template"]["spec"];
         set_variables(&mut pod["containers"][0], &values["env"]);
         set_variables(&mut pod["initContainers"][0], &values["init"]["env"]);
-        vec![node, service_account("aws-node"), addon("ClusterRole")]
+        let mut role = addon("ClusterRole");
+        if values["env"]["ANNOTATE_POD_IP"] == "true" {
+            let rule = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "watch", "get", "patch"]});
+            role["rules"].as_array_mut().unwrap().push(rule);
+        }
+        vec![node, service_account("aws-node"), role]
     };
     let keys = json!({
         "env": {"additionalProperties": {"type": "string"}},
@@ -97,6 +102,24 @@ pub fn dns_addon() -> ManagedAddon {
         "resources": {}, "tolerations": {}, "nodeSelector": {}, "topologySpreadConstraints": {},
     });
     ManagedAddon::new(chart, closed(keys))
+}
+
+/// CoreDNS with the probes of its newer versions.
+pub fn dns_with_probes() -> ManagedAddon {
+    let chart = |values: &Value| {
+        let mut with_default =
+            json!({"corefile": ".:53 {\n    health\n    ready\n    cache 30\n}\n"});
+        merge(&mut with_default, values);
+        let mut objects = (dns_addon().chart)(&with_default);
+        let container = &mut objects[0]["spec"]["template"]["spec"]["containers"][0];
+        container["livenessProbe"] = json!({"httpGet": {"path": "/health", "port": 8080}});
+        container["readinessProbe"] = json!({"httpGet": {"path": "/ready", "port": 8181}});
+        objects
+    };
+    ManagedAddon {
+        chart,
+        ..dns_addon()
+    }
 }
 
 /// One that no catalogue has, in the namespace `platform`. Its objects are named `acme-agent*`.

@@ -25,7 +25,9 @@ mod reviews;
 mod scene;
 
 pub use certificates::{Signer, make_certificates};
-pub use charts::{CNI_ROLE, cni_addon, cni_with_a_role, dns_addon, proxy_addon, unknown_addon};
+pub use charts::{
+    CNI_ROLE, cni_addon, cni_with_a_role, dns_addon, dns_with_probes, proxy_addon, unknown_addon,
+};
 pub use client::{ADMIN, APPLY_PATCH, EKS, MERGE_PATCH, SCENERY};
 pub use control_plane::Lab;
 pub use custom_kinds::{ARGO, ARGO_MANAGER, custom_object};

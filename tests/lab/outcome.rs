@@ -49,7 +49,10 @@ impl Outcome {
     }
 
     fn says(&self, text: &str) -> bool {
+        // A scan wraps its sentences.
+        let unwrapped = self.body.split_whitespace().collect::<Vec<_>>().join(" ");
         self.body.contains(text)
+            || unwrapped.contains(text)
             || self.message.contains(text)
             || self.warnings.iter().any(|warning| warning.contains(text))
     }

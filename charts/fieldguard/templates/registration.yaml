@@ -8,7 +8,9 @@ has(entry.manager) && (entry.manager in ["eks", "before-first-apply"]
     {{- with .namespaces }}
     && request.?namespace.orValue("").matches({{ include "fieldguard.pattern" . }})
     {{- end }}
-    && !request.userInfo.username.matches({{ include "fieldguard.pattern" .users }}))
+    {{- with .users }}
+    && !request.userInfo.username.matches({{ include "fieldguard.pattern" . }})
+    {{- end }})
 {{- end }})
 {{- end }}
 {{- /* How the API server calls the guard. */}}

@@ -402,3 +402,6 @@ noField:
   node.enableLinux: adds or removes a DaemonSet
   node.enableWindows: adds or removes a DaemonSet
   node.serviceMonitor: is for a ServiceMonitor, which is not a guarded kind
+otherDefaults:
+  node.tolerations: node.tolerateAllTaints is true by default, and takes their place
+  nodeAllocatableUpdatePeriodSeconds: the chart turns -1 into 10

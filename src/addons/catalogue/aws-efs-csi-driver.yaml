@@ -28,9 +28,7 @@ settings:
       - at: .spec.tolerations
         key: controller.tolerations
         type: list
-        default:
-          - {key: CriticalAddonsOnly, operator: Exists}
-          - {key: efs.csi.aws.com/agent-not-ready, operator: Exists}
+        default: [{operator: Exists}]
       - {at: .spec.nodeSelector, key: controller.nodeSelector, type: map, alwaysHas: {kubernetes.io/os: linux}}
       - at: .spec.topologySpreadConstraints
         key: controller.topologySpreadConstraints
@@ -155,9 +153,9 @@ settings:
             default: false
             key: node.maxInflightMountCallsOptIn
             type: boolean
-          - {part: --max-inflight-mount-calls, default: 10, key: node.maxInflightMountCalls, type: integer}
+          - {part: --max-inflight-mount-calls, default: -1, key: node.maxInflightMountCalls, type: integer}
           - {part: --volume-attach-limit-opt-in, default: false, key: node.volumeAttachLimitOptIn, type: boolean}
-          - {part: --volume-attach-limit, default: 20, key: node.volumeAttachLimit, type: integer}
+          - {part: --volume-attach-limit, default: -1, key: node.volumeAttachLimit, type: integer}
           - {part: --force-unmount-after-timeout, default: false, key: node.forceUnmountAfterTimeout, type: boolean}
           - {part: --unmount-timeout, default: 30s, key: node.unmountTimeout, type: string}
           - {part: --debug-logs, default: false, key: debugLogs, type: boolean, reaches: [efs-csi-controller]}

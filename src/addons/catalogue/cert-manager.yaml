@@ -169,7 +169,7 @@ settings:
         parts:
           - --v=2
           - {part: --config, related: [webhook.config]}
-          - {part: --secure-port, default: 10250, key: webhook.securePort, type: integer, reaches: [ports]}
+          - {part: --secure-port, default: 10260, key: webhook.securePort, type: integer, reaches: [ports]}
           - --dynamic-serving-ca-secret-namespace
           - --dynamic-serving-ca-secret-name
           - --dynamic-serving-dns-names
@@ -193,7 +193,7 @@ related:
     .spec.ports[port=9402,*]: [prometheus]
   Deployment/cert-manager-webhook:
     '*.dnsPolicy': [webhook.hostNetwork]
-    '*.ports[containerPort=10250,*]': [webhook.securePort]
+    '*.ports[containerPort=10260,*]': [webhook.securePort]
   ConfigMap/cert-manager:
     .data: [config]
   ConfigMap/cert-manager-cainjector:

@@ -38,7 +38,15 @@ settings:
         default:
           - {key: CriticalAddonsOnly, operator: Exists}
       - {at: .spec.nodeSelector, key: nodeSelector, type: map}
-      - {at: .spec.topologySpreadConstraints, key: topologySpreadConstraints, type: list}
+      - at: .spec.topologySpreadConstraints
+        key: topologySpreadConstraints
+        type: list
+        default:
+          - maxSkew: 1
+            topologyKey: topology.kubernetes.io/zone
+            whenUnsatisfiable: ScheduleAnyway
+            labelSelector:
+              matchLabels: {app.kubernetes.io/instance: metrics-server, app.kubernetes.io/name: metrics-server}
       - {at: .spec.priorityClassName, key: priorityClassName, type: string, default: system-cluster-critical}
       - {at: .spec.hostNetwork, key: hostNetwork.enabled, type: boolean, default: false}
       - {at: .metadata.labels, key: podLabels, type: each-key}
@@ -47,7 +55,7 @@ settings:
       - {at: .resources, key: resources, type: resources, default: {requests: {cpu: 100m, memory: 200Mi}}}
       - at: .args
         parts:
-          - {part: --secure-port, default: 10250, key: containerPort, type: integer, reaches: [ports]}
+          - {part: --secure-port, default: 10251, key: containerPort, type: integer, reaches: [ports]}
           - --cert-dir
           - --kubelet-preferred-address-types
           - --kubelet-use-node-status-port
@@ -60,6 +68,7 @@ settings:
         key: podDisruptionBudget.maxUnavailable
         type: integer-or-percent
         min: 1
+        default: 1
         turnsOn: [podDisruptionBudget.enabled]
       - at: .minAvailable
         key: podDisruptionBudget.minAvailable

@@ -242,5 +242,23 @@ related:
     '*.volumes[name="bpf-pin-path"]$': [nodeAgent.enabled]
   ClusterRole/aws-node:
     .rules: [env.ANNOTATE_POD_IP]
+roles:
+  ClusterRole/aws-node:
+    always:
+      namespaces: [get, list, watch]
+      nodes: [get, list, watch]
+      pods: [get, list, watch]
+      events: [create, list, patch]
+      events.events.k8s.io: [create, list, patch]
+      eniconfigs.crd.k8s.amazonaws.com: [get, list, watch]
+      policyendpoints.networking.k8s.aws: [get, list, watch]
+      policyendpoints/status.networking.k8s.aws: [get]
+      clusterpolicyendpoints.networking.k8s.aws: [get, list, watch]
+      clusterpolicyendpoints/status.networking.k8s.aws: [get]
+      cninodes.vpcresources.k8s.aws: [get, list, patch, watch]
+      /apis/networking.k8s.aws: [get]
+      /apis/networking.k8s.aws/*: [get]
+    byKey:
+      env.ANNOTATE_POD_IP: {pods: [patch]}
 noField:
   eniConfig: makes ENIConfigs, which are not a guarded kind

@@ -13,7 +13,7 @@ use super::settings::{ConfigurationKey, Setting};
 const PLACE_OF_OTHERS: &str = "*";
 
 /// A flag or a leaf that the add-on's public manifest has, or can have.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Part {
     /// Such as `--v`, or `ipvs.scheduler`.
     pub name: String,

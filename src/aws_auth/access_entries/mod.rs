@@ -116,6 +116,17 @@ impl Plan {
         plan
     }
 
+    /// How many mappings still let someone in that no equal entry does.
+    pub fn count_left(&self) -> usize {
+        let is_left =
+            |step: &&MigrationStep| !matches!(step.progress, MigrationProgress::Migrated(_));
+        self.steps
+            .iter()
+            .filter(is_left)
+            .filter(|_| self.mode != Some(AuthenticationMode::Api))
+            .count()
+    }
+
     fn add_gap(&mut self, mapping: &Mapping, cause: UnsupportedCause) {
         self.gaps.push(UnsupportedGrant {
             mapping: mapping.clone(),

@@ -54,6 +54,7 @@ pub async fn read(
         if reads_addons {
             inventory.installed_addons = eks.addons().await?;
             check_context.has_listed_addons = true;
+            read_versions(eks, changes, &mut inventory).await?;
         }
         if changes.writes_aws_auth() || changes.changes_access() || !changes.stacks.is_empty() {
             let caller = check_context.user.arn.as_deref();
@@ -61,6 +62,33 @@ pub async fn read(
         }
     }
     Ok((inventory, check_context, eks))
+}
+
+/// Reads the versions that the planned add-ons may move to, with their schemas.
+async fn read_versions(
+    eks: &Eks,
+    changes: &PlannedChanges,
+    inventory: &mut Inventory,
+) -> anyhow::Result<()> {
+    if changes.kubernetes.is_empty()
+        && !changes.addons.iter().any(|addon| addon.may_move(inventory))
+    {
+        return Ok(());
+    }
+    let present = eks.kubernetes_version().await?;
+    for addon in &changes.addons {
+        let kubernetes = changes.find_kubernetes_for(addon, &present);
+        if addon.may_move(inventory)
+            || (kubernetes != present && inventory.installed_addon(&addon.name).is_some())
+        {
+            eks.add_published(&mut inventory.published, &addon.name, |versions| {
+                addon.list_candidates(versions, &kubernetes)
+            })
+            .await?;
+        }
+    }
+    inventory.kubernetes_version = Some(present);
+    Ok(())
 }
 
 /// Reads the mode, and describes only the access entries that bear on the verdict.

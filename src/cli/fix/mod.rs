@@ -11,17 +11,24 @@ use self::input::FixInput;
 use super::flags::{AwsFlags, Connection, InstallationFlags};
 use super::{Exit, terminal};
 use crate::addons::Addon;
-use crate::commands::fix::{AdoptionPlan, NoAdoption, UpdatePlan};
+use crate::commands::fix::{AdoptionPlan, NoAdoption, UpdatePlan, UpdateRequest};
 use crate::commands::scan::Scan;
-use crate::eks::desired::DesiredAddon;
+use crate::eks::desired::{CurrentAddon, DesiredAddon};
 use crate::render::fix::{self, FixFormat, Remarks};
 
 /// The arguments of `fix`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The add-on's name in EKS, such as vpc-cni
-    #[arg(value_parser = addon_name)]
-    addon: String,
+    #[arg(value_parser = addon_name, required_unless_present = "all")]
+    addon: Option<String>,
+    /// Print one update for every add-on that has edits
+    #[arg(long, conflicts_with_all = ["addon", "current", "schema", "adopt", "addon_version"])]
+    all: bool,
+    /// Give up the edits of these fields, and hand them back to EKS. It takes a pattern as `ignore` does; repeat
+    /// it for several
+    #[arg(long, value_name = "PATH", conflicts_with = "adopt")]
+    discard: Vec<String>,
     /// The add-on's current values: JSON, YAML, or the output of `aws eks describe-addon`
     #[arg(long, value_name = "FILE")]
     current: Option<PathBuf>,
@@ -58,61 +65,112 @@ fn addon_name(text: &str) -> Result<String, &'static str> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let input = FixInput::read(&args).await?;
+    let mut input = FixInput::read(&args).await?;
+    let Some(name) = &args.addon else {
+        let addons = input.read_all().await?;
+        return update(&args, &input, &addons);
+    };
+    let current = input.read_current(name).await?;
     if args.adopt {
-        adopt(&args, input).await
-    } else {
-        update(&args, input).await
+        return adopt(&args, input, name, &current).await;
     }
+    let described_version = current
+        .installed()
+        .and_then(|installed| installed.version.clone());
+    let version = args.addon_version.clone().or(described_version);
+    input
+        .learn(&args, name, &current, version.as_deref())
+        .await?;
+    update(&args, &input, &[(name.clone(), current)])
 }
 
-async fn update(args: &Args, mut input: FixInput) -> anyhow::Result<Exit> {
-    let described = input.current.installed();
-    let described_version = described.and_then(|installed| installed.version.clone());
-    let version = args.addon_version.clone().or(described_version);
-    input.learn(args, version.as_deref()).await?;
+fn update(
+    args: &Args,
+    input: &FixInput,
+    addons: &[(String, CurrentAddon)],
+) -> anyhow::Result<Exit> {
     let FixInput {
         catalogue,
         inventory,
-        current,
         ..
-    } = &input;
-    let addon = input.addon(args)?;
-
+    } = input;
     let scan = Scan::new(inventory, catalogue, Timestamp::now());
-    let plan = UpdatePlan::new(addon, current, &scan, &inventory.objects, catalogue)?;
-    let mut plan = plan.ok_or_else(|| anyhow!(fix::why_no_update(&args.addon, &scan)))?;
-    ensure!(
-        input.eks.is_none() || current.installed().is_some(),
-        "{}",
-        fix::not_in_eks(&args.addon, &scan.flags)
-    );
-    if let Some(version) = &args.addon_version {
-        plan.desired.move_to(version.clone());
+    let request = UpdateRequest {
+        version: args.addon_version.as_deref(),
+        discards: &args.discard,
+    };
+    let mut plans = Vec::new();
+    for (name, current) in addons
+        .iter()
+        .filter(|(name, _)| !args.all || scan.list_edits(name).next().is_some())
+    {
+        let addon = input.addon(name)?;
+        let plan = UpdatePlan::new(
+            addon,
+            current,
+            &scan,
+            &inventory.objects,
+            catalogue,
+            request,
+        )?;
+        let plan = plan.ok_or_else(|| anyhow!(fix::why_no_update(name, &scan)))?;
+        ensure!(
+            input.eks.is_none() || current.installed().is_some(),
+            "{}",
+            fix::not_in_eks(name, &scan.flags)
+        );
+        check_fits(&plan.desired, addon)?;
+        plans.push(plan);
     }
-    check_fits(&plan.desired, addon)?;
-    tell(&fix::remarks_on_update(&plan, &scan, args.format));
+    for pattern in &args.discard {
+        let edits = plans.iter().flat_map(|plan| &plan.edits);
+        let paths: Vec<_> = edits.flat_map(|(finding, _)| &finding.path).collect();
+        ensure!(
+            paths.iter().any(|path| path.is_covered_by(pattern)),
+            "{}",
+            fix::unmatched_discard(pattern, &paths)
+        );
+    }
+
+    let mut remarks = Remarks::default();
+    for plan in &plans {
+        remarks.append(fix::remarks_on_update(plan, &scan, args.format));
+    }
+    if args.all {
+        remarks.append(fix::remarks_on_all(&plans, &scan));
+    }
+    tell(&remarks);
     // Someone would run the command, and lose all that the add-on has.
-    if args.format == FixFormat::Json || !plan.would_only_wipe_values() {
-        terminal::print(fix::render_update(&plan, args.format, &scan.flags)?)?;
-    }
+    let printed: Vec<_> = plans
+        .iter()
+        .filter(|plan| args.format == FixFormat::Json || !plan.would_only_wipe_values())
+        .collect();
+    terminal::print(fix::render_updates(
+        &printed,
+        args.format,
+        &scan.flags,
+        args.all,
+    )?)?;
     Ok(Exit::Clean.unless_incomplete(scan.is_complete()))
 }
 
-async fn adopt(args: &Args, mut input: FixInput) -> anyhow::Result<Exit> {
+async fn adopt(
+    args: &Args,
+    mut input: FixInput,
+    name: &str,
+    current: &CurrentAddon,
+) -> anyhow::Result<Exit> {
     let source = input.inventory.source.clone();
-    let refusal = |reason: NoAdoption| anyhow!(fix::why_no_adoption(&reason, &args.addon, &source));
-    let objects = input.objects_to_adopt(args).map_err(refusal)?;
-    input.inventory.objects = objects;
-    let version = input.version_to_adopt(args).await?;
-    input.learn(args, version.as_deref()).await?;
+    let refusal = |reason: NoAdoption| anyhow!(fix::why_no_adoption(&reason, name, &source));
+    input.inventory.objects = input.objects_to_adopt(name, current).map_err(refusal)?;
+    let version = input.version_to_adopt(args, name, current).await?;
+    input.learn(args, name, current, version.as_deref()).await?;
     let FixInput {
         catalogue,
         inventory,
-        current,
         ..
     } = &input;
-    let addon = input.addon(args)?;
+    let addon = input.addon(name)?;
 
     let objects: Vec<_> = inventory.objects.iter().collect();
     let mut plan = AdoptionPlan::new(addon, current, &objects, catalogue).map_err(refusal)?;

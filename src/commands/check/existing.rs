@@ -3,13 +3,12 @@
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::guarded::find_release;
 use super::outcome::{ApplyError, UnknownReason};
 use super::planned::{Intent, PlannedWrite, Precondition};
 use crate::aws_auth::Effect;
 use crate::engine::decision::Decision;
 use crate::engine::finding::{FindingKind, LossReason};
-use crate::k8s::object::{LAST_APPLIED, Object, StoredObject, Unreadable};
+use crate::k8s::object::{LAST_APPLIED, Object};
 use crate::k8s::server::HELM;
 use crate::ledger::AuthMemory;
 use crate::policy::AuthKey;
@@ -19,7 +18,7 @@ pub(super) fn find_obstacle(write: &PlannedWrite, object: &Object) -> Option<App
     match &write.precondition {
         Precondition::None => (write.intent == Intent::Create).then_some(ApplyError::AlreadyExists),
         Precondition::InRelease(wanted) => {
-            let release = find_release(object);
+            let release = object.helm_release();
             let is_own = match wanted {
                 Some(_) => release == *wanted,
                 None => release.is_some(),
@@ -65,53 +64,11 @@ pub(super) fn recall_helms_keys(
         })
     };
     let doubtful: Vec<_> = left_out.filter(is_written_since).collect();
-    if doubtful.is_empty() || find_release(live).is_none() {
+    if doubtful.is_empty() || live.helm_release().is_none() {
         Ok(Value::Null)
     } else {
         Err(doubtful)
     }
-}
-
-/// What Flux does with an object that is there.
-pub(super) enum FluxMode {
-    TakeOver,
-    Merge,
-    LeaveAlone,
-}
-
-/// Reads the labels and annotations by which one object opts out of what Flux usually does.
-pub(super) fn read_flux_mode(
-    manifest: &Value,
-    stored: &StoredObject,
-) -> Result<FluxMode, Unreadable> {
-    stored.with_object(|live| {
-        let full_key = |key: &str| format!("kustomize.toolkit.fluxcd.io/{key}");
-        let states = |key: &str, wanted: &str| {
-            ["annotations", "labels"].iter().any(|map| {
-                let value = manifest["metadata"][map][full_key(key)].as_str();
-                value.is_some_and(|value| value.eq_ignore_ascii_case(wanted))
-            })
-        };
-        let has = |key: &str, wanted: &str| {
-            let on_object = [live.annotation(&full_key(key)), live.label(&full_key(key))];
-            states(key, wanted)
-                || on_object
-                    .iter()
-                    .flatten()
-                    .any(|value| value.eq_ignore_ascii_case(wanted))
-        };
-        // Flux looks for `IfNotPresent` in the manifest alone.
-        Ok(
-            if has("reconcile", "disabled") || has("ssa", "ignore") || states("ssa", "ifnotpresent")
-            {
-                FluxMode::LeaveAlone
-            } else if has("ssa", "merge") {
-                FluxMode::Merge
-            } else {
-                FluxMode::TakeOver
-            },
-        )
-    })
 }
 
 /// Without a ledger the guard only advises on a node mapping that is dropped, since its owner may have

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use super::outcome::{CheckedChange, UnknownReason, Verb};
 use super::planned::{
-    HelmRelease, Intent, OpaqueResource, PlannedPrune, PlannedWrite, PossibleTargets, Precondition,
-    PruneMark, could_be,
+    Intent, OpaqueResource, PlannedPrune, PlannedWrite, PossibleTargets, Precondition, PruneMark,
+    could_be,
 };
 use super::sensitive::Secrets;
 use crate::commands::coverage::is_owned;
 use crate::engine::Context;
 use crate::k8s::kinds::Kind;
-use crate::k8s::object::{Object, ObjectRef, StoredObject};
+use crate::k8s::object::{HelmRelease, Object, ObjectRef, StoredObject};
 use crate::k8s::server::HELM;
 use crate::text::unknown;
 
@@ -22,17 +22,6 @@ pub(super) struct GuardedObjects {
     all: Vec<ObjectRef>,
     /// Those of them that a tool has marked as its own, and whether it would delete each.
     by_mark: HashMap<PruneMark, Vec<(ObjectRef, bool)>>,
-}
-
-/// The release that Helm takes the object to be in.
-pub(super) fn find_release(object: &Object) -> Option<HelmRelease> {
-    Some(HelmRelease {
-        name: object.annotation("meta.helm.sh/release-name")?.into_owned(),
-        namespace: object
-            .annotation("meta.helm.sh/release-namespace")
-            .unwrap_or_default()
-            .into_owned(),
-    })
 }
 
 impl GuardedObjects {
@@ -77,7 +66,7 @@ impl GuardedObjects {
         let is_only_helms = owners.peek().is_some()
             && owners
                 .all(|owner| owner.has_manager(HELM) || owner.has_manager(super::HELM_PROVIDER));
-        if let Some(release) = find_release(object).filter(|_| !is_only_helms) {
+        if let Some(release) = object.helm_release().filter(|_| !is_only_helms) {
             let is_kept = object
                 .annotation("helm.sh/resource-policy")
                 .is_some_and(|policy| policy == "keep");

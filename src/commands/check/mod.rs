@@ -7,6 +7,7 @@ mod acceptance;
 mod access;
 mod addon;
 mod cluster;
+mod corefile;
 mod existing;
 mod fingerprint;
 mod guarded;
@@ -28,15 +29,17 @@ pub use self::access::{
     AccessError, AccessResource, AccessSpec, AwsQuestion, EntrySpec, ResourceAction,
     list_principals_at_stake,
 };
-pub use self::addon::{AddonChange, AddonSpec, ClusterId, PlannedAddon, catalogue_for};
+pub use self::addon::{
+    AddonChange, AddonSpec, ClusterId, PlannedAddon, PlannedKubernetes, catalogue_for,
+};
 use self::guarded::GuardedObjects;
 pub use self::outcome::{
     ApplyError, CheckNote, CheckStatus, CheckedChange, NewValues, Suggestion, UnknownReason, Verb,
 };
 pub use self::planned::{
-    Declaration, DeployTool, Force, HelmRelease, Intent, OpaqueCause, OpaqueResource,
-    PlannedChanges, PlannedPrune, PlannedRequest, PlannedStack, PlannedWrite, PossibleTargets,
-    Precondition, PruneMark,
+    Declaration, DeployTool, Force, Intent, OpaqueCause, OpaqueResource, PlannedChanges,
+    PlannedPrune, PlannedRequest, PlannedStack, PlannedWrite, PossibleTargets, Precondition,
+    PruneMark,
 };
 pub use self::sensitive::Secrets;
 use self::simulation::Simulation;
@@ -45,6 +48,7 @@ use crate::addons::Catalogue;
 use crate::aws_auth::AccessFacts;
 use crate::engine::Context;
 use crate::engine::judge::Verdict;
+pub use crate::k8s::object::HelmRelease;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::{Operation, User, Write};
 
@@ -195,6 +199,12 @@ impl CheckResult {
             self.changes.push(outcome);
         }
         self.own_notes.append(&mut simulation.own_notes);
+        self.changes.extend(corefile::judge_writes(
+            changes,
+            &simulation,
+            inventory,
+            context.catalogue,
+        ));
         let is_aws_auth = |write: &&PlannedWrite| write.target.is_aws_auth();
         let last_write = deletes.iter().chain(&changes.writes).rfind(is_aws_auth);
         match (inventory.read_aws_auth(), simulation.read_aws_auth()) {

@@ -93,8 +93,20 @@ pub enum ApplyError {
     RoleRemoved,
     SelectorsDiffer(Vec<SelectorConflict>),
     Conflicts(Vec<FieldConflict>),
-    /// An add-on's values do not fit its schema. Empty if they are sensitive.
-    BadValues(Vec<SchemaError>),
+    /// An add-on's values do not fit the schema of this version. `errors` is empty if they are sensitive.
+    BadValues {
+        version: String,
+        errors: Vec<SchemaError>,
+    },
+    /// EKS does not offer the add-on's version for this version of Kubernetes.
+    VersionDoesNotFit {
+        /// None if no version at all is offered.
+        version: Option<String>,
+        kubernetes: String,
+        /// The versions of Kubernetes that it is offered for.
+        fits: Vec<String>,
+        default: Option<String>,
+    },
     Access(AccessError),
 }
 

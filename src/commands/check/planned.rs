@@ -5,11 +5,11 @@
 use std::sync::Arc;
 
 use super::access::{AccessResource, ResourceAction};
-use super::addon::PlannedAddon;
+use super::addon::{PlannedAddon, PlannedKubernetes};
 use super::outcome::CheckNote;
 use super::sensitive::Secrets;
 use crate::k8s::kinds::Kind;
-use crate::k8s::object::ObjectRef;
+use crate::k8s::object::{HelmRelease, ObjectRef};
 use crate::k8s::server::Method;
 use crate::policy::AuthKey;
 use crate::text::glob::any_glob;
@@ -23,6 +23,7 @@ pub struct PlannedChanges {
     pub writes: Vec<PlannedWrite>,
     pub prunes: Vec<PlannedPrune>,
     pub addons: Vec<PlannedAddon>,
+    pub kubernetes: Vec<PlannedKubernetes>,
     pub opaque: Vec<OpaqueResource>,
     pub stacks: Vec<PlannedStack>,
     pub access: Vec<AccessResource>,
@@ -92,13 +93,6 @@ pub enum Precondition {
     InRelease(Option<HelmRelease>),
     /// CDK creates a new manifest's objects, and marks them with this label, if it has one.
     CreatedByResource(Option<String>),
-}
-
-/// One release of Helm's.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct HelmRelease {
-    pub namespace: String,
-    pub name: String,
 }
 
 /// The deletion of the objects that a tool finds by their marks, and no longer wants.
@@ -214,6 +208,7 @@ impl PlannedChanges {
             |resource: &OpaqueResource| !matches!(resource.targets, PossibleTargets::Anything);
         !self.addons.is_empty()
             || !self.prunes.is_empty()
+            || self.writes.iter().any(PlannedWrite::is_of_corefile)
             || self.changes_access()
             || self.opaque.iter().any(depends_on_cluster)
     }

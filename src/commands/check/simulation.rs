@@ -5,9 +5,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::existing::{
-    FluxMode, doubt_dropped_nodes, find_obstacle, read_flux_mode, recall_helms_keys,
-};
+use super::existing::{doubt_dropped_nodes, find_obstacle, recall_helms_keys};
 use super::guarded::GuardedObjects;
 use super::outcome::{ApplyError, CheckNote, CheckedChange, UnknownReason, Verb};
 use super::planned::{DeployTool, Force, Intent, PlannedChanges, PlannedWrite, Precondition};
@@ -20,7 +18,7 @@ use crate::engine::Context;
 use crate::engine::decision::{Action, Decision};
 use crate::engine::judge::{Verdict, judge};
 use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
-use crate::k8s::server::{self, Method, Request, Written};
+use crate::k8s::server::{self, FluxMode, Method, Request, Written};
 use crate::k8s::write::{Operation, Write};
 use crate::policy::rule::Severity;
 use crate::text::json::Document;
@@ -121,6 +119,10 @@ impl<'a> Simulation<'a> {
         Some(outcome)
     }
 
+    pub fn find(&self, target: &ObjectRef) -> Option<&StoredObject> {
+        self.objects.get(target)
+    }
+
     pub fn read_aws_auth(&self) -> Result<Reading, Unreadable> {
         Reading::from_stored(self.objects.get(&ObjectRef::aws_auth()))
     }
@@ -201,7 +203,7 @@ impl<'a> Simulation<'a> {
         };
         let mut taken_over = None;
         if let Some(old) = old.filter(|_| request.manager == server::FLUX) {
-            match read_flux_mode(&manifest, old)? {
+            match old.with_object(|live| Ok(FluxMode::new(&manifest, live)))? {
                 FluxMode::TakeOver => taken_over = Some(server::take_over_for_flux(old, sent)?),
                 FluxMode::Merge => {}
                 FluxMode::LeaveAlone => return Ok(()),

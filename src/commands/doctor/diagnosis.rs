@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::ServiceName;
+use super::{AddonsDiagnosis, ServiceName};
 use crate::commands::coverage::Unselected;
 use crate::k8s::canary::CanaryReply;
 use crate::k8s::resource_name::ResourceName;
@@ -21,6 +21,7 @@ pub enum Check {
     Namespaces,
     Resources,
     Selectors,
+    Addons,
 }
 
 /// How a check went.
@@ -45,6 +46,7 @@ pub enum Diagnosis {
     Namespaces(NamespacesDiagnosis),
     Resources(ResourcesDiagnosis),
     Selectors(SelectorsDiagnosis),
+    Addons(AddonsDiagnosis),
 }
 
 impl Diagnosis {
@@ -58,6 +60,7 @@ impl Diagnosis {
             Self::Namespaces(_) => Check::Namespaces,
             Self::Resources(_) => Check::Resources,
             Self::Selectors(_) => Check::Selectors,
+            Self::Addons(_) => Check::Addons,
         }
     }
 
@@ -72,6 +75,7 @@ impl Diagnosis {
             Self::Namespaces(_) => DiagnosisStatus::Warning,
             Self::Resources(resources) => resources.status(),
             Self::Selectors(selectors) => selectors.status(),
+            Self::Addons(addons) => addons.status(),
         }
     }
 }

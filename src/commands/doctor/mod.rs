@@ -1,5 +1,6 @@
 //! Whether an installed guard is really in the path of writes, and why not if it is not.
 
+mod addons;
 mod diagnosis;
 mod observations;
 #[cfg(test)]
@@ -7,6 +8,7 @@ mod tests;
 
 use std::time::Duration;
 
+pub use addons::AddonsDiagnosis;
 pub use diagnosis::{
     CertificateDiagnosis, Diagnosis, DiagnosisStatus, ModeDiagnosis, NamespacesDiagnosis,
     ReachabilityDiagnosis, RegistrationDiagnosis, ResourcesDiagnosis, SelectorsDiagnosis,
@@ -31,6 +33,7 @@ const TIMED_OUT_SHARE: f32 = 0.9;
 /// One diagnosis for each check that can be made, in the order of a write's way to the guard.
 pub fn diagnose(seen: &Observations) -> Vec<Diagnosis> {
     let is_reached = seen.answer().is_some();
+    let addons = seen.addons.clone().map(Diagnosis::Addons);
     let mut diagnoses = Vec::new();
     match &seen.registration {
         Some(registration) => {
@@ -44,8 +47,13 @@ pub fn diagnose(seen: &Observations) -> Vec<Diagnosis> {
         None if is_reached => {
             diagnoses.push(Diagnosis::Registration(RegistrationDiagnosis::NotTheCharts));
         }
-        // That explains all the rest.
-        None => return vec![Diagnosis::Registration(RegistrationDiagnosis::Missing)],
+        // That explains all the rest, but for the add-ons, which are worth checking before an install.
+        None => {
+            return [Diagnosis::Registration(RegistrationDiagnosis::Missing)]
+                .into_iter()
+                .chain(addons)
+                .collect();
+        }
     }
     diagnoses.push(Diagnosis::Reachability(check_reachability(seen)));
     if let Some(answer) = seen.answer() {
@@ -61,6 +69,7 @@ pub fn diagnose(seen: &Observations) -> Vec<Diagnosis> {
     diagnoses.extend(resources.map(Diagnosis::Resources));
     let selectors = seen.selectors.clone().map(check_selectors);
     diagnoses.extend(selectors.map(Diagnosis::Selectors));
+    diagnoses.extend(addons);
     diagnoses
 }
 

@@ -3,6 +3,7 @@
 
 use jiff::Timestamp;
 
+use super::AddonsDiagnosis;
 use crate::commands::coverage::Unselected;
 use crate::k8s::canary::{CanaryReply, RoundTrip};
 use crate::k8s::resource_name::ResourceName;
@@ -23,6 +24,8 @@ pub struct Observations {
     pub resources: Option<Result<UnguardedResources, String>>,
     /// None unless the registration has a selector.
     pub selectors: Option<Result<SelectorsEffect, String>>,
+    /// None without `--aws`.
+    pub addons: Option<AddonsDiagnosis>,
     /// The time by which expiry is judged.
     pub now: Timestamp,
 }

@@ -15,6 +15,7 @@ const PORT: Option<i32> = Some(9443);
 
 fn healthy() -> Observations {
     Observations {
+        addons: None,
         registration: Some(Registration {
             name: "fieldguard".into(),
             fails_open: true,

@@ -10,21 +10,13 @@ use crate::eks::desired::{AddonCall, CurrentAddon, DesiredAddon, ResolveConflict
 use crate::eks::installed::is_held_by_eks;
 use crate::eks::role::AddonRole;
 use crate::eks::self_managed::{SelectorConflict, find_selector_conflicts, list_held_fields};
+use crate::engine::fields::SYNCING_TOOLS;
 use crate::engine::fields::{is_image, is_role_annotation};
 use crate::engine::finding::Remedy;
 use crate::engine::remedy::{fitted_to, for_path};
 use crate::k8s::defaults::is_default;
 use crate::k8s::fieldpath::{Cursor, Path};
 use crate::k8s::object::{Object, ObjectRef, StoredObject, Unreadable};
-
-/// The managers of tools that apply again by themselves, and delete what leaves their source.
-const SYNCING_TOOLS: [&str; 5] = [
-    "Terraform",
-    "argocd-controller",
-    "helm",
-    "helm-controller",
-    "kustomize-controller",
-];
 
 /// How to hand one add-on to EKS, and what would change.
 #[derive(Debug)]
@@ -123,7 +115,7 @@ pub fn objects_to_adopt<'o>(
 }
 
 /// The images that an object runs, each after its container's name.
-pub(super) fn list_images(stored: &StoredObject) -> Vec<(String, String)> {
+fn list_images(stored: &StoredObject) -> Vec<(String, String)> {
     let object: Value = serde_json::from_str(&stored.json).unwrap_or_default();
     let pod = &object["spec"]["template"]["spec"];
     let lists = [&pod["containers"], &pod["initContainers"]];
@@ -254,13 +246,14 @@ impl AdoptionPlan {
             self.note(target, AdoptionEffect::NotKept { path });
         }
     }
+}
 
-    /// Newer versions of CoreDNS's add-on probe the `ready` plugin, so no pod would become ready.
-    pub fn has_corefile_without_ready(&self) -> bool {
-        let corefile = self.desired.values["corefile"].as_str();
-        let is_ready = |line: &str| line.split_whitespace().next() == Some("ready");
-        corefile.is_some_and(|corefile| !corefile.lines().any(is_ready))
-    }
+/// The image of each workload's first container.
+pub fn list_main_images(objects: &[StoredObject]) -> Vec<String> {
+    let first_images = objects
+        .iter()
+        .filter_map(|stored| list_images(stored).into_iter().next());
+    first_images.map(|(_, image)| image).collect()
 }
 
 /// The add-on's objects that have settings, and are not among these.

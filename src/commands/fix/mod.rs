@@ -2,9 +2,9 @@
 
 mod adopt;
 mod update;
-mod version;
 
 pub(super) use self::adopt::missing_from;
-pub use self::adopt::{AdoptionEffect, AdoptionPlan, NoAdoption, objects_to_adopt};
-pub use self::update::{Handling, UpdatePlan};
-pub use self::version::Versions;
+pub use self::adopt::{
+    AdoptionEffect, AdoptionPlan, NoAdoption, list_main_images, objects_to_adopt,
+};
+pub use self::update::{Handling, ReplacedValue, UpdatePlan, UpdateRequest};

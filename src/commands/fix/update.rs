@@ -1,15 +1,21 @@
 //! The update of an add-on that keeps its drift.
 
-use crate::addons::{Addon, Catalogue};
+use serde_json::Value;
+
+use crate::addons::{Addon, Catalogue, Offer};
 use crate::commands::ownership_patch::OwnershipPatch;
 use crate::commands::scan::Scan;
+use crate::eks::corefile::{self, NextVersion};
 use crate::eks::desired::{CurrentAddon, DesiredAddon, ResolveConflicts, select_objects};
 use crate::eks::edit::{Edit, EditState};
 use crate::eks::installed::is_held_by_eks;
 use crate::eks::role::AddonRole;
 use crate::eks::update::{Prediction, UpdateCall, predict};
+use crate::eks::values_effect::look_up;
+use crate::engine::fields::is_role_annotation;
 use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy, UpdateOutcome};
 use crate::k8s::object::{StoredObject, Unreadable};
+use crate::text::json::to_text;
 
 /// How to update one add-on, and what becomes of each edit.
 #[derive(Debug)]
@@ -26,10 +32,29 @@ pub struct UpdatePlan<'s> {
     /// Whether any drift went into the values.
     pub keeps_drift: bool,
     pub edits: Vec<(&'s Finding, Handling)>,
-    /// Patches that hand images back to EKS. They must run before an update with PRESERVE, which would
-    /// pin those images.
-    pub pinned_images: Vec<OwnershipPatch>,
+    /// The patches that must run before the update. They hand back the fields of discarded edits, and
+    /// the images that PRESERVE would pin.
+    pub handed_back: Vec<OwnershipPatch>,
+    pub replaced_values: Vec<ReplacedValue>,
+    /// The plugins that CoreDNS's probes need, and that the Corefile would lack.
+    pub missing_plugins: Vec<&'static str>,
     pub ownership_patches: Vec<OwnershipPatch>,
+}
+
+/// What the user asks of an update, besides keeping the edits.
+#[derive(Clone, Copy)]
+pub struct UpdateRequest<'r> {
+    pub version: Option<&'r str>,
+    /// Patterns for the fields whose edits are given up.
+    pub discards: &'r [String],
+}
+
+/// A key of the add-on's configuration to which an edit gives another value.
+#[derive(Debug)]
+pub struct ReplacedValue {
+    /// The key, with the value that it has today.
+    pub old: Offer,
+    pub new: Offer,
 }
 
 /// What `fix` does about one edit.
@@ -51,6 +76,8 @@ pub enum Handling {
     Outage,
     /// The values do not keep it, and EKS may or may not touch it.
     InDoubt,
+    /// The user gives the edit up.
+    Discarded,
 }
 
 impl<'s> UpdatePlan<'s> {
@@ -61,6 +88,7 @@ impl<'s> UpdatePlan<'s> {
         scan: &'s Scan,
         objects: &[StoredObject],
         catalogue: &Catalogue,
+        request: UpdateRequest,
     ) -> Result<Option<Self>, Unreadable> {
         let Some(drift) = scan.addons.get(&addon.name) else {
             return Ok(None);
@@ -68,10 +96,22 @@ impl<'s> UpdatePlan<'s> {
         let mut own_objects = select_objects(&addon.name, objects, catalogue);
         keep_one_installation(&mut own_objects);
         let mut desired = DesiredAddon::as_it_is(addon, current, &own_objects);
-        for offer in drift.iter().flat_map(Finding::offers) {
+        if let Some(version) = request.version {
+            desired.move_to(version.to_owned());
+        }
+        let (discarded, wanted): (Vec<&Finding>, Vec<&Finding>) =
+            drift.iter().partition(|finding| request.discards(finding));
+        let offers: Vec<&Offer> = wanted.iter().flat_map(|finding| finding.offers()).collect();
+        for offer in &offers {
             offer.merge_into(&mut desired.values);
         }
+        let replaced_values = list_replaced_values(&offers, current, &desired.values);
+        let discards_role = discarded
+            .iter()
+            .any(|finding| finding.path.as_ref().is_some_and(is_role_annotation));
         let role = match current.installed() {
+            Some(installed) if discards_role => AddonRole::as_described(installed, addon, &[]),
+            None if discards_role => AddonRole::Unknown,
             Some(installed) => AddonRole::as_described(installed, addon, &own_objects),
             None => AddonRole::in_cluster(addon, &own_objects),
         };
@@ -95,10 +135,19 @@ impl<'s> UpdatePlan<'s> {
             ))
         };
         let mut edits = Vec::new();
-        for (finding, edit) in drift.iter().filter_map(read) {
+        for (finding, edit) in wanted.iter().copied().filter_map(read) {
             edits.push((finding, choose(&edit, &predict(&edit, &call))));
         }
-        for (finding, edit) in scan.ignored_drift_in(&addon.name).filter_map(read) {
+        let (discarded_too, ignored): (Vec<_>, Vec<_>) = scan
+            .ignored_drift_in(&addon.name)
+            .partition(|finding| request.discards(finding));
+        edits.extend(
+            discarded
+                .into_iter()
+                .chain(discarded_too)
+                .map(|finding| (finding, Handling::Discarded)),
+        );
+        for (finding, edit) in ignored.into_iter().filter_map(read) {
             let is_conflict =
                 finding.drift_kind() == Some(DriftKind::Conflict) && !edit.is_first_installers;
             if is_conflict && predict(&edit, &call).outcome != UpdateOutcome::Kept {
@@ -107,26 +156,43 @@ impl<'s> UpdatePlan<'s> {
         }
         desired.resolve_conflicts = resolution_for(&edits, scan);
 
+        let is_corefile_preserved = edits.iter().any(|(finding, handling)| {
+            matches!(handling, Handling::NeedsPreserving | Handling::Ignored)
+                && finding.path.as_ref().is_some_and(corefile::is_at)
+        });
+        let version = request
+            .version
+            .map_or(NextVersion::Same, NextVersion::Named);
         let mut plan = Self {
+            missing_plugins: corefile::list_missing_after(
+                &desired.values,
+                is_corefile_preserved,
+                &own_objects,
+                version,
+            ),
+            replaced_values,
             desired,
             current,
             role,
             is_inferred: addon.is_inferred,
             unchecked_keys: unchecked_keys(current, addon),
-            keeps_drift: drift.iter().any(|finding| !finding.offers().is_empty()),
+            keeps_drift: !offers.is_empty(),
             edits,
-            pinned_images: Vec::new(),
+            handed_back: Vec::new(),
             ownership_patches: Vec::new(),
         };
-        let mut images = Vec::new();
+        let mut given_up: Vec<_> = plan.edits_with(Handling::Discarded).collect();
         if plan.desired.resolve_conflicts == ResolveConflicts::Preserve {
-            images.extend(plan.edits_with(Handling::ImageReplaced));
+            given_up.extend(plan.edits_with(Handling::ImageReplaced));
         }
         for stored in objects {
-            plan.ownership_patches
-                .extend(OwnershipPatch::in_object(stored, drift)?);
-            plan.pinned_images
-                .extend(OwnershipPatch::on(stored, &images)?);
+            let handed_back = OwnershipPatch::handing_back(stored, &given_up)?;
+            // A patch names entries by their positions, which the first one may change.
+            if handed_back.is_none() {
+                plan.ownership_patches
+                    .extend(OwnershipPatch::in_object(stored, drift)?);
+            }
+            plan.handed_back.extend(handed_back);
         }
         Ok(Some(plan))
     }
@@ -143,6 +209,50 @@ impl<'s> UpdatePlan<'s> {
     pub fn would_only_wipe_values(&self) -> bool {
         !self.keeps_drift && self.current.values().is_none()
     }
+}
+
+impl UpdateRequest<'_> {
+    fn discards(&self, finding: &Finding) -> bool {
+        let path = finding.path.as_ref();
+        self.discards
+            .iter()
+            .any(|pattern| path.is_some_and(|path| path.is_covered_by(pattern)))
+    }
+}
+
+/// A list or a map that only gains items replaces nothing.
+fn list_replaced_values(
+    offers: &[&Offer],
+    current: &CurrentAddon,
+    merged: &Value,
+) -> Vec<ReplacedValue> {
+    let mut replaced: Vec<ReplacedValue> = Vec::new();
+    for offer in offers {
+        let old = current
+            .values()
+            .and_then(|values| look_up(&offer.key, values));
+        let Some((old, new)) = old.zip(look_up(&offer.key, merged)) else {
+            continue;
+        };
+        let is_kept = match (old, new) {
+            (Value::Array(old), Value::Array(new)) => old.iter().all(|item| new.contains(item)),
+            (Value::Object(old), Value::Object(new)) => {
+                old.iter().all(|(key, value)| new.get(key) == Some(value))
+            }
+            _ => to_text(old) == to_text(new),
+        };
+        let with_value = |value: &Value| Offer {
+            key: offer.key.clone(),
+            value: value.clone(),
+        };
+        if !is_kept && replaced.iter().all(|earlier| earlier.old.key != offer.key) {
+            replaced.push(ReplacedValue {
+                old: with_value(old),
+                new: with_value(new),
+            });
+        }
+    }
+    replaced
 }
 
 fn unchecked_keys(current: &CurrentAddon, addon: &Addon) -> Option<Vec<String>> {
@@ -202,9 +312,15 @@ fn choose(edit: &Edit, prediction: &Prediction) -> Handling {
 /// take a field back, and all that it could lose besides has been seen.
 fn resolution_for(edits: &[(&Finding, Handling)], scan: &Scan) -> ResolveConflicts {
     let has = |wanted: Handling| edits.iter().any(|(_, handling)| *handling == wanted);
+    // A stripped object has no entry of EKS's to hand a field back to, so only OVERWRITE discards there.
+    let discards_strip = edits.iter().any(|(finding, handling)| {
+        *handling == Handling::Discarded && finding.drift_kind() == Some(DriftKind::Stripped)
+    });
     if has(Handling::NeedsPreserving) || has(Handling::Ignored) {
         ResolveConflicts::Preserve
-    } else if (has(Handling::Approximated) || has(Handling::ImageReplaced)) && scan.is_complete() {
+    } else if (has(Handling::Approximated) || has(Handling::ImageReplaced) || discards_strip)
+        && scan.is_complete()
+    {
         ResolveConflicts::Overwrite
     } else {
         ResolveConflicts::None

@@ -1,6 +1,11 @@
 //! What is already wrong in a whole cluster or dump, and what the next add-on update would hit.
 
+mod edits;
 pub mod explain;
+pub mod fleet;
+pub mod helm;
+pub mod unprotected;
+pub mod upgrade;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -8,11 +13,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use jiff::Timestamp;
 
 use self::explain::Explanation;
+use self::unprotected::list_unprotected;
+use self::upgrade::Upgrade;
 use super::connection_flags::ConnectionFlags;
 use super::coverage::unwatched_namespaces;
 use super::inventory::{Failure, Inventory, Note, PolicyEntry};
 use super::ownership_patch::OwnershipPatch;
 use crate::addons::Catalogue;
+use crate::aws_auth::access_entries::Plan;
 use crate::eks::conflicts::Conflict;
 use crate::eks::installed::InstalledAddon;
 use crate::engine::finding::{Finding, OwnedBy};
@@ -32,7 +40,13 @@ pub type Positions = HashMap<(ObjectRef, Option<Path>), Position>;
 pub struct Scan {
     pub source: String,
     pub flags: ConnectionFlags,
+    pub kubernetes_version: Option<String>,
     pub installed_addons: Vec<InstalledAddon>,
+    pub broken_corefile: Option<Finding>,
+    /// None without `--to`.
+    pub upgrade: Option<Upgrade>,
+    /// How many mappings have no equal access entry yet. None without `--aws`, or if they cannot be read.
+    pub mappings_left: Option<usize>,
     /// The conflicts on which EKS says that an add-on's last create or update failed.
     pub failed_updates: Vec<Explanation>,
     /// The drift of every add-on and owner that was seen, clean ones included.
@@ -60,6 +74,7 @@ impl Scan {
         let mut scan = Self {
             source: inventory.source.clone(),
             flags: inventory.flags.clone(),
+            kubernetes_version: inventory.kubernetes_version.clone(),
             used_ledger: inventory.ledger.is_some(),
             failures: inventory.failures.clone(),
             notes: inventory.notes.clone(),
@@ -107,6 +122,16 @@ impl Scan {
         });
         scan.add_unowned(unowned, &addons_of_eks, catalogue);
         scan.add_descriptions(inventory, catalogue);
+        scan.check_corefile(inventory, catalogue);
+        scan.add_configured_values(inventory, catalogue);
+        let access = inventory.aws_access.as_ref().zip(
+            inventory
+                .read_aws_auth()
+                .ok()
+                .filter(|aws_auth| aws_auth.unreadable_keys.is_empty()),
+        );
+        scan.mappings_left =
+            access.map(|(facts, aws_auth)| Plan::new(&aws_auth, Some(facts)).count_left());
         scan.add_unwatched(&namespaces_with_addons, &namespaces_with_owners, inventory);
         if scan.hidden > 0 {
             scan.notes.push(Note::Hidden(scan.hidden));
@@ -121,6 +146,22 @@ impl Scan {
             source,
             failures: vec![failure],
             ..Self::default()
+        }
+    }
+
+    /// Makes it a failure that the guard protects nothing of an active add-on. No other command needs
+    /// every add-on to be seen.
+    pub fn add_unprotected(&mut self, inventory: &Inventory, catalogue: &Catalogue) {
+        for addon in list_unprotected(inventory, catalogue) {
+            self.notes.retain_mut(|note| match note {
+                Note::NotFound(name) => *name != addon,
+                Note::SelfManaged(names, _) => {
+                    names.remove(&addon);
+                    !names.is_empty()
+                }
+                _ => true,
+            });
+            self.failures.push(Failure::Unprotected(addon));
         }
     }
 
@@ -269,9 +310,41 @@ impl Scan {
         failed.any(|explanation| explanation.addon.as_deref() == Some(addon))
     }
 
-    /// Each add-on's drift, then aws-auth's problems.
+    /// Each add-on's drift, then aws-auth's problems, then the upgrade's.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.addons.values().chain(&self.aws_auth).flatten()
+        let of_upgrade = self
+            .upgrade
+            .iter()
+            .flat_map(|upgrade| &upgrade.addons)
+            .map(|addon| &addon.findings);
+        self.addons
+            .values()
+            .chain(&self.aws_auth)
+            .chain(of_upgrade)
+            .flatten()
+            .chain(&self.broken_corefile)
+    }
+
+    /// Whether anything must be put right.
+    pub fn fails(&self) -> bool {
+        self.violations() > 0
+            || !self.failed_updates.is_empty()
+            || !self.list_failing_addons().is_empty()
+    }
+
+    /// The notes that change how this result is to be read.
+    pub fn list_relevant_notes(&self) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(move |note| match note {
+            Note::LedgerMayBeYoung => self.findings().any(edits::lacks_value),
+            Note::NoLedger => !self.addons.is_empty(),
+            Note::InstalledPolicy { .. } => {
+                self.hidden > 0
+                    || self
+                        .findings()
+                        .any(|finding| finding.policy_owner().is_some())
+            }
+            _ => true,
+        })
     }
 
     pub fn violations(&self) -> usize {

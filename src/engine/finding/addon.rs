@@ -1,6 +1,7 @@
 //! The facts of a finding on a planned change to an add-on.
 
 use super::{Certainty, Remedy, ValueChange};
+use crate::addons::SchemaError;
 
 /// What a create, update or destroy of an add-on would do.
 /// Its variants' names are in the fingerprints that users keep.
@@ -35,6 +36,20 @@ pub enum AddonRisk {
     },
     /// The add-on is destroyed without its objects, and created at another address.
     HandedBackAndForth,
+    /// CoreDNS would run with a Corefile that lacks these plugins, which its probes need.
+    MissingPlugins(Vec<&'static str>),
+    /// EKS has no version of the add-on for this version of Kubernetes.
+    NoVersion(String),
+    /// The cluster is upgraded, and the add-on keeps a version that is not offered for it.
+    VersionLeftBehind {
+        version: String,
+        kubernetes: String,
+    },
+    /// The version that an upgrade moves to refuses a value that the add-on has.
+    ValueRefused {
+        version: String,
+        error: SchemaError,
+    },
 }
 
 /// What a create or update of an add-on does to one edited field.

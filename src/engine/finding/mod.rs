@@ -19,7 +19,7 @@ use crate::addons::{self, Catalogue, Offer};
 use crate::aws_auth::access_entries::NeededEntry;
 use crate::aws_auth::{EntryStatus, LostMapping, Mapping, Problem};
 use crate::k8s::fieldpath::Path;
-use crate::k8s::object::ObjectRef;
+use crate::k8s::object::{HelmRelease, ObjectRef};
 use crate::k8s::secret::is_secret_path;
 use crate::policy::rule::{Rule, Severity};
 use crate::policy::{Duration, Owner, Pin};
@@ -56,6 +56,8 @@ pub enum OwnedBy {
     Eks,
     /// One of the policy's `owners`.
     PolicyOwner(String),
+    /// The policy's owner that is Helm, by its name, and the object's release.
+    HelmRelease(String, HelmRelease),
     /// EKS, since it added the mapping.
     EksAsAuthor,
     /// Whoever the policy pins the key to.
@@ -259,7 +261,8 @@ impl Finding {
 
     /// The name of the owner, if it is one of the policy's and not EKS.
     pub fn policy_owner(&self) -> Option<&str> {
-        let Some(OwnedBy::PolicyOwner(name)) = &self.owned_by else {
+        let Some(OwnedBy::PolicyOwner(name) | OwnedBy::HelmRelease(name, _)) = &self.owned_by
+        else {
             return None;
         };
         Some(name)

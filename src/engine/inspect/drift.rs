@@ -6,7 +6,9 @@
 
 use super::{inferred, remembered};
 use crate::addons::EditedField;
-use crate::engine::fields::{is_replicas, is_zero, managed_fields_path, severity_of_edit};
+use crate::engine::fields::{
+    SYNCING_TOOLS, is_replicas, is_zero, managed_fields_path, severity_of_edit,
+};
 use crate::engine::finding::{
     Certainty, Drift, DriftKind, DriftOrigin, Finding, FindingKind, Holder, Remedy,
 };
@@ -201,15 +203,16 @@ impl DriftedField<'_> {
         if self.kind == DriftKind::Shared || self.origin == DriftOrigin::Installation {
             return Remedy::DropOwnership;
         }
-        // Only a count that a person chose, and that leaves a pod running, is worth keeping.
-        let is_by_person = self
-            .holder
-            .is_some_and(|entry| entry.manager.starts_with("kubectl"));
-        let may_be_idle = !owned.owner.is_eks() && !is_by_person;
+        // Only a count that someone chose, by hand or in a tool's source, and that leaves a pod running,
+        // is worth keeping.
+        let is_chosen = self.holder.is_some_and(|entry| {
+            entry.manager.starts_with("kubectl") || SYNCING_TOOLS.contains(&&*entry.manager)
+        });
+        let may_be_idle = !owned.owner.is_eks() && !is_chosen;
         if self.rule() == Rule::Replicas && is_zero(value) && !may_be_idle {
             return Remedy::ScaleUp;
         }
-        if self.rule() == Rule::Replicas && !is_by_person {
+        if self.rule() == Rule::Replicas && !is_chosen {
             return Remedy::LeaveToAutoscaler;
         }
         let owners_value = self.owners_value.and_then(Remembered::document);

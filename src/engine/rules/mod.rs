@@ -2,6 +2,7 @@
 //! Only the change is judged: what was wrong before, and stays so, is for `inspect`.
 
 mod aws_auth;
+mod flux_additions;
 mod owned_field;
 mod owned_object;
 mod ownership_tamper;
@@ -43,10 +44,10 @@ struct Update<'a> {
 }
 
 impl RuleInput<'_> {
-    /// The owners that reach the object, less any that the user may write for.
+    /// The owners that reach the object, less any whose own write this is.
     fn other_owners(&self) -> impl Iterator<Item = &Owner> {
         let owners = self.context.policy.owners_in(&self.write.target.namespace);
-        owners.filter(|owner| !owner.has_user(&self.write.user.name))
+        owners.filter(|owner| !owner.has_made(self.write, self.old, self.new))
     }
 }
 
@@ -97,6 +98,7 @@ fn judge_update(
         shared_field::judge(update, owned, findings)?;
         unmanaged_setting::judge(update, owned, &changed, findings)?;
         workload_override::judge(update, owned, findings);
+        flux_additions::judge(update, owned, findings)?;
     }
     Ok(())
 }

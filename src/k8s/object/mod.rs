@@ -11,7 +11,7 @@ use std::cell::OnceCell;
 use jiff::Timestamp;
 
 pub use self::managed_fields::{ANCIENT_CHANGES, BEFORE_FIRST_APPLY, Holders, ManagedFieldsEntry};
-pub use self::reference::{ObjectRef, format_api_version};
+pub use self::reference::{HelmRelease, ObjectRef, format_api_version};
 pub use self::stored::StoredObject;
 use super::fieldpath::NotationError;
 use crate::text::json::{Json, SyntaxError};
@@ -100,6 +100,17 @@ impl<'a> Object<'a> {
         let data = self.json.get("data").unwrap_or(Json::EMPTY_OBJECT);
         data.entries()
             .filter_map(|(key, value)| key.as_str().zip(value.as_str()))
+    }
+
+    /// The release that Helm takes the object to be in.
+    pub fn helm_release(&self) -> Option<HelmRelease> {
+        Some(HelmRelease {
+            name: self.annotation("meta.helm.sh/release-name")?.into_owned(),
+            namespace: self
+                .annotation("meta.helm.sh/release-namespace")
+                .unwrap_or_default()
+                .into_owned(),
+        })
     }
 
     pub fn is_being_deleted(&self) -> bool {

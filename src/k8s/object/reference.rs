@@ -15,6 +15,13 @@ pub struct ObjectRef {
     pub name: String,
 }
 
+/// One release of Helm's.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct HelmRelease {
+    pub namespace: String,
+    pub name: String,
+}
+
 impl ObjectRef {
     pub fn config_map(namespace: &str, name: &str) -> Self {
         Self {

@@ -9,6 +9,7 @@
 mod apply;
 mod client_side;
 mod fields;
+mod flux;
 mod managers;
 mod patch;
 mod quantity;
@@ -21,6 +22,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 pub use self::fields::{value_at, value_at_mut};
+pub use self::flux::FluxMode;
 pub use self::managers::FieldConflict;
 use self::managers::Managers;
 pub use self::quantity::canonical as canonical_quantity;

@@ -129,10 +129,18 @@ pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String
             let sentences: Vec<_> = conflicts.iter().map(|conflict| describe_selector_conflict(conflict) + ".").collect();
             sentences.join(" ")
         }
-        ApplyError::BadValues(errors) => {
+        ApplyError::BadValues { version, errors } => {
             let spell = |error: &SchemaError| format!(" {}: {}.", error.key, error.message);
             let details: String = errors.iter().take(NAMES_SHOWN).map(spell).collect();
-            format!("The values do not fit the add-on's schema, so EKS refuses them.{details}")
+            format!("The values do not fit the schema of {version}, so EKS refuses them.{details}")
+        }
+        ApplyError::VersionDoesNotFit { version: Some(version), kubernetes, fits, default: Some(default) } => {
+            let only = if fits.is_empty() { String::new() } else { format!(", only for {}", fits.join(", ")) };
+            format!("EKS does not offer {version} for Kubernetes {kubernetes}{only}. Its default for {kubernetes} is {default}.")
+        }
+        ApplyError::VersionDoesNotFit { version, kubernetes, .. } => {
+            let named = version.as_ref().map_or(String::new(), |version| format!(", neither {version} nor another"));
+            format!("EKS has no version of {} for Kubernetes {kubernetes}{named}.", outcome.subject.name)
         }
         ApplyError::Conflicts(conflicts) if declaration.tool == DeployTool::Kubectl => format!(
             "Helm 4 does not force its apply, which conflicts with {}. Undo that edit, or put it into the chart. If the \

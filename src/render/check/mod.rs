@@ -57,6 +57,7 @@ pub fn render(
     notes.retain(|note| seen.insert(note.clone()));
     let run = Run {
         id: "check".to_owned(),
+        next_command: None,
         sections: changes
             .iter()
             .map(|change| build_section(change, policy, fail_on))
@@ -72,7 +73,7 @@ pub fn render(
     let summary = summarize(result);
     match format {
         CheckFormat::Text => {
-            let mut lines = text::render(&run);
+            let mut lines = text::render(&run, None);
             lines.add_styled([level.paint(&summary)]);
             Ok(Output::Styled(lines.into_text()))
         }

@@ -88,6 +88,39 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
             "its objects stay, but the create fails if it comes before the destroy",
             "avoid the replacement",
         ),
+        AddonRisk::MissingPlugins(plugins) => Message::from_parts(
+            format!(
+                "the Corefile lacks the plugin `{}`, which CoreDNS's probes need",
+                plugins.join("` and `")
+            ),
+            "no new pod of CoreDNS passes its probes, so DNS stops once the old ones are gone",
+            format!(
+                "add a line with `{}` to the Corefile's block for `.:53`",
+                plugins.join("` and one with `")
+            ),
+        ),
+        AddonRisk::NoVersion(kubernetes) => Message::from_parts(
+            format!("EKS has no version of {addon} for Kubernetes {kubernetes}"),
+            "the add-on cannot be updated after the upgrade, and is not known to work there",
+            "wait with the upgrade until there is one, or replace the add-on first",
+        ),
+        AddonRisk::VersionLeftBehind {
+            version,
+            kubernetes,
+        } => Message::from_parts(
+            format!("keeps {version}, which EKS does not offer for Kubernetes {kubernetes}"),
+            "the add-on is not known to work after the upgrade, and EKS may refuse to update it",
+            format!("move it to a version that `fieldguard scan --aws --to {kubernetes}` names"),
+        ),
+        AddonRisk::ValueRefused { version, error } => Message::from_parts(
+            format!(
+                "{version} refuses {}: {}",
+                describe_key(&error.key),
+                error.message
+            ),
+            "EKS refuses the update",
+            "send other values with the update, or pick another version",
+        ),
     }
 }
 
@@ -160,5 +193,14 @@ fn fix_of_field(
         )
     } else {
         field::fix(finding, remedy)
+    }
+}
+
+/// The key of a schema's error, which is empty for the values as a whole.
+fn describe_key(key: &str) -> String {
+    if key.is_empty() {
+        "the values".to_owned()
+    } else {
+        format!("`{key}`")
     }
 }

@@ -7,13 +7,14 @@ use super::{Message, field, is_owner_eks, ownership, printed_path};
 use crate::eks::desired::ResolveConflicts;
 use crate::eks::edit::{Edit, EditState};
 use crate::eks::update::{Prediction, UpdateCall, predict};
+use crate::engine::fields::is_image;
 use crate::engine::finding::{
     Certainty, Drift, DriftKind, DriftOrigin, Finding, OwnersValue, UpdateOutcome, ValueChange,
 };
 use crate::k8s::value::FieldValue;
 use crate::render::diff::{DiffLine, diff_lines};
 use crate::render::names;
-use crate::render::values::{parse_both, spell};
+use crate::render::values::{ValueDiff, parse_both, spell, summarize};
 use crate::text::printable::brief;
 
 /// What an add-on update does with each setting of `resolveConflicts`.
@@ -171,6 +172,27 @@ fn describe_prediction(prediction: &Prediction, state: EditState) -> String {
         EditState::Conflict(_) | EditState::Removed | EditState::Deleted => " if EKS sets it",
     };
     format!("{outcome}{condition}")
+}
+
+/// `"5" -> "9"`, or the present value alone if the owner's is not known.
+pub fn summarize_change(finding: &Finding, drift: &Drift) -> Option<String> {
+    let (path, value) = finding
+        .path
+        .as_ref()
+        .zip(drift.value.as_ref())
+        .filter(|_| drift.kind != DriftKind::Shared)?;
+    let Some(old) = &drift.owners_value else {
+        return (drift.kind != DriftKind::Removed).then(|| summarize(path, value));
+    };
+    if drift.kind == DriftKind::Removed && *value == FieldValue::Unset {
+        return old.json().map(|_| format!("was {}", summarize(path, old)));
+    }
+    let (short_old, short_new) = (summarize(path, old), summarize(path, value));
+    if is_image(path) && short_old != short_new {
+        return Some(format!("{short_old} -> {short_new}"));
+    }
+    let diff = ValueDiff::new(old, value);
+    diff.lines.is_empty().then(|| diff.to_string())
 }
 
 /// The lines that differ between the owner's value and the present one. Empty if none does.

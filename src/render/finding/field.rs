@@ -23,6 +23,10 @@ pub fn edited(
         (true, false) => {
             "the next add-on update fails with ConfigurationConflict, or overwrites this edit"
         }
+        (false, true) if is_of_helm(finding) => "the next `helm upgrade` puts it back",
+        (false, false) if is_of_helm(finding) => {
+            "the next `helm upgrade` fails on this edit, or overwrites it if it is forced or is Helm 3's"
+        }
         (false, true) => "its next sync puts it back",
         (false, false) => "its next sync conflicts with this edit, or overwrites it",
     };
@@ -59,8 +63,11 @@ fn add_that_value_was_never_seen(message: &mut Message, finding: &Finding) {
 }
 
 pub fn set_by_hand(finding: &Finding, change: &ValueChange, remedy: &Remedy) -> Message {
-    let impact =
-        "EKS does not know of it, and an add-on update that starts to set it will conflict";
+    let impact = if is_owner_eks(finding) {
+        "EKS does not know of it, and an add-on update that starts to set it will conflict"
+    } else {
+        "Flux takes over what kubectl wrote, and its next sync will remove this"
+    };
     describe_change(finding, change, impact, fix(finding, remedy))
 }
 
@@ -178,6 +185,10 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
         Remedy::WaitAndSee => {
             "none is needed unless the owner's source sets this field too".to_owned()
         }
+        Remedy::DropOwnership if is_of_helm(finding) => format!(
+            "none is needed until {} changes this field; then upgrade once with --force-conflicts",
+            finding.owned_by.as_ref().map(title_for).unwrap_or_default()
+        ),
         Remedy::DropOwnership => {
             "none is needed if the owner syncs with force; otherwise leave the field out of \
          that manager's next apply"
@@ -195,8 +206,15 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
     }
 }
 
+fn is_of_helm(finding: &Finding) -> bool {
+    matches!(finding.owned_by, Some(OwnedBy::HelmRelease(..)))
+}
+
 fn owners_source(finding: &Finding) -> String {
     let owner = finding.owned_by.as_ref().map(title_for).unwrap_or_default();
+    if is_of_helm(finding) {
+        return format!("the chart or the values of {owner}");
+    }
     format!("the source that {owner} applies")
 }
 

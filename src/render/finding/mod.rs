@@ -146,6 +146,7 @@ pub(super) fn title_for(owned_by: &OwnedBy) -> String {
         OwnedBy::UnnamedAddon => "an EKS add-on".to_owned(),
         OwnedBy::Eks => "EKS".to_owned(),
         OwnedBy::PolicyOwner(name) => brief(name, 64),
+        OwnedBy::HelmRelease(_, release) => format!("Helm release {}", brief(&release.name, 64)),
         OwnedBy::EksAsAuthor => "EKS, which added this mapping".to_owned(),
         OwnedBy::Pin(pin) => title_of_pin(pin),
         OwnedBy::KeyOwner(KeyOwner { manager, tool }) => {

@@ -19,6 +19,8 @@ pub fn object_deleted(finding: &Finding) -> Message {
     let fix = if is_owner_eks(finding) {
         "remove the add-on through EKS (aws eks delete-addon); to restart its pods, use kubectl \
          rollout restart"
+    } else if matches!(finding.owned_by, Some(OwnedBy::HelmRelease(..))) {
+        "remove it from the chart, or uninstall the release"
     } else {
         "remove it from the source that its owner applies"
     };
@@ -46,6 +48,7 @@ pub fn recreate(finding: &Finding) -> String {
             "update the add-on, which creates the object again; `fieldguard fix {addon} --aws --format \
              aws-cli` prints an update that keeps its settings"
         ),
+        Some(OwnedBy::HelmRelease(..)) => "run `helm upgrade`, which creates the object again".to_owned(),
         Some(OwnedBy::PolicyOwner(_)) => "have its owner sync, which creates the object again".to_owned(),
         None
         | Some(OwnedBy::LabelledAddon(_) | OwnedBy::UnnamedAddon | OwnedBy::Eks | OwnedBy::EksAsAuthor | OwnedBy::Pin(_) | OwnedBy::KeyOwner(_)) => "update the add-on with its present configuration values and role, which creates the \

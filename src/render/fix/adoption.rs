@@ -3,6 +3,7 @@
 use super::{FixFormat, Remarks};
 use crate::commands::fix::{AdoptionEffect, AdoptionPlan, NoAdoption};
 use crate::commands::inventory::Inventory;
+use crate::eks::corefile::{NextVersion, list_missing_plugins};
 use crate::eks::role::AddonRole;
 use crate::k8s::object::ObjectRef;
 use crate::render::finding::adoption::describe_selector_conflict;
@@ -47,12 +48,13 @@ pub fn remarks_on_adoption(
          is not known here. Save the objects first"
             .to_owned(),
     );
-    if plan.has_corefile_without_ready() {
-        remarks.may_lose(
-            "DNS: the Corefile lacks the `ready` plugin, which newer versions of the add-on probe, \
-             so that no new pod would become ready. Add it first"
-                .to_owned(),
-        );
+    if let Some(corefile) = plan.desired.values["corefile"].as_str() {
+        let version = plan
+            .desired
+            .version
+            .as_deref()
+            .map_or(NextVersion::Recent, NextVersion::Named);
+        remarks.add_on_corefile(&list_missing_plugins(corefile, &[], version));
     }
     for applier in &plan.appliers {
         remarks.may_lose(format!(

@@ -12,7 +12,9 @@ use serde::Serialize;
 pub use self::adoption::{remarks_on_adoption, why_no_adoption};
 pub use self::remarks::{OTHER_VALUES, Remarks, refusal_of_values, unknown_addon};
 pub(super) use self::update::patch_command;
-pub use self::update::{not_in_eks, remarks_on_update, why_no_update};
+pub use self::update::{
+    not_in_eks, remarks_on_all, remarks_on_update, unmatched_discard, why_no_update,
+};
 use super::quote::{compact_json, pretty_json};
 use super::{Output, connection_flags, templates};
 use crate::commands::connection_flags::ConnectionFlags;
@@ -48,20 +50,60 @@ struct Association<'d> {
     role: Option<&'d str>,
 }
 
-/// A shell script starts with the patches that have to come before the update.
-pub fn render_update(
-    plan: &UpdatePlan,
+/// One document for all these add-ons. With `is_keyed`, bare values stand under each add-on's name.
+pub fn render_updates(
+    plans: &[&UpdatePlan],
     format: FixFormat,
     flags: &ConnectionFlags,
+    is_keyed: bool,
 ) -> anyhow::Result<Output> {
-    let mut text = String::new();
-    if format == FixFormat::AwsCli {
-        for patch in &plan.pinned_images {
-            text += &format!("{} &&\n", patch_command(patch, flags));
-        }
+    let mut texts = Vec::new();
+    for plan in plans {
+        // A shell script starts with the patches that have to come before the update.
+        let patches = plan
+            .handed_back
+            .iter()
+            .filter(|_| format == FixFormat::AwsCli);
+        let start: String = patches
+            .map(|patch| patch_command(patch, flags) + " &&\n")
+            .collect();
+        texts.push(start + &to_text(&plan.desired, format, flags)?);
     }
-    text += &to_text(&plan.desired, format, flags)?;
-    Ok(Output::Verbatim(text))
+    // Each add-on's text has the same heading, which a document may have only once.
+    let under = |heading: &str| -> String {
+        let rest = texts
+            .iter()
+            .skip(1)
+            .filter_map(|text| Some(text.split_once(heading)?.1));
+        texts
+            .iter()
+            .take(1)
+            .map(String::as_str)
+            .chain(rest)
+            .collect()
+    };
+    let desired: Vec<_> = plans.iter().map(|plan| &plan.desired).collect();
+    Ok(Output::Verbatim(match format {
+        FixFormat::Json if is_keyed => {
+            let values = desired
+                .iter()
+                .map(|desired| (desired.addon.clone(), desired.values.clone()));
+            compact_json(&values.collect()) + "\n"
+        }
+        _ if plans.is_empty() => String::new(),
+        FixFormat::AwsCli => {
+            texts
+                .iter()
+                .map(|text| text.trim_end())
+                .collect::<Vec<_>>()
+                .join(" &&\n")
+                + "\n"
+        }
+        FixFormat::Json | FixFormat::Terraform | FixFormat::Cdk => texts.join("\n"),
+        FixFormat::TerraformModule => terraform::entries_of_module(&desired),
+        FixFormat::Cloudformation => under("Resources:\n"),
+        FixFormat::Eksctl => under("addons:\n"),
+    }))
 }
 
 pub fn render(
@@ -83,7 +125,7 @@ fn to_text(
     Ok(match format {
         FixFormat::Json => compact_json(&desired.values) + "\n",
         FixFormat::Terraform => terraform::resource(desired, cluster),
-        FixFormat::TerraformModule => terraform::entry_of_module(desired),
+        FixFormat::TerraformModule => terraform::entries_of_module(&[desired]),
         FixFormat::AwsCli => from(include_str!("../templates/fix-aws-cli.sh.j2"))?,
         FixFormat::Cloudformation => from(include_str!("../templates/fix-cloudformation.yaml.j2"))?,
         FixFormat::Cdk => from(include_str!("../templates/fix-cdk.ts.j2"))?,

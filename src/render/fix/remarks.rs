@@ -16,6 +16,7 @@ pub const OTHER_VALUES: &str = "MAY BE LOST: the values that EKS has now, since 
 /// What is said on standard error.
 #[derive(Debug, Default)]
 pub struct Remarks {
+    outages: Vec<String>,
     certain_losses: Vec<String>,
     possible_losses: Vec<String>,
     /// What has to happen before the output is used.
@@ -27,6 +28,7 @@ impl Remarks {
     /// What must not be missed, the worst first. Each starts with words that say what it is.
     pub fn alarms(&self) -> impl Iterator<Item = String> {
         let kinds = [
+            ("WILL BREAK", &self.outages),
             ("WILL BE LOST", &self.certain_losses),
             ("MAY BE LOST", &self.possible_losses),
             ("DO THIS FIRST", &self.first_steps),
@@ -50,6 +52,29 @@ impl Remarks {
 
     pub(super) fn add(&mut self, remark: impl Into<String>) {
         self.others.push(remark.into());
+    }
+
+    pub(super) fn add_on_corefile(&mut self, missing_plugins: &[&str]) {
+        self.outages.extend(missing_plugins.iter().map(|plugin| {
+            format!(
+                "DNS. The Corefile lacks the plugin `{plugin}`, which CoreDNS's probe needs, so no new pod would run. Add a \
+                 line `{plugin}` to its server block, and run this again"
+            )
+        }));
+    }
+
+    /// Adds another add-on's remarks, less those that are there already.
+    pub fn append(&mut self, other: Self) {
+        for (own, added) in [
+            (&mut self.outages, other.outages),
+            (&mut self.certain_losses, other.certain_losses),
+            (&mut self.possible_losses, other.possible_losses),
+            (&mut self.first_steps, other.first_steps),
+            (&mut self.others, other.others),
+        ] {
+            let earlier = own.clone();
+            own.extend(added.into_iter().filter(|remark| !earlier.contains(remark)));
+        }
     }
 
     pub(super) fn add_on_role(&mut self, role: &AddonRole, addon: &str) {
@@ -103,6 +128,10 @@ impl Remarks {
             self.add(
                 "merge this into the `addons` map that you have (`cluster_addons` before version 21 \
                  of the module), and keep any `before_compute`",
+            );
+            self.add(
+                "version 19 of the module reads only `resolve_conflicts`, and overwrites without it. Version 20 and later \
+                 read `resolve_conflicts_on_update`. The output has both, and each version ignores the other",
             );
         }
         let stays_on_overwrite =

@@ -35,9 +35,23 @@ pub fn resource(desired: &DesiredAddon, cluster: Option<&str>) -> String {
     format!("resource \"aws_eks_addon\" \"{name}\" {}\n", body(&parts))
 }
 
-pub fn entry_of_module(desired: &DesiredAddon) -> String {
+pub fn entries_of_module(addons: &[&DesiredAddon]) -> String {
+    let entries: Vec<_> = addons
+        .iter()
+        .map(|desired| entry_of_module(desired))
+        .collect();
+    format!("addons = {}\n", hcl::object(&entries))
+}
+
+fn entry_of_module(desired: &DesiredAddon) -> Attribute {
+    let mut settings = common_settings(desired);
+    // Version 19 of the module reads no other.
+    settings.push(attribute(
+        "resolve_conflicts",
+        hcl_string(&desired.resolve_conflicts.to_string()),
+    ));
     let mut parts = vec![
-        hcl::attributes(&common_settings(desired)),
+        hcl::attributes(&settings),
         hcl::attributes(&[values(desired)]),
     ];
     let grants: Vec<_> = associations(desired).iter().map(grant).collect();
@@ -49,8 +63,7 @@ pub fn entry_of_module(desired: &DesiredAddon) -> String {
     }
     parts.extend(namespace(desired, "namespace_config ="));
     parts.extend(tags(desired));
-    let entry = (hcl_string(&desired.addon), body(&parts));
-    format!("addons = {}\n", hcl::object(&[entry]))
+    (hcl_string(&desired.addon), body(&parts))
 }
 
 fn attribute(name: &str, code: String) -> Attribute {

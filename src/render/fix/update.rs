@@ -2,19 +2,21 @@
 
 use serde_json::Value;
 
-use super::{FixFormat, Remarks};
+use super::{FixFormat, Remarks, to_text};
 use crate::commands::connection_flags::ConnectionFlags;
-use crate::commands::fix::{Handling, UpdatePlan};
+use crate::commands::fix::{Handling, ReplacedValue, UpdatePlan};
 use crate::commands::inventory::Note;
 use crate::commands::ownership_patch::OwnershipPatch;
 use crate::commands::scan::Scan;
 use crate::eks::desired::{CurrentAddon, DesiredAddon, ResolveConflicts};
-use crate::engine::finding::{DriftKind, Finding, Remedy};
+use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
+use crate::k8s::fieldpath::Path;
+use crate::k8s::value::FieldValue;
 use crate::render::finding::drift::place;
 use crate::render::finding::{Message, caveat};
 use crate::render::prose::list_first;
 use crate::render::quote::shell_word;
-use crate::render::values::spell;
+use crate::render::values::{ValueDiff, spell};
 use crate::render::{connection_flags, names, notes};
 
 pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> Remarks {
@@ -24,20 +26,11 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> R
     for (finding, handling) in &plan.edits {
         add_edit(&mut remarks, finding, *handling, &plan.desired);
     }
-    for patch in &plan.pinned_images {
-        let reason = format!(
-            "PRESERVE would also pin the image of {} through every upgrade",
-            patch.object
-        );
-        if format == FixFormat::AwsCli {
-            remarks.add(format!(
-                "{reason}, so the output first hands that back to EKS"
-            ));
-        } else {
-            let patch = patch_command(patch, &scan.flags);
-            remarks.do_first(format!("{reason}. Hand that back to EKS:\n{patch}"));
-        }
+    remarks.add_on_corefile(&plan.missing_plugins);
+    for replaced in &plan.replaced_values {
+        remarks.add(describe_replacement(replaced, addon));
     }
+    add_handing_back(&mut remarks, plan, scan, format);
     remarks.add_on_role(&plan.role, addon);
     remarks.add_on_format(&plan.desired, format, &scan.flags);
 
@@ -67,6 +60,106 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> R
         format!("{addon} has no drift that configuration values can keep")
     });
     remarks
+}
+
+/// What `--all` has left out.
+pub fn remarks_on_all(plans: &[UpdatePlan], scan: &Scan) -> Remarks {
+    let mut remarks = Remarks::default();
+    let is_left_out = |name: &&String| {
+        plans.iter().all(|plan| plan.desired.addon != **name)
+            && scan
+                .list_edits(name)
+                .any(|finding| finding.policy_owner().is_none())
+    };
+    for name in scan.addons.keys().filter(is_left_out) {
+        let way = if scan.flags.reads_aws {
+            "EKS lists no add-on for them"
+        } else {
+            "--aws tells their add-on"
+        };
+        remarks.add(format!(
+            "the edits of {} are left out; {way}",
+            names::group(name, scan)
+        ));
+    }
+    if plans.is_empty() {
+        remarks.add("there is no add-on to update");
+        remarks
+            .others
+            .extend(scan.failures.iter().map(ToString::to_string));
+    }
+    remarks
+}
+
+pub fn unmatched_discard(pattern: &str, paths: &[&Path]) -> String {
+    let listed: String = paths.iter().map(|path| format!("\n  {path}")).collect();
+    let listed = if paths.is_empty() {
+        " none".to_owned()
+    } else {
+        listed
+    };
+    format!(
+        "--discard {pattern} matches no edit. It takes a path alone, in which * is a wildcard. The edited paths are:{listed}"
+    )
+}
+
+fn describe_replacement(ReplacedValue { old, new }: &ReplacedValue, addon: &str) -> String {
+    let [old_value, new_value] =
+        [old, new].map(|offer| FieldValue::parse(&Path::default(), &offer.value.to_string()));
+    let values = if old.holds_secret() || new.holds_secret() {
+        String::new()
+    } else {
+        format!(": {}", ValueDiff::new(&old_value, &new_value))
+    };
+    format!(
+        "an edit replaces the value that {addon}'s configuration sets today for {}{values}",
+        old.key
+    )
+}
+
+fn add_handing_back(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, format: FixFormat) {
+    let discarded: Vec<_> = plan.edits_with(Handling::Discarded).collect();
+    let is_in_output = format == FixFormat::AwsCli && !plan.would_only_wipe_values();
+    for patch in &plan.handed_back {
+        let reason = if discarded
+            .iter()
+            .any(|finding| finding.object == patch.object)
+        {
+            format!(
+                "the update would still meet the discarded edits of {}",
+                patch.object
+            )
+        } else {
+            format!(
+                "PRESERVE would also pin the image of {} through every upgrade",
+                patch.object
+            )
+        };
+        if is_in_output {
+            remarks.add(format!(
+                "{reason}, so the output first hands that back to EKS"
+            ));
+        } else {
+            remarks.do_first(format!(
+                "{reason}. Hand that back to EKS:\n{}",
+                patch_command(patch, &scan.flags)
+            ));
+        }
+    }
+    let is_unchanged =
+        plan.current.values() == Some(&plan.desired.values) && !plan.desired.sets_version;
+    if !discarded.is_empty()
+        && is_unchanged
+        && format.is_whole_definition()
+        && let Ok(update) = to_text(&plan.desired, FixFormat::AwsCli, &scan.flags)
+    {
+        remarks.do_first(format!(
+            "the values of {} stay the same, so your tool will not update it, and EKS will not set its fields again. After any \
+             patch above, update it once yourself. That leaves your definition as it is:\n{}",
+            plan.desired.addon,
+            update.trim_end()
+        ));
+    }
 }
 
 fn add_what_is_unknown(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, format: FixFormat) {
@@ -114,6 +207,13 @@ fn add_edit(remarks: &mut Remarks, finding: &Finding, handling: Handling, desire
     let fix = Message::new(finding).fix;
     match (handling, mode) {
         (Handling::Kept | Handling::Approximated, _) => {}
+        (Handling::Discarded, _)
+            if finding.certainty() == Certainty::Possible
+                && finding.drift_kind() == Some(DriftKind::Conflict) =>
+        {
+            return remarks.add(format!("discarded: {field}. If EKS does not set it, its value stays, and is yours to remove"));
+        }
+        (Handling::Discarded, _) => return remarks.add(format!("discarded: {field}")),
         (Handling::ComesBack, _) => {
             remarks.will_lose(format!(
                 "the removal of {field}, which the update puts back: {fix}"

@@ -1,7 +1,8 @@
 //! A run as Markdown, for a pull request or a job's summary. Users' text stays text in it.
 
-use super::text::{list_drift, list_others};
-use super::{Run, Section};
+use super::drift::list_drift;
+use super::text::list_others;
+use super::{Run, Section, Table};
 use crate::render::lines::Lines;
 use crate::render::names;
 use crate::render::prose::count;
@@ -56,7 +57,33 @@ pub fn render(run: &Run, heading: &str, summary: Option<&str>, room: Option<usiz
             escape(&brief(note, room.map_or(note.len(), |_| LONGEST_NOTE)))
         )
     }));
+    if let Some(command) = &run.next_command {
+        let fence = fence_for(command, 3);
+        list.extend([
+            "",
+            "Run this next:",
+            "",
+            &format!("{fence}sh"),
+            command,
+            &fence,
+        ]);
+    }
     text + &list.into_text()
+}
+
+pub fn render_table(table: &Table) -> String {
+    let mut lines = Lines::default();
+    lines.extend([
+        &format!("## {}", escape(&table.title)),
+        "",
+        &format!("| {} |", table.headings.join(" | ")),
+    ]);
+    lines.add(format!("|{}", " --- |".repeat(table.headings.len())));
+    for row in &table.rows {
+        let cells: Vec<_> = row.iter().map(|cell| escape(cell)).collect();
+        lines.add(format!("| {} |", cells.join(" | ")));
+    }
+    lines.into_text()
 }
 
 fn render_section(section: &Section) -> String {

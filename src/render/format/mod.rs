@@ -1,6 +1,8 @@
 //! The output formats, each written once. A command describes what it found as a [`Run`], and each
 //! format prints that. JSON is the [`Diagnostic`]'s own, inside keys that each command chooses.
 
+mod drift;
+pub mod html;
 pub mod listing;
 pub mod markdown;
 pub mod policy_report;
@@ -18,6 +20,16 @@ pub struct Run {
     /// What could not be read.
     pub failures: Vec<String>,
     pub notes: Vec<String>,
+    /// The one command to run next.
+    pub next_command: Option<String>,
+}
+
+/// Something that is summed up over many runs.
+#[derive(serde::Serialize)]
+pub struct Table {
+    pub title: String,
+    pub headings: Vec<&'static str>,
+    pub rows: Vec<Vec<String>>,
 }
 
 /// One add-on, or one planned change.
@@ -36,7 +48,7 @@ pub struct Section {
 }
 
 /// How bad a section is.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, serde::Serialize)]
 pub enum SectionLevel {
     #[default]
     Clean,

@@ -1,16 +1,11 @@
 //! A run for a terminal or a job's log.
 
 use super::listing::{ListedFinding, list_findings};
-use super::{Run, Section, SectionLevel};
-use crate::engine::finding::DriftKind;
-use crate::render::diagnostic::{Diagnostic, DriftDetails};
+use super::{Run, Section, SectionLevel, Table, drift};
+use crate::render::diagnostic::Diagnostic;
 use crate::render::lines::Lines;
-use crate::render::names;
-use crate::render::prose::count;
+use crate::render::prose::wrap;
 use crate::render::style::{Styled, bold, green, plain, red, yellow};
-
-/// A second applier shares every field of an object, and one line each would bury the rest.
-const SHARED_SHOWN: usize = 10;
 
 impl SectionLevel {
     pub fn paint(self, text: &str) -> Styled {
@@ -22,37 +17,65 @@ impl SectionLevel {
     }
 }
 
-pub fn render(run: &Run) -> Lines {
+/// With a `width`, the prose is wrapped to it.
+pub fn render(run: &Run, width: Option<usize>) -> Lines {
     let mut lines = Lines::default();
     for section in &run.sections {
-        lines.append(render_section(section));
+        lines.append(render_section(section, width));
     }
     for failure in &run.failures {
-        lines.add_styled([red(&format!("NOT READ: {failure}"))]);
+        for line in fit(&format!("NOT READ: {failure}"), width) {
+            lines.add_styled([red(&line)]);
+        }
     }
     for note in &run.notes {
-        lines.add(format!("Note: {note}"));
+        lines.extend(fit(&format!("Note: {note}"), width));
     }
     lines
 }
 
-pub fn render_section(section: &Section) -> Lines {
+pub fn render_table(table: &Table) -> Lines {
+    let mut lines = Lines::default();
+    lines.add_styled([bold(&table.title)]);
+    let headings: Vec<_> = table
+        .headings
+        .iter()
+        .map(|heading| heading.to_uppercase())
+        .collect();
+    lines.append(Lines::table(
+        headings.iter().map(String::as_str).collect::<Vec<_>>(),
+        &table.rows,
+    ));
+    lines
+}
+
+pub fn render_section(section: &Section, width: Option<usize>) -> Lines {
     let mut lines = Lines::default();
     lines.add_styled([
         bold(&section.title),
         plain(": "),
         section.level.paint(&section.status),
     ]);
+    lines.add_indented(render_body(section, width));
+    lines
+}
+
+pub(super) fn render_body(section: &Section, width: Option<usize>) -> Lines {
     let mut body = Lines::default();
     body.extend(section.list_obstacles().iter().chain(&section.lines_before));
-    add_drift(&mut body, &section.diagnostics);
+    body.append(drift::render(&section.diagnostics));
+    let indented = width.map(|width| width - 2);
     body.extend(
         list_others(&section.diagnostics)
             .iter()
-            .chain(&section.lines_after),
+            .flat_map(|line| fit(line, indented)),
     );
-    lines.add_indented(body);
-    lines
+    body.extend(&section.lines_after);
+    body
+}
+
+fn fit(line: &str, width: Option<usize>) -> Vec<String> {
+    width.map_or_else(|| vec![line.to_owned()], |width| wrap(line, width))
 }
 
 /// The lines of the diagnostics that are no drift.
@@ -87,89 +110,4 @@ fn compiler_lead(diagnostic: &Diagnostic) -> Option<String> {
         "{}:{}:{}: {level}: ",
         location.file, location.line?, location.column?
     ))
-}
-
-pub(super) fn list_drift(
-    diagnostics: &[Diagnostic],
-) -> impl Iterator<Item = (&Diagnostic, &DriftDetails)> {
-    let listed = diagnostics.iter().filter(|diagnostic| diagnostic.is_listed);
-    listed.filter_map(|diagnostic| Some((diagnostic, diagnostic.drift.as_ref()?)))
-}
-
-fn add_drift(lines: &mut Lines, diagnostics: &[Diagnostic]) {
-    let (possible, others): (Vec<_>, Vec<_>) =
-        list_drift(diagnostics).partition(|(_, drift)| drift.is_only_possible);
-    let mut shared = 0;
-    for (diagnostic, drift) in others {
-        shared += usize::from(drift.kind == DriftKind::Shared);
-        if drift.kind != DriftKind::Shared || shared <= SHARED_SHOWN {
-            add_in_full(lines, diagnostic, drift);
-        }
-    }
-    if shared > SHARED_SHOWN {
-        let more = count(shared - SHARED_SHOWN, "more shared field");
-        lines.add(format!("... and {more}; -o json lists them"));
-    }
-    // The same is to be said of all these, so each gets one line.
-    let Some((first, first_drift)) = possible.first() else {
-        return;
-    };
-    let owner = if first_drift.on_update.is_some() {
-        "EKS"
-    } else {
-        &first.message.owner
-    };
-    lines.add(format!("Possible conflicts. Another manager holds each of these, and nothing shows whether {owner} sets it:"));
-    for (diagnostic, drift) in &possible {
-        let place = names::field(&diagnostic.object, diagnostic.path.as_ref());
-        let value = diagnostic
-            .message
-            .values
-            .as_ref()
-            .map_or("", |values| &values.new);
-        lines.add_styled([
-            plain("  "),
-            yellow(&place),
-            plain(&format!(": {value}, {}", drift.history)),
-        ]);
-    }
-    add_what_follows(lines, first, first_drift);
-}
-
-fn add_in_full(lines: &mut Lines, diagnostic: &Diagnostic, drift: &DriftDetails) {
-    let Diagnostic {
-        rule,
-        certainty,
-        message,
-        ..
-    } = diagnostic;
-    let colour = if diagnostic.is_error() { red } else { yellow };
-    lines.add_styled([colour(&names::field(
-        &diagnostic.object,
-        diagnostic.path.as_ref(),
-    ))]);
-    let changed_lines = message.changed_lines();
-    let values = message.values.as_ref().filter(|_| changed_lines.is_empty());
-    let values = values.map_or(String::new(), |values| format!(": {values}"));
-    lines.add(format!(
-        "    [{rule}] {certainty}, {}{values}",
-        drift.history
-    ));
-    for line in changed_lines {
-        lines.add_styled([plain("      "), line.coloured()]);
-    }
-    add_what_follows(lines, diagnostic, drift);
-}
-
-fn add_what_follows(lines: &mut Lines, diagnostic: &Diagnostic, drift: &DriftDetails) {
-    lines.add(match &drift.on_update {
-        Some(update) => format!(
-            "    NONE {}; OVERWRITE {}; PRESERVE {}.",
-            update.none, update.overwrite, update.preserve
-        ),
-        None => format!("    Impact: {}.", diagnostic.message.impact),
-    });
-    if !drift.is_fixed_by_values {
-        lines.add(format!("    Fix: {}", diagnostic.message.fix));
-    }
 }

@@ -15,6 +15,7 @@ use super::aws_auth::overview::AuthReport;
 use super::diagnostic::Diagnostic;
 use super::finding::adoption::Adoption;
 use super::format::Section;
+use super::scan::next::{explain_modes, find_next_command};
 use super::scan::sections::addon_section;
 use super::values::values_that_keep;
 use super::{Output, names, notes};
@@ -132,6 +133,8 @@ impl ClusterView {
         let mut aws_auth = aws_auth.map(AuthReport::from).unwrap_or_default();
         aws_auth.history = list_versions(&history);
         let mut notes: Vec<String> = scan.notes.iter().map(notes::describe).collect();
+        notes.extend(Some(explain_modes([&scan]).join(" ")).filter(|modes| !modes.is_empty()));
+        notes.extend(find_next_command(&scan).map(|command| format!("Run this next: `{command}`")));
         if tally.evicted > 0 {
             notes.push(format!(
                 "{} older findings are counted by rule, but no longer listed by user.",

@@ -9,7 +9,7 @@ use crate::render::aws_auth::history;
 use crate::render::aws_auth::overview::AuthReport;
 use crate::render::format::text::render_section;
 use crate::render::lines::Lines;
-use crate::render::prose::{count, to_the_minute};
+use crate::render::prose::{WIDTH, count, to_the_minute};
 use crate::render::style::{bold, plain, red};
 
 pub fn render(report: &Report) -> String {
@@ -39,7 +39,7 @@ fn add_cluster(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
         lines.add_heading("Drift");
     }
     for addon in &cluster.addons {
-        lines.add_indented(render_section(&addon.section));
+        lines.add_indented(render_section(&addon.section, Some(WIDTH)));
     }
     if let Some(aws_auth) = &cluster.aws_auth {
         add_aws_auth(lines, aws_auth);

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::{fleet, upgrade};
 use crate::addons::Caveat;
 use crate::commands::scan::Scan;
 use crate::eks::installed::InstalledAddon;
@@ -12,7 +13,7 @@ use crate::render::notes;
 use crate::render::values::{spell, values_that_keep};
 
 pub fn render(scans: &[Scan]) -> Value {
-    json!({"clusters": scans.iter().map(cluster).collect::<Value>()})
+    json!({"clusters": scans.iter().map(cluster).collect::<Value>(), "totals": fleet::totals_as_json(scans)})
 }
 
 fn cluster(scan: &Scan) -> Value {
@@ -28,6 +29,11 @@ fn cluster(scan: &Scan) -> Value {
         "name": scan.source,
         "usedLedger": scan.used_ledger,
         "violations": scan.violations(),
+        "kubernetesVersion": scan.kubernetes_version,
+        "wouldFail": scan.list_failing_addons(),
+        "edits": scan.count_edits(),
+        "mappingsLeft": scan.mappings_left,
+        "upgrade": scan.upgrade.as_ref().map(upgrade::to_json),
         "addons": addons.collect::<Value>(),
         "eksAddons": scan.installed_addons.iter().map(installed).collect::<Value>(),
         "findings": scan.findings().map(finding).collect::<Value>(),

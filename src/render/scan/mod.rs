@@ -1,15 +1,20 @@
 //! What `scan` prints.
 
+mod fleet;
 mod json;
+pub(super) mod next;
 pub(super) mod sections;
+mod upgrade;
 
 use jiff::Timestamp;
 
 use super::Output;
 use super::format::policy_report::{self, OPEN_REPORT, POLICY_REPORT};
-use super::format::{Run, markdown, sarif, text};
+use super::format::{Run, Table, html, markdown, sarif, text};
 use super::lines::Lines;
-use super::style::bold;
+use super::prose::{WIDTH, wrap};
+use super::style::{bold, plain};
+use crate::commands::scan::fleet::sort_worst_first;
 use crate::commands::scan::{Positions, Scan};
 
 /// A format of `scan -o`.
@@ -20,6 +25,7 @@ pub enum ScanFormat {
     Sarif,
     #[value(alias = "md")]
     Markdown,
+    Html,
     #[value(alias = "policyreport")]
     PolicyReport,
     #[value(alias = "openreport", alias = "openreports")]
@@ -33,15 +39,16 @@ pub fn render(
     positions: Option<&Positions>,
     now: Timestamp,
 ) -> anyhow::Result<Output> {
+    let sorted = sort_worst_first(scans);
     let runs = || {
-        scans
+        sorted
             .iter()
             .map(|scan| sections::build_run(scan, positions))
             .collect::<anyhow::Result<Vec<_>>>()
     };
     let as_reports = |kind| {
         let mut documents = Vec::new();
-        for (run, scan) in runs()?.iter().zip(scans) {
+        for (run, scan) in runs()?.iter().zip(&sorted) {
             documents.push(serde_saphyr::to_string(&policy_report::render(
                 run, scan, kind, now,
             ))?);
@@ -49,7 +56,11 @@ pub fn render(
         Ok(Output::Verbatim(documents.join("---\n")))
     };
     match format {
-        ScanFormat::Text => Ok(Output::Styled(to_text(&runs()?, scans))),
+        ScanFormat::Text => Ok(Output::Styled(to_text(
+            &fleet::build_tables(scans, Some(fleet::FIELDS_SHOWN)),
+            &runs()?,
+            scans,
+        ))),
         ScanFormat::Json => Output::json(&json::render(scans)),
         ScanFormat::Sarif => Output::json(&sarif::render(&runs()?)),
         ScanFormat::Markdown => {
@@ -57,41 +68,45 @@ pub fn render(
             let parts = runs.map(|run| {
                 markdown::render(&run, &format!("scan of {}", run.id), None, None) + "\n"
             });
-            Ok(Output::Verbatim(parts.collect()))
+            let tables = fleet::build_tables(scans, Some(fleet::FIELDS_SHOWN));
+            let tables = tables
+                .iter()
+                .map(|table| markdown::render_table(table) + "\n");
+            Ok(Output::Verbatim(tables.chain(parts).collect()))
+        }
+        ScanFormat::Html => {
+            let tables = fleet::build_tables(scans, None);
+            Ok(Output::Verbatim(html::render(
+                "fieldguard scan",
+                &tables,
+                &runs()?,
+                &next::explain_modes(scans),
+            )?))
         }
         ScanFormat::PolicyReport => as_reports(POLICY_REPORT),
         ScanFormat::OpenReport => as_reports(OPEN_REPORT),
     }
 }
 
-fn to_text(runs: &[Run], scans: &[Scan]) -> String {
+fn to_text(tables: &[Table], runs: &[Run], scans: &[Scan]) -> String {
     let mut lines = Lines::default();
-    for run in runs {
-        lines.add_styled([bold(&format!("== {} ==", run.id))]);
-        lines.append(text::render(run));
+    for table in tables {
+        lines.append(text::render_table(table));
         lines.add_blank();
     }
-    if scans.len() > 1 {
-        let headings = ["CLUSTER", "VIOLATIONS", "ADVICE", "SCAN"];
-        lines.append(Lines::table(headings, scans.iter().map(summary_row)));
+    for (position, run) in runs.iter().enumerate() {
+        lines.extend((position > 0).then_some(""));
+        lines.add_styled([bold(&format!("== {} ==", run.id))]);
+        lines.append(text::render(run, Some(WIDTH)));
+    }
+    let modes = next::explain_modes(scans);
+    let next_command = runs.iter().find_map(|run| run.next_command.as_ref());
+    if !modes.is_empty() || next_command.is_some() {
+        lines.add_blank();
+    }
+    lines.extend(modes.iter().flat_map(|sentence| wrap(sentence, WIDTH)));
+    if let Some(command) = next_command {
+        lines.add_styled([bold("Next: "), plain(command)]);
     }
     lines.into_text()
-}
-
-fn summary_row(scan: &Scan) -> [String; 4] {
-    let groups = scan.addons.values().chain(&scan.aws_auth);
-    let advice: usize = groups
-        .map(|findings| sections::count_advice(findings))
-        .sum();
-    let coverage = if scan.is_complete() {
-        "complete"
-    } else {
-        "INCOMPLETE"
-    };
-    [
-        scan.source.clone(),
-        scan.violations().to_string(),
-        advice.to_string(),
-        coverage.to_owned(),
-    ]
 }

@@ -1,5 +1,7 @@
 //! A scan as a [`Run`], with a section for each add-on, for aws-auth and for each failed update.
 
+use super::next::find_next_command;
+use super::upgrade;
 use crate::addons::UNKNOWN;
 use crate::commands::scan::explain::Explanation;
 use crate::commands::scan::{Positions, Scan};
@@ -10,9 +12,9 @@ use crate::render::finding::Message;
 use crate::render::finding::adoption::Adoption;
 use crate::render::fix::patch_command;
 use crate::render::format::{Run, Section, SectionLevel};
-use crate::render::prose::count;
+use crate::render::prose::{WIDTH, count, wrap};
 use crate::render::values::values_that_keep;
-use crate::render::{connection_flags, explain, names, notes};
+use crate::render::{explain, names, notes};
 
 pub fn build_run(scan: &Scan, positions: Option<&Positions>) -> anyhow::Result<Run> {
     let addons = scan.addons.iter();
@@ -27,6 +29,19 @@ pub fn build_run(scan: &Scan, positions: Option<&Positions>) -> anyhow::Result<R
     for explanation in &scan.failed_updates {
         sections.push(failed_update_section(explanation, scan)?);
     }
+    if let Some(finding) = &scan.broken_corefile {
+        sections.insert(
+            0,
+            build_section("The Corefile".to_owned(), std::slice::from_ref(finding), ""),
+        );
+    }
+    // The answer to `--to` comes before the details.
+    sections.splice(
+        ..0,
+        scan.upgrade
+            .iter()
+            .flat_map(|upgrade| upgrade::build_sections(upgrade, scan)),
+    );
     if let Some(positions) = positions {
         for diagnostic in sections
             .iter_mut()
@@ -49,13 +64,14 @@ pub fn build_run(scan: &Scan, positions: Option<&Positions>) -> anyhow::Result<R
         failures: scan.failures.iter().map(ToString::to_string).collect(),
         notes: if_empty
             .into_iter()
-            .chain(scan.notes.iter().map(notes::describe))
+            .chain(scan.list_relevant_notes().map(notes::describe))
             .collect(),
+        next_command: find_next_command(scan),
     })
 }
 
 /// All that a first installer holds in one object counts as one.
-pub fn count_advice(findings: &[Finding]) -> usize {
+fn count_advice(findings: &[Finding]) -> usize {
     let alone = findings
         .iter()
         .filter(|finding| !finding.is_violation() && !finding.is_of_first_installer());
@@ -67,6 +83,7 @@ fn build_section(title: String, findings: &[Finding], when_clean: &str) -> Secti
     let (level, status) = match (violations.count(), count_advice(findings)) {
         (0, 0) => (SectionLevel::Clean, when_clean.to_owned()),
         (0, advice) => (SectionLevel::Advice, format!("{advice} advice")),
+        (violations, 0) => (SectionLevel::Error, count(violations, "violation")),
         (violations, advice) => (
             SectionLevel::Error,
             format!("{}, {advice} advice", count(violations, "violation")),
@@ -89,31 +106,25 @@ pub fn addon_section(addon: &str, findings: &[Finding], scan: &Scan) -> Section 
     };
     let mut section = build_section(names::group(addon, scan), findings, when_clean);
     if let Some(installed) = scan.installed_addon(addon) {
-        let facts = [&installed.version, &installed.status, &installed.role];
-        let facts: Vec<_> = facts.into_iter().flatten().map(String::as_str).collect();
-        section
-            .lines_before
-            .push(format!("In EKS: {}", facts.join(", ")));
+        let status = installed.status.clone().filter(|_| !installed.is_active());
+        let facts: Vec<_> = [installed.version.clone(), status]
+            .into_iter()
+            .flatten()
+            .collect();
+        section.title += &format!(" ({})", facts.join(", "));
     }
     let lines = &mut section.lines_after;
     for Adoption { object, what, fix } in Adoption::all_in(findings) {
-        lines.extend([format!("{object}: {what}"), format!("    Fix: {fix}")]);
+        lines.extend(
+            [format!("{object}: {what}"), format!("  Fix: {fix}")]
+                .iter()
+                .flat_map(|line| wrap(line, WIDTH - 2)),
+        );
     }
-    if findings.iter().any(|finding| finding.offer_count() > 0) {
-        let (current, aside) = match scan.flags.reads_aws {
-            true => ("", ""),
-            false => (
-                " --current FILE",
-                " FILE holds those values; with --aws, it asks EKS instead.",
-            ),
-        };
-        lines.push(format!(
-            "To keep these edits, merge this into the current values; `fieldguard fix \
-             {addon}{current}{}` does that.{aside}",
-            connection_flags::as_given(&scan.flags)
-        ));
+    if let Some(values) = values_that_keep(findings) {
+        lines.push("To keep these edits, merge this into the add-on's current values:".to_owned());
+        lines.push(format!("configurationValues: {values}"));
     }
-    lines.extend(values_that_keep(findings).map(|values| format!("configurationValues: {values}")));
     for patch in &scan.ownership_patches {
         if findings
             .iter()

@@ -1,17 +1,12 @@
 //! Reading add-ons from the EKS API.
 
-use std::sync::Arc;
-
 use anyhow::Context;
-use aws_sdk_eks::types::{AddonIssue, AddonVersionInfo};
+use aws_sdk_eks::types::AddonIssue;
 use serde_json::Value;
 
 use super::calls::{call, list};
 use super::{AwsError, Eks};
-use crate::addons::Schema;
-use crate::commands::fix::Versions;
 use crate::eks::installed::{HealthIssue, InstalledAddon, PodIdentity};
-use crate::sources::addon_schema;
 use crate::sources::addon_values::{as_map, association_id, health_issue};
 
 impl Eks {
@@ -97,54 +92,6 @@ impl Eks {
             },
             None => PodIdentity::Unknown { id: id.to_owned() },
         })
-    }
-
-    /// None if EKS has none that can be used, as for some add-ons from the Marketplace.
-    pub async fn schema(
-        &self,
-        addon: &str,
-        version: &str,
-    ) -> Result<Option<Arc<Schema>>, AwsError> {
-        let request = self.client.describe_addon_configuration();
-        let request = request.addon_name(addon).addon_version(version);
-        let answer = call("eks:DescribeAddonConfiguration", || request.clone().send()).await?;
-        let text = answer.configuration_schema();
-        let schema = text.and_then(|text| addon_schema::from_text(text).ok());
-        Ok(schema.map(Arc::new))
-    }
-
-    pub async fn versions(&self, addon: &str) -> Result<Versions, AwsError> {
-        let request = self.client.describe_cluster().name(&self.cluster);
-        let cluster = call("eks:DescribeCluster", || request.clone().send())
-            .await?
-            .cluster;
-        self.check_account(
-            cluster
-                .as_ref()
-                .and_then(|cluster| cluster.arn())
-                .unwrap_or_default(),
-        )?;
-        let kubernetes = cluster.and_then(|cluster| cluster.version);
-
-        let request = self.client.describe_addon_versions().addon_name(addon);
-        let request = request.set_kubernetes_version(kubernetes.clone());
-        let send = |token| request.clone().set_next_token(token).send();
-        let found = list("eks:DescribeAddonVersions", send, |page| {
-            (page.addons, page.next_token)
-        })
-        .await?;
-        let is_default = |version: &AddonVersionInfo| {
-            let mut fits = version.compatibilities().iter();
-            fits.any(|fit| fit.default_version && fit.cluster_version == kubernetes)
-        };
-        let mut versions = Versions::default();
-        for version in found.iter().flat_map(|addon| addon.addon_versions()) {
-            versions.all.extend(version.addon_version.clone());
-            if is_default(version) {
-                versions.default = version.addon_version.clone();
-            }
-        }
-        Ok(versions)
     }
 }
 

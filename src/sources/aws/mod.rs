@@ -8,6 +8,7 @@ mod entries;
 mod error;
 mod known_types;
 mod location;
+mod published;
 mod roots;
 
 use std::time::Duration;

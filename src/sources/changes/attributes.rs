@@ -30,3 +30,11 @@ pub fn text_if_set(value: &Value, pointer: &str) -> Option<String> {
 pub fn text_if_known(value: &Value, pointer: &str) -> Option<String> {
     text_if_set(value, pointer).filter(|text| !unknown::is_in(text))
 }
+
+/// A version of Kubernetes, which YAML reads as a number unless it is quoted. That makes 1.3 of 1.30.
+pub fn version_at(value: &Value, pointer: &str) -> String {
+    match at(value, pointer).as_f64() {
+        Some(number) => format!("{number:.2}"),
+        None => text_at(value, pointer).to_owned(),
+    }
+}

@@ -8,12 +8,13 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use super::access::EKSCTL;
-use super::attributes::{at, text_at, text_if_set};
+use super::attributes::{at, text_at, text_if_set, version_at};
 use super::request::{build_write, request};
 use crate::aws_auth::arn_field;
 use crate::commands::check::{
     AccessResource, AccessSpec, AddonChange, AddonSpec, ClusterId, Declaration, DeployTool, Intent,
-    OpaqueCause, OpaqueResource, PlannedAddon, PlannedChanges, PlannedRequest, PossibleTargets,
+    OpaqueCause, OpaqueResource, PlannedAddon, PlannedChanges, PlannedKubernetes, PlannedRequest,
+    PossibleTargets,
 };
 use crate::k8s::object::ObjectRef;
 use crate::k8s::server::Method;
@@ -61,6 +62,10 @@ pub fn read(
             .addons
             .push(read_addon(addon, name.to_lowercase(), config, declaration)?);
     }
+    changes.kubernetes.push(PlannedKubernetes {
+        cluster: read_cluster(config).name,
+        version: version_at(config, "/metadata/version"),
+    });
     let mode = AccessSpec::Mode(text_at(config, "/accessConfig/authenticationMode").to_owned());
     changes.access.push(AccessResource::declared(
         declare("accessConfig", "", None),

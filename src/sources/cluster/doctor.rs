@@ -68,6 +68,7 @@ pub async fn observe(
         unwatched: unwatched.map_err(|error| format!("{error:#}")).transpose(),
         resources: None,
         selectors: None,
+        addons: None,
         now: Timestamp::now(),
     };
     if let Some(webhook) = webhook {

@@ -14,6 +14,7 @@ use super::{discovery, elsewhere, namespaces};
 use crate::addons::Catalogue;
 use crate::aws_auth::is_look_alike;
 use crate::commands::inventory::{Failure, Inventory, Note};
+use crate::eks::versions::parse_kubernetes_version;
 use crate::engine::inspect::is_of_interest;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::{ObjectRef, StoredObject};
@@ -229,6 +230,11 @@ pub async fn add_named(
             .extend(elsewhere::fetch(client, kind, targets).await?);
     }
     Ok(())
+}
+
+/// The version of Kubernetes, such as `1.34`. No verdict depends on it, so a failure is not reported.
+pub async fn read_version(client: &Client) -> Option<String> {
+    parse_kubernetes_version(&call(client.apiserver_version()).await.ok()?.git_version)
 }
 
 pub(super) fn cannot_list(what: &str, error: &CallError) -> Failure {

@@ -90,7 +90,7 @@ fn nothing_that_is_said_of_their_objects_is_about_add_ons() {
             }
         }
     }
-    assert!(said.contains("[ownership-tamper] certain, stripped"));
+    assert!(said.contains("[ownership-tamper] violation, stripped"));
     for word in [
         "add-on",
         "resolveConflicts",

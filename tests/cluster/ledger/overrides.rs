@@ -81,7 +81,7 @@ fn a_whole_add_on_is_unlocked_locked_and_released(lab: &Lab) {
     // Only the ledger knows that this one is the add-on's.
     lab.wait_for_guards();
     strip_managed_fields(lab, SCENERY, "cm coredns").succeeded();
-    wait_until_printed(lab, "fieldguard scan", "certain, stripped");
+    wait_until_printed(lab, "fieldguard scan", "violation, stripped");
 
     lab.sh("fieldguard unlock --addon coredns --for 10m --reason incident")
         .prints(

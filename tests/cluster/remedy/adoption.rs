@@ -104,12 +104,12 @@ fn what_has_no_key_is_named_first(stage: &Stage) {
     let losses: Vec<_> = fix
         .message
         .lines()
-        .take_while(|line| line.contains("LOST"))
+        .take_while(|line| line.contains("LOST") || line.contains("WILL BREAK"))
         .collect();
     for wanted in [
         ".spec.dnsPolicy",
         "lacks the key `trafficDistribution`",
-        "`ready` plugin",
+        "the plugin `health`",
         "with helm",
     ] {
         assert!(
@@ -171,8 +171,7 @@ fn what_a_create_failed_on_is_said_to_be_lost(stage: &Stage) {
 
 fn the_version_that_runs_is_the_one_adopted(stage: &Stage) {
     let mut addon = dns_addon();
-    let schema = addon.schemas[&addon.version].clone();
-    addon.schemas.insert("v9.0.0-eksbuild.1".to_owned(), schema);
+    addon.offer("v9.0.0-eksbuild.1", &["1.34"]).tag = None;
     self_manage(stage, "coredns", addon);
     let fix = format!("fieldguard fix coredns --adopt {WITH_AWS} --format aws-cli");
     stage

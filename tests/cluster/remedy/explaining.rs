@@ -76,7 +76,7 @@ fn with_aws_nothing_is_pasted(stage: &Stage) {
         ],
     );
     assert_incident_is_over(stage, &follow(stage, &advice));
-    scan().prints(0, &["vpc-cni: no drift found"]);
+    scan().prints(0, &["vpc-cni (v1.2.3-eksbuild.1): no drift found"]);
 }
 
 fn an_edit_with_no_key_is_kept(stage: &Stage) {

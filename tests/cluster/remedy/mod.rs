@@ -3,10 +3,15 @@
 
 mod adoption;
 pub mod definitions;
+mod discarding;
 mod explaining;
+mod fleet;
 mod predictions;
 mod random_edits;
+mod random_upgrades;
+mod safe_values;
 mod updates;
+mod versions;
 
 use serde_json::Value;
 
@@ -30,6 +35,7 @@ fn play_all(stories: &[Story<Stage>]) {
     play(stories, |story| {
         stage.lab.wipe();
         stage.eks.state().addons.by_name.clear();
+        stage.eks.state().upgraded_to = None;
         for kind in ["daemonsets", "deployments"] {
             stage
                 .lab

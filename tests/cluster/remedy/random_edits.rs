@@ -22,7 +22,7 @@ fn scan_check_and_fix_foretell_which_edits_survive() {
 
 /// One hand edit of one field.
 #[derive(Clone, Debug)]
-struct Edit {
+pub struct Edit {
     /// kubectl's arguments.
     command: String,
     /// The object and the JSON path at which the edit shows.
@@ -34,11 +34,11 @@ struct Edit {
 
 /// An add-on and some edits of it.
 #[derive(Debug)]
-struct Scene {
-    name: &'static str,
-    addon: fn() -> ManagedAddon,
-    edits: Vec<Edit>,
-    has_ledger: bool,
+pub struct Scene {
+    pub name: &'static str,
+    pub addon: fn() -> ManagedAddon,
+    pub edits: Vec<Edit>,
+    pub has_ledger: bool,
 }
 
 fn set_variable(name: &'static str, value: &str) -> Edit {
@@ -93,7 +93,7 @@ fn edit_proxy(mode: &str, oom_score: i32) -> Edit {
 }
 
 impl Scene {
-    fn random(round: usize, has_ledger: bool, rng: &mut Rng) -> Self {
+    pub fn random(round: usize, has_ledger: bool, rng: &mut Rng) -> Self {
         let (name, addon, mut edits): (_, fn() -> ManagedAddon, _) = match round % 3 {
             0 => {
                 let mut edits = edit_workload("ds/aws-node", "aws-node").to_vec();
@@ -139,10 +139,14 @@ impl Scene {
 
     /// Installs the add-on afresh, and edits it. Returns the edited values.
     fn set(&self, stage: &Stage) -> Vec<String> {
-        for object in ((self.addon)().chart)(&json!({})) {
+        self.set_with(stage, (self.addon)())
+    }
+
+    pub fn set_with(&self, stage: &Stage, addon: ManagedAddon) -> Vec<String> {
+        for object in (addon.chart)(&json!({})) {
             stage.lab.remove(&url_of(&object));
         }
-        stage.install(self.name, (self.addon)());
+        stage.install(self.name, addon);
         for edit in &self.edits {
             stage.kubectl(&edit.command);
         }

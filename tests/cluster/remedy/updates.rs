@@ -158,9 +158,8 @@ fn a_conflict_that_eks_has_named_is_no_longer_in_doubt(stage: &Stage) {
 
 fn a_key_that_the_version_lacks_is_not_offered_until_a_version_has_it(stage: &Stage) {
     let mut addon = cni_addon();
-    let newer = addon.schemas[&addon.version].clone();
-    addon.schemas.insert("v2.0.0".to_owned(), newer);
-    let older = addon.schemas.get_mut(&addon.version).unwrap();
+    addon.offer("v2.0.0", &["1.34"]).tag = None;
+    let older = &mut addon.versions.get_mut(&addon.version).unwrap().schema;
     older["properties"]["env"] =
         json!({"properties": {"WARM_IP_TARGET": {}}, "additionalProperties": false});
     stage.install("vpc-cni", addon);

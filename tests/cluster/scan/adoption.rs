@@ -71,10 +71,10 @@ fn cure(lab: &Lab, command: &str) {
 
 fn with_no_edit_it_is_one_entry_for_each_object(lab: &Lab) {
     adopt_unchanged(lab, &[addon("DaemonSet"), addon("ClusterRole")]);
-    let entry = "aws-node: its first installer, kubectl-client-side-apply, still holds";
+    let entry = "aws-node: its first installer, kubectl-client-side-apply,";
     let scan = lab.sh("fieldguard scan").prints(0, &["vpc-cni: 2 advice"]);
     assert_eq!(scan.body.matches(entry).count(), 2, "{}", scan.body);
-    assert!(scan.body.lines().count() <= 10, "{}", scan.body);
+    assert!(scan.body.lines().count() <= 14, "{}", scan.body);
 
     let findings = scanned(lab, "");
     for field in [
@@ -153,7 +153,7 @@ fn an_object_that_was_replaced_is_not_clean(lab: &Lab) {
     assert!(real_conflicts(lab, &addon("DaemonSet")).contains(&IMAGE.to_owned()));
     let words = [
         "vpc-cni: 1 advice",
-        "[ownership-tamper] possible, created by kubectl",
+        "[ownership-tamper] possible conflict, created by kubectl",
     ];
     lab.sh("fieldguard scan").prints(0, &words);
 

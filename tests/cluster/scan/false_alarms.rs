@@ -35,7 +35,7 @@ fn assert_only_possible(lab: &Lab, field: &str) {
         json!([["advice", "possible", path]])
     );
     lab.sh("fieldguard scan")
-        .prints(0, &[&path, "if EKS sets it"]);
+        .prints(0, &[&path, "only if EKS sets that field"]);
 }
 
 fn an_addition_that_the_webhook_allows_in_silence(lab: &Lab) {

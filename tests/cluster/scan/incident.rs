@@ -91,7 +91,10 @@ fn scan_names_the_very_conflicts_that_fail_the_upgrade(lab: &Lab) {
     let conflicts = conflicts_of_a_failed_upgrade(lab);
     assert_eq!(conflicts, [POD_ENI, DEMUX].map(conflict_at).into());
 
-    let taken = format!("certain, taken by kubectl-set at {}", time_of_the_edit(lab));
+    let taken = format!(
+        "violation, taken by kubectl-set at {}",
+        time_of_the_edit(lab)
+    );
     let scan = lab
         .sh("fieldguard scan")
         .prints(1, &[&taken])
@@ -99,8 +102,8 @@ fn scan_names_the_very_conflicts_that_fail_the_upgrade(lab: &Lab) {
     let named: BTreeSet<String> = scan
         .body
         .lines()
-        .filter(|line| line.contains(" - ."))
-        .map(|line| line.trim().to_owned())
+        .filter_map(|line| line.trim().strip_prefix('.')?.split(':').next())
+        .map(|path| format!("DaemonSet.apps aws-node - .{path}"))
         .collect();
     assert_eq!(named, conflicts);
 }
@@ -180,7 +183,7 @@ fn the_ledger_shows_what_was_removed(lab: &Lab) {
     remove_at(lab, SCENERY, "clusterrole aws-node", "/rules/0").succeeded();
     guard.wait_for_metric("drift_fields vpc-cni violation", 2.0);
     wait_for("the stored ledger", || scanned(lab, "").len() == 2);
-    let rules = "ClusterRole.rbac.authorization.k8s.io aws-node - .rules";
+    let rules = "ClusterRole.rbac.authorization.k8s.io aws-node";
     lab.sh("fieldguard scan")
-        .prints(1, &[rules, "puts the field back"]);
+        .prints(1, &[rules, "comes back with the add-on's next update"]);
 }

@@ -41,7 +41,7 @@ fn install_policy(lab: &Lab, policy: &str) {
 
 fn an_add_on_of_the_catalogue_keeps_its_name_and_keys(lab: &Lab) {
     edit_elsewhere(lab, addon("ConfigMap"));
-    let line = "ConfigMap coredns - .data.Corefile (namespace platform)";
+    let line = "ConfigMap coredns (namespace platform)";
     let values = r#"{"corefile":"edited"}"#;
     lab.sh("fieldguard scan")
         .prints(1, &["coredns: 1 violation", line, values]);

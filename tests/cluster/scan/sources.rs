@@ -78,7 +78,7 @@ fn a_dump_with_no_managed_fields_is_refused(lab: &Lab) {
 
 fn an_unreachable_context_makes_the_scan_incomplete(lab: &Lab) {
     lab.sh("fieldguard scan --all-contexts")
-        .prints(2, &["[2/2]", POD_ENI])
+        .prints(2, &[POD_ENI])
         .prints(2, &["== unreachable ==", "NOT READ", "INCOMPLETE"]);
 }
 

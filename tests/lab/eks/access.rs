@@ -229,7 +229,6 @@ impl Access {
         let mut cluster = json!({
             "name": CLUSTER,
             "arn": format!("arn:aws:eks:{REGION}:{ACCOUNT}:cluster/{CLUSTER}"),
-            "version": "1.34",
             "status": "ACTIVE",
             "accessConfig": {"authenticationMode": self.mode},
         });

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::call::{Answer, Call, Refusal};
-use super::{ACCOUNT, CLUSTER, REGION};
+use super::{ACCOUNT, CLUSTER, KUBERNETES, REGION};
 use crate::lab::{APPLY_PATCH, EKS, Outcome, agent, send, url_of};
 
 const CONFLICTS: &str = "Conflicts found when trying to apply. Will not continue due to resolve \
@@ -23,8 +23,8 @@ pub struct Addons {
 pub struct ManagedAddon {
     /// Its objects for some values, as a chart would give them.
     pub chart: fn(&Value) -> Vec<Value>,
-    /// The schema of each version. The last is the default.
-    pub schemas: BTreeMap<String, Value>,
+    /// For each version of Kubernetes, the last that fits and is no preview is the default.
+    pub versions: BTreeMap<String, AddonVersion>,
     pub is_installed: bool,
     pub version: String,
     pub namespace: String,
@@ -38,13 +38,51 @@ pub struct ManagedAddon {
     pub status: &'static str,
 }
 
+/// One version of an add-on.
+#[derive(Clone)]
+pub struct AddonVersion {
+    pub schema: Value,
+    /// The versions of Kubernetes that it runs on.
+    pub fits: Vec<&'static str>,
+    /// Whether it is offered, and is never the default.
+    pub is_preview: bool,
+    /// The tag of its images, if that is not the chart's.
+    pub tag: Option<&'static str>,
+}
+
 impl ManagedAddon {
+    /// Offers another version, which starts as a copy of the installed one with new images.
+    pub fn offer(&mut self, name: &'static str, fits: &[&'static str]) -> &mut AddonVersion {
+        let version = AddonVersion {
+            fits: fits.to_vec(),
+            tag: Some(name),
+            ..self.versions[&self.version].clone()
+        };
+        self.versions.entry(name.to_owned()).or_insert(version)
+    }
+
+    pub fn find_default(&self, kubernetes: &str) -> Option<&String> {
+        let mut versions = self.versions.iter();
+        let found = versions
+            .rfind(|(_, version)| version.fits.contains(&kubernetes) && !version.is_preview);
+        found.map(|(name, _)| name)
+    }
+
     /// Not installed yet.
     pub fn new(chart: fn(&Value) -> Vec<Value>, schema: Value) -> Self {
         let version = "v1.2.3-eksbuild.1".to_owned();
         Self {
             chart,
-            schemas: [(version.clone(), schema)].into(),
+            versions: [(
+                version.clone(),
+                AddonVersion {
+                    schema,
+                    fits: vec![KUBERNETES],
+                    is_preview: false,
+                    tag: None,
+                },
+            )]
+            .into(),
             is_installed: false,
             version,
             namespace: "kube-system".to_owned(),
@@ -68,6 +106,15 @@ impl ManagedAddon {
             if object["metadata"].get("namespace").is_some() {
                 object["metadata"]["namespace"] = json!(self.namespace);
             }
+            let tag = self
+                .versions
+                .get(&self.version)
+                .and_then(|version| version.tag);
+            if let Some((tag, image)) =
+                tag.zip(object.pointer_mut("/spec/template/spec/containers/0/image"))
+            {
+                *image = json!(format!("main:{tag}"));
+            }
             if let Some(role) = &self.role
                 && object["kind"] == "ServiceAccount"
             {
@@ -79,11 +126,14 @@ impl ManagedAddon {
 
     fn schema_of(&self, version: &str) -> Result<&Value, Refusal> {
         let unknown = || Refusal::invalid(format!("Addon version {version} is not supported"));
-        self.schemas.get(version).ok_or_else(unknown)
+        self.versions
+            .get(version)
+            .map(|version| &version.schema)
+            .ok_or_else(unknown)
     }
 
     /// Values are replaced whole. A role that is not sent again is dropped, whereas associations stay.
-    fn changed_by(&self, request: &Value) -> Result<Self, Refusal> {
+    fn changed_by(&self, request: &Value, kubernetes: &str) -> Result<Self, Refusal> {
         let text = |field: &str| request[field].as_str().map(str::to_owned);
         let mut changed = self.clone();
         changed.values = text("configurationValues").or(changed.values);
@@ -98,6 +148,15 @@ impl ManagedAddon {
             changed.pod_identities = associations.iter().map(pair).collect();
         }
         let schema = changed.schema_of(&changed.version)?;
+        if changed.version != self.version
+            && !changed.versions[&changed.version]
+                .fits
+                .contains(&kubernetes)
+        {
+            return Err(Refusal::invalid(
+                "Addon version specified is not supported".to_owned(),
+            ));
+        }
         jsonschema::validate(schema, &changed.parsed_values())
             .map_err(|error| Refusal::invalid(format!("ConfigurationValue: {error}")))?;
         Ok(changed)
@@ -147,7 +206,7 @@ impl Addons {
         })
     }
 
-    pub(super) fn answer(&mut self, action: &str, call: &Call) -> Answer {
+    pub(super) fn answer(&mut self, action: &str, call: &Call, kubernetes: &str) -> Answer {
         let in_path = call.route().get(4).copied().unwrap_or_default();
         match action {
             "eks:DescribeAddonConfiguration" => {
@@ -161,9 +220,11 @@ impl Addons {
                 Ok(call.page("addons", installed.map(|(name, _)| name.as_str())))
             }
             "eks:DescribeAddon" => Ok(self.installed(in_path)?.description(in_path)),
-            "eks:CreateAddon" => self.create(call),
+            "eks:CreateAddon" => self.create(call, kubernetes),
             "eks:UpdateAddon" => {
-                let changed = self.installed(in_path)?.changed_by(&call.body)?;
+                let changed = self
+                    .installed(in_path)?
+                    .changed_by(&call.body, kubernetes)?;
                 self.apply(in_path, changed, mode_of(call));
                 Ok(json!({"update": {"id": "last", "type": "AddonUpdate"}}))
             }
@@ -189,10 +250,9 @@ impl Addons {
         let addons = self.by_name.iter();
         let addons = addons.filter(|(name, _)| wanted.is_none_or(|wanted| wanted == *name));
         let entry = |(name, addon): (&String, &ManagedAddon)| {
-            let newest_first = addon.schemas.keys().rev().enumerate();
-            let versions = newest_first.map(|(position, version)| {
-                let fit = json!({"clusterVersion": "1.34", "defaultVersion": position == 0});
-                json!({"addonVersion": version, "compatibilities": [fit]})
+            let versions = addon.versions.iter().rev().map(|(name, version)| {
+                let describe = |fit: &&str| json!({"clusterVersion": fit, "defaultVersion": addon.find_default(fit) == Some(name)});
+                json!({"addonVersion": name, "compatibilities": version.fits.iter().map(describe).collect::<Value>()})
             });
             json!({
                 "addonName": name,
@@ -209,7 +269,7 @@ impl Addons {
         Ok(json!({"association": {"serviceAccount": account, "roleArn": role}}))
     }
 
-    fn create(&mut self, call: &Call) -> Answer {
+    fn create(&mut self, call: &Call, kubernetes: &str) -> Answer {
         let name = call.body["addonName"].as_str().unwrap();
         if self.installed(name).is_ok() {
             return Err(Refusal::new(
@@ -218,7 +278,7 @@ impl Addons {
                 "Addon already exists.",
             ));
         }
-        let changed = self.available(name)?.changed_by(&call.body)?;
+        let changed = self.available(name)?.changed_by(&call.body, kubernetes)?;
         // On a create, PRESERVE fails as NONE does.
         self.apply(name, changed, &mode_of(call).replace("PRESERVE", "NONE"));
         Ok(self.by_name[name].description(name))

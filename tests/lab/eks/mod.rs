@@ -18,8 +18,9 @@ pub use self::addons::{Addons, ManagedAddon};
 use self::call::{Answer, Call, Refusal};
 use super::{Lab, Outcome, run, tool};
 
-/// The one cluster that it has.
+/// The one cluster that it has. It answers for `lab-1`, `lab-2` and so on too, so that it can be a fleet.
 pub const CLUSTER: &str = "lab";
+const KUBERNETES: &str = "1.34";
 pub const REGION: &str = "eu-west-1";
 pub const ACCOUNT: &str = "111122223333";
 
@@ -34,6 +35,8 @@ pub struct Eks {
 pub struct EksState {
     pub addons: Addons,
     pub access: Access,
+    /// The version of Kubernetes that the cluster has been upgraded to.
+    pub upgraded_to: Option<&'static str>,
     /// How many of the next calls get a 429.
     pub throttled_calls: usize,
     /// The most calls in any second, past which they get a 429 too.
@@ -135,15 +138,20 @@ fn serve(server: &Server, state: &Mutex<EksState>) {
 
 impl EksState {
     fn answer(&mut self, call: &Call) -> Answer {
+        let kubernetes = self.upgraded_to.unwrap_or(KUBERNETES);
         if let Some(action) = Access::action_of(call) {
             self.admit(action, call)?;
-            return self.access.answer(action, call);
+            let mut answer = self.access.answer(action, call)?;
+            if let Some(cluster) = answer.get_mut("cluster") {
+                cluster["version"] = json!(kubernetes);
+            }
+            return Ok(answer);
         }
         let Some(action) = Addons::action_of(call) else {
             return Err(Refusal::not_found(format!("no route for {call:?}")));
         };
         self.admit(action, call)?;
-        self.addons.answer(action, call)
+        self.addons.answer(action, call, kubernetes)
     }
 
     fn admit(&mut self, action: &'static str, call: &Call) -> Result<(), Refusal> {
@@ -172,9 +180,9 @@ impl EksState {
             return denial("the account may not use this service");
         }
         match call.route().as_slice() {
-            [_, "clusters", name, ..] if *name != CLUSTER => Err(Refusal::not_found(format!(
-                "No cluster found for name: {name}."
-            ))),
+            [_, "clusters", name, ..] if name.split('-').next() != Some(CLUSTER) => Err(
+                Refusal::not_found(format!("No cluster found for name: {name}.")),
+            ),
             _ => Ok(()),
         }
     }

@@ -1,20 +1,17 @@
 //! The findings on the fields that a call would meet, and the values that would keep them.
 
-use std::collections::HashSet;
-
 use serde_json::{Map, Value};
 
 use super::{AddonCheck, PlannedCall};
 use crate::addons::Offer;
 use crate::commands::check::{AddonSpec, ApplyError, NewValues, Secrets, UnknownReason};
+use crate::eks::corefile::{self, NextVersion};
 use crate::eks::desired::ResolveConflicts;
 use crate::eks::edit::Edit;
 use crate::eks::self_managed;
-use crate::eks::update::{Prediction, UpdateCall, predict};
+use crate::eks::update::{UpdateCall, predict};
 use crate::eks::values_effect::look_up;
-use crate::engine::finding::{
-    AddonRisk, Certainty, DriftOrigin, Finding, FindingKind, OwnedBy, Remedy, UpdateOutcome,
-};
+use crate::engine::finding::{AddonRisk, Finding, FindingKind, OwnedBy, Remedy, UpdateOutcome};
 use crate::k8s::secret;
 use crate::policy::rule::Severity;
 use crate::text::unknown;
@@ -22,10 +19,13 @@ use crate::text::unknown;
 impl AddonCheck<'_> {
     pub(super) fn judge_edits(&mut self, call: &PlannedCall) {
         let mut unresolved = Vec::new();
+        let mut keeps_corefile = false;
         let update = call.to_update();
         for edit in self.list_edits(call, &update) {
             let prediction = predict(&edit, &update);
-            let Some(severity) = rate(&edit, &prediction) else {
+            keeps_corefile |=
+                prediction.outcome == UpdateOutcome::Preserved && corefile::is_at(&edit.path);
+            let Some(severity) = prediction.rate(&edit) else {
                 continue;
             };
             let unknowns = [call.after.unknowns_in_mode.clone(), prediction.unknowns].concat();
@@ -69,11 +69,28 @@ impl AddonCheck<'_> {
             self.outcome.unknown = Some(UnknownReason::Unresolved(unresolved));
         }
         self.outcome.new_values = new_values(&self.findings, call);
+        let version = match call.version {
+            Some(version) => NextVersion::Named(version),
+            None if update.may_change_version || call.is_create => call
+                .after
+                .version
+                .as_deref()
+                .and_then(NextVersion::parse)
+                .unwrap_or(NextVersion::Recent),
+            None => NextVersion::Same,
+        };
+        let missing =
+            corefile::list_missing_after(update.values, keeps_corefile, &self.objects, version);
+        if !missing.is_empty() {
+            self.report(AddonRisk::MissingPlugins(missing), Severity::Violation);
+        }
     }
 
     fn list_edits(&mut self, call: &PlannedCall, update: &UpdateCall) -> Vec<Edit> {
         if self.is_managed() || !call.is_create {
-            return self.list_drift();
+            return self
+                .scan
+                .read_edits(&self.planned.name, self.inventory, self.catalogue);
         }
         let addon = self.catalogue.addon(&self.planned.name);
         let namespace = call
@@ -101,41 +118,6 @@ impl AddonCheck<'_> {
             .flat_map(|stored| self_managed::list_edits(stored, self.catalogue))
             .collect()
     }
-
-    /// What the policy hides counts too, since EKS meets it all the same.
-    fn list_drift(&self) -> Vec<Edit> {
-        let name = &self.planned.name;
-        let installed = self.inventory.installed_addon(name);
-        let failed_on = installed.map_or(Vec::new(), |installed| {
-            installed.failed_on(&self.inventory.objects, self.catalogue)
-        });
-        let drift = self.scan.addons.get(name).into_iter().flatten();
-        let mut edits = Vec::new();
-        // Several managers may share one field.
-        let mut listed = HashSet::new();
-        for finding in drift.chain(self.scan.ignored_drift_in(name)) {
-            if finding
-                .drift()
-                .is_some_and(|drift| drift.origin == DriftOrigin::Replacement)
-            {
-                let replaced = self
-                    .objects
-                    .iter()
-                    .filter(|stored| stored.target == finding.object);
-                edits.extend(
-                    replaced.flat_map(|stored| self_managed::list_edits(stored, self.catalogue)),
-                );
-            } else if listed.insert((&finding.object, &finding.path)) {
-                edits.extend(Edit::read(
-                    finding,
-                    &self.objects,
-                    &failed_on,
-                    self.catalogue,
-                ));
-            }
-        }
-        edits
-    }
 }
 
 impl PlannedCall<'_> {
@@ -146,6 +128,7 @@ impl PlannedCall<'_> {
             is_create,
             before,
             after,
+            ..
         } = *self;
         UpdateCall {
             is_create,
@@ -156,22 +139,6 @@ impl PlannedCall<'_> {
             may_change_version: after.version.is_some()
                 && before.is_none_or(|before| before.version != after.version),
         }
-    }
-}
-
-/// None if the outcome is not worth a finding.
-fn rate(edit: &Edit, prediction: &Prediction) -> Option<Severity> {
-    let is_sure = prediction.certainty != Certainty::Possible;
-    match prediction.outcome {
-        UpdateOutcome::Preserved if prediction.is_field_planned => Some(Severity::Advice),
-        UpdateOutcome::Kept
-        | UpdateOutcome::Preserved
-        | UpdateOutcome::TakenBack
-        | UpdateOutcome::Recreated => None,
-        UpdateOutcome::Lost if edit.is_first_installers => None,
-        UpdateOutcome::Fails if edit.is_first_installers && !is_sure => None,
-        UpdateOutcome::Fails | UpdateOutcome::Lost => Some(Severity::violation_if(is_sure)),
-        UpdateOutcome::ComesBack => Some(Severity::Advice),
     }
 }
 

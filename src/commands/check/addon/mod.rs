@@ -4,11 +4,13 @@ mod conflicts;
 mod dropped;
 mod planned;
 mod stacks;
+mod version;
 
 use jiff::Timestamp;
 
 pub use self::planned::{AddonChange, AddonSpec, ClusterId, PlannedAddon};
 pub(super) use self::stacks::judge_left_out;
+pub use self::version::PlannedKubernetes;
 use super::cluster::ClusterMatch;
 use super::outcome::{ApplyError, CheckNote, CheckedChange, Suggestion, UnknownReason, Verb};
 use super::planned::{DeployTool, PlannedChanges};
@@ -46,6 +48,8 @@ struct PlannedCall<'a> {
     /// None for a create, and where nothing tells.
     before: Option<&'a AddonSpec>,
     after: &'a AddonSpec,
+    /// The version that it moves to, if it moves and AWS tells which that is.
+    version: Option<&'a str>,
 }
 
 pub(super) fn judge_all(
@@ -196,6 +200,7 @@ impl AddonCheck<'_> {
             .installed_addon(&planned.name)
             .map(AddonSpec::as_described);
         let is_create = self.outcome.verb == Verb::Create;
+        let refreshed;
         let (before, after) = match &planned.change {
             // The create fails, so the destroy is never sent.
             AddonChange::Destroy {
@@ -225,7 +230,16 @@ impl AddonCheck<'_> {
                 self.outcome.failure = stacks::find_other_logical_id(planned, self.inventory);
                 (described.as_ref().filter(|_| !is_create), after)
             }
-            AddonChange::Update { before, after } => (Some(before), after),
+            AddonChange::Update { before, after } => {
+                // The plan's state may be older than the add-on's last update.
+                refreshed = AddonSpec {
+                    values: described
+                        .and_then(|described| described.values)
+                        .or(before.values.clone()),
+                    ..before.clone()
+                };
+                (Some(&refreshed), after)
+            }
         };
         let mut after = after.clone();
         // eksctl sends the role again, and leaves the values alone if its config has none.
@@ -235,17 +249,23 @@ impl AddonCheck<'_> {
             after.values.clone_from(&before.values);
         }
         let after = &after;
+        let versions = self.check_version();
+        let version = versions
+            .first()
+            .filter(|_| planned.may_move(self.inventory))
+            .map(String::as_str);
         let call = PlannedCall {
             is_create,
             before,
             after,
+            version,
         };
         if let Some(reason) = self.reason_not_to_judge(&call) {
             self.outcome.unknown = Some(reason);
             return;
         }
         self.check_dump_is_whole(&call);
-        self.check_values(after);
+        self.check_values(&call, &versions);
         self.judge_edits(&call);
         if !is_create {
             self.judge_what_is_dropped(&call);
@@ -265,32 +285,6 @@ impl AddonCheck<'_> {
         } else if self.inventory.is_dump() && !absent.is_empty() {
             self.own_notes.push(CheckNote::NotInDump(absent));
         }
-    }
-
-    /// Checks the values against the schema. Only the schema of the installed version is at hand, and
-    /// only with `--aws`.
-    fn check_values(&mut self, wanted: &AddonSpec) {
-        let described = self.inventory.installed_addon(&self.planned.name);
-        let keeps_version = |described: &&InstalledAddon| {
-            wanted.version.is_none() || wanted.version == described.version
-        };
-        let schema = described
-            .filter(keeps_version)
-            .and_then(|described| described.schema.as_ref());
-        let values = wanted
-            .values
-            .as_ref()
-            .filter(|values| !unknown::is_in(&values.to_string()));
-        let mut errors = schema
-            .zip(values)
-            .map_or(Vec::new(), |(schema, values)| schema.find_errors(values));
-        if errors.is_empty() {
-            return;
-        }
-        if wanted.are_values_sensitive {
-            errors.clear();
-        }
-        self.outcome.failure = Some(ApplyError::BadValues(errors));
     }
 
     /// Only AWS can tell for sure whether the add-on exists, since EKS's entries may outlast

@@ -9,7 +9,8 @@ use super::change::{PlanAction, PlanChange, is_flagged};
 use super::configuration::Configuration;
 use crate::aws_auth::{RoleUser, RoleUserKind, principal_id};
 use crate::commands::check::{
-    AccessResource, AccessSpec, ClusterId, Declaration, PlannedChanges, ResourceAction,
+    AccessResource, AccessSpec, ClusterId, Declaration, PlannedChanges, PlannedKubernetes,
+    ResourceAction,
 };
 use crate::sources::aws::Location;
 use crate::sources::changes::access::{AWS, AWSCC};
@@ -60,6 +61,7 @@ impl AccessType {
 #[derive(Default)]
 pub struct AccessResources {
     resources: Vec<AccessResource>,
+    kubernetes: Vec<PlannedKubernetes>,
     creates_principal: bool,
     /// Whether the ARN of some principal that exists is looked up only during the apply.
     defers_lookup: bool,
@@ -103,19 +105,27 @@ impl AccessResources {
                         .insert(principal_id(text_at(&before, "/arn")), is_created_again);
                 }
             }
-            _ => self.resources.push(read_resource(
-                access_type,
-                action,
-                &read()?,
-                declaration,
-                configuration,
-            )),
+            _ => {
+                let change = read()?;
+                let resource =
+                    read_resource(access_type, action, &change, declaration, configuration);
+                if let Some(version) = text_if_set(&change.after, "/version")
+                    .filter(|_| access_type == AccessType::Cluster)
+                {
+                    self.kubernetes.push(PlannedKubernetes {
+                        cluster: resource.cluster.name.clone(),
+                        version,
+                    });
+                }
+                self.resources.push(resource);
+            }
         }
         Ok(())
     }
 
     /// Nobody can be locked out of a cluster that the plan creates or destroys, so its entries are left out.
     pub fn add_to(mut self, changes: &mut PlannedChanges, configuration: &Configuration) {
+        changes.kubernetes.append(&mut self.kubernetes);
         let resources = std::mem::take(&mut self.resources);
         let is_created = |resource: &AccessResource| resource.after.is_some() && !is_kept(resource);
         let clusters = resources

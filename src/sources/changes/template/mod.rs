@@ -14,10 +14,10 @@ use serde_json::Value;
 use self::functions::Functions;
 use super::Options;
 use super::access::CLOUDFORMATION;
-use super::attributes::{at, text_at, text_if_known, text_if_set};
+use super::attributes::{at, text_at, text_if_known, text_if_set, version_at};
 use crate::commands::check::{
     AccessResource, AccessSpec, AddonChange, AddonSpec, ClusterId, Declaration, DeployTool,
-    PlannedAddon, PlannedChanges, PlannedStack,
+    PlannedAddon, PlannedChanges, PlannedKubernetes, PlannedStack,
 };
 use crate::sources::addon_values::as_planned;
 use crate::text::unknown;
@@ -103,10 +103,18 @@ pub fn read(
             }
             CLUSTER | cdk::CLUSTER => {
                 let properties = properties();
-                let (name, mode) = match type_name {
-                    CLUSTER => ("/Name", "/AccessConfig/AuthenticationMode"),
-                    _ => ("/Config/name", "/Config/accessConfig/authenticationMode"),
+                let (name, version, mode) = match type_name {
+                    CLUSTER => ("/Name", "/Version", "/AccessConfig/AuthenticationMode"),
+                    _ => (
+                        "/Config/name",
+                        "/Config/version",
+                        "/Config/accessConfig/authenticationMode",
+                    ),
                 };
+                changes.kubernetes.push(PlannedKubernetes {
+                    cluster: text_if_known(&properties, name),
+                    version: version_at(&properties, version),
+                });
                 let mode = AccessSpec::Mode(text_at(&properties, mode).to_owned());
                 changes.access.push(AccessResource::declared(
                     declaration,

@@ -1,11 +1,13 @@
 //! Making a client from a kubeconfig or from a Pod's service account.
 
-use std::path::Path;
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
+use parking_lot::Mutex;
 
 use super::{ServingClient, plugin, self_signed, throttling};
 
@@ -70,14 +72,21 @@ pub fn is_in_pod() -> bool {
     std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
 }
 
-/// The given file, or else the one that kubectl would read.
+/// The given file, or else the one that kubectl would read. Each is parsed once, however many contexts it has.
 pub fn read_kubeconfig(file: Option<&Path>) -> anyhow::Result<Kubeconfig> {
-    match file {
+    static PARSED: Mutex<BTreeMap<Option<PathBuf>, Kubeconfig>> = Mutex::new(BTreeMap::new());
+    let mut parsed = PARSED.lock();
+    let entry = match parsed.entry(file.map(Path::to_owned)) {
+        Entry::Occupied(known) => return Ok(known.get().clone()),
+        Entry::Vacant(entry) => entry,
+    };
+    let kubeconfig = match file {
         Some(file) => Kubeconfig::read_from(file)
             .with_context(|| format!("cannot read --kubeconfig {}", file.display())),
         None => Kubeconfig::read()
             .context("cannot read a kubeconfig; set KUBECONFIG or pass --kubeconfig"),
-    }
+    };
+    Ok(entry.insert(kubeconfig?).clone())
 }
 
 /// Loads the kubeconfig. Also returns the name of the context.
