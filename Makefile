@@ -1,5 +1,5 @@
 PREFIX ?= $(HOME)/.cargo
-# Seconds for each of the seven readers.
+# Seconds for each of the nine readers.
 FUZZ_SECONDS ?= 600
 TOOLS := $(or $(FIELDGUARD_TOOLS),target/tools)
 
@@ -40,7 +40,7 @@ screenshot:
 	cargo run --locked --quiet --example screenshot
 
 # Measures the binary as the image has it: static, and with the image's profile. It needs glibc 2.36.
-# make bench ONLY="cost api" runs some parts: size, cost, api, registration, scaling, ledger, churn, scale, abuse, soak, inputs.
+# make bench ONLY="cost api" runs some parts: size, cost, api, registration, scaling, ledger, churn, scale, abuse, soak, inputs, audit.
 bench:
 	tests/install-tools control-plane bench
 	RUSTFLAGS="-C target-feature=+crt-static -C link-arg=-Wl,-z,pack-relative-relocs" \

@@ -77,7 +77,7 @@ pub fn run() {
 }
 
 /// Returns the command's peak memory, and its time in seconds.
-fn measure(folder: &Path, arguments: &str) -> (Peak, f64) {
+pub fn measure(folder: &Path, arguments: &str) -> (Peak, f64) {
     let mut command = isolated(binary());
     command.current_dir(folder).args(arguments.split(' '));
     let started = Instant::now();

@@ -5,6 +5,7 @@ mod lab;
 
 mod abuse;
 mod api;
+mod audit;
 mod churn;
 mod cost;
 mod floor;
@@ -25,7 +26,7 @@ mod targets;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 11] = [
+const PARTS: [(&str, fn()); 12] = [
     ("size", size::run),
     ("cost", cost::run),
     ("api", api::run),
@@ -37,6 +38,7 @@ const PARTS: [(&str, fn()); 11] = [
     ("abuse", abuse::run),
     ("soak", soak::run),
     ("inputs", inputs::run),
+    ("audit", audit::run),
 ];
 
 fn main() -> ExitCode {

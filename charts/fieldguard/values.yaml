@@ -159,6 +159,12 @@ monitoring:
     enabled: false
     # -- More labels for it, such as the one by which your Prometheus selects rules.
     labels: {}
+    # -- Labels for every alert, such as the team that it is routed to.
+    alertLabels: {}
+    # -- Where your copy of docs/runbooks.md is. Each alert's `runbook_url` is this, with its name as the anchor.
+    runbookUrl: ""
+    # -- For each alert by its name, any of `enabled`, `severity`, `labels` and `runbookUrl`.
+    alerts: {}
   # The dashboard.
   dashboard:
     # -- Add a ConfigMap with the Grafana dashboard.

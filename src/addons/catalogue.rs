@@ -173,6 +173,14 @@ impl Catalogue {
             .filter(|addon| target.namespace.is_empty() || target.namespace == addon.namespace)
     }
 
+    /// The names of the objects that are known to be an add-on's by name alone.
+    pub fn list_known_names(&self) -> impl Iterator<Item = &String> {
+        self.addons
+            .iter()
+            .filter(|addon| addon.is_known_by_name)
+            .flat_map(|addon| &addon.objects)
+    }
+
     /// The add-on that an object may have been taken from, going by nothing but its name and place.
     pub fn addon_known_by_name(&self, target: &ObjectRef) -> Option<&Addon> {
         self.addon_in_usual_place(target)

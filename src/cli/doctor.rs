@@ -4,7 +4,7 @@ use super::flags::{AwsFlags, Connection};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
 use crate::commands::doctor::{AddonsDiagnosis, DiagnosisStatus, diagnose};
-use crate::k8s::kinds::Kind;
+use crate::commands::scan::Scan;
 use crate::render::{self, Output, TextOrJson};
 use crate::sources::cluster::doctor::observe;
 use crate::sources::cluster::installation::Installation;
@@ -34,11 +34,16 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     let namespace = args.namespace.as_deref();
     let catalogue = Catalogue::built_in();
     let mut observations = observe(&cluster, registration, namespace, &catalogue).await?;
+    let installation = Installation::find(&cluster.client, Some(&observations.namespace)).await;
+    let mut read = inventory::read_guard(&cluster, &installation, None, &catalogue).await;
+    let kinds = inventory::guarded_kinds(&mut read, &cluster.client).await;
+    read.failures.clear();
+    inventory::add_objects(&mut read, &cluster.client, &kinds, &catalogue).await;
+    observations.unread_objects = read.failures.first().map(ToString::to_string);
+    inventory::add_overrides(&mut read, &installation).await;
+    observations.overrides = Scan::new(&read, &catalogue, observations.now).overrides;
     if let Some(eks) = args.aws.connect(&args.connection).await? {
-        let installation = Installation::find(&cluster.client, Some(&observations.namespace)).await;
-        let mut read = inventory::read_guard(&cluster, &installation, None, &catalogue).await;
         read.installed_addons = eks.addons().await?;
-        inventory::add_objects(&mut read, &cluster.client, &Kind::built_in(), &catalogue).await;
         observations.addons = Some(AddonsDiagnosis::new(&read));
     }
     let diagnoses = diagnose(&observations);

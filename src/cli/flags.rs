@@ -4,12 +4,17 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+use kube::Client;
+
 use super::terminal;
 use crate::addons::Catalogue;
+use crate::commands::audit::{self, Collector};
 use crate::commands::connection_flags::ConnectionFlags;
-use crate::commands::inventory::Note;
+use crate::commands::inventory::{Inventory, Note};
 use crate::policy::{Mode, Policy};
 use crate::render::notes;
+use crate::sources::audit_log;
 use crate::sources::aws::{Eks, Location};
 use crate::sources::cluster::client::{self, ContextClient, Impersonation};
 use crate::sources::cluster::installation::Installation;
@@ -191,5 +196,35 @@ impl From<PolicyFlags> for PolicyFile {
             mode: flags.mode,
             max_mode: flags.max_mode,
         }
+    }
+}
+
+// The audit log to replay.
+#[derive(Debug, Clone, clap::Args)]
+pub struct AuditFlags {
+    /// The cluster's audit log, as CloudWatch exports it: files, folders, or - for standard input. Put it after any other argument
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub audit_log: Vec<PathBuf>,
+}
+
+impl AuditFlags {
+    /// Does nothing without `--audit-log`. With a `client`, it first reads the objects that only the log shows
+    /// to matter.
+    pub async fn replay_into(
+        &self,
+        inventory: &mut Inventory,
+        client: Option<&Client>,
+        catalogue: &Catalogue,
+    ) -> anyhow::Result<()> {
+        if self.audit_log.is_empty() {
+            return Ok(());
+        }
+        let log = audit_log::read(&self.audit_log, Collector::for_inventory(inventory))?;
+        if let Some(client) = client {
+            let unread = log.list_unread(inventory);
+            inventory::add_by_name(inventory, client, &unread).await;
+        }
+        audit::replay_into(inventory, &log, catalogue, Timestamp::now());
+        Ok(())
     }
 }

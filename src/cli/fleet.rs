@@ -10,6 +10,7 @@ use kube::Client;
 use super::flags::{Connection, InstallationFlags};
 use super::terminal;
 use crate::addons::Catalogue;
+use crate::commands::connection_flags::ConnectionFlags;
 use crate::commands::inventory::{Failure, Inventory};
 use crate::policy::Policy;
 use crate::sources::cluster::installation::Installation;
@@ -54,6 +55,7 @@ impl OpenCluster {
         let mut inventory = inventory::read_guard(&cluster, &installation, policy, catalogue).await;
         let kinds = inventory::guarded_kinds(&mut inventory, &cluster.client).await;
         inventory::add_objects(&mut inventory, &cluster.client, &kinds, catalogue).await;
+        inventory::add_overrides(&mut inventory, &installation).await;
         gaps::add_note(&mut inventory, &cluster.client, &installation, catalogue).await;
         inventory.flags = connection.flags(cluster.kube_context());
         Ok(Self {
@@ -97,6 +99,13 @@ impl Fleet {
             kubeconfig: self.kubeconfig.clone(),
             context,
         }
+    }
+
+    /// The flags for the first context that was named, or the current one, which need not be reachable.
+    pub fn first_flags(&self) -> ConnectionFlags {
+        let context = self.context.first();
+        self.connection(context.cloned())
+            .flags(context.map(String::as_str))
     }
 
     /// The first context that was named, or the current one.

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use jiff::Timestamp;
+use kube::Client;
 
-use super::flags::AwsFlags;
+use super::flags::{AuditFlags, AwsFlags};
 use super::fleet::{Fleet, OpenCluster};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
+use crate::commands::audit::query::AuditQuery;
 use crate::commands::inventory::Inventory;
 use crate::commands::scan::Scan;
 use crate::commands::scan::upgrade::find_next_version;
@@ -41,6 +43,11 @@ pub struct Args {
     /// Tell whether each add-on's update would go through after an upgrade to this version of Kubernetes
     #[arg(long, value_name = "VERSION", requires = "aws", conflicts_with = "explain", value_parser = kubernetes_version)]
     to: Option<String>,
+    #[command(flatten)]
+    audit: AuditFlags,
+    /// Print the AWS CLI commands that fetch the events which --audit-log needs
+    #[arg(long, conflicts_with_all = ["audit_log", "explain", "to", "output", "all_contexts"])]
+    audit_query: bool,
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ScanFormat,
@@ -58,7 +65,13 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         "--cluster names one cluster; leave it out, and each context's own is read"
     );
     let catalogue = Arc::new(Catalogue::built_in());
+    let is_about_a_log = args.audit_query || !args.audit.audit_log.is_empty();
+    ensure!(
+        !(is_about_a_log && args.fleet.is_several()),
+        "an audit log is of one cluster; name one context"
+    );
     match &args.explain {
+        None if args.audit_query => print_audit_query(&args, &catalogue).await,
         Some(message) => explain_message(&args, message, &catalogue).await,
         None => scan(&args, &catalogue).await,
     }
@@ -66,9 +79,12 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
 
 async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
     let now = Timestamp::now();
-    let scan_of = async |mut inventory: Inventory| {
+    let scan_of = async |mut inventory: Inventory, client: Option<Client>| {
         let own_catalogue = read_aws(args, &mut inventory).await?;
         let catalogue = own_catalogue.as_ref().unwrap_or(catalogue);
+        args.audit
+            .replay_into(&mut inventory, client.as_ref(), catalogue)
+            .await?;
         let mut scan = Scan::new(&inventory, catalogue, now);
         scan.add_unprotected(&inventory, catalogue);
         if let Some(kubernetes) = &args.to {
@@ -78,11 +94,8 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
     };
     let (positions, scans) = match &args.file {
         Some(path) => {
-            let policy = args.fleet.installation.given_policy(catalogue)?;
             let file = TextFile::read(path)?;
-            let mut inventory = dump::read_inventory(&file, policy.unwrap_or_default(), catalogue)?;
-            inventory.flags.dump = Some(path.display().to_string());
-            let scan = scan_of(inventory).await?;
+            let scan = scan_of(read_dump(args, path, &file, catalogue)?, None).await?;
             let positions = (args.output == ScanFormat::Sarif)
                 .then(|| positions::locate_findings(&file.text, scan.findings()))
                 .transpose()?;
@@ -94,7 +107,7 @@ async fn scan(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
                     visit.inventory.kubernetes_version =
                         inventory::read_version(&visit.client).await;
                 }
-                scan_of(visit.inventory).await
+                scan_of(visit.inventory, Some(visit.client)).await
             };
             let scans = args
                 .fleet
@@ -151,6 +164,33 @@ async fn read_aws(args: &Args, inventory: &mut Inventory) -> anyhow::Result<Opti
     )))
 }
 
+/// After a lock-out the cluster cannot be read, and the query is needed most.
+async fn print_audit_query(args: &Args, catalogue: &Arc<Catalogue>) -> anyhow::Result<Exit> {
+    let mut inventory = match &args.file {
+        Some(path) => read_dump(args, path, &TextFile::read(path)?, catalogue)?,
+        None => args.fleet.visit_first(catalogue).await.map(|visit| visit.inventory).unwrap_or_else(|error| {
+            terminal::tell(&format!("{error:#}\nSo these commands are for aws-auth and the usual add-ons, over the last 90 days."));
+            Inventory { flags: args.fleet.first_flags(), ..Inventory::default() }
+        }),
+    };
+    args.aws.complete(&mut inventory.flags, None);
+    let query = AuditQuery::new(&inventory, catalogue, Timestamp::now());
+    terminal::print(render::audit_query::render(&query, &inventory.flags)?)?;
+    Ok(Exit::Clean)
+}
+
+fn read_dump(
+    args: &Args,
+    path: &Path,
+    file: &TextFile,
+    catalogue: &Catalogue,
+) -> anyhow::Result<Inventory> {
+    let policy = args.fleet.installation.given_policy(catalogue)?;
+    let mut inventory = dump::read_inventory(file, policy.unwrap_or_default(), catalogue)?;
+    inventory.flags.dump = Some(path.display().to_string());
+    Ok(inventory)
+}
+
 async fn explain_message(
     args: &Args,
     path: &Path,
@@ -191,6 +231,9 @@ async fn explain_message(
     }
     let own_catalogue = read_aws(args, &mut inventory).await?;
     let catalogue = own_catalogue.as_ref().unwrap_or(catalogue);
+    args.audit
+        .replay_into(&mut inventory, None, catalogue)
+        .await?;
     let explanations = message.explain(None, &inventory, catalogue);
     terminal::print(render::explain::render(&explanations, &inventory.flags)?)?;
     Ok(Exit::Violations)

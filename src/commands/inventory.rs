@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::audit::AuditNote;
 use super::connection_flags::ConnectionFlags;
 use super::coverage::Unselected;
 use crate::addons::Catalogue;
@@ -13,7 +14,7 @@ use crate::eks::versions::Published;
 use crate::engine::Context;
 use crate::k8s::object::{ObjectRef, StoredObject, Unreadable};
 use crate::k8s::resource_name::ResourceName;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, Override, Writer};
 use crate::policy::{Mode, Policy};
 
 /// What was read from one cluster or dump.
@@ -33,6 +34,10 @@ pub struct Inventory {
     /// For a dump, the kinds of which it has any object, of interest or not.
     pub dumped_kinds: Option<BTreeSet<String>>,
     pub ledger: Option<Ledger>,
+    /// Whether an audit log has added to `ledger`.
+    pub has_audit_log: bool,
+    /// The unlocks and releases that were seen being set. They are read only if any object has one.
+    pub overrides: Vec<Override>,
     pub policy: Policy,
     /// False if `policy` is only the default, since none was given or is installed.
     pub has_policy: bool,
@@ -74,6 +79,27 @@ impl Inventory {
                 .iter()
                 .find(|stored| stored.target.is_aws_auth()),
         )
+    }
+
+    /// None unless the ledger's last version of aws-auth is the one that was read.
+    pub fn find_aws_auth_writer(&self) -> Option<&Writer> {
+        let last = self.ledger.as_ref()?.aws_auth.history.0.last()?;
+        let stored = self
+            .objects
+            .iter()
+            .find(|stored| stored.target.is_aws_auth())?;
+        let is_current =
+            stored.with_object(|object| Ok(object.resource_version() == last.resource_version));
+        last.writer.as_ref().filter(|_| is_current.unwrap_or(false))
+    }
+
+    pub fn add_writer_to(&self, open: Override) -> Override {
+        let recorded = self
+            .overrides
+            .iter()
+            .rfind(|recorded| recorded.is_same_as(&open));
+        // The annotation with the reason may have been changed since, by someone else.
+        recorded.cloned().unwrap_or(open)
     }
 
     pub fn is_dump(&self) -> bool {
@@ -173,6 +199,9 @@ pub enum Note {
     /// There is a ledger, but edits may be older than it.
     LedgerMayBeYoung,
     NoLedger,
+    /// Some edits have no known writer.
+    NoWriter(ConnectionFlags),
+    Audit(AuditNote),
     /// No owner holds anything in these objects of known add-ons.
     Unowned(Vec<ObjectRef>),
     /// EKS holds nothing in any object of these add-ons.

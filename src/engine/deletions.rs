@@ -10,12 +10,13 @@ use super::finding::{
 use super::judge::Verdict;
 use crate::k8s::object::{Object, ObjectRef, StoredObject};
 use crate::k8s::write::{Operation, Write};
-use crate::ledger::{Deletion, Deletions};
+use crate::ledger::{Deletion, Deletions, Writer};
 use crate::policy::rule::Severity;
 use crate::policy::{EKS, Owner, Policy};
-use crate::text::printable::brief;
 
-const LONGEST_USERNAME: usize = 256;
+const MOST_SIBLINGS: usize = 8;
+/// Bounds the search for those among the objects of other add-ons.
+const MOST_CANDIDATES: usize = 500;
 
 /// The deletion that a write will be, if the API server goes through with it. None unless it is a
 /// delete with a violation.
@@ -33,8 +34,7 @@ pub fn attempted_by(write: &Write, verdict: &Verdict, context: Context) -> Optio
         rule: violation.rule,
         addon: violation.addon.clone(),
         owner: violation.policy_owner().map(str::to_owned),
-        user: brief(&write.user.name, LONGEST_USERNAME),
-        time: context.now.round(jiff::Unit::Second).unwrap_or(context.now),
+        writer: Writer::new(&write.user, context.now),
         siblings: Vec::new(),
     })
 }
@@ -56,8 +56,23 @@ pub fn could_be_sibling(deletion: &Deletion, other: &ObjectRef) -> bool {
         && (other.namespace == deleted.namespace || deleted.namespace.is_empty())
 }
 
+/// A few of these objects that are of the same add-on as the deleted one.
+pub fn find_siblings(
+    deletion: &Deletion,
+    near: impl Iterator<Item = StoredObject>,
+    context: Context,
+) -> Vec<ObjectRef> {
+    let siblings = near
+        .take(MOST_CANDIDATES)
+        .filter(|stored| is_sibling(deletion, stored, context));
+    siblings
+        .take(MOST_SIBLINGS)
+        .map(|stored| stored.target)
+        .collect()
+}
+
 /// Whether such an object is of the same add-on or owner.
-pub fn is_sibling(deletion: &Deletion, other: &StoredObject, context: Context) -> bool {
+fn is_sibling(deletion: &Deletion, other: &StoredObject, context: Context) -> bool {
     let Some(owner) = owner_in(context.policy, deletion) else {
         return false;
     };
@@ -100,13 +115,15 @@ pub fn finding_on(deletion: &Deletion, context: Context) -> Option<Finding> {
         context.catalogue,
     );
     let kind = FindingKind::Drifted(Drift {
+        writers_manager: None,
         kind: DriftKind::Deleted,
         certainty: Certainty::Certain,
         origin: DriftOrigin::Edit,
         holder: Some(Holder {
-            manager: deletion.user.clone(),
-            time: Some(deletion.time),
+            manager: deletion.writer.user.clone(),
+            time: Some(deletion.writer.time),
         }),
+        writer: Some(deletion.writer.clone()),
         owners_value: None,
         value: None,
         remedy: Remedy::Recreate,

@@ -16,5 +16,6 @@ pub mod owned_fields;
 mod owners_source;
 pub mod remedy;
 pub mod rules;
+pub mod writers;
 
 pub use self::context::Context;

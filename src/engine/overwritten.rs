@@ -7,6 +7,7 @@ use super::inspect::inspect;
 use crate::k8s::fieldpath::{Cursor, Path};
 use crate::k8s::object::{Holders, Object, ObjectRef, Unreadable};
 use crate::k8s::value::FieldValue;
+use crate::ledger::Writer;
 use crate::policy::EKS;
 
 /// An edit that is gone.
@@ -14,6 +15,8 @@ use crate::policy::EKS;
 pub struct OverwrittenEdit {
     pub by: OwnedBy,
     pub path: Path,
+    /// Who had made the edit.
+    pub writer: Option<Writer>,
     /// The change from the lost value to the owner's.
     pub change: ValueChange,
 }
@@ -57,6 +60,7 @@ fn as_edit(finding: &Finding) -> Option<OverwrittenEdit> {
     Some(OverwrittenEdit {
         by: finding.owned_by.clone()?,
         path: finding.path.clone()?,
+        writer: drift.writer.clone(),
         change: ValueChange {
             old: drift.value.clone()?,
             new: FieldValue::Unknown,

@@ -43,6 +43,8 @@ pub enum Operation<'a> {
 pub struct Scale<'a> {
     /// The UID of the object that is scaled.
     pub uid: Option<Cow<'a, str>>,
+    /// The version of that object which the write replaces.
+    pub resource_version: Cow<'a, str>,
     pub from: i64,
     pub to: i64,
     /// The scaled object, if the source has it. Without it, the owner of the replica count is
@@ -57,6 +59,8 @@ pub struct User<'a> {
     pub groups: Vec<Cow<'a, str>>,
     /// The IAM principal, as the authenticator matched it.
     pub arn: Option<Cow<'a, str>>,
+    /// The name of the session, for an assumed role.
+    pub session: Option<Cow<'a, str>>,
 }
 
 impl<'a> Write<'a> {
@@ -84,6 +88,29 @@ impl<'a> User<'a> {
         Self {
             name: Cow::Borrowed(name),
             ..Self::default()
+        }
+    }
+
+    /// Reads the `userInfo` of a review, or the `user` of an audit event.
+    pub fn read(info: Json<'a>) -> Self {
+        let groups = info.get("groups").into_iter().flat_map(Json::items);
+        // A key's case is lost when it comes through an impersonation header.
+        let read_extra = |name: &str| {
+            let is_named = |key: Json| {
+                key.as_str()
+                    .is_some_and(|key| key.eq_ignore_ascii_case(name))
+            };
+            let (_, values) = info
+                .get("extra")?
+                .entries()
+                .find(|(key, _)| is_named(*key))?;
+            values.items().next()?.as_str()
+        };
+        Self {
+            name: info.text_at("username").unwrap_or_default(),
+            groups: groups.filter_map(Json::as_str).collect(),
+            arn: read_extra("canonicalArn"),
+            session: read_extra("sessionName"),
         }
     }
 

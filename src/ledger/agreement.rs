@@ -38,10 +38,12 @@ impl Record {
                 baseline.redact_earlier_values(true);
             }
         }
-        (*baselines != *self.baselines).then(|| Self {
-            object: self.object.clone(),
+        let joined = Self {
             baselines: baselines.into(),
-        })
+            ..self.clone()
+        }
+        .with_edits(other.edits.iter().cloned());
+        (joined != *self).then_some(joined)
     }
 
     fn has_same_entries(&self, other: &Record) -> bool {
@@ -87,7 +89,8 @@ impl Record {
                 }
             }
         }
-        later
+        let is_of_same_writes = age(first).0 == age(second).0;
+        later.with_edits(earlier.edits.iter().filter(|_| is_of_same_writes).cloned())
     }
 }
 
@@ -121,6 +124,7 @@ impl AuthLedger {
     /// the next writer's, so the authors are those of whoever saw more revisions.
     pub fn joined_with(&self, other: &AuthLedger) -> Self {
         let mut joined = self.clone();
+        joined.history.take_writers_from(&other.history);
         if !self.is_of_same_state(other) {
             return joined;
         }

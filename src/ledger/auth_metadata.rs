@@ -40,7 +40,7 @@ impl AuthMetadata {
 
     /// The part that the ledger may hold. A restore would write a redacted value back, so none is
     /// kept.
-    pub(super) fn without_secrets(mut self, hide_values: bool) -> Self {
+    pub fn without_secrets(mut self, hide_values: bool) -> Self {
         for texts in [&mut self.labels, &mut self.annotations] {
             texts.retain(|key, text| !hide_values && !is_any_in_text(key, text));
         }

@@ -107,7 +107,7 @@ impl CallerDetails {
                 .iter()
                 .map(|group| group.as_str().into())
                 .collect(),
-            arn: None,
+            ..User::default()
         };
         names.into_iter().map(user_named).collect()
     }

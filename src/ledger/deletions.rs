@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Writer;
 use super::migration::Migrate;
 use crate::k8s::object::ObjectRef;
 use crate::policy::rule::Rule;
@@ -27,8 +28,8 @@ pub struct Deletion {
     /// The owner in the policy whose object it was. None for EKS, and for aws-auth's own rules.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
-    pub user: String,
-    pub time: Timestamp,
+    #[serde(flatten)]
+    pub writer: Writer,
     /// A few other objects that the add-on had then, by which its own removal is recognised.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub siblings: Vec<ObjectRef>,
@@ -66,7 +67,7 @@ impl Deletions {
             DeletionChange::Add(deletion) => {
                 self.0.insert(deletion.object.clone(), deletion.clone());
                 if self.0.len() > MOST_DELETIONS {
-                    let oldest = self.iter().min_by_key(|kept| kept.time).cloned();
+                    let oldest = self.iter().min_by_key(|kept| kept.writer.time).cloned();
                     self.0.retain(|_, kept| Some(&*kept) != oldest.as_ref());
                 }
             }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::AuthMetadata;
+use super::{AuthMetadata, Writer};
 use crate::aws_auth::{AccessSetup, Difference, LostMapping, Mapping, Reading};
 use crate::k8s::object::{ManagedFieldsEntry, Object};
 use crate::k8s::secret::{is_any_in_text, redact_text};
@@ -27,6 +27,9 @@ pub struct Revision {
     pub time: Timestamp,
     /// None for a delete or a pure removal, which leave no trace of their writer.
     pub manager: Option<String>,
+    /// None unless the write was seen, by a guard or in an audit log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub writer: Option<Writer>,
     pub resource_version: String,
     /// None once deleted.
     pub data: Option<Data>,
@@ -34,6 +37,9 @@ pub struct Revision {
     pub gained: Vec<String>,
     pub lost: Vec<String>,
     pub changed: Vec<String>,
+    /// Whether an audit log lacks the version before it, so that `gained` is all that it has.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_change_unknown: bool,
     /// The last that was seen with this data. None for a delete, and in some of format 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Arc<AuthMetadata>>,
@@ -67,6 +73,7 @@ impl History {
     pub(super) fn note(
         &mut self,
         object: Option<&Object>,
+        writer: Option<Writer>,
         setup: AccessSetup,
         hide_values: bool,
         now: Timestamp,
@@ -87,13 +94,14 @@ impl History {
         let old_reading = parse_data(old_data);
         let new_reading = parse_data(new_data.as_ref());
         let difference = Difference::between(&old_reading.access(), &new_reading.access());
-        let writer = object
+        let entry = object
             .zip(new_data.as_ref())
-            .and_then(|(object, data)| find_writer(object, data, old_data));
+            .and_then(|(object, data)| find_entry(object, data, old_data));
         self.push(Revision {
             revision: last.map_or(1, |last| last.revision.saturating_add(1)),
-            time: writer.and_then(|writer| writer.time).unwrap_or(now),
-            manager: writer.map(|writer| writer.manager.to_string()),
+            time: entry.and_then(|entry| entry.time).unwrap_or(now),
+            manager: entry.map(|entry| entry.manager.to_string()),
+            writer,
             resource_version: object
                 .map(Object::resource_version)
                 .unwrap_or_default()
@@ -102,6 +110,7 @@ impl History {
             gained: list_arns(&difference.gained),
             lost: list_arns(&difference.lost),
             changed: list_arns(difference.altered_from()),
+            is_change_unknown: false,
             metadata,
         });
         LostMapping::all_between(&old_reading, &new_reading, setup)
@@ -203,6 +212,27 @@ impl History {
         for (mut revision, step) in unstored.into_iter().zip(1..) {
             revision.revision = last_stored.revision.saturating_add(step);
             self.push(revision);
+        }
+    }
+
+    /// Only the replica that reviewed a write knows its writer. All deletes look alike, so one is known by
+    /// the version before it.
+    pub fn take_writers_from(&mut self, other: &History) {
+        let mut position_in_other = None;
+        for own in &mut self.0 {
+            position_in_other = match own.data {
+                Some(_) => other
+                    .0
+                    .iter()
+                    .position(|theirs| own.is_same_version(theirs)),
+                None => position_in_other.map(|before| before + 1),
+            };
+            let theirs = position_in_other.and_then(|position| other.0.get(position));
+            if let Some(theirs) =
+                theirs.filter(|theirs| own.writer.is_none() && own.is_same_version(theirs))
+            {
+                own.writer.clone_from(&theirs.writer);
+            }
         }
     }
 
@@ -324,7 +354,7 @@ fn parse_data(data: Option<&Data>) -> Reading {
 }
 
 /// The newest claim on any key that was written.
-fn find_writer<'o>(
+fn find_entry<'o>(
     object: &'o Object<'o>,
     data: &Data,
     old_data: Option<&Data>,

@@ -10,6 +10,7 @@ pub mod client_side;
 mod deletions;
 mod history;
 pub mod migration;
+mod overrides;
 mod owners_write;
 mod path_set;
 mod record;
@@ -19,6 +20,7 @@ pub mod tally;
 mod tests;
 mod unattributed;
 mod values;
+mod writer;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,9 +33,11 @@ pub use self::auth_metadata::AuthMetadata;
 pub use self::baseline::Baseline;
 pub use self::deletions::{Deletion, DeletionChange, Deletions};
 pub use self::history::{History, Revision, text_to_keep};
+pub use self::overrides::{Override, OverrideKind};
 pub use self::record::Record;
 pub use self::remembered::{Remembered, RememberedField};
 pub use self::unattributed::FieldHistory;
+pub use self::writer::{FieldEdit, Writer};
 use crate::aws_auth::{AccessSetup, LostMapping, Reading};
 use crate::k8s::object::Object;
 use crate::k8s::write::Write;
@@ -58,13 +62,21 @@ pub struct AuthLedger {
 }
 
 impl Ledger {
+    /// A ledger that knows only this object.
+    pub fn with_only(uid: &str, record: Option<Arc<Record>>) -> Self {
+        Self {
+            records: record
+                .map(|record| (uid.to_owned(), record))
+                .into_iter()
+                .collect(),
+            ..Self::default()
+        }
+    }
+
     /// The part that bears on one write. It shares every large text, and no lock is held while judging.
     pub fn excerpt_for(&self, write: &Write) -> Self {
-        let mut excerpt = Self::default();
         let uid = write.object_uid().unwrap_or_default();
-        if let Some(record) = self.records.get(uid.as_ref()) {
-            excerpt.records.insert(uid.into_owned(), record.clone());
-        }
+        let mut excerpt = Self::with_only(&uid, self.records.get(uid.as_ref()).cloned());
         if write.target.is_aws_auth() {
             excerpt.aws_auth = self.aws_auth.clone();
         }
@@ -77,6 +89,7 @@ impl AuthLedger {
     pub fn note(
         &mut self,
         object: Option<&Object>,
+        writer: Option<Writer>,
         setup: AccessSetup,
         hide_values: bool,
         now: Timestamp,
@@ -90,6 +103,6 @@ impl AuthLedger {
                 setup.policy,
             ))
         });
-        self.history.note(object, setup, hide_values, now)
+        self.history.note(object, writer, setup, hide_values, now)
     }
 }

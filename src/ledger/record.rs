@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
+use super::writer::FieldEdit;
 use crate::k8s::object::{Holders, ManagedFieldsEntry, Object, ObjectRef, Unreadable};
 use crate::policy::{Owner, Policy};
 
@@ -13,6 +14,9 @@ use crate::policy::{Owner, Policy};
 pub struct Record {
     pub object: ObjectRef,
     pub baselines: Box<[Baseline]>,
+    /// Who made the edits that stand, the newest first and the shared fields last.
+    #[serde(default, skip_serializing_if = "<[FieldEdit]>::is_empty")]
+    pub edits: Box<[FieldEdit]>,
 }
 
 impl Record {
@@ -33,7 +37,21 @@ impl Record {
                 baseline.redact_earlier_values(true);
             }
         }
+        let find_last_write =
+            |baselines: &[Baseline]| baselines.iter().filter_map(|baseline| baseline.time).max();
+        let owners_time = find_last_write(&baselines);
+        let has_owner_written = owners_time != find_last_write(earlier);
+        let stands = |edit: &&FieldEdit| {
+            edit.stands_in(object)
+                && !(has_owner_written && edit.may_be_repeated(object, owners_time))
+        };
         Ok((!baselines.is_empty()).then(|| Self {
+            edits: previous
+                .iter()
+                .flat_map(|record| &record.edits)
+                .filter(stands)
+                .cloned()
+                .collect(),
             object: target.clone(),
             baselines: baselines.into(),
         }))

@@ -8,6 +8,7 @@ use std::iter::Sum;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Override;
 use super::caller::CallerDetails;
 use crate::k8s::object::ObjectRef;
 use crate::k8s::secret::HIDDEN;
@@ -18,6 +19,7 @@ pub const MAX_ROWS: usize = 1000;
 pub const HOURS_KEPT: i64 = 30 * 24;
 /// The most summary rows. There is one for each caller and rule whose own rows found no room.
 const MAX_SUMMARIES: usize = 500;
+const MOST_OVERRIDES: usize = 500;
 /// Stands in a summary row for a part of the key in which its findings differ.
 const SEVERAL: &str = "*";
 /// How the values start that a row's `fix` may end in.
@@ -85,6 +87,9 @@ pub struct Tally {
     /// The names of the policy's owners, as last reported.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owners: Option<Vec<String>>,
+    /// The last unlocks and releases that were set, the oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<Override>,
     /// Each recent process, and the number of the last batch that it added, so that a retried write
     /// is not counted twice.
     pub(super) writers: Vec<(String, u64)>,
@@ -210,7 +215,7 @@ impl Row {
 
 impl Tally {
     pub fn is_empty(&self) -> bool {
-        self.hours.is_empty() && self.modes.is_empty()
+        self.hours.is_empty() && self.modes.is_empty() && self.overrides.is_empty()
     }
 
     pub fn latest_hour(&self) -> Option<i64> {
@@ -303,6 +308,13 @@ impl Tally {
             self.summarize(summary.clone());
         }
         self.merge_rows(batch.rows.clone());
+        self.add_overrides(batch.overrides.iter().cloned());
+    }
+
+    pub fn add_overrides(&mut self, added: impl IntoIterator<Item = Override>) {
+        self.overrides.extend(added);
+        self.overrides
+            .drain(..self.overrides.len().saturating_sub(MOST_OVERRIDES));
     }
 
     fn merge_rows(&mut self, added: Vec<Row>) {

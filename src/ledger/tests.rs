@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::migration::Migrate;
 use super::tally::Tally;
-use super::{AuthLedger, FieldHistory, Records};
+use super::{AuthLedger, FieldHistory, Records, Writer};
 use crate::aws_auth::AccessSetup;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::Object;
+use crate::k8s::write::User;
 use crate::policy::{AuthKey, AwsAuthPolicy};
 use crate::text::json::Document;
 
@@ -208,9 +209,18 @@ fn after_annotations(versions: &[Value]) -> AuthLedger {
             json!({"metadata": {"uid": "1", "annotations": annotations}, "data": {}}).to_string();
         let document = Document::parse(&text).unwrap();
         let object = Object::read(document.root()).unwrap();
-        ledger.note(Some(&object), setup, false, Timestamp::UNIX_EPOCH);
+        ledger.note(Some(&object), None, setup, false, Timestamp::UNIX_EPOCH);
     }
     ledger
+}
+
+#[test]
+fn a_replica_learns_the_writer_of_a_version_that_another_reviewed() {
+    let unnamed = after_annotations(&[json!({})]);
+    let mut named = unnamed.clone();
+    named.history.0[0].writer = Some(Writer::new(&User::named("carol"), Timestamp::UNIX_EPOCH));
+    assert_eq!(unnamed.joined_with(&named), named);
+    assert_eq!(named.continued_from(&unnamed, true), named);
 }
 
 #[test]

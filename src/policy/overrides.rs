@@ -9,6 +9,9 @@ use crate::k8s::object::Object;
 pub const UNLOCK_UNTIL: &str = "fieldguard.dev/unlock-until";
 pub const UNLOCK_REASON: &str = "fieldguard.dev/unlock-reason";
 pub const RELEASE: &str = "fieldguard.dev/release";
+pub const RELEASE_REASON: &str = "fieldguard.dev/release-reason";
+/// What stands for the reason in the command that a denial prints.
+pub const PLACEHOLDER_REASON: &str = "why";
 
 /// The guard's clock and the writer's never quite agree.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);

@@ -10,7 +10,7 @@ fn flag(name: &str, value: Option<&String>) -> String {
     flag.unwrap_or_default()
 }
 
-fn cluster_word(flags: &ConnectionFlags) -> String {
+pub fn cluster_word(flags: &ConnectionFlags) -> String {
     let name = flags.cluster.as_deref().map(shell_word);
     name.unwrap_or(CLUSTER_PLACEHOLDER.into()).into_owned()
 }
@@ -36,6 +36,15 @@ pub fn as_given(flags: &ConnectionFlags) -> String {
     } else {
         for_kubectl(flags)
     }
+}
+
+/// The flags for a fieldguard command that needs the EKS cluster's name, and does not read AWS.
+pub fn for_audit(flags: &ConnectionFlags) -> String {
+    let cluster = flags
+        .cluster
+        .as_ref()
+        .filter(|_| !flags.is_cluster_of_context);
+    flag("file", flags.dump.as_ref()) + &for_kubectl(flags) + &flag("cluster", cluster)
 }
 
 /// The flags for `aws eks`.

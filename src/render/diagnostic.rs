@@ -9,6 +9,7 @@ use super::finding::{Message, printed_path};
 use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::ObjectRef;
+use crate::ledger::Writer;
 use crate::policy::rule::{Rule, Severity};
 use crate::text::digest::sha256;
 
@@ -48,6 +49,7 @@ pub struct DriftDetails {
     pub kind: DriftKind,
     manager: Option<String>,
     deleted_by: Option<String>,
+    writer: Option<Writer>,
     time: Option<Timestamp>,
     pub history: String,
     diff: Vec<DiffLine>,
@@ -143,6 +145,7 @@ impl From<&Finding> for Diagnostic {
                 kind: drift.kind,
                 manager: holder(drift).filter(|_| !is_deleted),
                 deleted_by: holder(drift).filter(|_| is_deleted),
+                writer: drift.writer.clone(),
                 time: drift.holder.as_ref().and_then(|holder| holder.time),
                 history: history(drift),
                 diff: build_diff(drift),

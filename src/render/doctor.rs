@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::prose::count;
 use super::style::{green, red, yellow};
-use super::{Output, notes};
+use super::{Output, notes, overrides};
 use crate::commands::doctor::{
     AddonsDiagnosis, CertificateDiagnosis, Diagnosis, DiagnosisStatus, ModeDiagnosis,
     NamespacesDiagnosis, ReachabilityDiagnosis, RegistrationDiagnosis, ResourcesDiagnosis,
@@ -55,6 +55,10 @@ fn detail(diagnosis: &Diagnosis) -> String {
         Diagnosis::Resources(diagnosis) => resources(diagnosis),
         Diagnosis::Selectors(diagnosis) => selectors(diagnosis),
         Diagnosis::Addons(diagnosis) => addons(diagnosis),
+        Diagnosis::Override(open) => overrides::describe(open),
+        Diagnosis::OverridesUnknown(reason) => {
+            format!("cannot tell whether any object is unlocked or released: {reason}")
+        }
     }
 }
 

@@ -94,8 +94,13 @@ pub fn from_loss(loss: &Loss) -> EventText {
 
 fn from_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
     let (lost, _) = changed_parts(&edit.change.old, &edit.change.new);
+    let made = edit
+        .writer
+        .as_ref()
+        .map(|writer| format!(", which {} made at {}", names::writer(writer), writer.time))
+        .unwrap_or_default();
     let message = format!(
-        "An update by {} overwrote a hand edit of {}. The lost value: {lost}",
+        "An update by {} overwrote a hand edit of {}{made}. The lost value: {lost}",
         title_for(&edit.by),
         edit.path,
     );

@@ -4,6 +4,7 @@
 
 pub mod annotate;
 pub mod answer;
+pub mod audit_query;
 pub mod aws_auth;
 pub mod check;
 mod connection_flags;
@@ -20,6 +21,7 @@ mod hcl;
 mod lines;
 mod names;
 pub mod notes;
+mod overrides;
 pub mod policy_lint;
 mod prose;
 mod quote;

@@ -8,6 +8,7 @@ use crate::commands::scan::Scan;
 use crate::k8s::fieldpath::Path;
 use crate::k8s::kinds::Kind;
 use crate::k8s::object::ObjectRef;
+use crate::ledger::Writer;
 use crate::policy::AuthKey;
 use crate::text::printable::brief;
 
@@ -60,6 +61,25 @@ pub fn as_arguments(object: &ObjectRef) -> String {
 /// A field manager picks its own name, which may be anything.
 pub fn manager(name: &str) -> String {
     brief(name, 64)
+}
+
+/// `admin (arn:aws:iam::111122223333:role/ops, session carol)`, less what the username already says.
+pub fn writer(
+    Writer {
+        user, arn, session, ..
+    }: &Writer,
+) -> String {
+    let arn = arn.clone().filter(|_| !user.starts_with("arn:"));
+    let session = session
+        .as_ref()
+        .filter(|session| !user.ends_with(*session))
+        .map(|session| format!("session {session}"));
+    let details: Vec<_> = arn.into_iter().chain(session).collect();
+    if details.is_empty() {
+        user.clone()
+    } else {
+        format!("{user} ({})", details.join(", "))
+    }
 }
 
 pub fn arn(arn: &str) -> String {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::prose::{count, list_first, to_the_minute};
 use super::{connection_flags, names};
+use crate::commands::audit::AuditNote;
 use crate::commands::coverage::Unselected;
 use crate::commands::inventory::Note;
 use crate::k8s::object::ObjectRef;
@@ -124,6 +125,11 @@ pub fn describe(note: &Note) -> String {
             field that was removed does not show, and an edit that was undone by hand still does."
                 .to_owned()
         }
+        Note::NoWriter(flags) => format!(
+            "To learn who made these edits: `fieldguard scan --audit-query{}`",
+            connection_flags::for_audit(flags)
+        ),
+        Note::Audit(note) => describe_audit(note),
         Note::Unowned(objects) => {
             let sorted: BTreeSet<String> = objects.iter().map(names::as_eks_prints).collect();
             let objects = list_first(&sorted.into_iter().collect::<Vec<_>>(), OBJECTS_SHOWN);
@@ -167,5 +173,39 @@ pub fn describe(note: &Note) -> String {
                 .unwrap_or_default();
             format!("The policy's {entry}{reason} expired at {at} and no longer applies.")
         }
+    }
+}
+
+pub fn describe_audit(note: &AuditNote) -> String {
+    let list = |objects: &[ObjectRef]| {
+        list_first(
+            &objects.iter().map(names::as_eks_prints).collect::<Vec<_>>(),
+            OBJECTS_SHOWN,
+        )
+    };
+    match note {
+        AuditNote::Skipped(events) => format!(
+            "{} of the audit log could not be read, and {} skipped. CloudWatch cuts an event at 1 MB, and a download that ends early cuts its last.",
+            count(*events, "event"),
+            if *events == 1 { "was" } else { "were" }
+        ),
+        AuditNote::TooShort(objects) => format!(
+            "The audit log does not reach back to the owner's last apply of {}. There, the owner's values are unknown, and a field that was removed does not show.",
+            list(objects)
+        ),
+        AuditNote::Gap(objects) => format!(
+            "The audit log has a gap: it lacks a write to {}. So it makes nothing surer there.",
+            list(objects)
+        ),
+        AuditNote::NoContent(objects) => format!(
+            "The audit log has no content for {}. It cannot show what was there before, nor who wrote if several people may have used the same tool.",
+            list(objects)
+        ),
+        AuditNote::OtherCluster => {
+            "The audit log has events of another cluster, which were left out.".to_owned()
+        }
+        AuditNote::NothingBefore(revision) => format!(
+            "The audit log has no content from before revision {revision}. Its mappings may be older, and if that write removed any, they cannot be restored from this log."
+        ),
     }
 }

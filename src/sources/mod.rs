@@ -3,6 +3,7 @@
 pub mod accept_file;
 pub mod addon_schema;
 pub mod addon_values;
+pub mod audit_log;
 pub mod aws;
 pub mod changes;
 pub mod cluster;

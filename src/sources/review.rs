@@ -70,7 +70,7 @@ impl<'a> Review<'a> {
         let write = Write {
             target: request.target(),
             operation: request.operation(),
-            user: request.user(),
+            user: User::read(request.user_info.unwrap_or(Json::EMPTY_OBJECT)),
             field_manager: non_empty(text_at(request.options, "fieldManager")),
             is_dry_run: request.dry_run.is_some_and(|flag| flag.raw() == "true"),
         };
@@ -142,6 +142,7 @@ impl<'a> AdmissionRequest<'a> {
         if self.is_scale() {
             return Operation::Scale(Scale {
                 uid: non_empty(text_at(read_metadata(self.old_object), "uid")),
+                resource_version: text_at(read_metadata(self.old_object), "resourceVersion"),
                 from: replicas_in(self.old_object),
                 to: replicas_in(self.object),
                 parent: None,
@@ -160,26 +161,6 @@ impl<'a> AdmissionRequest<'a> {
             _ => Operation::Incomplete("the operation is unknown"),
         }
     }
-
-    fn user(&self) -> User<'a> {
-        let user_info = self.user_info.unwrap_or(Json::EMPTY_OBJECT);
-        let groups = user_info.get("groups").into_iter().flat_map(Json::items);
-        User {
-            name: text_at(self.user_info, "username"),
-            groups: groups.filter_map(Json::as_str).collect(),
-            arn: user_info.get("extra").and_then(canonical_arn_in),
-        }
-    }
-}
-
-/// The key's case is lost when it comes through an impersonation header.
-fn canonical_arn_in(extra: Json<'_>) -> Option<Cow<'_, str>> {
-    let is_canonical_arn = |key: Json| {
-        key.as_str()
-            .is_some_and(|key| key.eq_ignore_ascii_case("canonicalArn"))
-    };
-    let (_, values) = extra.entries().find(|(key, _)| is_canonical_arn(*key))?;
-    values.items().next()?.as_str()
 }
 
 /// A `Scale` leaves a zero out.

@@ -19,6 +19,10 @@ impl Deflated {
         Self(encoder.finish().unwrap_or_default().as_slice().into())
     }
 
+    pub fn count_bytes(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn text(&self) -> String {
         let mut text = String::new();
         // Nor does reading what was written above.

@@ -100,7 +100,7 @@ pub fn date_in(days: i64) -> String {
 #[track_caller]
 pub fn wait_until_printed(lab: &Lab, command: &str, text: &str) {
     let what = format!("`{command}` to print {text}");
-    wait_for(&what, || lab.sh(command).body.contains(text));
+    wait_for(&what, || lab.sh(command).has_printed(text));
 }
 
 /// Into a file with the user's name.

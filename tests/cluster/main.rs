@@ -5,6 +5,7 @@ mod lab;
 
 mod access;
 mod assertions;
+mod audit;
 mod chart;
 mod check;
 mod configuration;

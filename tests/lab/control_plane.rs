@@ -11,6 +11,10 @@ use super::{
     wait_within,
 };
 
+/// The name of the audit log in a lab's folder.
+pub const AUDIT_LOG: &str = "audit.log";
+const AUDIT_POLICY: &str = "audit-policy.yaml";
+
 /// etcd and kube-apiserver, with the namespaces `fieldguard` and `platform`, and the add-ons
 /// applied as EKS applies them. Dropping it stops both servers and removes its folder.
 pub struct Lab {
@@ -37,7 +41,24 @@ impl Lab {
     }
 
     pub fn start_with(signer: Signer) -> Self {
+        Self::start_in(
+            tempfile::TempDir::with_prefix("fieldguard-").unwrap(),
+            signer,
+        )
+    }
+
+    /// One whose API server writes [`AUDIT_LOG`] under EKS's audit policy.
+    pub fn start_with_audit_log() -> Self {
         let folder = tempfile::TempDir::with_prefix("fieldguard-").unwrap();
+        std::fs::write(
+            folder.path().join(AUDIT_POLICY),
+            include_str!("../fixtures/audit-policy.yaml"),
+        )
+        .unwrap();
+        Self::start_in(folder, Signer::SeparateCa)
+    }
+
+    fn start_in(folder: tempfile::TempDir, signer: Signer) -> Self {
         let authority = make_certificates(folder.path(), signer);
         let tokens = "admin,admin,1,system:masters\n";
         std::fs::write(folder.path().join("tokens"), tokens).unwrap();
@@ -201,5 +222,12 @@ fn start_api_server(folder: &Path, port: u16, etcd_url: &str, network: &str) -> 
         "--authorization-mode=RBAC",
         "--allow-privileged",
     ]);
+    if folder.join(AUDIT_POLICY).exists() {
+        command.args([
+            format!("--audit-policy-file={AUDIT_POLICY}"),
+            format!("--audit-log-path={AUDIT_LOG}"),
+            "--audit-log-maxsize=1000".to_owned(),
+        ]);
+    }
     Process::start(&mut command, folder.join("kube-apiserver.log"))
 }

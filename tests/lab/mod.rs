@@ -29,7 +29,7 @@ pub use charts::{
     CNI_ROLE, cni_addon, cni_with_a_role, dns_addon, dns_with_probes, proxy_addon, unknown_addon,
 };
 pub use client::{ADMIN, APPLY_PATCH, EKS, MERGE_PATCH, SCENERY};
-pub use control_plane::Lab;
+pub use control_plane::{AUDIT_LOG, Lab};
 pub use custom_kinds::{ARGO, ARGO_MANAGER, custom_object};
 pub use eks::{ACCOUNT, Access, CLUSTER, Eks, Entry, ManagedAddon, REGION};
 pub use findings::{Finding, finding, more_findings, warning_only};

@@ -48,11 +48,14 @@ impl Outcome {
         self
     }
 
-    fn says(&self, text: &str) -> bool {
-        // A scan wraps its sentences.
+    /// Whether standard output has the text. A scan wraps its sentences.
+    pub fn has_printed(&self, text: &str) -> bool {
         let unwrapped = self.body.split_whitespace().collect::<Vec<_>>().join(" ");
-        self.body.contains(text)
-            || unwrapped.contains(text)
+        self.body.contains(text) || unwrapped.contains(text)
+    }
+
+    fn says(&self, text: &str) -> bool {
+        self.has_printed(text)
             || self.message.contains(text)
             || self.warnings.iter().any(|warning| warning.contains(text))
     }

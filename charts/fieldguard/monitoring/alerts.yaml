@@ -59,3 +59,16 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A node mapping left aws-auth. Nodes that use its role can no longer join.
+      - alert: FieldguardUnlocked
+        # The counter finds an unlock that ended between two scrapes.
+        expr: |
+          max by (cluster) (fieldguard_unlocked_objects) > 0
+          or sum by (cluster) (increase(fieldguard_overrides_total{kind="unlock",action="set"}[10m])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: Someone has unlocked an object, so its violations are only warnings.
+      - alert: FieldguardWritesDenied
+        expr: sum by (cluster, rule) (increase(fieldguard_findings_total{action="denied",dry_run="false"}[10m])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: fieldguard has refused a write under the rule {{ $labels.rule }}.

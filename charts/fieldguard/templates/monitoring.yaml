@@ -31,7 +31,29 @@ kind: PrometheusRule
 metadata:
   {{- include "fieldguard.metadata" (list $ "" .labels) | nindent 2 }}
 spec:
-  {{- $.Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+  {{- $settings := . }}
+  {{- $file := $.Files.Get "monitoring/alerts.yaml" | fromYaml }}
+  {{- $group := first $file.groups }}
+  {{- $names := list }}
+  {{- $rules := list }}
+  {{- range $group.rules }}
+  {{- $names = append $names .alert }}
+  {{- $own := get ($settings.alerts | default dict) .alert | default dict }}
+  {{- $_ := mergeOverwrite .labels ($settings.alertLabels | default dict) ($own.labels | default dict) (pick $own "severity") }}
+  {{- if or $own.runbookUrl $settings.runbookUrl }}
+  {{- $_ := set .annotations "runbook_url" ($own.runbookUrl | default (printf "%s#%s" $settings.runbookUrl (lower .alert))) }}
+  {{- end }}
+  {{- if ne (toString $own.enabled) "false" }}
+  {{- $rules = append $rules . }}
+  {{- end }}
+  {{- end }}
+  {{- range keys ($settings.alerts | default dict) }}
+  {{- if not (has . $names) }}
+  {{- fail (printf "monitoring.prometheusRule.alerts has %s, which is not one of: %s" . (join ", " $names)) }}
+  {{- end }}
+  {{- end }}
+  {{- $_ := set $group "rules" $rules }}
+  {{- toYaml $file | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- with .Values.monitoring.dashboard }}

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use self::selection::Selected;
 pub use self::selection::Selection;
 use super::{Exit, terminal};
+use crate::policy::overrides::PLACEHOLDER_REASON;
 use crate::policy::{Duration, EKS};
 use crate::render::{Output, annotate as words};
 use crate::sources::cluster::annotate::{NotFound, ObjectHandle, PatchAnswer};
@@ -36,15 +37,28 @@ pub struct ReleaseArgs {
     /// The field manager, or the policy's owner, as a denial names it [default with --addon: eks]
     #[arg(long, value_name = "MANAGER", required_unless_present = "addon")]
     owner: Option<String>,
+    /// Why; `scan`, `report` and `doctor` show it
+    #[arg(long)]
+    reason: Option<String>,
 }
 
 pub async fn unlock(args: UnlockArgs) -> anyhow::Result<Exit> {
     let seconds = args.duration.0.as_secs();
     ensure!(!args.reason.trim().is_empty(), "--reason must not be empty");
+    ensure!(
+        !args.reason.trim().eq_ignore_ascii_case(PLACEHOLDER_REASON),
+        "--reason {PLACEHOLDER_REASON} is only the placeholder; say why you unlock, such as --reason \"incident 42\""
+    );
     ensure!(seconds >= 1, "--for must be at least 1s");
     let selected = args.selection.resolve().await?;
     let now = selected.objects[0].server_second().await?;
     let until = Timestamp::from_second(now + seconds)?;
+    // Only the guard knows the longest duration for sure, and it would say so for each object.
+    if let Ok(trial) = selected.objects[0].try_unlock(until, &args.reason).await
+        && trial.is_ineffective()
+    {
+        return finish(trial, "");
+    }
     annotate_each(&selected, async |object| {
         let answer = object.unlock(until, &args.reason).await?;
         finish(answer, &words::unlocked(&object.kind, &object.name, until))
@@ -70,18 +84,18 @@ pub async fn release(args: ReleaseArgs) -> anyhow::Result<Exit> {
     for object in &deleted {
         terminal::print(Output::Verbatim(words::released_deletion(object)))?;
     }
-    match release_existing(&args.selection, &cluster, owner).await {
+    match release_existing(&args, &cluster, owner).await {
         Err(error) if error.is::<NotFound>() && !deleted.is_empty() => Ok(Exit::Clean),
         outcome => outcome,
     }
 }
 
 async fn release_existing(
-    selection: &Selection,
+    args: &ReleaseArgs,
     cluster: &ContextClient,
     owner: &str,
 ) -> anyhow::Result<Exit> {
-    let selected = selection.resolve_in(cluster).await?;
+    let selected = args.selection.resolve_in(cluster).await?;
     let policy_owner = selected.owner_named(owner).await;
     annotate_each(&selected, async |object| {
         let holders = object.holders().await?;
@@ -97,7 +111,9 @@ async fn release_existing(
             managers.insert(owner);
         }
         let managers: Vec<_> = managers.into_iter().collect();
-        let answer = object.release(&managers, holders.releases).await?;
+        let answer = object
+            .release(&managers, holders.releases, args.reason.as_deref())
+            .await?;
         finish(
             answer,
             &words::released(&object.kind, &object.name, &managers.join(", ")),

@@ -8,7 +8,7 @@ mod restore;
 mod show;
 
 use super::Exit;
-use super::flags::{Connection, InstallationFlags};
+use super::flags::{AuditFlags, Connection, InstallationFlags};
 use crate::aws_auth::{AccessFacts, Reading};
 use crate::k8s::object::StoredObject;
 use crate::render::TextOrJson;
@@ -44,12 +44,16 @@ enum Command {
         /// The form of the output
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: TextOrJson,
+        #[command(flatten)]
+        audit: AuditFlags,
     },
     /// Print an earlier version as a manifest
     Restore {
         /// A revision that `history` lists
         #[arg(value_name = "REV")]
         revision: u64,
+        #[command(flatten)]
+        audit: AuditFlags,
     },
     /// Print the equivalent EKS access entries
     AccessEntries(access_entries::Args),
@@ -61,8 +65,8 @@ pub async fn run(Args { command, shared }: Args) -> anyhow::Result<Exit> {
     match command {
         Command::Lint(args) => lint::run(args, &shared).await,
         Command::Show(args) => show::run(args, &shared).await,
-        Command::History { output } => history::list(output, &shared).await,
-        Command::Restore { revision } => restore::run(revision, &shared).await,
+        Command::History { output, audit } => history::list(output, &audit, &shared).await,
+        Command::Restore { revision, audit } => restore::run(revision, &audit, &shared).await,
         Command::AccessEntries(args) => access_entries::run(args, &shared).await,
         Command::Ready(args) => ready::run(args, &shared).await,
     }

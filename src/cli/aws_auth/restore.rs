@@ -3,14 +3,14 @@
 use anyhow::Context;
 
 use super::SharedFlags;
-use super::history::read_history;
+use super::history::{read_history, replay_log};
 use crate::addons::Catalogue;
+use crate::cli::flags::AuditFlags;
 use crate::cli::{Exit, terminal};
-use crate::k8s::object::Object;
+use crate::k8s::object::{StoredObject, Unreadable};
 use crate::ledger::{AuthMetadata, History, Revision, text_to_keep};
 use crate::render::Output;
 use crate::render::aws_auth::manifest;
-use crate::sources::cluster::client::ContextClient;
 use crate::sources::cluster::inventory;
 
 /// What matters of aws-auth as it is now.
@@ -19,28 +19,29 @@ struct Present {
     data: Vec<(String, String)>,
 }
 
-pub(super) async fn run(wanted: u64, shared: &SharedFlags) -> anyhow::Result<Exit> {
-    let cluster = shared.connection.open().await?;
-    let history = read_history(&cluster, shared).await?;
+pub(super) async fn run(
+    wanted: u64,
+    audit: &AuditFlags,
+    shared: &SharedFlags,
+) -> anyhow::Result<Exit> {
+    let (history, present, hide_values) = if audit.audit_log.is_empty() {
+        read_from_cluster(shared).await?
+    } else {
+        let replayed = replay_log(audit, shared)?;
+        let policy = shared.installation.given_policy(&Catalogue::built_in())?;
+        let hide_values = policy.is_some_and(|policy| policy.hide_values);
+        let last = replayed.last.as_ref().map(Present::read).transpose()?;
+        (
+            replayed.ledger.history,
+            last.map(|last| last.without_secrets(hide_values)),
+            hide_values,
+        )
+    };
     let revision = find(wanted, &history)?;
-    let data = revision.data.clone();
-    let mut data =
-        data.with_context(|| format!("revision {wanted} is a delete; restore an earlier one"))?;
-
-    let present = read_present(&cluster).await.unwrap_or_else(|error| {
-        terminal::tell(&format!(
-            "warning: {error:#}; the labels and annotations are the ledger's, and may be behind"
-        ));
-        None
-    });
-    let catalogue = Catalogue::built_in();
-    let installed = shared
-        .installation
-        .find_in(&cluster)
-        .await
-        .policy(&catalogue)
-        .await;
-    let hide_values = matches!(installed, Ok(Some(installed)) if installed.policy.hide_values);
+    let mut data = revision
+        .data
+        .clone()
+        .with_context(|| format!("revision {wanted} is a delete; restore an earlier one"))?;
     for (key, text) in present.iter().flat_map(|present| &present.data) {
         if data.contains_key(key) {
             continue;
@@ -74,19 +75,59 @@ fn find(wanted: u64, History(revisions): &History) -> anyhow::Result<&Revision> 
     })
 }
 
-/// None if it has been deleted.
-async fn read_present(cluster: &ContextClient) -> anyhow::Result<Option<Present>> {
-    let Some(stored) = inventory::find_aws_auth(cluster).await? else {
-        return Ok(None);
-    };
-    let present_of = |object: &Object| {
-        Ok(Present {
-            metadata: AuthMetadata::new(object),
-            data: object
+/// Returns the history, aws-auth as it is now, and whether the installed policy hides values.
+async fn read_from_cluster(
+    shared: &SharedFlags,
+) -> anyhow::Result<(History, Option<Present>, bool)> {
+    let cluster = shared.connection.open().await?;
+    let history = read_history(&cluster, shared).await?;
+    let present = inventory::find_aws_auth(&cluster)
+        .await
+        .and_then(|stored| Ok(stored.as_ref().map(Present::read).transpose()?));
+    let present = present.unwrap_or_else(|error| {
+        terminal::tell(&format!(
+            "warning: {error:#}; the labels and annotations are the ledger's, and may be behind"
+        ));
+        None
+    });
+    let installed = shared
+        .installation
+        .find_in(&cluster)
+        .await
+        .policy(&Catalogue::built_in())
+        .await;
+    Ok((
+        history,
+        present,
+        matches!(installed, Ok(Some(installed)) if installed.policy.hide_values),
+    ))
+}
+
+impl Present {
+    /// Whoever reads a log may have no right to read the ConfigMap.
+    fn without_secrets(mut self, hide_values: bool) -> Self {
+        self.data.retain(|(key, text)| {
+            let is_shown = text_to_keep(key, text, hide_values).is_some();
+            if !is_shown {
+                terminal::tell(&format!("warning: {key} may be secret, so the manifest leaves it out; `kubectl replace` would remove it"));
+            }
+            is_shown
+        });
+        Self {
+            metadata: self.metadata.without_secrets(hide_values),
+            ..self
+        }
+    }
+
+    fn read(stored: &StoredObject) -> Result<Self, Unreadable> {
+        stored.with_object(|object| {
+            let data = object
                 .data()
-                .map(|(key, text)| (key.into_owned(), text.into_owned()))
-                .collect(),
+                .map(|(key, text)| (key.into_owned(), text.into_owned()));
+            Ok(Self {
+                metadata: AuthMetadata::new(object),
+                data: data.collect(),
+            })
         })
-    };
-    Ok(Some(stored.with_object(present_of)?))
+    }
 }

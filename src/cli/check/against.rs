@@ -47,6 +47,7 @@ pub async fn read(
                 .map(|group| group.clone().into())
                 .collect(),
             arn: find_role_or_user(name).map(Into::into),
+            session: None,
         };
     }
     let eks = args.aws.connect(&args.connection).await?;

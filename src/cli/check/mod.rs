@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::flags::{AwsFlags, Connection, PolicyFlags};
+use super::flags::{AuditFlags, AwsFlags, Connection, PolicyFlags};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
 use crate::commands::check::{
@@ -42,6 +42,8 @@ pub struct Args {
     policy: PolicyFlags,
     #[command(flatten)]
     aws: AwsFlags,
+    #[command(flatten)]
+    audit: AuditFlags,
     /// The user who will apply the change, or the ARN of their role [default: the context's]
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
@@ -169,6 +171,9 @@ async fn check_files(args: &Args) -> anyhow::Result<Exit> {
     check_context.acceptances = Acceptances::new(accepted.unwrap_or_default(), now);
     policy_file.override_modes(&mut inventory.policy);
     let catalogue = catalogue_for(&files.changes, &inventory);
+    args.audit
+        .replay_into(&mut inventory, None, &catalogue)
+        .await?;
     let judge = |inventory: &Inventory| {
         CheckResult::new(&files.changes, inventory, &check_context, &catalogue, now)
     };

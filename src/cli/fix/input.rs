@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use kube::Client;
 
 use super::Args;
 use crate::addons::{Addon, AddonFacts, Catalogue, Schema};
@@ -38,8 +39,11 @@ impl FixInput {
             None => (CurrentAddon::Unknown, None),
         };
         let eks = args.aws.connect(&args.connection).await?;
-        let mut inventory = read_inventory(args, &catalogue).await?;
+        let (mut inventory, client) = read_inventory(args, &catalogue).await?;
         args.aws.complete(&mut inventory.flags, eks.as_ref());
+        args.audit
+            .replay_into(&mut inventory, client.as_ref(), &catalogue)
+            .await?;
         if let Some(installed) = given.installed() {
             inventory.flags.follow(installed)?;
         }
@@ -193,29 +197,35 @@ fn read_given(
     Ok((given.transpose()?.unwrap_or(CurrentAddon::Unknown), schema))
 }
 
-async fn read_inventory(args: &Args, catalogue: &Catalogue) -> anyhow::Result<Inventory> {
+/// Also returns the client, if a cluster was read.
+async fn read_inventory(
+    args: &Args,
+    catalogue: &Catalogue,
+) -> anyhow::Result<(Inventory, Option<Client>)> {
     let policy = args.installation.given_policy(catalogue)?;
-    match &args.file {
-        // An adoption goes by values alone, so any manifest will do.
-        Some(path) if args.adopt => Ok(Inventory {
+    let Some(path) = &args.file else {
+        let namespace = args.installation.namespace.as_deref();
+        let mut visit = OpenCluster::to(&args.connection, namespace, policy, catalogue).await?;
+        if let Some(addon) = args.addon.as_deref().filter(|_| args.adopt) {
+            let is_wanted = |target: &ObjectRef| catalogue.could_have(addon, target);
+            inventory::add_named(&mut visit.inventory, &visit.client, is_wanted).await?;
+        }
+        return Ok((visit.inventory, Some(visit.client)));
+    };
+    // An adoption goes by values alone, so any manifest will do.
+    let inventory = if args.adopt {
+        Inventory {
             source: name_for(path),
             objects: dump::read_objects(path)?,
             notes: vec![Note::OnlyDump],
             ..Inventory::default()
-        }),
-        Some(path) => dump::read_inventory(
+        }
+    } else {
+        dump::read_inventory(
             &TextFile::read(path)?,
             policy.unwrap_or_default(),
             catalogue,
-        ),
-        None => {
-            let namespace = args.installation.namespace.as_deref();
-            let mut visit = OpenCluster::to(&args.connection, namespace, policy, catalogue).await?;
-            if let Some(addon) = args.addon.as_deref().filter(|_| args.adopt) {
-                let is_wanted = |target: &ObjectRef| catalogue.could_have(addon, target);
-                inventory::add_named(&mut visit.inventory, &visit.client, is_wanted).await?;
-            }
-            Ok(visit.inventory)
-        }
-    }
+        )?
+    };
+    Ok((inventory, None))
 }

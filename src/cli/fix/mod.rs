@@ -8,7 +8,7 @@ use anyhow::{anyhow, ensure};
 use jiff::Timestamp;
 
 use self::input::FixInput;
-use super::flags::{AwsFlags, Connection, InstallationFlags};
+use super::flags::{AuditFlags, AwsFlags, Connection, InstallationFlags};
 use super::{Exit, terminal};
 use crate::addons::Addon;
 use crate::commands::fix::{AdoptionPlan, NoAdoption, UpdatePlan, UpdateRequest};
@@ -46,6 +46,8 @@ pub struct Args {
     format: FixFormat,
     #[command(flatten)]
     aws: AwsFlags,
+    #[command(flatten)]
+    audit: AuditFlags,
     /// Read the output of `kubectl get --show-managed-fields -o yaml` instead of a cluster
     #[arg(short, long, conflicts_with = "context")]
     file: Option<PathBuf>,

@@ -8,6 +8,7 @@ use super::{AddonsDiagnosis, ServiceName};
 use crate::commands::coverage::Unselected;
 use crate::k8s::canary::CanaryReply;
 use crate::k8s::resource_name::ResourceName;
+use crate::ledger::{Override, OverrideKind};
 
 /// The questions that `doctor` asks, in order.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -22,6 +23,7 @@ pub enum Check {
     Resources,
     Selectors,
     Addons,
+    Override,
 }
 
 /// How a check went.
@@ -47,6 +49,9 @@ pub enum Diagnosis {
     Resources(ResourcesDiagnosis),
     Selectors(SelectorsDiagnosis),
     Addons(AddonsDiagnosis),
+    Override(Override),
+    /// Some guarded objects could not be read, for this reason.
+    OverridesUnknown(String),
 }
 
 impl Diagnosis {
@@ -61,6 +66,7 @@ impl Diagnosis {
             Self::Resources(_) => Check::Resources,
             Self::Selectors(_) => Check::Selectors,
             Self::Addons(_) => Check::Addons,
+            Self::Override(_) | Self::OverridesUnknown(_) => Check::Override,
         }
     }
 
@@ -76,6 +82,12 @@ impl Diagnosis {
             Self::Resources(resources) => resources.status(),
             Self::Selectors(selectors) => selectors.status(),
             Self::Addons(addons) => addons.status(),
+            // A release is meant to last.
+            Self::Override(Override {
+                kind: OverrideKind::Release { .. },
+                ..
+            }) => DiagnosisStatus::Ok,
+            Self::Override(_) | Self::OverridesUnknown(_) => DiagnosisStatus::Warning,
         }
     }
 }

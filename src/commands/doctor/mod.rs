@@ -70,6 +70,8 @@ pub fn diagnose(seen: &Observations) -> Vec<Diagnosis> {
     let selectors = seen.selectors.clone().map(check_selectors);
     diagnoses.extend(selectors.map(Diagnosis::Selectors));
     diagnoses.extend(addons);
+    diagnoses.extend(seen.overrides.iter().cloned().map(Diagnosis::Override));
+    diagnoses.extend(seen.unread_objects.clone().map(Diagnosis::OverridesUnknown));
     diagnoses
 }
 

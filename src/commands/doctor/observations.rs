@@ -7,6 +7,7 @@ use super::AddonsDiagnosis;
 use crate::commands::coverage::Unselected;
 use crate::k8s::canary::{CanaryReply, RoundTrip};
 use crate::k8s::resource_name::ResourceName;
+use crate::ledger::Override;
 
 /// All that one run of `doctor` saw.
 #[derive(Debug, Clone)]
@@ -26,6 +27,10 @@ pub struct Observations {
     pub selectors: Option<Result<SelectorsEffect, String>>,
     /// None without `--aws`.
     pub addons: Option<AddonsDiagnosis>,
+    /// The unlocks and releases that are in force.
+    pub overrides: Vec<Override>,
+    /// Why some guarded objects could not be read.
+    pub unread_objects: Option<String>,
     /// The time by which expiry is judged.
     pub now: Timestamp,
 }

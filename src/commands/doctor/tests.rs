@@ -16,6 +16,8 @@ const PORT: Option<i32> = Some(9443);
 fn healthy() -> Observations {
     Observations {
         addons: None,
+        overrides: Vec::new(),
+        unread_objects: None,
         registration: Some(Registration {
             name: "fieldguard".into(),
             fails_open: true,

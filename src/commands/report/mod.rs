@@ -12,9 +12,10 @@ use super::aws_auth::show::AuthOverview;
 use super::inventory::{Failure, Inventory, Note};
 use super::scan::Scan;
 use crate::addons::Catalogue;
-use crate::ledger::History;
 use crate::ledger::tally::Tally;
+use crate::ledger::{History, Override, OverrideKind};
 use crate::policy::Mode;
+use crate::policy::overrides::is_too_far_ahead;
 
 /// One cluster as it stands, and what its guard has recorded.
 #[derive(Debug, Default)]
@@ -26,6 +27,8 @@ pub struct ClusterReport {
     /// None if aws-auth does not exist, or is among the scan's failures.
     pub aws_auth: Option<AuthOverview>,
     pub history: History,
+    /// The unlocks and releases of the window that are no longer open, the newest first.
+    pub ended_overrides: Vec<Override>,
 }
 
 impl ClusterReport {
@@ -61,7 +64,21 @@ impl ClusterReport {
         // The tally has the cap of a guard that was started without the chart.
         let cap = inventory.installed_cap.or(tally.cap);
         scan.notes.extend(cap.map(Note::Capped));
+        let has_ended = |set: &&Override| {
+            let is_in_window = now.duration_since(set.last_time()).as_hours() < window_hours;
+            let has_never_begun = matches!(set.kind, OverrideKind::Unlock { until } if is_too_far_ahead(until, inventory.policy.longest_unlock(), now));
+            is_in_window
+                && !has_never_begun
+                && !scan.overrides.iter().any(|open| open.is_same_as(set))
+        };
         Self {
+            ended_overrides: tally
+                .overrides
+                .iter()
+                .rev()
+                .filter(has_ended)
+                .cloned()
+                .collect(),
             scan,
             readiness,
             cap,

@@ -29,6 +29,7 @@ use crate::engine::inspect::{Inspection, inspect};
 use crate::engine::{Context, deletions};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::object::{ObjectRef, StoredObject, Unreadable, format_api_version};
+use crate::ledger::{Override, Writer};
 use crate::policy::{Expiry, Policy};
 use crate::text::yaml::Position;
 
@@ -42,6 +43,10 @@ pub struct Scan {
     pub flags: ConnectionFlags,
     pub kubernetes_version: Option<String>,
     pub installed_addons: Vec<InstalledAddon>,
+    /// The unlocks and releases that are in force.
+    pub overrides: Vec<Override>,
+    /// Who wrote the last version of aws-auth that the ledger has.
+    pub aws_auth_writer: Option<Writer>,
     pub broken_corefile: Option<Finding>,
     /// None without `--to`.
     pub upgrade: Option<Upgrade>,
@@ -102,6 +107,12 @@ impl Scan {
                         namespaces_with_owners.insert(target.namespace.clone());
                     }
                     scan.ownership_patches.extend(patch);
+                    scan.overrides.extend(
+                        inspection
+                            .overrides
+                            .drain(..)
+                            .map(|open| inventory.add_writer_to(open)),
+                    );
                     if inspection.is_unowned_addon_object {
                         unowned.push((target.clone(), inspection.replacement.take()));
                     }
@@ -115,11 +126,22 @@ impl Scan {
         }
 
         scan.add_deletions(inventory, context);
-        scan.notes.push(if scan.used_ledger {
-            Note::LedgerMayBeYoung
-        } else {
-            Note::NoLedger
-        });
+        // The notes on an audit log say how far back it reaches.
+        if !inventory.has_audit_log {
+            scan.notes.push(if scan.used_ledger {
+                Note::LedgerMayBeYoung
+            } else {
+                Note::NoLedger
+            });
+        }
+        scan.aws_auth_writer = inventory.find_aws_auth_writer().cloned();
+        let lacks_writer = |finding: &Finding| {
+            finding.drift().is_some_and(|drift| drift.writer.is_none())
+                && !finding.is_of_first_installer()
+        };
+        if !inventory.has_audit_log && scan.findings().any(lacks_writer) {
+            scan.notes.push(Note::NoWriter(scan.flags.clone()));
+        }
         scan.add_unowned(unowned, &addons_of_eks, catalogue);
         scan.add_descriptions(inventory, catalogue);
         scan.check_corefile(inventory, catalogue);

@@ -126,6 +126,7 @@ impl<'j> Jobs<'j> {
             status,
             metrics,
             events,
+            tally: pending,
         };
         let identity = &self.settings.identity;
         let store = Store::new(self.client().clone(), &self.namespace);

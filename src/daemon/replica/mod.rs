@@ -21,8 +21,7 @@ use crate::daemon::storing::pending_tally::PendingTally;
 use crate::daemon::tls::certificate::ServingCertificate;
 pub use crate::daemon::tls::renewal::AuthoritySettings;
 use crate::daemon::watching::memory;
-use crate::engine::{Context, deletions};
-use crate::k8s::write::Operation;
+use crate::engine::Context;
 use crate::policy::Policy;
 use crate::render::answer::Answer;
 use crate::sources::review::Review;
@@ -114,13 +113,7 @@ impl Replica {
     pub fn record(&self, review: &Review, answer: &Answer, context: Context) {
         let write = &review.write;
         self.tally.note_reached();
-        if matches!(write.operation, Operation::Delete { .. })
-            && !write.is_dry_run
-            && !answer.verdict.is_denied()
-        {
-            let attempt = deletions::attempted_by(write, answer.verdict, context);
-            self.memory.delete_attempts.note(&write.target, attempt);
-        }
+        self.memory.attempts.note(write, answer.verdict, context);
         if answer.verdict.has_news() && !review.write.is_dry_run {
             self.tally.add(answer, context.now);
             self.events.push_review(review, answer);

@@ -86,8 +86,18 @@ fn learn_from(stored: &mut Records, memory: &Memory, policy: &Policy) {
         if own != *theirs
             && let Some(joined) = own.joined_with(theirs, policy)
         {
-            own = Arc::new(joined);
-            memory.replace_record(uid, own.clone());
+            // The stored record may still have an edit that this replica has seen replaced.
+            let current = memory.watched(uid).and_then(|watched| {
+                watched
+                    .stored
+                    .with_object(|object| Ok(joined.clone().with_edits_standing_in(object)))
+                    .ok()
+            });
+            let joined = current.unwrap_or(joined);
+            if joined != *own {
+                own = Arc::new(joined);
+                memory.replace_record(uid, own.clone());
+            }
         }
         if own == *theirs {
             *theirs = own;

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::User;
+use crate::ledger::Override;
 use crate::ledger::caller::{CallerDetails, caller_name};
 use crate::ledger::tally::{MAX_ROWS, Row, RowKey, Tally};
 use crate::render::answer::{Answer, DecisionMessage};
@@ -32,7 +33,7 @@ pub struct PendingTally {
 #[derive(Default)]
 struct Unstored {
     rows: HashMap<RowKey, Row>,
-    /// The findings that found no room for a row of their own.
+    /// The findings that found no room for a row of their own, and the overrides.
     overflow: Tally,
 }
 
@@ -61,6 +62,10 @@ impl PendingTally {
             };
             self.findings.lock().add(key, user, item, now);
         }
+    }
+
+    pub fn add_overrides(&self, overrides: Vec<Override>) {
+        self.findings.lock().overflow.add_overrides(overrides);
     }
 
     /// Whether any review, even the canary, has come since the last call.

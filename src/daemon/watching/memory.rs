@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use super::deletes::Attempts;
+use super::attempts::Attempts;
 use super::packed::PackedObject;
 use crate::addons::Catalogue;
 use crate::engine::inspect::is_of_interest;
@@ -23,7 +23,7 @@ const MOST_UNSTORED_DELETIONS: usize = 2000;
 #[derive(Default)]
 pub struct Memory {
     state: RwLock<MemoryState>,
-    pub delete_attempts: Attempts,
+    pub attempts: Attempts,
 }
 
 /// What is behind the lock.
@@ -51,13 +51,9 @@ pub struct Watched {
 
 impl Watched {
     fn new(uid: &str, object: &PackedObject, record: Option<Arc<Record>>) -> Self {
-        let mut ledger = Ledger::default();
-        ledger
-            .records
-            .extend(record.map(|record| (uid.to_owned(), record)));
         Self {
             stored: object.unpack(),
-            ledger,
+            ledger: Ledger::with_only(uid, record),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The watches, and the ledger in memory that they feed.
 
+mod attempts;
 pub mod coverage;
-mod deletes;
+pub mod intake;
 mod losses;
 pub mod memory;
 pub mod observe;

@@ -7,6 +7,7 @@ use strum::Display;
 use crate::addons::{ConfigurationKey, Offer, Offers};
 use crate::k8s::fieldpath::Change;
 use crate::k8s::value::FieldValue;
+use crate::ledger::Writer;
 
 /// A field's value before and after.
 #[derive(Debug, Clone)]
@@ -118,6 +119,10 @@ pub struct Drift {
     pub origin: DriftOrigin,
     /// Who holds the field now, besides the owner. For a deleted object, the user who deleted it.
     pub holder: Option<Holder>,
+    /// Who made the edit, if the ledger knows.
+    pub writer: Option<Writer>,
+    /// The manager that the writer used, if that is not the holder.
+    pub writers_manager: Option<String>,
     /// Known only with the ledger.
     pub owners_value: Option<FieldValue>,
     /// None if the drift is not that of one field.

@@ -137,6 +137,8 @@ fn loss_of_all_fields(
         certainty,
         origin,
         holder: holder.map(find_holder),
+        writer: None,
+        writers_manager: None,
         owners_value: None,
         value: None,
         remedy: Remedy::RestoreOwnership,
@@ -178,6 +180,8 @@ impl DriftedField<'_> {
             certainty: self.certainty,
             origin: self.origin,
             holder: self.holder.map(find_holder),
+            writer: None,
+            writers_manager: None,
             owners_value: self
                 .owners_value
                 .map(|value| value.to_field_value(&self.path)),

@@ -12,12 +12,13 @@ use jiff::Timestamp;
 pub(super) use self::missed::{MissedField, missed_fields};
 use super::Context;
 use super::decision::{apply_policy, is_in_scope};
-use super::finding::{Certainty, Finding, OwnedBy};
+use super::finding::{Certainty, DriftKind, Finding, FindingKind, OwnedBy};
 use super::own_release::is_of_own_release;
 use super::owned_fields::Ownership;
 use crate::addons::Catalogue;
 use crate::aws_auth::{Problem, Reading, is_look_alike};
 use crate::k8s::object::{Object, ObjectRef, Unreadable};
+use crate::ledger::Override;
 use crate::policy::overrides::{Release, Releases, Unlock};
 use crate::policy::{EKS, Policy};
 
@@ -42,6 +43,8 @@ pub struct Inspection {
     /// rest of the add-on, which one object cannot show.
     pub replacement: Option<Finding>,
     pub is_unlocked: bool,
+    /// The unlock and the releases that are in force.
+    pub overrides: Vec<Override>,
     /// The next moment at which the clock alone could change any of this.
     pub holds_until: Option<Timestamp>,
 }
@@ -104,6 +107,27 @@ pub fn inspect(
         }
         all_drift.extend(drift::find(&owned, &ownership)?);
     }
+    if let Some(record) = context.find_record(object) {
+        for finding in &mut all_drift {
+            if let (FindingKind::Drifted(drift), Some(path)) = (&mut finding.kind, &finding.path) {
+                let sharer = drift
+                    .holder
+                    .as_ref()
+                    .filter(|_| drift.kind == DriftKind::Shared);
+                let edit = record.find_edit(path, sharer.map(|holder| &*holder.manager), object);
+                let is_another = |manager: &String| {
+                    drift
+                        .holder
+                        .as_ref()
+                        .is_some_and(|holder| holder.manager != *manager)
+                };
+                drift.writers_manager = edit
+                    .and_then(|edit| edit.manager.clone())
+                    .filter(is_another);
+                drift.writer = edit.map(|edit| edit.writer.clone());
+            }
+        }
+    }
     all_drift.sort_by_cached_key(|finding| {
         let is_possible = finding.certainty() == Certainty::Possible;
         (is_possible, finding.drift_kind(), finding.path.clone())
@@ -132,6 +156,7 @@ pub fn inspect(
         is_unowned_addon_object,
         replacement: apply_policy(replacement, context).pop(),
         is_unlocked: context.unlock_on(object).is_some(),
+        overrides: Override::list_open(target, object, context.policy, context.now),
         holds_until: next_change_by_clock(object, context),
     })
 }

@@ -8,6 +8,7 @@ use crate::engine::decision::{Action, Decision};
 use crate::k8s::object::ObjectRef;
 use crate::k8s::write::Operation;
 use crate::policy::Policy;
+use crate::policy::overrides::PLACEHOLDER_REASON;
 use crate::policy::rule::Rule;
 use crate::render::format::listing::{ListedFinding, list_findings};
 use crate::render::names;
@@ -91,7 +92,9 @@ pub fn way_through<'w>(
     let object = brief(&names::as_arguments(target), LONGEST_OBJECT);
     let duration = SUGGESTED_UNLOCK.min(policy.longest_unlock());
     let duration = format!("{duration:#}").replace(' ', "");
-    let mut line = format!("{lead}: fieldguard unlock {object} --for {duration} --reason \"why\"");
+    let mut line = format!(
+        "{lead}: fieldguard unlock {object} --for {duration} --reason \"{PLACEHOLDER_REASON}\""
+    );
     if is_create {
         line += " (an object that does not exist yet takes the fieldguard.dev/unlock-until and \
             unlock-reason annotations in its manifest)";

@@ -7,9 +7,9 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::aws_auth::{Mapping, Reading};
-use crate::ledger::{History, Revision};
+use crate::ledger::{History, Revision, Writer};
 use crate::render::lines::Lines;
-use crate::render::{Output, TextOrJson};
+use crate::render::{Output, TextOrJson, names};
 use crate::text::json::quote;
 
 /// A revision without its data. This is its JSON form.
@@ -18,10 +18,13 @@ pub struct Version {
     revision: u64,
     time: Timestamp,
     manager: Option<String>,
+    writer: Option<Writer>,
     deleted: bool,
     gained: Vec<String>,
     lost: Vec<String>,
     changed: Vec<String>,
+    #[serde(rename = "isChangeUnknown", skip_serializing_if = "std::ops::Not::not")]
+    is_change_unknown: bool,
     /// The groups of each changed mapping, or how it changed, by ARN.
     details: BTreeMap<String, String>,
 }
@@ -45,10 +48,12 @@ impl Version {
             revision: revision.revision,
             time: revision.time,
             manager: revision.manager.clone(),
+            writer: revision.writer.clone(),
             deleted: revision.data.is_none(),
             gained: revision.gained.clone(),
             lost: revision.lost.clone(),
             changed: revision.changed.clone(),
+            is_change_unknown: revision.is_change_unknown,
             details: arns.into_iter().flatten().filter_map(with_detail).collect(),
         }
     }
@@ -108,14 +113,21 @@ pub(in crate::render) fn table(versions: &[Version]) -> Lines {
     let blank = || " ".to_owned();
     let mut rows = Vec::new();
     for version in versions {
-        let mut changes = list_changes(version).into_iter();
+        let mut changes = list_changes(version);
+        if changes.is_empty() {
+            changes.push("no mapping changed".to_owned());
+        }
+        // A writer's name is too long for a column of its own.
+        let by = version
+            .writer
+            .as_ref()
+            .map(|writer| format!("by {}", names::writer(writer)));
+        let mut changes = by.into_iter().chain(changes);
         rows.push([
             version.revision.to_string(),
             version.time.strftime("%FT%TZ").to_string(),
             version.manager.as_deref().unwrap_or("unknown").to_owned(),
-            changes
-                .next()
-                .unwrap_or_else(|| "no mapping changed".to_owned()),
+            changes.next().unwrap_or_default(),
         ]);
         rows.extend(changes.map(|change| [blank(), blank(), blank(), change]));
     }
@@ -135,8 +147,14 @@ fn list_changes(version: &Version) -> Vec<String> {
     if version.deleted {
         changes.push("deleted".to_owned());
     }
+    if version.is_change_unknown {
+        changes.push("what this write changed is not in the log; afterwards there was:".to_owned());
+    }
     for (sign, arns) in [
-        ('+', &version.gained),
+        (
+            if version.is_change_unknown { ' ' } else { '+' },
+            &version.gained,
+        ),
         ('-', &version.lost),
         ('~', &version.changed),
     ] {

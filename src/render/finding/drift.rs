@@ -104,7 +104,7 @@ pub fn holder(drift: &Drift) -> Option<String> {
         .map(|holder| brief(&holder.manager, 128))
 }
 
-/// `taken by kubectl-set at 2030-01-01T00:00:00Z`.
+/// `taken by alice with kubectl-set at 2030-01-01T00:00:00Z`.
 pub fn history(drift: &Drift) -> String {
     let mut history = String::from(match drift.kind {
         DriftKind::Conflict if drift.certainty == Certainty::Possible => "held",
@@ -116,11 +116,30 @@ pub fn history(drift: &Drift) -> String {
         DriftKind::Shared => "also held",
         DriftKind::Unmanaged => "set",
     });
-    if let Some(manager) = holder(drift) {
-        history += &format!(" by {manager}");
+    let seen = drift.writer.as_ref().filter(|writer| !writer.is_inferred);
+    let manager = holder(drift).filter(|_| drift.kind != DriftKind::Deleted);
+    let (manager, later_holder) = match drift.writers_manager.clone().filter(|_| seen.is_some()) {
+        Some(own) => (Some(own), manager),
+        None => (manager, None),
+    };
+    let by: Vec<_> = seen.map(names::writer).into_iter().chain(manager).collect();
+    if !by.is_empty() {
+        history += &format!(" by {}", by.join(" with "));
     }
-    if let Some(time) = drift.holder.as_ref().and_then(|holder| holder.time) {
+    if let Some(time) = seen
+        .map(|writer| writer.time)
+        .or(drift.holder.as_ref().and_then(|holder| holder.time))
+    {
         history += &format!(" at {time}");
+    }
+    if let Some(holder) = later_holder {
+        history += &format!(", and now held by {holder}");
+    }
+    if let Some(writer) = drift.writer.as_ref().filter(|writer| writer.is_inferred) {
+        history += &format!(
+            " (that manager's write at that time was by {})",
+            names::writer(writer)
+        );
     }
     history += match drift.origin {
         DriftOrigin::Edit => "",

@@ -12,7 +12,7 @@ use crate::eks::desired::{CurrentAddon, DesiredAddon, ResolveConflicts};
 use crate::engine::finding::{Certainty, DriftKind, Finding, Remedy};
 use crate::k8s::fieldpath::Path;
 use crate::k8s::value::FieldValue;
-use crate::render::finding::drift::place;
+use crate::render::finding::drift::{history, place};
 use crate::render::finding::{Message, caveat};
 use crate::render::prose::list_first;
 use crate::render::quote::shell_word;
@@ -26,6 +26,11 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> R
     for (finding, handling) in &plan.edits {
         add_edit(&mut remarks, finding, *handling, &plan.desired);
     }
+    for (finding, _) in &plan.edits {
+        if let Some(drift) = finding.drift().filter(|drift| drift.writer.is_some()) {
+            remarks.add(format!("{} was {}", place(finding), history(drift)));
+        }
+    }
     remarks.add_on_corefile(&plan.missing_plugins);
     for replaced in &plan.replaced_values {
         remarks.add(describe_replacement(replaced, addon));
@@ -34,8 +39,12 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> R
     remarks.add_on_role(&plan.role, addon);
     remarks.add_on_format(&plan.desired, format, &scan.flags);
 
-    let is_about_others =
-        |note: &&Note| matches!(note, Note::SelfManaged(..) | Note::Unhealthy { .. });
+    let is_about_others = |note: &&Note| {
+        matches!(
+            note,
+            Note::NoWriter(_) | Note::SelfManaged(..) | Note::Unhealthy { .. }
+        )
+    };
     for note in scan.notes.iter().filter(|note| !is_about_others(note)) {
         remarks.add(notes::describe(note));
     }

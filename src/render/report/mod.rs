@@ -18,10 +18,11 @@ use super::format::Section;
 use super::scan::next::{explain_modes, find_next_command};
 use super::scan::sections::addon_section;
 use super::values::values_that_keep;
-use super::{Output, names, notes};
+use super::{Output, names, notes, overrides};
 use crate::commands::report::ClusterReport;
 use crate::commands::report::overview::Overview;
 use crate::commands::report::readiness::{RuleReadiness, RuleStatus};
+use crate::ledger::Override;
 use crate::ledger::tally::{Counts, Tally, start_of_hour};
 use crate::policy::rule::Rule;
 
@@ -61,6 +62,8 @@ struct ClusterView {
     addons: Vec<AddonReport>,
     /// None if aws-auth does not exist, and no guard has seen it exist.
     aws_auth: Option<AuthReport>,
+    /// Those that are open, then the others of the window.
+    overrides: Vec<OverrideView>,
     failures: Vec<String>,
     notes: Vec<String>,
 }
@@ -78,6 +81,16 @@ struct AddonReport {
     configuration_values: Option<serde_json::Value>,
     #[serde(skip)]
     section: Section,
+}
+
+/// One unlock or release.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct OverrideView {
+    #[serde(flatten)]
+    facts: Override,
+    is_open: bool,
+    message: String,
 }
 
 /// One rule's findings in one hour.
@@ -128,8 +141,18 @@ impl ClusterView {
             tally,
             aws_auth,
             history,
+            ended_overrides,
             ..
         } = report;
+        let open = scan.overrides.iter().cloned().map(|facts| (facts, true));
+        let all = open.chain(ended_overrides.into_iter().map(|facts| (facts, false)));
+        let overrides = all
+            .map(|(facts, is_open)| OverrideView {
+                message: overrides::describe(&facts),
+                facts,
+                is_open,
+            })
+            .collect();
         let mut aws_auth = aws_auth.map(AuthReport::from).unwrap_or_default();
         aws_auth.history = list_versions(&history);
         let mut notes: Vec<String> = scan.notes.iter().map(notes::describe).collect();
@@ -164,6 +187,7 @@ impl ClusterView {
                 })
                 .collect(),
             aws_auth: (aws_auth.exists || !aws_auth.history.is_empty()).then_some(aws_auth),
+            overrides,
             failures: scan.failures.iter().map(ToString::to_string).collect(),
             notes,
         }

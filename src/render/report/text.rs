@@ -35,6 +35,20 @@ fn add_cluster(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
     } else if cluster.failures.is_empty() {
         lines.add(NOTHING_RECORDED);
     }
+    if !cluster.overrides.is_empty() {
+        lines.add_heading("Unlocks and releases");
+    }
+    for set in &cluster.overrides {
+        lines.add(format!(
+            "  {}: {}",
+            if set.is_open {
+                "Open"
+            } else {
+                "No longer open"
+            },
+            set.message
+        ));
+    }
     if !cluster.addons.is_empty() {
         lines.add_heading("Drift");
     }

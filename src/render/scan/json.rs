@@ -37,6 +37,7 @@ fn cluster(scan: &Scan) -> Value {
         "addons": addons.collect::<Value>(),
         "eksAddons": scan.installed_addons.iter().map(installed).collect::<Value>(),
         "findings": scan.findings().map(finding).collect::<Value>(),
+        "overrides": scan.overrides,
         "failures": scan.failures.iter().map(ToString::to_string).collect::<Value>(),
         "notes": scan.notes.iter().map(notes::describe).collect::<Value>(),
     })
@@ -69,6 +70,7 @@ fn finding(finding: &Finding) -> Value {
         "drift",
         "manager",
         "deletedBy",
+        "writer",
         "time",
         "history",
         "diff",

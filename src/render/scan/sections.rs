@@ -14,7 +14,7 @@ use crate::render::fix::patch_command;
 use crate::render::format::{Run, Section, SectionLevel};
 use crate::render::prose::{WIDTH, count, wrap};
 use crate::render::values::values_that_keep;
-use crate::render::{explain, names, notes};
+use crate::render::{explain, names, notes, overrides};
 
 pub fn build_run(scan: &Scan, positions: Option<&Positions>) -> anyhow::Result<Run> {
     let addons = scan.addons.iter();
@@ -26,6 +26,37 @@ pub fn build_run(scan: &Scan, positions: Option<&Positions>) -> anyhow::Result<R
             .iter()
             .map(|findings| build_section("aws-auth".to_owned(), findings, "no problem")),
     );
+    if let Some((section, writer)) = sections
+        .last_mut()
+        .zip(scan.aws_auth_writer.as_ref())
+        .filter(|_| {
+            scan.aws_auth
+                .as_ref()
+                .is_some_and(|found| !found.is_empty())
+        })
+    {
+        section.lines_after.extend(wrap(
+            &format!(
+                "Its data was last changed by {} at {}.",
+                names::writer(writer),
+                writer.time
+            ),
+            WIDTH - 2,
+        ));
+    }
+    if !scan.overrides.is_empty() {
+        sections.push(Section {
+            title: "Unlocks and releases".to_owned(),
+            level: SectionLevel::Advice,
+            status: format!("{} open", scan.overrides.len()),
+            lines_after: scan
+                .overrides
+                .iter()
+                .flat_map(|open| wrap(&overrides::describe(open), WIDTH - 2))
+                .collect(),
+            ..Section::default()
+        });
+    }
     for explanation in &scan.failed_updates {
         sections.push(failed_update_section(explanation, scan)?);
     }

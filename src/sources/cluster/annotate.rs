@@ -3,14 +3,16 @@
 use anyhow::{anyhow, bail};
 use axum::http::{Response, StatusCode};
 use jiff::Timestamp;
-use kube::api::{DynamicObject, Patch};
+use kube::api::{DynamicObject, Patch, PatchParams};
 use kube::client::Body;
 use kube::core::Request;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
 use crate::k8s::kinds::Kind;
-use crate::policy::overrides::{RELEASE, Release, Releases, UNLOCK_REASON, UNLOCK_UNTIL};
+use crate::policy::overrides::{
+    RELEASE, RELEASE_REASON, Release, Releases, UNLOCK_REASON, UNLOCK_UNTIL,
+};
 use crate::policy::rule::Rule;
 use crate::sources::cluster::client::{call, patch_params, server_time, warnings};
 use crate::sources::cluster::scope::api_resource;
@@ -44,10 +46,14 @@ pub struct PatchAnswer {
 }
 
 impl PatchAnswer {
-    /// Whether the guard warned that the annotation will have no effect.
+    /// Whether the guard says that the annotation would have no effect, in a warning or a denial.
     pub fn is_ineffective(&self) -> bool {
         let tag = format!("[{}]", Rule::UnlockInvalid);
-        self.warnings.iter().any(|warning| warning.contains(&tag))
+        let denial = self.outcome.as_ref().err().map(ToString::to_string);
+        self.warnings
+            .iter()
+            .chain(&denial)
+            .any(|text| text.contains(&tag))
     }
 }
 
@@ -85,13 +91,28 @@ impl ObjectHandle {
     }
 
     pub async fn unlock(&self, until: Timestamp, reason: &str) -> anyhow::Result<PatchAnswer> {
-        self.annotate(json!({UNLOCK_UNTIL: until, UNLOCK_REASON: reason}))
-            .await
+        self.annotate(
+            json!({UNLOCK_UNTIL: until, UNLOCK_REASON: reason}),
+            patch_params(),
+        )
+        .await
+    }
+
+    /// The same as a dry run.
+    pub async fn try_unlock(&self, until: Timestamp, reason: &str) -> anyhow::Result<PatchAnswer> {
+        self.annotate(
+            json!({UNLOCK_UNTIL: until, UNLOCK_REASON: reason}),
+            patch_params().dry_run(),
+        )
+        .await
     }
 
     pub async fn lock(&self) -> anyhow::Result<PatchAnswer> {
-        self.annotate(json!({UNLOCK_UNTIL: null, UNLOCK_REASON: null}))
-            .await
+        self.annotate(
+            json!({UNLOCK_UNTIL: null, UNLOCK_REASON: null}),
+            patch_params(),
+        )
+        .await
     }
 
     /// Adds a release by each of `managers`, dated now, to the object's `releases`, in place of any
@@ -100,6 +121,7 @@ impl ObjectHandle {
         &self,
         managers: &[&str],
         mut releases: Releases,
+        reason: Option<&str>,
     ) -> anyhow::Result<PatchAnswer> {
         let now = Timestamp::from_second(self.server_second().await?)?;
         for &manager in managers {
@@ -108,7 +130,11 @@ impl ObjectHandle {
                 time: now,
             });
         }
-        self.annotate(json!({RELEASE: releases.to_string()})).await
+        self.annotate(
+            json!({RELEASE: releases.to_string(), RELEASE_REASON: reason}),
+            patch_params(),
+        )
+        .await
     }
 
     /// The API server's own words leave the namespace out, which is the usual slip.
@@ -122,10 +148,13 @@ impl ObjectHandle {
     }
 
     /// The request is sent by hand, since kube's own `patch` drops the warnings.
-    async fn annotate(&self, annotations: Value) -> anyhow::Result<PatchAnswer> {
+    async fn annotate(
+        &self,
+        annotations: Value,
+        params: PatchParams,
+    ) -> anyhow::Result<PatchAnswer> {
         let patch = Patch::Merge(json!({"metadata": {"annotations": annotations}}));
-        let request =
-            Request::new(self.api.resource_url()).patch(&self.name, &patch_params(), &patch)?;
+        let request = Request::new(self.api.resource_url()).patch(&self.name, &params, &patch)?;
         let response = call(self.client.send(request.map(Into::into))).await?;
         if response.status() == StatusCode::NOT_FOUND {
             return Err(self.not_found());

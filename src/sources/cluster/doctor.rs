@@ -69,6 +69,8 @@ pub async fn observe(
         resources: None,
         selectors: None,
         addons: None,
+        overrides: Vec::new(),
+        unread_objects: None,
         now: Timestamp::now(),
     };
     if let Some(webhook) = webhook {

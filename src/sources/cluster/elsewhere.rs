@@ -55,7 +55,7 @@ pub async fn fetch(
     for target in targets {
         let scope = Scope {
             kind: kind.clone(),
-            namespace: Some(target.namespace),
+            namespace: kind.is_namespaced.then_some(target.namespace),
         };
         let by_name = ListParams::default().fields(&format!("metadata.name={}", target.name));
         let found = call(scope.api(client).list(&by_name)).await?;

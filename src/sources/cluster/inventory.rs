@@ -20,6 +20,7 @@ use crate::k8s::kinds::Kind;
 use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::ledger::Ledger;
 use crate::policy::Policy;
+use crate::policy::overrides::{RELEASE, UNLOCK_UNTIL};
 
 /// A command has more memory than the guard, and someone is waiting for it.
 const PAGE_SIZE_FACTOR: u32 = 5;
@@ -91,6 +92,18 @@ pub async fn add_objects(
             .collect();
         let deleted = namespaces::find_deleted(client, names).await;
         deletions.retain(|deletion| !deleted.contains(&deletion.object.namespace));
+    }
+}
+
+/// Reads who has set the objects' unlocks and releases. Only names are lost if that fails.
+pub async fn add_overrides(inventory: &mut Inventory, installation: &Installation) {
+    let may_have_one = |stored: &StoredObject| {
+        [UNLOCK_UNTIL, RELEASE]
+            .iter()
+            .any(|annotation| stored.json.contains(annotation))
+    };
+    if inventory.objects.iter().any(may_have_one) {
+        inventory.overrides = installation.tally().await.unwrap_or_default().overrides;
     }
 }
 
@@ -230,6 +243,19 @@ pub async fn add_named(
             .extend(elsewhere::fetch(client, kind, targets).await?);
     }
     Ok(())
+}
+
+/// Adds those of these objects that exist, and are of a built-in kind.
+pub async fn add_by_name(inventory: &mut Inventory, client: &Client, targets: &[ObjectRef]) {
+    for kind in Kind::built_in() {
+        let of_kind = targets
+            .iter()
+            .filter(|target| kind.is(&target.group, &target.kind));
+        match elsewhere::fetch(client, &kind, of_kind.cloned().collect()).await {
+            Ok(objects) => inventory.objects.extend(objects),
+            Err(error) => inventory.failures.push(cannot_list(&kind.plural, &error)),
+        }
+    }
 }
 
 /// The version of Kubernetes, such as `1.34`. No verdict depends on it, so a failure is not reported.

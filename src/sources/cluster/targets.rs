@@ -172,6 +172,7 @@ pub async fn own_user(client: &Client) -> Option<User<'static>> {
         arn: arns
             .and_then(|(_, arns)| arns.into_iter().next())
             .map(Into::into),
+        session: None,
     })
 }
 

@@ -77,12 +77,13 @@ fn the_examples_of_the_ledger_are_in_its_stored_form() {
         .skip(1)
         .map(|block| serde_json::from_str(block.split_once("```").unwrap().0).unwrap())
         .collect();
-    let [index, page, baseline, deletions, aws_auth, tally] = &examples[..] else {
+    let [index, page, edits, baseline, deletions, aws_auth, tally] = &examples[..] else {
         panic!("the page has {} examples", examples.len());
     };
     assert_eq!(stored_again::<Index>(index), *index);
     assert_eq!(stored_again::<Deletions>(deletions), *deletions);
     assert_eq!(stored_again::<Records>(page), *page);
+    assert_eq!(stored_again::<Vec<crate::ledger::FieldEdit>>(edits), *edits);
     assert_eq!(stored_again::<Baseline>(baseline), *baseline);
     assert_eq!(stored_again::<AuthLedger>(aws_auth), *aws_auth);
     assert_eq!(stored_again::<Tally>(tally), *tally);

@@ -2,6 +2,7 @@
 //! `tests/fuzz` and the seeded tests drive the same functions.
 
 mod changes;
+mod logs;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use serde_json::Value;
 use strum::VariantNames;
 
 pub use self::changes::changes;
+pub use self::logs::{audit_log, conflict_message};
 use crate::addons::Catalogue;
 use crate::aws_auth::Reading;
 use crate::aws_auth::access_entries::Plan;

@@ -63,3 +63,13 @@ fn mangled_plans() {
 fn mangled_templates_and_manifests() {
     check_mutations("template", super::changes);
 }
+
+#[test]
+fn mangled_audit_logs() {
+    check_mutations("audit-log", super::audit_log);
+}
+
+#[test]
+fn mangled_conflict_messages() {
+    check_mutations("conflict", super::conflict_message);
+}

@@ -13,8 +13,8 @@ use crate::commands::inventory::{Failure, Inventory};
 use crate::commands::report::ClusterReport;
 use crate::commands::scan::Scan;
 use crate::daemon::reporting::gauge_cache::{GaugeCache, Totals};
+use crate::daemon::watching::intake::{take_in, take_out};
 use crate::daemon::watching::memory::Memory;
-use crate::daemon::watching::observe::{take_in, take_out};
 use crate::engine::Context;
 use crate::engine::decision::Action;
 use crate::engine::judge::{Verdict, judge};
@@ -115,7 +115,7 @@ impl Product {
         let stored = stored(object);
         let context = self.context(None, now);
         let losses = stored.with_object(|object| take_in(memory, &stored, object, context));
-        losses.unwrap()
+        losses.unwrap().losses
     }
 
     pub fn see_deleted(&self, object: &Value, now: Timestamp) -> Vec<Loss> {

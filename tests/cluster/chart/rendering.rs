@@ -108,11 +108,40 @@ fn cert_manager_issues_for_the_service_and_injects_the_ca() {
 }
 
 #[test]
+fn each_alert_takes_its_labels_severity_and_runbook() {
+    let set = |values: &str| {
+        format!(
+            "{ALL_OPTIONS} --set monitoring.prometheusRule.{}",
+            values.replace(',', ",monitoring.prometheusRule.")
+        )
+    };
+    let values = "alertLabels.team=a,runbookUrl=/runbooks,alerts.FieldguardNotReached.severity=page,alerts.FieldguardNotReached.labels.team=b,\
+        alerts.FieldguardNotReached.runbookUrl=/own,alerts.FieldguardUnlocked.enabled=false";
+    for helm in HELMS {
+        let rule = rendered_object_with(helm, &set(values), "PrometheusRule", "fieldguard");
+        let alerts = rule["spec"]["groups"][0]["rules"].as_array().unwrap();
+        let describe =
+            |alert: &Value| json!([alert["labels"], alert["annotations"]["runbook_url"]]);
+        assert_eq!(alerts.len(), 9);
+        assert_eq!(
+            describe(&alerts[0]),
+            json!([{"severity": "page", "team": "b"}, "/own"])
+        );
+        assert_eq!(
+            describe(&alerts[8]),
+            json!([{"severity": "info", "team": "a"}, "/runbooks#fieldguardwritesdenied"])
+        );
+        render(helm, &set("alerts.NotReached.severity=page"))
+            .prints(1, &["not one of: FieldguardNotReached"]);
+    }
+}
+
+#[test]
 fn the_alerts_the_scrape_and_the_dashboard_are_rendered_whole() {
     for helm in HELMS {
         let rule = rendered_object(helm, "PrometheusRule", "fieldguard");
         let alerts = rule["spec"]["groups"][0]["rules"].as_array().unwrap();
-        assert_eq!(alerts.len(), 8);
+        assert_eq!(alerts.len(), 10);
 
         let monitor = rendered_object(helm, "ServiceMonitor", "fieldguard");
         assert_eq!(monitor["spec"]["endpoints"][0]["port"], "ops");

@@ -6,6 +6,7 @@ pub mod random_edit;
 mod scan;
 mod sequences;
 mod single;
+mod writes;
 
 const POLICY: &str = "
 mode: enforce

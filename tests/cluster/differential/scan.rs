@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::random_edit::edit_at_random;
 use super::seed;
+use super::writes::Writes;
 use crate::lab::*;
 
 const USUAL_ROUNDS: usize = 2;
@@ -23,7 +24,7 @@ fn with_a_ledger_scan_lists_the_real_conflicts_as_violations() {
     let lab = Lab::start();
     let _guard = lab.connected_guard("mode: audit\nnamespaces: ['*']");
     lab.stop_counting_reviews();
-    let score = measure(&lab, true);
+    let score = measure(&lab, Evidence::Ledger);
     score.assert_at_least(Percents {
         listed: 100.0,
         violations_real: 100.0,
@@ -33,12 +34,30 @@ fn with_a_ledger_scan_lists_the_real_conflicts_as_violations() {
 
 #[test]
 fn with_no_ledger_scan_lists_the_real_conflicts_and_cries_wolf_seldom() {
-    let score = measure(&Lab::start(), false);
+    let score = measure(&Lab::start(), Evidence::ObjectsAlone);
     score.assert_at_least(Percents {
         listed: 98.0,
         violations_real: 99.0,
         called_violations: 63.0,
     });
+}
+
+#[test]
+fn with_the_audit_log_scan_is_as_sure_as_with_a_ledger() {
+    let score = measure(&Lab::start_with_audit_log(), Evidence::AuditLog);
+    score.assert_at_least(Percents {
+        listed: 99.0,
+        violations_real: 99.0,
+        called_violations: 99.0,
+    });
+}
+
+/// What the scan has to go by.
+#[derive(Clone, Copy, PartialEq)]
+enum Evidence {
+    ObjectsAlone,
+    Ledger,
+    AuditLog,
 }
 
 /// Fields, each as `KIND NAMESPACE/NAME PATH`.
@@ -50,6 +69,8 @@ struct Score {
     real: Fields,
     listed: Fields,
     violations: Fields,
+    /// The violations that name the user who last changed the field.
+    with_writer: Fields,
 }
 
 /// The three measures of a [`Score`].
@@ -94,27 +115,45 @@ impl Score {
                 faults.push(format!("{name}: {percent:.1}%, for want of {misses:#?}"));
             }
         }
+        let named = self.violations.intersection(&self.with_writer).count();
+        println!(
+            "violations with their writer: {named} of {}",
+            self.violations.len()
+        );
+        assert!(
+            least.called_violations < 99.0 || named * 100 >= self.violations.len() * 99,
+            "{:#?}",
+            &self.violations - &self.with_writer
+        );
         assert!(faults.is_empty(), "seed {}: {}", seed(), faults.join("\n"));
     }
 }
 
-fn measure(lab: &Lab, has_ledger: bool) -> Score {
+fn measure(lab: &Lab, evidence: Evidence) -> Score {
     let rounds =
         std::env::var("FIELDGUARD_ROUNDS").map_or(USUAL_ROUNDS, |rounds| rounds.parse().unwrap());
     let mut rng = Rng::with_seed(seed());
     let mut score = Score::default();
-    let manifests = manifests(lab);
+    let mut manifests = manifests(lab);
+    // EKS logs no content of these.
+    manifests.retain(|manifest| evidence != Evidence::AuditLog || manifest["kind"] != "ConfigMap");
     for round in 0..rounds {
+        let mut writes = Writes::default();
         for manifest in &manifests {
             install(lab, manifest, &mut rng);
             for _ in 0..rng.usize(1..=MOST_EDITS) {
-                edit(lab, manifest, &mut rng);
+                edit(lab, manifest, &mut writes, &mut rng);
             }
         }
-        if has_ledger {
+        if evidence == Evidence::Ledger {
             wait_for_the_stored_ledger(lab, &manifests, round);
         }
-        score_round(lab, &manifests, round, &mut score);
+        let flags = if evidence == Evidence::AuditLog {
+            format!("--audit-log {AUDIT_LOG}")
+        } else {
+            String::new()
+        };
+        score_round(lab, &manifests, &flags, &writes, round, &mut score);
     }
     score
 }
@@ -168,20 +207,25 @@ fn install(lab: &Lab, manifest: &Value, rng: &mut Rng) {
 }
 
 /// An edit that the API server refuses is tried no further.
-fn edit(lab: &Lab, manifest: &Value, rng: &mut Rng) {
+fn edit(lab: &Lab, manifest: &Value, writes: &mut Writes, rng: &mut Rng) {
     let url = url_of(manifest);
-    let mut edited = lab.get(&url).json();
+    let before = lab.get(&url).json();
+    let mut edited = before.clone();
     for _ in 0..rng.usize(1..=2) {
         edit_at_random(&mut edited, rng);
     }
     let manager = rng.choice(EDITORS).unwrap();
-    lab.call(
+    let user = writes.name_next_user();
+    let answer = lab.call(
         "PUT",
         &format!("{url}?fieldManager={manager}"),
-        SCENERY,
+        &user,
         &[],
         &edited,
     );
+    if answer.ok {
+        writes.add(user, before, answer.json());
+    }
 }
 
 /// A watch keeps the order of one kind's writes, and a removal shows only with the ledger. Pages are
@@ -205,18 +249,25 @@ fn wait_for_the_stored_ledger(lab: &Lab, manifests: &[Value], round: usize) {
         let path = format!(".metadata.labels.{label}");
         wait_for("the stored ledger", || {
             let is_marker = |finding: &&Value| finding["path"] == *path;
-            findings(lab).iter().filter(is_marker).count() == kinds.len()
+            findings(lab, "").iter().filter(is_marker).count() == kinds.len()
         });
     }
 }
 
-fn findings(lab: &Lab) -> Vec<Value> {
-    let mut scan = lab.sh("fieldguard scan -o json").json();
+fn findings(lab: &Lab, flags: &str) -> Vec<Value> {
+    let mut scan = lab.sh(&format!("fieldguard scan -o json {flags}")).json();
     assert_eq!(scan["clusters"][0]["failures"], json!([]));
     serde_json::from_value(scan["clusters"][0]["findings"].take()).unwrap()
 }
 
-fn score_round(lab: &Lab, manifests: &[Value], round: usize, score: &mut Score) {
+fn score_round(
+    lab: &Lab,
+    manifests: &[Value],
+    flags: &str,
+    writes: &Writes,
+    round: usize,
+    score: &mut Score,
+) {
     let name_of = |kind: &Value, identity: &Value, path: &Value| {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let [kind, namespace, name, path] =
@@ -238,11 +289,23 @@ fn score_round(lab: &Lab, manifests: &[Value], round: usize, score: &mut Score) 
             }
         }
     }
-    for finding in findings(lab) {
+    for finding in findings(lab, flags) {
         let object = &finding["object"];
         let field = name_of(&object["kind"], object, &finding["path"]);
         if finding["severity"] == "violation" && finding["drift"] == "conflict" {
             score.violations.insert(field.clone());
+        }
+        if let Some(named) = finding["writer"]["user"]
+            .as_str()
+            .filter(|_| object["name"] != "marker")
+        {
+            assert_eq!(
+                Some(named),
+                writes.find_last_to_change(object, finding["path"].as_str().unwrap()),
+                "seed {}: {finding:#}",
+                seed()
+            );
+            score.with_writer.insert(field.clone());
         }
         score.listed.insert(field);
     }

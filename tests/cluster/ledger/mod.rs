@@ -11,6 +11,7 @@ mod restore;
 mod same_second;
 mod secrets;
 mod storage;
+mod writers;
 
 use serde_json::Value;
 

@@ -53,14 +53,16 @@ fn the_unlock_that_a_denial_prints_works_until_the_lock(lab: &Lab) {
         .denied("owned-field", POD_ENI)
         .message;
     let unlock = &denial[denial.find("fieldguard unlock").unwrap()..];
-    lab.sh(unlock).prints(0, &["is unlocked until"]);
+    lab.sh(unlock).prints(2, &["only the placeholder"]);
+    lab.sh(&unlock.replace("why", "incident"))
+        .prints(0, &["is unlocked until"]);
     lab.kubectl("alice", SET_POD_ENI)
         .warned("owned-field", POD_ENI)
         .prints(0, &["allowed by the unlock"]);
     lab.sh("fieldguard lock ds/aws-node").succeeded();
     set_mtu(lab, "alice", "1").denied("owned-field", MTU);
 
-    wait_for_event(lab, "UnlockSet", "why");
+    wait_for_event(lab, "UnlockSet", "incident");
     wait_for_event(lab, "UnlockUsed", "alice");
     assert_set_and_used_once(&guard, "unlock");
     assert_eq!(guard.log_lines("unlock used").len(), 1);
@@ -127,6 +129,12 @@ fn an_unlock_for_too_long_is_refused(lab: &Lab) {
     let guard = lab.connected_guard("mode: enforce");
     lab.sh("fieldguard unlock ds/aws-node --for 7d --reason long")
         .prints(2, &["[unlock-invalid]", "more than 24h ahead"]);
+    let for_all = lab.sh("fieldguard unlock --addon coredns --for 48h --reason incident");
+    assert_eq!(
+        for_all.message.matches("more than 24h ahead").count(),
+        1,
+        "{for_all:?}"
+    );
     assert_eq!(guard.metric("overrides_total"), 0.0);
 }
 

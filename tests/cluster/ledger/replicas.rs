@@ -17,6 +17,7 @@ fn what_one_replica_witnessed_all_know() {
         a_restarted_leader_learns_of_a_taken_field,
         and_of_an_object_that_was_wholly_taken,
         and_of_a_revision_of_aws_auth,
+        the_leader_learns_who_wrote_from_the_replica_that_reviewed,
         replicas_that_agree_write_nothing,
         a_follower_stops_adding_what_the_leader_keeps_taking_out,
         what_no_replica_saw_is_guarded_where_the_scan_is_certain,
@@ -113,6 +114,27 @@ fn and_of_an_object_that_was_wholly_taken(lab: &Lab) {
     assert_known_and_stored(lab, guards, &second_edit, "[owned-field] .data.a");
 }
 
+fn the_leader_learns_who_wrote_from_the_replica_that_reviewed(lab: &Lab) {
+    let leader = replica_on(lab, free_port());
+    leader.wait_for_metric("ledger_leader", 1.0);
+    let follower = lab.connected_guard("mode: warn");
+    for (user, value) in [("alice", "1"), ("bob", "2")] {
+        set_mtu(lab, user, value).succeeded();
+        wait_until_printed(lab, "fieldguard scan", &format!("taken by {user} with"));
+    }
+    apply_roles(lab, "Terraform", &[admin_role()]).succeeded();
+    edit_roles(lab, "carol", &[admin_role(), dev_role()]).succeeded();
+    wait_until_printed(lab, "fieldguard aws-auth history", "by carol");
+    drop(follower);
+    lab.unregister();
+    lab.kubectl("unseen", SET_POD_ENI).succeeded();
+    lab.apply(&map_users(&[person("ann")]), "people", "unseen")
+        .succeeded();
+    lab.wait_for_guard(&leader);
+    lab.sh("fieldguard scan; fieldguard aws-auth history")
+        .prints(0, &["taken by bob with", POD_ENI, "by carol", "user/ann"]);
+}
+
 fn and_of_a_revision_of_aws_auth(lab: &Lab) {
     apply_roles(lab, "Terraform", &[admin_role()]).succeeded();
     let guards = leader_misses(lab, || {
@@ -207,7 +229,7 @@ fn what_no_replica_saw_is_guarded_where_the_scan_is_certain(lab: &Lab) {
         .denied("owned-field", MTU)
         .prints(1, &["EKS's own value was never seen"])
         .message;
-    lab.sh(&denial[denial.find("fieldguard unlock").unwrap()..])
+    lab.sh(&denial[denial.find("fieldguard unlock").unwrap()..].replace("why", "repair"))
         .succeeded();
     set_mtu(lab, "alice", "9000").warned("owned-field", MTU);
 }

@@ -21,6 +21,8 @@ static READER: LazyLock<fn(&[u8])> = LazyLock::new(|| {
         Ok("patterns") => fuzzing::patterns,
         Ok("policy") => fuzzing::policy,
         Ok("plan" | "template") => fuzzing::changes,
+        Ok("audit-log") => fuzzing::audit_log,
+        Ok("conflict") => fuzzing::conflict_message,
         _ => panic!("set FUZZ_READER to the name of a folder in seeds"),
     }
 });

@@ -228,6 +228,7 @@ mod tests {
         let record = |letter: char| Record {
             object: ObjectRef::config_map("default", &letter.to_string()),
             baselines: Box::default(),
+            edits: Box::default(),
         };
         let letters = letters.chars();
         letters
