@@ -22,7 +22,7 @@ lint:
 	tests/install-tools lint
 	cargo fmt --check
 	rustfmt --check --edition 2024 tests/fuzz/src/main.rs
-	"$(TOOLS)/actionlint" .github/workflows/*.yaml
+	"$(TOOLS)/actionlint" .github/workflows/*.yaml tests/fixtures/uses-the-action.yaml
 	"$(TOOLS)/cargo-deny" --locked check licenses bans sources
 	cargo check --locked
 	cargo clippy --locked --all-targets -- -D warnings

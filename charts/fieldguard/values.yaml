@@ -2,7 +2,7 @@
 
 # The container image.
 image:
-  # -- The image's repository. No image is published, so build one and push it to your own registry.
+  # -- The image's repository. A released chart names the image of its release. With the chart from the source, build your own.
   repository: fieldguard
   # -- The image's tag. If empty, it is the chart's `appVersion`, or none beside a digest.
   tag: ""

@@ -10,6 +10,7 @@ mod chart;
 mod check;
 mod configuration;
 mod differential;
+mod distribution;
 mod edits;
 mod faults;
 mod gitops;
