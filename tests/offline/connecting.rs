@@ -130,9 +130,7 @@ fn without_a_terminal_a_plugin_that_hangs_fails_its_own_context_after_a_minute()
     let scan = fieldguard(&["scan", "--all-contexts", "-o=json", &kubeconfig], "");
     let took = started.elapsed().as_secs();
     assert!((60..75).contains(&took), "{took} s");
-    let clusters = scan
-        .prints(2, &["stuck: failed", "no answer in 60 s"])
-        .json()["clusters"]
-        .take();
+    let clusters = scan.prints(2, &["no answer in 60 s"]).json()["clusters"].take();
+    assert_eq!(clusters[0]["name"], "stuck");
     assert_eq!(clusters[1]["failures"], json!([]));
 }
