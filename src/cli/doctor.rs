@@ -1,9 +1,10 @@
 //! `doctor`, which checks that the installed guard is reached.
 
-use super::flags::{AwsFlags, Connection};
+use super::flags::{AwsFlags, Connection, InstallationFlags};
+use super::fleet::Fleet;
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
-use crate::commands::doctor::{AddonsDiagnosis, DiagnosisStatus, diagnose};
+use crate::commands::doctor::{AddonsDiagnosis, Diagnosis, DiagnosisStatus, diagnose};
 use crate::commands::scan::Scan;
 use crate::render::{self, Output, TextOrJson};
 use crate::sources::cluster::doctor::observe;
@@ -15,6 +16,9 @@ use crate::sources::cluster::inventory;
 pub struct Args {
     #[command(flatten)]
     connection: Connection,
+    /// Every context in the kubeconfig
+    #[arg(long, conflicts_with_all = ["context", "cluster"])]
+    all_contexts: bool,
     #[command(flatten)]
     aws: AwsFlags,
     /// The namespace that fieldguard runs in [default: its registration's]
@@ -29,7 +33,39 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
-    let cluster = args.connection.open().await?;
+    let has_failed = |diagnoses: &Vec<Diagnosis>| {
+        diagnoses
+            .iter()
+            .any(|diagnosis| diagnosis.status() == DiagnosisStatus::Failed)
+    };
+    if args.all_contexts {
+        let fleet = Fleet::new(&args.connection, true, &InstallationFlags::default());
+        let clusters = fleet
+            .run_named(async |connection| examine(&args, connection).await)
+            .await?;
+        let output = render::fleet::render(
+            &clusters,
+            args.output,
+            |found| render::doctor::text(found),
+            |found| render::doctor::json(found),
+        )?;
+        terminal::print(output)?;
+        let mut results = clusters.iter().map(|(_, result)| result);
+        return Ok(
+            Exit::violations_if(results.clone().flatten().any(has_failed))
+                .unless_incomplete(results.all(Result::is_ok)),
+        );
+    }
+    let diagnoses = examine(&args, &args.connection).await?;
+    terminal::print(match args.output {
+        TextOrJson::Text => Output::Styled(render::doctor::text(&diagnoses)),
+        TextOrJson::Json => Output::json(&render::doctor::json(&diagnoses))?,
+    })?;
+    Ok(Exit::violations_if(has_failed(&diagnoses)))
+}
+
+async fn examine(args: &Args, connection: &Connection) -> anyhow::Result<Vec<Diagnosis>> {
+    let cluster = connection.open().await?;
     let registration = args.registration.as_deref();
     let namespace = args.namespace.as_deref();
     let catalogue = Catalogue::built_in();
@@ -42,17 +78,9 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     observations.unread_objects = read.failures.first().map(ToString::to_string);
     inventory::add_overrides(&mut read, &installation).await;
     observations.overrides = Scan::new(&read, &catalogue, observations.now).overrides;
-    if let Some(eks) = args.aws.connect(&args.connection).await? {
+    if let Some(eks) = args.aws.connect(connection).await? {
         read.installed_addons = eks.addons().await?;
         observations.addons = Some(AddonsDiagnosis::new(&read));
     }
-    let diagnoses = diagnose(&observations);
-    terminal::print(match args.output {
-        TextOrJson::Text => render::doctor::text(&diagnoses),
-        TextOrJson::Json => Output::json(&render::doctor::json(&diagnoses))?,
-    })?;
-    let has_failed = diagnoses
-        .iter()
-        .any(|diagnosis| diagnosis.status() == DiagnosisStatus::Failed);
-    Ok(Exit::violations_if(has_failed))
+    Ok(diagnose(&observations))
 }

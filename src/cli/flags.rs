@@ -131,7 +131,7 @@ impl AwsFlags {
 }
 
 // Where a command finds the guard's ledger and policy.
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 pub struct InstallationFlags {
     /// The namespace that fieldguard runs in, for its ledger [default: found in the cluster]
     #[arg(short, long, global = true)]

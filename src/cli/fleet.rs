@@ -13,6 +13,7 @@ use crate::addons::Catalogue;
 use crate::commands::connection_flags::ConnectionFlags;
 use crate::commands::inventory::{Failure, Inventory};
 use crate::policy::Policy;
+use crate::render::fleet::ClusterResult;
 use crate::sources::cluster::installation::Installation;
 use crate::sources::cluster::{client, gaps, inventory};
 use crate::text::glob::{any_glob, glob};
@@ -166,6 +167,30 @@ impl Fleet {
         terminal::show_progress("");
         results.sort_by_key(|(position, _)| *position);
         Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// What `work` makes of each context, under the context's name. A cluster that cannot be read does not end the command.
+    pub async fn run_named<T>(
+        &self,
+        work: impl AsyncFn(&Connection) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Vec<ClusterResult<T>>> {
+        ensure!(
+            !self.all_contexts || self.context.is_empty(),
+            "pass --context or --all-contexts, not both"
+        );
+        ensure!(
+            !self.contexts()?.is_empty(),
+            "the kubeconfig has no context"
+        );
+        let work_on = async |context: Option<String>| {
+            let result = work(&self.connection(context.clone())).await;
+            Ok((
+                context.unwrap_or_default(),
+                result.map_err(|error| Failure::Source(format!("{error:#}"))),
+            ))
+        };
+        self.run_on_each(work_on, |name, failure| (name, Err(failure)))
+            .await
     }
 
     /// Empty for the current one.

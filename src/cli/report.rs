@@ -1,5 +1,6 @@
 //! `report`, which shows whether enforce is safe yet.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::ensure;
@@ -8,12 +9,14 @@ use jiff::Timestamp;
 use super::fleet::{Fleet, OpenCluster};
 use super::{Exit, terminal};
 use crate::addons::Catalogue;
+use crate::commands::check::Acceptances;
 use crate::commands::inventory::Failure;
 use crate::commands::report::ClusterReport;
 use crate::ledger::tally::{HOURS_KEPT, Tally};
 use crate::policy::Duration;
 use crate::render;
 use crate::render::report::ReportFormat;
+use crate::sources::accept_file;
 
 /// The arguments of `report`.
 #[derive(clap::Args)]
@@ -23,6 +26,9 @@ pub struct Args {
     /// How long a rule must have blocked nobody to be ready, up to 30d
     #[arg(long, value_name = "DURATION", default_value = "7d")]
     window: Duration,
+    /// A YAML list of {fingerprint, reason, expires}: the writes that you want enforce to block
+    #[arg(long, value_name = "FILE")]
+    accept: Option<PathBuf>,
     /// summary is one line for each cluster, the worst first
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ReportFormat,
@@ -36,6 +42,8 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
     );
     let catalogue = Arc::new(Catalogue::built_in());
     let now = Timestamp::now();
+    let entries = args.accept.as_deref().map(accept_file::read).transpose()?;
+    let accepted = Acceptances::new(entries.unwrap_or_default(), now);
 
     let report_on = async |OpenCluster {
                                installation,
@@ -49,6 +57,7 @@ pub async fn run(args: Args) -> anyhow::Result<Exit> {
         Ok(ClusterReport::new(
             &inventory,
             tally,
+            &accepted,
             window_hours,
             &catalogue,
             now,

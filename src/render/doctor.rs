@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::prose::count;
 use super::style::{green, red, yellow};
-use super::{Output, notes, overrides};
+use super::{notes, overrides};
 use crate::commands::doctor::{
     AddonsDiagnosis, CertificateDiagnosis, Diagnosis, DiagnosisStatus, ModeDiagnosis,
     NamespacesDiagnosis, ReachabilityDiagnosis, RegistrationDiagnosis, ResourcesDiagnosis,
@@ -15,7 +15,7 @@ use crate::text::printable::printable;
 const CHECK_COLUMN_WIDTH: usize = 13;
 
 /// A line for each check.
-pub fn text(diagnoses: &[Diagnosis]) -> Output {
+pub fn text(diagnoses: &[Diagnosis]) -> String {
     let line = |diagnosis: &Diagnosis| {
         let status = match diagnosis.status() {
             DiagnosisStatus::Ok => green("ok  "),
@@ -29,7 +29,7 @@ pub fn text(diagnoses: &[Diagnosis]) -> Output {
             printable(&detail)
         )
     };
-    Output::Styled(diagnoses.iter().map(line).collect())
+    diagnoses.iter().map(line).collect()
 }
 
 pub fn json(diagnoses: &[Diagnosis]) -> Value {
@@ -347,7 +347,7 @@ mod tests {
 
     #[test]
     fn every_sentence_as_text() {
-        assert_snapshot!(text(&every_diagnosis()).into_plain());
+        assert_snapshot!(crate::render::Output::Styled(text(&every_diagnosis())).into_plain());
     }
 
     #[test]

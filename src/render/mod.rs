@@ -16,6 +16,7 @@ pub mod explain;
 pub mod explain_helm;
 pub mod finding;
 pub mod fix;
+pub mod fleet;
 mod format;
 mod hcl;
 mod lines;

@@ -22,6 +22,7 @@ const seen = {
   loaded: performance.getEntriesByType("resource").length,
   bars: shown("rect.blocking").some((bar) => bar.height.baseVal.value > 0),
   overflows: document.body.scrollWidth > document.body.clientWidth,
+  runsOffItsCard: shown("section, section div").filter((card) => card.scrollWidth > card.clientWidth).length,
 };
 
 const sortedBy = (title) => {

@@ -15,6 +15,8 @@ fn the_report_says_whether_enforce_is_safe() {
     let stories = stories![
         with_nothing_recorded_it_points_to_doctor,
         it_names_whom_enforce_would_block,
+        the_printed_entries_accept_those_writes_and_no_others,
+        doctor_and_show_go_on_past_a_cluster_that_cannot_be_read,
         the_printed_exemption_or_one_for_a_group_clears_a_caller,
         an_owner_that_leaves_the_policy_takes_its_findings_along,
         the_page_filters_at_any_width_and_keeps_text_as_text,
@@ -84,7 +86,50 @@ fn it_names_whom_enforce_would_block(lab: &Lab) {
     assert_eq!(report["awsAuth"]["mappings"][0]["addedBy"], "Terraform");
     lab.sh("fieldguard report")
         .prints(1, &["alice: 1 time", r#": "false" -> "true""#])
-        .prints(1, &[r#"{users: ["alice"], rules: [owned-field]"#]);
+        .prints(
+            1,
+            &[
+                "Not yet. Enforce would block 3 callers.",
+                r#"{users: ["ci"], rules: [aws-auth-lockout]"#,
+            ],
+        );
+    let text = lab.sh("fieldguard report").body;
+    for left_out in [r#"users: ["alice"]"#, "unlock-invalid", "USERNAME"] {
+        assert!(!text.contains(left_out), "{text}");
+    }
+}
+
+fn the_printed_entries_accept_those_writes_and_no_others(lab: &Lab) {
+    let _guard = guard_with_three_violations(lab);
+    lab.sh("fieldguard report | grep fingerprint: | sed 's/why/stop it/' > accept.yaml")
+        .succeeded();
+    let report = "fieldguard report --accept accept.yaml";
+    lab.sh(report)
+        .prints(0, &["Too early to tell", "(accepted: stop it)"]);
+    set_mtu(lab, "alice", "1").warned("owned-field", MTU);
+    wait_until_printed(lab, report, "Enforce would block 1 caller.");
+    let text = lab.sh(report).prints(1, &["alice: 2 times"]).body;
+    assert_eq!(text.matches("fingerprint:").count(), 1, "{text}");
+}
+
+fn doctor_and_show_go_on_past_a_cluster_that_cannot_be_read(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: warn");
+    apply_roles(lab, "Terraform", &[node("nodes")]).silent();
+    for (command, key) in [("doctor", "checks"), ("aws-auth show", "mappings")] {
+        lab.sh(&format!("fieldguard {command} --all-contexts"))
+            .prints(2, &["== lab ==", "== unreachable ==\nNOT READ"]);
+        let all = lab
+            .sh(&format!("fieldguard {command} --all-contexts -o json"))
+            .json();
+        let one = lab.sh(&format!("fieldguard {command} -o json")).json();
+        let [first, second] = [0, 1].map(|position| &all["clusters"][position]);
+        assert_eq!([&first["name"], &second["name"]], ["lab", "unreachable"]);
+        assert_eq!(
+            first[key].as_array().unwrap().len(),
+            one[key].as_array().unwrap().len()
+        );
+        assert!(second["failure"].is_string(), "{all}");
+    }
 }
 
 fn the_printed_exemption_or_one_for_a_group_clears_a_caller(lab: &Lab) {
@@ -138,6 +183,7 @@ fn the_page_filters_at_any_width_and_keeps_text_as_text(lab: &Lab) {
         "loaded": 0,
         "bars": true,
         "overflows": false,
+        "runsOffItsCard": 0,
         "worstFirst": ["unreachable", "lab"],
         "byName": ["lab", "unreachable"],
         "reversed": ["unreachable", "lab"],

@@ -3,16 +3,19 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::{SharedFlags, read_facts};
 use crate::addons::Catalogue;
-use crate::cli::flags::AwsFlags;
+use crate::cli::flags::{AwsFlags, Connection};
+use crate::cli::fleet::Fleet;
 use crate::cli::{Exit, terminal};
 use crate::commands::aws_auth::show::AuthOverview;
 use crate::engine::Context;
 use crate::k8s::object::StoredObject;
 use crate::ledger::Ledger;
 use crate::policy::Policy;
+use crate::render::aws_auth::overview::AuthReport;
 use crate::render::{self, TextOrJson};
 use crate::sources::cluster::inventory;
 use crate::sources::dump;
@@ -23,6 +26,9 @@ pub struct Args {
     /// Read a manifest or dump instead of the cluster; - is standard input
     #[arg(short, long)]
     file: Option<PathBuf>,
+    /// Every context in the kubeconfig
+    #[arg(long, conflicts_with_all = ["file", "cluster"])]
+    all_contexts: bool,
     /// The form of the output
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
@@ -38,6 +44,29 @@ struct ShowInput {
 }
 
 pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit> {
+    if !args.all_contexts {
+        let overview = read(&args, shared, &shared.connection).await?;
+        terminal::print(render::aws_auth::overview::render(overview, args.output)?)?;
+        return Ok(Exit::Clean);
+    }
+    let fleet = Fleet::new(&shared.connection, true, &shared.installation);
+    let clusters = fleet
+        .run_named(async |connection| read(&args, shared, connection).await.map(AuthReport::from))
+        .await?;
+    terminal::print(render::fleet::render(
+        &clusters,
+        args.output,
+        AuthReport::to_text,
+        |report| json!(report),
+    )?)?;
+    Ok(Exit::Clean.unless_incomplete(clusters.iter().all(|(_, result)| result.is_ok())))
+}
+
+async fn read(
+    args: &Args,
+    shared: &SharedFlags,
+    connection: &Connection,
+) -> anyhow::Result<AuthOverview> {
     let catalogue = Catalogue::built_in();
     let input = match &args.file {
         Some(path) => ShowInput {
@@ -48,9 +77,9 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
                 .unwrap_or_default(),
             ledger: None,
         },
-        None => read_cluster(shared, &catalogue).await?,
+        None => read_cluster(shared, connection, &catalogue).await?,
     };
-    let eks = args.aws.connect(&shared.connection).await?;
+    let eks = args.aws.connect(connection).await?;
     let facts = read_facts(eks.as_ref(), &input.aws_auth).await?;
     let context = Context {
         policy: &input.policy,
@@ -59,15 +88,17 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
         aws_access: facts.as_ref(),
         now: Timestamp::now(),
     };
-    let overview = input
+    Ok(input
         .aws_auth
-        .with_object(|object| AuthOverview::new(object, context))?;
-    terminal::print(render::aws_auth::overview::render(overview, args.output)?)?;
-    Ok(Exit::Clean)
+        .with_object(|object| AuthOverview::new(object, context))?)
 }
 
-async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Result<ShowInput> {
-    let cluster = shared.connection.open().await?;
+async fn read_cluster(
+    shared: &SharedFlags,
+    connection: &Connection,
+    catalogue: &Catalogue,
+) -> anyhow::Result<ShowInput> {
+    let cluster = connection.open().await?;
     let aws_auth = inventory::read_aws_auth(&cluster).await?;
     let installation = shared.installation.find_in(&cluster).await;
     Ok(ShowInput {

@@ -33,6 +33,11 @@ impl Acceptances {
         Self { entries, in_force }
     }
 
+    /// None unless an entry that has not expired has this fingerprint.
+    pub fn find_reason(&self, fingerprint: &str) -> Option<&String> {
+        self.in_force.get(fingerprint)
+    }
+
     /// Marks what is accepted of a change. Nothing is, if the change would fail.
     pub(super) fn apply_to(&self, change: &mut CheckedChange) {
         change.accepted.clear();

@@ -1,4 +1,4 @@
-//! The fingerprints by which `--accept` names a finding, or a resource that cannot be judged.
+//! The fingerprints by which `--accept` names a finding, a resource that cannot be judged, or a write that enforce blocks.
 //!
 //! Users keep them in files, so their input must not change. It has the resource's address, the field
 //! and the value at stake, so that accepting one loss accepts no other. It has no file name, line or
@@ -10,6 +10,7 @@ use crate::engine::decision::Decision;
 use crate::engine::finding::{AccessRisk, AddonRisk, FindingKind, LossCause};
 use crate::k8s::object::ObjectRef;
 use crate::k8s::value::FieldValue;
+use crate::ledger::tally::RowKey;
 use crate::text::digest::{quote, sha256};
 
 const LENGTH: usize = 16;
@@ -51,6 +52,15 @@ pub(super) fn for_unknown(
         parts.push(arn.to_lowercase());
     }
     compute(declaration.address.as_ref(), subject, &parts)
+}
+
+/// The cluster and the value are left out, so that one entry serves a fleet, and holds for the next such write.
+pub fn for_blocked_writes(key: &RowKey) -> String {
+    compute(
+        Some(&key.user),
+        &key.object,
+        &[key.rule.to_string(), key.path.clone()],
+    )
 }
 
 fn compute(address: Option<&String>, object: &ObjectRef, parts: &[String]) -> String {

@@ -9,7 +9,7 @@ mod addon;
 mod cluster;
 mod corefile;
 mod existing;
-mod fingerprint;
+pub mod fingerprint;
 mod guarded;
 mod mappings;
 mod outcome;

@@ -1,6 +1,7 @@
 //! All that the report tells of one cluster.
 
 mod allowance;
+pub mod callers;
 pub mod overview;
 pub mod readiness;
 
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 use self::allowance::PolicyCheck;
 use self::readiness::Readiness;
 use super::aws_auth::show::AuthOverview;
+use super::check::Acceptances;
 use super::inventory::{Failure, Inventory, Note};
 use super::scan::Scan;
 use crate::addons::Catalogue;
@@ -36,6 +38,7 @@ impl ClusterReport {
     pub fn new(
         inventory: &Inventory,
         tally: Tally,
+        accepted: &Acceptances,
         window_hours: i64,
         catalogue: &Catalogue,
         now: Timestamp,
@@ -56,7 +59,7 @@ impl ClusterReport {
             tally: &tally,
             now,
         };
-        let readiness = Readiness::new(&allowance, window_hours);
+        let readiness = Readiness::new(&allowance, accepted, window_hours);
         let mut scan = Scan::new(inventory, catalogue, now);
         if scan.is_complete() && !scan.used_ledger && readiness.rules.is_empty() {
             scan.failures.push(Failure::NoGuard);

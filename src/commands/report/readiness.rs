@@ -7,6 +7,7 @@ use serde::Serialize;
 use strum::EnumIter;
 
 use super::allowance::PolicyCheck;
+use crate::commands::check::{Acceptances, fingerprint};
 use crate::commands::inventory::Note;
 use crate::ledger::tally::{Counts, Row, Tally, start_of_hour, to_hour};
 use crate::policy::Mode;
@@ -62,12 +63,15 @@ pub struct BlockedWrites {
     pub is_allowed_now: bool,
     /// Whether the last of them is within the window.
     pub is_recent: bool,
+    pub fingerprint: String,
+    /// The reason for which the team wants them blocked.
+    pub accepted: Option<String>,
 }
 
 impl BlockedWrites {
     /// Whether they are a reason to hold back.
     pub fn counts(&self) -> bool {
-        self.is_recent && !self.is_allowed_now
+        self.is_recent && !self.is_allowed_now && self.accepted.is_none()
     }
 }
 
@@ -86,7 +90,7 @@ struct Window {
 }
 
 impl Readiness {
-    pub fn new(allowance: &PolicyCheck, window_hours: i64) -> Self {
+    pub fn new(allowance: &PolicyCheck, accepted: &Acceptances, window_hours: i64) -> Self {
         let tally = allowance.tally;
         let window = Window {
             first_hour: to_hour(allowance.now) - window_hours,
@@ -100,7 +104,10 @@ impl Readiness {
             .filter(|row| row.key.blocks);
         let is_disabled = |row: &Row| tally.modes.get(&row.key.rule) == Some(&Mode::Disabled);
         let blocked: Vec<BlockedWrites> = blocking_rows
-            .map(|row| BlockedWrites {
+            .map(|row| (row, fingerprint::for_blocked_writes(&row.key)))
+            .map(|(row, fingerprint)| BlockedWrites {
+                accepted: accepted.find_reason(&fingerprint).cloned(),
+                fingerprint,
                 row: row.clone(),
                 is_allowed_now: is_disabled(row) || allowance.covers(row),
                 is_recent: to_hour(row.last) >= window.first_hour,
@@ -131,7 +138,7 @@ impl Window {
             RuleStatus::AdviceOnly
         } else if mode == Some(Mode::Enforce) {
             RuleStatus::Enforced
-        } else if !all_are_allowed_now(rule, counts.blocking, blocked) {
+        } else if !all_are_settled(rule, counts.blocking, blocked) {
             RuleStatus::WouldBlock
         } else if !self.is_covered_by(observed.len()) {
             RuleStatus::TooEarly
@@ -161,14 +168,14 @@ impl Window {
     }
 }
 
-/// Findings whose rows were evicted cannot be shown to be allowed, so the rows must add up.
-fn all_are_allowed_now(rule: Rule, blocking: u64, blocked: &[BlockedWrites]) -> bool {
+/// Findings whose rows were evicted cannot be shown to be allowed or accepted, so the rows must add up.
+fn all_are_settled(rule: Rule, blocking: u64, blocked: &[BlockedWrites]) -> bool {
     let mut accounted_for: u64 = 0;
     for writes in blocked
         .iter()
         .filter(|writes| writes.row.key.rule == rule && writes.is_recent)
     {
-        if !writes.is_allowed_now {
+        if writes.counts() {
             return false;
         }
         accounted_for = accounted_for.saturating_add(writes.row.count);
@@ -239,7 +246,7 @@ mod tests {
             tally,
             now: start_of_hour(NOW),
         };
-        Readiness::new(&allowance, WEEK).rules[0].standing
+        Readiness::new(&allowance, &Acceptances::default(), WEEK).rules[0].standing
     }
 
     #[test]

@@ -99,6 +99,19 @@ pub(in crate::render) fn list_versions(history: &History) -> Vec<Version> {
     versions
 }
 
+/// The last few versions since a time. The first of all only lists what was there, so it is left out.
+pub(in crate::render) fn find_recent(versions: &[Version], since: Timestamp) -> &[Version] {
+    const MOST: usize = 5;
+    let is_recent = |version: &&Version| version.revision > 1 && version.time >= since;
+    &versions[versions.len()
+        - versions
+            .iter()
+            .rev()
+            .take(MOST)
+            .take_while(is_recent)
+            .count()..]
+}
+
 pub fn render(history: &History, format: TextOrJson) -> anyhow::Result<Output> {
     let versions = list_versions(history);
     match format {

@@ -45,7 +45,7 @@ struct MappingReport {
 pub fn render(overview: AuthOverview, format: TextOrJson) -> anyhow::Result<Output> {
     let report = AuthReport::from(overview);
     match format {
-        TextOrJson::Text => Ok(Output::Verbatim(report.page().into_text())),
+        TextOrJson::Text => Ok(Output::Verbatim(report.to_text())),
         TextOrJson::Json => Output::json(&report),
     }
 }
@@ -114,6 +114,10 @@ fn title_for(party: MappingWriter) -> String {
 }
 
 impl AuthReport {
+    pub fn to_text(&self) -> String {
+        self.page().into_text()
+    }
+
     /// The tables, between the mode and the state of the move if those are known.
     fn page(&self) -> Lines {
         let Some(migration) = &self.migration else {
@@ -128,7 +132,7 @@ impl AuthReport {
     }
 
     /// The mappings, each key's owner, and any problems.
-    pub(in crate::render) fn tables(&self) -> Lines {
+    fn tables(&self) -> Lines {
         let mapping_rows = self.mappings.iter().map(|mapping| {
             [
                 mapping.key.to_string(),
@@ -149,9 +153,19 @@ impl AuthReport {
         );
         lines.add_blank();
         lines.append(Lines::table(["KEY", "OWNER"], owner_rows));
-        if !self.problems.is_empty() || !self.idle_protections.is_empty() {
+        if self.has_problems() {
             lines.add_blank();
         }
+        lines.append(self.list_problems());
+        lines
+    }
+
+    pub(in crate::render) fn has_problems(&self) -> bool {
+        !self.problems.is_empty() || !self.idle_protections.is_empty()
+    }
+
+    pub(in crate::render) fn list_problems(&self) -> Lines {
+        let mut lines = Lines::default();
         for pattern in &self.idle_protections {
             lines.add(format!("awsAuth.protect: no mapping matches {pattern}"));
         }

@@ -1,13 +1,19 @@
-//! Whom enforce blocks, and the exemption that would let them through.
+//! The callers that enforce blocks, with the entry that accepts that and the exemption that lets them through.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::commands::report::readiness::BlockedWrites;
+use crate::commands::report::callers::is_automation;
+use crate::commands::report::readiness::{BlockedWrites, RuleReadiness};
 use crate::k8s::object::ObjectRef;
 use crate::ledger::tally::{RowKey, start_of_hour, to_hour};
+use crate::policy::Mode;
 use crate::policy::rule::Rule;
 use crate::text::json::quote;
+use crate::text::printable::printable;
 
 const SUGGESTED_EXEMPTION_HOURS: i64 = 30 * 24;
 
@@ -32,6 +38,79 @@ pub struct Blocked {
     pub allowed_now: bool,
     /// Whether the last of them is within the window.
     pub recent: bool,
+    fingerprint: String,
+    /// The reason that `--accept` gives for blocking them.
+    pub accepted: Option<String>,
+    is_automation: bool,
+}
+
+/// All the blocked writes of one caller.
+#[derive(Serialize)]
+pub struct Caller<'b> {
+    pub user: &'b str,
+    pub sessions: BTreeSet<&'b str>,
+    pub count: u64,
+    pub last: Timestamp,
+    pub writes: Vec<&'b Blocked>,
+    /// Whether any of the writes is a reason to hold back.
+    pub is_in_the_way: bool,
+    /// The entries for the file of `--accept`. Empty for a rule that is enforced already.
+    pub acceptances: Vec<String>,
+    /// The entries for the policy's `exemptions`. Empty for a person.
+    pub exemptions: BTreeSet<&'b str>,
+}
+
+/// Those that are in the way come first, and then the latest.
+pub fn group_by_caller<'b>(blocked: &'b [Blocked], rules: &[RuleReadiness]) -> Vec<Caller<'b>> {
+    let mut by_user: BTreeMap<&str, Vec<&Blocked>> = BTreeMap::new();
+    for row in blocked {
+        by_user.entry(&row.user).or_default().push(row);
+    }
+    let mut callers: Vec<_> = by_user
+        .into_iter()
+        .map(|(user, writes)| Caller::new(user, writes, rules))
+        .collect();
+    callers.sort_by_key(|caller| Reverse((caller.is_in_the_way, caller.last)));
+    callers
+}
+
+impl<'b> Caller<'b> {
+    fn new(user: &'b str, writes: Vec<&'b Blocked>, rules: &[RuleReadiness]) -> Self {
+        let open: Vec<_> = writes
+            .iter()
+            .copied()
+            .filter(|row| row.describe_status().is_none())
+            .collect();
+        let is_enforced = |row: &Blocked| {
+            rules
+                .iter()
+                .any(|rule| rule.rule == row.rule && rule.mode == Some(Mode::Enforce))
+        };
+        Self {
+            user,
+            sessions: writes
+                .iter()
+                .flat_map(|row| &row.sessions)
+                .map(String::as_str)
+                .collect(),
+            count: writes
+                .iter()
+                .fold(0, |sum, row| sum.saturating_add(row.count)),
+            last: writes.iter().map(|row| row.last).max().unwrap_or_default(),
+            is_in_the_way: !open.is_empty(),
+            acceptances: open
+                .iter()
+                .filter(|row| !is_enforced(row))
+                .map(|row| row.write_acceptance())
+                .collect(),
+            exemptions: open
+                .iter()
+                .filter(|row| row.is_automation)
+                .map(|row| row.exemption.as_str())
+                .collect(),
+            writes,
+        }
+    }
 }
 
 impl Blocked {
@@ -40,11 +119,14 @@ impl Blocked {
             row,
             is_allowed_now,
             is_recent,
+            fingerprint,
+            accepted,
         }: BlockedWrites,
         now: Timestamp,
     ) -> Self {
         Self {
             exemption: exemption_for(&row.key, now),
+            is_automation: is_automation(&row.key.user),
             user: row.key.user,
             sessions: row.caller.named_sessions(),
             object: row.key.object,
@@ -57,7 +139,27 @@ impl Blocked {
             fix: row.fix,
             allowed_now: is_allowed_now,
             recent: is_recent,
+            fingerprint,
+            accepted,
         }
+    }
+
+    /// Why these writes are no reason to hold back. None if they are one.
+    pub fn describe_status(&self) -> Option<String> {
+        match &self.accepted {
+            _ if self.allowed_now => Some("the policy allows this now".to_owned()),
+            Some(reason) => Some(format!("accepted: {reason}")),
+            None => (!self.recent).then(|| "before the window".to_owned()),
+        }
+    }
+
+    fn write_acceptance(&self) -> String {
+        let comment = format!("{}: {} on {}", self.user, self.rule, self.object);
+        format!(
+            r#"- {{fingerprint: "{}", reason: "why"}}  # {}"#,
+            self.fingerprint,
+            printable(&comment)
+        )
     }
 }
 

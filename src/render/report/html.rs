@@ -7,11 +7,15 @@ use minijinja::{Error, Value, context};
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
+use super::blocked::{Caller, group_by_caller};
+use super::rules::RulesView;
+use super::short_names::shorten;
 use super::{ClusterView, Hour, NOTHING_RECORDED, Report, describe};
 use crate::commands::report::overview::RolloutStage;
 use crate::commands::report::readiness::RuleStatus;
 use crate::ledger::tally::{Counts, start_of_hour, to_hour};
 use crate::policy::rule::Rule;
+use crate::render::aws_auth::history::{Version, find_recent};
 use crate::render::prose::to_the_minute;
 use crate::render::templates;
 use crate::text::printable::printable;
@@ -23,13 +27,26 @@ const MOST_BARS: i64 = 60;
 /// The narrowest that fits is used, and otherwise a day.
 const HOURS_PER_BAR: [i64; 3] = [1, 3, 6];
 
+/// What the page shows of a cluster, besides its JSON form.
+#[derive(Serialize)]
+struct ClusterPage<'c> {
+    short_name: String,
+    rules: RulesView<'c>,
+    callers: Vec<Caller<'c>>,
+    charts: Vec<Chart>,
+    aws_auth_changes: &'c [Version],
+}
+
 /// Findings over time.
 #[derive(Serialize)]
 struct Chart {
     /// None for all rules together.
     rule: Option<Rule>,
     hours_per_bar: i64,
+    /// The top of the axis. It is even, so that the middle is a whole number.
     tallest: u64,
+    /// The times at which the first, the second and the last third of the bars start.
+    ticks: Vec<String>,
     bars: Vec<Bar>,
 }
 
@@ -51,16 +68,30 @@ pub fn render(report: &Report) -> Result<String, Error> {
         serde_json::to_string_pretty(&value).unwrap_or_default()
     });
 
-    let charts = report
+    let names: Vec<_> = report
         .clusters
         .iter()
-        .map(|cluster| build_charts(cluster, report.generated));
+        .map(|cluster| cluster.name.as_str())
+        .collect();
+    let pages = report
+        .clusters
+        .iter()
+        .zip(shorten(&names))
+        .map(|(cluster, short_name)| ClusterPage {
+            short_name,
+            rules: RulesView::new(cluster, report.window_hours),
+            callers: group_by_caller(&cluster.blocked, &cluster.rules),
+            charts: build_charts(cluster, report.generated),
+            aws_auth_changes: cluster.aws_auth.as_ref().map_or(&[], |aws_auth| {
+                find_recent(&aws_auth.history, report.start_of_window())
+            }),
+        });
     let verdicts =
         RuleStatus::iter().map(|standing| (Value::from_serialize(standing), describe(standing)));
     let variables = context! {
         report,
         overview => report.overview(),
-        charts => charts.collect::<Vec<_>>(),
+        pages => pages.collect::<Vec<_>>(),
         verdicts => verdicts.collect::<Value>(),
         progresses => RolloutStage::iter().map(Value::from_serialize).zip(0..).collect::<Value>(),
         rules => Rule::webhook_rules().collect::<Vec<_>>(),
@@ -110,10 +141,17 @@ impl Chart {
         };
         let bars: Vec<Bar> = (first_bar..=last_bar).map(bar).collect();
         let tallest = bars.iter().map(|bar| bar.counts.total()).fold(1, u64::max);
+        let hours_shown = bars.len() as i64 * hours_per_bar;
+        let name_tick = |third: i64| {
+            start_of_hour(first_bar * hours_per_bar + hours_shown * third / 3)
+                .strftime("%b %-d %H:%M")
+                .to_string()
+        };
         Self {
+            ticks: (0..3).map(name_tick).collect(),
             rule,
             hours_per_bar,
-            tallest,
+            tallest: tallest.saturating_add(tallest % 2),
             bars,
         }
     }

@@ -4,6 +4,8 @@
 mod blocked;
 mod html;
 mod overview;
+mod rules;
+mod short_names;
 mod text;
 
 use jiff::Timestamp;
@@ -23,7 +25,7 @@ use crate::commands::report::ClusterReport;
 use crate::commands::report::overview::Overview;
 use crate::commands::report::readiness::{RuleReadiness, RuleStatus};
 use crate::ledger::Override;
-use crate::ledger::tally::{Counts, Tally, start_of_hour};
+use crate::ledger::tally::{Counts, Tally, start_of_hour, to_hour};
 use crate::policy::rule::Rule;
 
 const NOTHING_RECORDED: &str = "No guard has recorded anything here, so nothing can be said about \
@@ -127,6 +129,10 @@ pub fn render(
 }
 
 impl Report {
+    fn start_of_window(&self) -> Timestamp {
+        start_of_hour(to_hour(self.generated) - self.window_hours)
+    }
+
     fn overview(&self) -> Vec<overview::OverviewRow<'_>> {
         overview::build_rows(self.clusters.iter().map(|cluster| &cluster.overview))
     }

@@ -127,7 +127,6 @@ fn tone(overview: &Overview) -> &'static str {
         | RolloutStage::NotReached
         | RolloutStage::WouldBlock => "bad",
         RolloutStage::Disabled | RolloutStage::TooEarly => "unsure",
-        _ if !overview.blocked.is_empty() || overview.hidden_by_selectors > 0 => "unsure",
         RolloutStage::Ready | RolloutStage::RestReady | RolloutStage::Enforced => "good",
     }
 }

@@ -1,6 +1,9 @@
 //! The report for a terminal.
 
-use super::blocked::Blocked;
+use jiff::Timestamp;
+
+use super::blocked::{Caller, group_by_caller};
+use super::rules::RulesView;
 use super::{ClusterView, NOTHING_RECORDED, Report, describe, overview};
 use crate::commands::report::overview::RolloutStage;
 use crate::commands::report::readiness::RuleReadiness;
@@ -19,19 +22,24 @@ pub fn render(report: &Report) -> String {
         lines.add_blank();
     }
     for cluster in &report.clusters {
-        add_cluster(&mut lines, cluster, report.window_hours);
+        add_cluster(&mut lines, cluster, report);
     }
     lines.into_text()
 }
 
-fn add_cluster(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
+fn add_cluster(lines: &mut Lines, cluster: &ClusterView, report: &Report) {
     lines.add_styled([bold(&format!("== {} ==", cluster.name))]);
     for failure in &cluster.failures {
         lines.add_styled([red(&format!("NOT READ: {failure}"))]);
     }
     if !cluster.rules.is_empty() {
-        add_readiness(lines, cluster, window_hours);
-        add_blocked(lines, &cluster.blocked);
+        add_readiness(lines, cluster, report.window_hours);
+        if !cluster.blocked.is_empty() {
+            lines.add_heading("Blocked callers");
+        }
+        for caller in group_by_caller(&cluster.blocked, &cluster.rules) {
+            add_caller(lines, &caller);
+        }
     } else if cluster.failures.is_empty() {
         lines.add(NOTHING_RECORDED);
     }
@@ -56,7 +64,7 @@ fn add_cluster(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
         lines.add_indented(render_section(&addon.section, Some(WIDTH)));
     }
     if let Some(aws_auth) = &cluster.aws_auth {
-        add_aws_auth(lines, aws_auth);
+        add_aws_auth(lines, aws_auth, report.start_of_window());
     }
     lines.add_blank();
     for note in &cluster.notes {
@@ -65,7 +73,7 @@ fn add_cluster(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
 }
 
 fn add_readiness(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
-    let row = |rule: &RuleReadiness| {
+    let row = |rule: &&RuleReadiness| {
         let hours = count(rule.observed_hours, "hour");
         let observed = rule
             .observed_since
@@ -85,47 +93,76 @@ fn add_readiness(lines: &mut Lines, cluster: &ClusterView, window_hours: i64) {
         _ => "Ready to enforce?",
     };
     lines.add_heading(&format!("{title} (over the last {window_hours} hours)"));
-    let headings = ["RULE", "MODE", "STANDING", "BLOCKING", "OTHER", "OBSERVED"];
-    lines.add_indented(Lines::table(headings, cluster.rules.iter().map(row)));
+    let rules = RulesView::new(cluster, window_hours);
+    lines.add(format!("  {}", rules.answer));
+    if !rules.with_findings.is_empty() {
+        let headings = ["RULE", "MODE", "STATUS", "BLOCKING", "OTHER", "OBSERVED"];
+        lines.add_indented(Lines::table(headings, rules.with_findings.iter().map(row)));
+    }
+    if let Some(others) = rules.others {
+        lines.add(format!("  {others}"));
+    }
 }
 
-fn add_blocked(lines: &mut Lines, blocked: &[Blocked]) {
-    lines.add_heading("Whom enforce blocks");
-    if blocked.is_empty() {
-        lines.add("  Nobody so far.");
-    }
-    for row in blocked {
-        let times = count(row.count as usize, "time");
-        let aside = if row.allowed_now {
-            " (the policy allows this now)"
-        } else if !row.recent {
-            " (before the window)"
-        } else {
-            ""
-        };
-        let how_often = format!(": {times}, last at {}{aside}", to_the_minute(row.last));
-        lines.add_styled([plain("  "), red(&row.user), plain(&how_often)]);
+fn add_caller(lines: &mut Lines, caller: &Caller) {
+    let how_often = format!(
+        ": {}, last at {}",
+        count(caller.count as usize, "time"),
+        to_the_minute(caller.last)
+    );
+    let paint = if caller.is_in_the_way { red } else { plain };
+    lines.add_styled([plain("  "), paint(caller.user), plain(&how_often)]);
+    if !caller.sessions.is_empty() {
         lines.add(format!(
-            "      [{}] {}: {}",
+            "    Sessions: {}",
+            caller
+                .sessions
+                .iter()
+                .copied()
+                .collect::<Vec<_>>()
+                .join(", ")
+        ));
+    }
+    for row in &caller.writes {
+        lines.add(format!(
+            "    [{}] {}: {}",
             row.rule, row.object, row.message
         ));
-        if !row.sessions.is_empty() {
-            lines.add(format!("      Sessions: {}", row.sessions.join(", ")));
-        }
-        lines.add(format!("      Fix: {}", row.fix));
-        lines.add(format!("      Or, under `exemptions`: {}", row.exemption));
+        lines.add(match row.describe_status() {
+            Some(status) => format!("      ({status})"),
+            None => format!("      Fix: {}", row.fix),
+        });
+    }
+    if !caller.acceptances.is_empty() {
+        lines.add(
+            "    If enforce should block this, add it to a file, and pass that with --accept:",
+        );
+    }
+    for entry in &caller.acceptances {
+        lines.add(format!("      {entry}"));
+    }
+    if !caller.exemptions.is_empty() {
+        lines.add(
+            "    If this automation must go on for now, add this under `exemptions` in the policy:",
+        );
+    }
+    for entry in &caller.exemptions {
+        lines.add(format!("      {entry}"));
     }
 }
 
-fn add_aws_auth(lines: &mut Lines, aws_auth: &AuthReport) {
+fn add_aws_auth(lines: &mut Lines, aws_auth: &AuthReport, since: Timestamp) {
+    let recent = history::find_recent(&aws_auth.history, since);
+    if aws_auth.exists && !aws_auth.has_problems() && recent.is_empty() {
+        return;
+    }
     lines.add_heading("aws-auth");
-    if aws_auth.exists {
-        lines.add_indented(aws_auth.tables());
-    } else {
+    if !aws_auth.exists {
         lines.add("  It does not exist now.");
     }
-    if !aws_auth.history.is_empty() {
-        lines.add_blank();
-        lines.add_indented(history::table(&aws_auth.history));
+    lines.add_indented(aws_auth.list_problems());
+    if !recent.is_empty() {
+        lines.add("  Its latest changes; `fieldguard aws-auth history` has the others:");
+        lines.add_indented(history::table(recent));
     }
 }

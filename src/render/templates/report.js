@@ -12,7 +12,7 @@ function filter() {
     all(".no-chart", article).forEach((note) => (note.hidden = charts.some((chart) => !chart.hidden)));
   }
   for (const row of all("[data-rule], [data-search]")) {
-    const otherRule = rule !== "" && "rule" in row.dataset && row.dataset.rule !== rule;
+    const otherRule = rule !== "" && "rule" in row.dataset && !row.dataset.rule.split(" ").includes(rule);
     // The table of clusters names one caller, and has the rest in the attribute.
     const text = `${row.textContent} ${row.dataset.search}`.toLowerCase();
     row.hidden = otherRule || ("search" in row.dataset && !text.includes(search));

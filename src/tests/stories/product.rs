@@ -250,7 +250,14 @@ impl Product {
     ) -> String {
         const WEEK: i64 = 7 * 24;
         let reports = vec![
-            ClusterReport::new(&self.inventory(objects), tally, WEEK, &CATALOGUE, now),
+            ClusterReport::new(
+                &self.inventory(objects),
+                tally,
+                &Default::default(),
+                WEEK,
+                &CATALOGUE,
+                now,
+            ),
             ClusterReport::failed("stage".to_owned(), unreachable_cluster()),
         ];
         render::report::render(reports, format, WEEK, now)

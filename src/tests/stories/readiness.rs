@@ -64,7 +64,7 @@ fn under(policy: &str) -> Inventory {
 fn report(inventory: &Inventory, tally: &Value) -> ClusterReport {
     // The migration joins the rows of a role's sessions, as the guard does when it counts them.
     let tally = Tally::migrate(serde_json::from_str(&tally.to_string()).unwrap());
-    ClusterReport::new(inventory, tally, WEEK, &CATALOGUE, NOW)
+    ClusterReport::new(inventory, tally, &Default::default(), WEEK, &CATALOGUE, NOW)
 }
 
 fn progress(inventory: &Inventory, rows: &[Value]) -> RolloutStage {
