@@ -103,7 +103,8 @@ fn a_kind_that_appears_is_guarded_remembered_scanned_and_unlocked(stage: &Stage)
     let unlock = &denial[denial
         .find("fieldguard unlock pool.example.test/main")
         .unwrap()..];
-    lab.sh(unlock).prints(0, &["Pool main is unlocked"]);
+    lab.sh(&unlock.replace("why", "incident"))
+        .prints(0, &["Pool main is unlocked"]);
     lab.update(&pool(300), "k9s", "alice")
         .warned("owned-field", ".spec.cpu");
     lab.sh("fieldguard lock poo main").prints(0, &["is locked"]);
