@@ -4,7 +4,7 @@ description: Tell whether a Terraform plan, a template or manifests would break 
 
 inputs:
   files:
-    description: The files to check, one on each line. A line may have * as a wildcard.
+    description: The files to check, one on each line. A line may have the wildcards * and **.
     required: true
   arguments:
     description: More flags for `fieldguard check`, such as `--aws --accept accept.yaml`. Quotes work as in a shell, and nothing is expanded.

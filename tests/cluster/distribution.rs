@@ -186,6 +186,7 @@ fn the_action_has_the_status_and_the_markdown_of_check(lab: &Lab) {
             "'my app'/*.json --server-side --field-manager 'my tool'",
             1,
         ),
+        ("my app/**/*.json", "", "'my app'/*.json", 1),
         ("nothing/*.json", "", "nothing/*.json", 2),
     ] {
         check_in_action(lab, files, arguments).prints(status, &[]);
@@ -214,6 +215,16 @@ fn the_action_never_passes_what_it_did_not_check(lab: &Lab) {
     ] {
         check_in_action(lab, files, arguments).prints(2, &[cause]);
         assert!(read(lab, "summary").contains("did not check anything"));
+    }
+    for command in ["true", "false"] {
+        run_action(
+            lab,
+            &[
+                ("inputs.files", "my app/harmless.json"),
+                ("inputs.command", command),
+            ],
+        )
+        .prints(2, &["did not check anything"]);
     }
 }
 

@@ -114,6 +114,8 @@ fn the_printed_entries_accept_those_writes_and_no_others(lab: &Lab) {
 
 fn doctor_and_show_go_on_past_a_cluster_that_cannot_be_read(lab: &Lab) {
     let _guard = lab.connected_guard("mode: warn");
+    lab.sh("fieldguard aws-auth show --all-contexts")
+        .prints(2, &["== lab ==\nIt has no aws-auth"]);
     apply_roles(lab, "Terraform", &[node("nodes")]).silent();
     for (command, key) in [("doctor", "checks"), ("aws-auth show", "mappings")] {
         lab.sh(&format!("fieldguard {command} --all-contexts"))
@@ -194,7 +196,7 @@ fn the_page_filters_at_any_width_and_keeps_text_as_text(lab: &Lab) {
         "byCluster": ["unreachable"],
         "themed": true,
     });
-    for width in [1200, 375] {
+    for width in [1280, 1090, 375] {
         let seen = in_browser(lab, &page, width, include_str!("report.js"));
         assert_eq!(seen, expected, "at {width} px");
     }

@@ -50,9 +50,17 @@ pub(super) async fn run(args: Args, shared: &SharedFlags) -> anyhow::Result<Exit
         return Ok(Exit::Clean);
     }
     let fleet = Fleet::new(&shared.connection, true, &shared.installation);
-    let clusters = fleet
-        .run_named(async |connection| read(&args, shared, connection).await.map(AuthReport::from))
-        .await?;
+    let report_on = async |connection: &Connection| {
+        // A cluster that has moved to access entries needs no aws-auth.
+        if inventory::find_aws_auth(&connection.open().await?)
+            .await?
+            .is_none()
+        {
+            return Ok(AuthReport::default());
+        }
+        read(&args, shared, connection).await.map(AuthReport::from)
+    };
+    let clusters = fleet.run_named(report_on).await?;
     terminal::print(render::fleet::render(
         &clusters,
         args.output,

@@ -30,10 +30,14 @@ const WORDS_OF_AUTOMATION: [&str; 24] = [
     "tofu",
 ];
 
-/// Whether the username is surely a program's. An exemption for a role that people share would let all of them past
+/// Whether the caller's name is a program's. An exemption for a role that people share would let all of them past
 /// the rule, so a name that says nothing counts as a person's.
-pub fn is_automation(username: &str) -> bool {
-    let is_of_people = username.contains(SINGLE_SIGN_ON) || username.contains('@');
+pub fn is_automation(caller: &str, sessions: &[String]) -> bool {
+    let is_of_people = caller.contains(SINGLE_SIGN_ON)
+        || caller.contains('@')
+        || sessions.iter().any(|session| session.contains('@'));
+    // What comes before a colon is an ARN's start, or the prefix of an identity provider.
+    let username = caller.rsplit(':').next().unwrap_or(caller);
     // A capital starts a word in `eksDeployRole`, but not inside `GitHub` or `CodeBuild`.
     let in_words = heck::ToSnakeCase::to_snake_case(
         username
@@ -48,7 +52,7 @@ pub fn is_automation(username: &str) -> bool {
             .iter()
             .any(|known| known.eq_ignore_ascii_case(word))
     });
-    username.starts_with(SERVICE_ACCOUNT) || (has_such_word && !is_of_people)
+    caller.starts_with(SERVICE_ACCOUNT) || (has_such_word && !is_of_people)
 }
 
 #[cfg(test)]
@@ -65,7 +69,7 @@ mod tests {
             "CodeBuild-eks",
             "eksDeployRole",
         ] {
-            assert!(is_automation(&role(name)), "{name}");
+            assert!(is_automation(&role(name), &[]), "{name}");
         }
         for name in [
             "admin",
@@ -74,9 +78,14 @@ mod tests {
             "lucia",
             "abbot",
         ] {
-            assert!(!is_automation(&role(name)), "{name}");
+            assert!(!is_automation(&role(name), &[]), "{name}");
         }
-        assert!(is_automation("system:serviceaccount:shop:scaler"));
-        assert!(!is_automation("ci.wang@example.com"));
+        assert!(is_automation("system:serviceaccount:shop:scaler", &[]));
+        assert!(!is_automation("ci.wang@example.com", &[]));
+        assert!(!is_automation("github:alice", &[]));
+        assert!(!is_automation(
+            &role("TerraformAdmin"),
+            &["alice@example.com".to_owned()]
+        ));
     }
 }

@@ -63,7 +63,7 @@ pub struct BlockedWrites {
     pub is_allowed_now: bool,
     /// Whether the last of them is within the window.
     pub is_recent: bool,
-    pub fingerprint: String,
+    pub fingerprint: Option<String>,
     /// The reason for which the team wants them blocked.
     pub accepted: Option<String>,
 }
@@ -97,16 +97,21 @@ impl Readiness {
             last_hour: to_hour(allowance.now),
             is_registered: !allowance.inventory.notes.iter().any(Note::is_unregistered),
         };
-        let blocking_rows = tally
+        // A summary stands for writes that nobody can review any more, so it cannot be accepted.
+        let listed = tally
             .rows
             .iter()
-            .chain(&tally.summaries)
-            .filter(|row| row.key.blocks);
+            .map(|row| (row, Some(fingerprint::for_blocked_writes(&row.key))));
+        let blocking_rows = listed
+            .chain(tally.summaries.iter().map(|row| (row, None)))
+            .filter(|(row, _)| row.key.blocks);
         let is_disabled = |row: &Row| tally.modes.get(&row.key.rule) == Some(&Mode::Disabled);
         let blocked: Vec<BlockedWrites> = blocking_rows
-            .map(|row| (row, fingerprint::for_blocked_writes(&row.key)))
             .map(|(row, fingerprint)| BlockedWrites {
-                accepted: accepted.find_reason(&fingerprint).cloned(),
+                accepted: fingerprint
+                    .as_ref()
+                    .and_then(|known| accepted.find_reason(known))
+                    .cloned(),
                 fingerprint,
                 row: row.clone(),
                 is_allowed_now: is_disabled(row) || allowance.covers(row),

@@ -115,7 +115,11 @@ fn title_for(party: MappingWriter) -> String {
 
 impl AuthReport {
     pub fn to_text(&self) -> String {
-        self.page().into_text()
+        if self.exists {
+            self.page().into_text()
+        } else {
+            "It has no aws-auth ConfigMap.\n".to_owned()
+        }
     }
 
     /// The tables, between the mode and the state of the move if those are known.

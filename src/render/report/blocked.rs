@@ -7,10 +7,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::commands::report::callers::is_automation;
-use crate::commands::report::readiness::{BlockedWrites, RuleReadiness};
+use crate::commands::report::readiness::BlockedWrites;
 use crate::k8s::object::ObjectRef;
 use crate::ledger::tally::{RowKey, start_of_hour, to_hour};
-use crate::policy::Mode;
 use crate::policy::rule::Rule;
 use crate::text::json::quote;
 use crate::text::printable::printable;
@@ -38,7 +37,8 @@ pub struct Blocked {
     pub allowed_now: bool,
     /// Whether the last of them is within the window.
     pub recent: bool,
-    fingerprint: String,
+    /// None for writes that were added up, once the tally was full.
+    fingerprint: Option<String>,
     /// The reason that `--accept` gives for blocking them.
     pub accepted: Option<String>,
     is_automation: bool,
@@ -54,38 +54,33 @@ pub struct Caller<'b> {
     pub writes: Vec<&'b Blocked>,
     /// Whether any of the writes is a reason to hold back.
     pub is_in_the_way: bool,
-    /// The entries for the file of `--accept`. Empty for a rule that is enforced already.
+    /// The entries for the file of `--accept`.
     pub acceptances: Vec<String>,
     /// The entries for the policy's `exemptions`. Empty for a person.
     pub exemptions: BTreeSet<&'b str>,
 }
 
 /// Those that are in the way come first, and then the latest.
-pub fn group_by_caller<'b>(blocked: &'b [Blocked], rules: &[RuleReadiness]) -> Vec<Caller<'b>> {
+pub fn group_by_caller<'b>(blocked: &'b [Blocked]) -> Vec<Caller<'b>> {
     let mut by_user: BTreeMap<&str, Vec<&Blocked>> = BTreeMap::new();
     for row in blocked {
         by_user.entry(&row.user).or_default().push(row);
     }
     let mut callers: Vec<_> = by_user
         .into_iter()
-        .map(|(user, writes)| Caller::new(user, writes, rules))
+        .map(|(user, writes)| Caller::new(user, writes))
         .collect();
     callers.sort_by_key(|caller| Reverse((caller.is_in_the_way, caller.last)));
     callers
 }
 
 impl<'b> Caller<'b> {
-    fn new(user: &'b str, writes: Vec<&'b Blocked>, rules: &[RuleReadiness]) -> Self {
+    fn new(user: &'b str, writes: Vec<&'b Blocked>) -> Self {
         let open: Vec<_> = writes
             .iter()
             .copied()
             .filter(|row| row.describe_status().is_none())
             .collect();
-        let is_enforced = |row: &Blocked| {
-            rules
-                .iter()
-                .any(|rule| rule.rule == row.rule && rule.mode == Some(Mode::Enforce))
-        };
         Self {
             user,
             sessions: writes
@@ -100,8 +95,7 @@ impl<'b> Caller<'b> {
             is_in_the_way: !open.is_empty(),
             acceptances: open
                 .iter()
-                .filter(|row| !is_enforced(row))
-                .map(|row| row.write_acceptance())
+                .filter_map(|row| row.write_acceptance())
                 .collect(),
             exemptions: open
                 .iter()
@@ -126,7 +120,7 @@ impl Blocked {
     ) -> Self {
         Self {
             exemption: exemption_for(&row.key, now),
-            is_automation: is_automation(&row.key.user),
+            is_automation: is_automation(&row.key.user, &row.caller.named_sessions()),
             user: row.key.user,
             sessions: row.caller.named_sessions(),
             object: row.key.object,
@@ -153,13 +147,13 @@ impl Blocked {
         }
     }
 
-    fn write_acceptance(&self) -> String {
+    fn write_acceptance(&self) -> Option<String> {
+        let fingerprint = self.fingerprint.as_ref()?;
         let comment = format!("{}: {} on {}", self.user, self.rule, self.object);
-        format!(
-            r#"- {{fingerprint: "{}", reason: "why"}}  # {}"#,
-            self.fingerprint,
+        Some(format!(
+            r#"- {{fingerprint: "{fingerprint}", reason: "why"}}  # {}"#,
             printable(&comment)
-        )
+        ))
     }
 }
 

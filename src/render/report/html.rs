@@ -80,7 +80,7 @@ pub fn render(report: &Report) -> Result<String, Error> {
         .map(|(cluster, short_name)| ClusterPage {
             short_name,
             rules: RulesView::new(cluster, report.window_hours),
-            callers: group_by_caller(&cluster.blocked, &cluster.rules),
+            callers: group_by_caller(&cluster.blocked),
             charts: build_charts(cluster, report.generated),
             aws_auth_changes: cluster.aws_auth.as_ref().map_or(&[], |aws_auth| {
                 find_recent(&aws_auth.history, report.start_of_window())

@@ -31,7 +31,14 @@ impl<'c> RulesView<'c> {
         };
         let others: Vec<_> = RuleStatus::iter().filter_map(summarize).collect();
         Self {
-            answer: answer(cluster, window_hours),
+            answer: match cluster.overview.hidden_by_selectors {
+                0 => answer(cluster, window_hours),
+                hidden => format!(
+                    "{} That says nothing of {} that selectors hide from the guard.",
+                    answer(cluster, window_hours),
+                    count(hidden, "object")
+                ),
+            },
             with_findings,
             others: (!others.is_empty())
                 .then(|| format!("Rules with no findings: {}.", others.join(", "))),
@@ -67,7 +74,12 @@ fn answer(cluster: &ClusterView, window_hours: i64) -> String {
         }
         RolloutStage::RestReady => "Some rules are enforced, and the others are ready.".to_owned(),
         RolloutStage::Disabled => "Every rule that could refuse a write is disabled.".to_owned(),
-        RolloutStage::Enforced if callers == 0 => "Nobody unexpected was blocked.".to_owned(),
-        RolloutStage::Enforced => format!("Enforce has blocked {}.", count(callers, "caller")),
+        RolloutStage::Enforced if callers == 0 => {
+            "Enforce blocks nothing that you have not accepted.".to_owned()
+        }
+        RolloutStage::Enforced => format!(
+            "{} made writes that enforce refuses.",
+            count(callers, "caller")
+        ),
     }
 }

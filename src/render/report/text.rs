@@ -37,7 +37,7 @@ fn add_cluster(lines: &mut Lines, cluster: &ClusterView, report: &Report) {
         if !cluster.blocked.is_empty() {
             lines.add_heading("Blocked callers");
         }
-        for caller in group_by_caller(&cluster.blocked, &cluster.rules) {
+        for caller in group_by_caller(&cluster.blocked) {
             add_caller(lines, &caller);
         }
     } else if cluster.failures.is_empty() {
