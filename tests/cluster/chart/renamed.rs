@@ -13,7 +13,7 @@ policy:
   owners: [{name: helm, managers: [helm], users: [ci]}]
 ";
 
-const UNREGISTERED: &str = "No registration calls the guard in namespace fieldguard";
+const UNREGISTERED: &str = "No webhook configuration calls the guard in namespace fieldguard";
 
 /// The last line of the chart's notes.
 fn printed_emergency_stop(lab: &Lab) -> String {
@@ -43,7 +43,7 @@ fn a_renamed_release_is_found_guards_and_can_be_stopped() {
     lab.kubectl("alice", SET_POD_ENI)
         .denied("owned-field", POD_ENI);
     wait_until_printed(&lab, "fieldguard report", "alice: 1 time");
-    lab.sh("fieldguard scan")
+    lab.sh("fieldguard scan -o json")
         .prints(0, &["fieldguard/guard-policy"]);
 
     // Helm is an owner, and this user may not write for it.

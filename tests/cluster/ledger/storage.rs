@@ -153,7 +153,7 @@ fn a_guard_rewrites_every_old_document_without_its_secrets(lab: &Lab) {
         "labels": {"fieldguard.dev/ledger": "damaged"},
     });
     lab.apply(&copy, "lab", ADMIN).succeeded();
-    for command in ["report", "aws-auth restore 1"] {
+    for command in ["report -o json", "aws-auth restore 1"] {
         let printed = lab.sh(&format!("fieldguard {command}")).body;
         assert!(
             printed.contains("role/nodes") && !printed.contains("S3CRET"),

@@ -162,7 +162,9 @@ fn terraform_keeps_everything() {
 #[test]
 fn the_terraform_module_keeps_everything() {
     let entry = evaluate(&definition("terraform-module"))["addons"]["vpc-cni"].take();
-    let expected = in_terraform(json!([terraform_association()]));
+    let mut expected = in_terraform(json!([terraform_association()]));
+    // Version 19 of the module reads only this key.
+    expected["resolve_conflicts"] = json!("NONE");
     assert_eq!(without_values(entry, "configuration_values"), expected);
 }
 
