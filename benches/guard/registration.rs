@@ -1,4 +1,4 @@
-//! What the chart's registration costs the API server on writes that never reach the guard.
+//! What the chart's webhook configuration costs the API server on writes that never reach the guard.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-# What the binary has built in, for the registration and RBAC. A test holds the two equal.
+# What the binary has built in, for the webhook configuration and RBAC. A test holds the two equal.
 exemptPrefix: "eks:"
 exemptRole: AWSServiceRoleForAmazonEKS
 exemptUsers:

@@ -19,7 +19,7 @@ fullnameOverride: ""
 # -- Labels for every object of the chart, and for the pods. They cannot replace the chart's own, and no selector uses them.
 commonLabels: {}
 
-# This is the policy file, and takes every key of docs/policy.md. The registration and RBAC are built from it too.
+# This is the policy file, and takes every key of docs/policy.md. The webhook configuration and RBAC are built from it too.
 policy:
   # -- What happens to a violation: `disabled`, `audit`, `warn` or `enforce`.
   mode: warn
@@ -32,7 +32,7 @@ policy:
   # awsAuth:
   #   protect: ["arn:aws:iam::*:role/AWSReservedSSO_AdministratorAccess_*"]
 
-# -- Caps every mode in the policy, for a quick retreat: `disabled`, `audit` or `warn`. It reaches running pods.
+# -- The strictest mode to use, whatever the policy says: `disabled`, `audit` or `warn`. It reaches running pods.
 maxMode: ""
 
 # What the guard reads from AWS.
@@ -87,13 +87,13 @@ ports:
   # -- The port of the metrics and the probes.
   ops: 9090
 
-# The registration with the API server.
+# The webhook configuration with the API server.
 webhook:
   # -- How long the API server waits for a guard before it lets a write pass, from 1 to 3.
   timeoutSeconds: 3
   # -- How often each replica checks that the API server reaches a guard.
   canaryInterval: 1m
-  # -- More kinds to judge, such as `[{apiGroups: [example.com], resources: [widgets]}]`. The ledger does not watch these,
+  # -- More kinds to check, such as `[{apiGroups: [example.com], resources: [widgets]}]`. The ledger does not watch these,
   # so prefer `policy.resources`.
   extraRules: []
   # -- A label selector. Only writes in the namespaces that it matches reach the guard, and those to cluster-scoped objects.
@@ -111,7 +111,7 @@ tls:
   builtin:
     # -- The life of each serving certificate. It is renewed after two thirds of that.
     certLifetime: 24h
-    # -- The life of each CA. It too is renewed after two thirds.
+    # -- How long each CA is valid. It too is renewed after two thirds.
     caLifetime: 365d
   # For `source: certManager`.
   certManager:

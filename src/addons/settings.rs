@@ -44,7 +44,7 @@ pub struct Setting {
 }
 
 impl Setting {
-    /// Labels, annotations and lists that only append are open to anything, so setting one by hand
+    /// Labels, annotations and lists that only append are open to anything, so setting one manually
     /// is no fault.
     pub fn has_own_key(&self) -> bool {
         !self.is_collection() && !self.value_type.is(NamedType::ComputeType)

@@ -21,13 +21,13 @@ pub struct Args {
     all_contexts: bool,
     #[command(flatten)]
     aws: AwsFlags,
-    /// The namespace that fieldguard runs in [default: its registration's]
+    /// The namespace that fieldguard runs in [default: from its webhook configuration]
     #[arg(short, long)]
     namespace: Option<String>,
     /// The ValidatingWebhookConfiguration [default: found by its label]
     #[arg(long, value_name = "NAME")]
     registration: Option<String>,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
 }

@@ -83,7 +83,7 @@ impl Connection {
 // Whether to read AWS, and for which EKS cluster.
 #[derive(Debug, Clone, clap::Args)]
 pub struct AwsFlags {
-    /// Read the facts from the EKS API too, with the usual AWS credentials. Nothing is written
+    /// Also read the EKS API, with the usual AWS credentials. Nothing is written
     #[arg(long)]
     pub aws: bool,
     /// The EKS cluster's name [default: from the kubeconfig context]
@@ -184,7 +184,7 @@ pub struct PolicyFlags {
     /// Replace the policy's global mode
     #[arg(long, env = "FIELDGUARD_MODE")]
     mode: Option<Mode>,
-    /// Cap every mode in the policy, for a quick retreat
+    /// The strictest mode to use, whatever the policy says
     #[arg(long, value_name = "MODE", env = "FIELDGUARD_MAX_MODE")]
     max_mode: Option<Mode>,
 }

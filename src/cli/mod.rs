@@ -44,13 +44,13 @@ struct Cli {
 enum Command {
     /// Run the admission webhook
     Serve(serve::Args),
-    /// Tell whether a plan, a template or manifests would go through, before they are applied
+    /// Check a Terraform plan, a CloudFormation template or manifests before they are applied
     Check(check::Args),
-    /// Show the drift that is already there, and what the next add-on update would hit
+    /// Find the manual edits that the next add-on update would fail on or overwrite
     Scan(scan::Args),
-    /// Print the configurationValues that keep an add-on's drift
+    /// Print an add-on update that keeps the manual edits
     Fix(fix::Args),
-    /// Show whether enforce is safe yet, and whom it would block
+    /// Show whether enforce mode is safe yet, and which callers it would block
     Report(report::Args),
     /// Lint, show, restore or migrate the aws-auth ConfigMap
     AwsAuth(aws_auth::Args),
@@ -60,7 +60,7 @@ enum Command {
     Lock(annotate::Selection),
     /// End a field manager's ownership of an object, until it writes again
     Release(annotate::ReleaseArgs),
-    /// Check that the installed guard is reached, and say why if it is not
+    /// Check that the API server reaches the webhook, and say why if it does not
     Doctor(doctor::Args),
     /// Check a policy file
     Policy(policy::Args),

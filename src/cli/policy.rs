@@ -19,12 +19,12 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Name each mistake in a policy, and each entry that can never match
+    /// List each mistake in a policy, and each entry that can never match
     Lint {
         /// A policy, or a Helm values file that holds one; - is standard input
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
-        /// The form of the output
+        /// The output format
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: TextOrJson,
     },

@@ -36,11 +36,11 @@ pub struct Args {
     /// standard input
     #[arg(short, long, conflicts_with_all = ["context", "all_contexts"])]
     file: Option<PathBuf>,
-    /// Explain a pasted conflict, from EKS or Helm; with -f, --context, --kubeconfig or --aws,
-    /// its values too
+    /// Explain a conflict error from EKS or Helm. With -f, --context, --kubeconfig or --aws, also
+    /// show the edited values
     #[arg(long, value_name = "FILE", conflicts_with_all = ["output", "all_contexts"])]
     explain: Option<PathBuf>,
-    /// Tell whether each add-on's update would go through after an upgrade to this version of Kubernetes
+    /// Check whether each add-on's update would succeed after an upgrade to this version of Kubernetes
     #[arg(long, value_name = "VERSION", requires = "aws", conflicts_with = "explain", value_parser = kubernetes_version)]
     to: Option<String>,
     #[command(flatten)]
@@ -48,7 +48,7 @@ pub struct Args {
     /// Print the AWS CLI commands that fetch the events which --audit-log needs
     #[arg(long, conflicts_with_all = ["audit_log", "explain", "to", "output", "all_contexts"])]
     audit_query: bool,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: ScanFormat,
 }
@@ -62,13 +62,13 @@ fn kubernetes_version(text: &str) -> Result<String, &'static str> {
 pub async fn run(args: Args) -> anyhow::Result<Exit> {
     ensure!(
         args.aws.cluster.is_none() || !args.fleet.is_several(),
-        "--cluster names one cluster; leave it out, and each context's own is read"
+        "--cluster names one cluster; leave it out, to read the cluster of each context"
     );
     let catalogue = Arc::new(Catalogue::built_in());
     let is_about_a_log = args.audit_query || !args.audit.audit_log.is_empty();
     ensure!(
         !(is_about_a_log && args.fleet.is_several()),
-        "an audit log is of one cluster; name one context"
+        "an audit log belongs to one cluster; name one context"
     );
     match &args.explain {
         None if args.audit_query => print_audit_query(&args, &catalogue).await,

@@ -51,7 +51,7 @@ pub struct Args {
     tls_key: Option<PathBuf>,
     #[command(flatten)]
     policy: PolicyFlags,
-    /// Join this cluster, for the ledger and Events [default: the Pod's own cluster, else none]
+    /// Connect to this cluster, for the ledger and Events [default: the Pod's own cluster, else none]
     #[arg(long, value_name = "FILE", env = "FIELDGUARD_KUBECONFIG")]
     kubeconfig: Option<PathBuf>,
     /// Where the ledger is kept [default: the Pod's or the context's namespace]
@@ -76,7 +76,7 @@ pub struct Args {
     /// The Service that those certificates are for
     #[arg(long, value_name = "NAME", env = "FIELDGUARD_SERVICE")]
     service: Option<String>,
-    /// The life of each of those certificates
+    /// How long each of those certificates is valid
     #[arg(
         long,
         value_name = "DURATION",
@@ -84,7 +84,7 @@ pub struct Args {
         env = "FIELDGUARD_CERT_LIFETIME"
     )]
     cert_lifetime: Duration,
-    /// The life of each CA
+    /// How long each CA is valid
     #[arg(
         long,
         value_name = "DURATION",
@@ -99,7 +99,7 @@ pub struct Args {
     /// The EKS cluster's name, for --aws
     #[arg(long, value_name = "NAME", env = "FIELDGUARD_CLUSTER")]
     cluster: Option<String>,
-    /// How long to go on accepting connections after SIGTERM
+    /// How long to keep accepting connections after SIGTERM
     #[arg(
         long,
         value_name = "DURATION",

@@ -8,7 +8,7 @@ use crate::k8s::object::{ObjectRef, StoredObject};
 use crate::ledger::Ledger;
 use crate::text::glob::any_glob;
 
-/// The guarded objects of which the registration's selectors let no write reach the guard.
+/// The guarded objects of which the webhook configuration's selectors let no write reach the guard.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Unselected {
     pub by_namespace: Vec<ObjectRef>,

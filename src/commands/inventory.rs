@@ -131,21 +131,22 @@ pub enum Failure {
     #[error("cannot read {object}: {reason}")]
     Object { object: ObjectRef, reason: String },
     #[error(
-        "no guard has ever run here, or its ledger is in another namespace (give that with -n), so \
-         nothing can be said about enforce. Install the chart in audit or warn mode, check it with \
+        "no guard has ever run here, or its ledger is in another namespace (give that with -n), \
+         so there is no data to report on. Install the chart in audit or warn mode, check it with \
          `fieldguard doctor`, and come back after a week of normal work"
     )]
     NoGuard,
     #[error(
-        "the installed policy in namespace {0}; grant the right to list its ConfigMaps, or \
-         pass --policy"
+        "the installed policy in namespace {0}; grant permission to list its ConfigMaps, or pass \
+         --policy"
     )]
     PolicyForbidden(String),
     #[error(
-        "which fields EKS sets in {0}. AWS says that this add-on is installed, but none of its objects has the \
-         field manager `eks`, so the guard protects nothing there. See that the context and --cluster name the same \
-         cluster, and look at the objects with `kubectl get --show-managed-fields -o yaml`. If the add-on \
-         has none of a guarded kind, set its mode to `disabled` under `addons` in the policy"
+        "which fields EKS sets in {0}. AWS says that this add-on is installed, but none of its \
+         objects has the field manager `eks`, so the guard protects nothing there. Check that the \
+         context and --cluster name the same cluster, and look at the objects with `kubectl get \
+         --show-managed-fields -o yaml`. If the add-on has no object of a guarded kind, set its \
+         mode to `disabled` under `addons` in the policy"
     )]
     Unprotected(String),
 }
@@ -178,12 +179,12 @@ pub enum Note {
     Unwatched(Vec<String>),
     /// These namespaces have objects of the policy's owners, and the installed guard does not watch them.
     OwnersUnwatched(Vec<String>),
-    /// A guard has run in this namespace, and no registration calls it now.
+    /// A guard has run in this namespace, and no webhook configuration calls it now.
     Unregistered(String),
     /// `maxMode` caps every mode of the guard at this one.
     Capped(Mode),
     Unselected(Unselected),
-    /// What the registration's selectors hide could not be found out. With the source's own message.
+    /// What the webhook configuration's selectors hide could not be found out. With the source's own message.
     SelectorsUnknown(String),
     /// The policy's `resources` has these, and the cluster has not.
     UndefinedKinds(Vec<ResourceName>),

@@ -1,4 +1,4 @@
-//! The hand edits that an owner's write has just overwritten. No rule stops an owner, but people
+//! The manual edits that an owner's write has just overwritten. No rule stops an owner, but people
 //! need to know what they lost.
 
 use super::Context;

@@ -1,4 +1,4 @@
-//! The supported way to give one field the value that someone gave it by hand.
+//! The supported way to give one field the value that someone gave it manually.
 
 use super::owned_fields::OwnedFields;
 use crate::addons::{Addon, Catalogue, Caveat, ConfigurationKey, EditedField, OfferError, Offers};

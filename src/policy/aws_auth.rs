@@ -36,7 +36,7 @@ pub struct AwsAuthPolicy {
     /// ARNs whose mappings nobody may drop or weaken, unless they have access entries.
     #[serde(deserialize_with = "or_empty")]
     pub protect: Vec<String>,
-    /// The pinned owner of each key.
+    /// The owner of each key, if managedFields should not decide.
     #[serde(deserialize_with = "or_empty")]
     pub keys: BTreeMap<AuthKey, Pin>,
 }

@@ -20,7 +20,7 @@ pub(super) enum EntryError {
     IncompleteOwner,
     #[error("{0} are never guarded, since the cluster cannot run without writing them")]
     NeverGuarded(String),
-    #[error("a pin needs managers, users or both")]
+    #[error("an entry of awsAuth.keys needs managers, users or both")]
     EmptyPin,
     #[error(
         "`{0}` can match no mapping; give an ARN that names the role or user, such as \

@@ -61,15 +61,15 @@ pub(super) enum NoMatchReason {
     )]
     UserAmongGroups(String),
     #[error(
-        "`{0}` is no service account; write system:serviceaccount:NAMESPACE:NAME, with * \
-         for any name"
+        "`{0}` is not a service account; write system:serviceaccount:NAMESPACE:NAME, with * for \
+         any name"
     )]
     HalfAnAccount(String),
     #[error("EKS does not say who updates an add-on, so nobody can be exempt from addon-update")]
     RuleWithoutUser,
     #[error("`{0}` can match no mapping; give the ARN of a role or a user, as aws-auth has it")]
     NotAnArn(String),
-    #[error("findings on `{given}` go by the add-on's name; did you mean `{meant}`?")]
+    #[error("findings on `{given}` use the add-on's name; did you mean `{meant}`?")]
     ObjectForAddon { given: String, meant: String },
     #[error(
         "the core group has no kind with the plural `{0}`; add its group, as `kubectl api-resources \

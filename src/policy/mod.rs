@@ -47,9 +47,9 @@ use crate::text::glob::any_glob;
 #[derive(Debug, Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Policy {
-    /// The mode of all that `rules` and `addons` do not name.
+    /// The mode of everything that `rules` and `addons` do not name.
     pub mode: Mode,
-    /// The namespaces that are watched and scanned, with those of `owners`. Reviews are judged in all.
+    /// The namespaces that are watched and scanned, with those of `owners`. Writes are checked in all namespaces.
     pub namespaces: Vec<String>,
     /// More kinds to guard, each by its plural and group, such as `nodepools.karpenter.sh`.
     #[serde(deserialize_with = "or_empty")]

@@ -87,21 +87,22 @@ impl Rule {
                 Objects,
                 Violation,
                 "The record of who owns an object's fields was changed",
-                "Once managedFields are stripped, the owner's next update conflicts on all that \
-             it changes.",
-                "Save any hand edits in the owner's source, then have the owner apply once by force.",
+                "Once managedFields are stripped, the owner's next update conflicts on every \
+                 field that it changes.",
+                "Save any manual edits in the owner's source, then let the owner apply once with force.",
             ),
             Self::SharedField => (
                 Objects,
                 Advice,
-                "A second manager holds a field with the owner's value",
+                "A second field manager set a field to the owner's value",
                 "Nothing fails now, but the owner's next change to the field does.",
-                "Drop the second manager's claim, as the finding's fix says.",
+                "Remove the field from the second manager's managedFields entry, as the finding's \
+                 fix says.",
             ),
             Self::UnmanagedSetting => (
                 Objects,
                 Advice,
-                "A field was set by hand, although the add-on has a configuration key for it",
+                "A field was set manually, although the add-on has a configuration key for it",
                 "EKS does not know of the setting, and an update that sets the field conflicts \
              with it.",
                 "Move the setting into the configuration values, which `fieldguard fix ADDON` prints.",
@@ -109,9 +110,10 @@ impl Rule {
             Self::WorkloadOverride => (
                 Objects,
                 Advice,
-                "An add-on's pods get a node selector, affinity or command by hand",
+                "An add-on's pods get a node selector, affinity or command manually",
                 "The pods may stop on some nodes or on all, and no update removes the field.",
-                "Remove it if it is a slip. If it is meant, add its path to `ignore` in the policy.",
+                "Remove the field if it is a mistake. If it is intended, add its path to `ignore` \
+                 in the policy.",
             ),
             Self::Replicas => (
                 Objects,
@@ -125,13 +127,14 @@ impl Rule {
                 Violation,
                 "The authenticator misreads aws-auth",
                 "Mappings are lost or changed with no error, so nodes or people cannot sign in.",
-                "Mend the line that is named, and check the file with `fieldguard aws-auth lint`.",
+                "Fix the line that the finding names, and check the file with `fieldguard \
+                 aws-auth lint`.",
             ),
             Self::AwsAuthLockout => (
                 AwsAuth,
                 Violation,
                 "A write to aws-auth locks out the nodes, the writer or every administrator",
-                "Nodes fall off the cluster, or nobody is left who can undo the write.",
+                "Nodes become NotReady, or nobody is left who can undo the write.",
                 "Keep the mapping, or first give the role an access entry.",
             ),
             Self::AwsAuthProtected => (
@@ -145,7 +148,8 @@ impl Rule {
                 AwsAuth,
                 Violation,
                 "A mapping that someone else added is dropped or weakened",
-                "The writer's source lacks it, so nodes or people lose access unnoticed.",
+                "The writer's source does not have the mapping, so nodes or people lose access, \
+                 and nobody notices.",
                 "Add the mapping to the source that writes aws-auth.",
             ),
             Self::AwsAuthKey => (
@@ -165,9 +169,9 @@ impl Rule {
             Self::AwsAuthSuspect => (
                 AwsAuth,
                 Advice,
-                "A mapping is valid, but probably not what was meant",
+                "A mapping is valid, but probably not what was intended",
                 "It gives nobody access, or other access than its author expects.",
-                "Check the entry that is named, with `fieldguard aws-auth lint`.",
+                "Check the entry that the finding names, with `fieldguard aws-auth lint`.",
             ),
             Self::UnlockInvalid => (
                 Objects,
@@ -180,15 +184,15 @@ impl Rule {
                 EksCalls,
                 Violation,
                 "A planned change to an add-on would fail, or lose something",
-                "EKS fails with ConfigurationConflict on a field that was edited by hand, or \
-             overwrites the edit.",
+                "EKS fails with ConfigurationConflict on a field that was edited manually, or \
+                 overwrites the edit.",
                 "Put the values that `fieldguard check` prints into the add-on's resource.",
             ),
             Self::AccessLockout => (
                 EksCalls,
                 Violation,
                 "The authentication mode or an access entry takes someone's access away",
-                "Nodes fall off the cluster, or people cannot sign in. A change of mode cannot be undone.",
+                "Nodes become NotReady, or people cannot sign in. A change of mode cannot be undone.",
                 "Give each principal the access entry that the finding names. `fieldguard aws-auth ready --aws` prints the commands.",
             ),
         };

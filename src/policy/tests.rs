@@ -91,7 +91,11 @@ fn a_slip_is_named_with_its_line_and_the_nearest_word() {
             1,
             "its plural and its group",
         ),
-        ("awsAuth:\n  keys:\n    mapUsers: {}", 3, "a pin needs"),
+        (
+            "awsAuth:\n  keys:\n    mapUsers: {}",
+            3,
+            "an entry of awsAuth.keys needs",
+        ),
         (
             "awsAuth:\n  protect:\n  - '*'\n  - role/a",
             4,
@@ -285,7 +289,7 @@ fn what_loads_and_can_never_match_is_named() {
         ),
         (
             "exemptions: [{users: ['system:serviceaccount:ci']}]",
-            "no service account",
+            "not a service account",
         ),
         (
             "exemptions: [{groups: ['system:serviceaccount:ci:a']}]",

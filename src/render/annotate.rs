@@ -35,16 +35,19 @@ pub fn released_deletion(object: &ObjectRef) -> String {
 /// misspelling.
 pub fn unlisted_manager(manager: &str, listed: &[String]) -> String {
     let listed = list_first(listed, MANAGERS_SHOWN);
-    format!("only the ledger can hold a claim of {manager}; managedFields list {listed}")
+    format!(
+        "managedFields have no entry of {manager}, so only the ledger can still know it as an \
+        owner. They list {listed}"
+    )
 }
 
 /// `others` are the add-ons that the cluster has.
 pub fn no_such_addon(name: &str, others: &[String]) -> String {
     let name = printable(name);
     match others {
-        [] => format!("EKS holds no object of {name}, or of any other add-on"),
+        [] => format!("EKS manages no object of {name}, or of any other add-on"),
         _ => format!(
-            "EKS holds no object of {name}; it has {}",
+            "EKS manages no object of {name}; it has {}",
             printable(&others.join(", "))
         ),
     }

@@ -65,7 +65,7 @@ fn detail(diagnosis: &Diagnosis) -> String {
 fn addons(diagnosis: &AddonsDiagnosis) -> String {
     match diagnosis {
         AddonsDiagnosis::Protected(installed) => format!(
-            "{}, and none lacks the field manager `eks`",
+            "{}, each with the field manager `eks`",
             count(*installed, "installed add-on")
         ),
         AddonsDiagnosis::Unprotected(names) => format!(
@@ -83,8 +83,8 @@ fn selectors(diagnosis: &SelectorsDiagnosis) -> String {
     match diagnosis {
         SelectorsDiagnosis::HideNothing => "they hide no guarded object".to_owned(),
         SelectorsDiagnosis::HideNothingIn(namespaces) => format!(
-            "they hide no guarded object in {}. The other namespaces were not checked, for lack \
-             of the right to list their objects",
+            "they hide no guarded object in {}. The other namespaces were not checked, because \
+             you have no permission to list their objects",
             namespaces.join(", ")
         ),
         SelectorsDiagnosis::Hide(unselected) => notes::unselected(unselected),
@@ -113,7 +113,9 @@ fn resources(diagnosis: &ResourcesDiagnosis) -> String {
 
 fn namespaces(diagnosis: &NamespacesDiagnosis) -> String {
     match diagnosis {
-        NamespacesDiagnosis::AllWatched => "every one that has an add-on is watched".to_owned(),
+        NamespacesDiagnosis::AllWatched => {
+            "every namespace that has an add-on is watched".to_owned()
+        }
         NamespacesDiagnosis::Unwatched(namespaces) => notes::unwatched(namespaces),
         NamespacesDiagnosis::Unknown { error } => format!("not checked: {error}"),
     }
@@ -133,9 +135,11 @@ fn registration(diagnosis: &RegistrationDiagnosis) -> String {
             format!("{name} lets a hung guard delay each guarded write by {timeout_seconds} s")
         }
         FailsClosed { name } => {
-            format!("{name} does not have failurePolicy Ignore, so a dead guard would block writes")
+            format!(
+                "{name} does not have failurePolicy Ignore, so writes are blocked while the guard is down"
+            )
         }
-        NotTheCharts => "not the chart's, so it was not examined".to_owned(),
+        NotTheCharts => "not from the chart, so it was not checked".to_owned(),
         Missing => "no ValidatingWebhookConfiguration for fieldguard, so nothing is guarded; \
                     install or upgrade the chart"
             .to_owned(),
@@ -162,7 +166,7 @@ fn certificate(diagnosis: &CertificateDiagnosis) -> String {
             format!("the API server would not trust Secret {secret}: {error}")
         }
         SecretHoldsOtherCa { secret } => {
-            format!("the API server would not trust Secret {secret}: it holds another CA")
+            format!("the API server would not trust Secret {secret}: it has another CA")
         }
     }
 }
@@ -173,13 +177,15 @@ fn service(diagnosis: &ServiceDiagnosis) -> String {
         Ready { service, pods } => format!("{service} has {}", count(*pods, "ready pod")),
         Answers { service } => format!("{service} answers"),
         Unreadable { error } => format!("not examined: {error}"),
-        PodsUnreadable { error } => format!("its pods were not examined: {error}"),
+        PodsUnreadable { error } => format!("its pods were not checked: {error}"),
         NoReadyPod { service } => format!(
             "no pod of {service} is ready; see `kubectl -n {} get pods` and their logs",
             service.namespace
         ),
         Missing { service } => {
-            format!("Service {service} is gone; reinstall the chart or delete the registration")
+            format!(
+                "Service {service} is gone; reinstall the chart or delete the webhook configuration"
+            )
         }
     }
 }

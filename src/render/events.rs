@@ -76,7 +76,7 @@ pub fn what_was_done(notice: &Notice) -> String {
             )
         }
         Notice::ReleaseSet(releases) => format!("released {releases}"),
-        Notice::ReleaseUsed(releases) => format!("wrote over what was released by {releases}"),
+        Notice::ReleaseUsed(releases) => format!("changed fields that were released by {releases}"),
     };
     brief(&message, 400)
 }
@@ -100,7 +100,7 @@ fn from_overwritten_edit(edit: &OverwrittenEdit) -> EventText {
         .map(|writer| format!(", which {} made at {}", names::writer(writer), writer.time))
         .unwrap_or_default();
     let message = format!(
-        "An update by {} overwrote a hand edit of {}{made}. The lost value: {lost}",
+        "An update by {} overwrote a manual edit of {}{made}. The lost value: {lost}",
         title_for(&edit.by),
         edit.path,
     );
@@ -138,7 +138,7 @@ fn from_mapping_loss(
     let principal = names::short_principal(&lost.before);
     let effect = match lost.effect() {
         Effect::NodesCutOff => format!(": nodes using {principal} can no longer join"),
-        Effect::NodesRenamed => ": nodes that go by such a name can no longer join".to_owned(),
+        Effect::NodesRenamed => ": nodes that use such a username can no longer join".to_owned(),
         Effect::WindowsNetworking => ": Services and DNS fail on its Windows nodes".to_owned(),
         Effect::NoSignIn => format!(": {principal} can no longer sign in"),
         Effect::FewerRights => String::new(),

@@ -85,7 +85,7 @@ pub(super) fn describe_remedy(remedy: &Remedy, is_of_create: bool) -> String {
     match remedy {
         Remedy::UseKeys(keys) => format!("Configuration key: {}", listed(keys)),
         Remedy::SeeKeys(keys) => format!(
-            "Configuration key: {}. Any other change inside this field has none: {without_key}.",
+            "Configuration key: {}. Other changes inside this field have no key: {without_key}.",
             listed(keys)
         ),
         Remedy::KeysNotInVersion(keys) => format!(
@@ -93,8 +93,8 @@ pub(super) fn describe_remedy(remedy: &Remedy, is_of_create: bool) -> String {
             listed(keys)
         ),
         Remedy::ChangeVersion => {
-            "This image WILL BE LOST: an image goes with the add-on's version, which \
-            --addon-version changes."
+            "This image WILL BE LOST: the image depends on the add-on's version, which \
+             --addon-version changes."
                 .to_owned()
         }
         Remedy::ChangeRole => "EKS sets this from --service-account-role-arn.".to_owned(),

@@ -41,9 +41,15 @@ pub fn render(explained: &[ExplainedHelmConflict], flags: &ConnectionFlags) -> O
     lines.add(
         "To keep an edit, put the same value into the chart or its values, and upgrade again.",
     );
-    lines.add("Its editor then shares the field, so the chart's next change of it needs one forced upgrade.");
-    lines.add("To give them all up, upgrade once with --force-conflicts. Each field then gets the chart's value.");
-    lines.add("Leave that flag out of your pipeline, or it will undo later edits in silence.");
+    lines.add(
+        "The edit's field manager then shares the field with Helm. So the chart's next \
+        change to that field needs one forced upgrade.",
+    );
+    lines.add(
+        "To discard all the edits, upgrade once with --force-conflicts. Each field then \
+        gets the chart's value.",
+    );
+    lines.add("Leave that flag out of your pipeline, or it will silently undo later edits.");
     lines.add("Save the objects first:");
     for of_object in by_object() {
         let object = &of_object[0].conflict.object;

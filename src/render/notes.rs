@@ -33,8 +33,8 @@ pub fn undefined_kinds(names: &[ResourceName]) -> String {
         .collect::<Vec<_>>()
         .join(", ");
     format!(
-        "This cluster does not define {names}, which the policy has under `resources`. Unless that \
-         is yet to come, compare it with `kubectl api-resources -o name`"
+        "This cluster does not define {names}, which the policy has under `resources`. Unless you \
+         will install that later, compare the name with `kubectl api-resources -o name`"
     )
 }
 
@@ -53,8 +53,8 @@ pub fn unselected(unselected: &Unselected) -> String {
         clauses.push("objectSelector hides every `kubectl scale`, which has no labels".to_owned());
     }
     format!(
-        "The registration's {}. Such writes pass unchecked in any mode. Unless that is meant, \
-         change the selector under `webhook` in the chart's values",
+        "The webhook configuration's {}. Such writes pass unchecked in any mode. Unless that is \
+         intended, change the selector under `webhook` in the chart's values",
         clauses.join("; its ")
     )
 }
@@ -79,30 +79,32 @@ pub fn describe(note: &Note) -> String {
             format!("The policy is the installed one, from ConfigMap {namespace}/{name}.")
         }
         Note::PolicyForbidden { namespace } => format!(
-            "You may not read the ConfigMaps in namespace {namespace}, so any policy that is \
-             installed there was not used. Pass it with --policy."
+            "You have no permission to read the ConfigMaps in namespace {namespace}, so any \
+             policy that is installed there was not used. Pass it with --policy."
         ),
         Note::OnlyPolicysNamespaces { kinds, namespaces } => format!(
-            "You may not list {} in all namespaces, so they were scanned only in {}. An add-on \
-             anywhere else was not seen.",
+            "You have no permission to list {} in all namespaces, so they were scanned only in \
+             {}. An add-on anywhere else was not seen.",
             kinds.join(", "),
             namespaces.join(", ")
         ),
         Note::Unwatched(namespaces) => unwatched(namespaces) + ".",
         Note::OwnersUnwatched(namespaces) => format!(
-            "The guard does not watch {}, where the policy's owners have objects, so it keeps no record \
-             of edits there and judges no scaling. Add to `namespaces` in its policy, or make that [\"*\"].",
+            "The guard does not watch {}, where the policy's owners have objects, so it keeps no \
+             record of edits there and does not check scaling. Add to `namespaces` in its policy, \
+             or make that [\"*\"].",
             list_first(namespaces, OBJECTS_SHOWN)
         ),
         Note::Unregistered(namespace) => format!(
-            "No registration calls the guard in namespace {namespace}, so no write is checked, whatever \
-             its mode. It was uninstalled or stopped. After an emergency stop, `helm upgrade` puts the \
-             registration back."
+            "No webhook configuration calls the guard in namespace {namespace}, so no write is \
+             checked, whatever its mode. It was uninstalled or stopped. After an emergency stop, \
+             `helm upgrade` puts the webhook configuration back."
         ),
         Note::Capped(cap) => format!("The mode is {}.", capped(cap.name())),
         Note::Unselected(hidden) => unselected(hidden) + ".",
         Note::SelectorsUnknown(reason) => format!(
-            "It is not known whether a selector of the registration keeps any write from the guard: {reason}"
+            "It is not known whether a selector of the webhook configuration keeps any write from \
+             the guard: {reason}"
         ),
         Note::UndefinedKinds(names) => undefined_kinds(names) + ".",
         Note::Hidden(findings) => format!(
@@ -111,8 +113,8 @@ pub fn describe(note: &Note) -> String {
         ),
         Note::LedgerFault(message) => message.clone(),
         Note::LedgerLoss { name, noticed } => format!(
-            "The ledger lost {name}, which the guard found and rebuilt at {}. What it held from before \
-             then is gone: earlier edits, deletes or versions of aws-auth may be missing here.",
+            "The ledger lost {name}, which the guard found and rebuilt at {}. Its earlier content \
+             is gone: earlier edits, deletes or versions of aws-auth may be missing here.",
             to_the_minute(*noticed)
         ),
         Note::LedgerMayBeYoung => {
@@ -121,8 +123,9 @@ pub fn describe(note: &Note) -> String {
                 .to_owned()
         }
         Note::NoLedger => {
-            "With no ledger, which an installed guard keeps, the owner's values are unknown: a \
-            field that was removed does not show, and an edit that was undone by hand still does."
+            "There is no ledger, which only an installed guard keeps, so the owner's values are \
+             unknown. A removed field does not show, and an edit that was undone manually still \
+             shows."
                 .to_owned()
         }
         Note::NoWriter(flags) => format!(
@@ -133,7 +136,10 @@ pub fn describe(note: &Note) -> String {
         Note::Unowned(objects) => {
             let sorted: BTreeSet<String> = objects.iter().map(names::as_eks_prints).collect();
             let objects = list_first(&sorted.into_iter().collect::<Vec<_>>(), OBJECTS_SHOWN);
-            format!("EKS holds no field of {objects}: self-managed, or wholly taken over.")
+            format!(
+                "EKS manages no field of {objects}. Either you manage that yourself, or other \
+                field managers have taken every field."
+            )
         }
         Note::SelfManaged(addons, flags) => {
             let command = |addon| {
@@ -143,7 +149,9 @@ pub fn describe(note: &Note) -> String {
                 )
             };
             let commands = addons.iter().map(command).collect::<Vec<_>>().join(", ");
-            format!("To hand a self-managed add-on to EKS and keep its settings: {commands}.")
+            format!(
+                "To turn a self-managed add-on into an EKS add-on and keep its settings: {commands}."
+            )
         }
         Note::Unhealthy {
             addon,
@@ -164,7 +172,7 @@ pub fn describe(note: &Note) -> String {
             "The cluster runs Kubernetes {version}, and EKS upgrades by one minor version at a time. Check each version on the way too."
         ),
         Note::NotFound(addon) => {
-            format!("EKS has the add-on {addon}, but no object was recognised as its own.")
+            format!("EKS has the add-on {addon}, but no object was recognised as part of it.")
         }
         Note::Expired { entry, reason, at } => {
             let reason = reason
@@ -185,7 +193,8 @@ pub fn describe_audit(note: &AuditNote) -> String {
     };
     match note {
         AuditNote::Skipped(events) => format!(
-            "{} of the audit log could not be read, and {} skipped. CloudWatch cuts an event at 1 MB, and a download that ends early cuts its last.",
+            "{} of the audit log could not be read, and {} skipped. CloudWatch cuts an event at 1 \
+             MB, and a download that ends early cuts its last event.",
             count(*events, "event"),
             if *events == 1 { "was" } else { "were" }
         ),
@@ -194,11 +203,13 @@ pub fn describe_audit(note: &AuditNote) -> String {
             list(objects)
         ),
         AuditNote::Gap(objects) => format!(
-            "The audit log has a gap: it lacks a write to {}. So it makes nothing surer there.",
+            "The audit log has a gap: a write to {} is missing. The findings there are the same \
+             as with no log.",
             list(objects)
         ),
         AuditNote::NoContent(objects) => format!(
-            "The audit log has no content for {}. It cannot show what was there before, nor who wrote if several people may have used the same tool.",
+            "The audit log has no content for {}. So the earlier values are unknown. The writer \
+             is unknown too, if several people may have used the same tool.",
             list(objects)
         ),
         AuditNote::OtherCluster => {

@@ -14,7 +14,7 @@ pub fn describe(
 ) -> String {
     let by = writer
         .as_ref()
-        .map_or(", and it is not known by whom".to_owned(), |writer| {
+        .map_or(", by an unknown user".to_owned(), |writer| {
             format!(", by {} at {}", names::writer(writer), writer.time)
         });
     let why = reason
@@ -23,7 +23,7 @@ pub fn describe(
     match kind {
         OverrideKind::Unlock { until } => format!("{object} was unlocked until {until}{by}{why}"),
         OverrideKind::Release { manager, .. } => {
-            format!("{object} was released from {manager} until that writes again{by}{why}")
+            format!("{object} was released from {manager} until that manager writes again{by}{why}")
         }
     }
 }

@@ -21,7 +21,10 @@ pub fn read(path: &Path, addon: &str) -> anyhow::Result<Schema> {
 
 fn from_document(document: Value, addon: &str) -> anyhow::Result<Schema> {
     let described = document["addonName"].as_str().unwrap_or(addon);
-    ensure!(described == addon, "it is that of {described}, not {addon}");
+    ensure!(
+        described == addon,
+        "it is the schema of {described}, not of {addon}"
+    );
     match document.get("configurationSchema").unwrap_or(&document) {
         Value::String(text) => from_text(text),
         _ => from_value(document),
@@ -41,7 +44,7 @@ fn from_value(schema: Value) -> anyhow::Result<Schema> {
     let keywords = ["$schema", "$ref", "properties", "additionalProperties"];
     ensure!(
         schema["type"] == "object" || keywords.iter().any(|keyword| schema.get(keyword).is_some()),
-        "it is no JSON Schema; pass the output of `aws eks describe-addon-configuration`"
+        "it is not a JSON Schema; pass the output of `aws eks describe-addon-configuration`"
     );
     Ok(Schema::new(schema)?)
 }

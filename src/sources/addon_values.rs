@@ -106,7 +106,10 @@ pub fn read(path: &Path, addon: &str, known: Option<&Addon>) -> anyhow::Result<C
 
 fn parse(text: &str, addon: &str, known: Option<&Addon>) -> anyhow::Result<CurrentAddon> {
     let Some(first_line) = text.trim().lines().next() else {
-        bail!("it is empty, as a failed command leaves it; write {{}} if the add-on has no values");
+        bail!(
+            "it is empty, perhaps because the command that wrote it failed; write {{}} if the \
+            add-on has no values"
+        );
     };
     let lower_case = first_line.to_lowercase();
     ensure!(
@@ -149,7 +152,7 @@ fn check_keys(values: &Value, known: Option<&Addon>) -> anyhow::Result<()> {
     let keys: Vec<_> = values.as_object().into_iter().flat_map(Map::keys).collect();
     if let Some(key) = keys.iter().find(|key| key.contains(char::is_whitespace)) {
         bail!(
-            "{:?} is no configuration key; {WHAT_TO_PASS}",
+            "{:?} is not a configuration key; {WHAT_TO_PASS}",
             brief(key, 120)
         );
     }
@@ -223,7 +226,7 @@ pub(super) fn only_document(text: &str) -> anyhow::Result<Value> {
     match documents::read_values_strictly(text)?.as_mut_slice() {
         [] => Ok(Value::Null),
         [document] => Ok(document.take()),
-        _ => bail!("it holds several documents, where one is wanted"),
+        _ => bail!("it has several documents, and must have one"),
     }
 }
 

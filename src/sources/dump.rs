@@ -149,7 +149,7 @@ pub fn objects_in(text: &str) -> anyhow::Result<Vec<StoredObject>> {
         }
         Ok(())
     })?;
-    ensure!(!found.is_empty(), "it holds no Kubernetes object");
+    ensure!(!found.is_empty(), "it has no Kubernetes object");
     Ok(found)
 }
 

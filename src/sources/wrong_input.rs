@@ -21,7 +21,7 @@ pub enum WrongInput {
     #[error("this is the message of a failed update; pass it to `fieldguard scan --explain`")]
     ConflictMessage,
     #[error(
-        "this is a bare list of mappings; pass the ConfigMap that holds it, as `kubectl create \
+        "this is only a list of mappings; pass the ConfigMap that holds it, as `kubectl create \
          configmap aws-auth --from-file={key}=FILE --dry-run=client -o yaml` prints it"
     )]
     BareList { key: AuthKey },

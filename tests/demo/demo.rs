@@ -68,7 +68,7 @@ fn show_with(caption: &str, command: &str, run: impl FnOnce() -> Outcome) -> Out
 }
 
 fn show_three_edits(lab: &Lab) {
-    let caption = "A hand edit of a field that EKS owns is refused.";
+    let caption = "A manual edit of a field that EKS owns is refused.";
     show(lab, caption, &format!("kubectl {SET_POD_ENI}")).denied("owned-field", POD_ENI);
 
     let restart = "kubectl rollout restart ds/aws-node";

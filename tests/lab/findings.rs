@@ -11,7 +11,7 @@ const EXPLANATIONS: [&str; 8] = [
     "Fix:",
     "configurationValues:",
     "(The values are",
-    "(Secret-looking values",
+    "(Values that look like secrets",
     "To go ahead anyway:",
     "A valid unlock:",
 ];

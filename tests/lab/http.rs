@@ -109,7 +109,7 @@ pub fn tls_config(authority: &str) -> ClientConfig {
         .with_no_client_auth()
 }
 
-/// A verified connection, for writing HTTP by hand.
+/// A verified connection, for writing HTTP manually.
 pub fn tls_stream(
     address: &str,
     authority: &str,

@@ -44,7 +44,7 @@ impl Lab {
         arguments.extend(more_arguments);
         let guard = Guard::start_as(command, self.folder(), self.hook_port, &arguments);
         self.register(self.hook_port, "/validate");
-        wait_for("the registration", || self.reaches_a_guard());
+        wait_for("the webhook configuration", || self.reaches_a_guard());
         self.count_reviews_of([&guard]);
         guard
     }
@@ -87,7 +87,7 @@ impl Lab {
     pub fn unregister(&self) {
         self.stop_counting_reviews();
         self.remove(&format!("{REGISTRATIONS}/lab"));
-        wait_for("the registration to go", || {
+        wait_for("the webhook configuration to go", || {
             let canary = self.canary();
             canary.ok && canary.warnings.is_empty()
         });

@@ -73,13 +73,13 @@ fn a_templates_functions_are_worked_out_or_named() {
     let dump = edited_cluster();
     for (properties, resolved, status, says) in [
         (by_reference, "", 2, "Unresolved: Eni,"),
-        (by_reference, "Eni=true", 0, "1 would go through"),
+        (by_reference, "Eni=true", 0, "1 would succeed"),
         (by_reference, "Eni=false", 1, lab::POD_ENI),
         (&by_condition, "", 2, "Unresolved: Prod,"),
-        (&by_condition, "Prod=true", 0, "1 would go through"),
+        (&by_condition, "Prod=true", 0, "1 would succeed"),
         (&by_condition, "Stage=dev", 1, lab::POD_ENI),
         (by_map, "", 2, "Unresolved: Stage,"),
-        (by_map, "Stage=prod", 0, "1 would go through"),
+        (by_map, "Stage=prod", 0, "1 would succeed"),
         (
             "ConfigurationValues: '{{resolve:ssm:/a}}'",
             "",
@@ -96,21 +96,21 @@ fn a_templates_functions_are_worked_out_or_named() {
             "ConfigurationValues: !Ref Values\nResolveConflicts: PRESERVE",
             "",
             0,
-            "1 would go through",
+            "1 would succeed",
         ),
         ("ResolveConflicts: !Ref Mode", "", 2, "Unresolved: Mode,"),
         (
             "ResolveConflicts: !Select [1, !Split [',', 'NONE,PRESERVE']]",
             "",
             0,
-            "1 would go through",
+            "1 would succeed",
         ),
         ("ConfigurationValues: '[1]'", "", 2, "not a map"),
         (
             "ServiceAccountRoleArn: !GetAtt Role.Arn\nConfigurationValues: !Join ['', ['{\"env\": {\"ENABLE_POD_ENI\": \"true\", \"A\": \"', !Ref A, '\"}}']]",
             "",
             0,
-            "1 would go through",
+            "1 would succeed",
         ),
     ] {
         let flags: &[&str] = if resolved.is_empty() {
@@ -163,7 +163,7 @@ fn a_destroy_is_advice_unless_the_addon_comes_back() {
     );
     destroy(false, json!(["delete", "create"]))
         .prints(1, &["[addon-update] destroys coredns", "creates it again"]);
-    destroy(true, json!(["delete", "create"])).prints(0, &["2 would go through"]);
+    destroy(true, json!(["delete", "create"])).prints(0, &["2 would succeed"]);
     destroy(false, json!(["forget"])).prints(0, &["Nothing guarded"]);
 }
 
@@ -239,7 +239,7 @@ fn manifests_are_read_as_kubectl_reads_them_however_they_were_saved() {
         format!("{list:#}").replace("  ", "\t"),
         format!("{stored}\n---\n"),
     ] {
-        check_against(&dump, &saved, &[]).prints(0, &["1 would go through"]);
+        check_against(&dump, &saved, &[]).prints(0, &["1 would succeed"]);
         check_against(&dump, &saved.replace("dns:1", "dns:2"), &[])
             .prints(1, &["[owned-field]", ".image"]);
     }

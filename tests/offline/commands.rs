@@ -283,7 +283,7 @@ fn a_review_that_cannot_be_judged_is_not_clean() {
     review["request"]["oldObject"]["metadata"]["managedFields"] = json!("none");
     for format in ["text", "json"] {
         fieldguard(&["check", "-", "-o", format], &review.to_string())
-            .prints(2, &["cannot judge", "managedFields is not a list"]);
+            .prints(2, &["cannot check", "managedFields is not a list"]);
     }
 }
 

@@ -82,7 +82,7 @@ fn fix_refuses_an_error_or_another_commands_output() {
         ("Unable to locate credentials.", "an error message"),
         (
             "Token has expired: sign in again",
-            "is no configuration key",
+            "is not a configuration key",
         ),
         (r#"{"message": "Forbidden"}"#, "an error from AWS"),
         (
@@ -150,8 +150,8 @@ fn fix_holds_the_values_against_a_schema_however_it_was_saved() {
 #[test]
 fn fix_refuses_what_is_not_this_addons_schema() {
     let of_another = r#"{"addonName": "coredns", "configurationSchema": "{}"}"#;
-    fix_with_schema(of_another, "{}").prints(2, &["that of coredns"]);
-    fix_with_schema(r#"{"env": {}}"#, "{}").prints(2, &["no JSON Schema"]);
+    fix_with_schema(of_another, "{}").prints(2, &["the schema of coredns"]);
+    fix_with_schema(r#"{"env": {}}"#, "{}").prints(2, &["not a JSON Schema"]);
     fix_with_schema(r#"{"properties": 1}"#, "{}").prints(2, &["not a JSON Schema"]);
 }
 

@@ -8,7 +8,7 @@ use tiny_http::Response;
 
 use crate::lab::*;
 
-const FAILURE: &str = "cannot read AWS; judging by the policy alone";
+const FAILURE: &str = "cannot read AWS; using only the policy";
 
 /// An enforcing guard, and the folder of its files.
 struct Server {
@@ -59,7 +59,7 @@ impl Server {
     fn says_that_it_lacks_facts(&self) -> bool {
         self.answer_to_dropping_work()
             .to_string()
-            .contains("without all the facts from AWS")
+            .contains("without all the data from AWS")
     }
 
     fn logged_failure(&self) -> String {

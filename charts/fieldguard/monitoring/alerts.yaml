@@ -41,13 +41,13 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The EKS API cannot be read in full, so aws-auth is judged without some of its facts.
+          summary: The EKS API cannot be read in full, so aws-auth is checked without some of its data.
       - alert: FieldguardDriftPresent
         expr: max by (cluster, addon) (fieldguard_drift_fields{severity="violation"}) > 0
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: The next update of {{ $labels.addon }} will fail on a hand edit, or undo it.
+          summary: The next update of {{ $labels.addon }} will fail on a manual edit, or undo it.
       - alert: FieldguardAwsAuthBroken
         expr: max by (cluster) (fieldguard_aws_auth_problems{severity="violation"}) > 0
         for: 2m

@@ -95,7 +95,7 @@ securityContext:
 {{- else }}{{ include "fieldguard.name" . }}-{{ ternary "ca" "tls" (eq .Values.tls.source "builtin") }}{{ end }}
 {{- end }}
 
-{{/* Those of the registration's two selectors that leave anything out, as a JSON map. */}}
+{{/* Those of the webhook configuration's two selectors that leave anything out, as a JSON map. */}}
 {{- define "fieldguard.selectors" -}}
 {{- $selectors := dict }}
 {{- range $key, $selector := pick .Values.webhook "namespaceSelector" "objectSelector" }}

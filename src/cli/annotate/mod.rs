@@ -24,7 +24,7 @@ pub struct UnlockArgs {
     /// How long, such as 30m or 2h
     #[arg(long = "for", value_name = "DURATION")]
     duration: Duration,
-    /// Why; it is logged and sent as an Event
+    /// The reason, which is logged and sent as an Event
     #[arg(long)]
     reason: String,
 }
@@ -37,7 +37,7 @@ pub struct ReleaseArgs {
     /// The field manager, or the policy's owner, as a denial names it [default with --addon: eks]
     #[arg(long, value_name = "MANAGER", required_unless_present = "addon")]
     owner: Option<String>,
-    /// Why; `scan`, `report` and `doctor` show it
+    /// The reason, which `scan`, `report` and `doctor` show
     #[arg(long)]
     reason: Option<String>,
 }

@@ -42,7 +42,8 @@ pub(super) async fn read_history(
     let history = stored.ledger.unwrap_or_default().aws_auth.history;
     ensure!(
         !history.0.is_empty(),
-        "no history of aws-auth in namespace {}; a running guard records it (see --namespace). With no guard, pass --audit-log",
+        "found no history of aws-auth in namespace {}. A running guard records it: give its \
+         namespace with --namespace. If no guard is installed, pass --audit-log",
         installation.namespace
     );
     Ok(history)

@@ -24,17 +24,17 @@ pub struct Args {
     /// input, else the cluster]
     #[arg(short, long)]
     file: Vec<PathBuf>,
-    /// More such files
+    /// More files, as for --file
     #[arg(value_name = "FILE")]
     more: Vec<PathBuf>,
-    /// An earlier version, to show who would gain or lose access; with its managedFields, the
-    /// webhook's verdict
+    /// An earlier version, to show who would gain or lose access; if it has managedFields, also
+    /// the webhook's answer
     #[arg(long, value_name = "FILE")]
     against: Option<PathBuf>,
-    /// Who would write over that version [default: the owner of the key that changes]
+    /// The field manager that would replace that version [default: the owner of the key that changes]
     #[arg(long, value_name = "NAME", requires = "against")]
     field_manager: Option<String>,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
 }
@@ -113,7 +113,8 @@ async fn read_cluster(shared: &SharedFlags, catalogue: &Catalogue) -> anyhow::Re
     match inventory::find_look_alikes(&cluster, &policy).await {
         Ok(look_alikes) => objects.extend(look_alikes),
         Err(error) if error.is_forbidden() => terminal::tell(
-            "You may not list ConfigMaps, so one that was meant to be aws-auth would not be seen.",
+            "You have no permission to list ConfigMaps, so a copy of aws-auth with the wrong name \
+             or namespace would not be found.",
         ),
         Err(error) => bail!("cannot list ConfigMaps: {error}"),
     }

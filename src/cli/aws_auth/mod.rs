@@ -35,13 +35,13 @@ struct SharedFlags {
 // Doc comments on the subcommands are the text of `--help`.
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Report every way in which the text is not what its author meant
+    /// Find the mistakes that make EKS drop or misread a mapping
     Lint(lint::Args),
     /// Print the mappings in effect, and each key's owner
     Show(show::Args),
     /// List the last 20 versions, with the mappings that each gained and lost
     History {
-        /// The form of the output
+        /// The output format
         #[arg(short, long, value_name = "FORMAT", default_value = "text")]
         output: TextOrJson,
         #[command(flatten)]
@@ -57,7 +57,7 @@ enum Command {
     },
     /// Print the equivalent EKS access entries
     AccessEntries(access_entries::Args),
-    /// Tell whether anyone would lose access by the switch to authentication mode API
+    /// Check whether anyone would lose access in the switch to authentication mode API
     Ready(ready::Args),
 }
 

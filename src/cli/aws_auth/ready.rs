@@ -34,7 +34,7 @@ pub struct Args {
     /// A YAML list of {fingerprint, reason, expires}: the mappings that are no longer wanted
     #[arg(long, value_name = "FILE")]
     accept: Option<PathBuf>,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
     #[command(flatten)]
@@ -127,6 +127,6 @@ async fn ask(
         .and_then(|facts| SwitchAnswer::new(result, &aws_auth, &facts, inventory.flags));
     Ok(Readiness {
         source: inventory.source,
-        answer: Ok(answer.context("the switch could not be judged")?),
+        answer: Ok(answer.context("could not check the switch to mode API")?),
     })
 }

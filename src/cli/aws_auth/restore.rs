@@ -86,7 +86,7 @@ async fn read_from_cluster(
         .and_then(|stored| Ok(stored.as_ref().map(Present::read).transpose()?));
     let present = present.unwrap_or_else(|error| {
         terminal::tell(&format!(
-            "warning: {error:#}; the labels and annotations are the ledger's, and may be behind"
+            "warning: {error:#}; the labels and annotations are the ledger's, and may be out of date"
         ));
         None
     });

@@ -29,7 +29,7 @@ pub struct Args {
     /// Every context in the kubeconfig
     #[arg(long, conflicts_with_all = ["file", "cluster"])]
     all_contexts: bool,
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: TextOrJson,
     #[command(flatten)]

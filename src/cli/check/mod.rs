@@ -30,7 +30,7 @@ pub struct Args {
     /// manifests, or an AdmissionReview; - is standard input
     #[arg(value_name = "FILE", default_value = "-")]
     files: Vec<PathBuf>,
-    /// Judge against the output of `kubectl get --show-managed-fields -o yaml`, not a cluster
+    /// Check against the output of `kubectl get --show-managed-fields -o yaml`, not a cluster
     #[arg(long, value_name = "FILE", conflicts_with = "context")]
     against: Option<PathBuf>,
     #[command(flatten)]
@@ -57,20 +57,20 @@ pub struct Args {
     /// Leave out the resources with this address or logical id, in which * is a wildcard
     #[arg(long, value_name = "ADDRESS")]
     skip: Vec<String>,
-    /// The least that fails the check
+    /// The lowest level that fails the check
     #[arg(long, value_name = "LEVEL", default_value = "unjudged")]
     fail_on: FailOn,
-    /// A YAML list of {fingerprint, reason, expires}: the losses and unjudged resources that may pass
+    /// A YAML list of {fingerprint, reason, expires}: the violations and unchecked resources that you accept
     #[arg(long, value_name = "FILE")]
     accept: Option<PathBuf>,
-    /// The template's stack, to find with --aws an add-on or access entry that has left it [default:
+    /// The template's stack, so that --aws finds an add-on or access entry that was removed from it [default:
     /// from the file's name, or its resources' tags]
     #[arg(long, value_name = "NAME")]
     stack: Option<String>,
     /// For an AdmissionReview alone, json prints the webhook's exact answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: CheckFormat,
-    /// Judge a server-side apply, which is forced unless the field manager is helm
+    /// Check a server-side apply, which is forced unless the field manager is helm
     #[arg(long, help_heading = MANIFESTS)]
     server_side: bool,
     /// The pipeline runs Helm 4 with --force-conflicts

@@ -50,7 +50,7 @@ pub fn answer(
             answer.to_text()
         })?;
         if let Verdict::Unjudged(cause) = verdict {
-            terminal::tell(&format!("cannot judge {}: {cause}", file.name));
+            terminal::tell(&format!("cannot check {}: {cause}", file.name));
             return Ok(Exit::CouldNotRun);
         }
         Ok(Exit::violations_if(

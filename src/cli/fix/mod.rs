@@ -25,7 +25,7 @@ pub struct Args {
     /// Print one update for every add-on that has edits
     #[arg(long, conflicts_with_all = ["addon", "current", "schema", "adopt", "addon_version"])]
     all: bool,
-    /// Give up the edits of these fields, and hand them back to EKS. It takes a pattern as `ignore` does; repeat
+    /// Discard the edits of these fields, and return the fields to EKS. It takes a pattern as `ignore` does; repeat
     /// it for several
     #[arg(long, value_name = "PATH", conflicts_with = "adopt")]
     discard: Vec<String>,
@@ -35,13 +35,13 @@ pub struct Args {
     /// The add-on's schema, or the output of `aws eks describe-addon-configuration`
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
-    /// Turn a self-managed add-on into one of EKS's, keeping its settings
+    /// Turn a self-managed add-on into an EKS add-on, and keep its settings
     #[arg(long)]
     adopt: bool,
     /// The version to move to [default: the one that it has]
     #[arg(long, value_name = "VERSION")]
     addon_version: Option<String>,
-    /// The tool to print the update for; json is the bare values
+    /// The tool to print the update for; json is only the values
     #[arg(long, short = 'o', default_value = "json")]
     format: FixFormat,
     #[command(flatten)]
@@ -184,7 +184,7 @@ async fn adopt(
     // OVERWRITE would lose the settings of any object that was not read.
     ensure!(
         inventory.failures.is_empty(),
-        "not all of {source} could be read"
+        "could not read all of {source}"
     );
     terminal::print(fix::render(&plan.desired, args.format, &inventory.flags)?)?;
     Ok(Exit::Clean)

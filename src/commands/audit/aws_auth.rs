@@ -24,7 +24,8 @@ pub struct ReplayedAuth {
 #[derive(Debug, thiserror::Error)]
 pub enum NoHistory {
     #[error(
-        "the audit log has two aws-auth ConfigMaps at one time, so it is of more than one cluster; pass the log of one"
+        "the audit log has two aws-auth ConfigMaps at one time, so it comes from more than one \
+         cluster; pass the log of one cluster"
     )]
     SeveralClusters,
     #[error("the audit log has a version of aws-auth that cannot be read: {0}")]

@@ -22,7 +22,8 @@ pub(super) fn findings_on_replacing(
     field_manager: Option<&str>,
     context: Context,
 ) -> Result<Vec<Finding>, Unreadable> {
-    let written = replace_data(replacement, stored).ok_or(Unreadable::Shape("it is no object"))?;
+    let written =
+        replace_data(replacement, stored).ok_or(Unreadable::Shape("it is not an object"))?;
     let written = Document::parse(&written)?;
     stored.with_object(|old| {
         let new = Object::read(written.root())?;

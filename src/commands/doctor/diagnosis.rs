@@ -161,7 +161,7 @@ impl CertificateDiagnosis {
     }
 }
 
-/// Whether there is a pod behind the registration's Service.
+/// Whether there is a pod behind the webhook configuration's Service.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ServiceDiagnosis {
     Ready {
@@ -274,7 +274,7 @@ impl ResourcesDiagnosis {
     }
 }
 
-/// Whether the registration's selectors keep writes to a guarded object from the guard.
+/// Whether the webhook configuration's selectors keep writes to a guarded object from the guard.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum SelectorsDiagnosis {
     HideNothing,

@@ -21,9 +21,9 @@ pub struct Observations {
     /// The namespaces with an add-on that the guard does not watch. None if it has neither an
     /// installed policy nor a ledger to tell by.
     pub unwatched: Option<Result<Vec<String>, String>>,
-    /// None unless there is a registration, and an installed policy that has `resources`.
+    /// None unless there is a webhook configuration, and an installed policy that has `resources`.
     pub resources: Option<Result<UnguardedResources, String>>,
-    /// None unless the registration has a selector.
+    /// None unless the webhook configuration has a selector.
     pub selectors: Option<Result<SelectorsEffect, String>>,
     /// None without `--aws`.
     pub addons: Option<AddonsDiagnosis>,
@@ -45,12 +45,12 @@ impl Observations {
 /// The kinds under the policy's `resources` whose writes cannot reach the guard.
 #[derive(Debug, Clone, Default)]
 pub struct UnguardedResources {
-    /// The cluster has these, and the registration has not. Each is by its plural.
+    /// The cluster has these, and the webhook configuration has not. Each is by its plural.
     pub unregistered: Vec<ResourceName>,
     pub undefined: Vec<ResourceName>,
 }
 
-/// What a search of the cluster found that the registration's selectors hide.
+/// What a search of the cluster found that the webhook configuration's selectors hide.
 #[derive(Debug, Clone, Default)]
 pub struct SelectorsEffect {
     pub unselected: Unselected,

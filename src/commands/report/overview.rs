@@ -42,9 +42,9 @@ pub struct Overview {
     pub max_mode: Option<Mode>,
     /// The start of the last hour in which a review reached the guard.
     pub last_reached: Option<Timestamp>,
-    /// True if no registration calls the guard now.
+    /// True if no webhook configuration calls the guard now.
     pub unregistered: bool,
-    /// The guarded objects whose writes the registration's selectors keep from the guard.
+    /// The guarded objects whose writes the webhook configuration's selectors keep from the guard.
     pub hidden_by_selectors: usize,
     pub progress: RolloutStage,
     /// The callers that enforce blocks, by their findings in the window, the most first.

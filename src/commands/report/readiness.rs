@@ -47,7 +47,7 @@ pub enum RuleStatus {
     Ready,
     WouldBlock,
     TooEarly,
-    /// No registration calls the guard, or it has not been reached for over an hour. Its last known
+    /// No webhook configuration calls the guard, or it has not been reached for over an hour. Its last known
     /// mode means nothing.
     NotReached,
     Enforced,

@@ -84,7 +84,12 @@ impl AwsReader {
         // The hook has logged a panic, and the next reading may well succeed.
         let reading = AssertUnwindSafe(self.list()).catch_unwind();
         let outcome = timeout(LONGEST_READING, reading).await;
-        let too_slow = || format!("no whole reading in {} s", LONGEST_READING.as_secs());
+        let too_slow = || {
+            format!(
+                "could not read everything in {} s",
+                LONGEST_READING.as_secs()
+            )
+        };
         let outcome = outcome.with_context(too_slow)?;
         outcome.unwrap_or_else(|_| Err(anyhow!("internal error")))
     }
@@ -152,7 +157,7 @@ impl AwsReader {
                     authentication_mode = %facts.mode,
                     access_entries = facts.entry_count(),
                     roles_in_use = facts.roles_in_use().len(),
-                    "judging with the facts from AWS"
+                    "using the data from AWS"
                 );
             }
             return;
@@ -161,7 +166,7 @@ impl AwsReader {
             error!(
                 cluster = self.cluster,
                 error = brief(&error.to_string(), LONGEST_LOGGED_ERROR),
-                "cannot read all of AWS; judging with the rest"
+                "cannot read all of AWS; using the data that was read"
             );
         }
     }
@@ -177,7 +182,7 @@ impl AwsReader {
             error!(
                 cluster = self.cluster,
                 error = brief(&format!("{error:#}"), LONGEST_LOGGED_ERROR),
-                "cannot read AWS; judging by the policy alone"
+                "cannot read AWS; using only the policy"
             );
         }
     }

@@ -18,15 +18,15 @@ impl Metrics {
         AwsMetrics {
             stale: registry.gauge(
                 "aws_stale",
-                "1 while the guard lacks facts from AWS, and goes by the policy for those.",
+                "1 while some data from AWS is missing, and the guard uses the policy in its place.",
             ),
             read_at: registry.gauge(
                 "aws_read_timestamp_seconds",
-                "When AWS was last read whole.",
+                "When all data was last read from AWS.",
             ),
             readings: registry.counters_by(
                 "aws_readings_total",
-                "Readings of AWS.",
+                "Attempts to read the data from AWS.",
                 "result",
                 &["success", "failure"],
             ),

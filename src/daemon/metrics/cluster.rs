@@ -23,7 +23,7 @@ pub struct ClusterMetrics {
     pub events: IntCounterVec,
 }
 
-/// Exported only with a registration, so that an alert can tell "not reached" from "not asked".
+/// Exported only with a webhook configuration, so that an alert can tell "not reached" from "not asked".
 pub struct CanaryMetrics {
     pub reached: IntGauge,
     pub reached_at: IntGauge,
@@ -45,12 +45,12 @@ impl Metrics {
             objects: registry.gauge("ledger_objects", "Objects that the ledger remembers."),
             resource_versions: registry.gauges(
                 "watch_resource_version",
-                "The resourceVersion of the newest write that the watches have brought.",
+                "The resourceVersion of the newest write that the watches have seen.",
                 &["kind"],
             ),
             changes_seen: registry.gauge(
                 "ledger_changes_seen",
-                "Changes to the ledger in memory, as of the last write that a watch brought.",
+                "Changes to the ledger in memory, as of the last write that a watch has seen.",
             ),
             changes_stored: registry.gauge(
                 "ledger_changes_stored",
@@ -61,7 +61,7 @@ impl Metrics {
                 "Documents of the ledger that were found lost in the last 30 days.",
             ),
             leader: registry.gauge("ledger_leader", "1 on the replica that stores the ledger."),
-            unlocked: registry.gauge("unlocked_objects", "Objects with an unlock in force."),
+            unlocked: registry.gauge("unlocked_objects", "Objects that are unlocked now."),
             drift: registry.gauges(
                 "drift_fields",
                 "Fields that have drifted from their owner's values.",
@@ -74,7 +74,7 @@ impl Metrics {
             ),
             auth_problems: registry.gauges(
                 "aws_auth_problems",
-                "Problems in aws-auth as it stands.",
+                "Problems in the current aws-auth.",
                 &["severity"],
             ),
             node_mappings_removed: registry.counter(
@@ -83,7 +83,7 @@ impl Metrics {
             ),
             edits_overwritten: registry.counter(
                 "edits_overwritten_total",
-                "Hand edits that an owner overwrote.",
+                "Manual edits that an owner overwrote.",
             ),
             events: registry.counters_by(
                 "events_total",

@@ -51,7 +51,7 @@ impl ReviewCounters {
         let counters = Self {
             reviews: registry.counters(
                 "reviews_total",
-                "Reviews answered, the canary's aside.",
+                "Admission reviews answered, without the canary's.",
                 &["result", "dry_run"],
             ),
             findings: registry.counters(
@@ -61,7 +61,7 @@ impl ReviewCounters {
             ),
             violations: registry.counters(
                 "violations_total",
-                "Findings that enforce refuses, dry runs aside.",
+                "Findings that enforce refuses, without dry runs.",
                 &["rule", "writer"],
             ),
             overrides: registry.counters(

@@ -157,7 +157,7 @@ impl<'j> Jobs<'j> {
         status.lifecycle.left.reach();
     }
 
-    /// Returns at once if no registration sends reviews here.
+    /// Returns at once if no webhook configuration sends reviews here.
     async fn send_canaries(&self) {
         if self.settings.registration.is_some() {
             let interval = self.settings.canary_interval;

@@ -36,7 +36,7 @@ pub fn log(review: &Review, answer: &Answer) {
     if verdict.lacks_aws_facts() {
         warn!(
             uid,
-            user, object, dry_run, "judged without all the facts from AWS"
+            user, object, dry_run, "checked without all the data from AWS"
         );
     }
     for DecisionMessage { decision, message } in &answer.findings {

@@ -116,7 +116,7 @@ impl JobErrors {
         self.metrics.count_error(ErrorKind::LedgerDamaged);
         error!(
             document,
-            "a document of the ledger is missing; what it held is lost"
+            "a document of the ledger is missing; its content is lost"
         );
     }
 

@@ -56,7 +56,7 @@ impl Authorities {
         ])
     }
 
-    /// All the certificates, as a registration's `caBundle` holds them.
+    /// All the certificates, as a webhook configuration's `caBundle` holds them.
     pub fn ca_bundle(&self) -> ByteString {
         let certificates = self.iter().map(|authority| &authority.pem.certificate);
         ByteString(certificates.flat_map(|pem| pem.bytes()).collect())

@@ -85,7 +85,7 @@ impl CertificateAndKey {
         let key =
             PrivateKeyDer::from_pem_slice(self.key.as_bytes()).context("no PEM private key")?;
         CertifiedKey::from_der(chain, key, &provider())
-            .context("the key does not fit the certificate")
+            .context("the key does not match the certificate")
     }
 }
 

@@ -44,7 +44,7 @@ impl AuthoritySettings {
         (shorter_lifetime / ROUNDS_PER_LIFETIME).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL)
     }
 
-    /// How long a CA is in the registration before every API server is taken to trust it.
+    /// How long a CA is in the webhook configuration before every API server is taken to trust it.
     fn trust_delay(&self) -> Duration {
         (self.authority_lifetime / 10).min(LONGEST_TRUST_DELAY)
     }
@@ -56,7 +56,7 @@ struct Issued {
     validity: Validity,
 }
 
-/// Keeps the Secret, the registration's `caBundle` and this replica's certificate in step.
+/// Keeps the Secret, the webhook configuration's `caBundle` and this replica's certificate in step.
 pub struct Renewer<'r> {
     errors: &'r JobErrors,
     metrics: &'r Metrics,
@@ -67,7 +67,7 @@ pub struct Renewer<'r> {
     registration_name: &'r str,
     dns_names: Vec<String>,
     authorities: Authorities,
-    /// When each CA was first seen in the registration, by its certificate.
+    /// When each CA was first seen in the webhook configuration, by its certificate.
     published_at: HashMap<String, Instant>,
     issued: Option<Issued>,
 }
@@ -172,7 +172,7 @@ impl<'r> Renewer<'r> {
         Ok(())
     }
 
-    /// Gives each webhook the current CAs, on condition that the registration has not changed.
+    /// Gives each webhook the current CAs, on condition that the webhook configuration has not changed.
     async fn sync_ca_bundle(
         &self,
         registration: ValidatingWebhookConfiguration,
@@ -203,7 +203,7 @@ impl<'r> Renewer<'r> {
         Ok(())
     }
 
-    /// Starts the clock for each CA that is new in the registration, and forgets those that left.
+    /// Starts the clock for each CA that is new in the webhook configuration, and forgets those that left.
     fn note_published(&mut self) {
         let earlier = std::mem::take(&mut self.published_at);
         for authority in self.authorities.iter() {

@@ -144,7 +144,7 @@ pub enum DriftKind {
     Removed,
     /// Another manager holds the owner's field, with the same value.
     Shared,
-    /// A field was set by hand, though the add-on has a key for it.
+    /// A field was set manually, though the add-on has a key for it.
     Unmanaged,
 }
 

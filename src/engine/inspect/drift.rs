@@ -207,7 +207,7 @@ impl DriftedField<'_> {
         if self.kind == DriftKind::Shared || self.origin == DriftOrigin::Installation {
             return Remedy::DropOwnership;
         }
-        // Only a count that someone chose, by hand or in a tool's source, and that leaves a pod running,
+        // Only a count that someone chose, manually or in a tool's source, and that leaves a pod running,
         // is worth keeping.
         let is_chosen = self.holder.is_some_and(|entry| {
             entry.manager.starts_with("kubectl") || SYNCING_TOOLS.contains(&&*entry.manager)

@@ -53,7 +53,7 @@ pub(super) fn find<'a>(
     found
 }
 
-/// Undoing an edit by hand does not give the field back, so the owner's next change conflicts.
+/// Undoing an edit manually does not give the field back, so the owner's next change conflicts.
 fn kind_of_undone_edit(
     field: &RememberedField,
     value: &Slot,

@@ -1,4 +1,4 @@
-//! `unmanaged-setting`: a field that EKS does not own yet, set by hand although the add-on has a
+//! `unmanaged-setting`: a field that EKS does not own yet, set manually although the add-on has a
 //! key for it.
 
 use super::Update;

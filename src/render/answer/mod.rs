@@ -22,8 +22,8 @@ use crate::policy::Policy;
 /// Starts every denial and warning, so that people can tell them from other webhooks'.
 const PREFIX: &str = "fieldguard:";
 /// Goes with a verdict that a fact from AWS could have changed.
-pub const WITHOUT_AWS_FACTS: &str = "Judged without all the facts from AWS on access entries and node roles, \
-    which the guard could not read or has not read yet.";
+pub const WITHOUT_AWS_FACTS: &str = "Checked without all the data from AWS: the guard could not \
+    read the access entries and node roles, or has not read them yet.";
 const LONGEST_STANDALONE_VALUES: usize = 400;
 
 /// A verdict with its findings put into words, once for the response, the log, Events and the

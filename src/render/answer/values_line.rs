@@ -51,11 +51,11 @@ impl<'a> ValuesLine<'a> {
             Self::Whole { json } => vec![format!("configurationValues: {json}")],
             Self::WithoutSecrets { json } => vec![
                 format!("configurationValues: {json}"),
-                "(Secret-looking values are left out; add them yourself.)".to_owned(),
+                "(Values that look like secrets are left out; add them yourself.)".to_owned(),
             ],
             Self::Withheld { addon } => vec![format!(
-                "(The values are too long or too secret to show; `fieldguard fix {addon}` prints \
-                 those of an edit once it is made.)"
+                "(The values are too long to show, or contain a secret. `fieldguard fix {addon}` \
+                 prints them once the edit is made.)"
             )],
         }
     }

@@ -70,6 +70,25 @@ fn start_of_line(rule: Rule) -> String {
     format!("{PREFIX} [{rule}]")
 }
 
+/// The clauses of a fix that fit in a warning. Half a clause could do harm, as `delete-addon` does
+/// without its `--preserve`.
+fn fit_whole_clauses(mut line: String) -> String {
+    const MORE: &str = " ...";
+    if line.len() <= LONGEST_WARNING {
+        return line;
+    }
+    let last_end = ["; ", ". ", ", or "]
+        .iter()
+        .flat_map(|separator| line.match_indices(separator))
+        .map(|(end, _)| end)
+        .filter(|end| end + MORE.len() <= LONGEST_WARNING)
+        .max();
+    if let Some(end) = last_end {
+        line.replace_range(end.., MORE);
+    }
+    line
+}
+
 fn describe_findings(findings: &[DecisionMessage], judgement: &Judgement) -> Vec<String> {
     let Some(last) = findings.last() else {
         return Vec::new();
@@ -89,11 +108,11 @@ fn describe_findings(findings: &[DecisionMessage], judgement: &Judgement) -> Vec
         .iter()
         .filter(|item| item.decision.finding.offer_count() == 0)
     {
-        let line = format!(
+        let line = fit_whole_clauses(format!(
             "{} Fix: {}",
             start_of_line(find_rule(item)),
             item.message.fix
-        );
+        ));
         let leaves_room_for_unlock = lines.len() < MOST_WARNINGS - 1;
         if leaves_room_for_unlock && !lines.contains(&line) {
             lines.push(line);
@@ -154,4 +173,17 @@ fn values_line(findings: &[DecisionMessage]) -> Option<String> {
             format!("{start} configuration values what `fieldguard fix {addon}` prints")
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_fix_loses_a_command_whole() {
+        let start = format!("{}; use PRESERVE", "x".repeat(200));
+        let fix = format!("{start}, or self-manage it (aws eks delete-addon --preserve)");
+        assert_eq!(fit_whole_clauses(fix), format!("{start} ..."));
+        assert_eq!(fit_whole_clauses(start.clone()), start);
+    }
 }

@@ -132,7 +132,7 @@ pub fn describe_gap(mapping: &Mapping, cause: &UnsupportedCause) -> String {
             "an entry for nodes takes only a role of the cluster's own account"
         }
         UnsupportedCause::UsernameOfNode => &format!(
-            "cannot tell a type for nodes from the username {:?}, and a wrong one would cut them off",
+            "cannot tell a type for nodes from the username {:?}, and with a wrong type they cannot join",
             mapping.username
         ),
         UnsupportedCause::GroupOfNode(group) => {

@@ -124,7 +124,7 @@ pub(super) fn describe_notice(mode: AuthenticationMode) -> Option<&'static str> 
         AuthenticationMode::ApiAndConfigMap => None,
         AuthenticationMode::Api => Some(
             "In mode API, aws-auth has no effect: a mapping with no access entry lets nobody in, \
-             and making its entry grants access anew.",
+             and creating its entry grants access again.",
         ),
     }
 }

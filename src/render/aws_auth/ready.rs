@@ -51,7 +51,7 @@ pub fn render(
             .any(|cluster| cluster.status() == ReadyStatus::NotReady)
     {
         lines.add(
-            "`fieldguard aws-auth ready --aws --context NAME` prints the cure for one cluster.",
+            "`fieldguard aws-auth ready --aws --context NAME` prints the commands that fix one cluster.",
         );
     }
     Ok(Output::Styled(lines.into_text()))
@@ -61,7 +61,7 @@ fn find_level(cluster: &Readiness) -> SectionLevel {
     match cluster.status() {
         ReadyStatus::Ready | ReadyStatus::Switched => SectionLevel::Clean,
         ReadyStatus::NotReady => SectionLevel::Error,
-        ReadyStatus::Unknown => SectionLevel::NotJudged,
+        ReadyStatus::Unknown => SectionLevel::NotChecked,
     }
 }
 
@@ -110,7 +110,10 @@ fn describe_in_full(cluster: &Readiness, answer: &SwitchAnswer) -> anyhow::Resul
     lines.add_styled([find_level(cluster).paint(&summarize(cluster))]);
     let mut body = Lines::default();
     if answer.mode == AuthenticationMode::ConfigMap {
-        body.add("First allow access entries, which cannot be undone, and ask again when that update has ended:");
+        body.add(
+            "First allow access entries, which cannot be undone, and run this again when \
+            that update has finished:",
+        );
         body.add(format!(
             "  {}",
             command_for_mode(answer, AuthenticationMode::ApiAndConfigMap)

@@ -19,7 +19,7 @@ pub fn describe_error(error: &AccessError, declaration: &Declaration) -> String 
             "The authentication mode is {from}, and EKS moves it one step at a time. Apply {} before {to}.",
             AuthenticationMode::ApiAndConfigMap
         ),
-        AccessError::UnknownMode(mode) => format!("{mode} is no authentication mode. Use CONFIG_MAP, API_AND_CONFIG_MAP or API."),
+        AccessError::UnknownMode(mode) => format!("{mode} is not an authentication mode. Use CONFIG_MAP, API_AND_CONFIG_MAP or API."),
         AccessError::ModeHasNoEntries => "In authentication mode CONFIG_MAP, EKS refuses access entries and their policies. First \
              change the mode to API_AND_CONFIG_MAP, which cannot be undone."
             .to_owned(),
@@ -37,7 +37,8 @@ pub fn describe_error(error: &AccessError, declaration: &Declaration) -> String 
         AccessError::CreatedTwice => "Another resource creates an entry for the same principal, and EKS takes only one. Merge them.".to_owned(),
         AccessError::WrongArn(Some(arn)) => format!("EKS needs the role's ARN as IAM has it: {arn}"),
         AccessError::WrongArn(None) => "EKS needs the role's ARN with its path, which `aws iam get-role` shows.".to_owned(),
-        AccessError::PrincipalRefused => "EKS takes no session and no service-linked role as a principal, and only a role for nodes.".to_owned(),
+        AccessError::PrincipalRefused => "EKS does not accept a session or a service-linked role \
+            as a principal. For nodes it accepts only a role.".to_owned(),
         AccessError::UsernameRefused(name) => format!(
             "EKS refuses the username {name}. It takes only the session's name as a template, and only after a colon."
         ),
@@ -46,10 +47,12 @@ pub fn describe_error(error: &AccessError, declaration: &Declaration) -> String 
              change and add it again in the next."
         ),
         AccessError::ReservedName(name) if name == MASTERS => {
-            format!("EKS refuses the group {MASTERS} in an access entry. Associate {ADMIN_POLICY} on the whole cluster in its place.")
+            format!("EKS refuses the group {MASTERS} in an access entry. Associate {ADMIN_POLICY} \
+                on the whole cluster instead.")
         }
         AccessError::ReservedName(name) => format!(
-            "EKS refuses the name {name} in an access entry, for its prefix. For nodes, set the entry's type and no names."
+            "EKS refuses the name {name} in an access entry, because of its prefix. For nodes, \
+             set the entry's type and no names."
         ),
         AccessError::NodeEntryWithGrants => {
             "An access entry for nodes takes no username, groups or policies, since EKS sets those. Leave them out.".to_owned()
@@ -61,7 +64,7 @@ pub fn describe_error(error: &AccessError, declaration: &Declaration) -> String 
 pub fn describe_question(question: &AwsQuestion) -> String {
     let reason = match question {
         AwsQuestion::Entries(arns) => format!(
-            "The verdict depends on access entries that the input does not show, of {}",
+            "The result depends on the access entries of {}, which the input does not show",
             list_first(&arns.iter().collect::<Vec<_>>(), NAMES_SHOWN)
         ),
         AwsQuestion::OtherAdministrators => "It takes away the only administrator that the input and aws-auth show".to_owned(),
@@ -69,7 +72,7 @@ pub fn describe_question(question: &AwsQuestion) -> String {
         AwsQuestion::MadeByEks(users) => format!("EKS usually makes the entry for {} itself, and then this create fails", role_users(users)),
         AwsQuestion::PresentEntry => "The input does not show what the entry gives now, and taking that away could lock someone out".to_owned(),
     };
-    format!("{reason}. Pass --aws, which tells.")
+    format!("{reason}. Pass --aws to read that from EKS.")
 }
 
 /// Empty unless a plan creates an access entry that exists.

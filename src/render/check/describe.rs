@@ -110,8 +110,9 @@ pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String
         }
         ApplyError::Access(error) => access::describe_error(error, declaration),
         ApplyError::PatchRefused => "The JSON patch does not apply to the object as it is now.".to_owned(),
-        ApplyError::CreatedBeforeDestroyed => "The add-on is replaced with create_before_destroy, and EKS refuses to create an \
-             add-on that exists. Have it updated in place, with no -replace or taint."
+        ApplyError::CreatedBeforeDestroyed => "The add-on is replaced with create_before_destroy, \
+            and EKS refuses to create an add-on that exists. Update it in place, with no -replace \
+            or taint."
             .to_owned(),
         ApplyError::HasOtherLogicalId(id) => format!(
             "The {} exists under the logical id {id}. CloudFormation creates the new resource before it deletes the old \
@@ -119,10 +120,11 @@ pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String
             if outcome.subject.is_addon() { "add-on" } else { "access entry" }
         ),
         ApplyError::RoleRemoved => format!(
-            "The AWS provider cannot take an add-on's role away: it sends an empty one, and EKS refuses that with \
-             \"Cross-account pass role is not allowed\". Keep service_account_role_arn. Or, once the pods have their rights in \
-             another way, run `aws eks update-addon --cluster-name CLUSTER --addon-name {} --resolve-conflicts PRESERVE` \
-             with no role, and plan again.",
+            "The AWS provider cannot take an add-on's role away: it sends an empty one, and EKS \
+             refuses that with \"Cross-account pass role is not allowed\". Keep \
+             service_account_role_arn. Or, once the pods get their permissions in another way, \
+             run `aws eks update-addon --cluster-name CLUSTER --addon-name {} --resolve-conflicts \
+             PRESERVE` with no role, and plan again.",
             shell_word(&outcome.subject.name)
         ),
         ApplyError::SelectorsDiffer(conflicts) => {
@@ -132,7 +134,7 @@ pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String
         ApplyError::BadValues { version, errors } => {
             let spell = |error: &SchemaError| format!(" {}: {}.", error.key, error.message);
             let details: String = errors.iter().take(NAMES_SHOWN).map(spell).collect();
-            format!("The values do not fit the schema of {version}, so EKS refuses them.{details}")
+            format!("The values do not match the schema of {version}, so EKS refuses them.{details}")
         }
         ApplyError::VersionDoesNotFit { version: Some(version), kubernetes, fits, default: Some(default) } => {
             let only = if fits.is_empty() { String::new() } else { format!(", only for {}", fits.join(", ")) };
@@ -148,8 +150,8 @@ pub fn describe_failure(failure: &ApplyError, outcome: &CheckedChange) -> String
             describe_conflicts(conflicts)
         ),
         ApplyError::Conflicts(conflicts) => format!(
-            "The apply is not forced, and conflicts with {}. Any finding here is what the \
-             guard would say if it were.",
+            "The apply is not forced, and conflicts with {}. The findings here are those of a \
+             forced apply.",
             describe_conflicts(conflicts)
         ),
     }
@@ -181,8 +183,8 @@ fn describe_unresolved(names: &[String], declaration: &Declaration, consequence:
                 names.first().map_or("", String::as_str)
             );
             format!(
-                "Known only after apply: {listed}, {consequence}. Pass --resolve {}, or first apply what that comes from \
-                 (-target).",
+                "Known only after apply: {listed}, {consequence}. Pass --resolve {}, or first \
+                 apply the resource that the value comes from (-target).",
                 shell_word(&name)
             )
         }
@@ -211,11 +213,22 @@ fn describe_opaque(
             "{} can write {reach}, and this file does not show how. Check the manifests that it sends: `fieldguard check FILE`.",
             declaration.resource_type
         ),
-        OpaqueCause::Chart { release: HelmRelease { namespace, name }, takes_ownership } => {
+        OpaqueCause::Chart {
+            release: HelmRelease { namespace, name },
+            takes_ownership,
+        } => {
             let (why, flag) = if *takes_ownership {
-                ("The release takes ownership of any object in its chart".to_owned(), " --take-ownership")
+                (
+                    "The release takes ownership of any object in its chart".to_owned(),
+                    " --take-ownership",
+                )
             } else {
-                (format!("The release holds {objects}, which it deletes if the chart leaves that out"), "")
+                (
+                    format!(
+                        "The release contains {objects}, and deletes any object that its chart leaves out"
+                    ),
+                    "",
+                )
             };
             let (name, namespace) = (shell_word(name), shell_word(namespace));
             let experiment = if declaration.tool == DeployTool::Terraform {
@@ -228,32 +241,37 @@ fn describe_opaque(
                  fieldguard check --field-manager helm --default-namespace {namespace}{flag}`.{experiment}"
             )
         }
-        OpaqueCause::Provisioner => "A local-exec provisioner may run, and its command could write any object. Use a resource in its \
-             place, or review the command."
+        OpaqueCause::Provisioner => "A local-exec provisioner may run, and its command could \
+            write any object. Use a resource instead, or review the command."
             .to_owned(),
         OpaqueCause::NestedStack(location) => {
             let file = location.rsplit('/').next().unwrap_or_default();
-            format!("A nested stack can write any object, and its template was not given. Pass {file} too.")
+            format!(
+                "A nested stack can write any object, and its template was not given. Pass {file} too."
+            )
         }
         OpaqueCause::NamespaceDeleted => format!(
-            "Deleting the namespace deletes {objects}, and no guard is asked. Remove the add-on or its owner's objects first."
+            "Deleting the namespace deletes {objects}, and the guard is not called. Remove the \
+             add-on or its owner's objects first."
         ),
     }
 }
 
 pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> String {
     match unknown {
-        UnknownReason::Unresolved(names) => {
-            describe_unresolved(names, &outcome.declaration, "on which the verdict depends")
-        }
+        UnknownReason::Unresolved(names) => describe_unresolved(
+            names,
+            &outcome.declaration,
+            "and the result depends on that",
+        ),
         UnknownReason::UnknownObject(names) => describe_unresolved(
             names,
             &outcome.declaration,
             "so the object could be a guarded one",
         ),
         UnknownReason::NotThere => {
-            "It is not in the cluster or dump that was read. Check against the cluster that \
-         this is for, or a whole dump of it."
+            "It is not in the cluster or dump that was read. Check against the cluster that this \
+             change is for, or a complete dump of that cluster."
                 .to_owned()
         }
         UnknownReason::OtherCluster { planned, read } => format!(
@@ -267,21 +285,26 @@ pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> Str
          was read. Leave it out with --skip."
         ),
         UnknownReason::ObjectsNotRecognised => {
-            "None of its objects was recognised, and `fieldguard scan` shows edits to objects \
-         of EKS's that may be its own. --aws tells its namespace."
+            "None of its objects was recognised, and `fieldguard scan` shows edited EKS objects \
+             that may belong to this add-on. Pass --aws to read its namespace from EKS."
                 .to_owned()
         }
-        UnknownReason::Opaque(cause, reached) => describe_opaque(cause, reached, &outcome.declaration),
+        UnknownReason::Opaque(cause, reached) => {
+            describe_opaque(cause, reached, &outcome.declaration)
+        }
         UnknownReason::UnmatchedMappings(unmatched) => format!(
-            "Unresolved: {}. By usernames and groups, it cannot be told which of these mappings each stands for, or whether it \
-             is new: {}. Pass --resolve LOGICAL_ID=ARN for each.",
+            "Unresolved: {}. The usernames and groups do not show whether each reference is a new \
+             role, or one of these mappings: {}. Pass --resolve LOGICAL_ID=ARN for each.",
             list_first(&unmatched.references, NAMES_SHOWN),
             list_first(&unmatched.live, NAMES_SHOWN)
         ),
         UnknownReason::HelmMayRemove(keys) => format!(
             "The chart lacks {}, which another manager has written. Helm 3 removes such a key if the release's last revision \
              had it, and `helm get manifest` shows whether it did. If so, keep the key in the chart.",
-            keys.iter().map(|key| key.name()).collect::<Vec<_>>().join(" and ")
+            keys.iter()
+                .map(|key| key.name())
+                .collect::<Vec<_>>()
+                .join(" and ")
         ),
         UnknownReason::NodesMayBeAnothers { arn, manager } => format!(
             "It drops the node mapping of {}, which \"{}\" may have added, and only a guard's ledger shows whether it did. \
@@ -293,8 +316,9 @@ pub fn describe_unknown(unknown: &UnknownReason, outcome: &CheckedChange) -> Str
             "The same change creates the add-on {addon}, which has this object too, so the result depends on which comes first. \
              Create the add-on by itself, and then check the rest."
         ),
-        UnknownReason::AddonMayExist => "EKS holds fields of its objects already. If EKS still has the add-on, the create fails, \
-             and the add-on must be imported. Pass --aws, which tells."
+        UnknownReason::AddonMayExist => "EKS already manages fields of the add-on's objects. If \
+            EKS still has the add-on, the create fails, and the add-on must be imported. Pass \
+            --aws to read that from EKS."
             .to_owned(),
         UnknownReason::NotInDump(objects) => format!(
             "The dump has no object of the same kind as {}, so the cluster may have that. Add those kinds to the dump.",

@@ -68,7 +68,7 @@ pub fn render(
     let (level, heading) = match result.status_under(fail_on) {
         CheckStatus::Passes => (SectionLevel::Clean, "check: passed"),
         CheckStatus::Refused | CheckStatus::Fails => (SectionLevel::Error, "check: failed"),
-        CheckStatus::Unknown => (SectionLevel::NotJudged, "check: no verdict"),
+        CheckStatus::Unknown => (SectionLevel::NotChecked, "check: incomplete"),
     };
     let summary = summarize(result);
     match format {
@@ -94,10 +94,10 @@ fn summarize(result: &CheckResult) -> String {
         changes, source, ..
     } = result;
     if !result.failures.is_empty() && source.is_empty() {
-        return "The check could not run, so there is no verdict.".to_owned();
+        return "The check could not run, so there is no result.".to_owned();
     }
     if !result.failures.is_empty() {
-        return format!("Not all of {source} could be read, so there is no verdict.");
+        return format!("Could not read all of {source}, so there is no result.");
     }
     if changes.is_empty() {
         return "Nothing guarded would be changed.".to_owned();
@@ -110,8 +110,8 @@ fn summarize(result: &CheckResult) -> String {
     for (status, label) in [
         (CheckStatus::Refused, "with violations"),
         (CheckStatus::Fails, "would fail"),
-        (CheckStatus::Unknown, "not judged"),
-        (CheckStatus::Passes, "would go through"),
+        (CheckStatus::Unknown, "not checked"),
+        (CheckStatus::Passes, "would succeed"),
     ] {
         let number = others
             .iter()

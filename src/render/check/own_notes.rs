@@ -23,11 +23,11 @@ pub fn describe(note: &CheckNote) -> String {
             )
         }
         CheckNote::NoNamespace { objects, namespace } => format!(
-            "Taken to be in {namespace}: {} with no namespace. --default-namespace picks another.",
+            "Assumed to be in {namespace}: {} with no namespace. --default-namespace picks another.",
             count(*objects, "manifest")
         ),
         CheckNote::TakenAsNew(object) => {
-            format!("{object} was not found, and so is judged as a new object.")
+            format!("{object} was not found, so it is checked as a new object.")
         }
         CheckNote::NotSentAgain(declaration) => format!(
             "{} has the manifest that was last applied, so CloudFormation does not send it. \
@@ -77,13 +77,13 @@ pub fn describe(note: &CheckNote) -> String {
             )
         }
         CheckNote::NoLedger => {
-            "With no ledger, which an installed guard keeps, a field that an earlier edit took \
-         or removed is not known to be its owner's."
+            "There is no ledger, which only an installed guard keeps. So the owner of a field \
+             that an earlier edit changed or removed is unknown."
                 .to_owned()
         }
         CheckNote::GuardKnowsMore => {
-            "The installed guard reads AWS. Pass --aws, so that this knows the same access \
-         entries and node roles."
+            "The installed guard reads AWS. Pass --aws, so that `check` knows the same access \
+             entries and node roles."
                 .to_owned()
         }
     }

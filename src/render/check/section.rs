@@ -14,26 +14,26 @@ use crate::text::digest::sha256;
 
 pub fn build_section(change: &CheckedChange, policy: &Policy, fail_on: FailOn) -> Section {
     let (level, verdict) = match change.status() {
-        CheckStatus::Unknown => (SectionLevel::NotJudged, "is not judged"),
+        CheckStatus::Unknown => (SectionLevel::NotChecked, "was not checked"),
         CheckStatus::Refused | CheckStatus::Fails if change.failure.is_some() => {
             (SectionLevel::Error, "would fail")
         }
         CheckStatus::Refused | CheckStatus::Fails => {
             match (change.would_fail(), change.subject.is_in_eks()) {
                 (true, true) => (SectionLevel::Error, "would fail"),
-                (false, true) => (SectionLevel::Error, "would do harm"),
+                (false, true) => (SectionLevel::Error, "is unsafe"),
                 (true, false) => (
                     SectionLevel::Error,
-                    "would fail, since it is refused under enforce",
+                    "would fail, and enforce mode refuses it",
                 ),
                 (false, false) => (
                     SectionLevel::Error,
-                    "would do harm, and is refused under enforce",
+                    "is unsafe, and enforce mode refuses it",
                 ),
             }
         }
         CheckStatus::Passes if change.accepted.is_empty() => {
-            (SectionLevel::Advice, "goes through, with advice")
+            (SectionLevel::Advice, "would succeed, with advice")
         }
         CheckStatus::Passes => (SectionLevel::Advice, "is accepted"),
     };
@@ -103,7 +103,7 @@ fn list_obstacles(change: &CheckedChange) -> Vec<Obstacle> {
                 ObstacleKind::Accepted,
                 format!("{text} (accepted: {reason})"),
             ),
-            None => build(ObstacleKind::NotJudged, text),
+            None => build(ObstacleKind::NotChecked, text),
         }
     });
     failure.chain(unknown).collect()

@@ -66,15 +66,17 @@ pub fn suggested_fix(finding: &Finding, outcome: &CheckedChange, usual: String) 
                 ""
             };
             return format!(
-                "{} takes its place, so forget this one with `{forget}`,{import} and plan again",
+                "{} replaces this resource, so remove this one from the state with \
+                 `{forget}`,{import} and plan again",
                 format_address(to)
             );
         }
         None => {}
     }
     if matches!(outcome.suggestions.as_slice(), [Suggestion::Replaced]) {
-        return "the resource is replaced, which first destroys it; have it updated in place, with \
-         no -replace or taint".to_owned();
+        return "the resource is replaced, which first destroys it; update it in place, with no \
+            -replace or taint"
+            .to_owned();
     }
     let lost = finding.kind.lost_mappings();
     let late_entries = outcome
@@ -188,7 +190,7 @@ pub fn list_entries_to_accept(change: &CheckedChange, fail_on: FailOn) -> Vec<St
         .unknown_fingerprint()
         .filter(|_| change.status() == CheckStatus::Unknown);
     let entries =
-        of_findings.chain(unknown.map(|fingerprint| (fingerprint, "not judged".to_owned())));
+        of_findings.chain(unknown.map(|fingerprint| (fingerprint, "not checked".to_owned())));
     let address = change
         .declaration
         .address
@@ -207,7 +209,8 @@ pub fn list_entries_to_accept(change: &CheckedChange, fail_on: FailOn) -> Vec<St
     }
     lines.insert(
         0,
-        "If this is reviewed and meant, add it to the file of --accept:".to_owned(),
+        "If this is intended, add this entry to a file, and pass the file with --accept:"
+            .to_owned(),
     );
     lines
 }

@@ -15,7 +15,7 @@ use crate::text::json::quote;
 use crate::text::printable::brief;
 
 const TEAR_DOWN: &str = "to tear down with Terraform, run `terraform state rm` on the aws-auth \
-    resource in place of destroying it";
+    resource instead of destroying it";
 const IF_MIGRATED: &str =
     "If it has an access entry, list its ARN under awsAuth.accessEntries in fieldguard's policy";
 
@@ -60,7 +60,9 @@ fn what(lost: &LostMapping, reason: &LossReason) -> String {
         LossReason::LastNodeMapping { .. } => ", leaving no node mapping".to_owned(),
         LossReason::LastAdministrator => ", leaving nobody in system:masters".to_owned(),
         LossReason::OwnMapping => ", your own mapping".to_owned(),
-        LossReason::UnmappedCaller => ", your own ARN, to less than it has unmapped".to_owned(),
+        LossReason::UnmappedCaller => {
+            ", your own ARN, to less access than it has with no mapping".to_owned()
+        }
         LossReason::Protected => ", which is protected".to_owned(),
         LossReason::RoleInUse { users } => {
             format!(", the role of {}", entry_words::role_users(users))
@@ -83,13 +85,13 @@ fn what_it_loses(lost: &LostMapping) -> String {
 }
 
 fn impact(lost: &LostMapping) -> String {
-    const CUT_OFF: &str = "could no longer join, and those running would go NotReady";
+    const CUT_OFF: &str = "could no longer join, and would become NotReady";
     let principal = names::short_principal(&lost.before);
     let loses = what_it_loses(lost);
     match lost.effect() {
         Effect::NodesCutOff if lost.is_dropped() => format!("nodes using {principal} {CUT_OFF}"),
         Effect::NodesCutOff => format!("{loses}, so nodes using it {CUT_OFF}"),
-        Effect::NodesRenamed => format!("{loses}, so nodes that go by such a name {CUT_OFF}"),
+        Effect::NodesRenamed => format!("{loses}, so nodes that use such a username {CUT_OFF}"),
         Effect::WindowsNetworking => {
             format!(
                 "{loses}, so Services and DNS would fail on its Windows nodes, which stay Ready"
@@ -118,8 +120,8 @@ fn way_by_entry(status: &EntryStatus, mapping: &Mapping) -> String {
             entry_words::describe_types(wanted)
         ),
         EntryStatus::WrongType { found, wanted } => format!(
-            "Its access entry has type {found}, which cannot stand in: replace that with one of {}{grants}, \
-             {RETRY}",
+            "Its access entry has type {found}, which cannot replace the mapping: create it again \
+             with {}{grants}, {RETRY}",
             entry_words::describe_types(wanted)
         ),
     }
@@ -151,7 +153,8 @@ fn fix(lost: &LostMapping, reason: &LossReason, status: &EntryStatus) -> String 
             format!("{keep}. If no node uses it any more, apply once with it, and then without")
         }
         LossReason::PutBack { .. } => {
-            "nothing, if that was a slip; otherwise add it again from `fieldguard aws-auth history`"
+            "nothing, if the mapping was a mistake; otherwise add it again from `fieldguard \
+             aws-auth history`"
                 .to_owned()
         }
         // As a warning it has little room, and the entry must be whole.
@@ -183,7 +186,7 @@ pub fn emptied(lost: &[Mapping], is_by_a_slip: bool) -> Message {
     let keep = "keep the entries that are still needed";
     let mut words = all_lost("leaves no mapping in aws-auth", keep, lost);
     if is_by_a_slip {
-        words.fix = "mend the text, which the authenticator cannot read".to_owned();
+        words.fix = "fix the text, which the authenticator cannot read".to_owned();
     }
     words
 }

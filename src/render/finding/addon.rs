@@ -59,7 +59,7 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
                     count(*number, "existing configuration value")
                 ),
                 "EKS replaces the values whole, so those settings return to their defaults",
-                "unless that is meant, merge the new values into the old ones",
+                "unless that is intended, merge the new values into the old ones",
             )
         }
         AddonRisk::Destroyed {
@@ -73,8 +73,8 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
             is_created_again: true,
         } => Message::from_parts(
             format!("destroys {addon} without `preserve`, and creates it again"),
-            "EKS deletes its objects, so all that they provide stops until the create is \
-             done, or for good if it fails",
+            "EKS deletes its objects, so all that they provide stops until the create is done, or \
+             permanently if it fails",
             "avoid the replacement, or first apply `preserve = true` by itself",
         ),
         AddonRisk::LeftTheStack { stack } => Message::from_parts(
@@ -102,7 +102,7 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
         AddonRisk::NoVersion(kubernetes) => Message::from_parts(
             format!("EKS has no version of {addon} for Kubernetes {kubernetes}"),
             "the add-on cannot be updated after the upgrade, and is not known to work there",
-            "wait with the upgrade until there is one, or replace the add-on first",
+            "delay the upgrade until EKS has a version, or replace the add-on first",
         ),
         AddonRisk::VersionLeftBehind {
             version,
@@ -163,7 +163,7 @@ fn fix_of_field(
 ) -> String {
     let addon = &finding.addon;
     if outcome == UpdateOutcome::Preserved {
-        "if the planned one is meant, update once with OVERWRITE; check that plan first, since it \
+        "if you want the planned one, update once with OVERWRITE; check that plan first, since it \
          overwrites every other edit too"
             .to_owned()
     } else if let Remedy::SetValues(offers) = remedy {
@@ -183,13 +183,15 @@ fn fix_of_field(
         adopt(addon)
     } else if is_create {
         format!(
-            "no values keep it. If it may go, first run the create that `fieldguard fix \
-             {addon} --adopt --aws --format aws-cli` prints, and import the add-on"
+            "no configuration value keeps this edit. If you can lose it, first run the create \
+             that `fieldguard fix {addon} --adopt --aws --format aws-cli` prints, and import the \
+             add-on"
         )
     } else if matches!(remedy, Remedy::ChangeVersion) {
         format!(
-            "an image goes with the add-on's version, so no values keep it. Hand it back to \
-             EKS first, with what `fieldguard fix {addon} --aws --format aws-cli` prints"
+            "the image depends on the add-on's version, so no configuration value keeps it. First \
+             return the field to EKS, with what `fieldguard fix {addon} --aws --format aws-cli` \
+             prints"
         )
     } else {
         field::fix(finding, remedy)

@@ -67,7 +67,7 @@ impl Adoption {
         Self {
             object: names::as_eks_prints(&first.object) + &names::unusual_namespace(&first.object),
             what: format!(
-                "its first installer, {}, still holds {}",
+                "its first installer, {}, still manages {}",
                 installer_name(first),
                 parts.join(", and ")
             ),
@@ -82,14 +82,14 @@ fn installer_name(finding: &Finding) -> String {
 
 fn fix(finding: &Finding, has_stale_claims: bool) -> String {
     if !is_owner_eks(finding) {
-        return "none is needed unless the owner's next sync changes one of these".to_owned();
+        return "nothing to do unless the owner's next sync changes one of these".to_owned();
     }
     if !has_stale_claims {
-        return "none is needed unless an update starts to set one of these".to_owned();
+        return "nothing to do unless an update starts to set one of these".to_owned();
     }
     format!(
-        "an update fails if EKS changes one of these, so drop the stale claims with the patch that \
-         `{}` prints",
+        "an update fails if EKS changes one of these, so remove the stale managedFields entries \
+         with the patch that `{}` prints",
         command_that_prints_patch(finding)
     )
 }

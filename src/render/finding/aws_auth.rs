@@ -10,7 +10,7 @@ use crate::render::quote::shell_word;
 
 pub fn look_alike(object: &ObjectRef) -> Message {
     Message::from_parts(
-        format!("{object} holds mappings, but only kube-system/aws-auth is read"),
+        format!("{object} has mappings, but only kube-system/aws-auth is read"),
         "these mappings give nobody access",
         "unless this is a backup, put them in kube-system/aws-auth",
     )

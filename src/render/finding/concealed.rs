@@ -10,7 +10,7 @@ const KEEP: &str =
 /// None for a finding on a field, whose values are hidden one by one.
 pub fn describe(finding: &Finding) -> Option<Message> {
     let who_loses = if finding.kind.lost_mappings().iter().any(Mapping::is_node) {
-        "nodes that use it could no longer join, and those running would go NotReady"
+        "nodes that use it could no longer join, and would become NotReady"
     } else {
         "whoever is mapped there would lose access"
     };
@@ -33,16 +33,16 @@ pub fn describe(finding: &Finding) -> Option<Message> {
         FindingKind::MappingUnread { .. } => (
             "adds a mapping that has no effect",
             "in authentication mode API, only access entries let anyone in",
-            "create an access entry in its place",
+            "create an access entry instead",
         ),
         FindingKind::AuthProblem(_) => (
-            "has an entry or a line that the authenticator will not read as it is meant",
+            "has an entry or a line that the authenticator will misread",
             "some mapping is lost, or gives other access",
             "put the text into a manifest, and run `fieldguard aws-auth lint` on that",
         ),
         FindingKind::BadOverride { .. } => (
             "sets an unlock or a release that has no effect",
-            "it lets nothing through",
+            "it allows nothing",
             "set it with `fieldguard unlock` or `fieldguard release`",
         ),
         FindingKind::FieldEdited { .. }

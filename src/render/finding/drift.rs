@@ -33,9 +33,9 @@ pub(super) fn describe(finding: &Finding, drift: &Drift) -> Message {
     }
     if drift.origin == DriftOrigin::Replacement {
         message.what =
-            "EKS holds no field of this object, though it has the rest of the add-on".to_owned();
+            "EKS manages no field of this object, but it manages the rest of the add-on".to_owned();
         message.fix = format!(
-            "none is needed if you manage it yourself; otherwise {}",
+            "nothing to do if you manage it yourself; otherwise {}",
             message.fix
         );
     } else if drift.kind == DriftKind::Stripped && drift.certainty == Certainty::Possible {
@@ -76,7 +76,7 @@ fn describe_if_certain(finding: &Finding, drift: &Drift) -> Message {
         }
         DriftKind::Shared => {
             let holder = holder(drift).unwrap_or_default();
-            let what = format!("{} is also held by \"{holder}\"", printed_path(finding));
+            let what = format!("{} was also set by \"{holder}\"", printed_path(finding));
             Message::from_parts(
                 what,
                 ownership::impact_of_sharing(finding),
@@ -104,17 +104,14 @@ pub fn holder(drift: &Drift) -> Option<String> {
         .map(|holder| brief(&holder.manager, 128))
 }
 
-/// `taken by alice with kubectl-set at 2030-01-01T00:00:00Z`.
+/// `set by alice with kubectl-set at 2030-01-01T00:00:00Z`.
 pub fn history(drift: &Drift) -> String {
     let mut history = String::from(match drift.kind {
-        DriftKind::Conflict if drift.certainty == Certainty::Possible => "held",
-        DriftKind::Conflict => "taken",
+        DriftKind::Conflict | DriftKind::Shared | DriftKind::Unmanaged => "set",
         DriftKind::Stripped if drift.origin == DriftOrigin::Replacement => "created",
         DriftKind::Stripped => "stripped",
         DriftKind::Deleted => "deleted",
         DriftKind::Removed => "removed",
-        DriftKind::Shared => "also held",
-        DriftKind::Unmanaged => "set",
     });
     let seen = drift.writer.as_ref().filter(|writer| !writer.is_inferred);
     let manager = holder(drift).filter(|_| drift.kind != DriftKind::Deleted);
@@ -133,11 +130,11 @@ pub fn history(drift: &Drift) -> String {
         history += &format!(" at {time}");
     }
     if let Some(holder) = later_holder {
-        history += &format!(", and now held by {holder}");
+        history += &format!(", and later by {holder}");
     }
     if let Some(writer) = drift.writer.as_ref().filter(|writer| writer.is_inferred) {
         history += &format!(
-            " (that manager's write at that time was by {})",
+            " (the audit log has a write by {} at that time)",
             names::writer(writer)
         );
     }
@@ -145,7 +142,7 @@ pub fn history(drift: &Drift) -> String {
         DriftOrigin::Edit => "",
         DriftOrigin::Preserved => ", and left out of the owner's last update",
         DriftOrigin::Installation | DriftOrigin::InstallersChoice => ", the first installer",
-        DriftOrigin::Replacement => ", and EKS holds no field of it",
+        DriftOrigin::Replacement => ", and EKS manages no field of it",
     };
     history
 }

@@ -25,7 +25,8 @@ pub fn edited(
         }
         (false, true) if is_of_helm(finding) => "the next `helm upgrade` puts it back",
         (false, false) if is_of_helm(finding) => {
-            "the next `helm upgrade` fails on this edit, or overwrites it if it is forced or is Helm 3's"
+            "the next `helm upgrade` fails on this edit, or overwrites it with --force-conflicts \
+             or Helm 3"
         }
         (false, true) => "its next sync puts it back",
         (false, false) => "its next sync conflicts with this edit, or overwrites it",
@@ -81,11 +82,11 @@ pub fn workload_overridden(
         WorkloadChange::Placement => {
             format!("{name} would stop on every node that does not meet this")
         }
-        WorkloadChange::Command => format!("{name} would run this in place of its own program"),
+        WorkloadChange::Command => format!("{name} would run this instead of its own program"),
         WorkloadChange::NewContainer => format!("no pod of {name} is ready while this fails"),
     };
-    let fix = "if this is a slip, remove it, since no add-on update will; if it is meant, add the \
-        path to `ignore` in fieldguard's policy";
+    let fix = "if this is a mistake, remove it, since no add-on update will; if it is intended, \
+        add the path to `ignore` in fieldguard's policy";
     describe_change(finding, change, &impact, fix.to_owned())
 }
 
@@ -93,10 +94,10 @@ pub fn scaled_to_zero(finding: &Finding, change: &ValueChange) -> Message {
     let impact = format!("every pod of {} would stop", finding.object.name);
     // kubectl restarts only the built-in kinds.
     let fix = if Kind::is_built_in(&finding.object.group, &finding.object.kind) {
-        "to restart the pods, use kubectl rollout restart; to remove them for good, remove them \
-        through their owner"
+        "to restart the pods, use kubectl rollout restart; to remove them permanently, remove \
+         them through their owner"
     } else {
-        "to remove the pods for good, remove them through their owner"
+        "to remove the pods permanently, remove them through their owner"
     };
     describe_change(finding, change, &impact, fix.to_owned())
 }
@@ -130,8 +131,8 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
              otherwise {CHOICES_WITHOUT_KEY}"
         ),
         Remedy::SeeKeys(keys) => format!(
-            "no values can be derived from this edit, but see {} in {addon}'s configuration values; \
-             failing that, {CHOICES_WITHOUT_KEY}",
+            "no values can be derived from this edit, but see {} in {addon}'s configuration \
+             values; if no key fits, {CHOICES_WITHOUT_KEY}",
             names::keys(keys)
         ),
         Remedy::UseKeys(keys) => format!(
@@ -147,8 +148,8 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
              --addon-version, or {CHOICES_WITHOUT_KEY}",
             names::keys(keys)
         ),
-        Remedy::ChangeVersion => "an image goes with the add-on's version: pick one from `aws eks \
-            describe-addon-versions`, and update the add-on with --addon-version"
+        Remedy::ChangeVersion => "the image depends on the add-on's version: pick one from `aws \
+            eks describe-addon-versions`, and update the add-on with --addon-version"
             .to_owned(),
         Remedy::ChangeRole => {
             "update the add-on with --service-account-role-arn, from which EKS sets this".to_owned()
@@ -157,7 +158,7 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
             format!("{addon} has no configuration key for this; {CHOICES_WITHOUT_KEY}")
         }
         Remedy::LookForKey => format!(
-            "look for a key with `aws eks describe-addon-configuration`; failing that, \
+            "look for a key with `aws eks describe-addon-configuration`; if no key fits, \
              {CHOICES_WITHOUT_KEY}"
         ),
         Remedy::ChangeOwnersSource => format!(
@@ -172,35 +173,35 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
             PRESERVE, or use the add-on's own scaling keys"
             .to_owned(),
         Remedy::Recreate => ownership::recreate(finding),
-        Remedy::ScaleUp => "no pod is left; unless that is meant, scale it up again".to_owned(),
+        Remedy::ScaleUp => "no pod is left; unless that is intended, scale it up again".to_owned(),
         Remedy::DropOwnership if is_owner_eks(finding) => format!(
-            "drop the stale claim with the patch that `{}` prints",
+            "remove the stale managedFields entry with the patch that `{}` prints",
             command_that_prints_patch(finding)
         ),
         Remedy::WaitAndSee if is_owner_eks(finding) => {
-            "none is needed unless an update fails on this \
-            field; then undo the edit, or keep it with resolveConflicts PRESERVE"
+            "nothing to do unless an update fails on this field; then undo the edit, or keep it \
+             with resolveConflicts PRESERVE"
                 .to_owned()
         }
         Remedy::WaitAndSee => {
-            "none is needed unless the owner's source sets this field too".to_owned()
+            "nothing to do unless the owner's source sets this field too".to_owned()
         }
         Remedy::DropOwnership if is_of_helm(finding) => format!(
-            "none is needed until {} changes this field; then upgrade once with --force-conflicts",
+            "nothing to do until {} changes this field; then upgrade once with --force-conflicts",
             finding.owned_by.as_ref().map(title_for).unwrap_or_default()
         ),
         Remedy::DropOwnership => {
-            "none is needed if the owner syncs with force; otherwise leave the field out of \
-         that manager's next apply"
+            "nothing to do if the owner syncs with force; otherwise leave the field out of that \
+             manager's next apply"
                 .to_owned()
         }
         Remedy::RestoreOwnership if !is_owner_eks(finding) => format!(
-            "save any hand edits in {}, then have it sync once, with force if it reports conflicts",
+            "save any manual edits in {}, then have it sync once, with force if it reports conflicts",
             owners_source(finding)
         ),
         Remedy::RestoreOwnership => {
-            "save any hand edits in the add-on's configuration values, then \
-            update it once with resolveConflicts OVERWRITE"
+            "save any manual edits in the add-on's configuration values, then update it once with \
+             resolveConflicts OVERWRITE"
                 .to_owned()
         }
     }
@@ -228,7 +229,7 @@ fn set_values(addon: &str, offers: &Offers) -> String {
     }
     if !offers.other_keys.is_empty() {
         fix += &format!(
-            ". For the rest of this edit see {}; failing that, {CHOICES_WITHOUT_KEY}",
+            ". For the rest of this edit see {}; if no key fits, {CHOICES_WITHOUT_KEY}",
             names::keys(&offers.other_keys)
         );
     } else if !offers.keep_whole_edit {

@@ -107,14 +107,14 @@ fn name_borrowed(finding: &Finding, manager: &str) -> Message {
     if is_owner_eks(finding) {
         Message::from_parts(
             what,
-            "EKS takes the write for its own, and the next add-on update silently undoes it",
+            "EKS treats the write as its own, and the next add-on update silently undoes it",
             "use a field manager name of your own, and change add-ons through their configuration \
              values",
         )
     } else {
         Message::from_parts(
             what,
-            "the owner takes the write for its own, and its next sync silently undoes it",
+            "the owner treats the write as its own, and its next sync silently undoes it",
             "use a field manager name of your own, or add this user to the owner's `users` in \
              fieldguard's policy",
         )
@@ -132,7 +132,7 @@ pub fn restored(manager: &str, user: &str, rules: &BTreeSet<Rule>) -> Message {
             "writes the entry of \"{}\" in .metadata.managedFields, as a restore from a backup does",
             names::manager(manager)
         ),
-        "the owner takes the restored values for its own",
+        "the owner treats the restored values as its own",
         format!(
             "to allow restores, add {{users: [{}], rules: [{rules}], reason: restores}} to \
              `exemptions` in fieldguard's policy",

@@ -72,7 +72,7 @@ fn describe_problem(problem: &Problem) -> Message {
             let lost = lost_value(field, lost.as_deref());
             in_entry(Message::from_parts(
                 format!("`<<` comes after {field} and replaces {lost}"),
-                format!("{lost} would silently vanish"),
+                format!("{lost} would be silently lost"),
                 "move `<<` to the top of the entry",
             ))
         }
@@ -84,7 +84,7 @@ fn describe_problem(problem: &Problem) -> Message {
             let lost = lost_value(field, lost.as_deref());
             in_entry(Message::from_parts(
                 format!("{field} is given a second time, replacing {lost}"),
-                format!("{lost} would silently vanish"),
+                format!("{lost} would be silently lost"),
                 "start each mapping with its own `- `",
             ))
         }
@@ -100,7 +100,7 @@ fn describe_problem(problem: &Problem) -> Message {
             if *keeps_nodes_out {
                 "no node mapping would be in effect, so no node could join"
             } else {
-                "the authenticator would take it as it stands, so the mapping would not work as meant"
+                "the authenticator would use it as written, so the mapping would not work"
             },
             "put the real value in its place, or render the template first",
         ),
@@ -116,7 +116,7 @@ fn describe_problem(problem: &Problem) -> Message {
                 "{principal} is mapped to the reserved username {:?}",
                 brief(username, 80)
             ),
-            "it could pass for EKS or a built-in controller, whose writes are never checked",
+            "it could look like EKS or a built-in controller, whose writes are never checked",
             "give it a username with a prefix of your own, such as `admin:{{SessionName}}`",
         ),
         ProblemKind::OddName { name, oddity } => odd_name(&principal, name, *oddity),
@@ -143,7 +143,7 @@ fn key_lost(key: AuthKey, cause: &LossCause) -> Message {
             format!("longer than the limit of {} MiB", limit_bytes >> 20)
         }
         LossCause::MostlyAliases => {
-            "nearly all of it comes from aliases, which Go refuses".to_owned()
+            "nearly all of it comes from aliases, which the authenticator refuses".to_owned()
         }
         LossCause::NotAList { found, hint } => {
             let hint = hint.unwrap_or("each entry starts with `- `");
@@ -153,7 +153,7 @@ fn key_lost(key: AuthKey, cause: &LossCause) -> Message {
     Message::from_parts(
         what,
         format!("the authenticator would lose every mapping in {key}"),
-        "mend that line, and check the file with `fieldguard aws-auth lint -f FILE`",
+        "fix that line, and check the file with `fieldguard aws-auth lint -f FILE`",
     )
 }
 
@@ -302,7 +302,7 @@ fn odd_name(principal: &str, name: &str, oddity: NameProblem) -> Message {
     match oddity {
         NameProblem::UnknownTemplate => Message::from_parts(
             has("an unknown template"),
-            "it would be used as it stands",
+            "it would be used as written",
             format!("use one of {}", TEMPLATES.join(", ")),
         ),
         NameProblem::Pasted => Message::from_parts(
@@ -311,7 +311,7 @@ fn odd_name(principal: &str, name: &str, oddity: NameProblem) -> Message {
             "type the name again",
         ),
         NameProblem::NotANode => Message::from_parts(
-            has("a username that is no node's"),
+            has("a username that a node cannot have"),
             "its nodes could not join",
             "use `system:node:{{EC2PrivateDNSName}}`, or `system:node:{{SessionName}}` for Fargate \
              and hybrid nodes",

@@ -12,7 +12,7 @@ use crate::render::aws_auth::entry_words::{
 use crate::render::names;
 use crate::render::prose::list_first;
 
-const NODES_FALL_OFF: &str = "could no longer join, and those running would go NotReady";
+const NODES_FALL_OFF: &str = "could no longer join, and would become NotReady";
 
 pub fn describe(finding: &Finding, risk: &AccessRisk) -> Message {
     let arn = names::arn(&finding.object.name);
@@ -71,8 +71,9 @@ pub fn describe(finding: &Finding, risk: &AccessRisk) -> Message {
         AccessRisk::ClusterReplaced => Message::from_parts(
             "destroys the cluster, and creates a new one",
             "every node, workload and access entry is lost",
-            "add a `moved` block if only its address changes, or undo the change that forces the replacement. If that is bootstrap_cluster_creator_admin_permissions, keep the \
-             value that the state has, and create an access entry in its place",
+            "add a `moved` block if only its address changes, or undo the change that forces the \
+             replacement. If that is bootstrap_cluster_creator_admin_permissions, keep the value \
+             that the state has, and create an access entry instead",
         ),
     }
 }
@@ -119,7 +120,7 @@ fn describe_cause(loss: &AccessLoss, cause: LossCause, role: &PrincipalRole) -> 
     let who = principal + &describe_role(role);
     match cause {
         LossCause::SwitchToApi if loss.after.is_none() => {
-            format!("no access entry stands for the mapping of {who}")
+            format!("no access entry replaces the mapping of {who}")
         }
         LossCause::SwitchToApi | LossCause::ExistingEntry => {
             format!("an access entry grants less than the mapping of {who}")
@@ -213,7 +214,7 @@ fn describe_fix(
             format!("{keep}, or give someone else AmazonEKSClusterAdminPolicy on the whole cluster")
         }
         PrincipalRole::Administrator | PrincipalRole::Other => {
-            format!("{keep}, unless that access is meant to end")
+            format!("{keep}, unless you want that access to end")
         }
     }
 }

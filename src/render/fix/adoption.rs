@@ -58,8 +58,9 @@ pub fn remarks_on_adoption(
     }
     for applier in &plan.appliers {
         remarks.may_lose(format!(
-            "the objects themselves, if you later uninstall them with {applier}. Make it forget \
-             them without deleting them. EKS's create fails if their selectors differ from its own"
+            "the objects themselves, if you later uninstall them with {applier}. Remove them from \
+             that tool without deleting them. EKS's create fails if their selectors differ from \
+             its own"
         ));
     }
     // A create drops no role, and most add-ons have none.
@@ -69,15 +70,15 @@ pub fn remarks_on_adoption(
     remarks.add_on_format(&plan.desired, format, &inventory.flags);
     if plan.has_fields_of_eks {
         remarks.add(format!(
-            "EKS already holds fields of {addon}. If it manages the add-on, leave out --adopt"
+            "EKS already manages fields of {addon}. If it manages the add-on, leave out --adopt"
         ));
     }
     for failure in &inventory.failures {
         remarks.add(format!("the values may be incomplete: {failure}"));
     }
     remarks.add(format!(
-        "afterwards, run `fieldguard fix {addon}{}`: the first installer will still \
-         share fields with EKS, and it prints the patch that ends that",
+        "afterwards, run `fieldguard fix {addon}{}`. The first installer will still share fields \
+         with EKS, and `fix` prints a patch that removes it from them",
         super::flags_to_repeat(plan.is_inferred, &inventory.flags)
     ));
     remarks
@@ -93,7 +94,7 @@ fn add_change(remarks: &mut Remarks, object: &ObjectRef, change: &AdoptionEffect
             "{object} - {path}, on which the create failed, and which has no key in this version"
         )),
         AdoptionEffect::NotKept { path } => remarks.may_lose(format!(
-            "{object} - {path}, of which the values keep only what has a key that takes it"
+            "{object} - {path}, where the values keep only the parts that have a configuration key"
         )),
         AdoptionEffect::KeysNotInVersion { path, keys } => remarks.may_lose(format!(
             "{object} - {path}, since this version lacks the key {}", names::keys(keys)

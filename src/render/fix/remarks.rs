@@ -80,14 +80,20 @@ impl Remarks {
     pub(super) fn add_on_role(&mut self, role: &AddonRole, addon: &str) {
         match role {
             AddonRole::Described(_) | AddonRole::None => {}
-            AddonRole::Annotated(arn) => self.add(format!("the role {arn} is from {addon}'s ServiceAccount")),
-            AddonRole::Edited { annotated, described } => self.add(format!(
+            AddonRole::Annotated(arn) => {
+                self.add(format!("the role {arn} is from {addon}'s ServiceAccount"))
+            }
+            AddonRole::Edited {
+                annotated,
+                described,
+            } => self.add(format!(
                 "EKS has the role {described} for {addon}, but its ServiceAccount was changed to \
-                 {annotated}. This keeps the latter, which the pods use"
+                 {annotated}. The output keeps the second role, which the pods use"
             )),
             AddonRole::Unknown => self.may_lose(format!(
-                "{addon}'s IAM role, if it has one: no ServiceAccount tells which, and an update \
-                 without it drops it. Pass --aws, or the output of `aws eks describe-addon` as --current"
+                "{addon}'s IAM role, if it has one: no ServiceAccount names it, and an update \
+                 without it drops it. Pass --aws, or the output of `aws eks describe-addon` as \
+                 --current"
             )),
         }
     }
@@ -162,7 +168,7 @@ impl Remarks {
     fn add_on_bare_values(&mut self, desired: &DesiredAddon) {
         if let Some(role) = &desired.role {
             self.may_lose(format!(
-                "{}'s IAM role: these are bare values, and an update without \
+                "{}'s IAM role: the output has only the values, and an update without \
                  `--service-account-role-arn {role}` drops it. Every other --format keeps it",
                 desired.addon
             ));
@@ -207,7 +213,7 @@ impl Remarks {
 pub fn refusal_of_values(desired: &DesiredAddon, errors: &[SchemaError]) -> String {
     let version = desired.version.as_deref().unwrap_or("this version");
     let mut message = format!(
-        "the values do not fit the schema of {} ({version}), so EKS would refuse them:",
+        "the values do not match the schema of {} ({version}), so EKS would refuse them:",
         desired.addon
     );
     for SchemaError {

@@ -53,16 +53,17 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> R
     }
     for patch in &plan.ownership_patches {
         remarks.add(format!(
-            "another manager still holds fields of {}, on which a later update could fail. This \
-             drops its claim and changes no value:\n{}",
+            "another field manager still shares fields of {} with EKS, so a later update could \
+             fail. This patch removes them from its managedFields entry, and changes no value:\n{}",
             patch.object,
             patch_command(patch, &scan.flags)
         ));
     }
     remarks.add(if plan.keeps_drift {
         format!(
-            "after the update, run `fieldguard fix {addon}{}` again: whoever made the edits will \
-             still share those fields with EKS, and it prints the patch that ends that",
+            "after the update, run `fieldguard fix {addon}{}` again. The field managers of the \
+             edits will still share those fields with EKS, and `fix` prints a patch that removes \
+             them",
             super::flags_to_repeat(plan.is_inferred, &scan.flags)
         )
     } else {
@@ -84,7 +85,7 @@ pub fn remarks_on_all(plans: &[UpdatePlan], scan: &Scan) -> Remarks {
         let way = if scan.flags.reads_aws {
             "EKS lists no add-on for them"
         } else {
-            "--aws tells their add-on"
+            "pass --aws to find their add-on"
         };
         remarks.add(format!(
             "the edits of {} are left out; {way}",
@@ -135,7 +136,7 @@ fn add_handing_back(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, forma
             .any(|finding| finding.object == patch.object)
         {
             format!(
-                "the update would still meet the discarded edits of {}",
+                "the update would still conflict with the discarded edits of {}",
                 patch.object
             )
         } else {
@@ -146,11 +147,11 @@ fn add_handing_back(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, forma
         };
         if is_in_output {
             remarks.add(format!(
-                "{reason}, so the output first hands that back to EKS"
+                "{reason}, so the output first returns that field to EKS"
             ));
         } else {
             remarks.do_first(format!(
-                "{reason}. Hand that back to EKS:\n{}",
+                "{reason}. Return that field to EKS:\n{}",
                 patch_command(patch, &scan.flags)
             ));
         }
@@ -205,7 +206,7 @@ fn add_what_is_unknown(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, fo
         plan.is_inferred || scan.notes.iter().any(|note| matches!(note, Note::OnlyDump));
     if plan.desired.resolve_conflicts == ResolveConflicts::Overwrite && may_have_unseen_edits {
         remarks.may_lose(format!(
-            "any edit to an object of {addon} that was not read, or not recognised as its own"
+            "any edit to an object of {addon} that was not read, or not recognised as part of the add-on"
         ));
     }
 }
@@ -220,7 +221,9 @@ fn add_edit(remarks: &mut Remarks, finding: &Finding, handling: Handling, desire
             if finding.certainty() == Certainty::Possible
                 && finding.drift_kind() == Some(DriftKind::Conflict) =>
         {
-            return remarks.add(format!("discarded: {field}. If EKS does not set it, its value stays, and is yours to remove"));
+            return remarks.add(format!(
+                "discarded: {field}. If EKS does not set it, its value stays until you remove it"
+            ));
         }
         (Handling::Discarded, _) => return remarks.add(format!("discarded: {field}")),
         (Handling::ComesBack, _) => {
@@ -232,16 +235,16 @@ fn add_edit(remarks: &mut Remarks, finding: &Finding, handling: Handling, desire
             let image = finding.drift().and_then(|drift| drift.value.as_ref());
             let image = image.map(spell).unwrap_or_default();
             let instead = match desired.version.as_ref().filter(|_| desired.sets_version) {
-                Some(version) => format!("the container gets that of {version}"),
+                Some(version) => format!("the container gets the image of {version}"),
                 None => fix,
             };
             remarks.will_lose(format!("the image {image} at {field}: {instead}"));
         }
         (Handling::NeedsPreserving, _) if finding.drift_kind() == Some(DriftKind::Stripped) => {
             remarks.add(format!(
-                "only PRESERVE is sure to keep the edits of {}: its managedFields were stripped, so an \
-                 edit cannot be told from EKS's own value. Updates then leave its values as they are. \
-                 `fieldguard scan` says how to hand it back to EKS afterwards",
+                "only PRESERVE is sure to keep the edits of {}: its managedFields were stripped, \
+                 so an edit looks the same as EKS's own value. Updates then leave its values as \
+                 they are. `fieldguard scan` says how to return the object to EKS afterwards",
                 finding.object
             ));
         }

@@ -60,7 +60,7 @@ fn group_by<'d, Key: Eq + std::hash::Hash>(
     groups
 }
 
-/// `[owned-field] likely violation, taken by kubectl-set at 2030-01-01T00:00:00Z`.
+/// `[owned-field] likely violation, set by kubectl-set at 2030-01-01T00:00:00Z`.
 fn describe_write((diagnostic, drift): &Drift) -> String {
     let Diagnostic { rule, severity, .. } = diagnostic;
     let level = match diagnostic.certainty {

@@ -36,7 +36,7 @@ pub fn render(run: &Run, heading: &str, summary: Option<&str>, room: Option<usiz
     if left_out > 0 {
         let more = count(left_out, "more change");
         notes.push(format!(
-            "There is no room here for {more}. The text format has all."
+            "There is no room here for {more}. The text format has everything."
         ));
     }
     notes.extend(

@@ -54,7 +54,7 @@ pub enum SectionLevel {
     Clean,
     Advice,
     Error,
-    NotJudged,
+    NotChecked,
 }
 
 /// Why a planned change fails, or is not judged.
@@ -70,7 +70,7 @@ pub struct Obstacle {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ObstacleKind {
     WouldFail,
-    NotJudged,
+    NotChecked,
     /// The change is not judged, and `--accept` lets it pass.
     Accepted,
 }
@@ -80,7 +80,7 @@ impl ObstacleKind {
     pub fn id(self) -> &'static str {
         match self {
             Self::WouldFail => "would-fail",
-            Self::NotJudged | Self::Accepted => "not-judged",
+            Self::NotChecked | Self::Accepted => "not-checked",
         }
     }
 }

@@ -59,7 +59,8 @@ pub fn render(runs: &[Run]) -> Value {
         alerts.sort_by_key(|alert| alert.level);
         let left_out = alerts.drain(MOST_RESULTS - 1..).count();
         let text = format!(
-            "{left_out} more results are left out, since GitHub shows no more. The JSON format has all"
+            "{left_out} more results are left out, since GitHub shows no more. The JSON format \
+             has everything"
         );
         alerts.push(describe_gap(&text, "fieldguard"));
     }
@@ -153,9 +154,9 @@ fn describe_gap(text: &str, source: &str) -> Alert {
 }
 
 fn describe_obstacle(obstacle: &Obstacle, title: &str) -> Alert {
-    let not_judged = [
-        "A resource was not judged",
-        "It can reach something guarded, and the input does not show what it would do.",
+    let not_checked = [
+        "A resource was not checked",
+        "It can change a guarded object, and the input does not show what it would do.",
         "Follow the message, or accept the resource with --accept.",
     ];
     let (level, description) = match obstacle.kind {
@@ -167,8 +168,8 @@ fn describe_obstacle(obstacle: &Obstacle, title: &str) -> Alert {
                 "Follow the message, and plan again.",
             ],
         ),
-        ObstacleKind::NotJudged => (ResultLevel::Error, not_judged),
-        ObstacleKind::Accepted => (ResultLevel::Note, not_judged),
+        ObstacleKind::NotChecked => (ResultLevel::Error, not_checked),
+        ObstacleKind::Accepted => (ResultLevel::Note, not_checked),
     };
     let FileLocation { file, line, column } = &obstacle.location;
     Alert {

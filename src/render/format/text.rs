@@ -12,7 +12,7 @@ impl SectionLevel {
         match self {
             Self::Clean => green(text),
             Self::Advice => yellow(text),
-            Self::Error | Self::NotJudged => red(text),
+            Self::Error | Self::NotChecked => red(text),
         }
     }
 }

@@ -28,9 +28,9 @@ use crate::ledger::Override;
 use crate::ledger::tally::{Counts, Tally, start_of_hour, to_hour};
 use crate::policy::rule::Rule;
 
-const NOTHING_RECORDED: &str = "No guard has recorded anything here, so nothing can be said about \
-    enforce yet. Install the chart in audit or warn mode, check it with `fieldguard doctor`, and \
-    come back after a week of normal work.";
+const NOTHING_RECORDED: &str = "No guard has recorded anything here, so there is no data to \
+    report on yet. Install the chart in audit or warn mode, check it with `fieldguard doctor`, \
+    and come back after a week of normal work.";
 
 /// A format of `report -o`.
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]

@@ -34,7 +34,7 @@ impl<'c> RulesView<'c> {
             answer: match cluster.overview.hidden_by_selectors {
                 0 => answer(cluster, window_hours),
                 hidden => format!(
-                    "{} That says nothing of {} that selectors hide from the guard.",
+                    "{} This does not cover {} that selectors hide from the guard.",
                     answer(cluster, window_hours),
                     count(hidden, "object")
                 ),

@@ -135,7 +135,8 @@ fn add_caller(lines: &mut Lines, caller: &Caller) {
     }
     if !caller.acceptances.is_empty() {
         lines.add(
-            "    If enforce should block this, add it to a file, and pass that with --accept:",
+            "    If enforce should block this, add this entry to a file, and pass the file with \
+             --accept:",
         );
     }
     for entry in &caller.acceptances {
@@ -143,7 +144,8 @@ fn add_caller(lines: &mut Lines, caller: &Caller) {
     }
     if !caller.exemptions.is_empty() {
         lines.add(
-            "    If this automation must go on for now, add this under `exemptions` in the policy:",
+            "    If this automation must keep working for now, add this under `exemptions` in the \
+             policy:",
         );
     }
     for entry in &caller.exemptions {

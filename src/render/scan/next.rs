@@ -6,8 +6,8 @@ use crate::engine::finding::{AddonRisk, Certainty, Finding, FindingKind, OwnedBy
 use crate::render::connection_flags::{as_given, for_aws, with_aws};
 use crate::render::quote::shell_word;
 
-const MODES: &str = "An add-on update that meets an edit goes by its resolveConflicts: NONE fails with \
-    ConfigurationConflict, OVERWRITE loses the edit, and PRESERVE keeps it.";
+const MODES: &str = "What an add-on update does with an edit depends on resolveConflicts: NONE \
+    fails with ConfigurationConflict, OVERWRITE loses the edit, and PRESERVE keeps it.";
 
 /// A sentence for each kind of drift that the scans show.
 pub fn explain_modes<'s>(scans: impl IntoIterator<Item = &'s Scan>) -> Vec<String> {
@@ -23,7 +23,8 @@ pub fn explain_modes<'s>(scans: impl IntoIterator<Item = &'s Scan>) -> Vec<Strin
             }
             EditState::Conflict(Certainty::Possible) => &[
                 MODES,
-                "A possible conflict is one only if EKS sets that field. It needs no fix until an update fails on it.",
+                "A possible conflict is real only if EKS sets that field. It needs no fix until \
+                 an update fails on it.",
             ],
             EditState::Shared => &[
                 MODES,

@@ -161,7 +161,9 @@ pub fn addon_section(addon: &str, findings: &[Finding], scan: &Scan) -> Section 
             .iter()
             .any(|finding| finding.object == patch.object)
         {
-            lines.push("This patch drops stale claims, and changes no value:".to_owned());
+            lines.push(
+                "This patch removes stale managedFields entries, and changes no value:".to_owned(),
+            );
             lines.push(patch_command(patch, &scan.flags));
         }
     }

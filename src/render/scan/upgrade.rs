@@ -31,7 +31,7 @@ fn build_section(addon: &AddonUpgrade, kubernetes: &str, scan: &Scan) -> Section
         UpgradeStatus::Fails => (SectionLevel::Error, "would fail"),
         UpgradeStatus::NeedsPreserve => (SectionLevel::Advice, "needs PRESERVE"),
         UpgradeStatus::MayFail => (SectionLevel::Advice, "may fail"),
-        UpgradeStatus::Passes => (SectionLevel::Clean, "would go through"),
+        UpgradeStatus::Passes => (SectionLevel::Clean, "would succeed"),
     };
     let installed = addon.installed.as_deref().unwrap_or_default();
     let status = match &addon.default {
@@ -132,7 +132,7 @@ fn build_section(addon: &AddonUpgrade, kubernetes: &str, scan: &Scan) -> Section
 fn diagnose(conflict: &UpgradeConflict, addon: &AddonUpgrade) -> Diagnostic {
     let message = Message::from_parts(
         format!(
-            "the upgrade meets a conflict at {}",
+            "the upgrade has a conflict at {}",
             names::field(&conflict.object, Some(&conflict.path))
         ),
         "the update fails with ConfigurationConflict, or overwrites this edit",

@@ -139,7 +139,8 @@ fn check_is_whole(export: &Map<String, Value>) -> anyhow::Result<()> {
     if let Some((matched, listed)) = matched.zip(export.get("results").and_then(Value::as_f64)) {
         ensure!(
             matched <= listed,
-            "{CUT_SHORT}: the query matched {matched} events, and returned {listed}. Run it for shorter times, and pass all the results"
+            "{CUT_SHORT}: the query matched {matched} events, and returned {listed}. Run it for \
+             shorter time ranges, and pass all the results"
         );
     }
     Ok(())

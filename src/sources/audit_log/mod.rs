@@ -27,7 +27,7 @@ pub fn read(paths: &[PathBuf], mut collector: Collector) -> anyhow::Result<Audit
             let is_blank = file != *path && file.metadata()?.len() == 0;
             ensure!(
                 !is_blank,
-                "{} is empty, as a failed command leaves it; fetch it again",
+                "{} is empty, perhaps because the command that wrote it failed; fetch it again",
                 name_for(&file)
             );
             let mut reader = EventReader::new(&mut collector);
@@ -41,7 +41,8 @@ pub fn read(paths: &[PathBuf], mut collector: Collector) -> anyhow::Result<Audit
             collector.log.skipped += if read > 0 { skipped } else { cut };
         }
         let cause = if others == 0 {
-            "it is empty. See that the cluster's audit log is on, and that the export's time and filter are right"
+            "it is empty. Check that the cluster's audit log is on, and that the export's time \
+             and filter are right"
         } else {
             "it has only other text. Export the streams kube-apiserver-audit-* with their messages, as `fieldguard scan --audit-query` shows"
         };

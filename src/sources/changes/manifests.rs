@@ -29,7 +29,7 @@ fn check_is_manifest(value: &Value) -> anyhow::Result<()> {
     };
     let (Some(api_version), Some(kind)) = (text_at("/apiVersion"), text_at("/kind")) else {
         bail!(
-            "this is no plan, template or AdmissionReview, and as a manifest it lacks \
+            "this is not a plan, a template or an AdmissionReview, and as a manifest it lacks \
              `apiVersion` or `kind`"
         );
     };

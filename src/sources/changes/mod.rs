@@ -127,7 +127,10 @@ impl Files {
             self.changes.writes.extend(write);
             Ok(())
         })?;
-        ensure!(count > 0, "it is empty, as a failed command leaves it");
+        ensure!(
+            count > 0,
+            "it is empty, perhaps because the command that wrote it failed"
+        );
         Ok(())
     }
 

@@ -77,7 +77,7 @@ pub fn list_possible_targets(manifests: &str) -> PossibleTargets {
         let (mut target, _) = identify(&document.value()?);
         ensure!(
             !target.kind.is_empty() && !target.name.is_empty(),
-            "it is no manifest"
+            "it is not a manifest"
         );
         if target.namespace.is_empty() {
             target.namespace = unknown::marker("namespace");

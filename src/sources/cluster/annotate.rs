@@ -147,7 +147,7 @@ impl ObjectHandle {
         }))
     }
 
-    /// The request is sent by hand, since kube's own `patch` drops the warnings.
+    /// The request is sent manually, since kube's own `patch` drops the warnings.
     async fn annotate(
         &self,
         annotations: Value,

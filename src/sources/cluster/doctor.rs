@@ -1,4 +1,4 @@
-//! Looking at an installed guard for `doctor`: its registration, what that refers to, and a canary.
+//! Looking at an installed guard for `doctor`: its webhook configuration, what that refers to, and a canary.
 
 use jiff::Timestamp;
 use k8s_openapi::api::admissionregistration::v1::{
@@ -27,7 +27,7 @@ use crate::policy::Policy;
 use crate::sources::cluster::client::{CallError, ContextClient, call};
 use crate::sources::tls::{CA_CERTIFICATES_KEY, Validity, certificates_in, verifier_trusting};
 
-/// On the registration, set by the chart: the Secret that holds the CA or the serving certificate.
+/// On the webhook configuration, set by the chart: the Secret that holds the CA or the serving certificate.
 const SECRET_ANNOTATION: &str = "fieldguard.dev/tls-secret";
 /// Where a Secret of type `kubernetes.io/tls` holds its certificate and chain.
 const SERVING_CERTIFICATE_KEY: &str = "tls.crt";
@@ -36,8 +36,8 @@ const SERVICE_NAME_LABEL: &str = "kubernetes.io/service-name";
 
 /// Fails only if registrations cannot be read. Any other failure is itself an observation.
 ///
-/// With no name, the registration is found by the chart's label. With no namespace, the canary goes
-/// to that of the registration's Service.
+/// With no name, the webhook configuration is found by the chart's label. With no namespace, the canary goes
+/// to that of the webhook configuration's Service.
 pub async fn observe(
     cluster: &ContextClient,
     registration_name: Option<&str>,
@@ -148,7 +148,7 @@ async fn observe_selectors(
     })
 }
 
-/// The first webhook of a registration. Any other is the canary's.
+/// The first webhook of a webhook configuration. Any other is the canary's.
 struct Webhook {
     registration_name: String,
     secret_name: Option<String>,

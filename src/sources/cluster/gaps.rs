@@ -1,5 +1,5 @@
 //! Notes on the writes that never reach an installed guard: some, by a selector, or all, for want
-//! of a registration.
+//! of a webhook configuration.
 
 use k8s_openapi::api::admissionregistration::v1::{
     ValidatingWebhook, ValidatingWebhookConfiguration,

@@ -40,7 +40,7 @@ pub enum StorageError {
     #[error("cannot read the tally: {0}")]
     UnreadableTally(CallError),
     #[error(
-        "{0} is missing from the ledger, so what it held is unknown. A running guard rebuilds it"
+        "{0} is missing from the ledger, so its content is unknown. A running guard rebuilds it"
     )]
     Missing(String),
     #[error("{document} is damaged: {reason}")]
@@ -72,7 +72,7 @@ pub enum InstalledPolicyError {
     #[error("cannot read the installed policy in namespace {namespace}: {error}")]
     Unreadable { namespace: String, error: CallError },
     #[error(
-        "cannot parse the installed policy, in ConfigMap {config_map}: {reason}. Mend it, use a \
+        "cannot parse the installed policy, in ConfigMap {config_map}: {reason}. Fix it, use a \
          fieldguard as new as the guard, or pass --policy"
     )]
     Invalid { config_map: String, reason: String },
@@ -120,7 +120,7 @@ async fn namespace_of_ledger(client: &Client) -> Option<String> {
 }
 
 impl Installation {
-    /// Finds the installation in the namespace given, else in its registration's, else where a ledger
+    /// Finds the installation in the namespace given, else in its webhook configuration's, else where a ledger
     /// is.
     pub async fn find(client: &Client, given_namespace: Option<&str>) -> Self {
         let mut namespace = given_namespace.map(str::to_owned);

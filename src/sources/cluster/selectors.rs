@@ -1,4 +1,4 @@
-//! What the registration's `namespaceSelector` and `objectSelector` keep from the guard.
+//! What the webhook configuration's `namespaceSelector` and `objectSelector` keep from the guard.
 
 use std::collections::BTreeSet;
 

@@ -252,7 +252,7 @@ fn with_a_ledger() {
         after("a secret was taken", set_env("METRICS_TOKEN", "s3cret-two"))
             .finds([conflict("certain", &env_value("METRICS_TOKEN"))]),
         after(
-            "an edit was undone by hand",
+            "an edit was undone manually",
             set_env("ENABLE_POD_ENI", "true"),
         )
         .given([set_env("ENABLE_POD_ENI", "false")])

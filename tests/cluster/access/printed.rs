@@ -353,5 +353,5 @@ fn the_template_passes_cfn_lint_and_lets_the_switch_pass() {
         &mut check,
         &(printed(&eks, &mappings, "-o cloudformation --aws") + cluster),
     )
-    .prints(0, &["4 would go through"]);
+    .prints(0, &["4 would succeed"]);
 }

@@ -219,7 +219,7 @@ fn a_config_map_has_a_writer_only_if_no_other_can_be(stage: &Stage) {
     );
     stage
         .scan(LOG)
-        .prints(1, &["write at that time was by carol"]);
+        .prints(1, &["the audit log has a write by carol"]);
     next_second();
     stage.kubectl(
         "later",
@@ -241,7 +241,7 @@ fn fix_and_check_know_as_much(stage: &Stage) {
     stage
         .lab
         .sh(&format!("fieldguard fix coredns {LOG}"))
-        .prints(0, &["taken by bob with kubectl-patch"]);
+        .prints(0, &["set by bob with kubectl-patch"]);
     // With no ledger, a second edit of a field looks harmless.
     stage.kubectl("bob", SET_POD_ENI);
     stage.save(|_| true);
@@ -263,7 +263,7 @@ fn the_tool_is_the_one_that_the_writer_used(stage: &Stage) {
     std::thread::sleep(std::time::Duration::from_millis(1100));
     stage.lab.apply(&edit, "argo", "frank").succeeded();
     stage.save(|_| true);
-    stage.scan(LOG).prints(1, &["taken by erin with one"]);
+    stage.scan(LOG).prints(1, &["set by erin with one"]);
 }
 
 fn secrets_stay_hidden(stage: &Stage) {
@@ -289,7 +289,7 @@ fn an_unlock_has_its_writer(stage: &Stage) {
     stage.save(|_| true);
     stage
         .scan("")
-        .prints(0, &["was unlocked until", "not known by whom: incident"]);
+        .prints(0, &["was unlocked until", "by an unknown user: incident"]);
     stage
         .scan(LOG)
         .prints(0, &["was unlocked until", ", by bob at"]);

@@ -1,4 +1,4 @@
-//! The policy's `resources` and presets, through the chart's own registration and RBAC, beside a real
+//! The policy's `resources` and presets, through the chart's own webhook configuration and RBAC, beside a real
 //! kube-controller-manager.
 
 use std::cell::Cell;

@@ -1,4 +1,4 @@
-//! What the chart's registration sends to the guard, and what its RBAC lets the guard do.
+//! What the chart's webhook configuration sends to the guard, and what its RBAC lets the guard do.
 
 use serde_json::json;
 

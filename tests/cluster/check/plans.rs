@@ -111,7 +111,7 @@ fn an_unknown_counts_only_where_the_verdict_depends_on_it(lab: &Lab) {
             "after apply: env.0.value",
         ),
         (env_resource(LATER, "1"), 2, "after apply: env.0.name"),
-        (env_resource("MINE", LATER), 0, "1 would go through"),
+        (env_resource("MINE", LATER), 0, "1 would succeed"),
         (
             json!({"kubernetes_config_map_v1_data": {"this": roles}}),
             2,
@@ -120,7 +120,7 @@ fn an_unknown_counts_only_where_the_verdict_depends_on_it(lab: &Lab) {
         (
             labels(json!({"name": "aws-auth", "namespace": "kube-system"})),
             0,
-            "1 would go through",
+            "1 would succeed",
         ),
         (
             labels(json!({"name": LATER, "namespace": "kube-system"})),

@@ -74,7 +74,10 @@ fn a_reader_gets_the_ledgers_verdict_and_a_dump_that_of_managed_fields(lab: &Lab
     lab.kubectl(ADMIN, "get ds -o yaml --show-managed-fields > dump.yaml")
         .succeeded();
     lab.sh("KUBECONFIG=none fieldguard check eni.json --against dump.yaml")
-        .prints(1, &[&format!("[owned-field] {POD_ENI}"), "With no ledger"]);
+        .prints(
+            1,
+            &[&format!("[owned-field] {POD_ENI}"), "There is no ledger"],
+        );
 }
 
 fn a_list_that_is_forbidden_gives_no_verdict(lab: &Lab) {
@@ -92,7 +95,7 @@ fn a_manifest_with_no_namespace_goes_to_the_contexts(lab: &Lab) {
         .remove("namespace");
     lab.file("bare.json", &manifest.to_string());
     lab.sh("fieldguard check bare.json")
-        .prints(0, &["Taken to be in default"]);
+        .prints(0, &["Assumed to be in default"]);
     lab.sh("fieldguard check bare.json --default-namespace kube-system")
         .prints(1, &[POD_ENI]);
     lab.sh("cp kubeconfig other && export KUBECONFIG=other && \

@@ -1,4 +1,4 @@
-//! What `scan` lists after random hand edits, against the API server's own list of conflicts.
+//! What `scan` lists after random manual edits, against the API server's own list of conflicts.
 //! `FIELDGUARD_ROUNDS` sets how often each object is edited and scanned.
 
 use std::collections::BTreeSet;

@@ -1,4 +1,4 @@
-//! Histories of one object, with a ledger: EKS applies changed manifests between hand edits, reverts,
+//! Histories of one object, with a ledger: EKS applies changed manifests between manual edits, reverts,
 //! unlocks and rollouts, while the real controllers run. `FIELDGUARD_EDITS` sets how many edits are judged.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -36,7 +36,7 @@ fn with_a_ledger_the_guard_agrees_through_updates_edits_and_reverts() {
     let lab = Lab::start();
     let _controllers = lab.start_controllers("deployment-controller,daemonset-controller");
     let _guard = lab.connected_guard(POLICY);
-    // The registration fails closed, so every write that passes was reviewed.
+    // The webhook configuration fails closed, so every write that passes was reviewed.
     lab.stop_counting_reviews();
     let mut score = Score::default();
     let mut rng = Rng::with_seed(seed());

@@ -22,7 +22,7 @@ const EDITS_BY_KIND: [(&str, usize); 5] = [
 fn the_guard_objects_exactly_when_the_next_apply_would_conflict_or_undo() {
     let lab = Lab::start();
     let _guard = lab.guard(POLICY);
-    // The registration fails closed, so every write that passes was reviewed.
+    // The webhook configuration fails closed, so every write that passes was reviewed.
     lab.stop_counting_reviews();
     let seed = seed();
     let mut rng = Rng::with_seed(seed);

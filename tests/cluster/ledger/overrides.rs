@@ -107,7 +107,7 @@ fn a_whole_add_on_is_unlocked_locked_and_released(lab: &Lab) {
     lab.sh("fieldguard lock --addon core-dns").prints(
         2,
         &[
-            "EKS holds no object of core-dns; it has coredns,",
+            "EKS manages no object of core-dns; it has coredns,",
             "vpc-cni",
         ],
     );

@@ -170,7 +170,7 @@ fn a_page_that_is_lost_with_no_guard_running_costs_only_its_own_records(lab: &La
 
         let guard = lab.connected_guard("mode: enforce");
         guard.wait_for_metric("ledger_lost_documents", losses);
-        let logged = guard.log_lines("a document of the ledger is missing; what it held is lost");
+        let logged = guard.log_lines("a document of the ledger is missing; its content is lost");
         assert_eq!(logged[0]["document"], name);
         wait_for("the page to be rebuilt", || {
             lab.sh("fieldguard scan").code == 1

@@ -120,7 +120,7 @@ fn the_leader_learns_who_wrote_from_the_replica_that_reviewed(lab: &Lab) {
     let follower = lab.connected_guard("mode: warn");
     for (user, value) in [("alice", "1"), ("bob", "2")] {
         set_mtu(lab, user, value).succeeded();
-        wait_until_printed(lab, "fieldguard scan", &format!("taken by {user} with"));
+        wait_until_printed(lab, "fieldguard scan", &format!("set by {user} with"));
     }
     apply_roles(lab, "Terraform", &[admin_role()]).succeeded();
     edit_roles(lab, "carol", &[admin_role(), dev_role()]).succeeded();
@@ -132,7 +132,7 @@ fn the_leader_learns_who_wrote_from_the_replica_that_reviewed(lab: &Lab) {
         .succeeded();
     lab.wait_for_guard(&leader);
     lab.sh("fieldguard scan; fieldguard aws-auth history")
-        .prints(0, &["taken by bob with", POD_ENI, "by carol", "user/ann"]);
+        .prints(0, &["set by bob with", POD_ENI, "by carol", "user/ann"]);
 }
 
 fn and_of_a_revision_of_aws_auth(lab: &Lab) {

@@ -95,7 +95,7 @@ fn a_write_that_was_allowed_and_never_stored_names_nobody(lab: &Lab) {
     wait_until_printed(
         lab,
         "fieldguard scan",
-        "[owned-field] violation, taken by kubectl",
+        "[owned-field] violation, set by kubectl",
     );
     lab.wait_for_guard(&guard);
     assert!(!lab.sh("fieldguard scan -o json").body.contains("mallory"));

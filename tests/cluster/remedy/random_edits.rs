@@ -20,7 +20,7 @@ fn scan_check_and_fix_foretell_which_edits_survive() {
     ]);
 }
 
-/// One hand edit of one field.
+/// One manual edit of one field.
 #[derive(Clone, Debug)]
 pub struct Edit {
     /// kubectl's arguments.

@@ -165,7 +165,7 @@ fn an_upgrade_names_each_addon_and_what_stops_it(stage: &Stage) {
     install_with_next(stage, &["1.35"], true);
     scan_to(stage, "v1.35").prints(
         0,
-        &["vpc-cni on 1.35: the update to v2.0.0-eksbuild.1 would go through"],
+        &["vpc-cni on 1.35: the update to v2.0.0-eksbuild.1 would succeed"],
     );
 
     install_with_next(stage, &["1.35"], false);

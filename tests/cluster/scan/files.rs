@@ -193,7 +193,7 @@ fn a_mistaken_file_is_named_with_a_command_that_works(lab: &Lab) {
     let json_patch = json!([{"op": "replace", "path": "/data/mapRoles", "value": list}]);
     let eksctl = "apiVersion: eksctl.io/v1alpha5\nkind: ClusterConfig\nmetadata: {name: prod}\n";
     for (content, name) in [
-        (list.as_str().unwrap().to_owned(), "a bare list"),
+        (list.as_str().unwrap().to_owned(), "only a list"),
         (json!({"data": {"mapRoles": list}}).to_string(), "a patch"),
         (json_patch.to_string(), "a patch"),
         (manifest["data"].to_string(), "only the keys"),

@@ -1,4 +1,4 @@
-//! From a hand edit that fails an add-on's upgrade, to a cluster whose next upgrade goes through.
+//! From a manual edit that fails an add-on's upgrade, to a cluster whose next upgrade goes through.
 
 use std::collections::BTreeSet;
 
@@ -91,13 +91,17 @@ fn scan_names_the_very_conflicts_that_fail_the_upgrade(lab: &Lab) {
     let conflicts = conflicts_of_a_failed_upgrade(lab);
     assert_eq!(conflicts, [POD_ENI, DEMUX].map(conflict_at).into());
 
-    let taken = format!(
-        "violation, taken by kubectl-set at {}",
-        time_of_the_edit(lab)
-    );
+    let has_ledger = lab
+        .get("/api/v1/namespaces/fieldguard/configmaps/fieldguard-ledger-index")
+        .ok;
+    let origin = if has_ledger {
+        "violation, set by admin with kubectl-set at ".to_owned()
+    } else {
+        format!("violation, set by kubectl-set at {}", time_of_the_edit(lab))
+    };
     let scan = lab
         .sh("fieldguard scan")
-        .prints(1, &[&taken])
+        .prints(1, &[&origin])
         .prints(1, &["NONE fails", "OVERWRITE loses", "PRESERVE keeps"]);
     let named: BTreeSet<String> = scan
         .body

@@ -17,7 +17,7 @@ const DEMUX: &str = concat!(
     r#".env[name="DISABLE_TCP_EARLY_DEMUX"].value"#
 );
 
-/// Turns on security groups for pods by hand, which changes [`POD_ENI`] and [`DEMUX`].
+/// Turns on security groups for pods manually, which changes [`POD_ENI`] and [`DEMUX`].
 fn edit_by_hand(lab: &Lab) {
     let set_demux = "set env ds/aws-node -c aws-vpc-cni-init DISABLE_TCP_EARLY_DEMUX=true";
     lab.kubectl(ADMIN, SET_POD_ENI).succeeded();

@@ -23,7 +23,7 @@ fn every_namespace_is_scanned_and_nothing_unseen_is_clean() {
     play_on(&Lab::start(), stories);
 }
 
-/// Installs a copy of CoreDNS's ConfigMap in the namespace platform, and edits it by hand.
+/// Installs a copy of CoreDNS's ConfigMap in the namespace platform, and edits it manually.
 fn edit_elsewhere(lab: &Lab, mut manifest: Value) {
     manifest["metadata"]["namespace"] = json!("platform");
     lab.reinstall(&manifest);
@@ -91,7 +91,10 @@ fn a_namespace_that_the_guard_does_not_watch_is_named(lab: &Lab) {
         is_named_by("scan") && is_named_by("doctor")
     });
     let scan = lab.sh("fieldguard scan").body;
-    assert!(!scan.contains("No registration"), "it is by URL: {scan}");
+    assert!(
+        !scan.contains("No webhook configuration"),
+        "it is by URL: {scan}"
+    );
     install_policy(lab, "namespaces: [kube-system, plat*]");
     assert!(!is_named_by("scan") && !is_named_by("doctor"));
     install_policy(lab, "namespaces: [kube-system]");

@@ -100,7 +100,7 @@ fn the_policy_hides_findings_until_it_expires(lab: &Lab) {
 fn fix_preserves_an_edit_that_the_policy_ignores(lab: &Lab) {
     lab.file("keep.yaml", "ignore: [{paths: ['*ENABLE_POD_ENI*']}]");
     lab.sh("fieldguard fix vpc-cni --format aws-cli")
-        .prints(0, &["--resolve-conflicts NONE", "With no ledger"]);
+        .prints(0, &["--resolve-conflicts NONE", "There is no ledger"]);
     lab.sh("fieldguard fix vpc-cni --format aws-cli --policy keep.yaml")
         .prints(0, &["--resolve-conflicts PRESERVE", POD_ENI]);
 }

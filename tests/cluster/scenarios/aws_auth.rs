@@ -109,7 +109,7 @@ fn dropping_ones_own_mapping_is_refused(lab: &Lab) {
         .prints(403, &["leaving nobody in system:masters (warning only)"]);
 }
 
-/// Writes mapRoles by hand, signed in as this role and in this group.
+/// Writes mapRoles manually, signed in as this role and in this group.
 fn edit_roles_as(lab: &Lab, role: &str, group: &str, entries: &[Value]) -> Outcome {
     let object = map_roles(entries);
     let url = format!("{}?fieldManager=kubectl-edit", url_of(&object));

@@ -25,7 +25,7 @@ pub fn all() -> Vec<Story> {
 }
 
 /// Asserts that a write was none of the guard's business. The chart's `matchConditions` must keep
-/// such a write inside the API server. The lab's own registration sends it, and the guard must
+/// such a write inside the API server. The lab's own webhook configuration sends it, and the guard must
 /// let it pass.
 #[track_caller]
 fn assert_unguarded(lab: &Lab, outcome: Outcome) {

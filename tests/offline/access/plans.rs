@@ -399,7 +399,7 @@ fn a_refused_call_is_named_and_gives_no_verdict() {
 }
 
 #[test]
-fn another_clusters_entries_are_not_judged_and_a_new_clusters_need_no_word() {
+fn another_clusters_entries_are_not_checked_and_a_new_clusters_need_no_word() {
     let mut elsewhere = create_entry("admin", "STANDARD", &[]);
     elsewhere["change"]["after"]["cluster_name"] = json!("other");
     let cluster = Cluster::mapping(&[admin_role()]);

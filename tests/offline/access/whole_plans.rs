@@ -166,7 +166,7 @@ fn a_principal_or_a_username_that_eks_refuses_would_fail() {
         ),
         (
             create_entry("AWSServiceRoleForEMR", "STANDARD", &[]),
-            "no service-linked role",
+            "or a service-linked role",
         ),
         (
             with(
@@ -174,11 +174,11 @@ fn a_principal_or_a_username_that_eks_refuses_would_fail() {
                 "arn:aws:sts::111122223333:assumed-role/a/b",
                 "STANDARD",
             ),
-            "no session",
+            "does not accept a session",
         ),
         (
             with("principal_arn", &arn("user/a"), "EC2_LINUX"),
-            "only a role for nodes",
+            "For nodes it accepts only a role",
         ),
         (
             with("user_name", "a-{{SessionName}}", "STANDARD"),

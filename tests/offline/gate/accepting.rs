@@ -77,7 +77,7 @@ fn fail_on_sets_the_least_that_fails() {
 fn the_printed_entry_accepts_that_loss_and_no_other() {
     let overwrite = updating("OVERWRITE");
     let entries = printed_entries(
-        &check_on(&list_objects("pod-eni"), &overwrite, "").prints(1, &["would do harm"]),
+        &check_on(&list_objects("pod-eni"), &overwrite, "").prints(1, &["is unsafe"]),
     );
     check_accepting("pod-eni", &overwrite, &entries, "--fail-on advice")
         .prints(0, &["accepted: why", "1 accepted"]);
@@ -134,7 +134,7 @@ fn a_change_that_would_fail_cannot_be_accepted() {
 }
 
 #[test]
-fn a_resource_that_is_not_judged_can_be_accepted() {
+fn a_resource_that_is_not_checked_can_be_accepted() {
     let plan = plan_of(&[unjudged()]);
     let entries = printed_entries(&check_on(&list_installed(), &plan, "").prints(2, &[]));
     check_accepting("installed", &plan, &entries, "")
@@ -177,7 +177,7 @@ fn an_error_in_the_file_of_acceptances_is_named() {
 }
 
 #[test]
-fn sarif_has_a_result_for_what_fails_or_is_not_judged() {
+fn sarif_has_a_result_for_what_fails_or_is_not_checked() {
     let exists = resource_change(
         "kubernetes_service_account.cni",
         Value::Null,
@@ -196,7 +196,7 @@ fn sarif_has_a_result_for_what_fails_or_is_not_judged() {
         .iter()
         .map(|result| &result["ruleId"])
         .collect();
-    assert_eq!(rules, ["not-judged", "would-fail"]);
+    assert_eq!(rules, ["not-checked", "would-fail"]);
     assert_eq!(run["tool"]["driver"]["rules"].as_array().unwrap().len(), 2);
     assert!(run.get("automationDetails").is_none());
 }
@@ -270,7 +270,7 @@ fn unreadable_input_still_gives_a_document() {
     assert!(
         check("markdown")
             .body
-            .starts_with("## fieldguard check: no verdict")
+            .starts_with("## fieldguard check: incomplete")
     );
     assert_eq!(
         check("sarif").json()["runs"][0]["results"][0]["ruleId"],

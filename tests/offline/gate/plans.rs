@@ -23,7 +23,7 @@ fn with_aws_auth_in_release(name: &str) -> Vec<Value> {
 fn each_plan_of_the_real_aws_provider_gets_its_verdict() {
     let edited = [list_objects("pod-eni"), list_installed().split_off(6)].concat();
     for (name, objects, status, says) in [
-        ("upgrade", list_installed(), 0, "1 would go through"),
+        ("upgrade", list_installed(), 0, "1 would succeed"),
         (
             "upgrade",
             edited.clone(),
@@ -73,7 +73,7 @@ fn resolve_fills_in_an_unknown_attribute_or_is_refused() {
         )
     };
     resolve(r#"{"env":{"ENABLE_POD_ENI":"true","WARM_IP_TARGET":"5"}}"#)
-        .prints(0, &["1 would go through"]);
+        .prints(0, &["1 would succeed"]);
     resolve("{}").prints(1, &[POD_ENI]);
     check_on(&list_installed(), &plan, "--resolve Values={}")
         .prints(2, &["--resolve Values names nothing"]);
@@ -154,7 +154,7 @@ fn a_release_counts_if_it_takes_ownership_or_holds_a_guarded_object() {
         release("auth", json!({})),
     );
     check_on(&objects, &plan_of(&[upgrade]), "")
-        .prints(2, &["The release holds ConfigMap kube-system/aws-auth"]);
+        .prints(2, &["The release contains ConfigMap kube-system/aws-auth"]);
     let destroy = resource_change("helm_release.auth", release("auth", json!({})), Value::Null);
     check_on(&objects, &plan_of(&[destroy]), "").prints(
         1,
@@ -278,7 +278,7 @@ fn cloud_control_updates_on_any_change_and_drops_a_role_that_is_left_out() {
         &plan_of(std::slice::from_ref(&without_role)),
         "",
     )
-    .prints(1, &["would do harm", "drops vpc-cni's IAM role"]);
+    .prints(1, &["is unsafe", "drops vpc-cni's IAM role"]);
     let association = json!({"service_account": "aws-node"});
     let unchanged = resource_change(
         "aws_eks_pod_identity_association.cni",
@@ -286,7 +286,7 @@ fn cloud_control_updates_on_any_change_and_drops_a_role_that_is_left_out() {
         association,
     );
     check_on(&list_installed(), &plan_of(&[without_role, unchanged]), "")
-        .prints(0, &["1 would go through"]);
+        .prints(0, &["1 would succeed"]);
 }
 
 #[test]

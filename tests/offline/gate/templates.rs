@@ -41,8 +41,8 @@ fn references_in_aws_auth_are_matched_to_the_live_mappings() {
             &format!("--policy {} {flags}", policy.path().display()),
         )
     };
-    check(&[&a, &b, &admin, &ci], "").prints(0, &["1 would go through"]);
-    check(&[&dev, &ci, &admin, &b, &a], "").prints(0, &["1 would go through"]);
+    check(&[&a, &b, &admin, &ci], "").prints(0, &["1 would succeed"]);
+    check(&[&dev, &ci, &admin, &b, &a], "").prints(0, &["1 would succeed"]);
     check(&[&a, &b, &ci], "").prints(1, &["[aws-auth-protected] drops", "role/admin"]);
     check(&[&b, &admin, &ci], "").prints(0, &["drops arn:aws:iam::111122223333:role/a"]);
     check(&[&a, &admin, &ci], "").prints(2, &["Unresolved: NodesA.", "role/a, "]);
@@ -209,7 +209,7 @@ fn a_template_that_leaves_the_role_out_does_harm_unless_pod_identity_takes_over(
         )
     };
     check_on(&list_installed(), &addon(""), "")
-        .prints(1, &["would do harm", "drops vpc-cni's IAM role"]);
+        .prints(1, &["is unsafe", "drops vpc-cni's IAM role"]);
     check_on(
         &list_installed(),
         &addon("PodIdentityAssociations: [{ServiceAccount: aws-node}]"),
@@ -257,8 +257,7 @@ fn with_aws_the_tags_show_an_addon_that_has_left_its_stack_or_its_logical_id() {
     let renamed = template_of("AWS::EKS::Addon", json!({"AddonName": "vpc-cni"}));
     check("Net.template.json", renamed.clone(), &[])
         .prints(1, &["exists under the logical id Cni"]);
-    check("Net.template.json", renamed.replace("This", "Cni"), &[])
-        .prints(0, &["1 would go through"]);
+    check("Net.template.json", renamed.replace("This", "Cni"), &[]).prints(0, &["1 would succeed"]);
 }
 
 #[test]
@@ -275,13 +274,13 @@ fn an_eksctl_config_is_judged_by_its_addons_and_mappings() {
         &config("addons:\n- {name: vpc-cni, resolveConflicts: overwrite}"),
         "",
     )
-    .prints(1, &["<stdin>:5: addons.vpc-cni", "would do harm", printed]);
+    .prints(1, &["<stdin>:5: addons.vpc-cni", "is unsafe", printed]);
     check_on(
         &edited,
         &config(&format!("addons:\n- name: vpc-cni\n  {printed}")),
         "",
     )
-    .prints(0, &["1 would go through"]);
+    .prints(0, &["1 would succeed"]);
     assert_silent(check_on(
         &edited,
         &config("iam: {serviceAccounts: [{metadata: {name: mine}}]}"),
@@ -302,7 +301,7 @@ fn an_eksctl_config_is_judged_by_its_addons_and_mappings() {
             arn(name)
         ))
     };
-    check_on(&live, &mapping("role/dev"), "").prints(0, &["1 would go through"]);
+    check_on(&live, &mapping("role/dev"), "").prints(0, &["1 would succeed"]);
     check_on(&live, &mapping("root"), "").prints(2, &["can write ConfigMap kube-system/aws-auth"]);
     check_on(&live, &mapping("role/nodes"), "").prints(1, &["[aws-auth-lockout]"]);
     check_on(

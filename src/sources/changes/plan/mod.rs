@@ -98,7 +98,7 @@ fn list_at<'t, T: Deserialize<'t>>(top: &TopLevel<'t>, key: &str) -> anyhow::Res
     // The parser's message could quote a sensitive value.
     let list: Option<Vec<T>> = serde_json::from_str(text)
         .ok()
-        .with_context(|| format!("its `{key}` are not those of a plan"))?;
+        .with_context(|| format!("its `{key}` do not have the format of a plan"))?;
     Ok(list.unwrap_or_default())
 }
 
@@ -144,7 +144,7 @@ pub fn read(
         if provider == Provider::Unrelated && !has_provisioners {
             continue;
         }
-        let malformed = || format!("the change of {address} is not that of a plan");
+        let malformed = || format!("the change of {address} does not have the format of a plan");
         let actions = PlanAction::all_in(resource.change).with_context(malformed)?;
         let declaration = Declaration {
             address: Some(address.clone()),
@@ -271,7 +271,7 @@ fn check_is_whole_plan(top: &TopLevel) -> anyhow::Result<()> {
     );
     ensure!(
         to_text("errored") != Some("true"),
-        "planning failed, so it lacks some changes; mend that, and plan again"
+        "planning failed, so it lacks some changes; fix the error, and plan again"
     );
     let version = to_text("format_version").unwrap_or(r#""1."#);
     ensure!(

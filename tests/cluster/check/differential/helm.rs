@@ -34,7 +34,7 @@ fn write_chart(lab: &Lab, is_corefile: bool, rng: &mut Rng) {
     );
 }
 
-/// Installs several releases, and takes each through some upgrades and hand edits.
+/// Installs several releases, and takes each through some upgrades and manual edits.
 fn try_releases(
     wanted: &[&str],
     mut deploy: impl FnMut(&mut Referee, &str, usize, bool, &mut Rng),
