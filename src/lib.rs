@@ -1,6 +1,6 @@
 //! A validating admission webhook for Amazon EKS that guards add-on fields and aws-auth.
 //!
-//! The interface is the command line, which [`run`] starts. docs/architecture.md maps the
+//! The interface is the command line, which [`run`] starts. docs/internals/architecture.md maps the
 //! modules.
 
 mod addons;

@@ -1,4 +1,4 @@
-//! `make bench`: the figures of docs/performance.md. All load stays on loopback and is bounded.
+//! `make bench`: the figures of docs/internals/performance.md. All load stays on loopback and is bounded.
 
 #[path = "../../tests/lab/mod.rs"]
 mod lab;

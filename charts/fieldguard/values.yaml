@@ -19,7 +19,7 @@ fullnameOverride: ""
 # -- Labels for every object of the chart, and for the pods. They cannot replace the chart's own, and no selector uses them.
 commonLabels: {}
 
-# This is the policy file, and takes every key of docs/policy.md. The webhook configuration and RBAC are built from it too.
+# This is the policy file, and takes every key of docs/reference/policy.md. The webhook configuration and RBAC are built from it too.
 policy:
   # -- What happens to a violation: `disabled`, `audit`, `warn` or `enforce`.
   mode: warn
@@ -161,7 +161,7 @@ monitoring:
     labels: {}
     # -- Labels for every alert, such as the team that it is routed to.
     alertLabels: {}
-    # -- Where your copy of docs/runbooks.md is. Each alert's `runbook_url` is this, with its name as the anchor.
+    # -- Where your copy of docs/guides/runbooks.md is. Each alert's `runbook_url` is this, with its name as the anchor.
     runbookUrl: ""
     # -- For each alert by its name, any of `enabled`, `severity`, `labels` and `runbookUrl`.
     alerts: {}

@@ -17,7 +17,7 @@ pub const AWS_AUTH: &str = "aws-auth";
 /// The name of an add-on that neither the catalogue nor its labels name.
 pub const UNKNOWN: &str = "other";
 
-/// The catalogue's files, one for each add-on. docs/catalogue.md describes them.
+/// The catalogue's files, one for each add-on. docs/internals/catalogue.md describes them.
 const FILES: [&str; 16] = [
     include_str!("catalogue/vpc-cni.yaml"),
     include_str!("catalogue/coredns.yaml"),

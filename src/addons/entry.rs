@@ -16,7 +16,7 @@ use crate::k8s::fieldpath::Path;
 const CPU_AND_MEMORY: &[&str] = &["cpu", "memory"];
 const WITH_STORAGE: &[&str] = &["cpu", "memory", "ephemeral-storage"];
 
-/// A field, or one part of a field, as the file has it. docs/catalogue-format.md says what each name means.
+/// A field, or one part of a field, as the file has it. docs/internals/catalogue-format.md says what each name means.
 #[derive(Deserialize, Default)]
 #[serde(deny_unknown_fields, rename_all = "camelCase", default)]
 pub(super) struct SettingEntry {

@@ -1,4 +1,4 @@
-//! Reading one add-on's file. docs/catalogue-format.md describes the format.
+//! Reading one add-on's file. docs/internals/catalogue-format.md describes the format.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! What a configuration key takes, and a field's value in that form. docs/catalogue-format.md lists the types.
+//! What a configuration key takes, and a field's value in that form. docs/internals/catalogue-format.md lists the types.
 
 use std::ops::RangeInclusive;
 

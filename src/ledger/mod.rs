@@ -1,4 +1,4 @@
-//! What `managedFields` forgets, as plain data. docs/ledger-format.md describes the stored form of these
+//! What `managedFields` forgets, as plain data. docs/internals/ledger-format.md describes the stored form of these
 //! types, which every later release must read.
 
 mod agreement;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator, IntoStaticStr};
 
-// A rule, as the policy, the metrics and every message name it. docs/rules.md describes each.
+// A rule, as the policy, the metrics and every message name it. docs/reference/rules.md describes each.
 // Findings are listed in this order. A doc comment here would become part of `fieldguard schema`.
 #[derive(
     Debug,

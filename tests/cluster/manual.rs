@@ -108,7 +108,7 @@ fn the_guide_shows_what_its_commands_print() {
     std::os::unix::fs::symlink(repository().join("charts"), lab.folder().join("charts")).unwrap();
 
     let mut running: Option<Pods> = None;
-    for step in steps_in(include_str!("../../docs/guide.md")) {
+    for step in steps_in(include_str!("../../docs/guides/walkthrough.md")) {
         if step.command.starts_with("fieldguard report") {
             crate::edits::wait_until_printed(&lab, "fieldguard report", "1 time");
         }
@@ -147,7 +147,7 @@ fn the_page_on_access_entries_takes_a_cluster_the_whole_way() {
     eks.sh(&lab, "kubectl create -f aws-auth.json").succeeded();
 
     let mut guard = None;
-    for step in steps_in(include_str!("../../docs/access-entries.md")) {
+    for step in steps_in(include_str!("../../docs/guides/access-entries.md")) {
         if step.command.starts_with("kubectl delete") {
             guard = Some(lab.guard_reading(&eks, "mode: enforce"));
         }

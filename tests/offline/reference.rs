@@ -1,4 +1,4 @@
-//! docs/reference.md, which is the `--help` of every command.
+//! docs/reference/flags.md, which is the `--help` of every command.
 
 use crate::lab::{fieldguard, repository};
 
@@ -34,7 +34,7 @@ fn sections_of(command: &[&str]) -> String {
 fn the_command_reference_is_current() {
     let page = OPENING.to_owned() + &sections_of(&[]);
     assert!(page.contains("## fieldguard aws-auth restore\n"), "{page}");
-    let path = repository().join("docs/reference.md");
+    let path = repository().join("docs/reference/flags.md");
     // The same switch as for the snapshots.
     if std::env::var("INSTA_UPDATE").is_ok_and(|setting| setting == "always") {
         std::fs::write(&path, &page).unwrap();

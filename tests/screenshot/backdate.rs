@@ -1,4 +1,4 @@
-//! Moving a stored tally back in time. docs/ledger-format.md describes the document.
+//! Moving a stored tally back in time. docs/internals/ledger-format.md describes the document.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-# Prometheus rules. docs/runbooks.md has a runbook for each, under the alert's name.
+# Prometheus rules. docs/guides/runbooks.md has a runbook for each, under the alert's name.
 groups:
   - name: fieldguard
     rules:

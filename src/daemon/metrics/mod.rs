@@ -1,5 +1,5 @@
 //! Every metric, in one registry. No label takes a value from a request, so the number of series is
-//! bounded by the policy. docs/monitoring.md describes each.
+//! bounded by the policy. docs/reference/monitoring.md describes each.
 
 mod aws;
 mod cluster;

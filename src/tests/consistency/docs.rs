@@ -13,11 +13,11 @@ use crate::policy::Policy;
 use crate::policy::rule::Rule;
 use crate::sources::cluster::store::Index;
 
-const MONITORING: &str = include_str!("../../../docs/monitoring.md");
+const MONITORING: &str = include_str!("../../../docs/reference/monitoring.md");
 
 #[test]
 fn the_documented_policy_fits_the_reader_and_the_schema() {
-    let (_, from_example) = include_str!("../../../docs/policy.md")
+    let (_, from_example) = include_str!("../../../docs/reference/policy.md")
         .split_once("```yaml\n")
         .unwrap();
     let (example, _) = from_example.split_once("```").unwrap();
@@ -35,7 +35,7 @@ fn every_rule_is_documented_under_its_one_name() {
     for rule in Rule::iter() {
         assert_eq!(json!(rule), rule.id());
         assert!(
-            include_str!("../../../docs/rules.md").contains(&format!("| `{rule}` |")),
+            include_str!("../../../docs/reference/rules.md").contains(&format!("| `{rule}` |")),
             "{rule}"
         );
     }
@@ -60,7 +60,7 @@ fn every_metric_is_documented() {
 fn every_alert_has_a_runbook() {
     let lines = include_str!("../../../charts/fieldguard/monitoring/alerts.yaml").lines();
     for alert in lines.filter_map(|line| line.trim().strip_prefix("- alert: ")) {
-        let runbooks = include_str!("../../../docs/runbooks.md");
+        let runbooks = include_str!("../../../docs/guides/runbooks.md");
         assert!(runbooks.contains(&format!("## {alert}\n")), "{alert}");
     }
 }
@@ -72,7 +72,7 @@ fn stored_again<T: Serialize + DeserializeOwned>(stored: &Value) -> Value {
 
 #[test]
 fn the_examples_of_the_ledger_are_in_its_stored_form() {
-    let blocks = include_str!("../../../docs/ledger-format.md").split("```json\n");
+    let blocks = include_str!("../../../docs/internals/ledger-format.md").split("```json\n");
     let examples: Vec<Value> = blocks
         .skip(1)
         .map(|block| serde_json::from_str(block.split_once("```").unwrap().0).unwrap())

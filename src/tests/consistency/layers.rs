@@ -1,4 +1,4 @@
-//! The folders of `src` against the order that docs/architecture.md gives them.
+//! The folders of `src` against the order that docs/internals/architecture.md gives them.
 
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,7 @@ const INPUT_AND_OUTPUT: [&str; 11] = [
 
 /// The first column of the table of folders, from the top down.
 fn documented_layers() -> Vec<&'static str> {
-    let lines = include_str!("../../../docs/architecture.md").lines();
+    let lines = include_str!("../../../docs/internals/architecture.md").lines();
     lines
         .skip_while(|line| !line.starts_with("| folder in `src`"))
         .take_while(|line| line.starts_with('|'))

@@ -122,7 +122,7 @@ struct History<'l> {
     as_applied: Leaves,
     /// Each version that the object has had, the present one last.
     versions: Vec<Value>,
-    /// What EKS gave up in one of the two ways that leave no trace: see docs/ledger.md.
+    /// What EKS gave up in one of the two ways that leave no trace: see docs/internals/ledger.md.
     given_up_unseen: BTreeSet<String>,
     /// False once EKS's next apply would be invalid or empty, which leaves no judge.
     can_go_on: bool,

@@ -1,5 +1,5 @@
 //! Documents kept in ConfigMaps: versioned, compressed, and split when one ConfigMap is too small.
-//! docs/ledger-format.md describes the format.
+//! docs/internals/ledger-format.md describes the format.
 
 mod format;
 mod index;
