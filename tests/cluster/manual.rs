@@ -101,7 +101,27 @@ fn the_readme_shows_a_real_refusal() {
 }
 
 #[test]
-fn the_guide_shows_what_its_commands_print() {
+fn the_first_run_only_reads() {
+    let lab = Lab::start();
+    let eks = Eks::start_on(&lab);
+    eks.state().addons.install("vpc-cni", cni_with_a_role());
+    crate::edits::eks_writes_roles(&lab, &[node("nodes")]).succeeded();
+    let list_versions = || {
+        let columns = "-o custom-columns=:metadata.name,:metadata.resourceVersion";
+        let listed = lab.sh(&format!(
+            "kubectl -n kube-system get ds,deploy,cm,sa {columns}"
+        ));
+        listed.succeeded().body
+    };
+    let before = list_versions();
+    for step in steps_in(include_str!("../../docs/guides/first-run.md")) {
+        step.check(&lab, &eks);
+    }
+    assert_eq!(list_versions(), before);
+}
+
+#[test]
+fn the_walkthrough_shows_what_its_commands_print() {
     let lab = Lab::start();
     let eks = Eks::start_on(&lab);
     eks.state().addons.install("vpc-cni", cni_with_a_role());

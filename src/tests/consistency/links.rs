@@ -1,10 +1,14 @@
 //! The links between the pages of the manual.
 
-use std::fs::{read_dir, read_to_string};
+use std::collections::BTreeSet;
+use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
 
-const OTHER_PAGES: [&str; 5] = [
+use walkdir::WalkDir;
+
+const OTHER_PAGES: [&str; 6] = [
     "README.md",
+    "CHANGELOG.md",
     "CONTRIBUTING.md",
     "SECURITY.md",
     "certs/README.md",
@@ -15,9 +19,9 @@ fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
-fn pages_in_docs() -> Vec<PathBuf> {
-    let files = read_dir(repository().join("docs")).unwrap();
-    let paths = files.map(|file| file.unwrap().path());
+fn pages_in(folder: &str) -> Vec<PathBuf> {
+    let files = WalkDir::new(repository().join(folder)).into_iter();
+    let paths = files.map(|file| file.unwrap().into_path());
     paths
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .collect()
@@ -52,7 +56,7 @@ fn leads_somewhere(link: &str, from: &Path) -> bool {
 
 #[test]
 fn every_link_leads_to_a_file_and_a_heading() {
-    let mut pages = pages_in_docs();
+    let mut pages = pages_in("docs");
     pages.extend(OTHER_PAGES.map(|page| repository().join(page)));
     let mut broken = Vec::new();
     for page in pages {
@@ -64,10 +68,23 @@ fn every_link_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
-fn the_readme_lists_every_page() {
-    let links: Vec<_> = links_in(include_str!("../../../README.md")).collect();
-    for page in pages_in_docs() {
-        let link = page.strip_prefix(repository()).unwrap().to_str().unwrap();
-        assert!(links.contains(&link), "{link}");
+fn the_index_lists_every_page() {
+    let links: Vec<_> = links_in(include_str!("../../../docs/README.md")).collect();
+    for page in pages_in("docs") {
+        let link = page.strip_prefix(repository().join("docs")).unwrap();
+        let link = link.to_str().unwrap();
+        assert!(link == "README.md" || links.contains(&link), "{link}");
     }
+}
+
+#[test]
+fn the_readme_links_to_every_guide_and_to_the_index() {
+    let links = links_in(include_str!("../../../README.md"));
+    let linked: BTreeSet<_> = links
+        .filter(|link| link.starts_with("docs/") && link.contains(".md"))
+        .map(|link| repository().join(link))
+        .collect();
+    let mut expected: BTreeSet<_> = pages_in("docs/guides").into_iter().collect();
+    expected.insert(repository().join("docs/README.md"));
+    assert_eq!(linked, expected);
 }

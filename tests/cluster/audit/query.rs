@@ -78,6 +78,11 @@ fn serve(server: &Server, class: &str, events: &[String]) {
     }
 }
 
+fn documented_search_for_eks() -> &'static str {
+    let mut lines = include_str!("../../../docs/guides/first-run.md").lines();
+    lines.find(|line| line.starts_with("grep ")).unwrap()
+}
+
 #[test]
 fn the_printed_commands_fetch_all_that_is_needed_in_both_log_classes() {
     let stage = Stage::start();
@@ -130,6 +135,8 @@ fn the_printed_commands_fetch_all_that_is_needed_in_both_log_classes() {
             .parse::<usize>()
             .unwrap();
         assert!(fetched < events.len() / 4, "{fetched} of {}", events.len());
+        let usernames = lab.sh(documented_search_for_eks()).succeeded().body;
+        assert_eq!(usernames.trim(), EKS, "{class}");
     }
     stage
         .scan("--audit-query --cluster lab --context unreachable")

@@ -93,7 +93,7 @@ fn install_trusting(lab: &Lab, folder: &str, more_flags: &str) {
     install(lab, "helm", &flags);
 }
 
-/// The steps are those of docs/certificates.md.
+/// The steps are those of docs/reference/chart.md.
 fn a_secret_of_ones_own_can_replace_the_built_in_ca(lab: &Lab) {
     install(lab, "helm", "");
     drop(Pods::start(lab));

@@ -5,6 +5,7 @@ mod certificates;
 mod custom_resources;
 mod guarding;
 mod lifecycle;
+mod recipes;
 mod renamed;
 mod rendering;
 mod selectors;

@@ -23,7 +23,7 @@ fn printed_emergency_stop(lab: &Lab) -> String {
 }
 
 fn documented_emergency_stop() -> &'static str {
-    let mut lines = include_str!("../../../docs/internals/webhook.md").lines();
+    let mut lines = include_str!("../../../docs/guides/runbooks.md").lines();
     lines
         .find(|line| line.starts_with("kubectl delete"))
         .unwrap()
