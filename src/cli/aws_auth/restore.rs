@@ -5,13 +5,16 @@ use anyhow::Context;
 use super::SharedFlags;
 use super::history::{read_history, replay_log};
 use crate::addons::Catalogue;
+use crate::aws_auth::{Difference, Reading};
 use crate::cli::flags::AuditFlags;
 use crate::cli::{Exit, terminal};
 use crate::k8s::object::{StoredObject, Unreadable};
 use crate::ledger::{AuthMetadata, History, Revision, text_to_keep};
 use crate::render::Output;
+use crate::render::aws_auth::lint::describe_difference;
 use crate::render::aws_auth::manifest;
 use crate::sources::cluster::inventory;
+use crate::text::printable::printable;
 
 /// What matters of aws-auth as it is now.
 struct Present {
@@ -42,6 +45,16 @@ pub(super) async fn run(
         .data
         .clone()
         .with_context(|| format!("revision {wanted} is a delete; restore an earlier one"))?;
+    if let Some(present) = &present {
+        let now = Reading::from_data(present.data.iter().cloned());
+        let restored = Reading::from_data(&data);
+        let difference = Difference::between(&now.access(), &restored.access());
+        let mut message = format!("if revision {wanted} replaces the newest version:");
+        for line in describe_difference(&difference) {
+            message += &format!("\n  {}", printable(&line));
+        }
+        terminal::tell(&message);
+    }
     for (key, text) in present.iter().flat_map(|present| &present.data) {
         if data.contains_key(key) {
             continue;

@@ -37,7 +37,7 @@ fn text(lint: &Lint, diagnostics: &[Diagnostic]) -> String {
     let mut lines = Lines::default();
     lines.extend(list_others(diagnostics));
     if let Some(difference) = &lint.difference {
-        add_difference(&mut lines, difference);
+        lines.extend(describe_difference(difference));
     }
     lines.add(format!(
         "{} in effect, {}, {} advice",
@@ -48,32 +48,32 @@ fn text(lint: &Lint, diagnostics: &[Diagnostic]) -> String {
     lines.into_text()
 }
 
-fn add_difference(lines: &mut Lines, difference: &Difference) {
-    for mapping in &difference.gained {
-        lines.add(format!(
-            "+ {} gains access as {}",
-            names::principal(mapping),
-            describe_grant(mapping)
-        ));
+/// A line for each principal that gains, loses or changes access.
+pub fn describe_difference(difference: &Difference) -> Vec<String> {
+    if difference.is_empty() {
+        return vec!["Nobody gains or loses access.".to_owned()];
     }
-    for mapping in &difference.lost {
-        lines.add(format!(
-            "- {} loses access as {}",
-            names::principal(mapping),
-            describe_grant(mapping)
-        ));
-    }
-    for Altered { before, after } in &difference.altered {
-        let principal = names::principal(before);
-        lines.add(format!(
-            "~ {principal} changes from {} to {}",
+    let describe = |sign: char, verb: &str, mapping: &Mapping| {
+        let (principal, grant) = (names::principal(mapping), describe_grant(mapping));
+        format!("{sign} {principal} {verb} access as {grant}")
+    };
+    let gained = difference
+        .gained
+        .iter()
+        .map(|mapping| describe('+', "gains", mapping));
+    let lost = difference
+        .lost
+        .iter()
+        .map(|mapping| describe('-', "loses", mapping));
+    let altered = difference.altered.iter().map(|Altered { before, after }| {
+        format!(
+            "~ {} changes from {} to {}",
+            names::principal(before),
             describe_grant(before),
             describe_grant(after)
-        ));
-    }
-    if difference.is_empty() {
-        lines.add("Nobody gains or loses access.");
-    }
+        )
+    });
+    gained.chain(lost).chain(altered).collect()
 }
 
 /// `username [group,group]`.

@@ -15,7 +15,7 @@ fn a_restore_keeps_labels_and_annotations() {
         through_replace,
         after_a_delete,
         after_eks_made_it_anew,
-        a_key_that_apply_would_leave_is_named,
+        what_a_restore_would_lose_is_named,
     ];
     play_on(&Lab::start(), stories);
 }
@@ -109,11 +109,12 @@ fn after_eks_made_it_anew(lab: &Lab) {
     assert_restores(lab, "replace", &data);
 }
 
-fn a_key_that_apply_would_leave_is_named(lab: &Lab) {
+fn what_a_restore_would_lose_is_named(lab: &Lab) {
     let _guard = lab.connected_guard("mode: warn");
     two_revisions(lab);
     lab.apply(&map_users(&[person("ann")]), "people", "ci")
         .succeeded();
     lab.sh("fieldguard aws-auth restore 1")
-        .prints(0, &["revision 1 has no mapUsers"]);
+        .prints(0, &["revision 1 has no mapUsers"])
+        .prints(0, &["role/dev gains access", "user/ann loses access"]);
 }
