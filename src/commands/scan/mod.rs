@@ -25,6 +25,7 @@ use crate::eks::conflicts::Conflict;
 use crate::eks::installed::InstalledAddon;
 use crate::engine::finding::{Finding, OwnedBy};
 use crate::engine::inspect::entries::inspect_entries;
+use crate::engine::inspect::protected::inspect_protected;
 use crate::engine::inspect::{Inspection, inspect};
 use crate::engine::{Context, deletions};
 use crate::k8s::fieldpath::Path;
@@ -245,6 +246,8 @@ impl Scan {
             if target.is_aws_auth() {
                 auth.findings
                     .extend(inspect_entries(&auth.reading, context));
+                auth.findings
+                    .extend(inspect_protected(&auth.reading, context));
             }
             if target.is_aws_auth() || !auth.findings.is_empty() {
                 self.aws_auth.get_or_insert_default().extend(auth.findings);

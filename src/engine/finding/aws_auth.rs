@@ -27,6 +27,10 @@ pub enum LossReason {
     /// takes the place of that.
     UnmappedCaller,
     Protected,
+    /// A protected mapping that was dropped some time ago. This is the last revision that had it.
+    ProtectedAndGone {
+        last_revision: u64,
+    },
     /// The mapping returns to an earlier form, which lacks something that it has now.
     PutBack {
         is_protected: bool,
@@ -58,6 +62,8 @@ impl LossReason {
             // The cluster's creator, or an access entry, may still be an administrator.
             Self::LastAdministrator => (Rule::AwsAuthLockout, Severity::Advice),
             Self::Protected => (Rule::AwsAuthProtected, Severity::Violation),
+            // A role that was retired on purpose may still match a pattern.
+            Self::ProtectedAndGone { .. } => (Rule::AwsAuthProtected, Severity::Advice),
             Self::PutBack { is_protected: true } => (Rule::AwsAuthProtected, Severity::Advice),
             Self::PutBack { .. } => (Rule::AwsAuthEntry, Severity::Advice),
             Self::RoleInUse { .. } | Self::AddedByEks | Self::UnknownToOwner { .. } => {

@@ -4,6 +4,7 @@ mod drift;
 pub mod entries;
 mod inferred;
 mod missed;
+pub mod protected;
 mod reasons;
 mod remembered;
 

@@ -51,6 +51,8 @@ fn what(lost: &LostMapping, reason: &LossReason) -> String {
         "maps"
     } else if matches!(reason, LossReason::PutBack { .. }) {
         "puts back an earlier form of"
+    } else if matches!(reason, LossReason::ProtectedAndGone { .. }) {
+        "aws-auth no longer maps"
     } else if lost.is_dropped() {
         "drops"
     } else {
@@ -63,7 +65,9 @@ fn what(lost: &LostMapping, reason: &LossReason) -> String {
         LossReason::UnmappedCaller => {
             ", your own ARN, to less access than it has with no mapping".to_owned()
         }
-        LossReason::Protected => ", which is protected".to_owned(),
+        LossReason::Protected | LossReason::ProtectedAndGone { .. } => {
+            ", which is protected".to_owned()
+        }
         LossReason::RoleInUse { users } => {
             format!(", the role of {}", entry_words::role_users(users))
         }
@@ -141,6 +145,10 @@ fn fix(lost: &LostMapping, reason: &LossReason, status: &EntryStatus) -> String 
         LossReason::Protected => {
             format!("{keep}. To retire it, first take it out of awsAuth.protect there")
         }
+        LossReason::ProtectedAndGone { last_revision } => format!(
+            "unless it was retired, put this entry of revision {last_revision} back into {key}: \
+             {entry}. {IF_MIGRATED}"
+        ),
         LossReason::RoleInUse { users } => format!(
             "{keep}. To retire the role, first delete {}",
             entry_words::role_users(users)

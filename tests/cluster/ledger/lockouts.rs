@@ -14,6 +14,7 @@ fn enforce_stops_the_lockout_and_not_the_repair() {
     let stories = stories![
         a_stale_pipeline_keeps_a_node_role_until_it_has_applied_it,
         the_printed_entry_keeps_a_protected_role,
+        scan_names_a_protected_mapping_that_is_gone_until_it_is_back,
         what_was_lost_may_be_put_back_by_hand_but_not_a_revoked_person,
         what_eks_takes_away_is_an_event_and_in_the_history,
         a_migrated_role_goes_in_silence,
@@ -43,6 +44,29 @@ fn a_stale_pipeline_keeps_a_node_role_until_it_has_applied_it(lab: &Lab) {
 
     apply_roles(lab, "flux", &[node("nodes"), printed_entry(&denial)]).silent();
     apply_roles(lab, "flux", &[node("nodes")]).warned("aws-auth-entry", &arn("role/karpenter"));
+}
+
+fn scan_names_a_protected_mapping_that_is_gone_until_it_is_back(lab: &Lab) {
+    let _guard = lab.connected_guard("mode: warn");
+    let policy = lab.file("protect.yaml", PROTECT_ADMIN);
+    let scan = format!("fieldguard scan --policy {policy}");
+    let write = |entries: &[Value]| {
+        lab.apply(&map_roles(entries), "Terraform", "ci")
+            .succeeded();
+        lab.wait_for_guards();
+    };
+    write(&[node("nodes")]);
+    lab.sh(&scan).prints(0, &["aws-auth: no problem"]);
+
+    write(&[node("nodes"), admin_role(), dev_role()]);
+    write(&[node("nodes")]);
+    let gone = format!("no longer maps {}", arn("role/admin"));
+    wait_until_printed(lab, &scan, &gone);
+    lab.sh(&scan)
+        .prints(0, &["aws-auth: 1 advice", "of revision 2"]);
+
+    write(&[node("nodes"), admin_role()]);
+    lab.sh(&scan).prints(0, &["aws-auth: no problem"]);
 }
 
 fn the_printed_entry_keeps_a_protected_role(lab: &Lab) {
