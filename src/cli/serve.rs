@@ -69,7 +69,7 @@ pub struct Args {
     )]
     canary_interval: Duration,
     /// Keep a CA in this Secret, sign serving certificates with it, and keep the
-    /// registration's caBundle current
+    /// webhook configuration's caBundle current
     #[arg(long, value_name = "NAME", env = "FIELDGUARD_CA_SECRET")]
     #[arg(requires_all = ["registration", "service"], conflicts_with = "tls_cert")]
     ca_secret: Option<String>,

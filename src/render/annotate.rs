@@ -36,8 +36,8 @@ pub fn released_deletion(object: &ObjectRef) -> String {
 pub fn unlisted_manager(manager: &str, listed: &[String]) -> String {
     let listed = list_first(listed, MANAGERS_SHOWN);
     format!(
-        "managedFields have no entry of {manager}, so only the ledger can still know it as an \
-        owner. They list {listed}"
+        "managedFields have no entry for {manager}, so check the name. Only the ledger may still \
+         record it as an owner. The entries are: {listed}"
     )
 }
 

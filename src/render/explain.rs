@@ -85,7 +85,7 @@ pub(super) fn describe_remedy(remedy: &Remedy, is_of_create: bool) -> String {
     match remedy {
         Remedy::UseKeys(keys) => format!("Configuration key: {}", listed(keys)),
         Remedy::SeeKeys(keys) => format!(
-            "Configuration key: {}. Other changes inside this field have no key: {without_key}.",
+            "Configuration key: {}. Any other change inside this field has no key: {without_key}.",
             listed(keys)
         ),
         Remedy::KeysNotInVersion(keys) => format!(

@@ -7,7 +7,7 @@ const OPENING: &str = "\
 
 <!-- `make docs` makes this page from the command's own definitions. -->
 
-This is what `--help` prints for each command. [Commands](commands.md) says which one to use, and what they all share.
+This is what `--help` prints for each command. [Commands](commands.md) says what they all share.
 ";
 
 fn subcommands_in(help: &str) -> Vec<&str> {

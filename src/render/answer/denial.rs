@@ -96,8 +96,8 @@ pub fn way_through<'w>(
         "{lead}: fieldguard unlock {object} --for {duration} --reason \"{PLACEHOLDER_REASON}\""
     );
     if is_create {
-        line += " (an object that does not exist yet takes the fieldguard.dev/unlock-until and \
-            unlock-reason annotations in its manifest)";
+        line += " (for a new object, put the annotations fieldguard.dev/unlock-until and \
+            fieldguard.dev/unlock-reason in its manifest)";
     }
     line
 }

@@ -48,8 +48,8 @@ pub fn describe(note: &CheckNote) -> String {
             format_address(declaration)
         ),
         CheckNote::CurrentValuesUnknown => {
-            "A template does not show the values that an add-on has now. With --aws, any that \
-         it would drop are named."
+            "A template does not show the values that an add-on has now. Pass --aws to list the \
+             values that it would drop."
                 .to_owned()
         }
         CheckNote::NotInDump(objects) => format!(

@@ -24,7 +24,7 @@ pub fn build_section(change: &CheckedChange, policy: &Policy, fail_on: FailOn) -
                 (false, true) => (SectionLevel::Error, "is unsafe"),
                 (true, false) => (
                     SectionLevel::Error,
-                    "would fail, and enforce mode refuses it",
+                    "would fail, because enforce mode refuses it",
                 ),
                 (false, false) => (
                     SectionLevel::Error,

@@ -58,7 +58,7 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
                     "drops {} of {addon}{listed}",
                     count(*number, "existing configuration value")
                 ),
-                "EKS replaces the values whole, so those settings return to their defaults",
+                "an update replaces all values, so those settings return to their defaults",
                 "unless that is intended, merge the new values into the old ones",
             )
         }
@@ -73,8 +73,8 @@ pub fn describe(finding: &Finding, risk: &AddonRisk) -> Message {
             is_created_again: true,
         } => Message::from_parts(
             format!("destroys {addon} without `preserve`, and creates it again"),
-            "EKS deletes its objects, so all that they provide stops until the create is done, or \
-             permanently if it fails",
+            "EKS deletes its objects, so the add-on is down until the create finishes, and stays \
+             down if it fails",
             "avoid the replacement, or first apply `preserve = true` by itself",
         ),
         AddonRisk::LeftTheStack { stack } => Message::from_parts(

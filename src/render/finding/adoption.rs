@@ -62,7 +62,10 @@ impl Adoption {
         }
         if !own_paths.is_empty() {
             let paths = list_first(&own_paths, OWN_FIELDS_SHOWN);
-            parts.push(format!("{} of its own ({paths})", own_paths.len()));
+            parts.push(format!(
+                "{} that only it set ({paths})",
+                count(own_paths.len(), "field")
+            ));
         }
         Self {
             object: names::as_eks_prints(&first.object) + &names::unusual_namespace(&first.object),

@@ -25,8 +25,8 @@ pub fn edited(
         }
         (false, true) if is_of_helm(finding) => "the next `helm upgrade` puts it back",
         (false, false) if is_of_helm(finding) => {
-            "the next `helm upgrade` fails on this edit, or overwrites it with --force-conflicts \
-             or Helm 3"
+            "the next `helm upgrade` fails on this edit; Helm 3, or --force-conflicts, overwrites \
+             it"
         }
         (false, true) => "its next sync puts it back",
         (false, false) => "its next sync conflicts with this edit, or overwrites it",
@@ -57,8 +57,7 @@ fn add_that_value_was_never_seen(message: &mut Message, finding: &Finding) {
         "if it still sets this field"
     };
     message.impact = format!(
-        "{owner}'s own value was never seen, since it wrote while no guard was watching; \
-         {condition}, {}",
+        "{owner}'s value is unknown, because no guard was running when it was set; {condition}, {}",
         message.impact
     );
 }
@@ -80,7 +79,7 @@ pub fn workload_overridden(
     let name = &finding.object.name;
     let impact = match kind {
         WorkloadChange::Placement => {
-            format!("{name} would stop on every node that does not meet this")
+            format!("{name} would stop on every node that does not match this")
         }
         WorkloadChange::Command => format!("{name} would run this instead of its own program"),
         WorkloadChange::NewContainer => format!("no pod of {name} is ready while this fails"),
@@ -127,11 +126,11 @@ pub fn fix(finding: &Finding, remedy: &Remedy) -> String {
     match remedy {
         Remedy::SetValues(offers) => set_values(addon, offers),
         Remedy::KeyOnlyAdds(key) => format!(
-            "if this came from {addon}'s key `{key}`, change it there; that key only adds, so \
-             otherwise {CHOICES_WITHOUT_KEY}"
+            "if this came from {addon}'s key `{key}`, change it there; that key can only add \
+             items, so otherwise {CHOICES_WITHOUT_KEY}"
         ),
         Remedy::SeeKeys(keys) => format!(
-            "no values can be derived from this edit, but see {} in {addon}'s configuration \
+            "fieldguard cannot turn this edit into values; see {} in {addon}'s configuration \
              values; if no key fits, {CHOICES_WITHOUT_KEY}",
             names::keys(keys)
         ),
@@ -221,8 +220,8 @@ fn owners_source(finding: &Finding) -> String {
 
 fn set_values(addon: &str, offers: &Offers) -> String {
     let mut fix = format!(
-        "merge these values into {addon}'s current configuration values and update the add-on; EKS \
-         replaces them whole"
+        "merge these values into {addon}'s current configuration values and update the add-on; an \
+         update replaces all values"
     );
     for caveat in &offers.caveats {
         fix += &format!(". Note that {}", caveat::describe(caveat));

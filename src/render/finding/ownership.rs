@@ -71,7 +71,7 @@ pub fn fields_shared(finding: &Finding, manager: &str, fields: usize) -> Message
         what += &format!(" and {}", count(fields - 1, "more field"));
     }
     let fix =
-        "apply only the fields that are yours; leaving one out of your next apply gives it back";
+        "apply only your own fields; leave this field out of your next apply to stop sharing it";
     Message::from_parts(what, impact_of_sharing(finding), fix)
 }
 

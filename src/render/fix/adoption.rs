@@ -44,8 +44,8 @@ pub fn remarks_on_adoption(
         add_change(&mut remarks, object, change);
     }
     remarks.may_lose(
-        "any change with no key that was made in the manifest that you installed, since EKS's own \
-         is not known here. Save the objects first"
+        "your own changes to the manifest that you installed, if they have no configuration key. \
+         They cannot be listed, since EKS's manifest is not public. Save the objects first"
             .to_owned(),
     );
     if let Some(corefile) = plan.desired.values["corefile"].as_str() {
@@ -78,7 +78,7 @@ pub fn remarks_on_adoption(
     }
     remarks.add(format!(
         "afterwards, run `fieldguard fix {addon}{}`. The first installer will still share fields \
-         with EKS, and `fix` prints a patch that removes it from them",
+         with EKS, and `fix` prints a patch that ends the sharing",
         super::flags_to_repeat(plan.is_inferred, &inventory.flags)
     ));
     remarks

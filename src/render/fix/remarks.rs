@@ -197,8 +197,8 @@ impl Remarks {
         for identity in &desired.pod_identities {
             if let PodIdentity::Unknown { id } = identity {
                 self.may_lose(format!(
-                    "a Pod Identity association, of which the description has only the id. Pass \
-                     --aws, or {what_to_do} from:\naws eks describe-pod-identity-association{} \
+                    "a Pod Identity association, since --current has only its id. Pass --aws, or \
+                     {what_to_do} from:\naws eks describe-pod-identity-association{} \
                      --association-id {}",
                     connection_flags::for_eks(flags),
                     shell_word(id)

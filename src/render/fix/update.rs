@@ -62,12 +62,12 @@ pub fn remarks_on_update(plan: &UpdatePlan, scan: &Scan, format: FixFormat) -> R
     remarks.add(if plan.keeps_drift {
         format!(
             "after the update, run `fieldguard fix {addon}{}` again. The field managers of the \
-             edits will still share those fields with EKS, and `fix` prints a patch that removes \
-             them",
+             edits will still share those fields with EKS, and `fix` prints a patch that ends the \
+             sharing",
             super::flags_to_repeat(plan.is_inferred, &scan.flags)
         )
     } else {
-        format!("{addon} has no drift that configuration values can keep")
+        format!("{addon} has no edit to move into its configuration values")
     });
     remarks
 }
@@ -147,11 +147,11 @@ fn add_handing_back(remarks: &mut Remarks, plan: &UpdatePlan, scan: &Scan, forma
         };
         if is_in_output {
             remarks.add(format!(
-                "{reason}, so the output first returns that field to EKS"
+                "{reason}, so the output first returns the edited fields to EKS"
             ));
         } else {
             remarks.do_first(format!(
-                "{reason}. Return that field to EKS:\n{}",
+                "{reason}. Return the edited fields to EKS:\n{}",
                 patch_command(patch, &scan.flags)
             ));
         }
@@ -269,8 +269,8 @@ fn add_edit(remarks: &mut Remarks, finding: &Finding, handling: Handling, desire
         // There are many such fields, on which every update since the adoption has passed.
         (Handling::InDoubt, _) if finding.is_of_first_installer() => {}
         (Handling::InDoubt, _) => remarks.add(format!(
-            "not in these values, and EKS may not set it at all; if the update fails on it, use \
-             PRESERVE: {field}"
+            "these values do not keep this edit. EKS may not set the field; if the update fails \
+             on it, use PRESERVE: {field}"
         )),
     }
     if let Some(Remedy::SetValues(offers)) = finding.remedy() {

@@ -27,7 +27,7 @@ impl<'c> RulesView<'c> {
         let summarize = |status: RuleStatus| {
             let number = others.iter().filter(|rule| rule.standing == status).count();
             (number > 0 && status != RuleStatus::AdviceOnly)
-                .then(|| format!("{number} {}", describe(status)))
+                .then(|| format!("{number} ({})", describe(status)))
         };
         let others: Vec<_> = RuleStatus::iter().filter_map(summarize).collect();
         Self {

@@ -227,7 +227,7 @@ fn what_no_replica_saw_is_guarded_where_the_scan_is_certain(lab: &Lab) {
     set_env(lab, "alice", "NEW=3").denied("owned-field", &env_value("NEW"));
     let denial = set_mtu(lab, "alice", "9000")
         .denied("owned-field", MTU)
-        .prints(1, &["EKS's own value was never seen"])
+        .prints(1, &["EKS's value is unknown"])
         .message;
     lab.sh(&denial[denial.find("fieldguard unlock").unwrap()..].replace("why", "repair"))
         .succeeded();

@@ -254,7 +254,7 @@ fn a_template_is_told_what_it_would_drop(stage: &Stage) {
     let drops_role = "[addon-update] drops vpc-cni's IAM role\n";
     stage
         .sh("fieldguard check stack.yaml")
-        .prints(1, &["stack.yaml:2: Cni", drops_role, "With --aws"]);
+        .prints(1, &["stack.yaml:2: Cni", drops_role, "Pass --aws to list"]);
     stage
         .sh(&format!("fieldguard check stack.yaml {WITH_AWS}"))
         .prints(1, &[drops_role, "value of vpc-cni: env.WARM_IP_TARGET"]);

@@ -142,7 +142,7 @@ fn a_conflict_that_eks_has_named_is_no_longer_in_doubt(stage: &Stage) {
     let fix = format!("fieldguard fix vpc-cni {WITH_AWS} --format aws-cli");
     stage
         .sh(&fix)
-        .prints(0, &["NONE", "EKS may not set it at all"]);
+        .prints(0, &["NONE", "EKS may not set the field"]);
     stage.update("vpc-cni", "").unwrap();
     stage
         .run_fix("vpc-cni", WITH_AWS)

@@ -126,8 +126,10 @@ fn the_cure_keeps_the_claim_on_a_setting_of_its_own(lab: &Lab) {
     };
     adopt(lab, &[(with_target("5"), addon("DaemonSet"))]);
     let values = r#"{"env":{"WARM_IP_TARGET":"5"}}"#;
-    lab.sh("fieldguard scan")
-        .prints(0, &["vpc-cni: 1 advice", "1 of its own", values]);
+    lab.sh("fieldguard scan").prints(
+        0,
+        &["vpc-cni: 1 advice", "1 field that only it set", values],
+    );
     cure(lab, "fix vpc-cni");
     let protected = real_conflicts(lab, &with_target("1"));
     assert_eq!(protected, [env_value("WARM_IP_TARGET")]);
@@ -161,7 +163,7 @@ fn an_object_that_was_replaced_is_not_clean(lab: &Lab) {
     lab.remove(&url_of(&addon("ClusterRole")));
     assert_eq!(scanned(lab, ""), Vec::<Value>::new());
     lab.sh("fieldguard scan")
-        .prints(0, &["DaemonSet.apps aws-node: self-managed"]);
+        .prints(0, &["DaemonSet.apps aws-node. Either you manage"]);
 }
 
 fn a_later_apply_by_the_same_manager_is_an_edit(lab: &Lab) {
