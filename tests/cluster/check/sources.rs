@@ -65,7 +65,7 @@ fn a_reader_gets_the_ledgers_verdict_and_a_dump_that_of_managed_fields(lab: &Lab
     lab.sh(&format!(
         "fieldguard check mtu.json -n fieldguard {without_ledger}"
     ))
-    .prints(2, &["NOT READ: The ledger", "no verdict"]);
+    .prints(2, &["NOT READ: The ledger", "no result"]);
 
     lab.file(
         "eni.json",
@@ -84,7 +84,7 @@ fn a_list_that_is_forbidden_gives_no_verdict(lab: &Lab) {
     let reader = reader_of(lab, "half", "get,list", "configmaps");
     lab.file("same.json", &addon("DaemonSet").to_string());
     lab.sh(&format!("fieldguard check same.json {reader}"))
-        .prints(2, &["cannot list daemonsets in kube-system", "no verdict"]);
+        .prints(2, &["cannot list daemonsets in kube-system", "no result"]);
 }
 
 fn a_manifest_with_no_namespace_goes_to_the_contexts(lab: &Lab) {
