@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::edits::next_second;
 use crate::story::stories;
 
 #[test]
@@ -155,7 +156,7 @@ fn the_logs_of_two_clusters_are_refused(stage: &Stage) {
         .lab
         .apply(&map_roles(&[node("nodes")]), "Terraform", "ci")
         .succeeded();
-    std::thread::sleep(std::time::Duration::from_millis(1100));
+    next_second();
     stage
         .lab
         .apply(&map_roles(&[node("other")]), "Terraform", "ci")

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::edits::next_second;
 use crate::story::stories;
 
 const LOG: &str = "--audit-log log";
@@ -208,7 +209,6 @@ fn another_clusters_log_names_nobody(stage: &Stage) {
 }
 
 fn a_config_map_has_a_writer_only_if_no_other_can_be(stage: &Stage) {
-    let next_second = || std::thread::sleep(std::time::Duration::from_millis(1100));
     edit_corefile(stage, "bob", "first");
     next_second();
     edit_corefile(stage, "carol", "second");
@@ -260,7 +260,7 @@ fn the_tool_is_the_one_that_the_writer_used(stage: &Stage) {
     let edit = aws_node_with(&[("ENABLE_POD_ENI", "true")]);
     // A whole manifest also shares more fields than a record keeps writers for.
     stage.lab.apply(&edit, "one", "erin").succeeded();
-    std::thread::sleep(std::time::Duration::from_millis(1100));
+    next_second();
     stage.lab.apply(&edit, "argo", "frank").succeeded();
     stage.save(|_| true);
     stage.scan(LOG).prints(1, &["set by erin with one"]);
