@@ -37,6 +37,9 @@ pub struct Author {
     pub manager: String,
     pub is_apply: bool,
     pub time: Option<Timestamp>,
+    /// Whether a mapping's author is only the writer of its key, when aws-auth was first seen.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_guess: bool,
 }
 
 impl From<&ManagedFieldsEntry<'_>> for Author {
@@ -45,6 +48,7 @@ impl From<&ManagedFieldsEntry<'_>> for Author {
             manager: entry.manager.to_string(),
             is_apply: entry.is_apply,
             time: entry.time,
+            is_guess: false,
         }
     }
 }
@@ -77,6 +81,7 @@ impl Author {
             manager: manager.to_owned(),
             is_apply: false,
             time: None,
+            is_guess: false,
         };
         self.speaks_for(&as_updater, policy)
     }

@@ -22,7 +22,7 @@ pub struct AuthMemory {
     pub key_owners: BTreeMap<AuthKey, Author>,
     /// A digest of each key's mappings as its owner last wrote them.
     owners_mappings: BTreeMap<AuthKey, String>,
-    /// Who added each mapping, by its id. None for a mapping that was there before the guard.
+    /// Who added each mapping, by its id. One that was there before the guard has a guess, or None.
     pub added_by: BTreeMap<String, Option<Author>>,
     /// The owners that have written a node mapping that someone else added, by its id.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -192,8 +192,14 @@ impl AuthMemory {
     pub fn joined_with(&self, other: &AuthMemory) -> Self {
         let mut joined = self.clone();
         for (id, author) in &mut joined.added_by {
-            if author.is_none() {
-                *author = other.added_by.get(id).cloned().flatten();
+            let Some(Some(others)) = other.added_by.get(id) else {
+                continue;
+            };
+            if author
+                .as_ref()
+                .is_none_or(|own| own.is_guess && !others.is_guess)
+            {
+                *author = Some(others.clone());
             }
         }
         for (key, owner) in &other.key_owners {
@@ -242,9 +248,7 @@ impl ObservedVersion<'_> {
     /// Who added a mapping that is in a key that `writer` wrote last.
     fn find_author(&self, id: &str, mapping: &Mapping, writer: Option<&Author>) -> Option<Author> {
         let Some(previous) = self.previous else {
-            return writer
-                .filter(|writer| self.must_have_added(writer, mapping))
-                .cloned();
+            return self.find_author_at_first_sight(mapping, writer?);
         };
         if let Some(known) = previous.added_by.get(id) {
             return known.clone();
@@ -257,18 +261,20 @@ impl ObservedVersion<'_> {
         }
     }
 
-    /// Whether, with no earlier version to go by, a mapping counts as its key's last writer's.
-    fn must_have_added(&self, writer: &Author, mapping: &Mapping) -> bool {
-        match writer.kind(self.policy) {
+    /// Who added a mapping, with no earlier version to go by. The key's writer is certain only if it made the
+    /// object, and nobody has written since.
+    fn find_author_at_first_sight(&self, mapping: &Mapping, writer: &Author) -> Option<Author> {
+        let wrote_at_creation = writer.time.is_some() && writer.time == self.object.created_at();
+        let is_only_writer = wrote_at_creation && self.object.managed_fields.len() == 1;
+        let is_likely = match writer.kind(self.policy) {
             ManagerKind::Owner => true,
             ManagerKind::Eks => mapping.is_node(),
-            // Only if it made the object, and nobody has written since.
-            ManagerKind::Editor => {
-                let wrote_at_creation =
-                    writer.time.is_some() && writer.time == self.object.created_at();
-                wrote_at_creation && self.object.managed_fields.len() == 1
-            }
-        }
+            ManagerKind::Editor => is_only_writer,
+        };
+        is_likely.then(|| Author {
+            is_guess: !is_only_writer,
+            ..writer.clone()
+        })
     }
 }
 

@@ -31,6 +31,8 @@ pub struct AuthOverview {
 pub struct AttributedMapping {
     pub mapping: Mapping,
     pub added_by: Option<MappingWriter>,
+    /// Whether `added_by` only goes by who wrote the key last, since nobody saw the mapping added.
+    pub is_author_guessed: bool,
     pub listing: Option<Listing>,
 }
 
@@ -79,10 +81,14 @@ impl AuthOverview {
                 MappingWriter::Manager(author.manager.clone())
             }
         };
-        let attribute = |mapping: &Mapping| AttributedMapping {
-            mapping: mapping.clone(),
-            added_by: memory.find_author(mapping).map(party_of),
-            listing: Listing::new(mapping, context.access_setup()),
+        let attribute = |mapping: &Mapping| {
+            let author = memory.find_author(mapping);
+            AttributedMapping {
+                mapping: mapping.clone(),
+                added_by: author.map(party_of),
+                is_author_guessed: author.is_some_and(|author| author.is_guess),
+                listing: Listing::new(mapping, context.access_setup()),
+            }
         };
         let owner_of = |key: &AuthKey| {
             if let Some(pin) = policy.pin(*key) {

@@ -58,8 +58,10 @@ pub enum OwnedBy {
     PolicyOwner(String),
     /// The policy's owner that is Helm, by its name, and the object's release.
     HelmRelease(String, HelmRelease),
-    /// EKS, since it added the mapping.
-    EksAsAuthor,
+    /// EKS, since it added the mapping, or probably did.
+    EksAsAuthor {
+        is_guess: bool,
+    },
     /// Whoever the policy pins the key to.
     Pin(Pin),
     KeyOwner(KeyOwner),

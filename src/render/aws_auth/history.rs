@@ -162,6 +162,8 @@ fn list_changes(version: &Version) -> Vec<String> {
     }
     if version.is_change_unknown {
         changes.push("what this write changed is not in the log; afterwards there was:".to_owned());
+    } else if version.revision == 1 && version.writer.is_none() {
+        changes.push("the first version on record, which others may have written too:".to_owned());
     }
     for (sign, arns) in [
         (

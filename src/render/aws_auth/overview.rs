@@ -38,6 +38,7 @@ struct MappingReport {
     username: String,
     groups: Vec<String>,
     added_by: Option<String>,
+    is_author_guessed: bool,
     protected: bool,
     has_access_entry: bool,
 }
@@ -76,6 +77,7 @@ impl From<AttributedMapping> for MappingReport {
         let AttributedMapping {
             mapping,
             added_by,
+            is_author_guessed,
             listing,
         } = attributed;
         Self {
@@ -84,6 +86,7 @@ impl From<AttributedMapping> for MappingReport {
             username: mapping.username,
             groups: mapping.groups.into_iter().collect::<Vec<_>>(),
             added_by: added_by.map(title_for),
+            is_author_guessed,
             protected: listing == Some(Listing::Protected),
             has_access_entry: listing == Some(Listing::HasAccessEntry),
         }
@@ -91,6 +94,14 @@ impl From<AttributedMapping> for MappingReport {
 }
 
 impl MappingReport {
+    fn author(&self) -> String {
+        match &self.added_by {
+            Some(author) if self.is_author_guessed => format!("probably {author}"),
+            Some(author) => author.clone(),
+            None => String::new(),
+        }
+    }
+
     fn listing(&self) -> &'static str {
         if self.protected {
             "protected"
@@ -143,7 +154,7 @@ impl AuthReport {
                 mapping.arn.clone(),
                 mapping.username.clone(),
                 mapping.groups.join(","),
-                mapping.added_by.clone().unwrap_or_default(),
+                mapping.author(),
                 mapping.listing().to_owned(),
             ]
         });

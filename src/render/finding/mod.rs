@@ -147,7 +147,10 @@ pub(super) fn title_for(owned_by: &OwnedBy) -> String {
         OwnedBy::Eks => "EKS".to_owned(),
         OwnedBy::PolicyOwner(name) => brief(name, 64),
         OwnedBy::HelmRelease(_, release) => format!("Helm release {}", brief(&release.name, 64)),
-        OwnedBy::EksAsAuthor => "EKS, which added this mapping".to_owned(),
+        OwnedBy::EksAsAuthor { is_guess: false } => "EKS, which added this mapping".to_owned(),
+        OwnedBy::EksAsAuthor { is_guess: true } => {
+            "EKS, which probably added this mapping".to_owned()
+        }
         OwnedBy::Pin(pin) => title_of_pin(pin),
         OwnedBy::KeyOwner(KeyOwner { manager, tool }) => {
             let manager = format!("field manager \"{}\"", names::manager(manager));

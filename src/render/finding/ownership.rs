@@ -51,7 +51,7 @@ pub fn recreate(finding: &Finding) -> String {
         Some(OwnedBy::HelmRelease(..)) => "run `helm upgrade`, which creates the object again".to_owned(),
         Some(OwnedBy::PolicyOwner(_)) => "have its owner sync, which creates the object again".to_owned(),
         None
-        | Some(OwnedBy::LabelledAddon(_) | OwnedBy::UnnamedAddon | OwnedBy::Eks | OwnedBy::EksAsAuthor | OwnedBy::Pin(_) | OwnedBy::KeyOwner(_)) => "update the add-on with its present configuration values and role, which creates the \
+        | Some(OwnedBy::LabelledAddon(_) | OwnedBy::UnnamedAddon | OwnedBy::Eks | OwnedBy::EksAsAuthor { .. } | OwnedBy::Pin(_) | OwnedBy::KeyOwner(_)) => "update the add-on with its present configuration values and role, which creates the \
               object again".to_owned(),
     };
     format!(

@@ -15,7 +15,7 @@ fn short(arn: &str) -> &str {
     arn.rsplit('/').next().unwrap()
 }
 
-/// `owner; mapping=author ...; dropped ...`
+/// `owner; mapping=author ...; dropped ...`, with `~` in place of `=` for a guess.
 fn memory_after(steps: &[Step]) -> String {
     let memory = ledger_after(steps).memory.unwrap();
     let owners = memory
@@ -24,7 +24,8 @@ fn memory_after(steps: &[Step]) -> String {
         .map(|owner| owner.manager.clone());
     let authors = memory.added_by.iter().map(|(id, author)| {
         let manager = author.as_ref().map_or("?", |author| &author.manager);
-        format!("{}={manager}", short(id))
+        let is_guess = author.as_ref().is_some_and(|author| author.is_guess);
+        format!("{}{}{manager}", short(id), if is_guess { '~' } else { '=' })
     });
     let dropped = memory.dropped.keys().map(|id| short(id).to_owned());
     let parts: [Vec<String>; 3] = [owners.collect(), authors.collect(), dropped.collect()];
@@ -44,13 +45,19 @@ fn at_first_sight_only_what_managed_fields_prove_is_known() {
             apply("copy", &roles(list())),
             guard_starts(),
         ]),
+        memory_after(&[
+            editor(json!([node("m")])),
+            eks_maps(json!([node("m"), node("n")])),
+            guard_starts(),
+        ]),
     ];
     let wanted = [
         "Terraform; dev=Terraform n=Terraform; ",
         "; dev=? n=vpcLambda; ",
         "; dev=k9s n=k9s; ",
         "; dev=? n=?; ",
-        "Terraform; dev=Terraform n=Terraform; ",
+        "Terraform; dev~Terraform n~Terraform; ",
+        "; m~vpcLambda n~vpcLambda; ",
     ];
     assert_eq!(found, wanted);
 }
@@ -107,6 +114,25 @@ fn a_replica_learns_unknown_authors_from_another() {
         merged.added_by[&arn("role/dev")].as_ref().unwrap().manager,
         "Terraform"
     );
+}
+
+#[test]
+fn an_author_that_one_replica_saw_replaces_the_guess_of_another() {
+    let steps = [
+        editor(json!([node("m")])),
+        eks_maps(json!([node("m"), node("n")])),
+    ];
+    let early = ledger_after(&[&[guard_starts()], &steps[..]].concat())
+        .memory
+        .unwrap();
+    let late = ledger_after(&[&steps[..], &[guard_starts()]].concat())
+        .memory
+        .unwrap();
+    let seen = &early.added_by;
+    assert_eq!(seen[&arn("role/m")].as_ref().unwrap().manager, "k9s");
+    for merged in [late.joined_with(&early), early.joined_with(&late)] {
+        assert_eq!(merged.added_by, *seen);
+    }
 }
 
 fn outline(history: &History) -> Vec<String> {

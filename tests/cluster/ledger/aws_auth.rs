@@ -13,6 +13,7 @@ fn the_ledger_remembers_who_wrote_aws_auth() {
         a_key_keeps_its_owner_after_eks_writes_it,
         an_owner_may_drop_an_editors_mapping_but_not_one_of_eks,
         going_back_to_the_owners_mappings_passes,
+        the_author_of_a_mapping_that_is_older_than_the_guard_is_a_guess,
         a_dropped_mapping_of_eks_may_be_put_back_and_is_guarded_again,
         a_removed_node_mapping_is_reported,
         the_history_outlives_a_delete_and_restores_any_revision,
@@ -49,6 +50,24 @@ fn an_owner_may_drop_an_editors_mapping_but_not_one_of_eks(lab: &Lab) {
         .denied("aws-auth-entry", &arn("role/batch"));
     apply_roles(lab, "Terraform", &[node("nodes"), node("batch")])
         .warned("aws-auth-entry", &arn("role/dev"));
+}
+
+fn the_author_of_a_mapping_that_is_older_than_the_guard_is_a_guess(lab: &Lab) {
+    apply_roles(lab, "Terraform", &[node("karpenter")]).succeeded();
+    next_second();
+    eks_writes_roles(lab, &[node("karpenter"), node("nodes")]).succeeded();
+    let _guard = lab.connected_guard("mode: enforce");
+    eks_writes_roles(lab, &[node("karpenter"), node("nodes"), node("batch")]).silent();
+    lab.wait_for_guards();
+    lab.sh("fieldguard aws-auth show | grep probably")
+        .prints(0, &["role/karpenter", "role/nodes"]);
+    lab.sh("fieldguard aws-auth show | grep -v probably")
+        .prints(0, &["role/batch", "EKS (vpcLambda)"]);
+    lab.sh("fieldguard aws-auth history")
+        .prints(0, &["the first version on record"]);
+    apply_roles(lab, "Terraform", &[node("nodes"), node("batch")])
+        .denied("aws-auth-entry", &arn("role/karpenter"))
+        .prints(403, &["EKS, which probably added this mapping"]);
 }
 
 fn going_back_to_the_owners_mappings_passes(lab: &Lab) {

@@ -144,7 +144,9 @@ fn and_of_a_revision_of_aws_auth(lab: &Lab) {
     let drops_nodes = review_of_patch(lab, &map_roles(&[admin_role(), dev_role()]));
     assert_known_and_stored(lab, guards, &drops_nodes, "EKS, which added this mapping");
     let history = lab.sh("fieldguard aws-auth history").succeeded().body;
-    let revisions = history.lines().skip(1);
+    let revisions = history
+        .lines()
+        .filter(|line| line.starts_with(char::is_numeric));
     let writers = revisions.filter_map(|line| line.split_whitespace().nth(2));
     assert_eq!(
         writers.collect::<Vec<_>>(),

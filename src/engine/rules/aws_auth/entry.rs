@@ -46,7 +46,8 @@ fn finding_on(lost: &LostMapping, auth: &AuthCase) -> Option<Finding> {
         .filter(|author| !auth.is_released(author))?;
     if author.kind(auth.policy) == ManagerKind::Eks {
         let finding = Finding::from_lost_access(lost, LossReason::AddedByEks);
-        return Some(finding.owned_by(OwnedBy::EksAsAuthor));
+        let is_guess = author.is_guess;
+        return Some(finding.owned_by(OwnedBy::EksAsAuthor { is_guess }));
     }
     let reason = unknown_to_owner(lost, author, auth)?;
     Some(Finding::from_lost_access(lost, reason))

@@ -39,6 +39,7 @@ pub(super) fn identify(case: &RuleInput) -> Option<Author> {
             .filter(could_be_writer)
             .any(|entry| entry.is_apply),
         time: None,
+        is_guess: false,
     })
 }
 
